@@ -1,0 +1,59 @@
+//! Writes planned changes: atomically, additions before removals, and never over someone else's edit.
+
+use std::{collections::HashSet, io};
+
+use crate::{
+    model::{
+        finding::{Finding, Location},
+        rule::Rule,
+    },
+    os::{self, atomic::Slot},
+    plan::change::Change,
+    tree::paths,
+};
+
+/// Most of a write is waiting for the disk.
+const PARALLEL_WRITES: usize = 8;
+
+/// Keeps in `changes` those that were made, and reports the rest.
+pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut written = HashSet::new();
+    let mut waiting: Vec<&Change> = changes.iter().collect();
+    loop {
+        let ready: Vec<_> =
+            waiting.extract_if(.., |change| change.follows.iter().all(|file| written.contains(file))).collect();
+        if ready.is_empty() {
+            break;
+        }
+        for (change, result) in ready.iter().zip(os::in_parallel(&ready, PARALLEL_WRITES, |change| replace(change))) {
+            match result {
+                Ok(()) => drop(written.insert(change.file.clone())),
+                Err(error) => findings.push(failure(change, &error)),
+            }
+        }
+    }
+    findings.extend(waiting.iter().map(|change| failure(change, &"a file that has to change first was not written")));
+    changes.retain(|change| written.contains(&change.file));
+    findings
+}
+
+fn replace(change: &Change) -> io::Result<()> {
+    let slot = Slot::claim(&change.file);
+    match paths::read_optional(&change.file)? {
+        now if now == change.before => slot.write(&change.after),
+        // Another run has made the same change.
+        Some(now) if now == change.after => Ok(()),
+        _ => Err(io::Error::other("it changed after provup read it")),
+    }
+}
+
+fn failure(change: &Change, cause: &dyn std::fmt::Display) -> Finding {
+    let help = "the file is as it was; run again once the cause is gone";
+    Finding::new(
+        Rule::WriteFailed,
+        Location::whole(change.path.clone()),
+        format!("cannot write this file: {cause}"),
+        help,
+    )
+}

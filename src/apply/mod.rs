@@ -1,0 +1,3 @@
+//! The only code that changes a user's things.
+
+pub mod files;

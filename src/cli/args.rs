@@ -1,0 +1,123 @@
+//! The arguments that several commands share.
+
+use std::{path::PathBuf, str::FromStr};
+
+use clap::{ColorChoice, ValueEnum, builder::BoolishValueParser};
+
+use crate::model::{
+    address::{Name, Source},
+    engine::Engine,
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Use no network: answer from the cache and the built-in catalogue
+    #[arg(long, global = true, env = "PROVUP_OFFLINE", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_parser = BoolishValueParser::new(), value_name = "BOOL",
+          hide_possible_values = true)]
+    pub offline: Option<bool>,
+    /// The program that runs the code [default: terraform, or tofu where the tree shows it]
+    #[arg(long, global = true, env = "PROVUP_ENGINE")]
+    pub engine: Option<Engine>,
+    /// Skip what matches this .gitignore-style pattern; repeatable, and also in PROVUP_EXCLUDE
+    #[arg(long, global = true, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// The source of a local name that has none; repeatable, and also in PROVUP_MAP
+    #[arg(long, global = true, value_name = "NAME=SOURCE")]
+    pub map: Vec<Mapping>,
+    /// Where to keep registry answers and packages
+    #[arg(long, global = true, env = "PROVUP_CACHE_DIR", value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+    /// The settings file [default: the nearest provup.toml]
+    #[arg(long, global = true, env = "PROVUP_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// When to use colour
+    #[arg(long, global = true, env = "PROVUP_COLOR", default_value = "auto", value_name = "WHEN")]
+    pub color: ColorChoice,
+    /// Print only errors and what to run
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// List every place and file
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+}
+
+#[derive(clap::Args)]
+pub struct Paths {
+    /// Directories to search for modules; a file stands for its module [default: .]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Output {
+    /// How to print the result
+    #[arg(long, env = "PROVUP_FORMAT", default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Moves {
+    /// Replace a source wherever it stands; repeatable
+    #[arg(long = "move", value_name = "OLD=NEW")]
+    pub moves: Vec<Move>,
+}
+
+/// A source that a user gives as a destination. A bare type is refused, since it means
+/// `hashicorp/TYPE` and the namespace was most likely forgotten.
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct FullSource(pub Source);
+
+impl FromStr for FullSource {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse::<Source>() {
+            Ok(source) if source.is_legacy() => Err(format!("`{text}` is a legacy address, which no code may use")),
+            Ok(_) if !text.contains('/') => Err(format!("`{text}` lacks a namespace: write NAMESPACE/TYPE")),
+            Ok(source) => Ok(Self(source)),
+            Err(cause) => Err(format!("`{text}` is not a provider source: {cause}")),
+        }
+    }
+}
+
+impl TryFrom<String> for FullSource {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Mapping(pub Name, pub FullSource);
+
+impl FromStr for Mapping {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, source) = text.split_once('=').ok_or("expected NAME=SOURCE, such as ct=poseidon/ct")?;
+        Ok(Self(name.trim().parse().map_err(|cause| format!("not a local name: {cause}"))?, source.trim().parse()?))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Move(pub FullSource, pub FullSource);
+
+impl FromStr for Move {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (old, new) =
+            text.split_once('=').ok_or("expected OLD=NEW, such as hashicorp/github=integrations/github")?;
+        Ok(Self(old.trim().parse()?, new.trim().parse()?))
+    }
+}

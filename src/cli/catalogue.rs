@@ -1,0 +1,51 @@
+//! `provup catalogue verify`.
+
+use super::{
+    Status,
+    args::{Format, Output},
+    error::{Error, Result},
+    session::Session,
+};
+use crate::{
+    model::{engine::Engine, finding, lookup::Answers},
+    plan::catalogue_audit,
+    report::{self, json},
+};
+
+/// Work with the built-in catalogue of provider names
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  provup catalogue verify")]
+pub enum Command {
+    /// List the rows of the catalogue that the live registry contradicts
+    #[command(after_help = "Example:\n  provup catalogue verify --format json")]
+    Verify(Output),
+}
+
+pub fn run(session: &Session, Command::Verify(output): &Command) -> Result<Status> {
+    if session.offline {
+        return Err(Error::new(
+            "the catalogue can be verified only against a live registry",
+            "run it without --offline",
+        ));
+    }
+    let engine = session.engine.unwrap_or(Engine::Terraform);
+    let mut answers = Answers::default();
+    session.gather(&session.registry(engine)?, &mut answers, |answers| drop(catalogue_audit::audit(engine, answers)));
+    if let Some((address, failure)) = answers.failures.first_key_value() {
+        let message =
+            format!("{} {failure}; {} went unanswered", address.host, finding::count(answers.failures.len(), "lookup"));
+        return Err(Error::new(message, "nothing was verified; run it again when the registry answers"));
+    }
+    let (rows, mut findings) = catalogue_audit::audit(engine, &answers);
+    finding::settle(&mut findings);
+    if output.format == Format::Json {
+        session.console.print(&json::document(serde_json::json!({ "rows": rows }), &findings));
+    } else {
+        let mut page = session.console.page();
+        report::findings::list(&mut page, &findings);
+        page.gap();
+        page.paragraph(&format!("{} contradicts {} of {rows} rows.", engine.host(), findings.len()));
+        session.console.show(page);
+    }
+    Ok(Status::of(&findings))
+}

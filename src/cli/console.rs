@@ -1,0 +1,134 @@
+//! The two streams and the prompt. Results go to stdout; progress, notes and failures to stderr.
+
+use std::{
+    io::{self, BufRead, IsTerminal, Write},
+    sync::OnceLock,
+};
+
+use anstream::{AutoStream, ColorChoice};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{
+    args::Common,
+    error::{Error, Result},
+};
+use crate::report::text::{CYAN, DIM, Detail, Look, Page, RED};
+
+pub struct Console {
+    out: Look,
+    err: Look,
+    /// The first failure to print a result, other than a closed pipe.
+    lost: OnceLock<io::Error>,
+}
+
+fn emit<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite>(
+    mut stream: S,
+    look: Look,
+    bytes: &[u8],
+) -> io::Result<()> {
+    // Without colour the bytes go out untouched, since a diff may hold any.
+    match look.color {
+        true => AutoStream::always(stream).write_all(bytes),
+        false => stream.write_all(bytes).and_then(|()| stream.flush()),
+    }
+}
+
+impl Console {
+    pub fn new(common: &Common) -> Self {
+        let detail = match (common.quiet, common.verbose) {
+            (true, _) => Detail::Quiet,
+            (false, 0) => Detail::Normal,
+            (false, _) => Detail::Verbose,
+        };
+        let look = |automatic, size: Option<(terminal_size::Width, _)>| Look {
+            color: match common.color {
+                clap::ColorChoice::Auto => automatic != ColorChoice::Never,
+                choice => choice == clap::ColorChoice::Always,
+            },
+            width: size.map(|(width, _)| width.0.into()),
+            detail,
+        };
+        Self {
+            out: look(AutoStream::choice(&io::stdout()), terminal_size::terminal_size_of(io::stdout())),
+            err: look(AutoStream::choice(&io::stderr()), terminal_size::terminal_size_of(io::stderr())),
+            lost: OnceLock::new(),
+        }
+    }
+
+    pub fn page(&self) -> Page {
+        Page::new(self.out)
+    }
+
+    pub fn color(&self) -> bool {
+        self.out.color
+    }
+
+    pub fn show(&self, page: Page) {
+        self.print(&page.into_bytes());
+    }
+
+    /// A reader that has gone away changes nothing: the work goes on and keeps its exit status.
+    pub fn print(&self, bytes: &[u8]) {
+        if let Err(error) = emit(io::stdout(), self.out, bytes)
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            self.lost.get_or_init(|| error);
+        }
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        self.lost.get().map_or(Ok(()), |error| {
+            Err(Error::new(format!("cannot print the result: {error}"), "check where stdout leads"))
+        })
+    }
+
+    /// Writes to stderr.
+    pub fn aside(&self, write: impl FnOnce(&mut Page)) {
+        let mut page = Page::new(self.err);
+        write(&mut page);
+        let _ = emit(io::stderr(), self.err, &page.into_bytes());
+    }
+
+    pub fn note(&self, text: &str) {
+        if self.err.detail > Detail::Quiet {
+            self.aside(|page| page.hanging(DIM, "note: ", text, 6));
+        }
+    }
+
+    pub fn fail(&self, error: &Error) {
+        self.aside(|page| {
+            page.hanging(RED.bold(), "error: ", &error.message, 2);
+            page.hanging(CYAN, "  help: ", &error.help, 8);
+        });
+    }
+
+    /// A bar on stderr, drawn only on a terminal.
+    pub fn progress(&self, label: &'static str, total: usize) -> ProgressBar {
+        if self.err.detail == Detail::Quiet || !io::stderr().is_terminal() {
+            return ProgressBar::hidden();
+        }
+        let style =
+            ProgressStyle::with_template("{prefix} [{bar:24}] {pos}/{len} {wide_msg}").expect("the template is valid");
+        let bar = ProgressBar::new(total as u64).with_style(style.progress_chars("=> ")).with_prefix(label);
+        bar.tick();
+        bar.with_finish(indicatif::ProgressFinish::AndClear)
+    }
+
+    pub fn can_ask(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// The trimmed answer, which is empty at the end of input.
+    pub fn ask(&self, question: &str) -> String {
+        self.aside(|page| {
+            page.put(CYAN, &format!("{question} "));
+        });
+        let mut answer = String::new();
+        let _ = io::stdin().lock().read_line(&mut answer);
+        answer.trim().to_owned()
+    }
+
+    pub fn confirm(&self, question: &str) -> bool {
+        ["y", "yes"].contains(&self.ask(&format!("{question} [y/N]")).to_lowercase().as_str())
+    }
+}

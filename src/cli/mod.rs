@@ -1,0 +1,78 @@
+//! The command line. Each command reads, decides, then applies or reports. Only this layer prints or exits.
+
+mod args;
+mod catalogue;
+mod config_file;
+mod console;
+mod error;
+mod pick;
+mod scan;
+mod session;
+mod upgrade;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::{args::Common, console::Console, error::Result, session::Session};
+use crate::model::finding::Finding;
+
+/// Upgrade, check and mirror the providers of a tree of Terraform or OpenTofu modules.
+#[derive(Parser)]
+#[command(
+    name = "provup",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  provup upgrade --dry-run    Show what a tree needs to leave 0.12
+  provup scan                 Show who asks for which provider
+
+Exit status: 0 done or clean, 1 a finding needs a person, 2 could not run."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Upgrade(upgrade::Args),
+    Scan(scan::Args),
+    #[command(subcommand)]
+    Catalogue(catalogue::Command),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    NeedsAPerson = 1,
+    CouldNotRun = 2,
+}
+
+impl Status {
+    fn of(findings: &[Finding]) -> Self {
+        if findings.iter().any(Finding::is_error) { Self::NeedsAPerson } else { Self::Done }
+    }
+}
+
+fn dispatch(command: Command, common: &Common, console: &Console) -> Result<Status> {
+    let session = |paths: &args::Paths| Session::new(common, &paths.paths, console);
+    match command {
+        Command::Upgrade(args) => upgrade::run(session(&args.paths)?, &args),
+        Command::Scan(args) => scan::run(&session(&args.paths)?, &args),
+        Command::Catalogue(command) => catalogue::run(&Session::new(common, &[], console)?, &command),
+    }
+}
+
+pub fn run() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let console = Console::new(&common);
+    let status = dispatch(command, &common, &console).and_then(|status| console.finish().map(|()| status));
+    ExitCode::from(status.unwrap_or_else(|error| {
+        console.fail(&error);
+        Status::CouldNotRun
+    }) as u8)
+}

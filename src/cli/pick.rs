@@ -1,0 +1,49 @@
+//! Lets a person at a terminal choose the source of an unresolved name.
+
+use super::{args::FullSource, session::Session};
+use crate::{
+    apply,
+    model::{
+        address::{Name, Source},
+        engine::Engine,
+        lookup::Candidate,
+    },
+    report::text::PLAIN,
+};
+
+/// `None` if the person skips the name. Nothing is chosen by default.
+pub fn source(session: &Session, name: &Name, candidates: &[Candidate], engine: Engine) -> Option<Source> {
+    session.console.aside(|page| {
+        page.heading(&format!("No source is known for `{name}`."));
+        page.paragraph("A provider runs with your cloud credentials, so choose only a publisher that you know.");
+        let row = |(index, candidate): (usize, &Candidate)| {
+            vec![format!("{})", index + 1), candidate.address.source(engine).to_string(), candidate.note.clone()]
+        };
+        page.table(&[], &candidates.iter().enumerate().map(row).collect::<Vec<_>>());
+    });
+    loop {
+        let answer = session.console.ask(if candidates.is_empty() {
+            "Source, or Enter to skip:"
+        } else {
+            "Number or source, or Enter to skip:"
+        });
+        let numbered = answer.parse::<usize>().ok().and_then(|number| candidates.get(number.checked_sub(1)?));
+        match (numbered, answer.parse::<FullSource>()) {
+            _ if answer.is_empty() => return None,
+            (Some(candidate), _) => return Some(candidate.address.source(engine)),
+            (None, Ok(source)) => return Some(source.0),
+            (None, Err(cause)) => session.console.aside(|page| page.line(PLAIN, &cause)),
+        }
+    }
+}
+
+pub fn offer_to_save(session: &Session, name: &Name, source: &Source) {
+    if session.console.confirm(&format!("Save {name} = \"{source}\" in {}?", session.shown(&session.config.file))) {
+        match session.config.with_mapping(name, source, &session.cwd) {
+            Ok(change) => session
+                .console
+                .aside(|page| crate::report::findings::write(page, &apply::files::write(&mut vec![change]))),
+            Err(error) => session.console.fail(&error),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! `provup scan`.
+
+use super::{
+    Status,
+    args::{Format, Output, Paths},
+    error::Result,
+    session::Session,
+};
+use crate::{
+    model::finding,
+    plan::{
+        Facts, advice,
+        analysis::Analysis,
+        filter::{Pattern, ProviderFilter},
+    },
+    report::{self, json},
+};
+
+/// Show roots, modules and providers, and the line that asks for each
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  provup scan
+  provup scan --provider hashicorp/github")]
+pub struct Args {
+    #[command(flatten)]
+    pub paths: Paths,
+    /// Show only who asks for this local name, type or source; repeatable
+    #[arg(long, value_name = "NAME|SOURCE")]
+    provider: Vec<Pattern>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(session: &Session, args: &Args) -> Result<Status> {
+    let tree = session.load()?;
+    let policy = session.policy(&tree, &[])?;
+    let answers = session.answers(&session.registry(tree.engine)?, &tree, &policy, |_| {});
+    let analysis = Analysis::new(Facts { tree: &tree, policy: &policy, answers: &answers });
+    let mut findings = [tree.findings.clone(), advice::registry_failures(&answers, advice::FELL_BACK)].concat();
+    finding::settle(&mut findings);
+    let filter = ProviderFilter(args.provider.clone());
+    if args.output.format == Format::Json {
+        session.console.print(&json::document(json::scan(&analysis, &filter), &findings));
+    } else {
+        let mut page = session.console.page();
+        report::scan::write(&mut page, &analysis, &filter);
+        report::findings::write(&mut page, &findings);
+        session.console.show(page);
+    }
+    Ok(Status::of(&findings))
+}

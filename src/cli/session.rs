@@ -1,0 +1,169 @@
+//! What a command starts from: checked settings, the tree, and the registries' answers.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env,
+    path::{Path, PathBuf},
+};
+
+use etcetera::BaseStrategy;
+
+use super::{
+    args::{Common, Mapping, Move},
+    config_file::ConfigFile,
+    console::Console,
+    error::{Error, Result},
+};
+use crate::{
+    model::{
+        address::{Address, Name, Source},
+        engine::Engine,
+        lookup::Answers,
+    },
+    plan::{Facts, Policy, analysis::Analysis},
+    registry::{self, Registry},
+    tree::{self, Excludes, Tree, paths},
+};
+
+/// Flags win over the environment, which wins over `provup.toml`.
+pub struct Session<'a> {
+    pub console: &'a Console,
+    pub cwd: PathBuf,
+    pub paths: Vec<PathBuf>,
+    pub config: ConfigFile,
+    pub engine: Option<Engine>,
+    pub offline: bool,
+    pub map: BTreeMap<Name, Source>,
+    cache_dir: Option<PathBuf>,
+    excludes: Excludes,
+}
+
+/// A comma-separated list from the environment.
+fn listed_in(variable: &str) -> Vec<String> {
+    let text = env::var(variable).unwrap_or_default();
+    text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()
+}
+
+impl<'a> Session<'a> {
+    pub fn new(common: &Common, paths: &[PathBuf], console: &'a Console) -> Result<Self> {
+        let cwd = env::current_dir().and_then(dunce::canonicalize);
+        let cwd = cwd.map_err(|cause| {
+            Error::new(format!("cannot open the working directory: {cause}"), "change to one that exists")
+        })?;
+        let paths = if paths.is_empty() { vec![PathBuf::from(".")] } else { paths.to_vec() };
+        let tops: Vec<_> = paths.iter().filter_map(|path| dunce::canonicalize(cwd.join(path)).ok()).collect();
+        let shared =
+            tops.first().and_then(|first| first.ancestors().find(|dir| tops.iter().all(|top| top.starts_with(dir))));
+        let config = ConfigFile::find(common.config.as_deref(), &[shared.unwrap_or(&cwd), &cwd], &cwd)?;
+        let settings = &config.settings;
+
+        let mut map: BTreeMap<_, _> =
+            settings.map.iter().map(|(name, source)| (name.clone(), source.0.clone())).collect();
+        let parse = |text: &String| {
+            text.parse().map_err(|cause| Error::new(format!("PROVUP_MAP: {cause}"), "write NAME=SOURCE,NAME=SOURCE"))
+        };
+        let from_environment: Vec<Mapping> = listed_in("PROVUP_MAP").iter().map(parse).collect::<Result<_>>()?;
+        map.extend(
+            from_environment.iter().chain(&common.map).map(|Mapping(name, source)| (name.clone(), source.0.clone())),
+        );
+
+        // A pattern on the command line may be relative to the working directory or to a PATH.
+        let mut excludes = Excludes::default();
+        let given = [listed_in("PROVUP_EXCLUDE"), common.exclude.clone()].concat();
+        let bases: BTreeSet<&Path> =
+            tops.iter().filter(|top| !given.is_empty() && top.is_dir()).chain([&cwd]).map(PathBuf::as_path).collect();
+        for (base, patterns) in bases.into_iter().map(|base| (base, &given)).chain([(config.dir(), &settings.exclude)])
+        {
+            excludes.add(base, patterns).map_err(|cause| {
+                Error::new(cause, "an exclude pattern has the syntax of .gitignore, such as 'archive/**'")
+            })?;
+        }
+
+        let cache_dir = (common.cache_dir.as_ref().map(|dir| cwd.join(dir)))
+            .or_else(|| settings.cache_dir.as_ref().map(|dir| config.dir().join(dir)))
+            .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("provup")));
+        let (engine, offline) =
+            (common.engine.or(settings.engine), common.offline.or(settings.offline).unwrap_or(false));
+        Ok(Self { console, cwd, paths, config, engine, offline, map, cache_dir, excludes })
+    }
+
+    pub fn load(&self) -> Result<Tree> {
+        let data_dir =
+            env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).map_or_else(|| ".terraform".into(), PathBuf::from);
+        let options = tree::Options {
+            paths: &self.paths,
+            cwd: &self.cwd,
+            engine: self.engine,
+            excludes: &self.excludes,
+            data_dir: &data_dir,
+        };
+        let tree = tree::load(&options)?;
+        if let Some(clue) = &tree.engine_clue {
+            self.console.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));
+        }
+        Ok(tree)
+    }
+
+    pub fn shown(&self, path: &Path) -> String {
+        paths::relative(&paths::joined(&self.cwd, path), &self.cwd).to_string()
+    }
+
+    pub fn policy(&self, tree: &Tree, moves: &[Move]) -> Result<Policy> {
+        let engine = tree.engine;
+        let map = self.map.iter().map(|(name, source)| (name.clone(), source.on(engine))).collect();
+        let mut policy = Policy { map, moves: BTreeMap::new() };
+        for Move(old, new) in moves {
+            if policy
+                .moves
+                .insert(old.0.on(engine).rehosted(engine), new.0.on(engine))
+                .is_some_and(|other| other != new.0.on(engine))
+            {
+                return Err(Error::new(
+                    format!("--move sends {} to two places", old.0),
+                    "give one destination for each source",
+                ));
+            }
+        }
+        let is_chained = |(old, new): &(&Address, &Address)| {
+            **old != new.rehosted(engine) && policy.moves.contains_key(&new.rehosted(engine))
+        };
+        match policy.moves.iter().find(is_chained) {
+            Some((_, new)) => Err(Error::new(
+                format!("--move names {} as both OLD and NEW", new.source(engine)),
+                "name the final source in each --move",
+            )),
+            None => Ok(policy),
+        }
+    }
+
+    pub fn registry(&self, engine: Engine) -> Result<Registry> {
+        // Offline, a damaged CLI configuration is no reason to stop.
+        let config = registry::read_cli_config(engine)
+            .or_else(|error| if self.offline { Ok(Default::default()) } else { Err(error) })?;
+        Ok(Registry::new(config, self.cache_dir.clone(), self.offline))
+    }
+
+    /// Runs `plan` and fetches what it asked for, until it asks for nothing new.
+    pub fn gather(&self, registry: &Registry, answers: &mut Answers, plan: impl Fn(&Answers)) {
+        while registry.can_answer() {
+            plan(answers);
+            let mut wanted = answers.take_wanted();
+            if wanted.is_empty() {
+                return;
+            }
+            // Legacy lookups go first: they decide which addresses matter, and bring their versions along.
+            if wanted.iter().any(Address::is_legacy) {
+                wanted.retain(Address::is_legacy);
+            }
+            let bar = (!registry.is_offline()).then(|| self.console.progress("Asking registries", wanted.len()));
+            registry.look_up(wanted, answers, &|| bar.iter().for_each(|bar| bar.inc(1)));
+        }
+    }
+
+    /// The answers that the analysis of `tree`, and then `plan`, need.
+    pub fn answers(&self, registry: &Registry, tree: &Tree, policy: &Policy, plan: impl Fn(&Analysis)) -> Answers {
+        let mut answers = Answers::default();
+        self.gather(registry, &mut answers, |answers| plan(&Analysis::new(Facts { tree, policy, answers })));
+        answers
+    }
+}

@@ -1,0 +1,16 @@
+//! provup looks after the providers of a tree of Terraform or OpenTofu modules.
+//! docs/architecture.md describes the layers.
+
+mod apply;
+mod cli;
+mod model;
+mod os;
+mod plan;
+mod registry;
+mod report;
+mod syntax;
+mod tree;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

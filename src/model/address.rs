@@ -1,0 +1,323 @@
+//! Provider names and addresses. Holding a value proves that the engine accepts it,
+//! and that each of its parts is safe as one component of a path or URL.
+
+use std::{borrow::Borrow, cmp::Ordering, fmt, str::FromStr, sync::Arc};
+
+use super::{engine::Engine, serde_as_text};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AddressError {
+    #[error("a source is [HOST/]NAMESPACE/TYPE")]
+    Shape,
+    #[error("`{0}` is not a host name")]
+    Host(String),
+    #[error("`{0}` may hold only letters, digits and single inner hyphens")]
+    Part(String),
+    #[error("`{0}` must be lower case")]
+    Case(String),
+    #[error("a type cannot begin with `terraform-`")]
+    Prefix,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Host {
+    Terraform,
+    Tofu,
+    Other(OtherHost),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct OtherHost(Arc<str>);
+
+impl Host {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Terraform => "registry.terraform.io",
+            Self::Tofu => "registry.opentofu.org",
+            Self::Other(host) => &host.0,
+        }
+    }
+
+    pub fn is_public(&self) -> bool {
+        !matches!(self, Self::Other(_))
+    }
+}
+
+impl Ord for Host {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_str().cmp(other.as_str())
+    }
+}
+
+impl PartialOrd for Host {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl FromStr for Host {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        let invalid = || AddressError::Host(text.to_owned());
+        let lower = text.to_lowercase();
+        let (name, port) = lower.split_once(':').unwrap_or((&lower, "443"));
+        let port: u16 = port.parse().map_err(|_| invalid())?;
+        let is_label = |label: &str| {
+            !label.is_empty()
+                && !label.starts_with('-')
+                && !label.ends_with('-')
+                && label.chars().all(|c| c.is_alphanumeric() || c == '-')
+        };
+        if !name.split('.').all(is_label) {
+            return Err(invalid());
+        }
+        Ok(match (name, port) {
+            ("registry.terraform.io", 443) => Self::Terraform,
+            ("registry.opentofu.org", 443) => Self::Tofu,
+            (_, 443) => Self::Other(OtherHost(name.into())),
+            _ => Self::Other(OtherHost(format!("{name}:{port}").into())),
+        })
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// A local name, a namespace or a type: all three follow one rule.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(Arc<str>);
+
+impl Name {
+    /// Parses a part of an address, where case does not count.
+    pub fn folded(text: &str) -> Result<Self, AddressError> {
+        text.to_lowercase().parse()
+    }
+
+    /// The nearest name to `text` that the engine accepts.
+    pub fn suggest(text: &str) -> String {
+        let lower = text.to_lowercase();
+        let words = lower.split(|c: char| !c.is_alphanumeric());
+        words.filter(|w| !w.is_empty()).collect::<Vec<_>>().join("-")
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// `terraform` is built into the engine and is never declared.
+    pub fn is_builtin(&self) -> bool {
+        self.as_str() == "terraform"
+    }
+}
+
+impl FromStr for Name {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        let is_word = |word: &str| !word.is_empty() && word.chars().all(char::is_alphanumeric);
+        if !text.split('-').all(is_word) {
+            Err(AddressError::Part(text.to_owned()))
+        } else if text.chars().any(char::is_uppercase) {
+            Err(AddressError::Case(text.to_owned()))
+        } else {
+            Ok(Self(text.into()))
+        }
+    }
+}
+
+impl Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A `source` as written: without a host it means something else to each engine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    host: Option<Host>,
+    namespace: Name,
+    kind: Name,
+}
+
+impl Source {
+    pub fn on(&self, engine: Engine) -> Address {
+        self.at(engine.host())
+    }
+
+    pub fn at(&self, default_host: Host) -> Address {
+        Address {
+            host: self.host.clone().unwrap_or(default_host),
+            namespace: self.namespace.clone(),
+            kind: self.kind.clone(),
+        }
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.namespace.as_str() == LEGACY
+    }
+
+    pub fn has_host(&self) -> bool {
+        self.host.is_some()
+    }
+}
+
+const LEGACY: &str = "-";
+const HASHICORP: &str = "hashicorp";
+
+impl FromStr for Source {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        let (host, namespace, kind) = match text.split('/').collect::<Vec<_>>()[..] {
+            ref parts if parts.contains(&"") => return Err(AddressError::Shape),
+            [kind] => (None, HASHICORP, kind),
+            [namespace, kind] => (None, namespace, kind),
+            [host, namespace, kind] => (Some(host.parse::<Host>()?), namespace, kind),
+            _ => return Err(AddressError::Shape),
+        };
+        let namespace = match namespace {
+            LEGACY if host.as_ref().is_none_or(Host::is_public) => Name(LEGACY.into()),
+            _ => Name::folded(namespace)?,
+        };
+        let kind = Name::folded(kind)?;
+        if kind.as_str().starts_with("terraform-") {
+            return Err(AddressError::Prefix);
+        }
+        Ok(Self { host, namespace, kind })
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(host) = &self.host {
+            write!(f, "{host}/")?;
+        }
+        write!(f, "{}/{}", self.namespace, self.kind)
+    }
+}
+
+/// A full provider address. The order is that of a lock file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    pub host: Host,
+    pub namespace: Name,
+    pub kind: Name,
+}
+
+impl Address {
+    /// What a local name means when its module gives no source.
+    pub fn implied(name: &Name, engine: Engine) -> Self {
+        Self { host: engine.host(), namespace: Name(HASHICORP.into()), kind: name.clone() }
+    }
+
+    /// What `provider.NAME` in a state from before 0.13 is read as.
+    pub fn legacy(name: &Name, engine: Engine) -> Self {
+        Self { host: engine.host(), namespace: Name(LEGACY.into()), kind: name.clone() }
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.namespace.as_str() == LEGACY
+    }
+
+    pub fn is_hashicorp(&self) -> bool {
+        self.host.is_public() && self.namespace.as_str() == HASHICORP
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        self.host.as_str() == "terraform.io" && self.namespace.as_str() == "builtin"
+    }
+
+    /// The same provider on the engine's own registry, if it is on a public one.
+    pub fn rehosted(&self, engine: Engine) -> Self {
+        let host = if self.host.is_public() { engine.host() } else { self.host.clone() };
+        Self { host, ..self.clone() }
+    }
+
+    /// The shortest `source` that means this address to `engine`.
+    pub fn source(&self, engine: Engine) -> Source {
+        Source {
+            host: (self.host != engine.host()).then(|| self.host.clone()),
+            namespace: self.namespace.clone(),
+            kind: self.kind.clone(),
+        }
+    }
+}
+
+impl FromStr for Address {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        let Source { host, namespace, kind } = text.parse()?;
+        Ok(Self { host: host.ok_or(AddressError::Shape)?, namespace, kind })
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.host, self.namespace, self.kind)
+    }
+}
+
+serde_as_text!(Name);
+serde_as_text!(Source);
+serde_as_text!(Address);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn address(text: &str) -> Result<String, AddressError> {
+        Ok(text.parse::<Source>()?.on(Engine::Terraform).to_string())
+    }
+
+    #[test]
+    fn sources_are_normalised() {
+        for (written, meant) in [
+            ("baz", "registry.terraform.io/hashicorp/baz"),
+            ("Example.COM:443/DataDog/Foo", "example.com/datadog/foo"),
+            ("example.com:8443/a/b", "example.com:8443/a/b"),
+            ("localhost/a/b", "localhost/a/b"),
+            ("1a/2b", "registry.terraform.io/1a/2b"),
+            ("-/foo", "registry.terraform.io/-/foo"),
+        ] {
+            assert_eq!(address(written).unwrap(), meant);
+        }
+    }
+
+    #[test]
+    fn what_the_engine_rejects_is_rejected() {
+        for text in [
+            "",
+            "my_ns/foo",
+            "acme/my_foo",
+            "a--b/foo",
+            "ab/f--oo",
+            "a.com/foo",
+            "acme/terraform-foo",
+            "https://a.com/b/foo",
+            "a/b/c/d",
+            "../a/b",
+            "a.com/-/b",
+            "a.com:x/a/b",
+            "acme/",
+        ] {
+            assert!(address(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn local_names_must_be_lower_case() {
+        assert_eq!("Foo".parse::<Name>(), Err(AddressError::Case("Foo".into())));
+        assert_eq!(Name::suggest("My__Foo_"), "my-foo");
+    }
+}

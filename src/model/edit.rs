@@ -1,0 +1,70 @@
+//! Byte splices: the only way provup changes a file that a person wrote.
+
+use std::ops::Index;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start, end }
+    }
+}
+
+impl Index<Span> for [u8] {
+    type Output = [u8];
+
+    fn index(&self, span: Span) -> &[u8] {
+        &self[span.start..span.end]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    span: Span,
+    text: Vec<u8>,
+}
+
+impl Edit {
+    pub fn replace(span: Span, text: impl Into<Vec<u8>>) -> Self {
+        Self { span, text: text.into() }
+    }
+
+    pub fn insert(at: usize, text: impl Into<Vec<u8>>) -> Self {
+        Self::replace(Span::new(at, at), text)
+    }
+
+    pub fn remove(span: Span) -> Self {
+        Self::replace(span, "")
+    }
+}
+
+/// Applies every edit, or none if two overlap. Insertions at one place keep their order.
+pub fn splice(text: &[u8], mut edits: Vec<Edit>) -> Option<Vec<u8>> {
+    edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
+    let mut out = Vec::with_capacity(text.len() + 256);
+    let mut copied = 0;
+    for edit in edits {
+        out.extend_from_slice(text.get(copied..edit.span.start)?);
+        out.extend_from_slice(&edit.text);
+        copied = edit.span.end;
+    }
+    out.extend_from_slice(text.get(copied..)?);
+    Some(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn edits_land_whole_or_not_at_all() {
+        let edits = vec![Edit::replace(Span::new(1, 3), "-"), Edit::insert(1, "x"), Edit::insert(1, "y")];
+        assert_eq!(splice(b"abcd", edits).unwrap(), b"axy-d");
+        let overlapping = vec![Edit::remove(Span::new(0, 2)), Edit::remove(Span::new(1, 3))];
+        assert_eq!(splice(b"abcd", overlapping), None);
+    }
+}

@@ -1,0 +1,31 @@
+//! Plain values. Nothing here reads a file or knows another layer.
+
+pub mod address;
+pub mod constraint;
+pub mod core_constraint;
+pub mod edit;
+pub mod engine;
+pub mod finding;
+pub mod lookup;
+pub mod platform;
+pub mod rule;
+pub mod version;
+
+/// Serialises a type as its `Display` text and reads it back with `FromStr`.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                let text = String::deserialize(input)?;
+                text.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;

@@ -1,0 +1,67 @@
+//! Replaces a file so that it is always wholly old or wholly new.
+
+use std::{
+    ffi::OsString,
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use super::interrupt::{self, Temporary};
+
+/// The sole right to replace one path, among the provup processes on this machine.
+pub struct Slot<'a> {
+    path: &'a Path,
+    staging: PathBuf,
+    _lock: Option<File>,
+}
+
+impl<'a> Slot<'a> {
+    /// Waits for other writers in the directory, and clears what a killed one left for this path.
+    pub fn claim(path: &'a Path) -> Self {
+        let dir = path.parent().unwrap_or(Path::new("."));
+        let lock = File::open(dir).ok().filter(|dir| dir.lock().is_ok());
+        let mut name = OsString::from(".");
+        name.push(path.file_name().unwrap_or_default());
+        // Where a directory cannot be locked, a name of our own keeps two runs apart.
+        name.push(if lock.is_some() {
+            ".provup-tmp".to_owned()
+        } else {
+            format!(".{}.provup-tmp", std::process::id())
+        });
+        let staging = dir.join(name);
+        if staging.symlink_metadata().is_ok() {
+            interrupt::remove(&staging);
+        }
+        Self { path, staging, _lock: lock }
+    }
+
+    /// Puts in place what `fill` writes. An existing file's mode and owner are kept.
+    pub fn write_with<T, E: From<io::Error>>(&self, fill: impl FnOnce(&mut File) -> Result<T, E>) -> Result<T, E> {
+        let (temporary, mut file) = Temporary::create(self.staging.clone(), |path| File::create_new(path))?;
+        if let Ok(old) = fs::metadata(self.path) {
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away, and only root would otherwise take it over.
+                let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+            }
+            file.set_permissions(old.permissions())?;
+        }
+        let result = fill(&mut file)?;
+        drop(file);
+        temporary.persist(self.path)?;
+        Ok(result)
+    }
+
+    /// Like `write_with`, and the bytes are on the disk before they take the old ones' place.
+    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        self.write_with(|file| file.write_all(bytes).and_then(|()| file.sync_data()))
+    }
+}
+
+/// Claims `path` after making its directory.
+pub fn prepare(path: &Path) -> io::Result<Slot<'_>> {
+    fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
+    Ok(Slot::claim(path))
+}

@@ -1,0 +1,55 @@
+//! Where the engine keeps a user's settings and plugins.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use crate::model::{engine::Engine, platform::Platform};
+
+fn from_environment(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// `~/.NAME`, or `%APPDATA%\NAME` on Windows.
+fn in_home(name: &str) -> Option<PathBuf> {
+    match cfg!(windows) {
+        true => Some(from_environment("APPDATA")?.join(name)),
+        false => Some(env::home_dir()?.join(format!(".{name}"))),
+    }
+}
+
+/// The names and paths in `dir`, sorted. A directory that cannot be listed has none.
+pub fn children(dir: &Path) -> Vec<(String, PathBuf)> {
+    let entries = dir.read_dir().into_iter().flatten().flatten();
+    let mut children: Vec<_> =
+        entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path()))).collect();
+    children.sort();
+    children
+}
+
+/// The CLI configuration's files, the one that wins last. They need not exist.
+pub fn cli_config_files(engine: Engine) -> Vec<PathBuf> {
+    if let Some(only) = from_environment("TF_CLI_CONFIG_FILE").or_else(|| from_environment("TERRAFORM_CONFIG")) {
+        return vec![only];
+    }
+    let is_tofu = engine == Engine::Tofu;
+    let xdg = from_environment("XDG_CONFIG_HOME").filter(|_| is_tofu).map(|dir| dir.join("opentofu"));
+    let rc = |program: &str| in_home(&format!("{program}{}", if cfg!(windows) { ".rc" } else { "rc" }));
+    let main = [rc("tofu").filter(|_| is_tofu), rc("terraform"), xdg.as_ref().map(|dir| dir.join("tofurc"))];
+    let dir = [in_home("terraform.d"), xdg].into_iter().flatten().find(|dir| dir.is_dir());
+    let more = dir
+        .iter()
+        .flat_map(|dir| children(dir))
+        .filter(|(name, _)| name.ends_with(".tfrc") || name.ends_with(".tfrc.json"));
+    main.into_iter().flatten().find(|path| path.is_file()).into_iter().chain(more.map(|(_, path)| path)).collect()
+}
+
+pub fn home_plugin_dir() -> Option<PathBuf> {
+    Some(in_home("terraform.d")?.join("plugins"))
+}
+
+/// The two directories in the home directory that 0.12 searched.
+pub fn old_home_plugin_dirs() -> Vec<PathBuf> {
+    home_plugin_dir().into_iter().flat_map(|dir| [dir.join(Platform::current().to_string()), dir]).collect()
+}

@@ -1,0 +1,15 @@
+//! A planned change to one file. The diff and the write both come from it.
+
+use std::{path::PathBuf, sync::Arc};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// Where the bytes are, past any link.
+    pub file: PathBuf,
+    pub path: Arc<str>,
+    /// `None` for a new file.
+    pub before: Option<Vec<u8>>,
+    pub after: Vec<u8>,
+    /// The files that must be written first, because they take over what this one gives up.
+    pub follows: Vec<PathBuf>,
+}

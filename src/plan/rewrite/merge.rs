@@ -1,0 +1,125 @@
+//! Makes one `required_providers` block of the several that 0.12 allowed. No comment is lost,
+//! and merging again after an interruption adds nothing twice.
+
+use memchr::memmem;
+
+use super::{
+    draft::{Draft, Freedom},
+    module::Rewriter,
+    native::NewEntry,
+};
+use crate::{
+    model::{
+        constraint,
+        edit::{Edit, Span, splice},
+        finding::Finding,
+    },
+    syntax::{
+        config::{Entry, RequirementsBlock},
+        document::Dialect,
+        layout::{blanks_after, line_start, newline_at},
+    },
+};
+
+impl Rewriter<'_> {
+    /// Moves every other block into the first block of the file `home`.
+    pub(super) fn merge_into(&mut self, home: usize) -> Result<(), Finding> {
+        loop {
+            let spare = |(index, file): (usize, &Draft)| {
+                let block = usize::from(index == home);
+                (!file.is_override && file.config.requirements.len() > block).then_some((index, block))
+            };
+            let Some((donor, block)) = self.files.iter().enumerate().find_map(spare) else { return Ok(()) };
+            if let Some(file) =
+                [donor, home].map(|index| &self.files[index]).iter().find(|file| file.freedom < Freedom::Open)
+            {
+                return Err(file.not_ours("the module's `required_providers` blocks must become one"));
+            }
+            self.files[home].unfold_block(0)?;
+            self.files[donor].unfold_block(block)?;
+            self.copy_entries(donor, block, home)?;
+            self.files[donor].remove_block(block)?;
+        }
+    }
+
+    fn copy_entries(&mut self, donor: usize, block: usize, home: usize) -> Result<(), Finding> {
+        let (from, to) = (&self.files[donor], &self.files[home]);
+        let (spare, kept) = (&from.config.requirements[block], &to.config.requirements[0]);
+        let twin = |entry: &Entry| kept.entries.iter().find(|known| known.name == entry.name);
+        let (repeated, fresh): (Vec<&Entry>, Vec<&Entry>) =
+            spare.entries.iter().partition(|entry| twin(entry).is_some());
+        let is_verbatim = from.dialect == Dialect::Native && to.dialect == Dialect::Native;
+        let loses_aliases =
+            |entry: &Entry| entry.has_aliases && twin(entry).map_or(!is_verbatim, |twin| !twin.has_aliases);
+        let loses_comment =
+            from.dialect == Dialect::Json && memmem::find(&from.text[spare.node.value], b"\"//\"").is_some();
+        if loses_comment || spare.entries.iter().any(loses_aliases) {
+            return Err(from.unsafe_to_edit(
+                "merging its `required_providers` block would lose a comment or `configuration_aliases`",
+            ));
+        }
+        let text = |literal: &Option<crate::syntax::config::Literal>| literal.as_ref()?.text.clone();
+        for (entry, version) in repeated.iter().filter_map(|entry| Some((entry, text(&entry.version)?))) {
+            constraint::append(
+                self.extra.entry(entry.name.clone()).or_default(),
+                &constraint::mend(&version).unwrap_or(version),
+            );
+        }
+        let edit = if is_verbatim {
+            let lines =
+                moved_lines(from, spare, &repeated, to).ok_or_else(|| from.unsafe_to_edit("its entries overlap"))?;
+            to.native().append(kept.node.value, lines)
+        } else {
+            let copy = |entry: &&Entry| NewEntry {
+                name: entry.name.clone(),
+                source: text(&entry.source),
+                version: text(&entry.version),
+            };
+            to.new_entries(&fresh.iter().map(copy).collect::<Vec<_>>())
+        };
+        let edits = if is_verbatim || !fresh.is_empty() { vec![edit] } else { Vec::new() };
+        self.files[home].edit(edits)
+    }
+}
+
+/// The inside of `spare` without the `repeated` entries, laid out for the block in `to`.
+fn moved_lines(from: &Draft, spare: &RequirementsBlock, repeated: &[&Entry], to: &Draft) -> Option<Vec<u8>> {
+    let (braces, kept) = (spare.node.value, to.config.requirements[0].node.value);
+    let mut edits: Vec<_> = repeated.iter().map(|entry| from.native().remove_argument(&entry.node)).collect();
+    edits.push(Edit::remove(Span::new(0, blanks_after(&from.text, braces.start + 1).end)));
+    edits.push(Edit::remove(Span::new(line_start(&from.text, braces.end - 1), from.text.len())));
+    let body = splice(&from.text, edits)?;
+    let body = body.trim_ascii();
+    let is_known = |line: &[u8]| memmem::find(&to.text[kept], line.trim_ascii()).is_some();
+    if body.is_empty() || (repeated.len() == spare.entries.len() && body.split(|&byte| byte == b'\n').all(is_known)) {
+        return Some(Vec::new());
+    }
+    let (old, new, newline) =
+        (from.native().inner_indent(braces), to.native().inner_indent(kept), newline_at(&to.text, kept.start));
+    let mut lines = Vec::new();
+    for (index, line) in body.split(|&byte| byte == b'\n').enumerate() {
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        match line.strip_prefix(old.as_bytes()).or((index == 0).then_some(line)) {
+            Some(rest) => lines.extend([new.as_bytes(), rest].concat()),
+            None => lines.extend(line),
+        }
+        lines.extend(newline.as_bytes());
+    }
+    Some(lines)
+}
+
+impl Draft<'_> {
+    /// Removes a block whose contents have moved, and a `terraform` block that held nothing else.
+    fn remove_block(&mut self, index: usize) -> Result<(), Finding> {
+        let block = &self.config.requirements[index];
+        if self.dialect == Dialect::Json {
+            return self.edit(vec![self.json().remove(&block.node)]);
+        }
+        let (braces, parent) = (block.node.value, block.parent.key);
+        self.edit(vec![Edit::replace(braces, "{}")])?;
+        self.edit(vec![self.native().remove_block(&self.config.requirements[index].node)])?;
+        let is_hollow = |braces: Span| self.text[braces.start + 1..braces.end - 1].trim_ascii().is_empty();
+        let hollow = self.config.terraform_blocks.iter().find(|node| node.key == parent && is_hollow(node.value));
+        self.edit(hollow.map(|node| self.native().remove_block(node)).into_iter().collect())
+    }
+}

@@ -1,0 +1,141 @@
+//! The version that `init` would select in each root, and what is worth a warning about it.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Facts,
+    analysis::{Analysis, Need, RootView},
+    resolve::has_release,
+};
+use crate::{
+    model::{
+        address::{Address, Name},
+        constraint::Constraint,
+        finding::{Finding, listed},
+        lookup::Answer,
+        rule::Rule,
+        version::Version,
+    },
+    tree::ModuleId,
+};
+
+pub struct Selection {
+    pub root: ModuleId,
+    pub address: Address,
+    pub constraint: Constraint,
+    pub in_use: Option<Version>,
+    /// `None` if no release matches, or the releases are not known.
+    pub selected: Option<Version>,
+}
+
+/// A constraint that `--pin` adds to a root.
+#[derive(Clone)]
+pub struct Pin {
+    pub address: Address,
+    pub text: String,
+}
+
+pub type Pins = BTreeMap<ModuleId, BTreeMap<Name, Pin>>;
+
+#[derive(Default)]
+pub struct Versions {
+    pub selections: Vec<Selection>,
+    pub pins: Pins,
+    pub findings: Vec<Finding>,
+}
+
+pub fn plan(analysis: &Analysis, pin: bool) -> Versions {
+    let mut versions = Versions::default();
+    for view in &analysis.roots {
+        for (address, need) in view.needs.iter().filter(|(address, _)| !address.is_builtin()) {
+            let mut constraint = need.constraint.clone();
+            if pin && constraint.is_empty() {
+                constraint = versions.pin(analysis, view, address, need).unwrap_or_default();
+            }
+            let selection = versions.select(analysis.facts, view, address, need, constraint);
+            versions.selections.push(selection);
+        }
+    }
+    versions
+}
+
+/// `` `~> 3.0` (versions.tf:4), `>= 5.0` (vpc/versions.tf:6) ``
+pub fn describe_bounds(need: &Need) -> String {
+    listed(need.bounds().map(|bound| format!("`{}` ({})", bound.text, bound.at)))
+}
+
+impl Versions {
+    fn pin(&mut self, analysis: &Analysis, view: &RootView, address: &Address, need: &Need) -> Option<Constraint> {
+        let facts = analysis.facts;
+        let newest = || Constraint::default().select(facts.answers.listing(address)?.versions());
+        // The root gets an entry for a provider that only its children use, if the name is free there.
+        let means_it = |name: &&Name| match analysis.resolution.choice(view.id, name) {
+            Some(choice) => choice.address == *address,
+            None => !view.module.requirements.contains_key(*name),
+        };
+        let name = need.users.iter().map(|user| user.1).find(means_it);
+        let Some((name, version)) = name.zip(view.version_in_use(address).or_else(newest)) else {
+            let message = format!("{} was not pinned: no version of it is known", facts.short(address));
+            let help = "run again where its registry can be reached, or write the constraint by hand";
+            self.findings.push(Finding::new(Rule::Unpinned, need.at().clone(), message, help));
+            return None;
+        };
+        let text = if version.is_prerelease() {
+            version.to_string()
+        } else {
+            format!("~> {}.{}", version.major, version.minor)
+        };
+        self.pins
+            .entry(view.id)
+            .or_default()
+            .insert(name.clone(), Pin { address: address.clone(), text: text.clone() });
+        text.parse().ok()
+    }
+
+    fn select(
+        &mut self,
+        facts: Facts,
+        view: &RootView,
+        address: &Address,
+        need: &Need,
+        constraint: Constraint,
+    ) -> Selection {
+        let (source, at) = (facts.short(address), need.constrained_at());
+        let mut warn = |rule, message: String, help: String| {
+            self.findings.push(Finding::new(rule, at.clone(), message, help).into_warning())
+        };
+        let answer = facts.answers.get(address);
+        let newest_allowed = match answer {
+            Answer::Found(listing) => constraint.select(listing.versions()),
+            _ => None,
+        };
+        if *answer == Answer::NotFound {
+            let help = "correct the source with --map or --move; a provider that a mirror serves needs nothing";
+            warn(Rule::UnknownProvider, format!("{} has no provider {source}", address.host), help.to_owned());
+        } else if !constraint.allows_any_from(&Version::new(0, 0, 0)) {
+            let message = format!("no version of {source} can meet all of {}", describe_bounds(need));
+            warn(Rule::NoMatchingRelease, message, "change one of the constraints".to_owned());
+        } else if !constraint.is_empty()
+            && !has_release(facts, address, &constraint)
+            && !facts.answers.failures.contains_key(address)
+        {
+            let range = facts
+                .answers
+                .listing(address)
+                .and_then(|listing| listing.releases.first().zip(listing.releases.last()));
+            let help = match range {
+                Some((first, last)) => format!("change the constraint; its releases run from {} to {}", first.version, last.version),
+                None => "change the constraint; the catalogue's estimate is that such old releases were never published there".to_owned(),
+            };
+            warn(Rule::NoMatchingRelease, format!("no release of {source} meets `{constraint}`"), help);
+        }
+        let selected = view.locked(address).filter(|locked| constraint.allows(locked)).or(newest_allowed).cloned();
+        let in_use = view.version_in_use(address).cloned();
+        if let Some((old, new)) = in_use.as_ref().zip(selected.as_ref()).filter(|(old, new)| new.major != old.major) {
+            let message = format!("`init` will now select {source} {new}, a major jump from the {old} in use");
+            let pin = if constraint.is_empty() { ", which --pin does" } else { "" };
+            warn(Rule::MajorJump, message, format!("to stay, constrain it to \"~> {}.{}\"{pin}", old.major, old.minor));
+        }
+        Selection { root: view.id, address: address.clone(), constraint, in_use, selected }
+    }
+}

@@ -1,0 +1,193 @@
+//! The tables of `registry-cache/`, compiled in: what a bare name stands for, and what has moved.
+//! A row is parsed only when it is asked for.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use crate::model::{
+    address::{Address, Name, Source},
+    engine::Engine,
+    version::Version,
+};
+
+pub const PROVIDERS_FILE: &str = "registry-cache/providers.tsv";
+pub const MOVES_FILE: &str = "registry-cache/moves.tsv";
+const PROVIDERS: &str = include_str!("../../registry-cache/providers.tsv");
+const MOVES: &str = include_str!("../../registry-cache/moves.tsv");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// 0.12 installed it by its bare name.
+    Legacy,
+    /// One publisher clearly dominates.
+    Community,
+    Candidate,
+}
+
+#[derive(Clone, Debug)]
+pub struct Provider {
+    pub address: Address,
+    pub standing: Standing,
+    pub note: &'static str,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// The same provider at a new address.
+    Moved,
+    Forked,
+    Superseded,
+    Archived,
+}
+
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub old: Address,
+    pub new: Option<Address>,
+    pub fate: Fate,
+    pub note: &'static str,
+    /// An estimate of the lowest release at the new address.
+    pub first_version: Option<Version>,
+    pub line: u32,
+}
+
+type Row = (u32, &'static str);
+
+fn rows(table: &'static str) -> impl Iterator<Item = Row> {
+    (1..).zip(table.lines()).skip(1)
+}
+
+/// Both tables begin with a type or an address that ends in one.
+fn by_type(table: &'static str) -> HashMap<&'static str, Vec<Row>> {
+    let mut index = HashMap::<_, Vec<_>>::new();
+    for row in rows(table) {
+        let key = row.1.split('\t').next().and_then(|first| first.rsplit('/').next());
+        index.entry(key.unwrap_or_default()).or_default().push(row);
+    }
+    index
+}
+
+static PROVIDER_INDEX: LazyLock<HashMap<&str, Vec<Row>>> = LazyLock::new(|| by_type(PROVIDERS));
+static MOVE_INDEX: LazyLock<HashMap<&str, Vec<Row>>> = LazyLock::new(|| by_type(MOVES));
+
+/// The catalogue as one engine's registry has it.
+#[derive(Clone, Copy)]
+pub struct Catalogue(pub Engine);
+
+impl Catalogue {
+    pub fn all_providers(self) -> impl Iterator<Item = Provider> {
+        rows(PROVIDERS).filter_map(move |row| self.provider(row))
+    }
+
+    pub fn all_moves(self) -> impl Iterator<Item = Move> {
+        rows(MOVES).filter_map(move |row| self.moved(row))
+    }
+
+    pub fn providers(self, kind: &Name) -> impl Iterator<Item = Provider> + use<> {
+        PROVIDER_INDEX.get(kind.as_str()).into_iter().flatten().filter_map(move |&row| self.provider(row))
+    }
+
+    pub fn standing(self, kind: &Name, standing: Standing) -> Option<Address> {
+        self.providers(kind).find(|row| row.standing == standing).map(|row| row.address)
+    }
+
+    /// The rows whose old address has this type.
+    pub fn moves(self, kind: &Name) -> impl Iterator<Item = Move> + use<> {
+        MOVE_INDEX.get(kind.as_str()).into_iter().flatten().filter_map(move |&row| self.moved(row))
+    }
+
+    /// What became of `address`, on either public registry.
+    pub fn fates(self, address: &Address) -> impl Iterator<Item = Move> + use<> {
+        let address = address.rehosted(self.0);
+        self.moves(&address.kind).filter(move |row| {
+            row.old == address || (row.fate != Fate::Moved && self.archived(row.old.clone()) == address)
+        })
+    }
+
+    pub fn new_home(self, address: &Address) -> Option<Address> {
+        self.fates(address).find(|row| row.fate == Fate::Moved)?.new
+    }
+
+    /// OpenTofu's registry lists what `terraform-providers` archived under `hashicorp`.
+    fn archived(self, address: Address) -> Address {
+        match self.0 == Engine::Tofu && address.namespace.as_str() == "terraform-providers" {
+            true => Address::implied(&address.kind, self.0),
+            false => address,
+        }
+    }
+
+    fn address(self, cell: &str) -> Option<Address> {
+        Some(cell.parse::<Source>().ok()?.on(self.0))
+    }
+
+    fn provider(self, (line, text): Row) -> Option<Provider> {
+        let [_, source, standing, note, _] = text.split('\t').collect::<Vec<_>>()[..] else { return None };
+        let standing = match standing {
+            "legacy" => Standing::Legacy,
+            "community" => Standing::Community,
+            "candidate" => Standing::Candidate,
+            _ => return None,
+        };
+        Some(Provider { address: self.archived(self.address(source)?), standing, note, line })
+    }
+
+    fn moved(self, (line, text): Row) -> Option<Move> {
+        let [old, new, fate, note, _, first] = text.split('\t').collect::<Vec<_>>()[..] else { return None };
+        let fate = match fate {
+            "moved" => Fate::Moved,
+            "fork" => Fate::Forked,
+            "superseded" => Fate::Superseded,
+            "archived" => Fate::Archived,
+            _ => return None,
+        };
+        Some(Move {
+            old: self.address(old)?,
+            new: self.address(new),
+            fate,
+            note,
+            first_version: first.parse().ok(),
+            line,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CATALOGUE: Catalogue = Catalogue(Engine::Terraform);
+
+    #[test]
+    fn every_row_parses() {
+        assert_eq!(CATALOGUE.all_providers().count(), rows(PROVIDERS).count());
+        assert_eq!(CATALOGUE.all_moves().count(), rows(MOVES).count());
+    }
+
+    #[test]
+    fn a_type_has_one_trusted_row_or_only_candidates() {
+        for row in CATALOGUE.all_providers() {
+            let siblings: Vec<_> = CATALOGUE.providers(&row.address.kind).collect();
+            assert!(siblings.iter().any(|sibling| sibling.line == row.line), "{row:?} is under another type");
+            assert!(row.standing == Standing::Candidate || siblings.len() == 1, "{row:?}");
+            assert!(!row.address.kind.is_builtin());
+        }
+    }
+
+    #[test]
+    fn a_move_keeps_the_type_and_ends_at_the_final_home() {
+        for row in CATALOGUE.all_moves().filter(|row| row.fate == Fate::Moved) {
+            let new = row.new.as_ref().unwrap();
+            assert_eq!(new.kind, row.old.kind);
+            assert_eq!(CATALOGUE.new_home(&row.old).as_ref(), Some(new));
+            assert_eq!(CATALOGUE.new_home(new), None, "{row:?}");
+        }
+    }
+
+    #[test]
+    fn archived_providers_have_another_address_on_opentofu() {
+        let mysql =
+            |engine| Catalogue(engine).standing(&"mysql".parse().unwrap(), Standing::Legacy).unwrap().to_string();
+        assert_eq!(mysql(Engine::Terraform), "registry.terraform.io/terraform-providers/mysql");
+        assert_eq!(mysql(Engine::Tofu), "registry.opentofu.org/hashicorp/mysql");
+    }
+}

@@ -1,0 +1,68 @@
+//! Finds the engine's CLI configuration, and a host's token, where the engine would.
+
+use std::{
+    env,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use serde::Deserialize;
+
+use crate::{
+    model::{address::Host, engine::Engine, lookup::Failure},
+    os::places,
+    syntax::cli_config::{CliConfig, Token},
+};
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read the CLI configuration {}: {cause}", path.display())]
+pub struct ConfigError {
+    path: PathBuf,
+    cause: String,
+}
+
+pub fn read_cli_config(engine: Engine) -> Result<CliConfig, ConfigError> {
+    let mut config = CliConfig::default();
+    for path in places::cli_config_files(engine) {
+        let failed = |cause| ConfigError { path: path.clone(), cause };
+        match std::fs::read(&path) {
+            Ok(text) => {
+                config.merge(&text).map_err(|error| failed(format!("line {}: {error}", error.position.line)))?
+            }
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+            Err(error) => return Err(failed(error.to_string())),
+        }
+    }
+    Ok(config)
+}
+
+pub fn token(config: &CliConfig, host: &Host) -> Result<Option<Token>, Failure> {
+    let from_environment = env::vars_os().find_map(|(name, value)| {
+        let named = name.to_str()?.strip_prefix("TF_TOKEN_")?.replace("__", "-").replace('_', ".");
+        (named.parse().as_ref() == Ok(host)).then_some(Token::new(value.to_str().filter(|value| !value.is_empty())?))
+    });
+    match (from_environment.or_else(|| config.tokens.get(host).cloned()), &config.helper) {
+        (None, Some((name, arguments))) => ask_helper(name, arguments, host),
+        (token, _) => Ok(token),
+    }
+}
+
+fn ask_helper(name: &str, arguments: &[String], host: &Host) -> Result<Option<Token>, Failure> {
+    #[derive(Deserialize)]
+    struct Reply {
+        token: Option<Token>,
+    }
+    let program = format!("terraform-credentials-{name}");
+    let is_helper = |file: &str| {
+        file.strip_prefix(&program).is_some_and(|rest| ["", ".exe"].contains(&rest) || rest.starts_with("_v"))
+    };
+    let files = places::old_home_plugin_dirs().into_iter().flat_map(|dir| places::children(&dir));
+    // The engine too goes on without credentials when the helper is not installed.
+    let Some((_, path)) = files.filter(|(file, _)| is_helper(file)).max() else { return Ok(None) };
+    let output = Command::new(path).args(arguments).args(["get", host.as_str()]).stdin(Stdio::null()).output();
+    let reply = output
+        .ok()
+        .filter(|output| output.status.success())
+        .and_then(|output| serde_json::from_slice::<Reply>(&output.stdout).ok());
+    Ok(reply.ok_or_else(|| Failure::Unreachable(format!("the credentials helper {program} failed")))?.token)
+}

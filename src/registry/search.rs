@@ -1,0 +1,60 @@
+//! The public registry's search. It is not part of the protocol, so a failure just finds nothing.
+
+use serde::Deserialize;
+
+use super::{Registry, http, protocol};
+use crate::model::{
+    address::{Address, Name},
+    engine::Engine,
+    lookup::Candidate,
+};
+
+const MAX_HITS: usize = 5;
+
+#[derive(Deserialize)]
+struct Page {
+    #[serde(default)]
+    data: Vec<Row>,
+    #[serde(default)]
+    providers: Vec<Hit>,
+}
+
+#[derive(Deserialize)]
+struct Row {
+    attributes: Hit,
+}
+
+#[derive(Deserialize)]
+struct Hit {
+    namespace: Option<String>,
+    name: Option<String>,
+    tier: Option<String>,
+    downloads: Option<u64>,
+}
+
+impl Registry {
+    /// Providers of exactly this type, the most downloaded first.
+    pub fn search(&self, kind: &Name, engine: Engine) -> Vec<Candidate> {
+        let ask = |query: String| {
+            let http = self.http.as_ref()?;
+            let url = http::resolve(&self.service(http, &engine.host()).ok()?.base?, &query).ok()?;
+            protocol::decode::<Page>(&http.fetch(&url, None).ok()??.body).ok()
+        };
+        let page = ask(format!("/v2/providers?filter%5Bname%5D={kind}&page%5Bsize%5D=100"))
+            .or_else(|| ask(format!("/v1/providers?provider={kind}&limit=100")));
+        let mut hits: Vec<Hit> = page
+            .into_iter()
+            .flat_map(|page| page.data.into_iter().map(|row| row.attributes).chain(page.providers))
+            .collect();
+        hits.sort_by_key(|hit| std::cmp::Reverse(hit.downloads));
+        let candidate = |hit: Hit| {
+            let kind = Name::folded(&hit.name?).ok().filter(|name| name == kind)?;
+            let facts = [hit.tier, hit.downloads.map(|downloads| format!("{downloads} downloads"))];
+            Some(Candidate {
+                address: Address { host: engine.host(), namespace: Name::folded(&hit.namespace?).ok()?, kind },
+                note: facts.into_iter().flatten().collect::<Vec<_>>().join(", "),
+            })
+        };
+        hits.into_iter().filter_map(candidate).take(MAX_HITS).collect()
+    }
+}

@@ -1,0 +1,60 @@
+//! Findings as text. One that repeats in many places is shown once.
+
+use std::collections::HashMap;
+
+use super::text::{CYAN, PLAIN, Page, RED, YELLOW};
+use crate::model::finding::{Finding, Severity, count};
+
+/// Groups findings that differ only in place. Errors come last, next to the prompt.
+pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
+    let mut groups: Vec<Vec<&Finding>> = Vec::new();
+    let mut index = HashMap::new();
+    for finding in findings {
+        let at =
+            *index.entry((finding.rule, finding.is_error(), &finding.message, &finding.help)).or_insert(groups.len());
+        match groups.get_mut(at) {
+            Some(group) => group.push(finding),
+            None => groups.push(vec![finding]),
+        }
+    }
+    groups.sort_by_key(|group| group[0].is_error());
+    groups
+}
+
+pub fn write(page: &mut Page, findings: &[Finding]) {
+    for group in fold(findings) {
+        let first = group[0];
+        if page.is_quiet() && !first.is_error() {
+            continue;
+        }
+        let color = if first.severity == Severity::Error { RED } else { YELLOW };
+        page.gap();
+        page.hanging(color.bold(), &format!("{}[{}]: ", first.severity.as_str(), first.rule.id()), &first.message, 2);
+        let places: Vec<_> = group.iter().filter_map(|finding| finding.at.as_ref()).collect();
+        let limit = page.limit(3);
+        for place in places.iter().take(limit) {
+            page.put(CYAN, "  --> ").line(PLAIN, &place.to_string());
+        }
+        if places.len() > limit {
+            page.line(PLAIN, &format!("      and {} (-v lists them)", count(places.len() - limit, "more place")));
+        }
+        for (index, line) in first.help.lines().enumerate() {
+            page.hanging(CYAN, if index == 0 { "  help: " } else { "        " }, line, 8);
+        }
+    }
+}
+
+/// One line for each finding, for a list in which all share their next step.
+pub fn list(page: &mut Page, findings: &[Finding]) {
+    for finding in findings {
+        page.hanging(CYAN, &finding.at.as_ref().map(|at| format!("{at}: ")).unwrap_or_default(), &finding.message, 2);
+    }
+}
+
+/// `2 errors and 1 warning`, or `None` if there are none.
+pub fn tally(findings: &[Finding]) -> Option<String> {
+    let errors = findings.iter().filter(|finding| finding.is_error()).count();
+    let parts = [(errors, "error"), (findings.len() - errors, "warning")];
+    let parts: Vec<_> = parts.into_iter().filter(|part| part.0 > 0).map(|(number, noun)| count(number, noun)).collect();
+    (!parts.is_empty()).then(|| parts.join(" and "))
+}

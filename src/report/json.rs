@@ -1,0 +1,270 @@
+//! `--format json`. These structs are the contract: keys are added, never renamed or removed.
+
+use serde::Serialize;
+
+use crate::{
+    model::{
+        address::{Address, Name},
+        constraint,
+        engine::Engine,
+        finding::{Finding, Location, Severity},
+        version::Version,
+    },
+    plan::{
+        analysis::Analysis,
+        state::{StatePlan, Unread},
+        upgrade::Upgrade,
+    },
+    syntax::config::UseKind,
+    tree::{Access, Module, ModuleId, Requirement, Tree},
+};
+
+const SCHEMA: u32 = 1;
+
+#[derive(Serialize)]
+struct Envelope<'a, T> {
+    schema: u32,
+    #[serde(flatten)]
+    body: T,
+    findings: Vec<FindingRecord<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Place<'a> {
+    path: Option<&'a str>,
+    line: Option<u32>,
+    column: Option<u32>,
+}
+
+impl<'a> Place<'a> {
+    pub fn new(at: Option<&'a Location>) -> Self {
+        let position = at.and_then(|at| at.position);
+        Self { path: at.map(|at| &*at.path), line: position.map(|p| p.line), column: position.map(|p| p.column) }
+    }
+}
+
+#[derive(Serialize)]
+struct FindingRecord<'a> {
+    rule: &'static str,
+    severity: Severity,
+    #[serde(flatten)]
+    place: Place<'a>,
+    message: &'a str,
+    help: &'a str,
+}
+
+/// One object with `schema`, the keys of `body`, and `findings`.
+pub fn document(body: impl Serialize, findings: &[Finding]) -> Vec<u8> {
+    let findings = (findings.iter())
+        .map(|f| FindingRecord {
+            rule: f.rule.id(),
+            severity: f.severity,
+            place: Place::new(f.at.as_ref()),
+            message: &f.message,
+            help: &f.help,
+        })
+        .collect();
+    let mut out =
+        serde_json::to_vec_pretty(&Envelope { schema: SCHEMA, body, findings }).expect("every key is a string");
+    out.push(b'\n');
+    out
+}
+
+#[derive(Serialize)]
+struct ModuleRecord<'a> {
+    path: &'a str,
+    root: bool,
+    providers: Vec<ProviderRecord<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<Vec<CallRecord<'a>>>,
+}
+
+#[derive(Serialize)]
+struct ProviderRecord<'a> {
+    name: &'a Name,
+    source: Option<String>,
+    version: Option<String>,
+    evidence: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uses: Option<Vec<UseRecord<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    current: Option<String>,
+}
+
+#[derive(Serialize)]
+struct UseRecord<'a> {
+    kind: UseKind,
+    #[serde(flatten)]
+    place: Place<'a>,
+}
+
+#[derive(Serialize)]
+struct CallRecord<'a> {
+    name: &'a str,
+    modules: Vec<&'a str>,
+}
+
+/// The constraints of one name in one module, as their authors spelled them.
+pub fn constraint_text(requirement: &Requirement) -> String {
+    let mut bounds = requirement.bounds.iter();
+    let mut text = bounds.next().map(|bound| bound.text.clone()).unwrap_or_default();
+    bounds.for_each(|bound| constraint::append(&mut text, &bound.text));
+    text
+}
+
+fn provider<'a>(analysis: &Analysis, id: ModuleId, name: &'a Name, requirement: &Requirement) -> ProviderRecord<'a> {
+    let choice = analysis.resolution.choice(id, name);
+    let spelled = |address: &Address| match &requirement.declared {
+        Some(declared) if declared.address == *address => declared.spelled.clone(),
+        _ => analysis.facts.short(address),
+    };
+    ProviderRecord {
+        name,
+        source: choice.map(|choice| spelled(&choice.address)),
+        version: Some(constraint_text(requirement)).filter(|text| !text.is_empty()),
+        evidence: choice.map(|choice| choice.evidence.as_str()),
+        uses: None,
+        current: None,
+    }
+}
+
+#[derive(Serialize)]
+pub struct StateRecord<'a> {
+    root: &'a str,
+    workspace: Option<&'a str>,
+    path: Option<&'a str>,
+    /// Whether `replace` comes from the state itself, and not from the code.
+    read: bool,
+    backend: Option<&'a str>,
+    replace: Vec<ReplacementRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct ReplacementRecord<'a> {
+    from: &'a Address,
+    to: &'a Address,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resources: Option<usize>,
+}
+
+impl<'a> StateRecord<'a> {
+    pub fn new(tree: &'a Tree, state: &'a StatePlan, with_counts: bool) -> Self {
+        let replace = state.replace.iter();
+        Self {
+            root: &tree[state.root].path,
+            workspace: state.workspace.as_deref(),
+            path: state.path.as_deref(),
+            read: state.unread.is_none(),
+            backend: match &state.unread {
+                Some(Unread::Remote(kind)) => Some(kind),
+                _ => tree[state.root].root.as_ref().and_then(|root| root.remote_backend()),
+            },
+            replace: replace
+                .map(|r| ReplacementRecord { from: &r.from, to: &r.to, resources: r.resources.filter(|_| with_counts) })
+                .collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct SelectionRecord<'a> {
+    root: &'a str,
+    source: String,
+    constraint: Option<String>,
+    in_use: Option<&'a Version>,
+    selected: Option<&'a Version>,
+}
+
+#[derive(Serialize)]
+pub struct UpgradeRecord<'a> {
+    engine: Engine,
+    dry_run: bool,
+    modules: Vec<ModuleRecord<'a>>,
+    changed: Vec<&'a str>,
+    states: Vec<StateRecord<'a>>,
+    versions: Vec<SelectionRecord<'a>>,
+}
+
+pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> UpgradeRecord<'a> {
+    let (facts, tree) = (analysis.facts, analysis.facts.tree);
+    let module = |(id, module): (ModuleId, &'a Module)| {
+        let mut providers: Vec<_> =
+            module.requirements.iter().map(|(name, requirement)| provider(analysis, id, name, requirement)).collect();
+        for (name, pin) in plan.versions.pins.get(&id).into_iter().flatten() {
+            let at = providers.binary_search_by_key(&name, |provider| provider.name).unwrap_or_else(|at| {
+                let added = ProviderRecord {
+                    source: Some(facts.short(&pin.address)),
+                    evidence: Some("callee"),
+                    ..provider(analysis, id, name, &Requirement::default())
+                };
+                providers.insert(at, added);
+                at
+            });
+            providers[at].version = Some(pin.text.clone());
+        }
+        ModuleRecord { path: &module.path, root: module.root.is_some(), providers, calls: None }
+    };
+    let versions = plan.versions.selections.iter().map(|selection| SelectionRecord {
+        root: &tree[selection.root].path,
+        source: facts.short(&selection.address),
+        constraint: (!selection.constraint.is_empty()).then(|| selection.constraint.to_string()),
+        in_use: selection.in_use.as_ref(),
+        selected: selection.selected.as_ref(),
+    });
+    UpgradeRecord {
+        engine: tree.engine,
+        dry_run,
+        modules: tree.modules().filter(|(_, module)| module.access == Access::Editable).map(module).collect(),
+        changed: plan.rewrite.changes.iter().map(|change| &*change.path).collect(),
+        states: plan.states.iter().map(|state| StateRecord::new(tree, state, false)).collect(),
+        versions: versions.collect(),
+    }
+}
+
+pub fn scan<'a>(analysis: &'a Analysis, filter: &crate::plan::filter::ProviderFilter) -> impl Serialize + 'a {
+    #[derive(Serialize)]
+    struct RootRecord<'a> {
+        path: &'a str,
+        modules: Vec<&'a str>,
+    }
+    #[derive(Serialize)]
+    struct Scan<'a> {
+        engine: Engine,
+        roots: Vec<RootRecord<'a>>,
+        modules: Vec<ModuleRecord<'a>>,
+    }
+    let tree = analysis.facts.tree;
+    let module = |(id, module): (ModuleId, &'a Module)| {
+        let providers = filter.in_module(analysis, id).map(|(name, requirement)| ProviderRecord {
+            uses: Some(
+                requirement
+                    .uses
+                    .iter()
+                    .map(|(kind, at)| UseRecord { kind: *kind, place: Place::new(Some(at)) })
+                    .collect(),
+            ),
+            current: Some(analysis.facts.short(&crate::plan::analysis::current(tree, name, requirement))),
+            ..provider(analysis, id, name, requirement)
+        });
+        let calls = module
+            .calls
+            .iter()
+            .map(|call| CallRecord { name: &call.name, modules: call.callees().map(|id| &*tree[id].path).collect() });
+        ModuleRecord {
+            path: &module.path,
+            root: module.root.is_some(),
+            providers: providers.collect(),
+            calls: Some(calls.collect()),
+        }
+    };
+    let is_shown = |&id: &ModuleId| filter.is_empty() || filter.in_module(analysis, id).next().is_some();
+    let roots = analysis.roots.iter().map(|view| RootRecord {
+        path: &view.module.path,
+        modules: view.closure.iter().copied().filter(is_shown).map(|id| &*tree[id].path).collect(),
+    });
+    Scan {
+        engine: tree.engine,
+        roots: roots.filter(|root| !root.modules.is_empty()).collect(),
+        modules: tree.modules().filter(|(id, _)| is_shown(id)).map(module).collect(),
+    }
+}

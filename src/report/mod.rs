@@ -1,0 +1,9 @@
+//! Turns plans and findings into text. Each format does its own escaping.
+
+pub mod diff;
+pub mod findings;
+pub mod json;
+pub mod scan;
+pub mod shell;
+pub mod text;
+pub mod upgrade;

@@ -1,0 +1,51 @@
+//! Commands for a POSIX shell. Every path and workspace name stays one word.
+
+use crate::{
+    plan::state::{Replacement, StatePlan},
+    tree::Tree,
+};
+
+pub fn quote(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-./:@+,".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// A directory as `cd` takes it: never as an option.
+pub fn directory(path: &str) -> String {
+    quote(&if path.starts_with('-') { format!("./{path}") } else { path.to_owned() })
+}
+
+fn run_in(dir: &str, command: &str) -> String {
+    if dir == "." { command.to_owned() } else { format!("(cd {} && {command})", directory(dir)) }
+}
+
+/// The commands for the states of one root. Each line stands by itself, so any can be pasted alone.
+pub fn commands(tree: &Tree, states: &[&StatePlan]) -> Vec<String> {
+    let Some(module) = states.first().map(|state| &tree[state.root]) else { return Vec::new() };
+    let (program, dirs) = match &module.terragrunt.units[..] {
+        [] => (tree.engine.program(), std::slice::from_ref(&module.path)),
+        units => ("terragrunt", units),
+    };
+    let root = module.root.as_deref();
+    let has_workspaces = root.is_some_and(|root| root.states.iter().any(|state| state.workspace != "default"));
+    // The state commands need the backend and the modules, but no providers.
+    let preparation = match root.and_then(|root| root.backend.as_ref()) {
+        Some(_) => Some("init"),
+        None => (!module.calls.is_empty()).then_some("get"),
+    };
+    let mut lines = Vec::new();
+    for dir in dirs {
+        lines.extend(preparation.map(|step| run_in(dir, &format!("{program} {step}"))));
+        for state in states {
+            let workspace = state.workspace.as_ref().filter(|_| has_workspaces);
+            let select = workspace.map(|name| format!("TF_WORKSPACE={} ", quote(name))).unwrap_or_default();
+            let command = |Replacement { from, to, .. }: &Replacement| {
+                format!("{select}{program} state replace-provider {from} {to}")
+            };
+            lines.extend(state.replace.iter().map(|replacement| run_in(dir, &command(replacement))));
+        }
+    }
+    lines
+}

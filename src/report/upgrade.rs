@@ -1,0 +1,153 @@
+//! The summary of `provup upgrade`: what changed, where each source came from, and what to run next.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    findings, shell,
+    text::{DIM, PLAIN, Page},
+};
+use crate::{
+    model::finding::{count, listed},
+    plan::{
+        analysis::Analysis,
+        resolve::Evidence,
+        state::{StatePlan, Unread},
+        upgrade::Upgrade,
+    },
+    tree::{Access, Tree},
+};
+
+pub fn summary(page: &mut Page, analysis: &Analysis, plan: &Upgrade, dry_run: bool) {
+    if !page.is_quiet() {
+        changes(page, analysis.facts.tree, plan, dry_run);
+        providers(page, analysis, plan);
+    }
+    findings::write(page, &plan.findings);
+}
+
+fn changes(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
+    let rewrite = &plan.rewrite;
+    let total = count(tree.modules().filter(|(_, module)| module.access == Access::Editable).count(), "module");
+    if rewrite.changes.is_empty() {
+        let has_errors = plan.findings.iter().any(|finding| finding.is_error());
+        page.heading(&if has_errors {
+            format!("No file changed in {total}.")
+        } else {
+            format!("Nothing to change in {total}.")
+        });
+        return;
+    }
+    let verb = if dry_run { "Would change" } else { "Changed" };
+    page.heading(&format!(
+        "{verb} {} in {} of {total}{}",
+        count(rewrite.changes.len(), "file"),
+        rewrite.changed_modules,
+        if dry_run { "." } else { ":" }
+    ));
+    if !dry_run {
+        let describe = |change: &crate::plan::change::Change| {
+            format!("{}{}", change.path, if change.before.is_none() { " (new)" } else { "" })
+        };
+        page.list(&rewrite.changes.iter().map(describe).collect::<Vec<_>>());
+    }
+}
+
+fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
+    let (facts, tree) = (analysis.facts, analysis.facts.tree);
+    let mut sources = BTreeMap::<_, (BTreeSet<Evidence>, BTreeSet<_>)>::new();
+    for (id, module) in tree.modules().filter(|(_, module)| module.access == Access::Editable) {
+        for choice in module.requirements.keys().filter_map(|name| analysis.resolution.choice(id, name)) {
+            let (evidence, modules) = sources.entry(&choice.address).or_default();
+            evidence.insert(choice.evidence);
+            modules.insert(id);
+        }
+    }
+    let mut selected = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for selection in &plan.versions.selections {
+        if let Some(version) = &selection.selected {
+            selected
+                .entry(&selection.address)
+                .or_default()
+                .entry(version)
+                .or_default()
+                .push(&*tree[selection.root].path);
+        }
+    }
+    let mut rows = Vec::new();
+    for (address, (mut evidence, modules)) in sources {
+        // A source that came down or up a call started somewhere, and that is what people ask.
+        if evidence.first().is_some_and(|first| *first < Evidence::Callee) {
+            evidence.retain(|evidence| *evidence < Evidence::Callee);
+        }
+        let versions = selected.remove(address).unwrap_or_default();
+        let mut selects = versions.iter().map(|(version, roots)| match &roots[..] {
+            _ if versions.len() == 1 && analysis.roots.len() == 1 => version.to_string(),
+            roots if roots.len() <= page.limit(1) => format!("{version} in {}", listed(roots)),
+            roots => format!("{version} in {} roots", roots.len()),
+        });
+        let used_by = match modules.first() {
+            Some(&only)
+                if modules.len() == 1 && tree.len() > 1 && tree[only].path.len() <= 20 && &*tree[only].path != "." =>
+            {
+                tree[only].path.to_string()
+            }
+            _ => count(modules.len(), "module"),
+        };
+        rows.push(vec![
+            facts.short(address),
+            listed(evidence.iter().map(|e| e.as_str())),
+            used_by,
+            selects.next().unwrap_or_default(),
+        ]);
+        rows.extend(selects.map(|more| vec![String::new(), String::new(), String::new(), more]));
+    }
+    page.gap();
+    page.table(&["provider", "source from", "needed by", "init selects"], &rows);
+}
+
+pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
+    let pending: Vec<&StatePlan> = plan.states.iter().filter(|state| !state.replace.is_empty()).collect();
+    if !pending.is_empty() {
+        page.heading(if dry_run { "After the upgrade, update the states:" } else { "Next, update the states:" });
+        if !page.is_quiet() {
+            page.paragraph("Copy each state first: the engine's own backup cannot be read by 0.12.");
+        }
+        if pending.iter().any(|state| tree[state.root].root.as_ref().is_some_and(|root| root.backend.is_some())) {
+            page.paragraph("This first `init` may fail on a legacy address; go on all the same.");
+        }
+    }
+    for states in pending.chunk_by(|a, b| a.root == b.root) {
+        page.gap();
+        let root = &tree[states[0].root].path;
+        let note = match states.iter().find_map(|state| state.unread.as_ref()) {
+            Some(Unread::Remote(kind)) => {
+                format!("the state ({kind}) was not read, so these come from the code; run them in each workspace")
+            }
+            Some(Unread::Encrypted) => "the encrypted state was not read, so these come from the code".to_owned(),
+            None => listed(states.iter().filter_map(|state| Some(format!("workspace {}", state.workspace.as_ref()?)))),
+        };
+        page.hanging(DIM, &format!("Root {root}: "), &note, 2);
+        shell::commands(tree, states).iter().for_each(|command| page.line(PLAIN, &format!("  {command}")));
+    }
+    if page.is_quiet() {
+        return;
+    }
+    page.gap();
+    let unread = plan.states.iter().filter(|state| state.unread.is_some() && state.replace.is_empty()).count();
+    if unread > 0 {
+        page.paragraph(&format!(
+            "{} not read; nothing in the code or lock file calls for a command there.",
+            count(unread, "remote state") + if unread == 1 { " was" } else { " were" }
+        ));
+    }
+    if let Some(tally) =
+        findings::tally(&plan.findings).filter(|_| plan.findings.iter().any(|finding| finding.is_error()))
+    {
+        page.paragraph(&format!("{tally}. Settle the errors above and run this again."));
+    } else if dry_run && !plan.rewrite.changes.is_empty() {
+        page.paragraph("Nothing was written. Run again without --dry-run to apply this.");
+    } else if !pending.is_empty() || !plan.rewrite.changes.is_empty() {
+        let lead = if pending.is_empty() { "Next," } else { "Then" };
+        page.paragraph(&format!("{lead} run `{0} init` and `{0} plan` in each root.", tree.engine));
+    }
+}

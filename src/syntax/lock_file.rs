@@ -1,0 +1,63 @@
+//! `.terraform.lock.hcl`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    SyntaxError,
+    document::{Dialect, Document},
+    layout::Lines,
+    value,
+};
+use crate::model::{address::Address, finding::Position, version::Version};
+
+pub const NAME: &str = ".terraform.lock.hcl";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Locked {
+    pub version: Version,
+    pub constraints: Option<String>,
+    pub hashes: BTreeSet<String>,
+    pub position: Position,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LockFile {
+    pub providers: BTreeMap<Address, Locked>,
+}
+
+impl LockFile {
+    pub fn parse(text: &[u8]) -> Result<Self, SyntaxError> {
+        let document = Document::parse(text, Dialect::Native)?;
+        let mut lines = Lines::new(text);
+        let mut providers = BTreeMap::new();
+        for block in document.root().blocks("provider") {
+            let error = |message: &str| document.error(block.node.key.start, message);
+            let address: Address = (block.label(0).and_then(|label| label.parse().ok()))
+                .ok_or_else(|| error("this block's label is not a full provider address"))?;
+            let version = (block.body.string("version").and_then(|text| text.parse().ok()))
+                .ok_or_else(|| error("this block has no valid `version`"))?;
+            let hashes = match block.body.argument("hashes") {
+                Some(list) => value::strings(&text[list.node.value], Dialect::Native)
+                    .ok_or_else(|| error("this block's `hashes` is not a list of strings"))?,
+                None => Vec::new(),
+            };
+            let locked = Locked {
+                version,
+                constraints: block.body.string("constraints").map(String::from),
+                hashes: hashes.into_iter().collect(),
+                position: lines.position(block.node.key.start),
+            };
+            if providers.insert(address, locked).is_some() {
+                return Err(error("this provider is locked twice"));
+            }
+        }
+        Ok(Self { providers })
+    }
+
+    /// Whether the header or an address shows that OpenTofu wrote it.
+    pub fn is_by_tofu(text: &[u8]) -> bool {
+        ["\"tofu init\"", "\"registry.opentofu.org/"]
+            .iter()
+            .any(|mark| memchr::memmem::find(text, mark.as_bytes()).is_some())
+    }
+}

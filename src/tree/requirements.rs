@@ -1,0 +1,242 @@
+//! What a module requires once its override files are applied, by local name.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{Module, SourceFile};
+use crate::{
+    model::{
+        address::{Address, Name, Source},
+        constraint::{self, Constraint, ConstraintError},
+        engine::Engine,
+        finding::{Finding, Location},
+        rule::Rule,
+    },
+    syntax::config::{Entry, Literal, Use, UseKind},
+};
+
+/// A version constraint that is in effect, and where it stands.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    pub text: String,
+    pub constraint: Constraint,
+    pub at: Location,
+    pub in_provider_block: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Declared {
+    pub address: Address,
+    pub spelled: String,
+    pub at: Location,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Requirement {
+    /// The entries, then the first other use in each file. Never empty.
+    pub uses: Vec<(UseKind, Location)>,
+    /// The source that the module spells out.
+    pub declared: Option<Declared>,
+    /// The entries that have no source.
+    pub sourceless: Vec<Location>,
+    /// Whether the entry in effect has a source. An override's entry may have dropped it.
+    pub is_explicit: bool,
+    pub bounds: Vec<Bound>,
+}
+
+impl Requirement {
+    pub fn at(&self) -> &Location {
+        &self.uses[0].1
+    }
+
+    pub fn has_entry(&self) -> bool {
+        self.uses[0].0 == UseKind::Entry
+    }
+
+    pub(super) fn add_use(&mut self, kind: UseKind, at: Location) {
+        match kind {
+            UseKind::Entry => self.uses.insert(0, (kind, at)),
+            _ if self.uses.last().is_some_and(|(last, known)| *last != UseKind::Entry && known.path == at.path) => {}
+            _ => self.uses.push((kind, at)),
+        }
+    }
+}
+
+pub(super) fn invalid_constraint(at: Location, literal: &Literal, cause: Option<ConstraintError>) -> Finding {
+    let message = match (&literal.text, cause) {
+        (Some(text), Some(cause)) => format!("`{text}` is not a version constraint: {cause}"),
+        _ => "a version constraint must be a constant string".to_owned(),
+    };
+    Finding::new(Rule::InvalidConstraint, at, message, "write it like \"~> 1.2\" or \">= 1.2, < 2.0\", or leave it out")
+}
+
+/// `None` for the built-in provider, and for a name that 0.13 rejects, which is reported.
+pub(super) fn local_name(text: &str, at: &Location, findings: &mut Vec<Finding>) -> Option<Name> {
+    let report = |cause| {
+        let (message, new) =
+            (format!("Terraform 0.13 and later reject the local name `{text}`: {cause}"), Name::suggest(text));
+        let help = format!(
+            "rename `{text}` to `{new}` in `required_providers`, `provider` blocks, `provider` arguments and `providers` maps"
+        );
+        findings.push(Finding::new(Rule::InvalidName, at.clone(), message, help));
+    };
+    text.parse::<Name>().map_err(report).ok().filter(|name| !name.is_builtin())
+}
+
+pub(super) fn gather(module: &mut Module, files: &[SourceFile], tests: &[SourceFile], engine: Engine) {
+    for file in files {
+        for entry in file.config.entries() {
+            module.add_entry(entry, file, engine);
+        }
+    }
+    let blocks = files
+        .iter()
+        .filter(|file| !file.is_override)
+        .flat_map(|file| file.config.requirements.iter().map(|b| file.at(b.position)));
+    module.mendable.extend(blocks.skip(1).map(|at| {
+        let message = "this is the module's second `required_providers` block, and only 0.12 allowed that";
+        Finding::new(Rule::MultipleBlocks, at, message, "run `provup upgrade` to merge them")
+    }));
+
+    let tests = tests.iter().flat_map(|file| file.config.uses.iter().map(move |used| (file, used)));
+    for (file, used) in
+        uses_in_effect(files).into_iter().chain(tests.filter(|(_, used)| used.kind == UseKind::ProviderBlock))
+    {
+        let at = file.at(used.position);
+        if let Some(known) = module.requirements.get_mut(used.name.as_str()) {
+            known.add_use(used.kind, at);
+        } else if let Some(name) = local_name(&used.name, &at, &mut module.findings) {
+            module.requirements.entry(name).or_default().add_use(used.kind, at);
+        }
+    }
+    for (_, parent, at) in module.calls.iter().flat_map(|call| &call.handovers) {
+        module.requirements.entry(parent.clone()).or_default().add_use(UseKind::Passed, at.clone());
+    }
+
+    let versions: Vec<_> =
+        files.iter().flat_map(|file| file.config.block_versions.iter().map(move |v| (file, v))).collect();
+    for (index, (file, block)) in versions.iter().enumerate() {
+        let replaced = (versions[index + 1..].iter())
+            .any(|(later, other)| later.is_override && (&other.name, &other.alias) == (&block.name, &block.alias));
+        if let Some(bound) = module.bound(&block.name, &block.version, file, true).filter(|_| !replaced)
+            && let Some(requirement) = module.requirements.get_mut(block.name.as_str())
+        {
+            requirement.bounds.push(bound);
+        }
+    }
+}
+
+/// An override changes a resource's provider only through a `provider` argument,
+/// and an `import` block counts only if its target has no `resource` block.
+fn uses_in_effect(files: &[SourceFile]) -> Vec<(&SourceFile, &Use)> {
+    let all = || files.iter().flat_map(|file| file.config.uses.iter().map(move |used| (file, used)));
+    let overriding: HashMap<_, _> = (all().filter(|(file, used)| file.is_override && used.chosen))
+        .map(|(file, used)| ((used.kind, used.resource.as_str()), (file, used)))
+        .collect();
+    let defined: HashSet<_> = match all().any(|(_, used)| used.kind == UseKind::Import) {
+        true => all().filter(|(_, used)| used.kind == UseKind::Resource).map(|(_, used)| &used.resource).collect(),
+        false => HashSet::new(),
+    };
+    all()
+        .filter_map(|(file, used)| match used.kind {
+            _ if used.resource.is_empty() => Some((file, used)),
+            UseKind::Import if defined.contains(&used.resource) => None,
+            _ if file.is_override => None,
+            kind => Some(overriding.get(&(kind, used.resource.as_str())).copied().unwrap_or((file, used))),
+        })
+        .collect()
+}
+
+impl Module {
+    fn add_entry(&mut self, entry: &Entry, file: &SourceFile, engine: Engine) {
+        let at = file.at(entry.position);
+        let bound = entry.version.as_ref().and_then(|version| self.bound(&entry.name, version, file, false));
+        let declared = entry.source.as_ref().and_then(|source| self.declared(source, file, engine));
+        if let Some(key) = &entry.unknown_key {
+            let help = "an entry takes only `source`, `version` and `configuration_aliases`";
+            self.reject(Finding::new(
+                Rule::InvalidSource,
+                at.clone(),
+                format!("this entry has the unknown key `{key}`"),
+                help,
+            ));
+        }
+        if entry.items.is_some() && entry.version.as_ref().is_some_and(|version| version.is_number) {
+            self.mendable.push(Finding::new(
+                Rule::InvalidConstraint,
+                at.clone(),
+                "this `version` is a number, not a string",
+                MEND,
+            ));
+        }
+        let Some(name) = local_name(&entry.name, &at, &mut self.findings) else { return };
+        if declared.as_ref().is_some_and(|declared| declared.address.is_builtin()) {
+            return;
+        }
+        let requirement = self.requirements.entry(name).or_default();
+        let sources: BTreeSet<_> =
+            requirement.declared.iter().chain(&declared).map(|d| d.address.source(engine).to_string()).collect();
+        if file.is_override {
+            (requirement.bounds, requirement.is_explicit) = (Vec::new(), false);
+        }
+        requirement.add_use(UseKind::Entry, at.clone());
+        requirement.bounds.extend(bound);
+        match declared {
+            Some(declared) => (requirement.declared, requirement.is_explicit) = (Some(declared), true),
+            None => requirement.sourceless.push(at.clone()),
+        }
+        if sources.len() > 1 && !file.is_override {
+            let message =
+                format!("this module gives `{}` two sources: {}", entry.name, crate::model::finding::listed(sources));
+            self.reject(Finding::new(Rule::ConflictingSource, at, message, "remove one of the two entries"));
+        }
+    }
+
+    fn declared(&mut self, literal: &Literal, file: &SourceFile, engine: Engine) -> Option<Declared> {
+        let at = file.at(literal.position);
+        let message = match literal.text.as_ref().map(|text| (text, text.parse::<Source>())) {
+            Some((_, Ok(source))) if source.is_legacy() => return None,
+            Some((text, Ok(source))) => {
+                return Some(Declared { address: source.on(engine), spelled: text.clone(), at });
+            }
+            Some((text, Err(cause))) => format!("`{text}` is not a provider source: {cause}"),
+            None => "a provider source must be a constant string".to_owned(),
+        };
+        self.reject(Finding::new(
+            Rule::InvalidSource,
+            at,
+            message,
+            "write it like \"hashicorp/aws\" or \"example.com/acme/demo\"",
+        ));
+        None
+    }
+
+    fn bound(&mut self, name: &str, literal: &Literal, file: &SourceFile, in_provider_block: bool) -> Option<Bound> {
+        let at = file.at(literal.position);
+        if name == "terraform" {
+            let help = "remove it; `required_version` constrains the engine itself";
+            self.findings.push(Finding::new(
+                Rule::InvalidConstraint,
+                at,
+                "the built-in provider takes no version constraint",
+                help,
+            ));
+            return None;
+        }
+        let parse = |text: &str| constraint::mend(text).and_then(|mended| Ok((mended.parse()?, mended)));
+        match literal.text.as_deref().map(parse) {
+            Some(Ok((constraint, text))) => {
+                if let Some(written) = literal.text.as_ref().filter(|written| **written != text) {
+                    let message = format!("only 0.12 accepts `{written}`; later versions need `{text}`");
+                    self.mendable.push(Finding::new(Rule::InvalidConstraint, at.clone(), message, MEND));
+                }
+                Some(Bound { text, constraint, at, in_provider_block })
+            }
+            other => {
+                self.reject(invalid_constraint(at, literal, other.and_then(Result::err)));
+                None
+            }
+        }
+    }
+}
+
+const MEND: &str = "run `provup upgrade` to respell it";

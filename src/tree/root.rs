@@ -1,0 +1,174 @@
+//! What lies beside a root's code: its backend, local states, lock file and data directory.
+
+use std::{
+    fs::File,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use serde::Deserialize;
+
+use super::{
+    Module,
+    load::Reader,
+    module::{io_failure, unreadable},
+    paths,
+    plugins::{self, Installed},
+    walk::Listing,
+};
+use crate::{
+    model::version::Version,
+    syntax::{
+        config::Backend,
+        lock_file::{self, LockFile},
+        state::{self, State},
+    },
+};
+
+#[derive(Clone, Debug)]
+pub struct StateFile {
+    pub workspace: String,
+    pub path: Arc<str>,
+    /// `None` if it is damaged, which a finding reports.
+    pub state: Option<State>,
+}
+
+#[derive(Debug)]
+pub struct Lock {
+    pub path: Arc<str>,
+    /// `None` if it is damaged, which a finding reports.
+    pub file: Option<LockFile>,
+}
+
+#[derive(Debug)]
+pub struct Root {
+    pub backend: Option<Backend>,
+    pub states: Vec<StateFile>,
+    pub lock: Option<Lock>,
+    /// The providers that an earlier `init` put in the data directory.
+    pub installed: Vec<Installed>,
+    /// Whether something beside the code shows that 0.12 or older last ran here.
+    pub shows_old_engine: bool,
+    /// The call path and directory of each module that `init` recorded.
+    pub(super) downloads: Vec<(String, PathBuf)>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Manifest {
+    modules: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Record {
+    key: String,
+    dir: String,
+}
+
+impl Root {
+    pub(super) fn read(mut listing: Listing, backend: Option<Backend>, module: &mut Module, reader: &Reader) -> Self {
+        let lock = listing.lock.take().map(|text| {
+            let path = paths::shown_in(&module.path, lock_file::NAME);
+            let parsed = text.map_err(io_failure).and_then(|text| LockFile::parse(&text));
+            let help = "restore it from version control, or delete it and lock again";
+            Lock { file: parsed.map_err(|error| module.findings.push(unreadable(&path, &error, help))).ok(), path }
+        });
+        let mut root = Self {
+            backend,
+            states: Vec::new(),
+            lock,
+            installed: Vec::new(),
+            shows_old_engine: false,
+            downloads: Vec::new(),
+        };
+        if listing.has(".terraform") || reader.data_dir != Path::new(".terraform") {
+            root.read_data_dir(&listing.dir, &listing.dir.join(reader.data_dir));
+        }
+        if listing.has(".terraform-version") {
+            let text = std::fs::read_to_string(listing.dir.join(".terraform-version")).unwrap_or_default();
+            root.shows_old_engine |= text.trim().parse().is_ok_and(|version: Version| version < Version::new(0, 13, 0));
+        }
+        for (workspace, file) in root.state_paths(&listing) {
+            let path = paths::relative(&file, reader.cwd);
+            let parsed = match File::open(&file) {
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+                opened => opened.map_err(io_failure).and_then(state::parse),
+            };
+            let help = "restore the state from a backup; no commands are given for it until then";
+            let state = parsed.map_err(|error| module.findings.push(unreadable(&path, &error, help))).ok();
+            root.states.push(StateFile { workspace, path, state });
+        }
+        root
+    }
+
+    fn read_data_dir(&mut self, dir: &Path, data: &Path) {
+        if let Some(stub) = File::open(data.join("terraform.tfstate")).ok().and_then(state::parse_stub) {
+            self.shows_old_engine |= stub.is_old;
+            // `-backend-config` may have supplied the paths that the code leaves out.
+            self.backend = match (self.backend.take(), stub.backend) {
+                (
+                    Some(Backend::Local { path, workspace_dir }),
+                    Backend::Local { path: used, workspace_dir: used_dir },
+                ) => Some(Backend::Local { path: used.or(path), workspace_dir: used_dir.or(workspace_dir) }),
+                (None, remote @ Backend::Remote(_)) => Some(remote),
+                (written, _) => written,
+            };
+        }
+        self.installed = plugins::installed(data);
+        self.shows_old_engine |= self.installed.iter().any(|plugin| plugin.address.is_none());
+        let manifest = paths::read(&data.join("modules/modules.json")).unwrap_or_default();
+        let records =
+            serde_json::from_slice::<Manifest>(&manifest).map(|manifest| manifest.modules).unwrap_or_default();
+        self.downloads = (records.into_iter().filter(|record| !record.key.is_empty()))
+            .map(|record| (record.key, paths::joined(dir, record.dir.replace('\\', "/"))))
+            .collect();
+    }
+
+    fn state_paths(&self, listing: &Listing) -> Vec<(String, PathBuf)> {
+        let (path, workspace_dir) = match &self.backend {
+            Some(Backend::Remote(_)) => return Vec::new(),
+            Some(Backend::Local { path, workspace_dir }) => (path.as_deref(), workspace_dir.as_deref()),
+            None => (None, None),
+        };
+        let place = |set: Option<&str>, usual: &str| {
+            set.filter(|set| !set.is_empty())
+                .or(listing.has(usual).then_some(usual))
+                .map(|path| paths::joined(&listing.dir, path))
+        };
+        let default = place(path, "terraform.tfstate").map(|file| ("default".to_owned(), file));
+        let others = place(workspace_dir, "terraform.tfstate.d")
+            .map(|dir| crate::os::places::children(&dir))
+            .unwrap_or_default();
+        default.into_iter().chain(others.into_iter().map(|(name, dir)| (name, dir.join("terraform.tfstate")))).collect()
+    }
+
+    /// Whether it is run in its own right, even if another module calls it.
+    pub(super) fn stands_alone(&self) -> bool {
+        self.backend.is_some() || !self.states.is_empty() || self.lock.is_some()
+    }
+
+    pub fn lock_file(&self) -> Option<&LockFile> {
+        self.lock.as_ref()?.file.as_ref()
+    }
+
+    pub fn remote_backend(&self) -> Option<&str> {
+        match &self.backend {
+            Some(Backend::Remote(kind)) => Some(kind),
+            _ => None,
+        }
+    }
+
+    pub fn summaries(&self) -> impl Iterator<Item = &state::Summary> {
+        self.states.iter().filter_map(|file| match &file.state {
+            Some(State::Plain(summary)) => Some(summary),
+            _ => None,
+        })
+    }
+
+    /// Whether a state is remote, encrypted or damaged.
+    pub fn has_unread_state(&self) -> bool {
+        self.remote_backend().is_some() || self.summaries().count() < self.states.len()
+    }
+}
