@@ -14,6 +14,10 @@ use rustls::{
 };
 
 pub fn config() -> Result<ClientConfig, Error> {
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds quickly and with a C compiler alone"
+    )]
     let provider = Arc::new(crypto::ring::default_provider());
     let verifier = Verifier { provider: provider.clone(), trusted: OnceLock::new() };
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;

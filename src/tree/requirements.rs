@@ -40,6 +40,8 @@ pub struct Requirement {
     pub sourceless: Vec<Location>,
     /// Whether the entry in effect has a source. An override's entry may have dropped it.
     pub is_explicit: bool,
+    /// An entry gives a source that cannot be read, so nothing may be assumed in its place.
+    pub is_garbled: bool,
     pub bounds: Vec<Bound>,
 }
 
@@ -150,6 +152,7 @@ impl Module {
     fn add_entry(&mut self, entry: &Entry, file: &SourceFile, engine: Engine) {
         let at = file.at(entry.position);
         let bound = entry.version.as_ref().and_then(|version| self.bound(&entry.name, version, file, false));
+        let known_flaws = self.findings.len();
         let declared = entry.source.as_ref().and_then(|source| self.declared(source, file, engine));
         if let Some(key) = &entry.unknown_key {
             let help = "an entry takes only `source`, `version` and `configuration_aliases`";
@@ -160,6 +163,7 @@ impl Module {
                 help,
             ));
         }
+        let is_garbled = self.findings.len() > known_flaws;
         if entry.items.is_some() && entry.version.as_ref().is_some_and(|version| version.is_number) {
             self.mendable.push(Finding::new(
                 Rule::InvalidConstraint,
@@ -180,6 +184,7 @@ impl Module {
         }
         requirement.add_use(UseKind::Entry, at.clone());
         requirement.bounds.extend(bound);
+        requirement.is_garbled |= is_garbled;
         match declared {
             Some(declared) => (requirement.declared, requirement.is_explicit) = (Some(declared), true),
             None => requirement.sourceless.push(at.clone()),

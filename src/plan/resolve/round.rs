@@ -89,6 +89,9 @@ impl<'r, 'a> Round<'r, 'a> {
         if let Some(choice) = &self.fixed[index] {
             return Meaning::Known(choice.clone());
         }
+        if node.requirement.is_some_and(|requirement| requirement.is_garbled) {
+            return Meaning::Blocked;
+        }
         let mut sides = self.below[index].clone();
         let mut evidence = (!sides.is_empty()).then_some(Evidence::Callee);
         for caller in node.callers.iter().filter(|edge| !edge.from_example).map(|edge| edge.other) {

@@ -1,0 +1,13 @@
+//! Tests of the built binary. Each runs in a scratch directory with a scratch HOME,
+//! and no request can leave this machine.
+#![cfg(unix)]
+
+mod cases;
+mod properties;
+mod registry;
+mod rewrite;
+mod sources;
+mod states;
+mod support;
+mod traps;
+mod upgrade;

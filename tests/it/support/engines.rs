@@ -1,0 +1,48 @@
+//! The real programs that `scripts/install-engines` puts in `.engines/`.
+//! A test that needs one is marked `#[ignore]`, and fails if it is run without it.
+
+use std::path::{Path, PathBuf};
+
+use super::Sandbox;
+
+pub const OLD: &str = "terraform-0.12.31";
+pub const FIRST: &str = "terraform-0.13.7";
+pub const TERRAFORM: &str = "terraform-1.15.5";
+pub const TOFU: &str = "tofu-1.11.5";
+
+pub fn installed(environment: &str, program: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(".engines").join(environment).join("bin").join(program);
+    assert!(path.exists(), "{} is missing: run scripts/install-engines", path.display());
+    path
+}
+
+/// `terraform` or `tofu`.
+pub fn program(engine: &str) -> &str {
+    engine.split('-').next().unwrap()
+}
+
+pub fn path(engine: &str) -> PathBuf {
+    installed(engine, program(engine))
+}
+
+pub fn null_plugin() -> Vec<u8> {
+    std::fs::read(installed("plugins", "terraform-provider-null_v2.1.2_x4")).unwrap()
+}
+
+pub fn random_plugin() -> Vec<u8> {
+    std::fs::read(installed("plugins", "terraform-provider-random_v2.3.0_x4")).unwrap()
+}
+
+pub fn platform() -> String {
+    let os = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
+    format!("{os}_{}", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" })
+}
+
+impl Sandbox {
+    /// Puts one engine on PATH.
+    pub fn use_engine(&mut self, engine: &str) {
+        self.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", path(engine).parent().unwrap().display()));
+        self.set("PROVUP_ENGINE", program(engine));
+        self.set("ENGINE", program(engine));
+    }
+}
