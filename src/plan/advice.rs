@@ -44,7 +44,7 @@ pub fn candidates(analysis: &Analysis, name: &Name, hits: &Hits) -> Vec<Candidat
     let in_tree = analysis
         .resolution
         .defaults
-        .declared(name)
+        .declared_anywhere(name)
         .map(|address| Candidate { address: address.clone(), note: "declared in this tree".to_owned() });
     let in_catalogue = analysis.facts.catalogue().providers(name).map(|row| Candidate {
         address: row.address,

@@ -201,7 +201,12 @@ impl Planner<'_, '_> {
         let (facts, resolution, view) = (self.analysis.facts, &self.analysis.resolution, self.view);
         let users = view.closure.iter().filter(|&&id| facts.tree[id].requirements.contains_key(name));
         // A child's name for a provider of another type was handed to it, and is not in the state.
-        let meanings: Vec<_> = users.map(|&id| resolution.meaning(id, name)).collect();
+        let meanings: Vec<_> = users.clone().map(|&id| resolution.meaning(id, name)).collect();
+        // Until the code has a source for the name in writing, a later run could choose another.
+        let is_broken = |&id: &ModuleId| facts.tree[id].is_broken;
+        if view.module.is_broken || (view.closure.iter().any(is_broken) && users.clone().all(is_broken)) {
+            return Verdict::Wait;
+        }
         let is_in_root = view.module.requirements.contains_key(name);
         let own: Vec<_> = meanings
             .iter()

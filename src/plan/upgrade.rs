@@ -44,10 +44,8 @@ pub fn survey(analysis: &Analysis, options: &Options) -> Survey {
 
 pub fn plan(analysis: &Analysis, options: &Options) -> Upgrade {
     let facts = analysis.facts;
-    let Survey { versions, mut states, mut findings } = survey(analysis, options);
+    let Survey { versions, states, mut findings } = survey(analysis, options);
     let mut rewrite = rewrite::plan(analysis, &Request { pins: &versions.pins, target: options.target.as_ref() });
-    // A root's file that could not be read may give a name another source, and a state must not get a wrong one.
-    states.iter_mut().filter(|state| facts.tree[state.root].is_broken).for_each(|state| state.replace.clear());
     findings.append(&mut rewrite.findings);
     findings.extend(facts.tree.findings.iter().chain(&analysis.resolution.conflicts).cloned());
     findings.extend(advice::registry_failures(facts.answers, advice::FELL_BACK));

@@ -85,13 +85,9 @@ fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
             roots if roots.len() <= page.limit(1) => format!("{version} in {}", listed(roots)),
             roots => format!("{version} in {} roots", roots.len()),
         });
-        let used_by = match modules.first() {
-            Some(&only)
-                if modules.len() == 1 && tree.len() > 1 && tree[only].path.len() <= 20 && &*tree[only].path != "." =>
-            {
-                tree[only].path.to_string()
-            }
-            _ => count(modules.len(), "module"),
+        let used_by = match modules.len() <= page.limit(0) {
+            true => listed(modules.iter().map(|&id| &tree[id].path)),
+            false => count(modules.len(), "module"),
         };
         rows.push(vec![
             facts.short(address),
@@ -148,6 +144,6 @@ pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
         page.paragraph("Nothing was written. Run again without --dry-run to apply this.");
     } else if !pending.is_empty() || !plan.rewrite.changes.is_empty() {
         let lead = if pending.is_empty() { "Next," } else { "Then" };
-        page.paragraph(&format!("{lead} run `{0} init` and `{0} plan` in each root.", tree.engine));
+        page.paragraph(&format!("{lead} run `init` and `plan` in each root."));
     }
 }

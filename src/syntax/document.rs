@@ -99,7 +99,7 @@ impl<'a> Document<'a> {
 fn refuse_other_encodings(text: &[u8], dialect: Dialect) -> Result<(), SyntaxError> {
     let cause = match text {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
-            "it is UTF-16, and the engine reads only UTF-8"
+            "it is UTF-16, and the engine needs it saved as UTF-8"
         }
         _ if dialect == Dialect::Json && text.starts_with(BOM) => {
             "it begins with a byte order mark, which the engine rejects in JSON"

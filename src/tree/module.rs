@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     model::{
-        address::Name,
+        address::{Address, Name, Source},
         core_constraint::CoreConstraint,
         engine::Engine,
         finding::{Finding, Location, Position},
@@ -126,6 +126,8 @@ pub struct Module {
     pub mendable: Vec<Finding>,
     pub root: Option<Box<Root>>,
     pub terragrunt: Terragrunt,
+    /// What look like provider addresses in its unreadable files, lock file and states.
+    pub glimpsed: Vec<Address>,
     /// The habits of its files, for a new one to follow.
     pub style: crate::syntax::layout::Style,
     pub(super) findings: Vec<Finding>,
@@ -146,7 +148,8 @@ pub fn io_failure(error: io::Error) -> SyntaxError {
     SyntaxError { position: Position::START, message: error.to_string() }
 }
 
-const MEND: &str = "mend the file, save it as UTF-8, and run again; until then its module is left as it is";
+const MEND: &str =
+    "mend the file, or --exclude its directory if it is no module; until then the module is left as it is";
 
 impl Module {
     pub(super) fn read(listing: Listing, in_scope: bool, reader: &Reader) -> Self {
@@ -165,6 +168,7 @@ impl Module {
             mendable: Vec::new(),
             root: None,
             terragrunt: Terragrunt::default(),
+            glimpsed: Vec::new(),
             style: Default::default(),
             findings: Vec::new(),
             fragments: None,
@@ -199,6 +203,23 @@ impl Module {
         self.findings.push(finding);
     }
 
+    /// Reports a file that cannot be read, and notes the sources that it may give once it is mended.
+    pub(super) fn give_up_on(&mut self, file: &Path, finding: Finding, engine: Engine) {
+        self.findings.push(finding);
+        let text = paths::read(file).unwrap_or_default();
+        let words = text
+            .split(|byte| b"\"\\".contains(byte))
+            .filter(|word| word.len() < 200)
+            .filter_map(|word| str::from_utf8(word).ok());
+        // A registry module's source has three parts too, and no dot in the first.
+        let is_source = |word: &&str| {
+            word.matches('/').count() == 1 || word.split_once('/').is_some_and(|(host, _)| host.contains('.'))
+        };
+        let sources =
+            words.filter(is_source).filter_map(|word| word.parse::<Source>().ok()).filter(|source| !source.is_legacy());
+        self.glimpsed.extend(sources.map(|source| source.on(engine)));
+    }
+
     fn read_file(&mut self, listed: &ListedFile, reader: &Reader) -> Option<SourceFile> {
         let path = paths::shown_in(&self.path, &listed.name);
         let full = self.dir.join(&listed.name);
@@ -208,7 +229,14 @@ impl Module {
             let target = listed.is_link.then(|| dunce::canonicalize(&full)).transpose().map_err(io_failure)?;
             Ok((Config::parse(&text, dialect)?, text, target))
         };
-        let (config, text, target) = read().map_err(|error| self.reject(unreadable(&path, &error, MEND))).ok()?;
+        let (config, text, target) = match read() {
+            Ok(read) => read,
+            Err(error) => {
+                self.is_broken = true;
+                self.give_up_on(&full, unreadable(&path, &error, MEND), reader.engine);
+                return None;
+            }
+        };
         let access = match &target {
             _ if reader.excludes.covers(&full, false) => Access::Excluded,
             Some(target) => reader.access(target, false),

@@ -73,7 +73,13 @@ impl Root {
             let path = paths::shown_in(&module.path, lock_file::NAME);
             let parsed = text.map_err(io_failure).and_then(|text| LockFile::parse(&text));
             let help = "restore it from version control, or delete it and lock again";
-            Lock { file: parsed.map_err(|error| module.findings.push(unreadable(&path, &error, help))).ok(), path }
+            let file = listing.dir.join(lock_file::NAME);
+            Lock {
+                file: parsed
+                    .map_err(|error| module.give_up_on(&file, unreadable(&path, &error, help), reader.engine))
+                    .ok(),
+                path,
+            }
         });
         let mut root = Self {
             backend,
@@ -97,7 +103,8 @@ impl Root {
                 opened => opened.map_err(io_failure).and_then(state::parse),
             };
             let help = "restore the state from a backup; no commands are given for it until then";
-            let state = parsed.map_err(|error| module.findings.push(unreadable(&path, &error, help))).ok();
+            let state =
+                parsed.map_err(|error| module.give_up_on(&file, unreadable(&path, &error, help), reader.engine)).ok();
             root.states.push(StateFile { workspace, path, state });
         }
         root

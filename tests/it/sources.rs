@@ -125,6 +125,9 @@ fn an_example_is_no_evidence_for_the_module_around_it() {
     let sandbox =
         Sandbox::with(&[("m.tf", &uses("aws")), ("examples/x/m.tf", &(needs("fork/aws", "") + &calls("../..")))]);
     assert_eq!(sandbox.upgrade("").source(".", "aws"), "hashicorp/aws catalogue");
+    let sandbox =
+        Sandbox::with(&[("m.tf", &uses("foo")), ("examples/x/m.tf", &(needs("acme/foo", "") + &calls("../..")))]);
+    assert_eq!(sandbox.upgrade("").says("acme/foo (declared in this tree)").source(".", "foo"), "- -");
 }
 
 #[test]
@@ -161,4 +164,37 @@ fn shared_chains_do_not_multiply_with_call_paths() {
     }
     assert_eq!(sandbox.upgrade("").exits(0).list("changed"), ["m60/versions.tf"]);
     sandbox.run("scan --offline").exits(0).says("(see above)");
+}
+
+#[test]
+fn a_root_that_only_calls_a_shared_child_does_not_get_another_roots_fork() {
+    let sandbox = Sandbox::with(&[
+        ("lab/m.tf", &(needs("fork/aws", "") + &calls("../lib"))),
+        ("prod/m.tf", &calls("../lib")),
+        ("prod/terraform.tfstate", &state(&["aws"])),
+        ("lib/m.tf", &uses("aws")),
+    ]);
+    let run = sandbox.upgrade("").exits(1);
+    assert_eq!((run.findings(), run.replacements()), (vec!["conflicting-source lib/m.tf:1".to_owned()], vec![]));
+
+    // An earlier address of the same provider is no fork.
+    sandbox.write("lab/m.tf", needs("hashicorp/github", "") + &calls("../lib"));
+    sandbox.write("lib/m.tf", uses("github"));
+    assert_eq!(sandbox.upgrade("").exits(0).source("lib", "github"), "hashicorp/github caller");
+}
+
+#[test]
+fn nothing_is_guessed_against_what_an_unreadable_file_seems_to_say() {
+    let stored = state(&["registry.terraform.io/acme/ct"]);
+    for (path, text) in [
+        ("broken.tf", needs("acme/ct", "") + "{"),
+        ("invalid.tf", needs("my_org/ct", "")),
+        (".terraform.lock.hcl", lock(&[("acme/ct", "1.0.0")]) + "{"),
+        ("terraform.tfstate", stored[..stored.len() - 2].to_owned()),
+    ] {
+        let sandbox =
+            Sandbox::with(&[("m.tf", &calls("./lib")), (path, &text), ("lib/m.tf", &(uses("ct") + &uses("aws")))]);
+        let run = sandbox.upgrade("").exits(1);
+        assert_eq!([run.source("lib", "ct"), run.source("lib", "aws")], ["- -", "hashicorp/aws catalogue"], "{path}");
+    }
 }

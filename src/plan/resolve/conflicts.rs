@@ -36,8 +36,14 @@ pub fn by_name(facts: Facts, graph: &Graph, index: usize, sides: &Sides) -> Find
         node.name,
         describe(facts, graph, sides)
     );
-    let help =
-        "settle on one with `provup upgrade --move OLD=NEW`, or give them different local names and a `providers` map";
+    let handed = node.callers.iter().map(|edge| &graph.nodes[edge.other]).find(|caller| caller.name != node.name);
+    let help = match handed {
+        Some(caller) => format!(
+            "a `providers` map in {} hands it `{}`, and 1.x needs both sides to be one provider: hand it the same one in every call",
+            facts.tree[caller.module].path, caller.name
+        ),
+        None => "settle on one with `provup upgrade --move OLD=NEW`, or give them different local names and a `providers` map".to_owned(),
+    };
     Finding::new(Rule::ConflictingSource, place(facts, graph, shown), message, help)
 }
 

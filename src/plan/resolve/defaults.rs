@@ -1,7 +1,7 @@
 //! What a name means when no connected module, lock file or state says:
 //! the registry's legacy lookup, the catalogue, then the rest of the tree.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Choice, Evidence};
 use crate::{
@@ -17,23 +17,31 @@ use crate::{
 
 pub struct Defaults<'a> {
     pub(super) facts: Facts<'a>,
-    /// The sources of each type that the modules under PATH spell out.
-    declared: HashMap<Name, BTreeSet<Address>>,
+    /// The sources of each type that the modules under PATH spell out, and whether only examples do.
+    declared: HashMap<Name, BTreeMap<Address, bool>>,
 }
 
 impl<'a> Defaults<'a> {
-    pub fn new<'d>(facts: Facts<'a>, addresses: impl Iterator<Item = &'d Address>) -> Self {
-        let mut declared = HashMap::<Name, BTreeSet<Address>>::new();
-        for address in addresses {
-            if !declared.get(&address.kind).is_some_and(|known| known.contains(address)) {
-                declared.entry(address.kind.clone()).or_default().insert(address.clone());
-            }
+    pub fn new<'d>(facts: Facts<'a>, addresses: impl Iterator<Item = (&'d Address, bool)>) -> Self {
+        let mut declared = HashMap::<Name, BTreeMap<Address, bool>>::new();
+        for (address, in_example) in addresses {
+            *declared.entry(address.kind.clone()).or_default().entry(address.clone()).or_insert(true) &= in_example;
         }
         Self { facts, declared }
     }
 
+    /// The sources of this type that count as evidence.
     pub fn declared(&self, kind: &Name) -> impl Iterator<Item = &Address> {
-        self.declared.get(kind).into_iter().flatten()
+        self.declared
+            .get(kind)
+            .into_iter()
+            .flatten()
+            .filter(|(_, only_examples)| !**only_examples)
+            .map(|(address, _)| address)
+    }
+
+    pub fn declared_anywhere(&self, kind: &Name) -> impl Iterator<Item = &Address> {
+        self.declared.get(kind).into_iter().flat_map(BTreeMap::keys)
     }
 
     /// `constraints` gives the terms of each root concerned. It and `may_run_on_implied` cost

@@ -4,7 +4,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::{
-    model::{address::Name, constraint::Constraint},
+    model::{
+        address::{Address, Name},
+        constraint::Constraint,
+    },
     tree::{ModuleId, Requirement, Tree},
 };
 
@@ -32,6 +35,8 @@ pub struct Graph<'a> {
     groups: Vec<usize>,
     /// The nodes of each group and name that no caller of that name leads to.
     tops: HashMap<(usize, &'a Name), Vec<usize>>,
+    /// The addresses seen in each group's unreadable files.
+    glimpsed: HashMap<usize, Vec<&'a Address>>,
 }
 
 impl<'a> Graph<'a> {
@@ -41,12 +46,16 @@ impl<'a> Graph<'a> {
             by_module: vec![BTreeMap::new(); tree.len()],
             groups: groups(tree),
             tops: HashMap::new(),
+            glimpsed: HashMap::new(),
         };
         for &id in tree.callers_first.iter().rev() {
             let module = &tree[id];
             for (name, requirement) in &module.requirements {
                 let node = graph.node(id, name);
                 graph.nodes[node].requirement = Some(requirement);
+            }
+            for address in &module.glimpsed {
+                graph.glimpsed.entry(graph.groups[id.index()]).or_default().push(address);
             }
             let mut linked = HashSet::new();
             for (call, callee) in module.calls.iter().flat_map(|call| call.callees().map(move |callee| (call, callee)))
@@ -92,6 +101,10 @@ impl<'a> Graph<'a> {
 
     pub fn group(&self, node: usize) -> (usize, &'a Name) {
         (self.groups[self.nodes[node].module.index()], self.nodes[node].name)
+    }
+
+    pub fn glimpsed(&self, node: usize) -> impl Iterator<Item = &'a Address> {
+        self.glimpsed.get(&self.group(node).0).into_iter().flatten().copied()
     }
 
     /// The outermost nodes of this name among the modules connected with `node`.

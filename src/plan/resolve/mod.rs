@@ -17,7 +17,7 @@ use crate::{
         address::{Address, Name},
         finding::Finding,
     },
-    tree::{Access, ModuleId},
+    tree::{Access, Module, ModuleId},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,9 +111,16 @@ pub fn resolve(facts: Facts<'_>) -> Resolution<'_> {
         Some(Choice { evidence: if address == *declared { Evidence::Explicit } else { Evidence::Move }, address })
     };
     let mut fixed: Vec<Option<Choice>> = graph.nodes.iter().map(spelled_out).collect();
+    let calls_outward = |module: &Module| {
+        module.calls.iter().flat_map(|call| call.callees()).any(|id| facts.tree[id].contains(&module.dir))
+    };
+    let is_example: Vec<bool> = facts.tree.modules().map(|(_, module)| calls_outward(module)).collect();
     loop {
         let declared = graph.nodes.iter().zip(&fixed).filter(|(node, _)| facts.tree[node.module].in_scope);
-        let defaults = Defaults::new(facts, declared.filter_map(|(_, choice)| Some(&choice.as_ref()?.address)));
+        let defaults = Defaults::new(
+            facts,
+            declared.filter_map(|(node, choice)| Some((&choice.as_ref()?.address, is_example[node.module.index()]))),
+        );
         let (meanings, conflicts) = Round::run(facts, &graph, &fixed, &defaults);
         let mut progressed = false;
         for ((node, fixed), meaning) in graph.nodes.iter().zip(&mut fixed).zip(&meanings) {

@@ -110,6 +110,19 @@ impl<'r, 'a> Round<'r, 'a> {
                 Meaning::Unresolved | Meaning::Silent => {}
             }
         }
+        // A caller that says nothing still runs this module, and must not get another root's fork.
+        let silent =
+            node.callers.iter().find(|edge| !edge.from_example && self.meanings[edge.other] == Meaning::Silent);
+        if let (Some(silent), Some((theirs, _)), None) = (silent, sides.first_key_value(), self.mapped(index))
+            && let Some(usual) = self.by_default(index).map(|choice| self.facts.after_move(choice.address))
+        {
+            let home = |address: &Address| {
+                self.facts.catalogue().new_home(address).unwrap_or(address.rehosted(self.facts.engine()))
+            };
+            if home(&usual) != home(theirs) {
+                sides.insert(usual, silent.other);
+            }
+        }
         if sides.len() > 1 {
             self.conflicts.push(conflicts::by_name(self.facts, self.graph, index, &sides));
             return Meaning::Blocked;
@@ -123,10 +136,17 @@ impl<'r, 'a> Round<'r, 'a> {
         }
         let recorded = recorded(self.facts, &self.facts.tree[node.module], node.name);
         match recorded.or_else(|| node.requirement.and_then(|_| self.by_default(index))) {
+            Some(choice) if self.is_contradicted(index, &choice.address) => Meaning::Blocked,
             Some(choice) => Meaning::Known(Choice { address: self.facts.after_move(choice.address), ..choice }),
             None if node.requirement.is_some() => Meaning::Unresolved,
             None => Meaning::Silent,
         }
+    }
+
+    /// Whether a file that could not be read, in a connected module, seems to give the name another source.
+    fn is_contradicted(&self, index: usize, address: &Address) -> bool {
+        let mut glimpsed = self.graph.glimpsed(index).filter(|other| other.kind == address.kind).peekable();
+        glimpsed.peek().is_some() && glimpsed.all(|other| other.rehosted(self.facts.engine()) != *address)
     }
 
     fn by_default(&mut self, index: usize) -> Option<Choice> {
