@@ -1,3 +1,4 @@
 //! The only code that changes a user's things.
 
 pub mod files;
+pub mod mirror;

@@ -5,8 +5,10 @@ use std::{path::PathBuf, str::FromStr};
 use clap::{ColorChoice, ValueEnum, builder::BoolishValueParser};
 
 use crate::model::{
-    address::{Name, Source},
+    address::{Host, Name, Source},
     engine::Engine,
+    platform::Platform,
+    version::Version,
 };
 
 #[derive(clap::Args)]
@@ -119,5 +121,96 @@ impl FromStr for Move {
         let (old, new) =
             text.split_once('=').ok_or("expected OLD=NEW, such as hashicorp/github=integrations/github")?;
         Ok(Self(old.trim().parse()?, new.trim().parse()?))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Platforms {
+    /// A platform such as linux_amd64; repeatable [default: `platforms` in provup.toml, else this machine's]
+    #[arg(long, alias = "platforms", env = "PROVUP_PLATFORMS", value_name = "OS_ARCH", value_delimiter = ',')]
+    pub platform: Vec<Platform>,
+}
+
+#[derive(Default, clap::Args)]
+pub struct PluginVersions {
+    /// The version of a plugin file that has none in its name; repeatable
+    #[arg(long, value_name = "NAME=VERSION", value_parser = plugin_version)]
+    pub plugin_version: Vec<(Name, Version)>,
+}
+
+fn selectable(text: &str) -> Result<Version, String> {
+    match text.strip_prefix('v').unwrap_or(text).parse::<Version>() {
+        Ok(version) if version == Version::new(0, 0, 0) => Err("the engine never selects 0.0.0".to_owned()),
+        other => other.map_err(|cause| cause.to_string()),
+    }
+}
+
+fn plugin_version(text: &str) -> Result<(Name, Version), String> {
+    let (name, version) = text.split_once('=').ok_or("expected NAME=VERSION, such as secret=1.0.0")?;
+    Ok((Name::folded(name).map_err(|cause| cause.to_string())?, selectable(version)?))
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Packages from this machine")]
+pub struct PackageOptions {
+    /// Take packages from this mirror before any registry; repeatable
+    #[arg(long, value_name = "DIR")]
+    pub from: Vec<PathBuf>,
+    /// Take plugins from this directory, old-style ones included; repeatable
+    #[arg(long, value_name = "DIR")]
+    pub plugin_dir: Vec<PathBuf>,
+    /// Use this binary or release zip for a provider; repeatable
+    #[arg(long, value_name = "SOURCE[@VERSION]=FILE")]
+    pub plugin: Vec<Plugin>,
+    #[command(flatten)]
+    pub versions: PluginVersions,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plugin {
+    pub source: Source,
+    pub version: Option<Version>,
+    pub file: PathBuf,
+}
+
+impl FromStr for Plugin {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (source, file) = text.split_once('=').ok_or("expected SOURCE=FILE")?;
+        let (source, version) =
+            source.split_once('@').map_or((source, None), |(source, version)| (source, Some(version)));
+        Ok(Self {
+            source: source.parse::<FullSource>()?.0,
+            version: version.map(selectable).transpose()?,
+            file: file.into(),
+        })
+    }
+}
+
+/// `HOST/NAMESPACE`, on a host of the user's own.
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct LocalNamespace(pub Host, pub Name);
+
+impl FromStr for LocalNamespace {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (host, namespace) = text.split_once('/').ok_or("expected HOST/NAMESPACE, such as example.com/acme")?;
+        match host.parse::<Host>().and_then(|host| Ok(Self(host, Name::folded(namespace)?))) {
+            Ok(Self(host, _)) if host.is_public() => {
+                Err("anyone could publish there: use a host of your own, which need not exist".to_owned())
+            }
+            parsed => parsed.map_err(|cause| cause.to_string()),
+        }
+    }
+}
+
+impl TryFrom<String> for LocalNamespace {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
     }
 }

@@ -30,13 +30,18 @@ pub fn run(session: &Session, Command::Verify(output): &Command) -> Result<Statu
     }
     let engine = session.engine.unwrap_or(Engine::Terraform);
     let mut answers = Answers::default();
-    session.gather(&session.registry(engine)?, &mut answers, |answers| drop(catalogue_audit::audit(engine, answers)));
+    let registry = session.registry(engine)?;
+    let (rows, mut findings) = loop {
+        let audit = catalogue_audit::audit(engine, &answers);
+        if !session.look_up(&registry, answers.take_wanted(), &mut answers) {
+            break audit;
+        }
+    };
     if let Some((address, failure)) = answers.failures.first_key_value() {
         let message =
             format!("{} {failure}; {} went unanswered", address.host, finding::count(answers.failures.len(), "lookup"));
         return Err(Error::new(message, "nothing was verified; run it again when the registry answers"));
     }
-    let (rows, mut findings) = catalogue_audit::audit(engine, &answers);
     finding::settle(&mut findings);
     if output.format == Format::Json {
         session.console.print(&json::document(serde_json::json!({ "rows": rows }), &findings));

@@ -8,13 +8,14 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    args::FullSource,
+    args::{FullSource, LocalNamespace},
     error::{Error, Result},
 };
 use crate::{
     model::{
         address::{Name, Source},
         engine::Engine,
+        platform::Platform,
     },
     plan::change::Change,
     syntax::layout::{self, Lines},
@@ -33,6 +34,8 @@ pub struct Settings {
     pub cache_dir: Option<PathBuf>,
     pub exclude: Vec<String>,
     pub map: BTreeMap<Name, FullSource>,
+    pub platforms: Vec<Platform>,
+    pub local_namespace: Option<LocalNamespace>,
 }
 
 pub struct ConfigFile {

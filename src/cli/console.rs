@@ -12,7 +12,13 @@ use super::{
     args::Common,
     error::{Error, Result},
 };
-use crate::report::text::{CYAN, DIM, Detail, Look, Page, RED};
+use crate::{
+    plan::change::Change,
+    report::{
+        diff,
+        text::{CYAN, DIM, Detail, Look, Page, RED},
+    },
+};
 
 pub struct Console {
     out: Look,
@@ -59,8 +65,10 @@ impl Console {
         Page::new(self.out)
     }
 
-    pub fn color(&self) -> bool {
-        self.out.color
+    pub fn show_diff(&self, changes: &[Change]) {
+        if !changes.is_empty() {
+            self.print(&[diff::unified(changes, self.out.color), b"\n".to_vec()].concat());
+        }
     }
 
     pub fn show(&self, page: Page) {

@@ -5,9 +5,12 @@ mod catalogue;
 mod config_file;
 mod console;
 mod error;
+mod lock;
+mod mirror;
 mod pick;
 mod scan;
 mod session;
+mod sources;
 mod upgrade;
 
 use std::process::ExitCode;
@@ -41,6 +44,9 @@ struct Cli {
 enum Command {
     Upgrade(upgrade::Args),
     Scan(scan::Args),
+    Lock(lock::Args),
+    #[command(subcommand)]
+    Mirror(mirror::Command),
     #[command(subcommand)]
     Catalogue(catalogue::Command),
 }
@@ -61,8 +67,13 @@ impl Status {
 fn dispatch(command: Command, common: &Common, console: &Console) -> Result<Status> {
     let session = |paths: &args::Paths| Session::new(common, &paths.paths, console);
     match command {
-        Command::Upgrade(args) => upgrade::run(session(&args.paths)?, &args),
+        Command::Upgrade(args) => upgrade::run(&session(&args.paths)?, &args),
         Command::Scan(args) => scan::run(&session(&args.paths)?, &args),
+        Command::Lock(args) => lock::run(&session(&args.paths)?, &args),
+        Command::Mirror(mirror::Command::Build(args)) => mirror::build(&session(&args.paths)?, &args),
+        Command::Mirror(mirror::Command::Verify(args)) => {
+            mirror::verify(&Session::new(common, &args.paths, console)?, &args)
+        }
         Command::Catalogue(command) => catalogue::run(&Session::new(common, &[], console)?, &command),
     }
 }

@@ -5,11 +5,12 @@ use super::{
     args::{Format, Output, Paths},
     error::Result,
     session::Session,
+    sources::Sources,
 };
 use crate::{
     model::finding,
     plan::{
-        Facts, advice,
+        advice,
         analysis::Analysis,
         filter::{Pattern, ProviderFilter},
     },
@@ -34,10 +35,10 @@ pub struct Args {
 
 pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let tree = session.load()?;
-    let policy = session.policy(&tree, &[])?;
-    let answers = session.answers(&session.registry(tree.engine)?, &tree, &policy, |_| {});
-    let analysis = Analysis::new(Facts { tree: &tree, policy: &policy, answers: &answers });
-    let mut findings = [tree.findings.clone(), advice::registry_failures(&answers, advice::FELL_BACK)].concat();
+    let mut sources = Sources::new(session, &tree, session.policy(&tree, &[], &Default::default())?)?;
+    sources.gather(|_, _| {});
+    let analysis = Analysis::new(sources.facts());
+    let mut findings = [tree.findings.clone(), advice::registry_failures(&sources.answers, advice::FELL_BACK)].concat();
     finding::settle(&mut findings);
     let filter = ProviderFilter(args.provider.clone());
     if args.output.format == Format::Json {

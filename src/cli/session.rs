@@ -9,7 +9,7 @@ use std::{
 use etcetera::BaseStrategy;
 
 use super::{
-    args::{Common, Mapping, Move},
+    args::{Common, Mapping, Move, Platforms, PluginVersions},
     config_file::ConfigFile,
     console::Console,
     error::{Error, Result},
@@ -19,8 +19,9 @@ use crate::{
         address::{Address, Name, Source},
         engine::Engine,
         lookup::Answers,
+        platform::Platform,
     },
-    plan::{Facts, Policy, analysis::Analysis},
+    plan::Policy,
     registry::{self, Registry},
     tree::{self, Excludes, Tree, paths},
 };
@@ -108,10 +109,16 @@ impl<'a> Session<'a> {
         paths::relative(&paths::joined(&self.cwd, path), &self.cwd).to_string()
     }
 
-    pub fn policy(&self, tree: &Tree, moves: &[Move]) -> Result<Policy> {
+    pub fn policy(&self, tree: &Tree, moves: &[Move], versions: &PluginVersions) -> Result<Policy> {
         let engine = tree.engine;
         let map = self.map.iter().map(|(name, source)| (name.clone(), source.on(engine))).collect();
-        let mut policy = Policy { map, moves: BTreeMap::new() };
+        let local_namespace = self.config.settings.local_namespace.clone().map(|own| (own.0, own.1));
+        let mut policy = Policy {
+            map,
+            moves: BTreeMap::new(),
+            local_namespace,
+            plugin_versions: versions.plugin_version.iter().cloned().collect(),
+        };
         for Move(old, new) in moves {
             if policy
                 .moves
@@ -143,27 +150,31 @@ impl<'a> Session<'a> {
         Ok(Registry::new(config, self.cache_dir.clone(), self.offline))
     }
 
-    /// Runs `plan` and fetches what it asked for, until it asks for nothing new.
-    pub fn gather(&self, registry: &Registry, answers: &mut Answers, plan: impl Fn(&Answers)) {
-        while registry.can_answer() {
-            plan(answers);
-            let mut wanted = answers.take_wanted();
-            if wanted.is_empty() {
-                return;
-            }
-            // Legacy lookups go first: they decide which addresses matter, and bring their versions along.
-            if wanted.iter().any(Address::is_legacy) {
-                wanted.retain(Address::is_legacy);
-            }
-            let bar = (!registry.is_offline()).then(|| self.console.progress("Asking registries", wanted.len()));
-            registry.look_up(wanted, answers, &|| bar.iter().for_each(|bar| bar.inc(1)));
+    /// Fetches the next wave of answers. Returns whether there was anything to learn.
+    pub fn look_up(&self, registry: &Registry, mut wanted: BTreeSet<Address>, answers: &mut Answers) -> bool {
+        if wanted.is_empty() || !registry.can_answer() {
+            return false;
         }
+        // Legacy lookups go first: they decide which addresses matter, and bring their versions along.
+        if wanted.iter().any(Address::is_legacy) {
+            wanted.retain(Address::is_legacy);
+        }
+        let bar = (!registry.is_offline()).then(|| self.console.progress("Asking registries", wanted.len()));
+        registry.look_up(wanted, answers, &|| bar.iter().for_each(|bar| bar.inc(1)));
+        true
     }
 
-    /// The answers that the analysis of `tree`, and then `plan`, need.
-    pub fn answers(&self, registry: &Registry, tree: &Tree, policy: &Policy, plan: impl Fn(&Analysis)) -> Answers {
-        let mut answers = Answers::default();
-        self.gather(registry, &mut answers, |answers| plan(&Analysis::new(Facts { tree, policy, answers })));
-        answers
+    pub fn no_tree(&self) -> Tree {
+        Tree::empty(self.cwd.clone(), self.engine.unwrap_or(Engine::Terraform))
+    }
+
+    /// The platforms that the user has named, sorted.
+    pub fn platforms(&self, given: &Platforms) -> Vec<Platform> {
+        let named = if given.platform.is_empty() { &self.config.settings.platforms } else { &given.platform };
+        named.iter().cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn platforms_or_current(&self, given: &Platforms) -> Vec<Platform> {
+        Some(self.platforms(given)).filter(|named| !named.is_empty()).unwrap_or_else(|| vec![Platform::current()])
     }
 }

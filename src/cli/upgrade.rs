@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 
 use super::{
     Status,
-    args::{Format, Moves, Output, Paths},
+    args::{Format, LocalNamespace, Moves, Output, Paths, PluginVersions},
     error::Result,
     pick,
     session::Session,
+    sources::Sources,
 };
 use crate::{
     apply,
     model::{finding, version::Version},
     os,
-    plan::{Facts, advice, analysis::Analysis, upgrade},
+    plan::{advice, analysis::Analysis, layout::Home, upgrade},
     report::{self, json},
 };
 
@@ -38,6 +39,14 @@ pub struct Args {
     /// Constrain each root's unconstrained providers to ~> X.Y of the version in use, else the newest
     #[arg(long)]
     pin: bool,
+    /// Give this address to every unresolved name that has a plugin file
+    #[arg(long, env = "PROVUP_LOCAL_NAMESPACE", value_name = "HOST/NAMESPACE")]
+    local_namespace: Option<LocalNamespace>,
+    /// Also lay out the plugins in ~/.terraform.d/plugins, there
+    #[arg(long)]
+    home_plugins: bool,
+    #[command(flatten)]
+    versions: PluginVersions,
     #[command(flatten)]
     output: Output,
 }
@@ -49,40 +58,47 @@ fn target(text: &str) -> std::result::Result<Version, String> {
     }
 }
 
-pub fn run(session: Session, args: &Args) -> Result<Status> {
-    let tree = session.load()?;
-    let registry = session.registry(tree.engine)?;
-    let mut policy = session.policy(&tree, &args.moves.moves)?;
-    let mut options = upgrade::Options { pin: args.pin, target: args.target.clone(), hits: advice::Hits::new() };
-    let mut answers = session.answers(&registry, &tree, &policy, |analysis| drop(upgrade::survey(analysis, &options)));
-
+/// Finds candidates for the unresolved names, and lets a person at a terminal choose among them.
+fn settle_unresolved(session: &Session, sources: &mut Sources, options: &mut upgrade::Options, args: &Args) {
+    let (engine, registry) = (sources.tree.engine, &sources.registry);
     let can_ask = session.console.can_ask() && args.output.format == Format::Text;
-    if can_ask || !registry.is_offline() {
-        let analysis = Analysis::new(Facts { tree: &tree, policy: &policy, answers: &answers });
-        let names: Vec<_> =
-            advice::unresolved(&analysis).map(|(name, ..)| name.clone()).collect::<BTreeSet<_>>().into_iter().collect();
-        options.hits =
-            names.iter().cloned().zip(os::in_parallel(&names, 8, |name| registry.search(name, tree.engine))).collect();
-        let choices: Vec<_> = names
-            .iter()
-            .filter(|_| can_ask)
-            .map(|name| (name, advice::candidates(&analysis, name, &options.hits)))
-            .collect();
-        for (name, candidates) in choices {
-            let Some(source) = pick::source(&session, name, &candidates, tree.engine) else { continue };
-            if !args.dry_run {
-                pick::offer_to_save(&session, name, &source);
-            }
-            policy.map.insert(name.clone(), source.on(tree.engine));
-            session.gather(&registry, &mut answers, |answers| {
-                drop(upgrade::survey(&Analysis::new(Facts { tree: &tree, policy: &policy, answers }), &options))
-            });
-        }
+    if !can_ask && registry.is_offline() {
+        return;
     }
+    let analysis = Analysis::new(sources.facts());
+    let names: BTreeSet<_> = advice::unresolved(&analysis).map(|(name, ..)| name.clone()).collect();
+    let names: Vec<_> = names.into_iter().collect();
+    options.hits =
+        names.iter().cloned().zip(os::in_parallel(&names, 8, |name| registry.search(name, engine))).collect();
+    let choices: Vec<_> = names
+        .iter()
+        .filter(|_| can_ask)
+        .map(|name| (name, advice::candidates(&analysis, name, &options.hits)))
+        .collect();
+    for (name, candidates) in choices {
+        let Some(source) = pick::source(session, name, &candidates, engine) else { continue };
+        if !args.dry_run {
+            pick::offer_to_save(session, name, &source);
+        }
+        sources.policy.map.insert(name.clone(), source.on(engine));
+        sources.gather(|analysis, _| drop(upgrade::survey(analysis, options)));
+    }
+}
 
-    let analysis = Analysis::new(Facts { tree: &tree, policy: &policy, answers: &answers });
+pub fn run(session: &Session, args: &Args) -> Result<Status> {
+    let tree = session.load()?;
+    let mut policy = session.policy(&tree, &args.moves.moves, &args.versions)?;
+    policy.local_namespace = args.local_namespace.clone().map(|own| (own.0, own.1)).or(policy.local_namespace);
+    let mut sources = Sources::new(session, &tree, policy)?;
+    let home = Home { dir: os::places::home_plugin_dir(), may_write: args.home_plugins };
+    let mut options = upgrade::Options { home, pin: args.pin, target: args.target.clone(), hits: advice::Hits::new() };
+    sources.gather(|analysis, _| drop(upgrade::survey(analysis, &options)));
+    settle_unresolved(session, &mut sources, &mut options, args);
+
+    let analysis = Analysis::new(sources.facts());
     let mut plan = upgrade::plan(&analysis, &options);
     if !args.dry_run {
+        plan.findings.extend(apply::mirror::place_plugins(&mut plan.plugins, &tree));
         plan.findings.extend(apply::files::write(&mut plan.rewrite.changes));
     }
     finding::settle(&mut plan.findings);
@@ -91,10 +107,7 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
     if args.output.format == Format::Json {
         console.print(&json::document(json::upgrade(&analysis, &plan, args.dry_run), &plan.findings));
     } else {
-        if args.dry_run && !plan.rewrite.changes.is_empty() {
-            console.print(&report::diff::unified(&plan.rewrite.changes, console.color()));
-            console.print(b"\n");
-        }
+        console.show_diff(if args.dry_run { &plan.rewrite.changes } else { &[] });
         let mut page = console.page();
         report::upgrade::summary(&mut page, &analysis, &plan, args.dry_run);
         report::upgrade::next_steps(&mut page, &tree, &plan, args.dry_run);

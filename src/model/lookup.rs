@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    hash::Hash,
     sync::{Mutex, PoisonError},
 };
 
@@ -83,21 +84,52 @@ pub struct Candidate {
     pub note: String,
 }
 
-/// A question with no answer yet is noted, so that planning can run again once it is fetched.
+/// Facts that are fetched when a plan asks for them. A question with no answer yet is noted,
+/// so that the caller can fetch it and plan again.
+#[derive(Debug)]
+pub struct OnDemand<K, V> {
+    known: HashMap<K, V>,
+    wanted: Mutex<BTreeSet<K>>,
+}
+
+impl<K, V> Default for OnDemand<K, V> {
+    fn default() -> Self {
+        Self { known: HashMap::new(), wanted: Mutex::default() }
+    }
+}
+
+impl<K: Clone + Ord + Hash, V> OnDemand<K, V> {
+    pub fn get(&self, key: &K) -> Option<&V> {
+        let value = self.known.get(key);
+        if value.is_none() {
+            self.wanted.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone());
+        }
+        value
+    }
+
+    pub fn insert(&mut self, key: K, value: V) {
+        self.known.insert(key, value);
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &V> {
+        self.known.values()
+    }
+
+    pub fn take_wanted(&mut self) -> BTreeSet<K> {
+        std::mem::take(self.wanted.get_mut().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Answers {
-    known: HashMap<Address, Answer>,
+    answers: OnDemand<Address, Answer>,
     /// A failed lookup may still have an answer, from the cache.
     pub failures: BTreeMap<Address, Failure>,
-    wanted: Mutex<BTreeSet<Address>>,
 }
 
 impl Answers {
     pub fn get(&self, address: &Address) -> &Answer {
-        self.known.get(address).unwrap_or_else(|| {
-            self.wanted.lock().unwrap_or_else(PoisonError::into_inner).insert(address.clone());
-            &Answer::Unknown
-        })
+        self.answers.get(address).unwrap_or(&Answer::Unknown)
     }
 
     pub fn listing(&self, address: &Address) -> Option<&Listing> {
@@ -109,14 +141,19 @@ impl Answers {
 
     /// Like `listing`, for an answer that is not worth a request of its own.
     pub fn listing_if_known(&self, address: &Address) -> Option<&Listing> {
-        self.known.contains_key(address).then(|| self.listing(address))?
+        self.answers.known.contains_key(address).then(|| self.listing(address))?
+    }
+
+    /// Whether the registry has said so. This asks nothing.
+    pub fn is_not_found(&self, address: &Address) -> bool {
+        self.answers.known.get(address) == Some(&Answer::NotFound)
     }
 
     pub fn insert(&mut self, address: Address, answer: Answer) {
-        self.known.insert(address, answer);
+        self.answers.insert(address, answer);
     }
 
     pub fn take_wanted(&mut self) -> BTreeSet<Address> {
-        std::mem::take(self.wanted.get_mut().unwrap_or_else(PoisonError::into_inner))
+        self.answers.take_wanted()
     }
 }

@@ -7,6 +7,7 @@ pub mod edit;
 pub mod engine;
 pub mod finding;
 pub mod lookup;
+pub mod package;
 pub mod platform;
 pub mod rule;
 pub mod version;

@@ -15,6 +15,26 @@ pub struct Platform {
 pub struct PlatformError(String);
 
 impl Platform {
+    pub fn os(&self) -> &str {
+        &self.os
+    }
+
+    pub fn arch(&self) -> &str {
+        &self.arch
+    }
+
+    /// Whether Go builds for this system, which tells `linux_amd64` from a directory such as `my_plugins`.
+    pub fn is_known(&self) -> bool {
+        ["linux", "darwin", "windows", "freebsd", "openbsd", "netbsd", "solaris", "illumos", "dragonfly", "aix"]
+            .contains(&self.os())
+    }
+
+    /// The platforms that most lock files cover, the likeliest first.
+    pub fn usual() -> Vec<Self> {
+        let names = ["linux_amd64", "darwin_arm64", "darwin_amd64", "windows_amd64", "linux_arm64"];
+        names.iter().filter_map(|name| name.parse().ok()).collect()
+    }
+
     /// The platform of this machine.
     pub fn current() -> Self {
         let os = match std::env::consts::OS {

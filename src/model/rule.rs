@@ -18,6 +18,7 @@ macro_rules! rules {
 }
 
 rules! {
+    MissingSource "missing-source" Error,
     ConflictingSource "conflicting-source" Error,
     InvalidConstraint "invalid-constraint" Error,
     InvalidSource "invalid-source" Error,
@@ -27,6 +28,7 @@ rules! {
     ModuleCycle "module-cycle" Error,
     NoMatchingRelease "no-matching-release" Error,
     UnknownProvider "unknown-provider" Error,
+    LockStale "lock-stale" Error,
     MovedProvider "moved-provider" Warning,
     ArchivedProvider "archived-provider" Warning,
     ProviderBlockVersion "provider-block-version" Warning,
@@ -48,5 +50,13 @@ rules! {
     RegistryUnavailable "registry-unavailable" Warning,
     StateMismatch "state-mismatch" Warning,
     UnmovableState "unmovable-state" Error,
+    PluginVersion "plugin-version" Error,
+    HomePlugin "home-plugin" Warning,
+    HiddenPlugin "hidden-plugin" Warning,
+    BadPackage "bad-package" Error,
+    PackageUnavailable "package-unavailable" Error,
+    HashMismatch "hash-mismatch" Error,
+    MirrorDamaged "mirror-damaged" Error,
+    MirrorIncomplete "mirror-incomplete" Error,
     CatalogueMismatch "catalogue-mismatch" Error,
 }

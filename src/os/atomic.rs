@@ -54,6 +54,28 @@ impl<'a> Slot<'a> {
         Ok(result)
     }
 
+    /// Where the new bytes are while `write_with` runs.
+    pub fn staging(&self) -> &Path {
+        &self.staging
+    }
+
+    /// Puts in place the directory that `fill` fills.
+    pub fn write_dir(&self, fill: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+        let (temporary, ()) = Temporary::create(self.staging.clone(), |path| fs::create_dir(path))?;
+        fill(&self.staging)?;
+        if self.path.symlink_metadata().is_ok() {
+            self.remove()?;
+        }
+        temporary.persist(self.path)
+    }
+
+    /// Takes a file or a whole directory away in one step, and then deletes it.
+    pub fn remove(&self) -> io::Result<()> {
+        let grave = self.staging.with_extension("provup-old");
+        interrupt::remove(&grave);
+        Temporary::create(grave, |grave| fs::rename(self.path, grave)).map(drop)
+    }
+
     /// Like `write_with`, and the bytes are on the disk before they take the old ones' place.
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
         self.write_with(|file| file.write_all(bytes).and_then(|()| file.sync_data()))

@@ -28,6 +28,12 @@ fn pending() -> MutexGuard<'static, Pending> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Runs a short step that must not fall between the clean-up and the end of the process.
+pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
+    let _pending = pending();
+    step()
+}
+
 pub(super) fn remove(path: &Path) {
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }

@@ -1,5 +1,6 @@
 //! Operating-system plumbing that both `registry` and `apply` need.
 
+pub mod archive;
 pub mod atomic;
 pub mod interrupt;
 pub mod places;

@@ -53,3 +53,23 @@ pub fn home_plugin_dir() -> Option<PathBuf> {
 pub fn old_home_plugin_dirs() -> Vec<PathBuf> {
     home_plugin_dir().into_iter().flat_map(|dir| [dir.join(Platform::current().to_string()), dir]).collect()
 }
+
+/// The directories outside any root that the engine takes for mirrors unless it is told otherwise.
+pub fn implicit_mirrors() -> Vec<PathBuf> {
+    let home = env::home_dir().unwrap_or_default();
+    let shared: Vec<PathBuf> = if cfg!(windows) {
+        from_environment("APPDATA").map(|dir| dir.join("HashiCorp/Terraform/plugins")).into_iter().collect()
+    } else if cfg!(target_os = "macos") {
+        [home, "/".into()].map(|top| top.join("Library/Application Support/io.terraform/plugins")).into()
+    } else {
+        let own = from_environment("XDG_DATA_HOME").unwrap_or(home.join(".local/share"));
+        let system = env::var_os("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share".into());
+        [own].into_iter().chain(env::split_paths(&system)).map(|dir| dir.join("terraform/plugins")).collect()
+    };
+    home_plugin_dir().into_iter().chain(shared).collect()
+}
+
+pub fn on_path(program: &str) -> Option<PathBuf> {
+    let name = format!("{program}{}", env::consts::EXE_SUFFIX);
+    env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(&name)).find(|path| path.is_file())
+}

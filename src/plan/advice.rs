@@ -84,6 +84,9 @@ pub fn unresolved_finding(analysis: &Analysis, name: &Name, at: &Location, hits:
     };
     let mut help =
         format!("add --map {name}=NAMESPACE/{name}, or --map {name}=YOUR.HOST/NAMESPACE/{name} for an in-house plugin");
+    if facts.has_plugin_called(name) {
+        help += "\nit has a plugin file, so --local-namespace YOUR.HOST/NAMESPACE would do too";
+    }
     let candidates = candidates(analysis, name, hits);
     if !candidates.is_empty() {
         help += "\ncandidates, whose publisher you should check first:";

@@ -89,7 +89,7 @@ pub fn needs<'a>(
     let mut needs = Needs::new();
     for &id in closure {
         for (name, requirement) in &tree[id].requirements {
-            if let Some(address) = source(id, name, requirement) {
+            if let Some(address) = source(id, name, requirement).filter(|address| !address.is_builtin()) {
                 let need = needs
                     .entry(address)
                     .or_insert_with(|| Need { users: Vec::new(), constraint: Constraint::default() });
@@ -119,6 +119,12 @@ pub fn is_from_before_0_13(tree: &Tree, id: ModuleId) -> bool {
 }
 
 impl RootView<'_> {
+    /// Whether its lock file and all its code that is on the disk could be read.
+    pub fn is_readable(&self, tree: &Tree) -> bool {
+        self.root.lock.as_ref().is_none_or(|lock| lock.file.is_some())
+            && !self.closure.iter().any(|&id| tree[id].is_broken)
+    }
+
     pub fn locked(&self, address: &Address) -> Option<&Version> {
         Some(&self.root.lock_file()?.providers.get(address)?.version)
     }

@@ -5,9 +5,14 @@ pub mod analysis;
 pub mod catalogue_audit;
 pub mod change;
 pub mod filter;
+pub mod inventory;
+pub mod layout;
+pub mod lock;
+pub mod mirror;
 pub mod resolve;
 pub mod rewrite;
 pub mod state;
+pub mod supply;
 pub mod upgrade;
 pub mod versions;
 
@@ -15,9 +20,10 @@ use std::collections::BTreeMap;
 
 use crate::{
     model::{
-        address::{Address, Name},
+        address::{Address, Host, Name},
         engine::Engine,
         lookup::Answers,
+        version::Version,
     },
     registry::catalogue::Catalogue,
     tree::Tree,
@@ -29,6 +35,10 @@ pub struct Policy {
     pub map: BTreeMap<Name, Address>,
     /// Old address, on the engine's own host if it is a public one, to new address.
     pub moves: BTreeMap<Address, Address>,
+    /// The host and namespace for unresolved names that have a plugin file.
+    pub local_namespace: Option<(Host, Name)>,
+    /// The versions of plugin files that have none in their names.
+    pub plugin_versions: BTreeMap<Name, Version>,
 }
 
 /// Everything that a decision may rest on.
@@ -37,6 +47,7 @@ pub struct Facts<'a> {
     pub tree: &'a Tree,
     pub policy: &'a Policy,
     pub answers: &'a Answers,
+    pub inventory: &'a inventory::Inventory,
 }
 
 impl Facts<'_> {

@@ -241,7 +241,7 @@ impl Planner<'_, '_> {
         let (facts, view) = (self.analysis.facts, self.view);
         let is_old = is_from_before_0_13(facts.tree, view.id);
         let mut suspects = BTreeSet::new();
-        for (address, need) in view.needs.iter().filter(|(address, _)| !address.is_builtin()) {
+        for (address, need) in &view.needs {
             for &(id, name, requirement) in &need.users {
                 if (may_be_legacy || is_old) && (address.kind == *name || id == view.id && !requirement.is_explicit) {
                     suspects.insert(Address::legacy(name, facts.engine()));

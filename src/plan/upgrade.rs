@@ -3,14 +3,15 @@
 use super::{
     advice::{self, Hits},
     analysis::{Analysis, current},
+    layout::{self, Home, Placement},
     rewrite::{self, Request, Rewrite},
     state::{self, StatePlan},
     versions::{self, Versions},
 };
 use crate::model::{finding::Finding, rule::Rule, version::Version};
 
-#[derive(Default)]
 pub struct Options {
+    pub home: Home,
     pub pin: bool,
     pub target: Option<Version>,
     pub hits: Hits,
@@ -27,6 +28,7 @@ pub struct Upgrade {
     pub versions: Versions,
     pub states: Vec<StatePlan>,
     pub rewrite: Rewrite,
+    pub plugins: Vec<Placement>,
     pub findings: Vec<Finding>,
 }
 
@@ -54,7 +56,8 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Upgrade {
         "a remote module is not downloaded, so its providers were not checked",
     ));
     findings.extend(unused_moves(analysis, &states));
-    Upgrade { versions, states, rewrite, findings }
+    let plugins = layout::plan(analysis, &options.home, &mut findings);
+    Upgrade { versions, states, rewrite, plugins, findings }
 }
 
 /// A `--move` that names nothing is most likely misspelt, unless an earlier run has made it.

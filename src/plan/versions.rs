@@ -13,6 +13,7 @@ use crate::{
         constraint::Constraint,
         finding::{Finding, listed},
         lookup::Answer,
+        package::Place,
         rule::Rule,
         version::Version,
     },
@@ -47,7 +48,7 @@ pub struct Versions {
 pub fn plan(analysis: &Analysis, pin: bool) -> Versions {
     let mut versions = Versions::default();
     for view in &analysis.roots {
-        for (address, need) in view.needs.iter().filter(|(address, _)| !address.is_builtin()) {
+        for (address, need) in &view.needs {
             let mut constraint = need.constraint.clone();
             if pin && constraint.is_empty() {
                 constraint = versions.pin(analysis, view, address, need).unwrap_or_default();
@@ -105,11 +106,14 @@ impl Versions {
             self.findings.push(Finding::new(rule, at.clone(), message, help).into_warning())
         };
         let answer = facts.answers.get(address);
-        let newest_allowed = match answer {
-            Answer::Found(listing) => constraint.select(listing.versions()),
-            _ => None,
-        };
-        if *answer == Answer::NotFound {
+        let listed = facts.answers.listing(address).and_then(|listing| constraint.select(listing.versions()));
+        let on_disk = facts.newest_local(Some(view.root), address, &constraint, |place| {
+            !address.host.is_public() || place < Place::Old
+        });
+        let newest_allowed = if address.host.is_public() { listed.max(on_disk) } else { on_disk.or(listed) };
+        if on_disk.is_some() {
+            // A plugin or a mirror serves it, whatever the registry says.
+        } else if *answer == Answer::NotFound {
             let help = "correct the source with --map or --move; a provider that a mirror serves needs nothing";
             warn(Rule::UnknownProvider, format!("{} has no provider {source}", address.host), help.to_owned());
         } else if !constraint.allows_any_from(&Version::new(0, 0, 0)) {

@@ -27,7 +27,7 @@ pub fn read_cli_config(engine: Engine) -> Result<CliConfig, ConfigError> {
         let failed = |cause| ConfigError { path: path.clone(), cause };
         match std::fs::read(&path) {
             Ok(text) => {
-                config.merge(&text).map_err(|error| failed(format!("line {}: {error}", error.position.line)))?
+                config.merge(&text, engine).map_err(|error| failed(format!("line {}: {error}", error.position.line)))?
             }
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
             Err(error) => return Err(failed(error.to_string())),

@@ -4,8 +4,11 @@ mod cache;
 pub mod catalogue;
 mod credentials;
 mod http;
+mod network_mirror;
+mod packages;
 mod protocol;
 pub mod search;
+mod signature;
 mod tls;
 
 use std::{
@@ -15,6 +18,7 @@ use std::{
 };
 
 pub use credentials::{ConfigError, read_cli_config};
+pub use packages::Purpose;
 use url::Url;
 
 use self::{cache::Cache, http::Http};
@@ -24,7 +28,7 @@ use crate::{
         lookup::{Answer, Answers, Failure, Listing},
     },
     os,
-    syntax::cli_config::{CliConfig, Token},
+    syntax::cli_config::{CliConfig, Installation, Token},
 };
 
 /// Enough to ask for 50 providers in three waves, and few enough for a public rate limit.
@@ -38,14 +42,30 @@ struct Service {
     token: Option<Token>,
 }
 
-type Discovery = Arc<OnceLock<Result<Service, Failure>>>;
+/// Makes each value once in a run, however many threads need it.
+struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K: Eq + std::hash::Hash, V: Clone> Memo<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn get_or_init(&self, key: K, make: impl FnOnce() -> V) -> V {
+        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        cell.get_or_init(make).clone()
+    }
+}
+
+/// A checksum list or a signature, which all the platforms of a release share. `None` is a 404.
+type Document = Result<Option<Arc<[u8]>>, Failure>;
 
 pub struct Registry {
     /// `None` when offline.
     http: Option<Http>,
     cache: Cache,
     config: CliConfig,
-    services: Mutex<HashMap<Host, Discovery>>,
+    services: Memo<Host, Result<Service, Failure>>,
+    documents: Memo<Url, Document>,
 }
 
 impl Registry {
@@ -54,12 +74,17 @@ impl Registry {
             http: (!offline).then(Http::from_environment),
             cache: Cache::new(cache_dir),
             config,
-            services: Mutex::default(),
+            services: Memo::new(),
+            documents: Memo::new(),
         }
     }
 
     pub fn is_offline(&self) -> bool {
         self.http.is_none()
+    }
+
+    pub fn installation(&self) -> Option<&Installation> {
+        self.config.installation.as_ref()
     }
 
     /// Whether asking can bring any answer at all.
@@ -105,10 +130,22 @@ impl Registry {
     }
 
     fn list(&self, http: &Http, address: &Address) -> Result<Answer, Failure> {
-        match self.ask(http, address, "versions")? {
-            Some(reply) => protocol::versions(&reply.body, address),
-            None => Ok(Answer::NotFound),
+        let from_registry = || {
+            self.ask(http, address, "versions")?
+                .map_or(Ok(Answer::NotFound), |reply| protocol::versions(&reply.body, address))
+        };
+        let mirrored = if address.is_legacy() { Vec::new() } else { self.mirrored_releases(http, address)? };
+        if mirrored.is_empty() {
+            return from_registry();
         }
+        let mut listing = match self.may_ask_registry(address).then(from_registry).transpose()? {
+            Some(Answer::Found(listing)) => listing,
+            _ => Listing::default(),
+        };
+        listing.releases.extend(mirrored);
+        listing.releases.sort_by(|a, b| a.version.cmp(&b.version));
+        listing.releases.dedup_by(|a, b| a.version == b.version);
+        Ok(Answer::Found(listing))
     }
 
     /// Gets `NAMESPACE/TYPE/endpoint` from the address's registry. `None` is a 404.
@@ -120,10 +157,7 @@ impl Registry {
         )
     }
 
-    /// Discovery runs once for each host, however many threads need it.
     fn service(&self, http: &Http, host: &Host) -> Result<Service, Failure> {
-        let cell =
-            self.services.lock().unwrap_or_else(PoisonError::into_inner).entry(host.clone()).or_default().clone();
         let discover = || {
             let token = credentials::token(&self.config, host)?;
             let document = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
@@ -141,6 +175,6 @@ impl Registry {
             };
             Ok(Service { base: service.map(|service| http::resolve(&from, &service)).transpose()?, token })
         };
-        cell.get_or_init(discover).clone()
+        self.services.get_or_init(host.clone(), discover)
     }
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use crate::model::{
     address::{Address, Source},
     lookup::{Answer, Failure, Listing, Release},
+    package::PackageId,
 };
 
 /// serde's message is left out, since a misdirected reply may hold anything.
@@ -70,4 +71,58 @@ fn same_type(text: &str, asked: &Address) -> Result<Address, Failure> {
         text.parse::<Source>().ok().filter(|source| text.contains('/') && !source.has_host() && !source.is_legacy());
     let address = source.map(|source| source.at(asked.host.clone())).filter(|address| address.kind == asked.kind);
     address.ok_or_else(|| Failure::Broken(format!("its legacy lookup names another provider than `{}`", asked.kind)))
+}
+
+/// The reply of `VERSION/download/OS/ARCH`.
+#[derive(Deserialize)]
+pub struct Download {
+    protocols: Option<Vec<String>>,
+    os: String,
+    arch: String,
+    pub filename: String,
+    pub download_url: String,
+    shasum: String,
+    pub shasums_url: String,
+    pub shasums_signature_url: String,
+    signing_keys: Option<SigningKeys>,
+}
+
+#[derive(Deserialize)]
+struct SigningKeys {
+    gpg_public_keys: Option<Vec<SigningKey>>,
+}
+
+#[derive(Deserialize)]
+struct SigningKey {
+    ascii_armor: String,
+}
+
+impl Download {
+    pub fn check(&self, id: &PackageId) -> Result<(), String> {
+        let protocols = self.protocols.as_deref().unwrap_or_default();
+        if (self.os.as_str(), self.arch.as_str()) != (id.platform.os(), id.platform.arch()) {
+            Err(format!("the registry answered with a package for {}_{}", self.os, self.arch))
+        } else if self.filename.contains(['/', '\\']) || ["", ".", ".."].contains(&self.filename.as_str()) {
+            Err(format!("the registry's file name for it, {:?}, holds a path", self.filename))
+        } else if !protocols.is_empty()
+            && !protocols.iter().any(|protocol| matches!(protocol.split('.').next(), Some("5" | "6")))
+        {
+            Err(format!("it speaks plugin protocol {}, and the engine needs 5 or 6", protocols.join(", ")))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn zh(&self) -> String {
+        format!("zh:{}", self.shasum.to_lowercase())
+    }
+
+    pub fn keys(&self) -> Vec<&str> {
+        self.signing_keys
+            .iter()
+            .flat_map(|keys| &keys.gpg_public_keys)
+            .flatten()
+            .map(|key| key.ascii_armor.as_str())
+            .collect()
+    }
 }

@@ -183,6 +183,13 @@ pub struct UpgradeRecord<'a> {
     changed: Vec<&'a str>,
     states: Vec<StateRecord<'a>>,
     versions: Vec<SelectionRecord<'a>>,
+    plugins: Vec<PluginRecord>,
+}
+
+#[derive(Serialize)]
+struct PluginRecord {
+    from: std::sync::Arc<str>,
+    to: std::sync::Arc<str>,
 }
 
 pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> UpgradeRecord<'a> {
@@ -218,6 +225,11 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
         changed: plan.rewrite.changes.iter().map(|change| &*change.path).collect(),
         states: plan.states.iter().map(|state| StateRecord::new(tree, state, false)).collect(),
         versions: versions.collect(),
+        plugins: plan
+            .plugins
+            .iter()
+            .map(|plugin| PluginRecord { from: tree.shown(&plugin.from), to: tree.shown(&plugin.target()) })
+            .collect(),
     }
 }
 

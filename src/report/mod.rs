@@ -3,6 +3,7 @@
 pub mod diff;
 pub mod findings;
 pub mod json;
+pub mod packages;
 pub mod scan;
 pub mod shell;
 pub mod text;

@@ -20,6 +20,20 @@ use crate::{
 pub fn summary(page: &mut Page, analysis: &Analysis, plan: &Upgrade, dry_run: bool) {
     if !page.is_quiet() {
         changes(page, analysis.facts.tree, plan, dry_run);
+        if !plan.plugins.is_empty() {
+            page.heading(&format!(
+                "{} {} to:",
+                if dry_run { "Would copy" } else { "Copied" },
+                count(plan.plugins.len(), "plugin")
+            ));
+            page.list(
+                &plan
+                    .plugins
+                    .iter()
+                    .map(|plugin| analysis.facts.tree.shown(&plugin.target()).to_string())
+                    .collect::<Vec<_>>(),
+            );
+        }
         providers(page, analysis, plan);
     }
     findings::write(page, &plan.findings);

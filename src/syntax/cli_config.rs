@@ -1,6 +1,10 @@
 //! The engine's own CLI configuration: `.terraformrc`, `*.tfrc` and `*.tfrc.json`.
 
-use std::{collections::HashMap, fmt};
+use std::{
+    collections::HashMap,
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use super::{
     SyntaxError,
@@ -8,7 +12,10 @@ use super::{
     layout::BOM,
     value,
 };
-use crate::model::address::Host;
+use crate::model::{
+    address::{Address, Host},
+    engine::Engine,
+};
 
 /// A bearer token. It has no `Display`, and its `Debug` hides it.
 #[derive(Clone, PartialEq, Eq, serde::Deserialize)]
@@ -30,8 +37,67 @@ impl fmt::Debug for Token {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Origin {
+    Direct,
+    Filesystem(PathBuf),
+    Network(String),
+}
+
+/// One method of a `provider_installation` block.
+#[derive(Clone, Debug)]
+pub struct Method {
+    origin: Origin,
+    /// Each pattern is a host, a namespace and a type, any of which may be `*`.
+    include: Vec<[String; 3]>,
+    exclude: Vec<[String; 3]>,
+}
+
+impl Method {
+    pub fn matches(&self, address: &Address) -> bool {
+        let parts = [address.host.as_str(), address.namespace.as_str(), address.kind.as_str()];
+        let fits =
+            |pattern: &[String; 3]| pattern.iter().zip(parts).all(|(wanted, part)| wanted == "*" || wanted == part);
+        (self.include.is_empty() || self.include.iter().any(fits)) && !self.exclude.iter().any(fits)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Installation(Vec<Method>);
+
+impl Installation {
+    fn origins(&self, address: &Address) -> impl Iterator<Item = &Origin> {
+        self.0.iter().filter(|method| method.matches(address)).map(|method| &method.origin)
+    }
+
+    pub fn is_direct(&self, address: &Address) -> bool {
+        self.origins(address).any(|origin| *origin == Origin::Direct)
+    }
+
+    pub fn reaches_network(&self, address: &Address) -> bool {
+        self.origins(address).any(|origin| !matches!(origin, Origin::Filesystem(_)))
+    }
+
+    pub fn network_mirrors(&self, address: &Address) -> impl Iterator<Item = &str> {
+        self.origins(address)
+            .filter_map(|origin| if let Origin::Network(url) = origin { Some(url.as_str()) } else { None })
+    }
+
+    pub fn filesystem_mirrors(&self) -> impl Iterator<Item = (&Path, &Method)> {
+        self.0.iter().filter_map(|method| {
+            if let Origin::Filesystem(dir) = &method.origin { Some((dir.as_path(), method)) } else { None }
+        })
+    }
+
+    /// Whether an engine that runs in `cwd` looks for `address` in `dir`.
+    pub fn has_mirror_at(&self, dir: &Path, cwd: &Path, address: &Address) -> bool {
+        self.filesystem_mirrors().any(|(path, method)| method.matches(address) && cwd.join(path) == dir)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct CliConfig {
+    pub installation: Option<Installation>,
     pub tokens: HashMap<Host, Token>,
     /// The `providers.v1` URL of each `host` block, which may have none.
     pub hosts: HashMap<Host, Option<String>>,
@@ -41,7 +107,7 @@ pub struct CliConfig {
 
 impl CliConfig {
     /// Adds one file. A later file wins over an earlier one.
-    pub fn merge(&mut self, text: &[u8]) -> Result<(), SyntaxError> {
+    pub fn merge(&mut self, text: &[u8], engine: Engine) -> Result<(), SyntaxError> {
         // The engine goes by the content, not by the file's name.
         let text = text.strip_prefix(BOM).unwrap_or(text);
         let dialect = if text.trim_ascii_start().starts_with(b"{") { Dialect::Json } else { Dialect::Native };
@@ -66,6 +132,31 @@ impl CliConfig {
                 block.body.argument("args").and_then(|args| value::strings(&text[args.node.value], dialect));
             self.helper = block.label(0).map(|name| (name.into(), arguments.unwrap_or_default()));
         }
+        for block in document.root().blocks("provider_installation") {
+            let methods = block.body.filter_map(|method| {
+                let patterns = |name| {
+                    let list =
+                        method.body.argument(name).and_then(|list| value::strings(&text[list.node.value], dialect));
+                    let parse = |pattern: String| {
+                        let host = (pattern.matches('/').count() == 1).then(|| engine.host().to_string());
+                        host.into_iter()
+                            .chain(pattern.split('/').map(str::to_lowercase))
+                            .collect::<Vec<_>>()
+                            .try_into()
+                            .ok()
+                    };
+                    list.into_iter().flatten().filter_map(parse).collect()
+                };
+                let origin = match &*method.name() {
+                    "direct" => Origin::Direct,
+                    "filesystem_mirror" => Origin::Filesystem(method.body.string("path")?.into_owned().into()),
+                    "network_mirror" => Origin::Network(method.body.string("url")?.into()),
+                    _ => return None,
+                };
+                Some(Method { origin, include: patterns("include"), exclude: patterns("exclude") })
+            });
+            self.installation = Some(Installation(methods.collect()));
+        }
         Ok(())
     }
 }
@@ -82,8 +173,8 @@ mod tests {
             host "a.example.com" { services = { "providers.v1" = "http://127.0.0.1:1/v1/" } }
             credentials_helper "vault" { args = ["--x", "y"] }
         "#;
-        config.merge(native).unwrap();
-        config.merge(br#"{"credentials": {"a.example.com": {"token": "second"}}}"#).unwrap();
+        config.merge(native, Engine::Terraform).unwrap();
+        config.merge(br#"{"credentials": {"a.example.com": {"token": "second"}}}"#, Engine::Terraform).unwrap();
         let host = "a.example.com".parse().unwrap();
         assert_eq!(config.tokens[&host].reveal(), "second");
         assert_eq!(config.hosts[&host].as_deref(), Some("http://127.0.0.1:1/v1/"));

@@ -8,7 +8,7 @@ use super::{
     layout::Lines,
     value,
 };
-use crate::model::{address::Address, finding::Position, version::Version};
+use crate::model::{address::Address, constraint::Constraint, engine::Engine, finding::Position, version::Version};
 
 pub const NAME: &str = ".terraform.lock.hcl";
 
@@ -23,13 +23,15 @@ pub struct Locked {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LockFile {
     pub providers: BTreeMap<Address, Locked>,
+    /// The first block whose address, version or constraints are not spelled as the engine insists.
+    pub misspelt: Option<Position>,
 }
 
 impl LockFile {
     pub fn parse(text: &[u8]) -> Result<Self, SyntaxError> {
         let document = Document::parse(text, Dialect::Native)?;
         let mut lines = Lines::new(text);
-        let mut providers = BTreeMap::new();
+        let (mut providers, mut misspelt) = (BTreeMap::new(), None);
         for block in document.root().blocks("provider") {
             let error = |message: &str| document.error(block.node.key.start, message);
             let address: Address = (block.label(0).and_then(|label| label.parse().ok()))
@@ -47,11 +49,41 @@ impl LockFile {
                 hashes: hashes.into_iter().collect(),
                 position: lines.position(block.node.key.start),
             };
+            let is_normal = block.label(0) == Some(address.to_string().into())
+                && block.body.string("version") == Some(locked.version.to_string().into())
+                && locked
+                    .constraints
+                    .iter()
+                    .all(|text| text.parse().is_ok_and(|parsed: Constraint| parsed.to_string() == *text));
+            misspelt = misspelt.or((!is_normal).then_some(locked.position));
             if providers.insert(address, locked).is_some() {
                 return Err(error("this provider is locked twice"));
             }
         }
-        Ok(Self { providers })
+        Ok(Self { providers, misspelt })
+    }
+
+    /// The bytes that the engine writes.
+    pub fn render(&self, engine: Engine) -> Vec<u8> {
+        let mut out = format!(
+            "# This file is maintained automatically by \"{engine} init\".\n# Manual edits may be lost in future updates.\n"
+        );
+        for (address, locked) in &self.providers {
+            out += &format!("\nprovider \"{address}\" {{\n");
+            out += &match &locked.constraints {
+                Some(constraints) => {
+                    format!("  version     = \"{}\"\n  constraints = {}\n", locked.version, value::quoted(constraints))
+                }
+                None => format!("  version = \"{}\"\n", locked.version),
+            };
+            if !locked.hashes.is_empty() {
+                let hashes: String =
+                    locked.hashes.iter().map(|hash| format!("    {},\n", value::quoted(hash))).collect();
+                out += &format!("  hashes = [\n{hashes}  ]\n");
+            }
+            out += "}\n";
+        }
+        out.into_bytes()
     }
 
     /// Whether the header or an address shows that OpenTofu wrote it.

@@ -1,6 +1,7 @@
 //! Bytes to structure and back. Nothing here touches the disk or the network.
 
 pub mod align;
+pub mod binary;
 pub mod cli_config;
 pub mod config;
 pub mod document;
@@ -8,6 +9,7 @@ mod expression;
 mod json;
 pub mod layout;
 pub mod lock_file;
+pub mod mirror_index;
 mod outline;
 mod scanner;
 pub mod state;

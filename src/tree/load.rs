@@ -130,7 +130,7 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
             module.findings.drain(..).map(|finding| if is_excluded { finding.into_warning() } else { finding }),
         );
     }
-    Ok(Tree { engine, engine_clue, modules, callers_first, findings })
+    Ok(Tree { cwd: options.cwd.to_path_buf(), engine, engine_clue, modules, callers_first, findings })
 }
 
 /// The directories that PATH names, and the listings under them. A file stands for its module alone.

@@ -3,6 +3,8 @@
 
 mod graph;
 mod load;
+pub mod mirror;
+pub mod mirror_audit;
 mod module;
 pub mod paths;
 pub mod plugins;
@@ -11,7 +13,12 @@ mod root;
 mod terragrunt;
 mod walk;
 
-use std::{collections::HashSet, ops::Index};
+use std::{
+    collections::HashSet,
+    ops::Index,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 pub use load::{LoadError, Options, load};
 pub use module::{Access, Module, SourceFile, Target};
@@ -31,6 +38,8 @@ impl ModuleId {
 }
 
 pub struct Tree {
+    /// What shown paths are relative to.
+    pub cwd: PathBuf,
     pub engine: Engine,
     /// The file that showed the tree to be OpenTofu's, when no engine was named.
     pub engine_clue: Option<String>,
@@ -42,6 +51,15 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// For a command that reads no code.
+    pub fn empty(cwd: PathBuf, engine: Engine) -> Self {
+        Self { cwd, engine, engine_clue: None, modules: Vec::new(), callers_first: Vec::new(), findings: Vec::new() }
+    }
+
+    pub fn shown(&self, path: &Path) -> Arc<str> {
+        paths::relative(path, &self.cwd)
+    }
+
     pub fn len(&self) -> usize {
         self.modules.len()
     }

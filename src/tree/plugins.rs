@@ -1,6 +1,14 @@
 //! Provider plugins on this machine.
 
-use std::path::Path;
+use std::{fs::File, io::Read, path::Path};
+
+use crate::{
+    model::{
+        package::{Form, LocalPackage, PREFIX, Place},
+        platform::Platform,
+    },
+    syntax::binary,
+};
 
 use crate::model::{
     address::{Address, Name},
@@ -20,11 +28,71 @@ pub struct Installed {
 /// Reads `terraform-provider-NAME[_vVERSION[_xN]][.exe]` as 0.12 did.
 pub fn parse_file_name(file_name: &str) -> Option<(Name, Option<Version>)> {
     let lower = file_name.to_lowercase();
-    let rest = lower.strip_suffix(".exe").unwrap_or(&lower).strip_prefix("terraform-provider-")?;
+    let rest = lower.strip_suffix(".exe").unwrap_or(&lower).strip_prefix(PREFIX)?;
     match rest.split_once("_v") {
         Some((name, version)) => Some((name.parse().ok()?, Some(version.split("_x").next()?.parse().ok()?))),
         None => Some((rest.parse().ok()?, None)),
     }
+}
+
+/// The platform in an executable's header.
+pub fn built_for(file: &Path) -> Option<Platform> {
+    let mut header = Vec::new();
+    File::open(file).ok()?.take(binary::HEADER_LENGTH).read_to_end(&mut header).ok()?;
+    binary::platform(&header)
+}
+
+/// A plugin's platform is that of its `OS_ARCH` directory, else of its header, else this machine's.
+fn bare(path: &Path, kind: Name, version: Option<Version>, place: Place) -> LocalPackage {
+    let claimed =
+        path.parent().and_then(|dir| dir.file_name()?.to_str()?.parse::<Platform>().ok()).filter(Platform::is_known);
+    let header = built_for(path);
+    LocalPackage {
+        place,
+        path: path.to_path_buf(),
+        form: Form::Binary,
+        kind,
+        address: None,
+        version: version.filter(|version| *version != Version::new(0, 0, 0)),
+        built_for: header
+            .clone()
+            .filter(|header| claimed.as_ref().is_some_and(|claimed| binary::contradicts(header, claimed))),
+        platform: claimed.or(header).unwrap_or_else(Platform::current),
+    }
+}
+
+/// The old-style plugins directly in `dir`.
+pub fn loose(dir: &Path, place: Place) -> Vec<LocalPackage> {
+    let plugin = |(name, path): (String, std::path::PathBuf)| {
+        parse_file_name(&name).filter(|_| path.is_file()).map(|(kind, version)| bare(&path, kind, version, place))
+    };
+    children(dir).into_iter().filter_map(plugin).collect()
+}
+
+/// The old-style plugins in `dir` and in its `OS_ARCH` directories.
+pub fn in_plugin_dir(dir: &Path, place: Place) -> Vec<LocalPackage> {
+    let platforms = children(dir).into_iter().filter(|(name, _)| name.parse::<Platform>().is_ok());
+    platforms.flat_map(|(_, dir)| loose(&dir, place)).chain(loose(dir, place)).collect()
+}
+
+/// The plugin or release zip that a user gives for `address`.
+pub fn named(path: &Path, address: Address, version: Option<Version>) -> Result<LocalPackage, &'static str> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let package = match name.strip_suffix(".zip").map(|stem| stem.rsplitn(4, '_').collect::<Vec<_>>()).as_deref() {
+        _ if !path.is_file() => return Err("it is not a file"),
+        None => bare(
+            path,
+            address.kind.clone(),
+            version.or(parse_file_name(&name).and_then(|(_, version)| version)),
+            Place::Named,
+        ),
+        Some([arch, os, in_name, _]) if let Ok(platform) = format!("{os}_{arch}").parse() => {
+            let package = bare(path, address.kind.clone(), version.or(in_name.parse().ok()), Place::Named);
+            LocalPackage { form: Form::Zip, platform, ..package }
+        }
+        Some(_) => return Err("a zip must be called NAME_VERSION_OS_ARCH.zip"),
+    };
+    Ok(LocalPackage { address: Some(address), ..package })
 }
 
 pub(super) fn installed(data_dir: &Path) -> Vec<Installed> {

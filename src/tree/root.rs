@@ -12,13 +12,17 @@ use serde::Deserialize;
 use super::{
     Module,
     load::Reader,
+    mirror::Mirror,
     module::{io_failure, unreadable},
     paths,
     plugins::{self, Installed},
     walk::Listing,
 };
 use crate::{
-    model::version::Version,
+    model::{
+        package::{LocalPackage, PREFIX, Place},
+        version::Version,
+    },
     syntax::{
         config::Backend,
         lock_file::{self, LockFile},
@@ -34,20 +38,34 @@ pub struct StateFile {
     pub state: Option<State>,
 }
 
+impl StateFile {
+    pub fn summary(&self) -> Option<&state::Summary> {
+        match &self.state {
+            Some(State::Plain(summary)) => Some(summary),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Lock {
     pub path: Arc<str>,
+    /// Where its bytes are, past any link.
+    pub real: PathBuf,
+    pub text: Vec<u8>,
     /// `None` if it is damaged, which a finding reports.
     pub file: Option<LockFile>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Root {
     pub backend: Option<Backend>,
     pub states: Vec<StateFile>,
     pub lock: Option<Lock>,
     /// The providers that an earlier `init` put in the data directory.
     pub installed: Vec<Installed>,
+    /// Its own plugin files and plugin directory.
+    pub plugins: Vec<LocalPackage>,
     /// Whether something beside the code shows that 0.12 or older last ran here.
     pub shows_old_engine: bool,
     /// The call path and directory of each module that `init` recorded.
@@ -70,25 +88,26 @@ struct Record {
 impl Root {
     pub(super) fn read(mut listing: Listing, backend: Option<Backend>, module: &mut Module, reader: &Reader) -> Self {
         let lock = listing.lock.take().map(|text| {
-            let path = paths::shown_in(&module.path, lock_file::NAME);
-            let parsed = text.map_err(io_failure).and_then(|text| LockFile::parse(&text));
+            let (path, file) = (paths::shown_in(&module.path, lock_file::NAME), listing.dir.join(lock_file::NAME));
+            let parsed =
+                text.map_err(io_failure).and_then(|text| Ok((LockFile::parse(&text)?, text.as_slice().to_vec())));
             let help = "restore it from version control, or delete it and lock again";
-            let file = listing.dir.join(lock_file::NAME);
-            Lock {
-                file: parsed
-                    .map_err(|error| module.give_up_on(&file, unreadable(&path, &error, help), reader.engine))
-                    .ok(),
-                path,
-            }
+            let (parsed, text) = parsed
+                .map_err(|error| module.give_up_on(&file, unreadable(&path, &error, help), reader.engine))
+                .ok()
+                .unzip();
+            let real = if listing.lock_is_link { dunce::canonicalize(&file).unwrap_or(file) } else { file };
+            Lock { path, real, text: text.unwrap_or_default(), file: parsed }
         });
-        let mut root = Self {
-            backend,
-            states: Vec::new(),
-            lock,
-            installed: Vec::new(),
-            shows_old_engine: false,
-            downloads: Vec::new(),
-        };
+        let mut root = Self { backend, lock, ..Self::default() };
+        if listing.has("terraform.d") {
+            let dir = listing.dir.join("terraform.d").join("plugins");
+            root.plugins
+                .extend(Mirror::read(&dir).into_local(Place::Implicit).chain(plugins::in_plugin_dir(&dir, Place::Old)));
+        }
+        if listing.others.iter().any(|name| name.starts_with(PREFIX)) {
+            root.plugins.extend(plugins::loose(&listing.dir, Place::Old));
+        }
         if listing.has(".terraform") || reader.data_dir != Path::new(".terraform") {
             root.read_data_dir(&listing.dir, &listing.dir.join(reader.data_dir));
         }
@@ -124,6 +143,7 @@ impl Root {
             };
         }
         self.installed = plugins::installed(data);
+        self.plugins.extend(plugins::in_plugin_dir(&data.join("plugins"), Place::Old));
         self.shows_old_engine |= self.installed.iter().any(|plugin| plugin.address.is_none());
         let manifest = paths::read(&data.join("modules/modules.json")).unwrap_or_default();
         let records =
@@ -168,10 +188,7 @@ impl Root {
     }
 
     pub fn summaries(&self) -> impl Iterator<Item = &state::Summary> {
-        self.states.iter().filter_map(|file| match &file.state {
-            Some(State::Plain(summary)) => Some(summary),
-            _ => None,
-        })
+        self.states.iter().filter_map(StateFile::summary)
     }
 
     /// Whether a state is remote, encrypted or damaged.

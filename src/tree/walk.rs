@@ -27,6 +27,7 @@ pub struct Listing {
     /// States, plugins, lock files, tests and other things of the engine's.
     pub others: Vec<String>,
     pub lock: Option<io::Result<Vec<u8>>>,
+    pub lock_is_link: bool,
     subdirs: Vec<PathBuf>,
 }
 
@@ -47,6 +48,7 @@ pub fn is_test(name: &str) -> bool {
 impl Listing {
     pub fn read(dir: PathBuf) -> io::Result<Self> {
         let (mut files, mut others, mut subdirs) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lock_is_link = false;
         for entry in dir.read_dir()? {
             let entry = entry?;
             let kind = entry.file_type()?;
@@ -69,12 +71,13 @@ impl Listing {
             if is_file && is_config(&name) {
                 files.push(ListedFile { name, is_link: kind.is_symlink() });
             } else if name.starts_with("terra") || name.starts_with(['.', 'v']) || name == "tests" || is_test(&name) {
+                lock_is_link |= name == lock_file::NAME && kind.is_symlink();
                 others.push(name);
             }
         }
         files.sort_by(|a, b| a.name.cmp(&b.name));
         let lock = others.iter().any(|name| name == lock_file::NAME).then(|| paths::read(&dir.join(lock_file::NAME)));
-        Ok(Self { dir, files, others, lock, subdirs })
+        Ok(Self { dir, files, others, lock, lock_is_link, subdirs })
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -3,6 +3,9 @@
 #![cfg(unix)]
 
 mod cases;
+mod lock;
+mod mirror;
+mod plugins;
 mod properties;
 mod registry;
 mod rewrite;

@@ -54,13 +54,15 @@ impl<'a> Defaults<'a> {
     ) -> Option<Choice> {
         let (facts, catalogue) = (self.facts, self.facts.catalogue());
         let implied = Address::implied(name, facts.engine());
+        let as_plugin = || facts.in_local_namespace(name).map(|address| Choice { address, evidence: Evidence::Plugin });
         let Some((home, old, evidence)) = self.legacy_homes(name) else {
             return match self.declared(name).collect::<Vec<_>>()[..] {
-                [] => catalogue
+                [] => (catalogue
                     .standing(name, Standing::Community)
-                    .map(|address| Choice { address, evidence: Evidence::Catalogue }),
+                    .map(|address| Choice { address, evidence: Evidence::Catalogue }))
+                .or_else(as_plugin),
                 [only] => Some(Choice { address: only.clone(), evidence: Evidence::Tree }),
-                _ => None,
+                _ => as_plugin(),
             };
         };
         if home != implied && (old.contains(&implied) || catalogue.new_home(&implied).is_some()) && may_run_on_implied()

@@ -30,6 +30,8 @@ pub enum Evidence {
     Registry,
     Catalogue,
     Tree,
+    /// `--local-namespace`.
+    Plugin,
     /// The `hashicorp/NAME` that the code may be working on today.
     Implied,
     Callee,
@@ -47,6 +49,7 @@ impl Evidence {
             Self::Registry => "registry",
             Self::Catalogue => "catalogue",
             Self::Tree => "tree",
+            Self::Plugin => "plugin",
             Self::Implied => "implied",
             Self::Callee => "callee",
             Self::Caller => "caller",

@@ -56,6 +56,11 @@ pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
+pub fn package(source: &str, version: &str, platform: &str) -> Vec<u8> {
+    let name = format!("terraform-provider-{}_v{version}", source.rsplit('/').next().unwrap());
+    zip(&[(&name, format!("{source} {version} {platform}").as_bytes()), ("docs/", b""), ("docs/LICENSE", b"none\n")])
+}
+
 #[derive(Default)]
 struct Content {
     documents: HashMap<String, Value>,
@@ -184,6 +189,16 @@ impl Registry {
         self.respond(&format!("{dir}/SUMS.sig"), [Response::bytes(sign(&KEY, sums.as_bytes()))]);
         self.respond(&format!("{dir}/SUMS"), [Response::bytes(sums.into_bytes())]);
         self.list_on(source, version, &zips.iter().map(|(platform, _)| *platform).collect::<Vec<_>>());
+    }
+
+    /// Publishes a small package for each of `PLATFORMS`. `init` never starts a plugin, so any bytes do.
+    pub fn publish(&self, source: &str, version: &str) {
+        self.publish_zips(source, version, &PLATFORMS.map(|platform| (platform, package(source, version, platform))));
+    }
+
+    /// How many zips were asked for since the last call.
+    pub fn take_downloads(&self) -> usize {
+        self.take_paths().iter().filter(|path| path.ends_with(".zip")).count()
     }
 
     /// Publishes a real plugin for this machine.

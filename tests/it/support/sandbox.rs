@@ -95,10 +95,18 @@ impl Sandbox {
 
     /// Every file's bytes, or a link's target.
     pub fn snapshot(&self) -> BTreeMap<String, Vec<u8>> {
-        let (mut files, mut dirs) = (BTreeMap::new(), vec![self.path("")]);
+        self.snapshot_of("")
+    }
+
+    pub fn files_in(&self, top: &str) -> Vec<String> {
+        self.snapshot_of(top).into_keys().collect()
+    }
+
+    pub fn snapshot_of(&self, top: &str) -> BTreeMap<String, Vec<u8>> {
+        let (mut files, mut dirs) = (BTreeMap::new(), vec![self.path(top)]);
         while let Some(dir) = dirs.pop() {
             for path in dir.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-                let name = path.strip_prefix(self.path("")).unwrap().to_str().unwrap().to_owned();
+                let name = path.strip_prefix(self.path(top)).unwrap().to_str().unwrap().to_owned();
                 match fs::read_link(&path) {
                     Ok(target) => drop(files.insert(name, target.into_os_string().into_encoded_bytes())),
                     Err(_) if path.is_dir() => dirs.push(path),

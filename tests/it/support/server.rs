@@ -103,6 +103,13 @@ impl Server {
         server
     }
 
+    /// A static HTTPS server for `dir`.
+    pub fn files(dir: std::path::PathBuf) -> Self {
+        Self::start(true, move |request| {
+            std::fs::read(dir.join(&request.path[1..])).map_or(Response::status(404), Response::bytes)
+        })
+    }
+
     pub fn url(&self) -> String {
         format!("{}:{}", if self.certificate.is_some() { "https://localhost" } else { "http://127.0.0.1" }, self.port)
     }

@@ -1,0 +1,249 @@
+//! Puts packages into a mirror or a plugin directory, keeps a mirror's indexes true, and prunes it.
+//! At every moment the indexes name only packages that are there.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::de::DeserializeOwned;
+
+use crate::{
+    model::{
+        address::Address,
+        finding::{Finding, Location},
+        package::{Form, Hashes, Package, PackageId, is_executable_name},
+        rule::Rule,
+        version::Version,
+    },
+    os::{
+        archive,
+        atomic::{self, Slot},
+        places,
+    },
+    plan::layout::Placement,
+    syntax::mirror_index::{self, Archives, INDEX, Index},
+    tree::{Tree, mirror::Mirror, paths},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    /// Zips with JSON indexes, for a filesystem or network mirror
+    Packed,
+    /// Directories, which `init` links to instead of copying
+    Unpacked,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Added,
+    Kept,
+    /// What was there was damaged.
+    Repaired,
+}
+
+impl Action {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Kept => "kept",
+            Self::Repaired => "repaired",
+        }
+    }
+}
+
+/// Keeps in `placements` those that were made, and reports the rest.
+pub fn place_plugins(placements: &mut Vec<Placement>, tree: &Tree) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    placements.retain(|placement| {
+        let at = Location::whole(tree.shown(&placement.target()));
+        let report = |cause| {
+            Finding::new(
+                Rule::WriteFailed,
+                at,
+                format!("cannot copy the plugin here: {cause}"),
+                "run again once the cause is gone",
+            )
+        };
+        place_plugin(placement).map_err(|cause| findings.push(report(cause))).is_ok()
+    });
+    findings
+}
+
+fn place_plugin(placement: &Placement) -> io::Result<()> {
+    let Placement { id, from, mirror } = placement;
+    let target = id.unpacked_in(mirror);
+    let slot = atomic::prepare(&target)?;
+    match places::children(&target).iter().any(|(name, _)| is_executable_name(name, &id.address.kind)) {
+        true => Ok(()),
+        false if target.read_dir().is_ok_and(|mut entries| entries.next().is_some()) => {
+            Err(io::Error::other("the directory holds other files"))
+        }
+        false => slot.write_dir(|dir| archive::unpack(from, Form::Binary, id, dir)),
+    }
+}
+
+/// One writer at a time: a second run waits here until the first is done.
+pub struct Builder<'a> {
+    dir: &'a Path,
+    layout: Layout,
+    dry_run: bool,
+    _lock: Option<File>,
+}
+
+fn read_document<T: DeserializeOwned + Default>(path: &Path) -> T {
+    // A damaged index is made anew from the packages beside it.
+    paths::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+fn write_document(path: &Path, document: &impl serde::Serialize, is_empty: bool) -> io::Result<()> {
+    let (slot, bytes) = (Slot::claim(path), mirror_index::render(document));
+    match paths::read_optional(path)? {
+        Some(_) if is_empty => fs::remove_file(path),
+        old if is_empty || old.as_ref() == Some(&bytes) => Ok(()),
+        _ => slot.write(&bytes),
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub fn open(dir: &'a Path, layout: Layout, dry_run: bool) -> io::Result<Self> {
+        if !dry_run {
+            fs::create_dir_all(dir)?;
+        }
+        Ok(Self { dir, layout, dry_run, _lock: File::open(dir).ok().filter(|dir| dir.lock().is_ok()) })
+    }
+
+    pub fn target(&self, id: &PackageId) -> (PathBuf, Form) {
+        match self.layout {
+            Layout::Packed => (id.packed_in(self.dir), Form::Zip),
+            Layout::Unpacked => (id.unpacked_in(self.dir), Form::Directory),
+        }
+    }
+
+    pub fn put(&self, id: &PackageId, package: &Package) -> io::Result<Action> {
+        let (target, form) = self.target(id);
+        let action = match target.symlink_metadata() {
+            Err(_) => Action::Added,
+            Ok(_) => self.judge_existing(id, package, &target, form)?,
+        };
+        if action != Action::Kept && !self.dry_run {
+            let slot = atomic::prepare(&target)?;
+            match form {
+                Form::Zip => slot.write_with(|file| {
+                    archive::pack(&package.path, package.form, id, file).and_then(|()| file.sync_data())
+                })?,
+                _ => slot.write_dir(|dir| archive::unpack(&package.path, package.form, id, dir))?,
+            }
+        }
+        Ok(action)
+    }
+
+    /// A sound package of the same version is replaced only by a signed one: lock files may hold its hashes.
+    fn judge_existing(&self, id: &PackageId, package: &Package, target: &Path, form: Form) -> io::Result<Action> {
+        if form == Form::Zip && (target == package.path || archive::zh(target).ok() == package.hashes.zh) {
+            return Ok(Action::Kept);
+        }
+        let Ok(there) = archive::inspect(target, form, id) else { return Ok(Action::Repaired) };
+        let is_signed = !package.signed.is_empty();
+        if there.h1 == package.hashes.h1 {
+            let is_whole = if form == Form::Zip { !is_signed } else { archive::can_run(target, id) };
+            return Ok(if is_whole { Action::Kept } else { Action::Repaired });
+        }
+        let document: Archives = read_document(&target.with_file_name(format!("{}.json", id.version)));
+        match is_signed
+            || document
+                .archives
+                .get(&id.platform.to_string())
+                .is_some_and(|listed| package.hashes.any_in(&listed.hashes))
+        {
+            true => Ok(Action::Repaired),
+            false => Err(io::Error::other(
+                "the mirror holds a different package of this version; give the new one another version, or delete the old",
+            )),
+        }
+    }
+
+    /// Lists every zip in the indexes, keeps what others put there, and drops what is gone or `leaving`.
+    pub fn index(
+        &self,
+        fresh: &BTreeMap<&PackageId, &Hashes>,
+        leaving: &BTreeSet<&PackageId>,
+    ) -> Result<(), (PathBuf, io::Error)> {
+        let mirror = Mirror::read(self.dir);
+        for (address, dir) in mirror.providers.iter().filter(|_| !self.dry_run) {
+            if self.layout == Layout::Packed || dir.join(INDEX).exists() {
+                let zips = mirror.packages.iter().filter(|(id, form, _)| id.address == *address && *form == Form::Zip);
+                let zips: Vec<_> = zips.map(|(id, _, path)| (id, path.as_path(), leaving.contains(id))).collect();
+                index_provider(dir, &zips, fresh).map_err(|error| (dir.clone(), error))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The packages of every version that is not `needed`. Other platforms of a needed version stay.
+    pub fn surplus(&self, needed: &BTreeSet<(&Address, &Version)>) -> Vec<(PackageId, Form, PathBuf)> {
+        let mut packages = Mirror::read(self.dir).packages;
+        // A directory above the package that is a link leads out of the mirror.
+        let is_inside =
+            |path: &Path| path.ancestors().skip(1).take_while(|dir| *dir != self.dir).all(|dir| !dir.is_symlink());
+        packages.retain(|(id, _, path)| !needed.contains(&(&id.address, &id.version)) && is_inside(path));
+        packages
+    }
+
+    pub fn remove(&self, path: &Path) -> io::Result<()> {
+        if !self.dry_run {
+            Slot::claim(path).remove()?;
+            // `remove_dir` takes only what is empty.
+            let _ = path.ancestors().skip(1).take_while(|dir| *dir != self.dir).try_for_each(fs::remove_dir);
+        }
+        Ok(())
+    }
+}
+
+/// `zips` holds each zip in `dir`, and whether it is about to be removed.
+fn index_provider(
+    dir: &Path,
+    zips: &[(&PackageId, &Path, bool)],
+    fresh: &BTreeMap<&PackageId, &Hashes>,
+) -> io::Result<()> {
+    let mut index: Index = read_document(&dir.join(INDEX));
+    let listed = index.versions.keys().filter(|version| version.parse::<Version>().is_ok()).cloned();
+    let versions: BTreeSet<String> = listed.chain(zips.iter().map(|(id, ..)| id.version.to_string())).collect();
+    let mut emptied = Vec::new();
+    for version in versions {
+        let path = dir.join(format!("{version}.json"));
+        let mut document: Archives = read_document(&path);
+        let stays = |name: &str| {
+            dir.join(name).is_file() && !zips.iter().any(|(_, path, leaves)| *leaves && path.ends_with(name))
+        };
+        document.archives.retain(|_, archive| archive.file_name().is_none_or(stays));
+        for &(id, zip, _) in zips.iter().filter(|(id, _, leaves)| !leaves && id.version.to_string() == version) {
+            let platform = id.platform.to_string();
+            let hashes = match (fresh.get(id), document.archives.get(&platform)) {
+                (Some(hashes), Some(listed)) if hashes.any_in(&listed.hashes) => continue,
+                (None, Some(_)) => continue,
+                (Some(&hashes), _) => hashes.clone(),
+                // A zip that is not sound gets no entry, and `mirror verify` reports it.
+                (None, None) => match archive::inspect(zip, Form::Zip, id) {
+                    Ok(hashes) => hashes,
+                    Err(_) => continue,
+                },
+            };
+            let archive = document.archives.entry(platform).or_default();
+            archive.url = zip.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            archive.hashes = [hashes.h1].into_iter().chain(hashes.zip_h1).collect();
+        }
+        if document.archives.is_empty() {
+            index.versions.remove(&version);
+            emptied.push((path, document));
+        } else {
+            write_document(&path, &document, false)?;
+            index.versions.entry(version).or_insert(serde_json::json!({}));
+        }
+    }
+    write_document(&dir.join(INDEX), &index, index.versions.is_empty())?;
+    emptied.iter().try_for_each(|(path, document)| write_document(path, document, true))
+}

@@ -1,0 +1,209 @@
+//! Where versions and packages come from: this machine first, then the registries.
+
+use std::path::{Path, PathBuf};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::{
+    args::PackageOptions,
+    error::{Error, Result},
+    session::Session,
+};
+use crate::{
+    model::{
+        address::Address,
+        engine::Engine,
+        lookup::Answers,
+        package::{Order, Place, Stock},
+    },
+    os::{self, places},
+    plan::{Facts, Policy, analysis::Analysis, inventory::Inventory, supply::Supply},
+    registry::{Purpose, Registry},
+    tree::{Tree, mirror::Mirror, plugins},
+};
+
+const PARALLEL_DOWNLOADS: usize = 12;
+
+/// The facts of one run, which grow as plans ask for more.
+pub struct Sources<'a> {
+    session: &'a Session<'a>,
+    pub tree: &'a Tree,
+    pub policy: Policy,
+    pub registry: Registry,
+    pub answers: Answers,
+    inventory: Inventory,
+    stock: Stock,
+    /// The mirror being built, if any.
+    target: Option<PathBuf>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(session: &'a Session, tree: &'a Tree, policy: Policy) -> Result<Self> {
+        let registry = session.registry(tree.engine)?;
+        let mut inventory = Inventory { packages: Vec::new(), installation: registry.installation().cloned() };
+        let found = &mut inventory.packages;
+        for dir in places::home_plugin_dir().iter() {
+            found.extend(plugins::in_plugin_dir(dir, Place::OldHome));
+        }
+        found.extend(
+            places::on_path("terraform")
+                .iter()
+                .filter_map(|program| program.parent())
+                .flat_map(|dir| plugins::loose(dir, Place::Old)),
+        );
+        match &inventory.installation {
+            None => found.extend(
+                places::implicit_mirrors().iter().flat_map(|dir| Mirror::read(dir).into_local(Place::Implicit)),
+            ),
+            Some(installation) => {
+                for (dir, method) in installation.filesystem_mirrors() {
+                    let packages = Mirror::read(&session.cwd.join(dir)).into_local(Place::Configured);
+                    found.extend(
+                        packages
+                            .filter(|package| package.address.as_ref().is_some_and(|address| method.matches(address))),
+                    );
+                }
+            }
+        }
+        Ok(Self {
+            session,
+            tree,
+            policy,
+            registry,
+            answers: Answers::default(),
+            inventory,
+            stock: Stock::default(),
+            target: None,
+        })
+    }
+
+    /// Adds what `--from`, `--plugin-dir` and `--plugin` name.
+    pub fn add(&mut self, options: &PackageOptions, engine: Engine) -> Result<()> {
+        let existing = |path: &Path, flag: &str| {
+            (self.session.cwd.join(path).metadata())
+                .map(|_| crate::tree::paths::joined(&self.session.cwd, path))
+                .map_err(|cause| {
+                    Error::new(format!("cannot open {}: {cause}", path.display()), format!("check {flag}"))
+                })
+        };
+        for plugin in &options.plugin {
+            let package =
+                plugins::named(&existing(&plugin.file, "--plugin")?, plugin.source.on(engine), plugin.version.clone());
+            self.inventory.packages.push(
+                package.map_err(|cause| Error::new(format!("{}: {cause}", plugin.file.display()), "check --plugin"))?,
+            );
+        }
+        for dir in &options.plugin_dir {
+            let dir = existing(dir, "--plugin-dir")?;
+            self.inventory
+                .packages
+                .extend(Mirror::read(&dir).into_local(Place::Named).chain(plugins::in_plugin_dir(&dir, Place::Named)));
+        }
+        for dir in &options.from {
+            self.inventory.packages.extend(Mirror::read(&existing(dir, "--from")?).into_local(Place::Named));
+        }
+        Ok(())
+    }
+
+    /// What a mirror holds is no reason to leave it as it is, even if the CLI configuration points to it.
+    pub fn build_into(&mut self, dir: &Path) {
+        let real = dunce::canonicalize(dir).unwrap_or(dir.to_path_buf());
+        let is_inside = |path: &Path| dunce::canonicalize(path).is_ok_and(|path| path.starts_with(&real));
+        self.inventory
+            .packages
+            .retain(|package| package.address.is_none() || package.place == Place::Named || !is_inside(&package.path));
+        self.inventory.packages.extend(Mirror::read(dir).into_local(Place::Target));
+        self.target = Some(dir.to_path_buf());
+    }
+
+    pub fn facts(&self) -> Facts<'_> {
+        Facts { tree: self.tree, policy: &self.policy, answers: &self.answers, inventory: &self.inventory }
+    }
+
+    pub fn supply(&self) -> Supply<'_> {
+        Supply { facts: self.facts(), stock: &self.stock, is_offline: self.registry.is_offline() }
+    }
+
+    /// Runs `plan` and fetches what it asked for, until it asks for nothing new.
+    pub fn gather(&mut self, plan: impl Fn(&Analysis, Supply)) {
+        loop {
+            plan(&Analysis::new(self.facts()), self.supply());
+            if !self.fetch_wanted() {
+                return;
+            }
+        }
+    }
+
+    /// Returns whether anything was learnt.
+    pub fn fetch_wanted(&mut self) -> bool {
+        let (mut wanted, orders) = (self.answers.take_wanted(), self.stock.take_wanted());
+        let local: Vec<Address> = wanted.extract_if(.., |address| self.facts().is_local_only(address)).collect();
+        for address in &local {
+            let answer = self.facts().local_answer(address);
+            self.answers.insert(address.clone(), answer);
+        }
+        // Packages come last, since the versions decide which are needed.
+        if self.session.look_up(&self.registry, wanted, &mut self.answers) || !local.is_empty() {
+            return true;
+        }
+        let orders: Vec<Order> = orders.into_iter().collect();
+        for (order, package) in orders.iter().zip(self.fetch(&orders)) {
+            self.stock.insert(order.clone(), package);
+        }
+        !orders.is_empty()
+    }
+
+    fn fetch(
+        &self,
+        orders: &[Order],
+    ) -> Vec<std::result::Result<crate::model::package::Package, crate::model::package::PackageError>> {
+        if orders.is_empty() {
+            return Vec::new();
+        }
+        let overall = self.session.console.progress("Checking packages", orders.len());
+        let bars = (!overall.is_hidden()).then(MultiProgress::new);
+        let overall = bars.as_ref().map_or(overall.clone(), |bars| bars.add(overall));
+        let style = ProgressStyle::with_template("  {wide_msg} {bytes:>10} of {total_bytes:10}")
+            .expect("the template is valid");
+        let (registry, purpose) = (&self.registry, self.target.as_deref().map_or(Purpose::Hashes, Purpose::Mirror));
+        os::in_parallel(orders, PARALLEL_DOWNLOADS, |order| {
+            let bar = std::cell::OnceCell::new();
+            let start = |bars: &MultiProgress| {
+                bars.add(ProgressBar::no_length().with_style(style.clone()).with_message(order.id.zip_name()))
+            };
+            let package = registry.package(order, purpose, &|received, total| {
+                if let Some(bar) = bars.as_ref().map(|bars| bar.get_or_init(|| start(bars))) {
+                    bar.set_length(total.unwrap_or(received));
+                    bar.set_position(received);
+                }
+            });
+            bar.get().inspect(|bar| bar.finish_and_clear());
+            overall.inc(1);
+            package
+        })
+    }
+
+    pub fn downloads(&self) -> usize {
+        self.stock.values().flatten().filter(|package| package.was_downloaded).count()
+    }
+
+    /// Whether a package or a version list could not be had because a host could not be reached.
+    pub fn was_cut_off(&self) -> bool {
+        use crate::model::{lookup::Failure, package::PackageError};
+        let for_packages = self.stock.values().filter_map(|result| match result {
+            Err(PackageError::Unavailable(failure)) => Some(failure),
+            _ => None,
+        });
+        let for_versions =
+            self.answers.failures.iter().filter(|(address, _)| !address.is_legacy()).map(|(_, failure)| failure);
+        for_versions.chain(for_packages).any(|failure| matches!(failure, Failure::Unreachable(_)))
+    }
+
+    /// A registry that cannot be reached is a reason not to have run, if it cost anything.
+    pub fn status(&self, findings: &[crate::model::finding::Finding]) -> super::Status {
+        let went_without = findings
+            .iter()
+            .any(|finding| finding.rule == crate::model::rule::Rule::PackageUnavailable && finding.is_error());
+        if went_without && self.was_cut_off() { super::Status::CouldNotRun } else { super::Status::of(findings) }
+    }
+}

@@ -1,0 +1,167 @@
+//! Provider packages: where one lies on this machine, what it is called, and its hashes.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    address::{Address, Name},
+    lookup::Failure,
+    platform::Platform,
+    version::Version,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Form {
+    Zip,
+    Directory,
+    /// A plugin by itself, as 0.12 loaded it.
+    Binary,
+}
+
+/// Why a package on this machine was looked at, in order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    /// `--plugin`, `--plugin-dir` or `--from`.
+    Named,
+    /// In a directory that the engine takes for a mirror by itself.
+    Implicit,
+    /// In a `filesystem_mirror` of the CLI configuration.
+    Configured,
+    /// Where 0.12 looked, in the root or beside the engine.
+    Old,
+    OldHome,
+    /// In the mirror that is being built.
+    Target,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LocalPackage {
+    pub place: Place,
+    pub path: PathBuf,
+    pub form: Form,
+    pub kind: Name,
+    /// `None` for an old-style plugin, which has only a name.
+    pub address: Option<Address>,
+    /// `None` for an old-style plugin whose name has none.
+    pub version: Option<Version>,
+    pub platform: Platform,
+    /// What its header says, if that contradicts the directory it is in.
+    pub built_for: Option<Platform>,
+}
+
+/// One release of a provider for one platform.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PackageId {
+    pub address: Address,
+    pub version: Version,
+    pub platform: Platform,
+}
+
+pub const PREFIX: &str = "terraform-provider-";
+
+/// Whether the engine takes `name`, at the top of a package, for the provider's executable.
+pub fn is_executable_name(name: &str, kind: &Name) -> bool {
+    let rest = name.strip_prefix(PREFIX).and_then(|rest| rest.strip_prefix(kind.as_str()));
+    rest.is_some_and(|rest| (rest.is_empty() || rest.starts_with(['_', '.'])) && !rest.contains('/'))
+}
+
+/// `HOST/NAMESPACE/TYPE` under a mirror.
+pub fn provider_dir(mirror: &Path, address: &Address) -> PathBuf {
+    mirror.join(address.host.as_str()).join(address.namespace.as_str()).join(address.kind.as_str())
+}
+
+impl PackageId {
+    pub fn zip_name(&self) -> String {
+        format!("{PREFIX}{}_{}_{}.zip", self.address.kind, self.version, self.platform)
+    }
+
+    pub fn packed_in(&self, mirror: &Path) -> PathBuf {
+        provider_dir(mirror, &self.address).join(self.zip_name())
+    }
+
+    pub fn unpacked_in(&self, mirror: &Path) -> PathBuf {
+        provider_dir(mirror, &self.address).join(self.version.to_string()).join(self.platform.to_string())
+    }
+
+    /// The name that a bare plugin gets inside the package. It is part of the `h1:` hash, so the
+    /// file's own name is kept wherever the engine accepts it.
+    pub fn executable_name(&self, binary: &Path) -> String {
+        let own = binary
+            .file_name()
+            .and_then(|name| name.to_str())
+            .filter(|name| is_executable_name(name, &self.address.kind));
+        let name = own.map_or_else(|| format!("{PREFIX}{}_v{}", self.address.kind, self.version), String::from);
+        if self.platform.os() == "windows" && !name.ends_with(".exe") { name + ".exe" } else { name }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hashes {
+    /// Of the unpacked files. This is what a lock file records.
+    pub h1: String,
+    /// Of a zip's entries. It differs from `h1` if the zip lists directories.
+    pub zip_h1: Option<String>,
+    /// Of a zip's bytes.
+    pub zh: Option<String>,
+}
+
+impl Hashes {
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        [&self.h1].into_iter().chain(&self.zip_h1).chain(&self.zh)
+    }
+
+    pub fn any_in(&self, known: &BTreeSet<String>) -> bool {
+        self.all().any(|hash| known.contains(hash))
+    }
+}
+
+/// A request for a package, from this machine or else from its registry or network mirror.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Order {
+    pub id: PackageId,
+    pub local: Option<LocalPackage>,
+}
+
+/// A package that has passed its checks.
+#[derive(Clone, Debug)]
+pub struct Package {
+    pub hashes: Hashes,
+    /// A `zh:` for every line of the release's signed checksum list.
+    pub signed: Vec<String>,
+    /// Where it is. A remembered package that was wanted only for its hashes may be gone from there.
+    pub path: PathBuf,
+    pub form: Form,
+    pub was_downloaded: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PackageError {
+    NotPublished,
+    NotCached,
+    Unavailable(Failure),
+    /// It arrived, and failed a check.
+    Rejected(String),
+    /// This machine's disk was the trouble.
+    Disk(String),
+}
+
+impl From<Failure> for PackageError {
+    fn from(failure: Failure) -> Self {
+        Self::Unavailable(failure)
+    }
+}
+
+impl From<std::io::Error> for PackageError {
+    fn from(error: std::io::Error) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::InvalidData => Self::Rejected(error.to_string()),
+            _ => Self::Disk(error.to_string()),
+        }
+    }
+}
+
+pub type Stock = super::lookup::OnDemand<Order, Result<Package, PackageError>>;

@@ -1,0 +1,116 @@
+//! Reads a mirror directory in either layout: its packages, and what the engine would pass over.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    model::{
+        address::Address,
+        package::{Form, LocalPackage, PREFIX, PackageId, Place, is_executable_name},
+    },
+    os::places::children,
+};
+
+#[derive(Default)]
+pub struct Mirror {
+    pub packages: Vec<(PackageId, Form, PathBuf)>,
+    /// Each `HOST/NAMESPACE/TYPE` directory.
+    pub providers: Vec<(Address, PathBuf)>,
+    /// What looks like a package and is not found as one, with the reason.
+    pub misplaced: Vec<(PathBuf, String)>,
+}
+
+impl Mirror {
+    pub fn read(top: &Path) -> Self {
+        let mut mirror = Self::default();
+        mirror.descend(top, &[]);
+        mirror
+    }
+
+    /// `within` is the host, namespace and type so far.
+    fn descend(&mut self, dir: &Path, within: &[&str]) {
+        for (name, path) in children(dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+            let parts = [within, &[&name]].concat();
+            if !path.is_dir() {
+                if name.starts_with(PREFIX) {
+                    self.misplaced.push((path, "it is not under HOST/NAMESPACE/TYPE".to_owned()));
+                }
+            } else if parts.len() < 3 {
+                self.descend(&path, &parts);
+            } else {
+                match parts.join("/").parse::<Address>() {
+                    Ok(_) if path.is_symlink() => self.misplaced.push((path, LINKED.to_owned())),
+                    Ok(address) if address.to_string() == parts.join("/") => self.read_provider(address, path),
+                    _ if holds_plugin(&path, 2) => {
+                        self.misplaced
+                            .push((path, format!("{} is not a lower-case HOST/NAMESPACE/TYPE", parts.join("/"))));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn read_provider(&mut self, address: Address, dir: PathBuf) {
+        let id = |version: &str, platform: &str| {
+            Some(PackageId {
+                address: address.clone(),
+                version: version.parse().ok()?,
+                platform: platform.parse().ok()?,
+            })
+        };
+        for (name, path) in children(&dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+            if !path.is_dir() {
+                let rest =
+                    name.strip_prefix(&format!("{PREFIX}{}_", address.kind)).and_then(|rest| rest.strip_suffix(".zip"));
+                match rest.and_then(|rest| rest.split_once('_')).and_then(|(version, platform)| id(version, platform)) {
+                    Some(id) => self.packages.push((id, Form::Zip, path)),
+                    None if name.starts_with(PREFIX)
+                        && (name.ends_with(".zip") || !name.contains("SHA256SUMS") && !name.ends_with(".json")) =>
+                    {
+                        self.misplaced
+                            .push((path, format!("its name is not {PREFIX}{}_VERSION_OS_ARCH.zip", address.kind)));
+                    }
+                    None => {}
+                }
+                continue;
+            }
+            for (platform, inner) in children(&path).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+                let has_executable =
+                    || children(&inner).iter().any(|(name, _)| is_executable_name(name, &address.kind));
+                let why = match id(&name, &platform).filter(|_| inner.is_dir()) {
+                    Some(_) if path.is_symlink() => LINKED.to_owned(),
+                    Some(id) if has_executable() => {
+                        self.packages.push((id, Form::Directory, inner));
+                        continue;
+                    }
+                    Some(_) => format!("it has no {PREFIX}{} at its top", address.kind),
+                    None if platform.starts_with(PREFIX) || holds_plugin(&inner, 0) => {
+                        format!("{name}/{platform} is not a VERSION/OS_ARCH directory such as 1.2.3/linux_amd64")
+                    }
+                    None => continue,
+                };
+                self.misplaced.push((inner, why));
+            }
+        }
+        self.providers.push((address, dir));
+    }
+
+    pub fn into_local(self, place: Place) -> impl Iterator<Item = LocalPackage> {
+        self.packages.into_iter().map(move |(PackageId { address, version, platform }, form, path)| LocalPackage {
+            place,
+            path,
+            form,
+            kind: address.kind.clone(),
+            address: Some(address),
+            version: Some(version),
+            platform,
+            built_for: None,
+        })
+    }
+}
+
+const LINKED: &str = "the engine does not follow a TYPE or VERSION directory that is a link";
+
+fn holds_plugin(dir: &Path, depth: usize) -> bool {
+    children(dir).iter().any(|(name, path)| name.starts_with(PREFIX) || (depth > 0 && holds_plugin(path, depth - 1)))
+}
