@@ -2,7 +2,10 @@
 
 use std::{
     io::{self, BufRead, IsTerminal, Write},
-    sync::OnceLock,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use anstream::{AutoStream, ColorChoice};
@@ -25,6 +28,7 @@ pub struct Console {
     err: Look,
     /// The first failure to print a result, other than a closed pipe.
     lost: OnceLock<io::Error>,
+    has_shown: AtomicBool,
 }
 
 fn emit<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite>(
@@ -58,6 +62,7 @@ impl Console {
             out: look(AutoStream::choice(&io::stdout()), terminal_size::terminal_size_of(io::stdout())),
             err: look(AutoStream::choice(&io::stderr()), terminal_size::terminal_size_of(io::stderr())),
             lost: OnceLock::new(),
+            has_shown: AtomicBool::new(false),
         }
     }
 
@@ -71,8 +76,19 @@ impl Console {
         }
     }
 
+    /// Prints a part of the result, set apart from the one before.
     pub fn show(&self, page: Page) {
-        self.print(&page.into_bytes());
+        let bytes = page.into_bytes();
+        if !bytes.is_empty() {
+            let gap = if self.has_shown.swap(true, Ordering::Relaxed) { &b"\n"[..] } else { &[] };
+            self.print(&[gap, &bytes].concat());
+        }
+    }
+
+    pub fn section(&self, write: impl FnOnce(&mut Page)) {
+        let mut page = self.page();
+        write(&mut page);
+        self.show(page);
     }
 
     /// A reader that has gone away changes nothing: the work goes on and keeps its exit status.

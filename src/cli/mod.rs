@@ -5,13 +5,18 @@ mod catalogue;
 mod config_file;
 mod console;
 mod error;
+mod journey;
 mod lock;
 mod mirror;
 mod pick;
+mod restore;
+mod runner;
 mod scan;
 mod session;
 mod sources;
+mod state;
 mod upgrade;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -42,8 +47,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Upgrade(upgrade::Args),
+    Upgrade(Box<upgrade::Args>),
     Scan(scan::Args),
+    #[command(subcommand)]
+    State(state::Command),
+    Verify(verify::Args),
     Lock(lock::Args),
     #[command(subcommand)]
     Mirror(mirror::Command),
@@ -66,15 +74,25 @@ impl Status {
 
 fn dispatch(command: Command, common: &Common, console: &Console) -> Result<Status> {
     let session = |paths: &args::Paths| Session::new(common, &paths.paths, console);
-    match command {
-        Command::Upgrade(args) => upgrade::run(&session(&args.paths)?, &args),
-        Command::Scan(args) => scan::run(&session(&args.paths)?, &args),
-        Command::Lock(args) => lock::run(&session(&args.paths)?, &args),
-        Command::Mirror(mirror::Command::Build(args)) => mirror::build(&session(&args.paths)?, &args),
-        Command::Mirror(mirror::Command::Verify(args)) => {
-            mirror::verify(&Session::new(common, &args.paths, console)?, &args)
+    let with_engine = |paths, engine: &runner::EngineArgs| {
+        session(paths).and_then(|mut session| engine.settle_engine(&mut session).map(|()| session))
+    };
+    match &command {
+        Command::State(state::Command::Plan(args)) => state::plan(&with_engine(&args.paths, &args.engine)?, args),
+        Command::State(state::Command::Apply(args)) => state::apply(&with_engine(&args.paths, &args.engine)?, args),
+        Command::State(state::Command::Restore(args)) => restore::run(&with_engine(&args.paths, &args.engine)?, args),
+        Command::Verify(args) => verify::run(&with_engine(&args.paths, &args.engine)?, args),
+        Command::Upgrade(args) if args.journey.with_state => {
+            upgrade::run(&with_engine(&args.paths, &args.journey.engine)?, args)
         }
-        Command::Catalogue(command) => catalogue::run(&Session::new(common, &[], console)?, &command),
+        Command::Upgrade(args) => upgrade::run(&session(&args.paths)?, args),
+        Command::Scan(args) => scan::run(&session(&args.paths)?, args),
+        Command::Lock(args) => lock::run(&session(&args.paths)?, args),
+        Command::Mirror(mirror::Command::Build(args)) => mirror::build(&session(&args.paths)?, args),
+        Command::Mirror(mirror::Command::Verify(args)) => {
+            mirror::verify(&Session::new(common, &args.paths, console)?, args)
+        }
+        Command::Catalogue(command) => catalogue::run(&Session::new(common, &[], console)?, command),
     }
 }
 

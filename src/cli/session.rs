@@ -30,7 +30,9 @@ use crate::{
 pub struct Session<'a> {
     pub console: &'a Console,
     pub cwd: PathBuf,
-    pub paths: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
+    /// The real path of each PATH.
+    pub tops: Vec<PathBuf>,
     pub config: ConfigFile,
     pub engine: Option<Engine>,
     pub offline: bool,
@@ -85,19 +87,18 @@ impl<'a> Session<'a> {
             .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("provup")));
         let (engine, offline) =
             (common.engine.or(settings.engine), common.offline.or(settings.offline).unwrap_or(false));
-        Ok(Self { console, cwd, paths, config, engine, offline, map, cache_dir, excludes })
+        Ok(Self { console, cwd, paths, tops, config, engine, offline, map, cache_dir, excludes })
     }
 
     pub fn load(&self) -> Result<Tree> {
+        self.load_for(self.engine)
+    }
+
+    pub fn load_for(&self, engine: Option<Engine>) -> Result<Tree> {
         let data_dir =
             env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).map_or_else(|| ".terraform".into(), PathBuf::from);
-        let options = tree::Options {
-            paths: &self.paths,
-            cwd: &self.cwd,
-            engine: self.engine,
-            excludes: &self.excludes,
-            data_dir: &data_dir,
-        };
+        let options =
+            tree::Options { paths: &self.paths, cwd: &self.cwd, engine, excludes: &self.excludes, data_dir: &data_dir };
         let tree = tree::load(&options)?;
         if let Some(clue) = &tree.engine_clue {
             self.console.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));

@@ -116,6 +116,11 @@ impl<'a> Sources<'a> {
         self.target = Some(dir.to_path_buf());
     }
 
+    /// The same answers, for the tree as it is after a write.
+    pub fn with_tree(self, tree: &'a Tree) -> Self {
+        Self { tree, ..self }
+    }
+
     pub fn facts(&self) -> Facts<'_> {
         Facts { tree: self.tree, policy: &self.policy, answers: &self.answers, inventory: &self.inventory }
     }

@@ -6,7 +6,8 @@ use super::{
     Status,
     args::{Format, LocalNamespace, Moves, Output, Paths, PluginVersions},
     error::Result,
-    pick,
+    journey, pick,
+    runner::Runner,
     session::Session,
     sources::Sources,
 };
@@ -24,7 +25,7 @@ use crate::{
 Examples:
   provup upgrade --dry-run
   provup upgrade envs/prod --map ct=poseidon/ct --target 1.15.5
-  provup upgrade --move hashicorp/github=integrations/github")]
+  provup upgrade --move hashicorp/github=integrations/github --with-state")]
 pub struct Args {
     #[command(flatten)]
     pub paths: Paths,
@@ -49,6 +50,8 @@ pub struct Args {
     versions: PluginVersions,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    pub journey: journey::Args,
 }
 
 fn target(text: &str) -> std::result::Result<Version, String> {
@@ -87,11 +90,22 @@ fn settle_unresolved(session: &Session, sources: &mut Sources, options: &mut upg
 
 pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let tree = session.load()?;
+    // Whatever would stop the journey is found out before a file is written.
+    let runner =
+        args.journey.with_state.then(|| Runner::new(session, &args.journey.engine, tree.engine)).transpose()?;
+    let target = args.target.clone().or(runner.as_ref().map(|runner| runner.program.version.clone()));
+    // Lock files came with 0.14.
+    let will_lock = runner.as_ref().is_some_and(|runner| runner.program.version >= Version::new(0, 14, 0));
+    let runner = runner.filter(|_| !args.dry_run);
+    if runner.is_some() {
+        args.journey.consent.check_possible(session)?;
+        args.journey.consent.old_engine(session)?;
+    }
     let mut policy = session.policy(&tree, &args.moves.moves, &args.versions)?;
     policy.local_namespace = args.local_namespace.clone().map(|own| (own.0, own.1)).or(policy.local_namespace);
     let mut sources = Sources::new(session, &tree, policy)?;
     let home = Home { dir: os::places::home_plugin_dir(), may_write: args.home_plugins };
-    let mut options = upgrade::Options { home, pin: args.pin, target: args.target.clone(), hits: advice::Hits::new() };
+    let mut options = upgrade::Options { home, pin: args.pin, will_lock, target, hits: advice::Hits::new() };
     sources.gather(|analysis, _| drop(upgrade::survey(analysis, &options)));
     settle_unresolved(session, &mut sources, &mut options, args);
 
@@ -103,15 +117,34 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     }
     finding::settle(&mut plan.findings);
 
-    let console = session.console;
-    if args.output.format == Format::Json {
-        console.print(&json::document(json::upgrade(&analysis, &plan, args.dry_run), &plan.findings));
-    } else {
+    let (console, format) = (session.console, args.output.format);
+    let record = (format == Format::Json).then(|| json::upgrade(&analysis, &plan, args.dry_run));
+    if record.is_none() {
         console.show_diff(if args.dry_run { &plan.rewrite.changes } else { &[] });
-        let mut page = console.page();
-        report::upgrade::summary(&mut page, &analysis, &plan, args.dry_run);
-        report::upgrade::next_steps(&mut page, &tree, &plan, args.dry_run);
-        console.show(page);
+        console.section(|page| {
+            report::upgrade::summary(page, &analysis, &plan, args.dry_run);
+            if runner.is_none() {
+                report::upgrade::next_steps(page, &tree, &plan, args.dry_run);
+            }
+        });
     }
-    Ok(Status::of(&plan.findings))
+    let Some(runner) = runner else {
+        record.inspect(|record| console.print(&json::document(record, &plan.findings)));
+        return Ok(Status::of(&plan.findings));
+    };
+
+    let record = record.map(|record| serde_json::json!(record));
+    let mut journey = journey::run(session, sources, &runner, &args.journey, format)?;
+    let mut later = std::mem::take(&mut journey.migrated.findings);
+    later.retain(|finding| {
+        !plan.findings.iter().any(|known| (known.rule, &known.message) == (finding.rule, &finding.message))
+    });
+    finding::settle(&mut later);
+    plan.findings.extend_from_slice(&later);
+    finding::settle(&mut plan.findings);
+    match record {
+        Some(record) => console.print(&json::document(journey.extend(record), &plan.findings)),
+        None => console.section(|page| report::findings::write(page, &later)),
+    }
+    Ok(journey.migrated.status(&plan.findings))
 }

@@ -1,15 +1,17 @@
-//! Ctrl-C: removes this run's temporary files before the process ends.
+//! Ctrl-C: stops this run's engines and removes its temporary files before the process ends.
 
 use std::{
     collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
+    process::{Child, Command},
     sync::{LazyLock, Mutex, MutexGuard, PoisonError},
 };
 
 #[derive(Default)]
 struct Pending {
     paths: HashSet<PathBuf>,
+    children: HashSet<u32>,
 }
 
 /// The handler is installed on first use, so a run that writes nothing pays nothing.
@@ -18,6 +20,7 @@ static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
     let _ = ctrlc::set_handler(|| {
         // The guard is never released, so no other thread starts anything new.
         let pending = pending();
+        stop(&pending.children);
         pending.paths.iter().for_each(|path| remove(path));
         std::process::exit(130);
     });
@@ -26,6 +29,46 @@ static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
 
 fn pending() -> MutexGuard<'static, Pending> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Interrupts each engine once, so that it can release its state lock, and kills what outlasts the grace period.
+#[cfg(unix)]
+fn stop(children: &HashSet<u32>) {
+    use std::time::{Duration, Instant};
+
+    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
+    let groups: Vec<_> = children.iter().filter_map(|&id| Pid::from_raw(id.try_into().ok()?)).collect();
+    let signal = |signal| groups.iter().for_each(|&group| kill_process_group(group, signal).unwrap_or_default());
+    signal(Signal::INT);
+    let deadline = Instant::now() + Duration::from_secs(15);
+    while Instant::now() < deadline && groups.iter().any(|&leader| test_kill_process(leader).is_ok()) {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    signal(Signal::KILL);
+}
+
+/// On Windows the console hands Ctrl-C to the engines itself.
+#[cfg(not(unix))]
+fn stop(_: &HashSet<u32>) {}
+
+/// Marks a child as running until it is dropped.
+pub struct Supervision(u32);
+
+pub fn spawn(command: &mut Command) -> io::Result<(Child, Supervision)> {
+    // In a group of its own, an engine gets one interrupt from us and not a second, fatal one from the terminal.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let mut pending = pending();
+    let child = command.spawn()?;
+    let id = child.id();
+    pending.children.insert(id);
+    Ok((child, Supervision(id)))
+}
+
+impl Drop for Supervision {
+    fn drop(&mut self) {
+        pending().children.remove(&self.0);
+    }
 }
 
 /// Runs a short step that must not fall between the clean-up and the end of the process.
@@ -47,6 +90,21 @@ impl Temporary {
         let created = create(&path)?;
         pending.paths.insert(path.clone());
         Ok((Self(path), created))
+    }
+
+    /// A new directory under `parent` that only this user can enter.
+    pub fn private_dir(parent: &Path) -> io::Result<Self> {
+        let mut pending = pending();
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let path = builder.prefix(".provup-tmp").tempdir_in(parent)?.keep();
+        pending.paths.insert(path.clone());
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
     }
 
     pub fn persist(self, to: &Path) -> io::Result<()> {

@@ -4,6 +4,7 @@ pub mod archive;
 pub mod atomic;
 pub mod interrupt;
 pub mod places;
+pub mod tls;
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering},

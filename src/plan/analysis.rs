@@ -119,6 +119,10 @@ pub fn is_from_before_0_13(tree: &Tree, id: ModuleId) -> bool {
 }
 
 impl RootView<'_> {
+    pub fn has_state(&self) -> bool {
+        self.root.backend.is_some() || !self.root.states.is_empty()
+    }
+
     /// Whether its lock file and all its code that is on the disk could be read.
     pub fn is_readable(&self, tree: &Tree) -> bool {
         self.root.lock.as_ref().is_none_or(|lock| lock.file.is_some())

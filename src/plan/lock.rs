@@ -12,7 +12,7 @@ use crate::{
         platform::Platform,
     },
     syntax::lock_file::{self, LockFile, Locked},
-    tree::{ModuleId, paths},
+    tree::{ModuleId, Tree, paths},
 };
 
 pub struct Options {
@@ -89,6 +89,10 @@ impl Locks {
                 entry.constraints.clone_from(&old.constraints);
             }
         }
+        self.write(tree, view, file);
+    }
+
+    pub fn write(&mut self, tree: &Tree, view: &RootView, file: LockFile) {
         let (old, after) = (view.root.lock.as_ref(), file.render(tree.engine));
         // The same entries are left in the bytes that they have, comments and line ends included.
         if old.is_none_or(|old| {

@@ -13,6 +13,7 @@ use crate::model::{finding::Finding, rule::Rule, version::Version};
 pub struct Options {
     pub home: Home,
     pub pin: bool,
+    pub will_lock: bool,
     pub target: Option<Version>,
     pub hits: Hits,
 }
@@ -33,7 +34,7 @@ pub struct Upgrade {
 }
 
 pub fn survey(analysis: &Analysis, options: &Options) -> Survey {
-    let mut versions = versions::plan(analysis, options.pin);
+    let mut versions = versions::plan(analysis, options.pin, options.will_lock);
     let mut findings = std::mem::take(&mut versions.findings);
     let mut states = Vec::new();
     for view in &analysis.roots {

@@ -43,10 +43,12 @@ pub struct Versions {
     pub selections: Vec<Selection>,
     pub pins: Pins,
     pub findings: Vec<Finding>,
+    /// Whether the roots that have a state are about to get the versions in use locked.
+    will_lock: bool,
 }
 
-pub fn plan(analysis: &Analysis, pin: bool) -> Versions {
-    let mut versions = Versions::default();
+pub fn plan(analysis: &Analysis, pin: bool, will_lock: bool) -> Versions {
+    let mut versions = Versions { will_lock, ..Versions::default() };
     for view in &analysis.roots {
         for (address, need) in &view.needs {
             let mut constraint = need.constraint.clone();
@@ -133,7 +135,8 @@ impl Versions {
             };
             warn(Rule::NoMatchingRelease, format!("no release of {source} meets `{constraint}`"), help);
         }
-        let selected = view.locked(address).filter(|locked| constraint.allows(locked)).or(newest_allowed).cloned();
+        let held = if self.will_lock && view.has_state() { view.version_in_use(address) } else { view.locked(address) };
+        let selected = held.filter(|held| constraint.allows(held)).or(newest_allowed).cloned();
         let in_use = view.version_in_use(address).cloned();
         if let Some((old, new)) = in_use.as_ref().zip(selected.as_ref()).filter(|(old, new)| new.major != old.major) {
             let message = format!("`init` will now select {source} {new}, a major jump from the {old} in use");

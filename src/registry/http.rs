@@ -3,7 +3,6 @@
 
 use std::{
     collections::HashMap,
-    error::Error,
     io::{self, Read},
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
     time::{Duration, Instant, SystemTime},
@@ -15,8 +14,11 @@ use reqwest::{
 };
 use url::{Origin, Url};
 
-use super::tls;
-use crate::{model::lookup::Failure, syntax::cli_config::Token};
+use crate::{
+    model::lookup::Failure,
+    os::tls::{self, root_cause},
+    syntax::cli_config::Token,
+};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_REPLY: u64 = 32 << 20;
@@ -86,15 +88,7 @@ impl Http {
     }
 
     fn client(&self) -> Result<&Client, Failure> {
-        let build = || {
-            let builder = Client::builder()
-                .user_agent(concat!("provup/", env!("CARGO_PKG_VERSION")))
-                .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(CONNECT_TIMEOUT.min(self.timeout))
-                .timeout(self.timeout);
-            let tls = tls::config().map_err(|error| Failure::Unreachable(error.to_string()))?;
-            builder.tls_backend_preconfigured(tls).build().map_err(|error| Failure::Unreachable(root_cause(&error)))
-        };
+        let build = || tls::client(CONNECT_TIMEOUT.min(self.timeout), self.timeout).map_err(Failure::Unreachable);
         self.client.get_or_init(build).as_ref().map_err(Failure::clone)
     }
 
@@ -183,8 +177,4 @@ impl Http {
 fn retry_after(value: &str) -> Option<Duration> {
     let until = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
     value.trim().parse().ok().map(Duration::from_secs).or_else(until)
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

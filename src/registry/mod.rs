@@ -9,7 +9,6 @@ mod packages;
 mod protocol;
 pub mod search;
 mod signature;
-mod tls;
 
 use std::{
     collections::{BTreeSet, HashMap},

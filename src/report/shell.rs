@@ -30,11 +30,7 @@ pub fn commands(tree: &Tree, states: &[&StatePlan]) -> Vec<String> {
     };
     let root = module.root.as_deref();
     let has_workspaces = root.is_some_and(|root| root.states.iter().any(|state| state.workspace != "default"));
-    // The state commands need the backend and the modules, but no providers.
-    let preparation = match root.and_then(|root| root.backend.as_ref()) {
-        Some(_) => Some("init"),
-        None => (!module.calls.is_empty()).then_some("get"),
-    };
+    let preparation = root.and_then(|root| root.preparation(module, false));
     let mut lines = Vec::new();
     for dir in dirs {
         lines.extend(preparation.map(|step| run_in(dir, &format!("{program} {step}"))));

@@ -120,9 +120,11 @@ pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
     if !pending.is_empty() {
         page.heading(if dry_run { "After the upgrade, update the states:" } else { "Next, update the states:" });
         if !page.is_quiet() {
-            page.paragraph("Copy each state first: the engine's own backup cannot be read by 0.12.");
+            page.paragraph("`provup state apply` backs them up and does it. By hand, copy each state first, then run:");
         }
-        if pending.iter().any(|state| tree[state.root].root.as_ref().is_some_and(|root| root.backend.is_some())) {
+        if pending.iter().any(|state| {
+            tree[state.root].root.as_ref().is_some_and(|root| root.backend.is_some() || root.lock.is_some())
+        }) {
             page.paragraph("This first `init` may fail on a legacy address; go on all the same.");
         }
     }

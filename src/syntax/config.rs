@@ -103,6 +103,17 @@ pub enum Backend {
     Remote(String),
 }
 
+/// A `backend` block as it is written.
+#[derive(Clone, Debug)]
+pub struct BackendBlock {
+    pub dialect: Dialect,
+    pub kind: String,
+    /// The braces and all between them.
+    pub body: Vec<u8>,
+    /// Each setting, with its value if that is a plain one.
+    pub settings: Vec<(String, Option<String>)>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub terraform_blocks: Vec<Node>,
@@ -112,6 +123,7 @@ pub struct Config {
     pub uses: Vec<Use>,
     pub calls: Vec<ModuleCall>,
     pub backend: Option<Backend>,
+    pub backend_block: Option<Box<BackendBlock>>,
     /// The first form that only Terraform 0.11 accepts.
     pub legacy: Option<SyntaxError>,
     pub style: Style,
@@ -276,7 +288,16 @@ impl Reader<'_> {
                 ("cloud", true) => self.config.backend = Some(Backend::Remote("cloud".to_owned())),
                 ("backend", true) => {
                     let setting = |name| element.body.string(name).map(String::from);
-                    self.config.backend = Some(match self.label(element, 0)? {
+                    let (document, kind) = (self.document, self.label(element, 0)?);
+                    let plain = |span: Span| match &document.text[span] {
+                        bare @ (b"true" | b"false" | [b'0'..=b'9', ..]) => String::from_utf8(bare.to_vec()).ok(),
+                        _ => document.string(span).map(String::from),
+                    };
+                    let settings = element.body.map(|item| (item.name().into(), plain(item.node.value))).collect();
+                    let body = document.text[element.node.value].to_vec();
+                    self.config.backend_block =
+                        Some(Box::new(BackendBlock { dialect: document.dialect, kind: kind.clone(), body, settings }));
+                    self.config.backend = Some(match kind {
                         kind if kind == "local" => {
                             Backend::Local { path: setting("path"), workspace_dir: setting("workspace_dir") }
                         }

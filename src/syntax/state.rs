@@ -3,11 +3,16 @@
 use std::{
     collections::BTreeMap,
     fmt,
+    hash::{DefaultHasher, Hash, Hasher},
     io::{BufReader, Read},
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, SeqAccess, Visitor},
+};
+use serde_json::Value;
 
 use super::{SyntaxError, config::Backend};
 use crate::model::{address::Address, finding::Position};
@@ -19,12 +24,17 @@ pub enum Stored {
     Full(Address),
 }
 
+fn without_module(mut text: &str) -> &str {
+    while let Some((_, rest)) = text.strip_prefix("module.").and_then(|rest| rest.split_once('.')) {
+        text = rest;
+    }
+    text
+}
+
 impl Stored {
     /// Reads `[module.NAME.]…provider.NAME[.ALIAS]` or `…provider["ADDRESS"][.ALIAS]`.
-    fn parse(mut text: &str) -> Option<Self> {
-        while let Some(rest) = text.strip_prefix("module.") {
-            text = rest.split_once('.')?.1;
-        }
+    fn parse(text: &str) -> Option<Self> {
+        let text = without_module(text);
         if let Some(rest) = text.strip_prefix("provider[\"") {
             let address = rest.split_once('"')?.0;
             return match (address.parse(), address.split_once("/-/")) {
@@ -49,6 +59,11 @@ impl Stored {
 pub struct Summary {
     /// How many resources use each provider, the built-in one aside.
     pub providers: BTreeMap<Stored, usize>,
+    /// Empty if there is no state yet.
+    pub lineage: String,
+    pub serial: u64,
+    /// The same for two states, in either format, that have as many instances of each resource.
+    pub resources: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,36 +76,120 @@ pub enum State {
 struct File {
     version: Option<u64>,
     encryption_version: Option<IgnoredAny>,
-    resources: Option<Vec<Resource>>,
+    lineage: Option<String>,
+    serial: Option<u64>,
+    #[serde(default, deserialize_with = "tally")]
+    resources: Tally,
     modules: Option<Vec<OldModule>>,
     backend: Option<StubBackend>,
 }
 
 #[derive(Deserialize)]
 struct Resource {
+    #[serde(default)]
+    module: String,
+    #[serde(default)]
+    mode: String,
     #[serde(rename = "type")]
     kind: String,
     #[serde(default)]
+    name: String,
+    #[serde(default)]
     provider: String,
+    instances: Option<Vec<IgnoredAny>>,
 }
 
 #[derive(Deserialize)]
 struct OldModule {
-    resources: Option<BTreeMap<String, Resource>>,
+    #[serde(default)]
+    path: Vec<String>,
+    resources: Option<BTreeMap<String, OldResource>>,
 }
 
-/// Of a backend's settings, which include passwords, only the two paths are read.
+#[derive(Deserialize)]
+struct OldResource {
+    #[serde(default)]
+    provider: String,
+    primary: Option<IgnoredAny>,
+    deposed: Option<Vec<IgnoredAny>>,
+}
+
+/// Resources are counted as they stream past, so memory does not grow with the state.
+#[derive(Default)]
+struct Tally {
+    providers: BTreeMap<String, usize>,
+    digest: u64,
+}
+
+impl Tally {
+    fn add(&mut self, resource: Resource) {
+        let mut hasher = DefaultHasher::new();
+        (&resource.module, &resource.mode, &resource.kind, &resource.name).hash(&mut hasher);
+        self.digest = self
+            .digest
+            .wrapping_add(hasher.finish().wrapping_mul(resource.instances.map_or(0, |all| all.len()) as u64));
+        let provider = match resource.provider {
+            implied if implied.is_empty() => resource.kind.split('_').next().unwrap_or_default().to_owned(),
+            // Dropping the module keeps the map small.
+            text => without_module(&text).to_owned(),
+        };
+        *self.providers.entry(provider).or_default() += 1;
+    }
+
+    /// Format 3 has one entry for each instance, called `[data.]TYPE.NAME[.INDEX]`.
+    fn add_old(&mut self, module: OldModule) {
+        let path = module.path.iter().skip(1).map(|name| format!("module.{name}")).collect::<Vec<_>>().join(".");
+        let mut resources = BTreeMap::new();
+        for (key, old) in module.resources.unwrap_or_default() {
+            let (mode, rest) = key.strip_prefix("data.").map_or(("managed", key.as_str()), |rest| ("data", rest));
+            let mut parts = rest.split('.').map(String::from);
+            let address = (mode, parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), old.provider);
+            resources
+                .entry(address)
+                .or_insert_with(Vec::new)
+                .extend(old.primary.into_iter().chain(old.deposed.into_iter().flatten()));
+        }
+        for ((mode, kind, name, provider), instances) in resources {
+            self.add(Resource {
+                module: path.clone(),
+                mode: mode.to_owned(),
+                kind,
+                name,
+                provider,
+                instances: Some(instances),
+            });
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for Tally {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of resources")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut resources: A) -> Result<Self, A::Error> {
+        while let Some(resource) = resources.next_element()? {
+            self.add(resource);
+        }
+        Ok(self)
+    }
+}
+
+fn tally<'de, D: Deserializer<'de>>(input: D) -> Result<Tally, D::Error> {
+    input.deserialize_any(Tally::default())
+}
+
 #[derive(Deserialize)]
 struct StubBackend {
     #[serde(rename = "type")]
     kind: String,
-    config: Option<StubPaths>,
-}
-
-#[derive(Default, Deserialize)]
-struct StubPaths {
-    path: Option<String>,
-    workspace_dir: Option<String>,
+    config: Option<BTreeMap<String, Value>>,
 }
 
 fn invalid(message: impl fmt::Display) -> SyntaxError {
@@ -121,47 +220,67 @@ fn read(input: impl Read) -> Result<Option<File>, SyntaxError> {
 
 pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
     let Some(file) = read(input)? else { return Ok(State::Plain(Summary::default())) };
-    let resources: Vec<Resource> = match file.version {
+    let mut tally = file.resources;
+    match file.version {
         _ if file.encryption_version.is_some() => return Ok(State::Encrypted),
-        Some(4) => file.resources.unwrap_or_default(),
-        Some(3) => {
-            file.modules.into_iter().flatten().flat_map(|m| m.resources.unwrap_or_default().into_values()).collect()
-        }
+        Some(4) => {}
+        Some(3) => file.modules.into_iter().flatten().for_each(|module| tally.add_old(module)),
         Some(other) => {
             return Err(invalid(format_args!("it has state format {other}, and provup reads formats 3 and 4")));
         }
         None => return Err(invalid("it is not a Terraform state")),
-    };
-    if file.backend.is_some() && resources.is_empty() {
+    }
+    if file.backend.is_some() && tally.providers.is_empty() {
         return Err(invalid("it records a backend's settings and is not a state"));
     }
-    let mut summary = Summary::default();
-    for resource in resources {
-        let text = match resource.provider.as_str() {
-            "" => resource.kind.split('_').next().unwrap_or_default(),
-            text => text,
-        };
-        let stored = Stored::parse(text).ok_or_else(|| invalid("a resource in it has no valid provider address"))?;
+    let mut providers = BTreeMap::new();
+    for (text, count) in tally.providers {
+        let stored = Stored::parse(&text).ok_or_else(|| invalid("a resource in it has no valid provider address"))?;
         if !stored.is_builtin() {
-            *summary.providers.entry(stored).or_default() += 1;
+            *providers.entry(stored).or_default() += count;
         }
     }
-    Ok(State::Plain(summary))
+    Ok(State::Plain(Summary {
+        providers,
+        lineage: file.lineage.unwrap_or_default(),
+        serial: file.serial.unwrap_or(0),
+        resources: tally.digest,
+    }))
 }
 
-/// What `init` recorded in `.terraform/terraform.tfstate`.
+/// What `init` recorded in `.terraform/terraform.tfstate`. It has no `Debug`: its settings include passwords.
 pub struct Stub {
-    pub backend: Backend,
+    pub kind: String,
+    /// Those that are set.
+    pub settings: BTreeMap<String, Value>,
     /// Only 0.12 and its neighbours wrote a `modules` list here.
     pub is_old: bool,
 }
 
-pub fn parse_stub(input: impl Read) -> Option<Stub> {
-    let file = read(input).ok()??;
-    let StubBackend { kind, config } = file.backend?;
-    let StubPaths { path, workspace_dir } = config.unwrap_or_default();
-    let backend = if kind == "local" { Backend::Local { path, workspace_dir } } else { Backend::Remote(kind) };
-    Some(Stub { backend, is_old: file.modules.is_some() })
+impl Stub {
+    pub fn parse(input: impl Read) -> Option<Self> {
+        let file = read(input).ok()??;
+        let StubBackend { kind, config } = file.backend?;
+        let settings = config
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
+        Some(Self { kind, settings: settings.collect(), is_old: file.modules.is_some() })
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.settings
+            .get(key)
+            .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
+            .filter(|text| !text.is_empty())
+    }
+
+    pub fn backend(&self) -> Backend {
+        match self.kind.as_str() {
+            "local" => Backend::Local { path: self.text("path"), workspace_dir: self.text("workspace_dir") },
+            kind => Backend::Remote(kind.to_owned()),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -192,10 +311,22 @@ mod tests {
     }
 
     #[test]
+    fn the_same_resources_have_one_digest_in_every_format() {
+        let digest =
+            |bytes: &[u8]| if let Ok(State::Plain(summary)) = parse(bytes) { summary.resources } else { panic!() };
+        let old = sample("v3-terraform-0.11.14");
+        assert_eq!(digest(&old), digest(&sample("v4-terraform-1.15.5")));
+        assert_ne!(
+            digest(&old),
+            digest(String::from_utf8(old).unwrap().replace("null_resource.a\"", "null_resource.z\"").as_bytes())
+        );
+    }
+
+    #[test]
     fn a_backend_stub_is_not_an_empty_state() {
         for name in ["backend-stub-0.12.31", "backend-stub-1.15.5"] {
             assert!(parse(&sample(name)[..]).is_err());
-            assert_eq!(parse_stub(&sample(name)[..]).unwrap().backend, Backend::Remote("http".into()));
+            assert_eq!(Stub::parse(&sample(name)[..]).unwrap().backend(), Backend::Remote("http".into()));
         }
     }
 

@@ -56,6 +56,12 @@ impl Tree {
         Self { cwd, engine, engine_clue: None, modules: Vec::new(), callers_first: Vec::new(), findings: Vec::new() }
     }
 
+    /// A root with no code, for a state that is given without any.
+    pub fn blank_root(cwd: PathBuf, engine: Engine) -> Self {
+        let root = Module { root: Some(Box::default()), ..Module::empty(cwd.clone(), ".".into(), Access::Editable) };
+        Self { modules: vec![root], callers_first: vec![ModuleId(0)], ..Self::empty(cwd, engine) }
+    }
+
     pub fn shown(&self, path: &Path) -> Arc<str> {
         paths::relative(path, &self.cwd)
     }

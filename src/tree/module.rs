@@ -24,7 +24,7 @@ use crate::{
     },
     syntax::{
         SyntaxError,
-        config::{Config, Literal},
+        config::{BackendBlock, Config, Literal},
         document::Dialect,
     },
 };
@@ -152,16 +152,15 @@ const MEND: &str =
     "mend the file, or --exclude its directory if it is no module; until then the module is left as it is";
 
 impl Module {
-    pub(super) fn read(listing: Listing, in_scope: bool, reader: &Reader) -> Self {
-        let path = paths::relative(&listing.dir, reader.cwd);
-        let mut module = Self {
-            access: reader.access(&listing.dir, true),
-            dir: listing.dir.clone(),
+    pub(super) fn empty(dir: PathBuf, path: Arc<str>, access: Access) -> Self {
+        Self {
+            access,
+            dir,
             path,
-            in_scope,
+            in_scope: false,
             is_broken: false,
             files: Vec::new(),
-            free_names: free_names(&listing, reader.engine),
+            free_names: Vec::new(),
             requirements: BTreeMap::new(),
             core_constraints: Vec::new(),
             calls: Vec::new(),
@@ -172,7 +171,16 @@ impl Module {
             style: Default::default(),
             findings: Vec::new(),
             fragments: None,
-        };
+        }
+    }
+
+    pub(super) fn read(listing: Listing, in_scope: bool, reader: &Reader) -> Self {
+        let empty = Self::empty(
+            listing.dir.clone(),
+            paths::relative(&listing.dir, reader.cwd),
+            reader.access(&listing.dir, true),
+        );
+        let mut module = Self { in_scope, free_names: free_names(&listing, reader.engine), ..empty };
         let mut files: Vec<_> =
             listing.files_for(reader.engine).filter_map(|file| module.read_file(file, reader)).collect();
         files.sort_by_key(|file| file.is_override);
@@ -339,6 +347,10 @@ impl Module {
                 self.calls[index].handovers = handovers;
             }
         }
+    }
+
+    pub fn backend_block(&self) -> Option<&BackendBlock> {
+        self.files.iter().rev().find_map(|file| file.config.backend_block.as_deref())
     }
 
     pub fn real_path(&self, file: &SourceFile) -> PathBuf {

@@ -24,15 +24,16 @@ use crate::{
         version::Version,
     },
     syntax::{
-        config::Backend,
+        config::{Backend, BackendBlock},
         lock_file::{self, LockFile},
-        state::{self, State},
+        state::{self, State, Stub},
     },
 };
 
 #[derive(Clone, Debug)]
 pub struct StateFile {
     pub workspace: String,
+    pub file: PathBuf,
     pub path: Arc<str>,
     /// `None` if it is damaged, which a finding reports.
     pub state: Option<State>,
@@ -44,6 +45,39 @@ impl StateFile {
             Some(State::Plain(summary)) => Some(summary),
             _ => None,
         }
+    }
+}
+
+/// How the backend that an earlier `init` recorded compares with the code. Another engine version
+/// may call an unchanged backend changed, and this tells whether `-reconfigure` would lose anything.
+#[derive(Debug)]
+pub struct Initialised {
+    pub by_old_engine: bool,
+    /// The code's type and plain values are the recorded ones.
+    pub agrees: bool,
+    /// The names of recorded settings that the code lacks, which came from `-backend-config`.
+    pub extra: Vec<String>,
+}
+
+impl Initialised {
+    fn compare(stub: &Stub, block: &BackendBlock) -> Self {
+        let is_recorded = |(key, value): &(String, Option<String>)| {
+            value.as_ref().is_none_or(|value| stub.text(key).unwrap_or_default() == *value)
+        };
+        Self {
+            by_old_engine: stub.is_old,
+            agrees: stub.kind == block.kind && block.settings.iter().all(is_recorded),
+            extra: stub
+                .settings
+                .keys()
+                .filter(|key| block.settings.iter().all(|(known, _)| known != *key))
+                .cloned()
+                .collect(),
+        }
+    }
+
+    pub fn may_reconfigure(&self, has_backend_config: bool) -> bool {
+        self.agrees && (self.extra.is_empty() || has_backend_config)
     }
 }
 
@@ -60,6 +94,8 @@ pub struct Lock {
 #[derive(Debug, Default)]
 pub struct Root {
     pub backend: Option<Backend>,
+    pub data_dir: PathBuf,
+    pub initialised: Option<Initialised>,
     pub states: Vec<StateFile>,
     pub lock: Option<Lock>,
     /// The providers that an earlier `init` put in the data directory.
@@ -99,7 +135,7 @@ impl Root {
             let real = if listing.lock_is_link { dunce::canonicalize(&file).unwrap_or(file) } else { file };
             Lock { path, real, text: text.unwrap_or_default(), file: parsed }
         });
-        let mut root = Self { backend, lock, ..Self::default() };
+        let mut root = Self { backend, lock, data_dir: listing.dir.join(reader.data_dir), ..Self::default() };
         if listing.has("terraform.d") {
             let dir = listing.dir.join("terraform.d").join("plugins");
             root.plugins
@@ -109,7 +145,7 @@ impl Root {
             root.plugins.extend(plugins::loose(&listing.dir, Place::Old));
         }
         if listing.has(".terraform") || reader.data_dir != Path::new(".terraform") {
-            root.read_data_dir(&listing.dir, &listing.dir.join(reader.data_dir));
+            root.read_data_dir(module);
         }
         if listing.has(".terraform-version") {
             let text = std::fs::read_to_string(listing.dir.join(".terraform-version")).unwrap_or_default();
@@ -124,16 +160,22 @@ impl Root {
             let help = "restore the state from a backup; no commands are given for it until then";
             let state =
                 parsed.map_err(|error| module.give_up_on(&file, unreadable(&path, &error, help), reader.engine)).ok();
-            root.states.push(StateFile { workspace, path, state });
+            root.states.push(StateFile { workspace, file, path, state });
         }
         root
     }
 
-    fn read_data_dir(&mut self, dir: &Path, data: &Path) {
-        if let Some(stub) = File::open(data.join("terraform.tfstate")).ok().and_then(state::parse_stub) {
+    pub fn read_stub(&self) -> Option<Stub> {
+        Stub::parse(File::open(self.data_dir.join("terraform.tfstate")).ok()?)
+    }
+
+    fn read_data_dir(&mut self, module: &Module) {
+        let (dir, data) = (&module.dir, &self.data_dir.clone());
+        if let Some(stub) = self.read_stub() {
+            self.initialised = module.backend_block().map(|block| Initialised::compare(&stub, block));
             self.shows_old_engine |= stub.is_old;
             // `-backend-config` may have supplied the paths that the code leaves out.
-            self.backend = match (self.backend.take(), stub.backend) {
+            self.backend = match (self.backend.take(), stub.backend()) {
                 (
                     Some(Backend::Local { path, workspace_dir }),
                     Backend::Local { path: used, workspace_dir: used_dir },
@@ -169,6 +211,18 @@ impl Root {
             .map(|dir| crate::os::places::children(&dir))
             .unwrap_or_default();
         default.into_iter().chain(others.into_iter().map(|(name, dir)| (name, dir.join("terraform.tfstate")))).collect()
+    }
+
+    /// The engine's command that the state commands need first: they want the backend and the modules.
+    pub fn preparation(&self, module: &Module, has_backend_config: bool) -> Option<&'static str> {
+        match &self.initialised {
+            Some(earlier) if earlier.by_old_engine && earlier.may_reconfigure(has_backend_config) => {
+                Some("init -reconfigure")
+            }
+            // With a lock file they also want its providers installed.
+            _ if self.backend.is_some() || self.lock.is_some() => Some("init"),
+            _ => (!module.calls.is_empty()).then_some("get"),
+        }
     }
 
     /// Whether it is run in its own right, even if another module calls it.

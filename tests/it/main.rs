@@ -4,6 +4,7 @@
 
 mod cases;
 mod lock;
+mod migration;
 mod mirror;
 mod plugins;
 mod properties;
@@ -14,3 +15,4 @@ mod states;
 mod support;
 mod traps;
 mod upgrade;
+mod verify;

@@ -16,7 +16,9 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivateKeyD
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub method: String,
     pub path: String,
+    pub body: Vec<u8>,
     pub headers: HashMap<String, String>,
 }
 
@@ -39,6 +41,10 @@ impl Response {
 
     pub fn json(value: serde_json::Value) -> Self {
         Self::bytes(value.to_string().into_bytes())
+    }
+
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status, ..self }
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
@@ -131,11 +137,13 @@ fn serve(stream: impl Read + Write, handler: &Handler) -> Option<()> {
     let mut stream = BufReader::new(stream);
     loop {
         let mut lines = stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let path = lines.next()?.split(' ').nth(1)?.to_owned();
-        let headers = lines
-            .filter_map(|line| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned())))
-            .collect();
-        let Response { status, headers, body, is_cut } = handler(&Request { path, headers });
+        let first = lines.next()?;
+        let [method, path] = [0, 1].map(|index| first.split(' ').nth(index).unwrap_or_default().to_owned());
+        let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
+        let headers: HashMap<_, _> = lines.filter_map(header).collect();
+        let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+        stream.read_exact(&mut body).ok()?;
+        let Response { status, headers, body, is_cut } = handler(&Request { method, path, body, headers });
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let out = stream.get_mut();
         out.write_all(format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\n{headers}\r\n", body.len()).as_bytes())

@@ -1,7 +1,11 @@
-//! Trusts what the engine trusts: the system's certificates, or `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+//! The HTTP client. It trusts what the engine trusts: the system's certificates, or `SSL_CERT_FILE` and `SSL_CERT_DIR`.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
+use reqwest::blocking::Client;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::{
@@ -13,7 +17,24 @@ use rustls::{
     server::ParsedCertificate,
 };
 
-pub fn config() -> Result<ClientConfig, Error> {
+/// A client that follows no redirect by itself.
+pub fn client(connect_timeout: Duration, timeout: Duration) -> Result<Client, String> {
+    let builder = Client::builder()
+        .user_agent(concat!("provup/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(connect_timeout)
+        .timeout(timeout);
+    builder
+        .tls_backend_preconfigured(config().map_err(|error| error.to_string())?)
+        .build()
+        .map_err(|error| root_cause(&error))
+}
+
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+fn config() -> Result<ClientConfig, Error> {
     #[expect(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but builds quickly and with a C compiler alone"

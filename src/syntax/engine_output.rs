@@ -1,0 +1,118 @@
+//! What the engine prints with `-no-color`: its version, its workspaces and its errors.
+
+use crate::model::{engine::Engine, version::Version};
+
+pub fn version(output: &str) -> Option<(Engine, Version)> {
+    output.lines().find_map(|line| {
+        let (name, number) = line.trim().split_once(" v")?;
+        let engine = [("Terraform", Engine::Terraform), ("OpenTofu", Engine::Tofu)]
+            .into_iter()
+            .find(|(known, _)| *known == name)?
+            .1;
+        Some((engine, number.split_whitespace().next()?.parse::<Version>().ok()?.release()))
+    })
+}
+
+/// The list may come after warnings, whose source snippets are indented too.
+pub fn workspaces(output: &str) -> Vec<String> {
+    let name = |line: &str| {
+        Some(line.strip_prefix("* ").or(line.strip_prefix("  "))?.to_owned())
+            .filter(|name| !name.is_empty() && !name.contains(' '))
+    };
+    output.lines().filter_map(name).collect()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub summary: String,
+    /// The file, relative to the root, and the line.
+    pub place: Option<(String, u32)>,
+    /// The resource that it is about, if the engine says.
+    pub address: Option<String>,
+    /// Without source snippets, the values shown beside them, or credentials in URLs.
+    pub detail: Vec<String>,
+}
+
+impl Diagnostic {
+    pub fn mentions(&self, text: &str) -> bool {
+        self.summary.contains(text) || self.detail.join(" ").contains(text)
+    }
+}
+
+pub fn errors(output: &str) -> Vec<Diagnostic> {
+    let plain = anstream::adapter::strip_str(output).to_string();
+    let (mut found, mut in_warning) = (Vec::<Diagnostic>::new(), false);
+    for line in plain.lines().filter(|line| !line.starts_with(['╷', '╵'])) {
+        let line = line.strip_prefix('│').map_or(line, |rest| rest.strip_prefix(' ').unwrap_or(rest));
+        let (text, is_indented) = (line.trim(), line.starts_with(' '));
+        let is_snippet = is_indented
+            && (text.starts_with(['├', '│', '|'])
+                || text.split_once(':').is_some_and(|(number, _)| number.parse::<u32>().is_ok()));
+        if line.starts_with("Warning: ") || line.starts_with("Error: ") {
+            in_warning = line.starts_with('W');
+        }
+        match found.last_mut() {
+            _ if in_warning || text.is_empty() || is_snippet => {}
+            Some(last) if !line.starts_with("Error: ") => {
+                let place = || {
+                    let (file, rest) = text.strip_prefix("on ")?.rsplit_once(" line ")?;
+                    Some((file.to_owned(), rest.split([',', ':']).next()?.parse().ok()?))
+                };
+                match (place().filter(|_| is_indented), text.strip_prefix("with ").filter(|_| is_indented)) {
+                    (Some(place), _) => {
+                        let labels: Vec<_> = text
+                            .split_once(", in resource ")
+                            .map_or(Vec::new(), |(_, rest)| rest.split('"').skip(1).step_by(2).collect());
+                        last.address = last.address.take().or((labels.len() == 2).then(|| labels.join(".")));
+                        last.place = Some(place);
+                    }
+                    (_, Some(address)) => last.address = Some(address.trim_end_matches(',').to_owned()),
+                    _ => last.detail.push(scrub(text)),
+                }
+            }
+            // Older commands print their failure with no heading.
+            _ => found.push(Diagnostic { summary: scrub(text.trim_start_matches("Error: ")), ..Diagnostic::default() }),
+        }
+    }
+    found
+}
+
+/// Drops the user, password and query of each URL.
+fn scrub(line: &str) -> String {
+    let clean = |word: &str| match word.split_once("://") {
+        Some((scheme, rest)) => {
+            let rest = rest.split('?').next().unwrap_or_default();
+            let host_start = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1);
+            format!("{scheme}://{}", &rest[host_start..])
+        }
+        None => word.to_owned(),
+    };
+    line.split(' ').map(clean).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_keep_their_place_and_lose_their_secrets() {
+        let output = "\nWarning: Old\n\nnoise\n\nError: Bad backend\n\n  on b.tf line 4, in resource \"a_b\" \"c\":\n   4:   password = \"hunter2\"\n    \
+                      ├────\n    │ var.x is \"hunter2\"\n\nGET http://me:hunter2@host/s?sig=hunter2 failed\n";
+        let detail = vec!["GET http://host/s failed".to_owned()];
+        let expected = Diagnostic {
+            summary: "Bad backend".into(),
+            place: Some(("b.tf".into(), 4)),
+            address: Some("a_b.c".into()),
+            detail,
+        };
+        assert_eq!(errors(output), [expected]);
+    }
+
+    #[test]
+    fn workspaces_are_found_among_warnings() {
+        assert_eq!(
+            workspaces("Warning: x\n\n  on b.tf line 3:\n   3: a\n\n  default\n* prod-1\n\n"),
+            ["default", "prod-1"]
+        );
+    }
+}
