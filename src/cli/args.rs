@@ -74,7 +74,7 @@ pub struct Moves {
 
 /// A source that a user gives as a destination. A bare type is refused, since it means
 /// `hashicorp/TYPE` and the namespace was most likely forgotten.
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct FullSource(pub Source);
 
@@ -126,7 +126,7 @@ impl FromStr for Move {
 
 #[derive(clap::Args)]
 pub struct Platforms {
-    /// A platform such as linux_amd64; repeatable [default: `platforms` in provup.toml, else this machine's]
+    /// A platform such as linux_amd64; repeatable [default: `platforms` in provup.toml, else this machine's; check assumes none]
     #[arg(long, alias = "platforms", env = "PROVUP_PLATFORMS", value_name = "OS_ARCH", value_delimiter = ',')]
     pub platform: Vec<Platform>,
 }
@@ -138,7 +138,7 @@ pub struct PluginVersions {
     pub plugin_version: Vec<(Name, Version)>,
 }
 
-fn selectable(text: &str) -> Result<Version, String> {
+pub fn selectable(text: &str) -> Result<Version, String> {
     match text.strip_prefix('v').unwrap_or(text).parse::<Version>() {
         Ok(version) if version == Version::new(0, 0, 0) => Err("the engine never selects 0.0.0".to_owned()),
         other => other.map_err(|cause| cause.to_string()),

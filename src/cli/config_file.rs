@@ -1,7 +1,7 @@
 //! `provup.toml`: finding it, reading it, and adding a mapping to it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -13,11 +13,17 @@ use super::{
 };
 use crate::{
     model::{
-        address::{Name, Source},
+        address::{Name, Source, SourcePattern},
+        constraint::Constraint,
         engine::Engine,
+        finding::Severity,
         platform::Platform,
+        rule::Rule,
     },
-    plan::change::Change,
+    plan::{
+        change::Change,
+        check::{Lag, Level},
+    },
     syntax::layout::{self, Lines},
     tree::paths,
 };
@@ -36,6 +42,11 @@ pub struct Settings {
     pub map: BTreeMap<Name, FullSource>,
     pub platforms: Vec<Platform>,
     pub local_namespace: Option<LocalNamespace>,
+    pub fail_on: Option<Severity>,
+    pub max_lag: Option<Lag>,
+    pub rules: BTreeMap<Rule, Level>,
+    pub allowed_sources: Option<Vec<SourcePattern>>,
+    pub allowed_versions: HashMap<FullSource, Constraint>,
 }
 
 pub struct ConfigFile {

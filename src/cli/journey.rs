@@ -54,7 +54,7 @@ impl Journey {
 
 /// `sources` is of the tree as it was. What follows goes by what is on the disk now.
 pub fn run(session: &Session, sources: Sources, runner: &Runner, args: &Args, format: Format) -> Result<Journey> {
-    let tree = session.load_for(Some(sources.tree.engine))?;
+    let tree = session.load_with(&Default::default(), Some(sources.tree.engine))?;
     let mut sources = sources.with_tree(&tree);
     let keep_versions = |analysis: &Analysis| {
         let mut roots = migration::chosen_roots(analysis, &[], &mut Vec::new());
@@ -62,8 +62,7 @@ pub fn run(session: &Session, sources: Sources, runner: &Runner, args: &Args, fo
         migration::keep_versions(analysis, &roots)
     };
     // This comes before any `init`, which would lock the newest versions.
-    sources.gather(|analysis, _| drop(keep_versions(analysis)));
-    let mut locks = keep_versions(&Analysis::new(sources.facts()));
+    let mut locks = sources.gather(|analysis, _| keep_versions(analysis));
     locks.findings.extend(apply::files::write(&mut locks.changes));
     if format == Format::Text && !locks.changes.is_empty() {
         session.console.section(|page| {

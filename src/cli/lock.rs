@@ -10,7 +10,7 @@ use super::{
 use crate::{
     apply,
     model::finding,
-    plan::{analysis::Analysis, lock},
+    plan::lock,
     report::{self, json},
 };
 
@@ -42,8 +42,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let mut sources = Sources::new(session, &tree, session.policy(&tree, &[], &args.packages.versions)?)?;
     sources.add(&args.packages, tree.engine)?;
     let options = lock::Options { platforms: session.platforms_or_current(&args.platforms), upgrade: args.upgrade };
-    sources.gather(|analysis, supply| drop(lock::plan(analysis, supply, &options)));
-    let mut locks = lock::plan(&Analysis::new(sources.facts()), sources.supply(), &options);
+    let mut locks = sources.gather(|analysis, supply| lock::plan(analysis, supply, &options));
     if !args.dry_run {
         locks.findings.extend(apply::files::write(&mut locks.changes));
     }

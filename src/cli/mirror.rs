@@ -126,8 +126,7 @@ pub fn build(session: &Session, args: &BuildArgs) -> Result<Status> {
             .collect(),
         plugins: args.packages.plugin.iter().map(|plugin| plugin.source.on(engine)).collect(),
     };
-    sources.gather(|analysis, supply| drop(mirror::build(analysis, supply, &options)));
-    let mut contents = mirror::build(&Analysis::new(sources.facts()), sources.supply(), &options);
+    let mut contents = sources.gather(|analysis, supply| mirror::build(analysis, supply, &options));
     let done = fill(session, &builder, &mut contents, args.prune);
     finding::settle(&mut contents.findings);
 

@@ -1,12 +1,15 @@
 //! The command line. Each command reads, decides, then applies or reports. Only this layer prints or exits.
 
 mod args;
+mod bump;
 mod catalogue;
+mod check;
 mod config_file;
 mod console;
 mod error;
 mod journey;
 mod lock;
+mod manual;
 mod mirror;
 mod pick;
 mod restore;
@@ -34,7 +37,8 @@ use crate::model::finding::Finding;
     after_help = "\
 Examples:
   provup upgrade --dry-run    Show what a tree needs to leave 0.12
-  provup scan                 Show who asks for which provider
+  provup check                Judge sources, constraints and lock files
+  provup mirror build DIR     Build one mirror for every root
 
 Exit status: 0 done or clean, 1 a finding needs a person, 2 could not run."
 )]
@@ -52,11 +56,15 @@ enum Command {
     #[command(subcommand)]
     State(state::Command),
     Verify(verify::Args),
+    Check(check::Args),
+    Bump(bump::Args),
     Lock(lock::Args),
     #[command(subcommand)]
     Mirror(mirror::Command),
     #[command(subcommand)]
     Catalogue(catalogue::Command),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +95,10 @@ fn dispatch(command: Command, common: &Common, console: &Console) -> Result<Stat
         }
         Command::Upgrade(args) => upgrade::run(&session(&args.paths)?, args),
         Command::Scan(args) => scan::run(&session(&args.paths)?, args),
+        Command::Check(args) => check::run(&session(&args.paths)?, args),
+        Command::Bump(args) => bump::run(&session(&args.paths)?, args),
+        Command::Completions(args) => manual::completions(console, args),
+        Command::Man(args) => manual::man(console, args),
         Command::Lock(args) => lock::run(&session(&args.paths)?, args),
         Command::Mirror(mirror::Command::Build(args)) => mirror::build(&session(&args.paths)?, args),
         Command::Mirror(mirror::Command::Verify(args)) => {

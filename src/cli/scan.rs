@@ -38,7 +38,8 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let mut sources = Sources::new(session, &tree, session.policy(&tree, &[], &Default::default())?)?;
     sources.gather(|_, _| {});
     let analysis = Analysis::new(sources.facts());
-    let mut findings = [tree.findings.clone(), advice::registry_failures(&sources.answers, advice::FELL_BACK)].concat();
+    let mut findings =
+        [tree.findings.clone(), advice::registry_failures(&sources.answers.failures, advice::FELL_BACK)].concat();
     finding::settle(&mut findings);
     let filter = ProviderFilter(args.provider.clone());
     if args.output.format == Format::Json {

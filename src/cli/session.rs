@@ -17,6 +17,7 @@ use super::{
 use crate::{
     model::{
         address::{Address, Name, Source},
+        constraint::Constraint,
         engine::Engine,
         lookup::Answers,
         platform::Platform,
@@ -91,14 +92,16 @@ impl<'a> Session<'a> {
     }
 
     pub fn load(&self) -> Result<Tree> {
-        self.load_for(self.engine)
+        self.load_with(&BTreeSet::new(), self.engine)
     }
 
-    pub fn load_for(&self, engine: Option<Engine>) -> Result<Tree> {
+    /// Reads PATH and `more`.
+    pub fn load_with(&self, more: &BTreeSet<&Path>, engine: Option<Engine>) -> Result<Tree> {
+        let paths: Vec<_> = self.paths.iter().cloned().chain(more.iter().map(PathBuf::from)).collect();
         let data_dir =
             env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).map_or_else(|| ".terraform".into(), PathBuf::from);
         let options =
-            tree::Options { paths: &self.paths, cwd: &self.cwd, engine, excludes: &self.excludes, data_dir: &data_dir };
+            tree::Options { paths: &paths, cwd: &self.cwd, engine, excludes: &self.excludes, data_dir: &data_dir };
         let tree = tree::load(&options)?;
         if let Some(clue) = &tree.engine_clue {
             self.console.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));
@@ -163,6 +166,15 @@ impl<'a> Session<'a> {
         let bar = (!registry.is_offline()).then(|| self.console.progress("Asking registries", wanted.len()));
         registry.look_up(wanted, answers, &|| bar.iter().for_each(|bar| bar.inc(1)));
         true
+    }
+
+    pub fn allowed_versions(&self, engine: Engine) -> BTreeMap<Address, Constraint> {
+        self.config
+            .settings
+            .allowed_versions
+            .iter()
+            .map(|(source, constraint)| (source.0.on(engine), constraint.clone()))
+            .collect()
     }
 
     pub fn no_tree(&self) -> Tree {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::{
+    Status,
     args::PackageOptions,
     error::{Error, Result},
     session::Session,
@@ -13,8 +14,10 @@ use crate::{
     model::{
         address::Address,
         engine::Engine,
-        lookup::Answers,
-        package::{Order, Place, Stock},
+        finding::Finding,
+        lookup::{Answers, Failure},
+        package::{Checksums, Order, Package, PackageError, Place, Stock},
+        rule::Rule,
     },
     os::{self, places},
     plan::{Facts, Policy, analysis::Analysis, inventory::Inventory, supply::Supply},
@@ -33,6 +36,7 @@ pub struct Sources<'a> {
     pub answers: Answers,
     inventory: Inventory,
     stock: Stock,
+    checksums: Checksums,
     /// The mirror being built, if any.
     target: Option<PathBuf>,
 }
@@ -73,6 +77,7 @@ impl<'a> Sources<'a> {
             answers: Answers::default(),
             inventory,
             stock: Stock::default(),
+            checksums: Checksums::default(),
             target: None,
         })
     }
@@ -125,22 +130,27 @@ impl<'a> Sources<'a> {
         Facts { tree: self.tree, policy: &self.policy, answers: &self.answers, inventory: &self.inventory }
     }
 
-    pub fn supply(&self) -> Supply<'_> {
-        Supply { facts: self.facts(), stock: &self.stock, is_offline: self.registry.is_offline() }
+    fn supply(&self) -> Supply<'_> {
+        Supply {
+            facts: self.facts(),
+            stock: &self.stock,
+            checksums: &self.checksums,
+            is_offline: self.registry.is_offline(),
+        }
     }
 
-    /// Runs `plan` and fetches what it asked for, until it asks for nothing new.
-    pub fn gather(&mut self, plan: impl Fn(&Analysis, Supply)) {
+    /// Runs `plan` and fetches what it asked for, until it asks for nothing new. Returns its last result.
+    pub fn gather<T>(&mut self, plan: impl Fn(&Analysis, Supply) -> T) -> T {
         loop {
-            plan(&Analysis::new(self.facts()), self.supply());
+            let planned = plan(&Analysis::new(self.facts()), self.supply());
             if !self.fetch_wanted() {
-                return;
+                return planned;
             }
         }
     }
 
     /// Returns whether anything was learnt.
-    pub fn fetch_wanted(&mut self) -> bool {
+    fn fetch_wanted(&mut self) -> bool {
         let (mut wanted, orders) = (self.answers.take_wanted(), self.stock.take_wanted());
         let local: Vec<Address> = wanted.extract_if(.., |address| self.facts().is_local_only(address)).collect();
         for address in &local {
@@ -151,17 +161,18 @@ impl<'a> Sources<'a> {
         if self.session.look_up(&self.registry, wanted, &mut self.answers) || !local.is_empty() {
             return true;
         }
+        let (ids, registry): (Vec<_>, _) = (self.checksums.take_wanted().into_iter().collect(), &self.registry);
+        for (id, checksums) in ids.iter().zip(os::in_parallel(&ids, PARALLEL_DOWNLOADS, |id| registry.checksums(id))) {
+            self.checksums.insert(id.clone(), checksums);
+        }
         let orders: Vec<Order> = orders.into_iter().collect();
         for (order, package) in orders.iter().zip(self.fetch(&orders)) {
             self.stock.insert(order.clone(), package);
         }
-        !orders.is_empty()
+        !orders.is_empty() || !ids.is_empty()
     }
 
-    fn fetch(
-        &self,
-        orders: &[Order],
-    ) -> Vec<std::result::Result<crate::model::package::Package, crate::model::package::PackageError>> {
+    fn fetch(&self, orders: &[Order]) -> Vec<std::result::Result<Package, PackageError>> {
         if orders.is_empty() {
             return Vec::new();
         }
@@ -189,26 +200,24 @@ impl<'a> Sources<'a> {
     }
 
     pub fn downloads(&self) -> usize {
-        self.stock.values().flatten().filter(|package| package.was_downloaded).count()
+        self.stock.iter().filter(|(_, package)| package.as_ref().is_ok_and(|package| package.was_downloaded)).count()
     }
 
-    /// Whether a package or a version list could not be had because a host could not be reached.
-    pub fn was_cut_off(&self) -> bool {
-        use crate::model::{lookup::Failure, package::PackageError};
-        let for_packages = self.stock.values().filter_map(|result| match result {
-            Err(PackageError::Unavailable(failure)) => Some(failure),
+    /// Every request that a host did not answer, by the provider that it was about.
+    pub fn failures(&self) -> impl Iterator<Item = (&Address, &Failure)> {
+        let for_packages = self.stock.iter().filter_map(|(order, result)| match result {
+            Err(PackageError::Unavailable(failure)) => Some((&order.id.address, failure)),
             _ => None,
         });
-        let for_versions =
-            self.answers.failures.iter().filter(|(address, _)| !address.is_legacy()).map(|(_, failure)| failure);
-        for_versions.chain(for_packages).any(|failure| matches!(failure, Failure::Unreachable(_)))
+        self.answers.failures.iter().chain(for_packages)
     }
 
     /// A registry that cannot be reached is a reason not to have run, if it cost anything.
-    pub fn status(&self, findings: &[crate::model::finding::Finding]) -> super::Status {
-        let went_without = findings
-            .iter()
-            .any(|finding| finding.rule == crate::model::rule::Rule::PackageUnavailable && finding.is_error());
-        if went_without && self.was_cut_off() { super::Status::CouldNotRun } else { super::Status::of(findings) }
+    pub fn status(&self, findings: &[Finding]) -> Status {
+        let went_without = findings.iter().any(|finding| finding.rule == Rule::PackageUnavailable);
+        let was_cut_off = self
+            .failures()
+            .any(|(address, failure)| !address.is_legacy() && matches!(failure, Failure::Unreachable(_)));
+        if went_without && was_cut_off { Status::CouldNotRun } else { Status::of(findings) }
     }
 }

@@ -240,7 +240,7 @@ pub fn plan(session: &Session, args: &PlanArgs) -> Result<Status> {
         findings.extend(migration::obstacles(&analysis, view).into_iter().map(soften));
     }
     findings.extend(
-        advice::registry_failures(&sources.answers, advice::FELL_BACK)
+        advice::registry_failures(&sources.answers.failures, advice::FELL_BACK)
             .into_iter()
             .chain(analysis.resolution.conflicts.iter().cloned()),
     );

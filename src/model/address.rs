@@ -142,7 +142,7 @@ impl fmt::Display for Name {
 }
 
 /// A `source` as written: without a host it means something else to each engine.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
     host: Option<Host>,
     namespace: Name,
@@ -265,6 +265,33 @@ impl FromStr for Address {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}/{}/{}", self.host, self.namespace, self.kind)
+    }
+}
+
+/// `[HOST/]NAMESPACE/TYPE`, in which a whole part may be `*`.
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct SourcePattern(Vec<String>);
+
+impl SourcePattern {
+    /// A pattern with no host is of the engine's own registry.
+    pub fn matches(&self, address: &Address, engine: Engine) -> bool {
+        let parts = [address.kind.as_str(), address.namespace.as_str(), address.host.as_str()];
+        (self.0.len() == 3 || address.host == engine.host())
+            && self.0.iter().rev().zip(parts).all(|(wanted, part)| wanted == "*" || wanted == part)
+    }
+}
+
+impl TryFrom<String> for SourcePattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let parts: Vec<_> = text.split('/').map(str::to_lowercase).collect();
+        let sample: Vec<_> = parts.iter().map(|part| if part == "*" { "any" } else { part }).collect();
+        match parts.len() > 1 && sample.join("/").parse::<Source>().is_ok() {
+            true => Ok(Self(parts)),
+            false => Err(format!("`{text}` is not a pattern such as hashicorp/* or example.com/*/*")),
+        }
     }
 }
 

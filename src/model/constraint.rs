@@ -126,9 +126,12 @@ impl Constraint {
 
     pub fn allows(&self, version: &Version) -> bool {
         let named = || self.terms.iter().any(|term| term.op == Op::Exact);
-        *version != Version::new(0, 0, 0)
-            && (!version.is_prerelease() || named())
-            && self.terms.iter().all(|term| term.holds(version))
+        *version != Version::new(0, 0, 0) && (!version.is_prerelease() || named()) && self.holds(version)
+    }
+
+    /// Like `allows`, for one part of a root's constraints: another part may name the prerelease.
+    pub fn holds(&self, version: &Version) -> bool {
+        self.terms.iter().all(|term| term.holds(version))
     }
 
     /// The version that `init` picks when nothing is locked.

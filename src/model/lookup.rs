@@ -111,8 +111,8 @@ impl<K: Clone + Ord + Hash, V> OnDemand<K, V> {
         self.known.insert(key, value);
     }
 
-    pub fn values(&self) -> impl Iterator<Item = &V> {
-        self.known.values()
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.known.iter()
     }
 
     pub fn take_wanted(&mut self) -> BTreeSet<K> {

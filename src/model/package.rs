@@ -114,6 +114,14 @@ impl Hashes {
         [&self.h1].into_iter().chain(&self.zip_h1).chain(&self.zh)
     }
 
+    /// Whether `init` accepts the package under a lock file with these hashes. It holds a zip to the
+    /// hash of its entries, and cannot hold a directory to a `zh:`.
+    pub fn pass(&self, locked: &BTreeSet<String>) -> bool {
+        let checked = self.zip_h1.as_ref().unwrap_or(&self.h1);
+        let can_tell = locked.iter().any(|hash| hash.starts_with("h1:") || self.zh.is_some());
+        !can_tell || self.zh.iter().chain([checked]).any(|hash| locked.contains(hash))
+    }
+
     pub fn any_in(&self, known: &BTreeSet<String>) -> bool {
         self.all().any(|hash| known.contains(hash))
     }
@@ -165,3 +173,6 @@ impl From<std::io::Error> for PackageError {
 }
 
 pub type Stock = super::lookup::OnDemand<Order, Result<Package, PackageError>>;
+
+/// The hashes that a registry or network mirror gives for a package, without the package.
+pub type Checksums = super::lookup::OnDemand<PackageId, Result<BTreeSet<String>, PackageError>>;

@@ -11,7 +11,7 @@ use crate::{
     model::{
         address::{Address, Name},
         finding::{Finding, Location},
-        lookup::{Answer, Answers, Candidate, Failure},
+        lookup::{Answer, Candidate, Failure},
         rule::Rule,
     },
     registry::catalogue::Fate,
@@ -150,8 +150,11 @@ pub fn lifecycle(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
 pub const FELL_BACK: &str = ", so the cache and the built-in catalogue were used";
 
 /// One finding for each way in which a host failed.
-pub fn registry_failures(answers: &Answers, consequence: &str) -> Vec<Finding> {
-    let failures: BTreeSet<_> = answers.failures.iter().map(|(address, failure)| (&address.host, failure)).collect();
+pub fn registry_failures<'f>(
+    failures: impl IntoIterator<Item = (&'f Address, &'f Failure)>,
+    consequence: &str,
+) -> Vec<Finding> {
+    let failures: BTreeSet<_> = failures.into_iter().map(|(address, failure)| (&address.host, failure)).collect();
     let finding = |(host, failure): (&crate::model::address::Host, &Failure)| {
         Finding::new(Rule::RegistryUnavailable, None, format!("{host} {failure}{consequence}"), failure.help(host))
     };

@@ -84,7 +84,7 @@ pub fn current(tree: &Tree, name: &Name, requirement: &Requirement) -> Address {
 pub fn needs<'a>(
     tree: &'a Tree,
     closure: &[ModuleId],
-    source: impl Fn(ModuleId, &Name, &Requirement) -> Option<Address>,
+    mut source: impl FnMut(ModuleId, &Name, &Requirement) -> Option<Address>,
 ) -> Needs<'a> {
     let mut needs = Needs::new();
     for &id in closure {

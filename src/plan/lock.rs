@@ -9,6 +9,7 @@ use super::{
 use crate::{
     model::{
         finding::{Finding, Position},
+        package::Package,
         platform::Platform,
     },
     syntax::lock_file::{self, LockFile, Locked},
@@ -48,7 +49,7 @@ pub fn plan(analysis: &Analysis, supply: Supply, options: &Options) -> Locks {
 }
 
 /// One entry for each demand, or every reason why that cannot be.
-pub fn entries<'a>(
+fn entries<'a>(
     demands: &[Demand],
     deliver: impl Fn(&Demand) -> Result<Delivery<'a>, Refusal>,
 ) -> Result<LockFile, Refusal> {
@@ -63,8 +64,11 @@ pub fn entries<'a>(
     refusal.map_or(Ok(file), Err)
 }
 
-fn entry(demand: &Demand, Delivery { version, packages }: Delivery) -> Locked {
-    let fresh = packages.iter().flat_map(|(_, package)| package.signed.iter().chain([&package.hashes.h1]));
+pub fn entry(demand: &Demand, Delivery { version, packages }: Delivery) -> Locked {
+    // With no `zh:`, a zip that lists directories would fail the engine's own lock file, so its other `h1:` is added.
+    let fresh = packages.iter().flat_map(|(_, Package { hashes, signed, .. })| {
+        signed.iter().chain([&hashes.h1]).chain(hashes.zip_h1.iter().filter(|_| signed.is_empty()))
+    });
     Locked {
         hashes: demand.locked_hashes(&version).into_iter().flatten().chain(fresh).cloned().collect(),
         constraints: (!demand.constraint.is_empty()).then(|| demand.constraint.to_string()),

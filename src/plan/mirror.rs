@@ -143,8 +143,7 @@ pub fn coverage(analysis: &Analysis, packages: &BTreeMap<PackageId, Hashes>, pla
             .iter()
             .filter(|(id, _)| (&id.address, &id.version) == (address, version) && platforms.contains(&id.platform))
         {
-            // The engine cannot hold a directory to a `zh:` hash, and lets it pass.
-            if !hashes.any_in(locked) && locked.iter().any(|hash| hash.starts_with("h1:") || hashes.zh.is_some()) {
+            if !hashes.pass(locked) {
                 let message = format!(
                     "the mirror's {source} {version} for {} matches none of the hashes in the root's lock file",
                     id.platform

@@ -2,8 +2,10 @@
 
 pub mod advice;
 pub mod analysis;
+pub mod bump;
 pub mod catalogue_audit;
 pub mod change;
+pub mod check;
 pub mod explain;
 pub mod filter;
 pub mod inventory;

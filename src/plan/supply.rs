@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Facts, advice,
-    analysis::{self, Analysis, RootView, current},
+    analysis::{self, Analysis, Need, Needs, RootView, current},
     layout,
     state::Planner,
     versions::describe_bounds,
@@ -16,7 +16,7 @@ use crate::{
         constraint::Constraint,
         finding::{Finding, Location, Position},
         lookup::Answer,
-        package::{Order, Package, PackageError, PackageId, Place, Stock},
+        package::{Checksums, Order, Package, PackageError, PackageId, Place, Stock},
         platform::Platform,
         rule::Rule,
         version::Version,
@@ -40,20 +40,24 @@ pub struct Demand<'a> {
 }
 
 impl<'a> Demand<'a> {
-    /// The lock file's entry, and whether its hashes are of this address's own registry.
+    pub fn of(view: &RootView<'a>, address: &Address, need: &Need) -> Self {
+        let (described, at) = (describe_bounds(need), Some(need.constrained_at().clone()));
+        Self {
+            root: Some(view.root),
+            address: address.clone(),
+            constraint: need.constraint.clone(),
+            described,
+            at,
+            is_state_only: false,
+        }
+    }
+
     pub fn locked(&self) -> Option<(&'a Locked, bool)> {
-        let providers = &self.root?.lock_file()?.providers;
-        let on_other_registry = || {
-            providers.iter().find(|(old, _)| {
-                old.host.is_public()
-                    && self.address.host.is_public()
-                    && (&old.namespace, &old.kind) == (&self.address.namespace, &self.address.kind)
-            })
-        };
-        providers
-            .get(&self.address)
-            .map(|locked| (locked, true))
-            .or_else(|| on_other_registry().map(|(_, locked)| (locked, false)))
+        self.root?.lock_file()?.entry(&self.address)
+    }
+
+    pub fn locked_at(&self) -> Option<Location> {
+        Some(Location::new(&self.root?.lock.as_ref()?.path, self.locked()?.0.position))
     }
 
     /// The hashes that the lock file holds for `version`.
@@ -62,12 +66,11 @@ impl<'a> Demand<'a> {
     }
 }
 
-/// What `init` asks for in a root: the code's providers and those that only its local states use.
-/// A name whose implied `hashicorp/NAME` is wrong counts with its right source, and is reported.
-pub fn demands<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, findings: &mut Vec<Finding>) -> Vec<Demand<'a>> {
+/// What `init` asks for in a root as its code stands. A name whose implied `hashicorp/NAME` is wrong
+/// counts with its right source, and is reported.
+pub fn needs_today<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, findings: &mut Vec<Finding>) -> Needs<'a> {
     let (facts, tree) = (analysis.facts, analysis.facts.tree);
-    let unsourced = std::cell::RefCell::new(Vec::new());
-    let needs = analysis::needs(tree, &view.closure, |id, name, requirement| {
+    analysis::needs(tree, &view.closure, |id, name, requirement| {
         let today = current(tree, name, requirement);
         let works = || facts.catalogue().new_home(&today).is_some() && !facts.policy.map.contains_key(name);
         match analysis
@@ -86,30 +89,19 @@ pub fn demands<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, findings: &mut 
                 } else {
                     "upgrade that module where it comes from"
                 };
-                unsourced.borrow_mut().push(Finding::new(Rule::MissingSource, requirement.at().clone(), message, help));
+                findings.push(Finding::new(Rule::MissingSource, requirement.at().clone(), message, help));
                 Some(choice.address.clone())
             }
             None => Some(today),
         }
-    });
-    findings.extend(unsourced.take());
-    let root = Some(view.root);
-    let mut demands: BTreeMap<_, _> = (needs.iter())
-        .map(|(address, need)| {
-            let (described, at) = (describe_bounds(need), Some(need.constrained_at().clone()));
-            (
-                address.clone(),
-                Demand {
-                    root,
-                    address: address.clone(),
-                    constraint: need.constraint.clone(),
-                    described,
-                    at,
-                    is_state_only: false,
-                },
-            )
-        })
-        .collect();
+    })
+}
+
+/// The providers of a root's code, and those that only its local states use.
+pub fn demands<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, findings: &mut Vec<Finding>) -> Vec<Demand<'a>> {
+    let (tree, root, needs) = (analysis.facts.tree, Some(view.root), needs_today(analysis, view, findings));
+    let mut demands: BTreeMap<_, _> =
+        needs.iter().map(|(address, need)| (address.clone(), Demand::of(view, address, need))).collect();
     for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
         let at = Location::new(&file.path, Position::START);
         let replaced = Planner { analysis, view }.replacements(summary, &at, &advice::Hits::new(), &mut Vec::new());
@@ -151,6 +143,7 @@ pub type Refusal = Vec<Finding>;
 pub struct Supply<'a> {
     pub facts: Facts<'a>,
     pub stock: &'a Stock,
+    pub checksums: &'a Checksums,
     pub is_offline: bool,
 }
 
@@ -272,11 +265,7 @@ impl<'a> Supply<'a> {
                 {
                     let message = format!("{} matches none of the hashes locked for that version", self.describe(id));
                     let help = "find out why the package changed before you trust it; then delete the provider's block from the lock file";
-                    let at = demand
-                        .root
-                        .and_then(|root| root.lock.as_ref())
-                        .zip(demand.locked())
-                        .map(|(lock, (entry, _))| Location::new(&lock.path, entry.position));
+                    let at = demand.locked_at();
                     refusal.push(Finding::new(Rule::HashMismatch, at, message, help));
                 }
             }

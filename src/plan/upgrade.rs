@@ -51,7 +51,7 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Upgrade {
     let mut rewrite = rewrite::plan(analysis, &Request { pins: &versions.pins, target: options.target.as_ref() });
     findings.append(&mut rewrite.findings);
     findings.extend(facts.tree.findings.iter().chain(&analysis.resolution.conflicts).cloned());
-    findings.extend(advice::registry_failures(facts.answers, advice::FELL_BACK));
+    findings.extend(advice::registry_failures(&facts.answers.failures, advice::FELL_BACK));
     findings.extend(advice::not_downloaded(
         analysis,
         "a remote module is not downloaded, so its providers were not checked",

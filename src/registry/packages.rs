@@ -65,6 +65,10 @@ impl Registry {
         }
     }
 
+    pub fn checksums(&self, id: &PackageId) -> Result<BTreeSet<String>, PackageError> {
+        Ok(self.offer(self.http.as_ref().ok_or(PackageError::NotCached)?, id)?.accepted)
+    }
+
     /// A file's hashes are remembered for as long as its size and times stay the same.
     fn local_package(&self, id: &PackageId, local: &LocalPackage) -> Result<Package, PackageError> {
         let name = format!(

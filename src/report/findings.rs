@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use super::text::{CYAN, PLAIN, Page, RED, YELLOW};
-use crate::model::finding::{Finding, Severity, count};
+use crate::model::{
+    finding::{Finding, Location, Position, Severity, count},
+    rule::Rule,
+};
 
 /// Groups findings that differ only in place. Errors come last, next to the prompt.
 pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
@@ -21,7 +24,33 @@ pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     groups
 }
 
+/// Gives the line of source at a place, if it may be shown.
+pub type Excerpts<'a> = &'a dyn Fn(&Location) -> Option<String>;
+
 pub fn write(page: &mut Page, findings: &[Finding]) {
+    write_with(page, findings, &|_| None);
+}
+
+/// Shows a line and marks the token at the place. The inside of a one-line block may hold a secret, and is left out.
+fn excerpt(page: &mut Page, line: &str, Position { line: number, column }: Position) {
+    let chars: Vec<char> = line.chars().map(|c| if c == '\t' { ' ' } else { c }).collect();
+    let start = (column as usize - 1).min(chars.len());
+    let is_quoted = chars.get(start) == Some(&'"');
+    let length = chars[start..].iter().skip(1).position(|&c| if is_quoted { c == '"' } else { c == ' ' || c == '=' });
+    let end = length.map_or(chars.len(), |length| start + 1 + length + usize::from(is_quoted));
+    let opens_block = ["provider", "resource", "data", "module", "ephemeral", "action"]
+        .iter()
+        .any(|word| line.trim_start().starts_with(word))
+        && line.contains('{');
+    let brace = chars.iter().position(|&c| c == '{').filter(|_| opens_block);
+    if chars.len() <= 200 && brace.is_none_or(|brace| start < brace) {
+        let shown: String = chars[..brace.map_or(chars.len(), |brace| brace + 1)].iter().collect();
+        page.put(CYAN, &format!("{number:>5} | ")).line(PLAIN, &shown);
+        page.put(CYAN, "      | ").line(CYAN, &format!("{:start$}{}", "", "^".repeat((end - start).max(1))));
+    }
+}
+
+pub fn write_with(page: &mut Page, findings: &[Finding], excerpts: Excerpts) {
     for group in fold(findings) {
         let first = group[0];
         if page.is_quiet() && !first.is_error() {
@@ -32,8 +61,15 @@ pub fn write(page: &mut Page, findings: &[Finding]) {
         page.hanging(color.bold(), &format!("{}[{}]: ", first.severity.as_str(), first.rule.id()), &first.message, 2);
         let places: Vec<_> = group.iter().filter_map(|finding| finding.at.as_ref()).collect();
         let limit = page.limit(3);
-        for place in places.iter().take(limit) {
+        for (index, place) in places.iter().take(limit).enumerate() {
             page.put(CYAN, "  --> ").line(PLAIN, &place.to_string());
+            if let Some((line, position)) = (index == 0 && first.rule != Rule::UnreadableFile)
+                .then(|| excerpts(place))
+                .flatten()
+                .zip(place.position)
+            {
+                excerpt(page, &line, position);
+            }
         }
         if places.len() > limit {
             page.line(PLAIN, &format!("      and {} (-v lists them)", count(places.len() - limit, "more place")));

@@ -1,5 +1,8 @@
 //! Turns plans and findings into text. Each format does its own escaping.
 
+pub mod annotations;
+pub mod bump;
+pub mod check;
 pub mod diff;
 pub mod findings;
 pub mod json;

@@ -13,7 +13,7 @@ use super::{
     value,
 };
 use crate::model::{
-    address::{Address, Host},
+    address::{Address, Host, SourcePattern},
     engine::Engine,
 };
 
@@ -48,16 +48,14 @@ enum Origin {
 #[derive(Clone, Debug)]
 pub struct Method {
     origin: Origin,
-    /// Each pattern is a host, a namespace and a type, any of which may be `*`.
-    include: Vec<[String; 3]>,
-    exclude: Vec<[String; 3]>,
+    engine: Engine,
+    include: Vec<SourcePattern>,
+    exclude: Vec<SourcePattern>,
 }
 
 impl Method {
     pub fn matches(&self, address: &Address) -> bool {
-        let parts = [address.host.as_str(), address.namespace.as_str(), address.kind.as_str()];
-        let fits =
-            |pattern: &[String; 3]| pattern.iter().zip(parts).all(|(wanted, part)| wanted == "*" || wanted == part);
+        let fits = |pattern: &SourcePattern| pattern.matches(address, self.engine);
         (self.include.is_empty() || self.include.iter().any(fits)) && !self.exclude.iter().any(fits)
     }
 }
@@ -137,15 +135,7 @@ impl CliConfig {
                 let patterns = |name| {
                     let list =
                         method.body.argument(name).and_then(|list| value::strings(&text[list.node.value], dialect));
-                    let parse = |pattern: String| {
-                        let host = (pattern.matches('/').count() == 1).then(|| engine.host().to_string());
-                        host.into_iter()
-                            .chain(pattern.split('/').map(str::to_lowercase))
-                            .collect::<Vec<_>>()
-                            .try_into()
-                            .ok()
-                    };
-                    list.into_iter().flatten().filter_map(parse).collect()
+                    list.into_iter().flatten().filter_map(|pattern| pattern.try_into().ok()).collect()
                 };
                 let origin = match &*method.name() {
                     "direct" => Origin::Direct,
@@ -153,7 +143,7 @@ impl CliConfig {
                     "network_mirror" => Origin::Network(method.body.string("url")?.into()),
                     _ => return None,
                 };
-                Some(Method { origin, include: patterns("include"), exclude: patterns("exclude") })
+                Some(Method { origin, engine, include: patterns("include"), exclude: patterns("exclude") })
             });
             self.installation = Some(Installation(methods.collect()));
         }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::{
     SyntaxError,
     document::{Body, Dialect, Document, Element, Item, Node},
+    ignore::{self, Ignore},
     layout::{Lines, Style},
     value,
 };
@@ -127,6 +128,7 @@ pub struct Config {
     /// The first form that only Terraform 0.11 accepts.
     pub legacy: Option<SyntaxError>,
     pub style: Style,
+    pub ignores: Vec<Ignore>,
 }
 
 impl Config {
@@ -138,6 +140,7 @@ impl Config {
         };
         let config = Self {
             legacy: document.legacy.clone(),
+            ignores: ignore::find(&document),
             style: Style::of(text, nested.map(|element| element.node.key.start)),
             ..Self::default()
         };

@@ -55,6 +55,11 @@ impl<'a> Document<'a> {
         Ok(Self { text, dialect, provider_calls: scanner.provider_calls, legacy: scanner.legacy.map(located), nodes })
     }
 
+    /// Every block and argument, in the order of the text.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
     pub fn root(&self) -> Body<'_> {
         Body { document: self, nodes: &self.nodes }
     }

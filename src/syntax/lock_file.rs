@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     SyntaxError,
     document::{Dialect, Document},
+    ignore::{self, Ignore},
     layout::Lines,
     value,
 };
@@ -20,11 +21,12 @@ pub struct Locked {
     pub position: Position,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct LockFile {
     pub providers: BTreeMap<Address, Locked>,
     /// The first block whose address, version or constraints are not spelled as the engine insists.
     pub misspelt: Option<Position>,
+    pub ignores: Vec<Ignore>,
 }
 
 impl LockFile {
@@ -60,7 +62,16 @@ impl LockFile {
                 return Err(error("this provider is locked twice"));
             }
         }
-        Ok(Self { providers, misspelt })
+        Ok(Self { providers, misspelt, ignores: ignore::find(&document) })
+    }
+
+    /// The entry for `address`, or else for the same provider on the other public registry.
+    /// The flag says which: hashes hold only for the registry that they came from.
+    pub fn entry(&self, address: &Address) -> Option<(&Locked, bool)> {
+        let elsewhere = || {
+            [Engine::Terraform, Engine::Tofu].iter().find_map(|&engine| self.providers.get(&address.rehosted(engine)))
+        };
+        self.providers.get(address).map(|locked| (locked, true)).or_else(|| elsewhere().map(|locked| (locked, false)))
     }
 
     /// The bytes that the engine writes.

@@ -7,6 +7,7 @@ pub mod config;
 pub mod document;
 pub mod engine_output;
 mod expression;
+pub mod ignore;
 mod json;
 pub mod layout;
 pub mod lock_file;

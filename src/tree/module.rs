@@ -26,6 +26,7 @@ use crate::{
         SyntaxError,
         config::{BackendBlock, Config, Literal},
         document::Dialect,
+        ignore::Ignore,
     },
 };
 
@@ -128,6 +129,8 @@ pub struct Module {
     pub terragrunt: Terragrunt,
     /// What look like provider addresses in its unreadable files, lock file and states.
     pub glimpsed: Vec<Address>,
+    /// The `provup:ignore` comments of its files and lock file.
+    pub ignores: Vec<(Arc<str>, Ignore)>,
     /// The habits of its files, for a new one to follow.
     pub style: crate::syntax::layout::Style,
     pub(super) findings: Vec<Finding>,
@@ -168,6 +171,7 @@ impl Module {
             root: None,
             terragrunt: Terragrunt::default(),
             glimpsed: Vec::new(),
+            ignores: Vec::new(),
             style: Default::default(),
             findings: Vec::new(),
             fragments: None,
@@ -245,6 +249,7 @@ impl Module {
                 return None;
             }
         };
+        self.ignores.extend(config.ignores.iter().map(|ignore| (path.clone(), ignore.clone())));
         let access = match &target {
             _ if reader.excludes.covers(&full, false) => Access::Excluded,
             Some(target) => reader.access(target, false),

@@ -132,6 +132,9 @@ impl Root {
                 .map_err(|error| module.give_up_on(&file, unreadable(&path, &error, help), reader.engine))
                 .ok()
                 .unzip();
+            module.ignores.extend(
+                parsed.iter().flat_map(|file: &LockFile| &file.ignores).map(|ignore| (path.clone(), ignore.clone())),
+            );
             let real = if listing.lock_is_link { dunce::canonicalize(&file).unwrap_or(file) } else { file };
             Lock { path, real, text: text.unwrap_or_default(), file: parsed }
         });

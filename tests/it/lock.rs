@@ -2,7 +2,7 @@
 
 use crate::support::{
     Sandbox, calls, engines, lock, needs,
-    registry::{PLATFORMS, Registry, package},
+    registry::{PLATFORMS, Registry, package, zip},
     requires, state, uses,
 };
 
@@ -138,4 +138,15 @@ fn a_root_that_cannot_be_locked_keeps_its_file_and_does_not_stop_the_others() {
     assert_eq!(run.list("changed"), [format!("good/{LOCK}")]);
     drop(registry);
     sandbox.run("lock good --upgrade --cache-dir ../empty").exits(2).says("cannot be reached");
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_mirrored_zip_that_lists_directories_passes_its_own_lock() {
+    let mut sandbox = Sandbox::with(&[("m.tf", &needs("corp.example/x/demo", ""))]);
+    sandbox.use_engine(engines::TERRAFORM);
+    let name =
+        format!("terraform.d/plugins/corp.example/x/demo/terraform-provider-demo_1.0.0_{}.zip", engines::platform());
+    sandbox.write(&name, zip(&[("terraform-provider-demo", b"x"), ("docs/", b""), ("docs/a", b"a")]));
+    sandbox.shell("$PROVUP lock; terraform init -lockfile=readonly").exits(0);
 }

@@ -2,7 +2,9 @@
 //! and no request can leave this machine.
 #![cfg(unix)]
 
+mod bump;
 mod cases;
+mod check;
 mod lock;
 mod migration;
 mod mirror;

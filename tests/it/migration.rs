@@ -77,7 +77,7 @@ fn there_and_back(sandbox: &mut Sandbox, engine: &str, dir: &str, backend: &str)
     sandbox.run(&format!("state restore {dir}")).exits(0).says("already as the backup has them");
     let plans = "$OLD init -get-plugins=false -reconfigure; $OLD plan -detailed-exitcode; TF_WORKSPACE=default $OLD plan -detailed-exitcode";
     sandbox
-        .shell(&format!("cd {dir}; rm versions.tf ?/versions.tf; cp ../../before-{dir}/main.tf .; {plans}"))
+        .shell(&format!("cd {dir}; rm -f versions.tf ?/versions.tf; cp ../../before-{dir}/main.tf .; {plans}"))
         .exits(0);
 }
 

@@ -58,7 +58,7 @@ pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
 
 pub fn package(source: &str, version: &str, platform: &str) -> Vec<u8> {
     let name = format!("terraform-provider-{}_v{version}", source.rsplit('/').next().unwrap());
-    zip(&[(&name, format!("{source} {version} {platform}").as_bytes()), ("docs/", b""), ("docs/LICENSE", b"none\n")])
+    zip(&[(&name, format!("{source} {version} {platform}").as_bytes()), ("docs/LICENSE", b"none\n")])
 }
 
 #[derive(Default)]

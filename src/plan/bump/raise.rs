@@ -1,0 +1,86 @@
+//! Raises the text of one constraint, keeping its author's operators, precision and spacing.
+
+use crate::model::{
+    constraint::{Op, Term},
+    version::Version,
+};
+
+/// `text` changed so that it admits `target`. Terms that admit it already move up too if `eagerly`.
+pub fn raise(text: &str, target: &Version, eagerly: bool) -> String {
+    let is_named = text.split(',').any(|term| term.parse::<Term>().is_ok_and(|term| term.op == Op::Exact));
+    // Only an exact term can select a prerelease.
+    if target.is_prerelease()
+        && !is_named
+        && (eagerly || text.split(',').any(|term| term.parse::<Term>().is_ok_and(|term| !term.holds(target))))
+    {
+        return target.to_string();
+    }
+    let raise_term = |written: &str| {
+        let new = written.parse().ok().and_then(|term| raised(&term, target, eagerly))?;
+        let (start, end) = (written.find(|c: char| c.is_ascii_digit())?, written.trim_end().len());
+        Some(format!("{}{new}{}", &written[..start], &written[end..]))
+    };
+    text.split(',').map(|written| raise_term(written).unwrap_or(written.to_owned())).collect::<Vec<_>>().join(",")
+}
+
+fn raised(term: &Term, target: &Version, eagerly: bool) -> Option<String> {
+    let blocks = !term.holds(target);
+    let cut = Version::new(
+        target.major,
+        if term.precision > 1 { target.minor } else { 0 },
+        if term.precision > 2 { target.patch } else { 0 },
+    );
+    match term.op {
+        _ if *target < term.version => None,
+        Op::Exact | Op::AtMost if blocks => {
+            let needed = if target.patch > 0 || target.is_prerelease() { 3 } else { 1 + usize::from(target.minor > 0) };
+            Some(target.spelled(term.precision.max(needed)))
+        }
+        Op::Pessimistic | Op::AtLeast if (blocks || eagerly) && cut > term.version && !target.is_prerelease() => {
+            Some(cut.spelled(term.precision))
+        }
+        // The next boundary of the same kind: `< 5.0` was about major versions, `< 5.3` about minor ones.
+        Op::Below if blocks => Some(
+            match (term.version.minor, term.version.patch) {
+                (0, 0) => Version::new(target.major + 1, 0, 0),
+                (_, 0) => Version::new(target.major, target.minor + 1, 0),
+                _ => Version::new(target.major, target.minor, target.patch + 1),
+            }
+            .spelled(term.precision),
+        ),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operator_precision_and_spacing_are_kept() {
+        for (old, as_root, as_child) in [
+            ("~> 4.2", "~> 5.31", "~> 5.31"),
+            ("~>4.2.0", "~>5.31.2", "~>5.31.2"),
+            ("~> 4", "~> 5", "~> 5"),
+            ("~> 5.1", "~> 5.31", "~> 5.1"),
+            ("= 4.2", "= 5.31.2", "= 5.31.2"),
+            (">= 1.0", ">= 5.31", ">= 1.0"),
+            (">= 4.0, < 5.0 , != 4.1.0", ">= 5.31, < 6.0 , != 4.1.0", ">= 4.0, < 6.0 , != 4.1.0"),
+            ("> 1, < 5.3.0", "> 1, < 5.32.0", "> 1, < 5.32.0"),
+            ("<= 5", "<= 5.31.2", "<= 5.31.2"),
+            (">= 6.0", ">= 6.0", ">= 6.0"),
+        ] {
+            let target = Version::new(5, 31, 2);
+            assert_eq!([raise(old, &target, true), raise(old, &target, false)], [as_root, as_child]);
+        }
+    }
+
+    #[test]
+    fn a_prerelease_is_named_exactly() {
+        let target = "6.0.0-rc1".parse().unwrap();
+        assert_eq!(
+            [raise("~> 5.0", &target, true), raise(">= 1.0", &target, false), raise("= 5.0.0", &target, false)],
+            ["6.0.0-rc1", ">= 1.0", "= 6.0.0-rc1"]
+        );
+    }
+}

@@ -1,0 +1,104 @@
+//! The rules that judge one module's code.
+
+use super::{Options, Report};
+use crate::{
+    model::{
+        address::{Address, Name},
+        rule::Rule,
+    },
+    plan::analysis::{Analysis, current},
+    syntax::config::UseKind,
+    tree::{Access, ModuleId, Requirement},
+};
+
+pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut Report) {
+    let module = &analysis.facts.tree[id];
+    if module.access == Access::Excluded {
+        return;
+    }
+    report.findings.extend(module.mendable.iter().cloned());
+    for (_, at) in module.core_constraints.iter().filter(|(constraint, _)| !constraint.allows_any_from(1, 0)) {
+        report.add(
+            Rule::CoreVersion,
+            at,
+            "this `required_version` admits no 1.x".to_owned(),
+            "run `provup upgrade --target VERSION`",
+        );
+    }
+    for (name, requirement) in &module.requirements {
+        judge_source(analysis, id, name, requirement, report);
+        if module.access != Access::Editable {
+            continue;
+        }
+        for bound in requirement.bounds.iter().filter(|bound| bound.in_provider_block) {
+            let message = format!("`version` in the provider block of `{name}` is deprecated");
+            report.add(
+                Rule::ProviderBlockVersion,
+                &bound.at,
+                message,
+                "run `provup upgrade` to move it into `required_providers`",
+            );
+        }
+        if options.is_on(Rule::UnusedProvider) && is_unused(analysis, id, name, requirement) {
+            report.add(
+                Rule::UnusedProvider,
+                requirement.at(),
+                format!("nothing in this module or below it uses `{name}`"),
+                "remove the entry",
+            );
+        }
+    }
+}
+
+fn judge_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requirement, report: &mut Report) {
+    let (facts, module) = (analysis.facts, &analysis.facts.tree[id]);
+    // The entry may be in a file that could not be read, or in one that Terragrunt writes.
+    let may_be_declared =
+        module.is_broken || module.terragrunt.generated.iter().any(|generated| generated.declares_providers);
+    let is_undeclared = !requirement.has_entry() && !may_be_declared;
+    if requirement.is_garbled || (requirement.sourceless.is_empty() && !is_undeclared) {
+        return;
+    }
+    let (implied, right) =
+        (Address::implied(name, facts.engine()), analysis.resolution.choice(id, name).map(|choice| &choice.address));
+    let help = match (right.map(|address| facts.short(address)), module.access) {
+        (Some(source), Access::Editable) => format!("run `provup upgrade`, which writes source = \"{source}\""),
+        (None, Access::Editable) => format!("run `provup upgrade --map {name}=NAMESPACE/{name}`"),
+        // Code that is not ours may rely on `hashicorp/NAME` where that is right.
+        _ if right == Some(&current(facts.tree, name, requirement)) => return,
+        _ => "call a release of that module which gives the source, or upgrade it where it comes from".to_owned(),
+    };
+    let effect =
+        if right == Some(&implied) { String::new() } else { format!(", so `init` asks for {}", facts.short(&implied)) };
+    for at in &requirement.sourceless {
+        report.add(Rule::MissingSource, at, format!("the entry for `{name}` has no source{effect}"), &help);
+    }
+    if is_undeclared {
+        let who = if requirement.uses[0].0 == UseKind::Handed {
+            format!("{} is handed", module.path)
+        } else {
+            "this module uses".to_owned()
+        };
+        report.add(
+            Rule::UndeclaredProvider,
+            requirement.at(),
+            format!("{who} `{name}` and has no entry for it{effect}"),
+            help,
+        );
+    }
+}
+
+/// A call counts as a use if the module called needs the provider, or cannot be seen.
+fn is_unused(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requirement) -> bool {
+    let (tree, address) = (analysis.facts.tree, analysis.resolution.choice(id, name).map(|choice| &choice.address));
+    let may_use = |&other: &ModuleId| {
+        let needs_it = |theirs| {
+            theirs == name
+                || (address.is_some()
+                    && analysis.resolution.choice(other, theirs).map(|choice| &choice.address) == address)
+        };
+        let is_opaque = tree[other].is_broken || tree[other].calls.iter().any(|call| call.callee_in(id).is_none());
+        is_opaque || (other != id && tree[other].requirements.keys().any(needs_it))
+    };
+    requirement.uses.iter().all(|(kind, _)| *kind == UseKind::Entry) && !tree.closure(id).iter().any(may_use)
+}

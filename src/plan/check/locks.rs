@@ -1,0 +1,162 @@
+//! The rules that judge lock files and local states.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Options, Report};
+use crate::{
+    model::{
+        address::Address,
+        finding::{Location, Position, listed},
+        package::PackageError,
+        platform::Platform,
+        rule::Rule,
+    },
+    plan::{
+        advice::Hits,
+        analysis::{Analysis, Need, RootView},
+        state::Planner,
+        supply::{Demand, Supply},
+        versions::describe_bounds,
+    },
+    syntax::{lock_file::Locked, state::Stored},
+};
+
+pub fn judge_entry(
+    supply: Supply,
+    view: &RootView,
+    address: &Address,
+    need: &Need,
+    options: &Options,
+    report: &mut Report,
+) {
+    let Some((path, file)) = view.root.lock.as_ref().and_then(|lock| Some((&lock.path, lock.file.as_ref()?))) else {
+        return;
+    };
+    let source = || supply.facts.short(address);
+    let Some((locked, is_own)) = file.entry(address) else {
+        let message = format!("this lock file lacks {}, which {} requires", source(), need.at());
+        return report.add(Rule::LockStale, &Location::new(path, Position::START), message, "run `provup lock`");
+    };
+    let at = Location::new(path, locked.position);
+    if !need.constraint.allows(&locked.version) {
+        let wanted = if need.constraint.is_empty() {
+            "is a prerelease that no constraint names".to_owned()
+        } else {
+            format!("does not meet {}", describe_bounds(need))
+        };
+        return report.add(
+            Rule::LockStale,
+            &at,
+            format!("{} is locked at {}, which {wanted}", source(), locked.version),
+            "run `provup lock --upgrade`",
+        );
+    }
+    if options.platforms.is_empty() || !is_own || !options.is_on(Rule::LockPlatforms) {
+        return;
+    }
+    let demand = Demand::of(view, address, need);
+    let verdicts: Vec<_> =
+        options.platforms.iter().map(|platform| (platform, is_covered(supply, &demand, locked, platform))).collect();
+    let lacking: Vec<_> =
+        verdicts.iter().filter(|(_, verdict)| *verdict == Some(false)).map(|(platform, _)| platform).collect();
+    let help = format!("run `provup lock --platform {}`", listed(&options.platforms).replace(' ', ""));
+    if !lacking.is_empty() {
+        report.add(
+            Rule::LockPlatforms,
+            &at,
+            format!("this lock file has no hash of {} {} for {}", source(), locked.version, listed(lacking)),
+            help,
+        );
+    } else if verdicts.iter().any(|(_, verdict)| verdict.is_none()) {
+        // With no package to compare, counting still shows some gaps: an `h1:` is of one platform.
+        match locked.hashes.iter().all(|hash| hash.starts_with("h1:")) && locked.hashes.len() < options.platforms.len()
+        {
+            true => report.add(
+                Rule::LockPlatforms,
+                &at,
+                format!(
+                    "this lock file has fewer hashes of {} than there are platforms in {}",
+                    source(),
+                    listed(&options.platforms)
+                ),
+                help,
+            ),
+            false => drop(report.skipped.insert(Rule::LockPlatforms)),
+        }
+    }
+}
+
+/// Whether `init` on that platform would accept the package. `None` if that cannot be told.
+/// A published checksum usually settles it, and a package is fetched only for a lock that has just `h1:` hashes.
+fn is_covered(supply: Supply, demand: &Demand, locked: &Locked, platform: &Platform) -> Option<bool> {
+    if locked.hashes.is_empty() {
+        return Some(false);
+    }
+    let order = supply.order(demand, &locked.version, platform);
+    let has_h1 = locked.hashes.iter().any(|hash| hash.starts_with("h1:"));
+    if order.local.is_none() && !supply.is_offline && !supply.facts.is_local_only(&demand.address) {
+        match supply.checksums.get(&order.id)? {
+            Ok(published) if !published.is_disjoint(&locked.hashes) => return Some(true),
+            Ok(published) if !has_h1 && !published.is_empty() => return Some(false),
+            _ => {}
+        }
+    }
+    match supply.package(&order)? {
+        Ok(package) => Some(package.hashes.pass(&locked.hashes)),
+        // `no-matching-release` reports that.
+        Err(PackageError::NotPublished) => Some(true),
+        Err(_) => None,
+    }
+}
+
+pub fn judge_files(analysis: &Analysis, view: &RootView, report: &mut Report) {
+    if let Some((path, position)) =
+        view.root.lock.as_ref().and_then(|lock| Some((&lock.path, lock.file.as_ref()?.misspelt?)))
+    {
+        let message =
+            "the engine rejects this block: its address, version or constraints are not in normal form".to_owned();
+        report.add(Rule::UnreadableFile, &Location::new(path, position), message, "run `provup lock`");
+    }
+    for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
+        let at = Location::new(&file.path, Position::START);
+        let legacy = summary.providers.keys().filter_map(|stored| match stored {
+            Stored::Bare(name) => Some(format!("-/{name}")),
+            Stored::Full(address) => address.is_legacy().then(|| format!("-/{}", address.kind)),
+        });
+        let steps = Planner { analysis, view }.replacements(summary, &at, &Hits::new(), &mut Vec::new());
+        let old: BTreeSet<_> = legacy
+            .chain(steps.iter().filter(|step| !step.from.is_legacy()).map(|step| analysis.facts.short(&step.from)))
+            .collect();
+        if !old.is_empty() {
+            report.add(
+                Rule::LegacyState,
+                &at,
+                format!("this state needs `replace-provider` for {}", listed(old)),
+                "run `provup state apply` once the code is upgraded",
+            );
+        }
+    }
+}
+
+pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
+    let mut locks = BTreeMap::<&Address, Vec<_>>::new();
+    for (view, lock) in analysis.roots.iter().filter_map(|view| Some((view, view.root.lock.as_ref()?))) {
+        for (address, locked) in lock.file.iter().flat_map(|file| &file.providers) {
+            locks.entry(address).or_default().push((locked, &lock.path, &view.module.path));
+        }
+    }
+    for (address, locks) in locks {
+        let Some((newest, _, leader)) = locks.iter().max_by_key(|(locked, ..)| &locked.version) else { continue };
+        for (locked, path, _) in locks.iter().filter(|(locked, ..)| locked.version != newest.version) {
+            let source = analysis.facts.short(address);
+            let message =
+                format!("{source} is locked at {} here, and at {} in {leader}", locked.version, newest.version);
+            report.add(
+                Rule::VersionDrift,
+                &Location::new(path, locked.position),
+                message,
+                format!("run `provup bump --provider {source} --to {}`", newest.version),
+            );
+        }
+    }
+}

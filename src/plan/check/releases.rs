@@ -1,0 +1,226 @@
+//! The rules that compare one root's constraints with each other, with the releases and with the policy.
+
+use super::{Lag, Options, Report, Row};
+use crate::{
+    model::{
+        address::Address,
+        constraint::Constraint,
+        finding::{Finding, Severity, listed},
+        lookup::Answer,
+        package::Place,
+        rule::Rule,
+        version::Version,
+    },
+    plan::{
+        Facts,
+        analysis::{Need, RootView},
+        versions::describe_bounds,
+    },
+};
+
+pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, options: &Options, report: &mut Report) {
+    let (constraint, stable) = (&need.constraint, Constraint::default());
+    let listing = facts.answers.listing(address);
+    let newest_that = |constraint| {
+        let on_disk = facts.newest_local(Some(view.root), address, constraint, |_| true);
+        listing.and_then(|listing| constraint.select(listing.versions())).max(on_disk)
+    };
+    let (newest_allowed, newest) = (newest_that(constraint), newest_that(&stable));
+    let locked = view.root.lock_file().and_then(|lock| lock.entry(address)).map(|(locked, _)| &locked.version);
+    let gets = locked.or(newest_allowed);
+    let lag = gets.zip(newest).filter(|(gets, newest)| newest.precedence(gets).is_gt()).map(|(gets, newest)| {
+        match (gets.major == newest.major, gets.minor == newest.minor) {
+            (false, _) => Lag::Major,
+            (true, false) => Lag::Minor,
+            (true, true) => Lag::Patch,
+        }
+    });
+    report.rows.push(Row {
+        root: view.id,
+        address: address.clone(),
+        constraint: constraint.clone(),
+        locked: locked.cloned(),
+        newest_allowed: newest_allowed.cloned(),
+        newest: newest.cloned(),
+        lag,
+    });
+
+    let (source, at) = (|| facts.short(address), need.constrained_at());
+    judge_policy(facts, address, need, gets, options, report);
+    if !constraint.allows_any_from(&Version::new(0, 0, 0)) {
+        report.findings.push(conflict(facts, address, need));
+        return;
+    }
+    if constraint.is_empty() && locked.is_none() {
+        let message = format!("no constraint and no lock holds {} back, so `init` takes whatever is newest", source());
+        report.add(Rule::Unconstrained, at, message, "run `provup upgrade --pin`, or `provup lock`");
+    }
+    let is_on_disk = || !facts.local_packages(Some(view.root), address).is_empty();
+    match facts.answers.get(address) {
+        Answer::Unknown => report.skipped.extend([Rule::NoMatchingRelease, Rule::UnknownProvider, Rule::Outdated]),
+        Answer::NotFound if !is_on_disk() => {
+            let message =
+                format!("{} has no provider {}, and no mirror or local plugin serves it", address.host, source());
+            report.add(
+                Rule::UnknownProvider,
+                need.at(),
+                message,
+                "correct the source, or put the plugin in a mirror with `provup mirror build`",
+            );
+        }
+        _ if newest_allowed.is_none() => {
+            let message = if constraint.is_empty() {
+                format!("{} has no stable release", source())
+            } else {
+                format!("no release of {} meets {}", source(), describe_bounds(need))
+            };
+            report.add(
+                Rule::NoMatchingRelease,
+                at,
+                message,
+                format!(
+                    "change the constraint{}",
+                    newest.map(|newest| format!("; the newest release is {newest}")).unwrap_or_default()
+                ),
+            );
+        }
+        _ => gets.into_iter().for_each(|version| judge_platforms(facts, view, address, need, version, options, report)),
+    }
+    if let Some(((lag, gets), newest)) = lag.zip(gets).zip(newest) {
+        let (grade, flag) = match lag {
+            Lag::Major => ("major", " --major"),
+            Lag::Minor => ("minor", ""),
+            Lag::Patch => ("patch", ""),
+        };
+        let message = format!("{} is at {gets}, a {grade} release behind {newest}", source());
+        let finding = Finding::new(
+            Rule::Outdated,
+            at.clone(),
+            message,
+            format!("run `provup bump --provider {}{flag}`", source()),
+        );
+        report.findings.push(Finding {
+            severity: if options.max_lag.is_some_and(|most| lag > most) { Severity::Error } else { Severity::Warning },
+            ..finding
+        });
+    }
+}
+
+/// Names the constraints that clash in pairs, or all of them if it takes more than two.
+fn conflict(facts: Facts, address: &Address, need: &Need) -> Finding {
+    let bounds: Vec<_> = need
+        .users
+        .iter()
+        .flat_map(|user| user.2.bounds.iter().map(move |bound| (&facts.tree[user.0].path, bound)))
+        .collect();
+    let can_hold =
+        |parts: &[&Constraint]| parts.iter().copied().collect::<Constraint>().allows_any_from(&Version::new(0, 0, 0));
+    let mut distinct: Vec<_> = bounds.iter().map(|(_, bound)| &bound.constraint).collect();
+    distinct.sort_by_cached_key(|constraint| constraint.to_string());
+    distinct.dedup();
+    let clashing: Vec<_> = bounds
+        .iter()
+        .filter(|(_, bound)| distinct.iter().any(|other| !can_hold(&[&bound.constraint, other])))
+        .collect();
+    let named = if clashing.is_empty() { bounds.iter().collect() } else { clashing };
+    let places = listed(named.iter().map(|(_, bound)| format!("`{}` ({})", bound.text, bound.at)));
+    let mut modules: Vec<_> = named.iter().map(|(module, _)| module).collect();
+    modules.dedup();
+    let help = format!("one root gets one version of a provider: change the constraint in one of {}", listed(modules));
+    let at = named.first().map_or(need.at(), |(_, bound)| &bound.at).clone();
+    Finding::new(
+        Rule::ConflictingConstraints,
+        at,
+        format!("no version of {} can meet all of {places}", facts.short(address)),
+        help,
+    )
+}
+
+fn judge_platforms(
+    facts: Facts,
+    view: &RootView,
+    address: &Address,
+    need: &Need,
+    version: &Version,
+    options: &Options,
+    report: &mut Report,
+) {
+    let release = facts
+        .answers
+        .listing(address)
+        .and_then(|listing| listing.releases.iter().find(|release| release.version == *version));
+    if release.is_some_and(|release| release.platforms.is_empty() || options.platforms.is_empty()) {
+        return;
+    }
+    let packages = facts.local_packages(Some(view.root), address);
+    let on_disk = packages.iter().filter(|package| {
+        package.place != Place::Target && facts.version_of(package, &need.constraint) == Some(version)
+    });
+    let available: Vec<_> =
+        release.iter().flat_map(|release| &release.platforms).chain(on_disk.map(|package| &package.platform)).collect();
+    let lacking: Vec<_> = options.platforms.iter().filter(|platform| !available.contains(platform)).collect();
+    let source = facts.short(address);
+    if available.is_empty() {
+        report.add(
+            Rule::NoMatchingRelease,
+            need.constrained_at(),
+            format!("{source} is locked at {version}, which is not published"),
+            "run `provup lock --upgrade`",
+        );
+    } else if !lacking.is_empty() {
+        let message = format!("{source} {version} is not published for {}", listed(lacking));
+        report.add(
+            Rule::NoMatchingRelease,
+            need.constrained_at(),
+            message,
+            "choose a version that is, or drop the platform from the settings",
+        );
+    }
+}
+
+fn judge_policy(
+    facts: Facts,
+    address: &Address,
+    need: &Need,
+    gets: Option<&Version>,
+    options: &Options,
+    report: &mut Report,
+) {
+    if options
+        .allowed_sources
+        .as_ref()
+        .is_some_and(|allowed| !allowed.iter().any(|pattern| pattern.matches(address, facts.engine())))
+    {
+        for (.., requirement) in &need.users {
+            let message = format!("{} is not among the `allowed-sources` of provup.toml", facts.short(address));
+            report.add(
+                Rule::SourceNotAllowed,
+                requirement.at(),
+                message,
+                "use an allowed provider, or have it added there",
+            );
+        }
+    }
+    let Some(policy) = options.allowed_versions.get(address) else { return };
+    let both: Constraint = [policy, &need.constraint].into_iter().collect();
+    let breach = match gets {
+        Some(version) => (!policy.holds(version)).then(|| format!("is at {version}")),
+        None if !both.allows_any_from(&Version::new(0, 0, 0)) => {
+            Some(format!("is constrained to `{}`", need.constraint))
+        }
+        None => {
+            report.skipped.insert(Rule::SourceNotAllowed);
+            None
+        }
+    };
+    if let Some(breach) = breach {
+        let message =
+            format!("{} {breach}, and the `allowed-versions` of provup.toml ask for `{policy}`", facts.short(address));
+        report.add(
+            Rule::SourceNotAllowed,
+            need.constrained_at(),
+            message,
+            "change the constraint, or run `provup bump`",
+        );
+    }
+}

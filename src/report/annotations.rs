@@ -1,0 +1,70 @@
+//! Findings for machines that show them beside the code: SARIF 2.1.0 and GitHub's workflow commands.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::model::finding::{Finding, Position};
+
+/// A relative URI reference, in which only unreserved bytes and `/` stand for themselves.
+fn uri(path: &str) -> String {
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    path.bytes().map(escape).collect()
+}
+
+/// In a SARIF message, brackets make a link and braces a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+}
+
+pub fn sarif(findings: &[Finding], note: Option<String>, has_run: bool) -> Vec<u8> {
+    let rules: Vec<_> = findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>().into_iter().collect();
+    let result = |finding: &Finding| {
+        let location = finding.at.as_ref().map(|at| {
+            let Position { line, column } = at.position.unwrap_or(Position::START);
+            json!({"physicalLocation": {"artifactLocation": {"uri": uri(&at.path)}, "region": {"startLine": line, "startColumn": column}}})
+        });
+        json!({
+            "ruleId": finding.rule.id(),
+            "ruleIndex": rules.binary_search(&finding.rule).unwrap_or_default(),
+            "level": finding.severity,
+            "message": message(&format!("{}\nNext step: {}", finding.message, finding.help)),
+            "locations": Vec::from_iter(location),
+        })
+    };
+    let describe = |rule: &crate::model::rule::Rule| json!({"id": rule.id(), "shortDescription": {"text": rule.summary()}, "defaultConfiguration": {"level": rule.severity()}});
+    let notes = Vec::from_iter(note.map(|note| json!({"level": "note", "message": message(&note)})));
+    let run = json!({
+        "tool": {"driver": {"name": "provup", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(describe).collect::<Vec<_>>()}},
+        "invocations": [{"executionSuccessful": has_run, "toolExecutionNotifications": notes}],
+        "columnKind": "unicodeCodePoints",
+        "results": findings.iter().map(result).collect::<Vec<_>>(),
+    });
+    format!(
+        "{:#}\n",
+        json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    )
+    .into_bytes()
+}
+
+pub fn github(findings: &[Finding], note: Option<String>) -> String {
+    let data = |text: &str| {
+        super::text::printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+    };
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let command = |finding: &Finding| {
+        let place = finding.at.as_ref().map(|at| {
+            let Position { line, column } = at.position.unwrap_or(Position::START);
+            format!("file={},line={line},col={column},", property(&at.path))
+        });
+        let text = data(&format!("{}\n{}", finding.message, finding.help));
+        format!("::{} {}title={}::{text}\n", finding.severity.as_str(), place.unwrap_or_default(), finding.rule.id())
+    };
+    findings.iter().map(command).chain(note.map(|note| format!("::notice title=provup::{}\n", data(&note)))).collect()
+}

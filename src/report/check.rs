@@ -1,0 +1,157 @@
+//! The text, Markdown and JSON of `provup check`.
+
+use std::{collections::BTreeMap, fmt::Write};
+
+use serde::Serialize;
+
+use super::{
+    findings::{self, Excerpts},
+    text::{Page, printable},
+};
+use crate::{
+    model::{
+        finding::{count, listed},
+        version::Version,
+    },
+    plan::check::{Lag, Report, Row},
+    tree::Tree,
+};
+
+const HEADER: [&str; 6] = ["provider", "constraint", "locked", "newest allowed", "newest", "root"];
+/// GitHub refuses a comment of more than 65,536 characters.
+const MAX_COMMENT: usize = 50_000;
+
+/// Roots that stand alike share a row.
+fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
+    let mut groups = BTreeMap::<_, Vec<&Row>>::new();
+    for row in &report.rows {
+        groups
+            .entry((&row.address, row.constraint.to_string(), &row.locked, &row.newest_allowed, &row.newest))
+            .or_default()
+            .push(row);
+    }
+    let is_single = tree.roots().nth(1).is_none();
+    let cells = |rows: &Vec<&Row>| {
+        let Row { root, address, constraint, locked, newest_allowed, newest, .. } = rows[0];
+        let roots = match rows.len() {
+            _ if is_single => String::new(),
+            1 => tree[*root].path.to_string(),
+            several => count(several, "root"),
+        };
+        let [locked, newest_allowed, newest] = [locked, newest_allowed, newest]
+            .map(|version| version.as_ref().map(Version::to_string).unwrap_or_default());
+        vec![address.source(tree.engine).to_string(), constraint.to_string(), locked, newest_allowed, newest, roots]
+    };
+    groups.values().map(cells).collect()
+}
+
+pub fn not_run(report: &Report) -> Option<String> {
+    (!report.skipped.is_empty()).then(|| {
+        format!("Not run in full, for want of the registry: {}.", listed(report.skipped.iter().map(|rule| rule.id())))
+    })
+}
+
+pub fn verdict(tree: &Tree, report: &Report) -> String {
+    let tally = findings::tally(&report.findings).unwrap_or("No findings".to_owned());
+    let scope = format!("{tally} in {} of {}.", count(tree.len(), "module"), count(tree.roots().count(), "root"));
+    [Some(scope), not_run(report)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+pub fn text(page: &mut Page, tree: &Tree, report: &Report, excerpts: Excerpts) {
+    findings::write_with(page, &report.findings, excerpts);
+    page.gap();
+    if !page.is_quiet() {
+        if !report.findings.is_empty() || page.limit(0) > 0 {
+            page.table(&HEADER, &table(tree, report));
+            page.gap();
+        }
+        page.paragraph(&verdict(tree, report));
+    }
+}
+
+/// Text that stays text in a table cell: no markup, no HTML, no link and no mention.
+fn escape(text: &str) -> String {
+    let mut out = String::new();
+    for c in printable(text).chars() {
+        match c {
+            '<' => out += "&lt;",
+            '>' => out += "&gt;",
+            '&' => out += "&amp;",
+            '@' => out += "@&#8203;",
+            '/' if out.ends_with(':') => out += "&#8203;/",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '!' | '#' | '$' => out.extend(['\\', c]),
+            other => out.push(other),
+        }
+    }
+    out
+}
+
+fn markdown_table(out: &mut String, header: &[&str], rows: &[Vec<String>]) {
+    let _ = writeln!(out, "\n| {} |\n|{}", header.join(" | "), " --- |".repeat(header.len()));
+    let limit = out.len() + (MAX_COMMENT - out.len().min(MAX_COMMENT)) * 3 / 4;
+    for (index, row) in rows.iter().enumerate() {
+        if out.len() > limit {
+            let _ = writeln!(out, "\n{} left out for length.", count(rows.len() - index, "more row"));
+            return;
+        }
+        let _ = writeln!(out, "| {} |", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "));
+    }
+}
+
+pub fn markdown(tree: &Tree, report: &Report) -> String {
+    let mut out = format!("### provup check\n\n{}\n", escape(&verdict(tree, report)));
+    let mut groups = findings::fold(&report.findings);
+    groups.sort_by_key(|group| !group[0].is_error());
+    let row = |group: &Vec<&crate::model::finding::Finding>| {
+        let (first, more) =
+            (group[0], if group.len() > 3 { format!(" and {} more", group.len() - 3) } else { String::new() });
+        let places = listed(group.iter().take(3).filter_map(|finding| finding.at.as_ref())) + &more;
+        vec![
+            first.severity.as_str().to_owned(),
+            first.rule.id().to_owned(),
+            places,
+            first.message.clone(),
+            first.help.replace('\n', " "),
+        ]
+    };
+    if !groups.is_empty() {
+        markdown_table(
+            &mut out,
+            &["Severity", "Rule", "Where", "Finding", "Next step"],
+            &groups.iter().map(row).collect::<Vec<_>>(),
+        );
+        out += "\n<details><summary>Provider versions</summary>\n";
+        markdown_table(&mut out, &HEADER, &table(tree, report));
+        out += "\n</details>\n";
+    }
+    out
+}
+
+#[derive(Serialize)]
+struct RowRecord<'a> {
+    root: &'a str,
+    source: crate::model::address::Source,
+    constraint: Option<&'a crate::model::constraint::Constraint>,
+    locked: &'a Option<Version>,
+    newest_allowed: &'a Option<Version>,
+    newest: &'a Option<Version>,
+    lag: Option<Lag>,
+}
+
+pub fn json<'a>(tree: &'a Tree, report: &'a Report) -> impl Serialize + 'a {
+    #[derive(Serialize)]
+    struct Record<'a> {
+        providers: Vec<RowRecord<'a>>,
+        skipped: Vec<&'static str>,
+    }
+    let rows = report.rows.iter().map(|row| RowRecord {
+        root: &tree[row.root].path,
+        source: row.address.source(tree.engine),
+        constraint: Some(&row.constraint).filter(|constraint| !constraint.is_empty()),
+        locked: &row.locked,
+        newest_allowed: &row.newest_allowed,
+        newest: &row.newest,
+        lag: row.lag,
+    });
+    Record { providers: rows.collect(), skipped: report.skipped.iter().map(|rule| rule.id()).collect() }
+}

@@ -1,0 +1,51 @@
+//! `# provup:ignore RULE[, RULE]`, and the lines that each such comment covers.
+
+use std::ops::RangeInclusive;
+
+use memchr::memmem;
+
+use super::{
+    document::{Dialect, Document},
+    layout::{self, Lines},
+};
+use crate::model::{edit::Span, finding::Position};
+
+const MARK: &str = "provup:ignore";
+
+#[derive(Clone, Debug)]
+pub struct Ignore {
+    pub rules: Vec<String>,
+    pub lines: RangeInclusive<u32>,
+    pub position: Position,
+}
+
+/// A comment covers the argument that it is in, else the item on its line, else the item below it.
+pub fn find(document: &Document) -> Vec<Ignore> {
+    let text = document.text;
+    if document.dialect == Dialect::Json || memmem::find(text, MARK.as_bytes()).is_none() {
+        return Vec::new();
+    }
+    let mut lines = Lines::new(text);
+    let ignore = |comment: Span| {
+        let words = String::from_utf8_lossy(&text[comment]);
+        let list = words.trim_start_matches(['#', '/', '*', ' ', '\t']).strip_prefix(MARK)?.trim_end_matches("*/");
+        // Rules are parted by commas, and whatever follows the last is a reason for people.
+        let mut rules = Vec::new();
+        for part in list.split(',') {
+            let mut words = part.split_whitespace();
+            rules.extend(words.next().map(|word| word.trim_end_matches(':').to_owned()));
+            if words.next().is_some() {
+                break;
+            }
+        }
+        let (nodes, line) = (document.nodes(), layout::line_start(text, comment.start));
+        let after = nodes.partition_point(|node| node.key.start < comment.start);
+        let before = nodes[..after]
+            .last()
+            .filter(|node| node.key.start >= line || (!node.is_block && node.line_end >= comment.end));
+        let covered = before.or(nodes.get(after)).map_or(comment, |node| Span::new(node.key.start, node.line_end));
+        let position = lines.position(comment.start);
+        Some(Ignore { rules, lines: lines.position(covered.start).line..=lines.position(covered.end).line, position })
+    };
+    layout::comments(text, Span::new(0, text.len())).into_iter().filter_map(ignore).collect()
+}
