@@ -3,7 +3,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -95,11 +95,13 @@ pub fn new_id(now: SystemTime) -> String {
     humantime::format_rfc3339_millis(now).to_string().replace([':', '-'], "")
 }
 
-pub fn create_private(path: &Path) -> io::Result<File> {
+/// Makes a new file that only this user can read, and waits until it is on the disk.
+pub fn save(from: &mut dyn io::Read, path: &Path) -> io::Result<()> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(path)
+    let mut file = options.write(true).create_new(true).open(path)?;
+    io::copy(from, &mut file).and_then(|_| file.sync_all())
 }
 
 pub fn sha256(path: &Path) -> io::Result<String> {
@@ -154,7 +156,7 @@ impl Store {
         let lock = File::open(&top).ok().filter(|dir| dir.lock().is_ok());
         if fs::read(top.join(".gitignore")).unwrap_or_default().is_empty() {
             let _ = fs::remove_file(top.join(".gitignore"));
-            create_private(&top.join(".gitignore"))?.write_all(b"*\n")?;
+            save(&mut &b"*\n"[..], &top.join(".gitignore"))?;
         }
         for (_, leftover) in
             places::children(&backups).into_iter().filter(|(name, _)| lock.is_some() && name.starts_with(".provup-tmp"))
@@ -178,9 +180,7 @@ impl Store {
         states: Vec<Saved>,
     ) -> io::Result<Backup> {
         let manifest = Manifest { format: FORMAT, engine, engine_version, states };
-        let mut file = create_private(&staging.path().join(MANIFEST))?;
-        file.write_all(&serde_json::to_vec_pretty(&manifest)?).and_then(|()| file.sync_all())?;
-        drop(file);
+        save(&mut &serde_json::to_vec_pretty(&manifest)?[..], &staging.path().join(MANIFEST))?;
         let dir = self.backups.join(id);
         staging.persist(&dir)?;
         // The state is about to change, so the backup's name must be on the disk too.

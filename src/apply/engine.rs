@@ -52,6 +52,10 @@ impl Program {
         Ok(Self { path, engine, version })
     }
 
+    pub fn has_lock_files(&self) -> bool {
+        self.version >= Version::new(0, 14, 0)
+    }
+
     pub fn command(&self, dir: &Path) -> Command {
         let mut command = command(&self.path);
         command.current_dir(dir);

@@ -182,9 +182,7 @@ impl Job<'_> {
 
     fn copy(&self, state: &ReadState, old: Option<&Workdir>, to: &Path) -> Result<Method, Finding> {
         let workdir = &self.workdir;
-        let save = |from: &mut dyn io::Read| {
-            backup::create_private(to).and_then(|mut copy| io::copy(from, &mut copy).and_then(|_| copy.sync_all()))
-        };
+        let save = |from: &mut dyn io::Read| backup::save(from, to);
         if let Some(file) = &state.file {
             return File::open(file)
                 .and_then(|mut file| save(&mut file))

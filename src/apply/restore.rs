@@ -78,7 +78,7 @@ impl Restore<'_> {
                     .is_some_and(|file| File::open(file).and_then(summarise).is_ok_and(|now| saved.accounts_for(&now))),
             };
             if !is_untouched {
-                let help = "nothing was restored; --force restores it all the same, and loses what was written since";
+                let help = "nothing was restored; --force restores it all the same, and keeps the present state beside the backup";
                 return Err(changed(self.module, &saved.workspace, "has been written since the migration", help));
             }
             pending.push(index);
@@ -86,8 +86,32 @@ impl Restore<'_> {
         Ok(pending)
     }
 
+    /// Saves what a forced restore is about to overwrite, beside the backup's own copy.
+    fn keep_present(&self, saved: &Saved) -> Result<(), Finding> {
+        let to = self.backup.dir.join(format!(
+            "overwritten-{}-{}",
+            backup::new_id(std::time::SystemTime::now()),
+            saved.file
+        ));
+        match (self.local_file(saved), &self.workdir) {
+            (Some(file), _) => File::open(file)
+                .map_or(Ok(()), |mut file| backup::save(&mut file, &to))
+                .map_err(|cause| backup_failure(self.module, cause)),
+            (None, Some(workdir)) => workdir
+                .pull(&saved.workspace, |mut state| backup::save(&mut state, &to))
+                .map_err(|failure| workdir.explain(&failure, Some(&saved.workspace))),
+            (None, None) => Ok(()),
+        }
+    }
+
     /// Returns the workspaces that were restored.
-    pub fn run(&mut self, pending: &[usize], old_engine: Option<&Program>, findings: &mut Vec<Finding>) -> Vec<String> {
+    pub fn run(
+        &mut self,
+        pending: &[usize],
+        force: bool,
+        old_engine: Option<&Program>,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<String> {
         let module = self.module;
         let Ok(store) = Store::open(&module.dir).map_err(|cause| findings.push(backup_failure(module, cause))) else {
             return Vec::new();
@@ -96,6 +120,10 @@ impl Restore<'_> {
         for &index in pending {
             let saved = &self.backup.manifest.states[index];
             let copy = self.backup.dir.join(&saved.file);
+            if force && let Err(finding) = self.keep_present(saved) {
+                findings.push(finding);
+                continue;
+            }
             let result = match (self.local_file(saved), &self.workdir) {
                 (Some(file), _) => put_back(&copy, &file).map_err(|cause| {
                     changed(

@@ -16,11 +16,12 @@ use crate::{
         finding::{Finding, Location, Position, listed},
         rule::Rule,
     },
-    os::interrupt::Temporary,
+    os::{atomic::Slot, interrupt::Temporary, places},
     plan::{migration::ReadState, state::Replacement},
     syntax::{
         document::Dialect,
         engine_output::{self, Diagnostic},
+        lock_file::{self, LockFile},
         plan_json::Plan,
         state::{self, State, Summary},
         value::quoted,
@@ -39,6 +40,8 @@ pub struct Workdir<'a> {
     /// Where the engine runs: the root, or a scratch directory with only its backend.
     pub dir: PathBuf,
 }
+
+const LEFTOVER: &str = "it was not run, because the root has a remote backend and also a local state";
 
 fn option(name: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
     let mut option = OsString::from(format!("{name}="));
@@ -72,27 +75,18 @@ impl Workdir<'_> {
         (command, format!("{} {words}", self.program.engine))
     }
 
-    /// The state commands start no provider, yet refuse to run unless every locked one is installed,
-    /// which a legacy state can keep `init` from doing. A provider declared as running already is exempt.
     fn state_command(&self, words: &str, workspace: Option<&str>) -> (Command, String) {
         let (mut command, label) = self.command(words, workspace);
-        let lock = paths::read(&self.dir.join(crate::syntax::lock_file::NAME))
-            .ok()
-            .and_then(|text| crate::syntax::lock_file::LockFile::parse(&text).ok());
-        if let Some(lock) = lock.filter(|lock| !lock.providers.is_empty()) {
-            let nowhere = serde_json::json!({"Protocol": "grpc", "ProtocolVersion": 5, "Pid": 0, "Test": true, "Addr": {"Network": "unix", "String": "/dev/null"}});
-            let locked =
-                lock.providers.keys().flat_map(|address| [address.clone(), address.rehosted(self.program.engine)]);
-            command.env(
-                "TF_REATTACH_PROVIDERS",
-                locked.map(|address| (address.to_string(), nowhere.clone())).collect::<serde_json::Value>().to_string(),
-            );
-        }
+        let lock = paths::read(&self.dir.join(lock_file::NAME)).ok().and_then(|text| LockFile::parse(&text).ok());
+        command.envs(lock.and_then(|lock| lock.exemption(self.program.engine)));
         (command, label)
     }
 
     pub fn init(&self) -> Result<(), Failure> {
         let init = |extra: &[&str]| {
+            if !extra.is_empty() || self.root.read_stub().is_none() {
+                self.refuse_leftover_state()?;
+            }
             let (mut command, label) = self.command("init", None);
             let settings = self
                 .backend_config
@@ -115,6 +109,21 @@ impl Workdir<'_> {
         }
     }
 
+    /// When `init` sets up a remote backend, it moves any local state there and empties the file.
+    fn refuse_leftover_state(&self) -> Result<(), Failure> {
+        let others = places::children(&self.dir.join("terraform.tfstate.d")).into_iter().map(|(_, dir)| dir);
+        let mut files = [self.dir.clone()].into_iter().chain(others).map(|dir| dir.join("terraform.tfstate"));
+        match files
+            .find(|file| self.root.remote_backend().is_some() && file.metadata().is_ok_and(|meta| meta.len() > 0))
+        {
+            Some(file) => Err(Failure::new(
+                format!("{} init", self.program.engine),
+                format!("{LEFTOVER}, {}, which it would move or empty", paths::relative(&file, &self.dir)),
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// Gets the backend and the modules ready for the state commands.
     pub fn prepare(&self) -> Result<(), Failure> {
         if self.root.backend.is_none() {
@@ -125,9 +134,25 @@ impl Workdir<'_> {
                 engine::run(&label, &mut command, &[0], engine::ignore).map(drop)
             };
         }
-        self.init().or_else(|failure| {
+        // `init` also locks providers, at versions that nobody chose, so the lock file is put back as it was.
+        let lock = self.root.lock.as_ref().map_or(self.dir.join(lock_file::NAME), |lock| lock.real.clone());
+        let failed = |cause| Failure::new("keeping the lock file", cause);
+        let (before, result) = (paths::read_optional(&lock).map_err(failed)?, self.init());
+        if paths::read_optional(&lock).map_err(failed)? != before {
+            before.map_or_else(|| fs::remove_file(&lock), |bytes| Slot::claim(&lock).write(&bytes)).map_err(failed)?;
+        }
+        result.or_else(|failure| {
             if failure.errors.iter().all(|error| self.is_about_old_address(error)) { Ok(()) } else { Err(failure) }
-        })
+        })?;
+        match self.root.read_stub().map(|stub| stub.backend()) {
+            Some(used) if self.root.remote_backend().is_none() && Some(&used) != self.root.backend.as_ref() => {
+                Err(Failure::new(
+                    format!("{} init", self.program.engine),
+                    "it chose another state file than the one that provup read",
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The failure that a migration is there to cure: an address in the state that cannot be installed.
@@ -191,7 +216,12 @@ impl Workdir<'_> {
 
     pub fn replace_provider(&self, workspace: &str, step: &Replacement) -> Result<(), Failure> {
         let (mut command, label) = self.state_command("state replace-provider", Some(workspace));
-        command.args(["-auto-approve", "-lock=true", &step.from.to_string(), &step.to.to_string()]);
+        command.args(self.root.engine_backup(workspace)).args([
+            "-auto-approve",
+            "-lock=true",
+            &step.from.to_string(),
+            &step.to.to_string(),
+        ]);
         engine::run(&label, &mut command, &[0], engine::ignore).map(drop)
     }
 
@@ -270,7 +300,10 @@ impl Workdir<'_> {
     pub fn explain(&self, failure: &Failure, workspace: Option<&str>) -> Finding {
         let engine = self.program.engine;
         let extra = self.root.initialised.as_ref().map(|earlier| listed(&earlier.extra)).unwrap_or_default();
-        let step = if failure.mentions("state lock") {
+        let step = if failure.mentions(LEFTOVER) {
+            "move that file out of the root if the backend has the state, or run `init` yourself to migrate it"
+                .to_owned()
+        } else if failure.mentions("state lock") {
             format!(
                 "wait until the other run ends, then run this again; if it has died, `{engine} force-unlock ID` frees the lock"
             )

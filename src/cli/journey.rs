@@ -58,7 +58,7 @@ pub fn run(session: &Session, sources: Sources, runner: &Runner, args: &Args, fo
     let mut sources = sources.with_tree(&tree);
     let keep_versions = |analysis: &Analysis| {
         let mut roots = migration::chosen_roots(analysis, &[], &mut Vec::new());
-        roots.retain(|view| migration::obstacles(analysis, view).is_empty());
+        roots.retain(|view| runner.program.has_lock_files() && migration::obstacles(analysis, view).is_empty());
         migration::keep_versions(analysis, &roots)
     };
     // This comes before any `init`, which would lock the newest versions.

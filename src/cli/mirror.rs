@@ -144,7 +144,7 @@ pub fn build(session: &Session, args: &BuildArgs) -> Result<Status> {
             let served = count(done.iter().filter(|(_, action)| *action != PRUNED).count(), "package");
             page.heading(&format!("{} {verb} {served}; {} downloaded.", args.dir.display(), sources.downloads()));
         }
-        report::packages::table(&mut page, &records);
+        report::packages::table(&mut page, engine, &records);
         report::findings::write(&mut page, &contents.findings);
         if !providers.is_empty() && !page.is_quiet() {
             report::packages::write_installation_block(

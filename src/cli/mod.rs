@@ -83,7 +83,7 @@ impl Status {
 fn dispatch(command: Command, common: &Common, console: &Console) -> Result<Status> {
     let session = |paths: &args::Paths| Session::new(common, &paths.paths, console);
     let with_engine = |paths, engine: &runner::EngineArgs| {
-        session(paths).and_then(|mut session| engine.settle_engine(&mut session).map(|()| session))
+        session(paths).and_then(|mut session| engine.inform(&mut session).map(|()| session))
     };
     match &command {
         Command::State(state::Command::Plan(args)) => state::plan(&with_engine(&args.paths, &args.engine)?, args),

@@ -66,7 +66,8 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     }
     if backups.is_empty() && findings.is_empty() {
         let help = if known.is_empty() {
-            "`provup state apply` makes them, in each root's .provup/backups".to_owned()
+            "`provup state apply` makes them; a script's copies, in .provup/backups/script-*, are put back by hand"
+                .to_owned()
         } else {
             format!("there are: {}", listed(known))
         };
@@ -110,7 +111,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let goes_on = !jobs.is_empty() && !args.dry_run && args.consent.ask(session, &format!("Restore {pending}?"))?;
     let (old_engine, mut restored) = (args.consent.old_engine(session)?, Vec::new());
     for (restore, pending) in jobs.iter_mut().filter(|_| goes_on) {
-        let workspaces = restore.run(pending, old_engine.as_ref(), &mut findings);
+        let workspaces = restore.run(pending, args.force, old_engine.as_ref(), &mut findings);
         restored.extend(workspaces.iter().map(
             |name| serde_json::json!({"root": restore.module.path, "workspace": name, "backup": restore.backup.id}),
         ));

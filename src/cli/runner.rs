@@ -44,16 +44,15 @@ pub fn probe(cwd: &Path, named: &Path, flag: &str) -> Result<Program> {
 }
 
 impl EngineArgs {
-    /// A file is looked for from the working directory first, and otherwise in each root.
-    pub fn backend_config(&self, cwd: &Path) -> Vec<OsString> {
+    /// Tells the session what bears on reading the tree: the backend's settings, and which engine `--engine-path` is.
+    pub fn inform(&self, session: &mut Session) -> Result<()> {
+        // A file is looked for from the working directory first, and otherwise in each root.
         let absolute = |setting: &OsString| {
-            Some(cwd.join(setting)).filter(|file| file.is_file()).map_or(setting.clone(), PathBuf::into_os_string)
+            Some(session.cwd.join(setting))
+                .filter(|file| file.is_file())
+                .map_or(setting.clone(), PathBuf::into_os_string)
         };
-        self.backend_config.iter().map(absolute).collect()
-    }
-
-    /// Lets `--engine-path` say which engine the tree is read for.
-    pub fn settle_engine(&self, session: &mut Session) -> Result<()> {
+        session.backend_config = self.backend_config.iter().map(absolute).collect();
         if let Some(path) = self.engine_path.as_ref().filter(|_| session.engine.is_none()) {
             session.engine = Some(probe(&session.cwd, path, "--engine-path")?.engine);
         }
@@ -64,7 +63,6 @@ impl EngineArgs {
 pub struct Runner<'a> {
     session: &'a Session<'a>,
     pub program: Program,
-    backend_config: Vec<OsString>,
     jobs: usize,
 }
 
@@ -93,7 +91,7 @@ impl<'a> Runner<'a> {
         let shares_cache = std::env::var_os("TF_PLUGIN_CACHE_DIR").is_some_and(|dir| !dir.is_empty());
         let shares_data = std::env::var_os("TF_DATA_DIR").is_some_and(|dir| Path::new(&dir).is_absolute());
         let jobs = if shares_cache || shares_data { 1 } else { args.jobs.get() };
-        Ok(Self { session, program, backend_config: args.backend_config(&session.cwd), jobs })
+        Ok(Self { session, program, jobs })
     }
 
     pub fn workdir<'w>(&'w self, view: &RootView<'w>) -> Workdir<'w> {
@@ -102,7 +100,7 @@ impl<'a> Runner<'a> {
             program: &self.program,
             module: view.module,
             root: view.root,
-            backend_config: &self.backend_config,
+            backend_config: &self.session.backend_config,
             needs,
             dir,
         }

@@ -37,6 +37,7 @@ pub struct Session<'a> {
     pub config: ConfigFile,
     pub engine: Option<Engine>,
     pub offline: bool,
+    pub backend_config: Vec<std::ffi::OsString>,
     pub map: BTreeMap<Name, Source>,
     cache_dir: Option<PathBuf>,
     excludes: Excludes,
@@ -88,7 +89,19 @@ impl<'a> Session<'a> {
             .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("provup")));
         let (engine, offline) =
             (common.engine.or(settings.engine), common.offline.or(settings.offline).unwrap_or(false));
-        Ok(Self { console, cwd, paths, tops, config, engine, offline, map, cache_dir, excludes })
+        Ok(Self {
+            console,
+            cwd,
+            paths,
+            tops,
+            config,
+            engine,
+            offline,
+            backend_config: Vec::new(),
+            map,
+            cache_dir,
+            excludes,
+        })
     }
 
     pub fn load(&self) -> Result<Tree> {
@@ -100,8 +113,14 @@ impl<'a> Session<'a> {
         let paths: Vec<_> = self.paths.iter().cloned().chain(more.iter().map(PathBuf::from)).collect();
         let data_dir =
             env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).map_or_else(|| ".terraform".into(), PathBuf::from);
-        let options =
-            tree::Options { paths: &paths, cwd: &self.cwd, engine, excludes: &self.excludes, data_dir: &data_dir };
+        let options = tree::Options {
+            paths: &paths,
+            cwd: &self.cwd,
+            engine,
+            excludes: &self.excludes,
+            data_dir: &data_dir,
+            backend_config: &self.backend_config,
+        };
         let tree = tree::load(&options)?;
         if let Some(clue) = &tree.engine_clue {
             self.console.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));

@@ -198,6 +198,12 @@ fn read_given(session: &Session, analysis: &Analysis, path: &Path) -> Result<Rea
 }
 
 pub fn plan(session: &Session, args: &PlanArgs) -> Result<Status> {
+    if args.format == PlanFormat::Script && args.state.as_deref() == Some(Path::new("-")) {
+        return Err(Error::new(
+            "a script cannot tell which workspace standard input came from",
+            "use --pull, or give --state a file",
+        ));
+    }
     let tree = match session.load() {
         Err(_) if args.state.is_some() && args.paths.paths.is_empty() => {
             Tree::blank_root(session.cwd.clone(), session.no_tree().engine)
@@ -230,14 +236,19 @@ pub fn plan(session: &Session, args: &PlanArgs) -> Result<Status> {
 
     let (analysis, mut states) = (Analysis::new(sources.facts()), Vec::new());
     for view in analysis.roots.iter().filter(|view| chosen.binary_search(&view.id).is_ok()) {
-        states.extend(match readings.contains_key(&view.id) || (args.pull && view.root.has_unread_state()) {
+        let known = findings.len();
+        let plans = match readings.contains_key(&view.id) || (args.pull && view.root.has_unread_state()) {
             true => plan_readings(&analysis, view, &readings, &mut findings),
             false => state::plan_root(&analysis, view, true, &advice::Hits::new(), &mut findings),
-        });
+        };
         // Code that is still to be upgraded keeps nobody from looking.
         let soften =
             |finding: Finding| if finding.rule == Rule::NotUpgraded { finding.into_warning() } else { finding };
         findings.extend(migration::obstacles(&analysis, view).into_iter().map(soften));
+        // The first write is one-way, so a script leaves out a root that it could not finish.
+        if args.format != PlanFormat::Script || !findings[known..].iter().any(Finding::is_error) {
+            states.extend(plans);
+        }
     }
     findings.extend(
         advice::registry_failures(&sources.answers.failures, advice::FELL_BACK)
@@ -258,14 +269,8 @@ pub fn plan(session: &Session, args: &PlanArgs) -> Result<Status> {
                 .transpose()?;
             let program = program.map_or(tree.engine.to_string(), |program| program.path.display().to_string());
             console.print(
-                report::script::write(
-                    &tree,
-                    &states,
-                    &program,
-                    &args.engine.backend_config(&session.cwd),
-                    args.state.is_some(),
-                )
-                .as_bytes(),
+                report::script::write(&tree, &states, &program, &session.backend_config, args.state.is_some())
+                    .as_bytes(),
             );
             console.aside(|page| report::findings::write(page, &findings));
         }
@@ -363,8 +368,12 @@ pub fn migrate(session: &Session, sources: &mut Sources, runner: &Runner, reques
 
     let (console, is_text) = (session.console, request.format == Format::Text);
     let will_ask = !request.consent.yes && !request.dry_run && !jobs.is_empty();
-    let show_plan = |page: &mut _| {
-        report::state::plan(page, tree, &result.states);
+    let show_plan = |page: &mut report::text::Page| {
+        report::state::plan(
+            page,
+            tree,
+            if page.is_quiet() && !will_ask && !request.dry_run { &[] } else { &result.states },
+        );
         report::findings::write(page, if will_ask { &result.findings } else { &[] });
     };
     if is_text {
@@ -374,7 +383,9 @@ pub fn migrate(session: &Session, sources: &mut Sources, runner: &Runner, reques
     }
     let pending = count(jobs.iter().map(|(_, job)| job.states.len()).sum(), "state");
     let Program { engine, version, .. } = &runner.program;
-    let summary = if jobs.is_empty() {
+    let summary = if jobs.is_empty() && result.findings.iter().any(Finding::is_error) {
+        "No state was changed.".to_owned()
+    } else if jobs.is_empty() {
         format!("No replacement is needed in {}.", count(result.states.len(), "state"))
     } else if request.dry_run {
         format!("Would migrate {pending}.")

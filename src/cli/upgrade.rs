@@ -94,12 +94,12 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let runner =
         args.journey.with_state.then(|| Runner::new(session, &args.journey.engine, tree.engine)).transpose()?;
     let target = args.target.clone().or(runner.as_ref().map(|runner| runner.program.version.clone()));
-    // Lock files came with 0.14.
-    let will_lock = runner.as_ref().is_some_and(|runner| runner.program.version >= Version::new(0, 14, 0));
+    let will_lock = runner.as_ref().is_some_and(|runner| runner.program.has_lock_files());
     let runner = runner.filter(|_| !args.dry_run);
     if runner.is_some() {
         args.journey.consent.check_possible(session)?;
         args.journey.consent.old_engine(session)?;
+        super::verify::refuse_partial_plans()?;
     }
     let mut policy = session.policy(&tree, &args.moves.moves, &args.versions)?;
     policy.local_namespace = args.local_namespace.clone().map(|own| (own.0, own.1)).or(policy.local_namespace);
@@ -123,7 +123,11 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
         console.show_diff(if args.dry_run { &plan.rewrite.changes } else { &[] });
         console.section(|page| {
             report::upgrade::summary(page, &analysis, &plan, args.dry_run);
-            if runner.is_none() {
+            if args.journey.with_state && args.dry_run {
+                report::state::plan(page, &tree, &plan.states);
+                page.gap();
+                page.paragraph("Without --dry-run, the versions in use are then locked, these states migrated, and every workspace planned.");
+            } else if runner.is_none() {
                 report::upgrade::next_steps(page, &tree, &plan, args.dry_run);
             }
         });

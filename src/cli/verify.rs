@@ -54,6 +54,22 @@ pub struct PlanOptions {
     allow: Vec<Action>,
 }
 
+/// An empty plan proves nothing if the environment makes it a partial one.
+pub fn refuse_partial_plans() -> Result<()> {
+    let narrows = |name: &&str| {
+        std::env::var(name).is_ok_and(|words| {
+            ["-target", "-exclude", "-refresh-only", "-destroy"].iter().any(|word| words.contains(word))
+        })
+    };
+    match ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].into_iter().find(narrows) {
+        Some(name) => Err(Error::new(
+            format!("{name} narrows every plan, so an empty one would prove nothing"),
+            format!("unset {name} for this run"),
+        )),
+        None => Ok(()),
+    }
+}
+
 fn plan_workspace(
     session: &Session,
     workdir: &Workdir,
@@ -129,6 +145,7 @@ pub fn plan_roots(
 }
 
 pub fn run(session: &Session, args: &Args) -> Result<Status> {
+    refuse_partial_plans()?;
     let tree = session.load()?;
     let runner = Runner::new(session, &args.engine, tree.engine)?;
     let sources = Sources::new(session, &tree, session.policy(&tree, &[], &Default::default())?)?;

@@ -302,6 +302,8 @@ pub fn stop(error: &Diagnostic) -> (String, &'static str) {
             format!("the plan failed: no value for the variable {}", detail.split('"').nth(1).unwrap_or_default()),
             "pass --var-file, or set TF_VAR_NAME",
         )
+    } else if error.summary == "Failed to read variables file" {
+        (format!("the plan failed: {detail}"), "check --var-file")
     } else {
         (
             format!("the plan failed{subject}: {}", error.summary),

@@ -109,6 +109,18 @@ pub fn keep_versions(analysis: &Analysis, roots: &[&RootView]) -> Locks {
         let (mut file, mut is_changed) = (view.root.lock_file().cloned().unwrap_or_default(), false);
         for (address, need) in view.needs.iter().filter(|(address, _)| view.locked(address).is_none()) {
             let Some(in_use) = view.version_in_use(address).filter(|version| need.constraint.allows(version)) else {
+                if need.constraint.is_empty() && facts.local_packages(Some(view.root), address).is_empty() {
+                    let message = format!(
+                        "the version of {} in use is not known and nothing constrains it, so `init` takes the newest",
+                        facts.short(address)
+                    );
+                    locks.findings.push(Finding::new(
+                        Rule::Unpinned,
+                        need.at().clone(),
+                        message,
+                        "if the plan is not empty, constrain it to the version that last ran",
+                    ));
+                }
                 continue;
             };
             let Ok(exactly) = in_use.to_string().parse() else { continue };

@@ -24,6 +24,7 @@ use crate::{
         package::{Form, Hashes, LocalPackage, Order, Package, PackageError, PackageId},
     },
     os::{archive, atomic},
+    syntax::mirror_index::Archives,
 };
 
 /// Told the bytes received so far, and the total if it is known.
@@ -84,6 +85,17 @@ impl Registry {
                 hashes
             }
         };
+        let index = std::fs::read(local.path.with_file_name(format!("{}.json", id.version))).unwrap_or_default();
+        let listed = serde_json::from_slice::<Archives>(&index)
+            .ok()
+            .and_then(|mut index| index.archives.remove(&id.platform.to_string()));
+        if listed.is_some_and(|listed| {
+            listed.file_name().is_some_and(|name| local.path.ends_with(name))
+                && !listed.hashes.is_empty()
+                && !hashes.any_in(&listed.hashes)
+        }) {
+            return Err(rejected("its checksum is none of those in its mirror's index"));
+        }
         Ok(Package { hashes, signed: Vec::new(), path: local.path.clone(), form: local.form, was_downloaded: false })
     }
 

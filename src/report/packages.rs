@@ -8,6 +8,7 @@ use super::text::{PLAIN, Page};
 use crate::{
     model::{
         address::Address,
+        engine::Engine,
         finding::{count, listed},
         package::PackageId,
         platform::Platform,
@@ -33,14 +34,13 @@ impl<'a> PackageRecord<'a> {
 }
 
 /// One row for each release and action.
-pub fn table(page: &mut Page, records: &[PackageRecord]) {
+pub fn table(page: &mut Page, engine: Engine, records: &[PackageRecord]) {
     let mut releases = BTreeMap::<_, Vec<_>>::new();
     for record in records.iter().filter(|_| !page.is_quiet()) {
         releases.entry((record.source, record.version, record.action)).or_default().push(record.platform);
     }
     let row = |((source, version, action), platforms): ((&Address, &Version, &str), Vec<&Platform>)| {
-        let name =
-            if source.host.is_public() { format!("{}/{}", source.namespace, source.kind) } else { source.to_string() };
+        let name = source.source(engine).to_string();
         let platforms =
             if platforms.len() > page.limit(2) { count(platforms.len(), "platform") } else { listed(platforms) };
         vec![action.to_owned(), name, version.to_string(), platforms]

@@ -67,6 +67,14 @@ pub fn write(tree: &Tree, states: &[StatePlan], program: &str, backend_config: &
                 .collect();
             let _ = writeln!(body, "  prepare {step}{options}");
         }
+        let root = module.root.as_deref();
+        if let Some((name, value)) = root.and_then(|root| root.lock_file()?.exemption(tree.engine)) {
+            let _ = writeln!(
+                body,
+                "  # The state commands start no provider, so the locked ones need not be installed.\n  export {name}={}",
+                quote(&value)
+            );
+        }
         let file = |state: &StatePlan| {
             state
                 .path
@@ -83,10 +91,9 @@ pub fn write(tree: &Tree, states: &[StatePlan], program: &str, backend_config: &
             if state.workspace.is_none() {
                 body += "  names=$(workspaces)\n  for name in $names; do\n    back_up \"$name\"\n    grep -q '\"resources\"' \"$backups/$name.tfstate\" || continue\n";
             }
-            let option = file(state)
-                .filter(|_| is_loose)
-                .map(|file| format!(" {}", quote(&format!("-state={file}"))))
-                .unwrap_or_default();
+            let backup = || root?.engine_backup(state.workspace.as_ref()?);
+            let option = file(state).filter(|_| is_loose).map(|file| format!("-state={file}")).or_else(backup);
+            let option = option.map(|option| format!(" {}", quote(&option))).unwrap_or_default();
             for step in &state.replace {
                 let _ = writeln!(
                     body,

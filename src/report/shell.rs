@@ -6,7 +6,7 @@ use crate::{
 };
 
 pub fn quote(text: &str) -> String {
-    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-./:@+,".contains(c)) {
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-./:@+,=".contains(c)) {
         return text.to_owned();
     }
     format!("'{}'", text.replace('\'', r"'\''"))
@@ -37,8 +37,12 @@ pub fn commands(tree: &Tree, states: &[&StatePlan]) -> Vec<String> {
         for state in states {
             let workspace = state.workspace.as_ref().filter(|_| has_workspaces);
             let select = workspace.map(|name| format!("TF_WORKSPACE={} ", quote(name))).unwrap_or_default();
+            let backup = workspace
+                .and_then(|name| root?.engine_backup(name))
+                .map(|option| quote(&option) + " ")
+                .unwrap_or_default();
             let command = |Replacement { from, to, .. }: &Replacement| {
-                format!("{select}{program} state replace-provider {from} {to}")
+                format!("{select}{program} state replace-provider {backup}{from} {to}")
             };
             lines.extend(state.replace.iter().map(|replacement| run_in(dir, &command(replacement))));
         }

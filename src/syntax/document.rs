@@ -49,7 +49,7 @@ impl<'a> Document<'a> {
             return Ok(Self { text, dialect, provider_calls: json_provider_calls(text), legacy: None, nodes });
         }
         let mut scanner = Scanner::new(text, if text.starts_with(BOM) { BOM.len() } else { 0 });
-        let mut nodes = Vec::with_capacity(text.len() / 24);
+        let mut nodes = Vec::with_capacity((text.len() / 24).min(4096));
         let located = |fault: super::scanner::Fault| SyntaxError::at(text, fault.offset, fault.message);
         scanner.body(&mut nodes, None).map_err(located)?;
         Ok(Self { text, dialect, provider_calls: scanner.provider_calls, legacy: scanner.legacy.map(located), nodes })

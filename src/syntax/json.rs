@@ -6,7 +6,7 @@ use jsonc_parser::{
     common::Ranged,
 };
 
-use super::{SyntaxError, document::Node, expression::Item};
+use super::{SyntaxError, document::Node, expression::Item, outline::MAX_ITEMS};
 use crate::model::edit::Span;
 
 const STRICT: ParseOptions = ParseOptions {
@@ -50,6 +50,10 @@ fn span(node: &impl Ranged) -> Span {
 }
 
 pub fn outline(text: &[u8]) -> Result<Vec<Node>, SyntaxError> {
+    // The parser builds a node for every value, and each but the last in its list has a comma.
+    if memchr::memchr3_iter(b',', b'{', b'[', text).count() > MAX_ITEMS {
+        return Err(SyntaxError::at(text, 0, "it has more than the limit of 1,000,000 commas and opening brackets"));
+    }
     let mut nodes = Vec::new();
     let root = parse(text)?.ok_or_else(|| SyntaxError::at(text, 0, "it is empty, which is not valid JSON"))?;
     let wrong = |offset| SyntaxError::at(text, offset, "a JSON object was expected here");

@@ -74,6 +74,15 @@ impl LockFile {
         self.providers.get(address).map(|locked| (locked, true)).or_else(|| elsewhere().map(|locked| (locked, false)))
     }
 
+    /// The state commands start no provider, yet refuse to run unless every locked one is installed, which a
+    /// legacy state can keep `init` from doing. This variable declares them as running already, which exempts them.
+    pub fn exemption(&self, engine: Engine) -> Option<(&'static str, String)> {
+        let nowhere = serde_json::json!({"Protocol": "grpc", "ProtocolVersion": 5, "Pid": 0, "Test": true, "Addr": {"Network": "unix", "String": "/dev/null"}});
+        let locked = self.providers.keys().flat_map(|address| [address.clone(), address.rehosted(engine)]);
+        let running: serde_json::Value = locked.map(|address| (address.to_string(), nowhere.clone())).collect();
+        (!self.providers.is_empty()).then(|| ("TF_REATTACH_PROVIDERS", running.to_string()))
+    }
+
     /// The bytes that the engine writes.
     pub fn render(&self, engine: Engine) -> Vec<u8> {
         let mut out = format!(

@@ -6,6 +6,9 @@ use super::{
 };
 use crate::model::edit::Span;
 
+/// Keeps the outline's memory in bounds, however dense the file.
+pub const MAX_ITEMS: usize = 1_000_000;
+
 impl Scanner<'_> {
     /// Reads items up to the end of the file, or through the brace that closes `block`.
     pub fn body(&mut self, nodes: &mut Vec<Node>, block: Option<Fault>) -> Scan {
@@ -18,6 +21,9 @@ impl Scanner<'_> {
                 Some(unclosed) => self.refuse_end(unclosed)?,
                 None if self.at_end() => return Ok(()),
                 None => {}
+            }
+            if nodes.len() >= MAX_ITEMS {
+                return Err(self.fault("it has more than the limit of 1,000,000 blocks and arguments"));
             }
             let is_block = self.item(nodes)?;
             let ends_well = match one_line {

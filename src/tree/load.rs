@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
+    ffi::OsString,
     io,
     path::{Path, PathBuf},
 };
@@ -30,6 +31,8 @@ pub struct Options<'a> {
     pub excludes: &'a Excludes,
     /// `.terraform`, or what `TF_DATA_DIR` says.
     pub data_dir: &'a Path,
+    /// Each `KEY=VALUE` or file that `init` will get as `-backend-config`.
+    pub backend_config: &'a [OsString],
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +49,7 @@ pub(super) struct Reader<'a> {
     pub engine: Engine,
     pub excludes: &'a Excludes,
     pub data_dir: &'a Path,
+    pub backend_config: &'a [OsString],
     scope: HashSet<PathBuf>,
     repositories: HashSet<PathBuf>,
 }
@@ -94,6 +98,7 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
         engine,
         excludes: options.excludes,
         data_dir: options.data_dir,
+        backend_config: options.backend_config,
         scope,
         repositories,
     };

@@ -44,7 +44,15 @@ pub fn audit<'a>(dir: &Path, cwd: &'a Path) -> Audit<'a> {
             Ok(_) if id.version == Version::new(0, 0, 0) => {
                 audit.damage(path, "the engine never selects version 0.0.0".to_owned(), "give it a real version")
             }
-            Ok(hashes) => drop(audit.sound.insert(id.clone(), hashes.clone())),
+            Ok(hashes) => {
+                if audit.sound.insert(id.clone(), hashes.clone()).is_some_and(|other| other.h1 != hashes.h1) {
+                    audit.damage(
+                        path,
+                        "this zip and the unpacked copy beside it differ, and the engine may take either".to_owned(),
+                        "delete the one that you do not need, and run `provup mirror build` again",
+                    );
+                }
+            }
         }
         if *form == Form::Directory {
             audit.check_executable(id, path);

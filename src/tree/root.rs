@@ -25,6 +25,7 @@ use crate::{
     },
     syntax::{
         config::{Backend, BackendBlock},
+        document::{Dialect, Document},
         lock_file::{self, LockFile},
         state::{self, State, Stub},
     },
@@ -150,6 +151,19 @@ impl Root {
         if listing.has(".terraform") || reader.data_dir != Path::new(".terraform") {
             root.read_data_dir(module);
         }
+        if let Some(Backend::Local { path, workspace_dir }) = &mut root.backend {
+            for setting in reader.backend_config {
+                let text = paths::read(&listing.dir.join(setting)).unwrap_or_default();
+                let file = Document::parse(&text, Dialect::of(&setting.to_string_lossy())).ok();
+                for (key, value) in [("path", &mut *path), ("workspace_dir", &mut *workspace_dir)] {
+                    let inline = setting.to_str().and_then(|setting| setting.strip_prefix(key)?.strip_prefix('='));
+                    *value = inline
+                        .map(String::from)
+                        .or_else(|| Some(file.as_ref()?.root().string(key)?.into_owned()))
+                        .or(value.take());
+                }
+            }
+        }
         if listing.has(".terraform-version") {
             let text = std::fs::read_to_string(listing.dir.join(".terraform-version")).unwrap_or_default();
             root.shows_old_engine |= text.trim().parse().is_ok_and(|version: Version| version < Version::new(0, 13, 0));
@@ -231,6 +245,17 @@ impl Root {
     /// Whether it is run in its own right, even if another module calls it.
     pub(super) fn stands_alone(&self) -> bool {
         self.backend.is_some() || !self.states.is_empty() || self.lock.is_some()
+    }
+
+    /// The engine puts its own backup of a workspace's state under `terraform.tfstate.d`, and fails
+    /// if `workspace_dir` has put the state elsewhere. This is a place that exists.
+    pub fn engine_backup(&self, workspace: &str) -> Option<String> {
+        match &self.backend {
+            Some(Backend::Local { workspace_dir: Some(dir), .. }) if workspace != "default" => {
+                Some(format!("-backup={dir}/{workspace}/terraform.tfstate.replaced.backup"))
+            }
+            _ => None,
+        }
     }
 
     pub fn lock_file(&self) -> Option<&LockFile> {

@@ -5,6 +5,9 @@
 mod bump;
 mod cases;
 mod check;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod faults;
+mod habits;
 mod lock;
 mod migration;
 mod mirror;

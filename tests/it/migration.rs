@@ -63,7 +63,7 @@ fn there_and_back(sandbox: &mut Sandbox, engine: &str, dir: &str, backend: &str)
         (verdicts(&run), run.findings()),
         (vec!["default empty".to_owned(), "staging empty".to_owned()], vec![])
     );
-    assert!(sandbox.read(&format!("{dir}/.terraform.lock.hcl")).contains("\"2.1.2\""));
+    assert!(engine == engines::FIRST || sandbox.read(&format!("{dir}/.terraform.lock.hcl")).contains("\"2.1.2\""));
     assert_eq!(sandbox.read(&format!("{dir}/.terraform/environment")), "staging");
     sandbox.run(&format!("state apply {dir}")).exits(0).says("No replacement is needed in 2 states");
 
@@ -202,6 +202,7 @@ fn nothing_happens_without_consent_and_restore_refuses_a_state_written_since() {
     assert!(sandbox.snapshot() == written);
     sandbox.run("state restore --yes --force").exits(0);
     assert_eq!(sandbox.read("r/terraform.tfstate"), sample());
+    assert!(sandbox.snapshot_of("r/.provup").values().any(|copy| *copy == written["r/terraform.tfstate"]));
 }
 
 /// An `http` backend. Requests get `refusal` as their status while it is not 0; 423 holds only the lock.
@@ -227,7 +228,6 @@ fn http_backend(sandbox: &Sandbox) -> (Server, Arc<Mutex<Vec<u8>>>, Arc<AtomicU1
 #[ignore = "needs scripts/install-engines"]
 fn a_remote_state_survives_a_refusing_or_locked_backend() {
     let sandbox = upgraded(&[], "");
-    Registry::public(&sandbox).publish("acme/null", "1.0.0");
     sandbox
         .write("r/terraform.d/plugins/registry.terraform.io/acme/null/1.0.0/linux_amd64/terraform-provider-null", "x");
     let (_server, stored, refusal) = http_backend(&sandbox);
@@ -328,4 +328,51 @@ fn a_missing_engine_stops_the_journey_before_anything_is_written() {
     sandbox.run("upgrade --offline --with-state --yes").exits(2).says("cannot find `terraform` on PATH");
     sandbox.run("verify --engine-path main.tf").exits(2).says("cannot run the engine");
     assert!(!sandbox.exists("versions.tf"));
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_local_backend_is_migrated_where_its_settings_put_it() {
+    let sandbox = upgraded(&[], "");
+    sandbox.write(
+        "main.tf",
+        needs("acme/null", "")
+            + "terraform {\n  backend \"local\" {\n    path = \"dev.json\"\n    workspace_dir = \"ws\"\n  }\n}\n",
+    );
+    sandbox.write(
+        &format!(
+            "terraform.d/plugins/registry.terraform.io/acme/null/1.0.0/{}/terraform-provider-null",
+            engines::platform()
+        ),
+        "x",
+    );
+    ["dev.json", "prod.json", "ws/blue/terraform.tfstate"].iter().for_each(|path| sandbox.write(path, sample()));
+    assert_eq!(sandbox.run(&format!("{APPLY} --backend-config path=prod.json")).exits(0).list("migrated").len(), 2);
+    assert!(
+        sandbox.read("dev.json") == sample()
+            && sandbox.read("prod.json") != sample()
+            && !sandbox.exists(".terraform.lock.hcl")
+    );
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_leftover_local_state_is_not_handed_to_init() {
+    let sandbox = upgraded(&["r"], "");
+    let _backend = http_backend(&sandbox);
+    let before = sandbox.snapshot();
+    sandbox
+        .run("state apply --offline --dry-run --backend-config backend.hcl")
+        .exits(1)
+        .says("move that file out of the root");
+    assert!(sandbox.snapshot() == before);
+}
+
+#[test]
+fn a_script_leaves_out_what_it_could_not_finish() {
+    let sandbox =
+        Sandbox::with(&[("main.tf", &needs("acme/null", "")), ("terraform.tfstate", &state(&["null", "my_rand"]))]);
+    sandbox.run("state plan --offline --format script").exits(1).never_says("acme/null");
+    sandbox.run("state plan --offline --format script --state -").exits(2).says("which workspace");
+    sandbox.shell("TF_CLI_ARGS_plan=-target=a.b $PROVUP verify").exits(2).says("narrows every plan");
 }

@@ -308,3 +308,15 @@ fn terraform_1_installs_from_our_mirrors() {
 fn opentofu_installs_from_our_mirrors() {
     installs_from_every_kind_of_mirror(engines::TOFU);
 }
+
+#[test]
+fn a_copy_that_its_mirror_contradicts_is_neither_passed_nor_taken() {
+    let (sandbox, _registry) = project();
+    sandbox.shell(&format!("$PROVUP {BUILD}; $PROVUP {BUILD} --layout unpacked; $PROVUP mirror verify ../m")).exits(0);
+    sandbox.write(&format!("{DEMO}/1.2.0/linux_amd64/terraform-provider-demo_v1.2.0"), "changed");
+    sandbox.run("mirror verify ../m").exits(1).says("the unpacked copy beside it differ");
+    sandbox
+        .shell(&format!("cd {DEMO}; rm -r 1.2.0; cp *1.0.0*.zip terraform-provider-demo_1.2.0_linux_amd64.zip"))
+        .exits(0);
+    sandbox.run("lock new --from ../m --platform linux_amd64").exits(1).says("none of those in its mirror's index");
+}

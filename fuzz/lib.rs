@@ -1,0 +1,4 @@
+#[path = "../src/model/mod.rs"]
+pub mod model;
+#[path = "../src/syntax/mod.rs"]
+pub mod syntax;
