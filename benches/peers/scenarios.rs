@@ -226,7 +226,7 @@ fn large_state() -> Outcome {
     let mut out = std::io::BufWriter::new(std::fs::File::create(sandbox.path("terraform.tfstate")).unwrap());
     write!(out, "{{\"version\": 4, \"resources\": [").unwrap();
     for index in 0..1_000_000 {
-        let instance = format!("{{\"attributes\": {{\"id\": \"{index:0360}\"}}}}");
+        let instance = format!("{{\"attributes\": {{\"id\": \"{index:0380}\"}}}}");
         let separator = if index == 0 { "" } else { "," };
         write!(out, "{separator}{{\"mode\": \"managed\", \"type\": \"aws_thing\", \"name\": \"r{index}\", \"provider\": \"provider.aws\", \"instances\": [{instance}]}}").unwrap();
     }

@@ -12,8 +12,8 @@ use crate::{
     tree::paths,
 };
 
-/// Most of a write is waiting for the disk.
-const PARALLEL_WRITES: usize = 8;
+/// Most of a write is waiting for the disk, and files that wait together share one journal commit.
+const PARALLEL_WRITES: usize = 32;
 
 /// Keeps in `changes` those that were made, and reports the rest.
 pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {

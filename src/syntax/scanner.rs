@@ -108,7 +108,18 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes blanks and comments, and line ends too if `newlines`.
+    #[inline(always)]
     pub fn skip(&mut self, newlines: bool) -> Scan {
+        // Between most tokens there is nothing, or one space.
+        self.at += usize::from(self.peek() == b' ');
+        match self.peek() {
+            b' ' | b'\t' | b'#' | b'/' => self.skip_more(newlines),
+            b'\n' | b'\r' if newlines => self.skip_more(newlines),
+            _ => Ok(()),
+        }
+    }
+
+    fn skip_more(&mut self, newlines: bool) -> Scan {
         loop {
             match self.peek() {
                 b' ' | b'\t' => self.at += 1,

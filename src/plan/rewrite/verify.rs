@@ -35,9 +35,10 @@ pub fn intent(rewriter: &Rewriter) -> Result<(), String> {
             return Err(format!("the constraint on `{name}` would change"));
         }
     }
-    let changed = || files.iter().filter(|file| file.dialect == Dialect::Native && file.is_changed());
-    let after: HashSet<_> = changed().flat_map(|file| comment_lines(&file.text)).collect();
-    match changed()
+    let native = || files.iter().filter(|file| file.dialect == Dialect::Native);
+    let after: HashSet<_> = native().flat_map(|file| comment_lines(&file.text)).collect();
+    match native()
+        .filter(|file| file.is_changed())
         .filter_map(|file| file.base)
         .flat_map(|base| comment_lines(&base.text))
         .all(|line| after.contains(line))
