@@ -20,7 +20,6 @@ use crate::{
         filter::{Pattern, ProviderFilter},
     },
     report::{self, json},
-    tree::paths,
 };
 
 /// Raise version constraints across the tree, and the lock files with them
@@ -57,16 +56,9 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let under_path = session.load()?;
     let mut findings = under_path.findings.clone();
     // Roots elsewhere in the repository may call the same children, and have to keep working.
-    let repositories: BTreeSet<_> = session
-        .tops
-        .iter()
-        .filter_map(|top| paths::repository_around(top))
-        .filter(|top| !session.tops.iter().any(|known| known == top))
-        .collect();
-    let roots =
-        (!repositories.is_empty()).then(|| under_path.roots().map(|(_, module, _)| module.dir.clone()).collect());
-    let tree =
-        if repositories.is_empty() { under_path } else { session.load_with(&repositories, Some(under_path.engine))? };
+    let surroundings = session.load_surroundings(under_path.engine)?;
+    let roots = surroundings.is_some().then(|| under_path.roots().map(|(_, module, _)| module.dir.clone()).collect());
+    let tree = surroundings.unwrap_or(under_path);
     let options = bump::Options {
         filter: ProviderFilter(args.provider.clone()),
         to: args.to.clone(),

@@ -74,7 +74,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let (console, note) = (session.console, report::check::not_run(&report));
     match args.format {
         Format::Text => {
-            console.section(|page| report::check::text(page, &tree, &report, &|at| source_line(session, at)))
+            console.section(|page| report::check::text(page, &tree, &report, fail_on, &|at| source_line(session, at)))
         }
         Format::Json => console.print(&json::document(report::check::json(&tree, &report), &report.findings)),
         Format::Sarif => console.print(&annotations::sarif(&report.findings, note, has_run)),

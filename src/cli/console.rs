@@ -134,7 +134,6 @@ impl Console {
         let style =
             ProgressStyle::with_template("{prefix} [{bar:24}] {pos}/{len} {wide_msg}").expect("the template is valid");
         let bar = ProgressBar::new(total as u64).with_style(style.progress_chars("=> ")).with_prefix(label);
-        bar.tick();
         bar.with_finish(indicatif::ProgressFinish::AndClear)
     }
 

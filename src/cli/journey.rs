@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::{
     args::Format,
     error::Result,
+    migration::{Consent, Migrated, Request, migrate},
     runner::{EngineArgs, Runner},
     session::Session,
     sources::Sources,
-    state::{self, Consent, Migrated},
     verify::{self, PlanOptions},
 };
 use crate::{
@@ -54,7 +54,7 @@ impl Journey {
 
 /// `sources` is of the tree as it was. What follows goes by what is on the disk now.
 pub fn run(session: &Session, sources: Sources, runner: &Runner, args: &Args, format: Format) -> Result<Journey> {
-    let tree = session.load_with(&Default::default(), Some(sources.tree.engine))?;
+    let tree = session.load_for(Some(sources.tree.engine))?;
     let mut sources = sources.with_tree(&tree);
     let keep_versions = |analysis: &Analysis| {
         let mut roots = migration::chosen_roots(analysis, &[], &mut Vec::new());
@@ -70,12 +70,8 @@ pub fn run(session: &Session, sources: Sources, runner: &Runner, args: &Args, fo
         });
     }
 
-    let mut migrated = state::migrate(
-        session,
-        &mut sources,
-        runner,
-        &state::Request { consent: &args.consent, dry_run: false, format },
-    )?;
+    let mut migrated =
+        migrate(session, &mut sources, runner, &Request { consent: &args.consent, dry_run: false, format })?;
     migrated.findings.append(&mut locks.findings);
     let analysis = Analysis::new(sources.facts());
     let roots: Vec<_> =

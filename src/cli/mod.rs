@@ -10,6 +10,7 @@ mod error;
 mod journey;
 mod lock;
 mod manual;
+mod migration;
 mod mirror;
 mod pick;
 mod restore;
@@ -110,6 +111,10 @@ fn dispatch(command: Command, common: &Common, console: &Console) -> Result<Stat
 
 pub fn run() -> ExitCode {
     let Cli { command, common } = Cli::parse();
+    // Reading is bound by the file system well before eight threads. If this fails, the default pool serves.
+    let _ = rayon::ThreadPoolBuilder::new()
+        .num_threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)))
+        .build_global();
     let console = Console::new(&common);
     let status = dispatch(command, &common, &console).and_then(|status| console.finish().map(|()| status));
     ExitCode::from(status.unwrap_or_else(|error| {

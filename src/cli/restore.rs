@@ -4,10 +4,10 @@ use super::{
     Status,
     args::{Format, Output, Paths},
     error::{Error, Result},
+    migration::Consent,
     runner::{EngineArgs, Runner},
     session::Session,
     sources::Sources,
-    state::Consent,
 };
 use crate::{
     apply::{

@@ -108,6 +108,7 @@ impl<'a> Runner<'a> {
 
     pub fn each<T: Sync, R: Send>(&self, label: &'static str, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
         let bar = self.session.console.progress(label, items.len());
+        bar.tick();
         os::in_parallel(items, self.jobs, |item| {
             let result = work(item);
             bar.inc(1);

@@ -105,16 +105,27 @@ impl<'a> Session<'a> {
     }
 
     pub fn load(&self) -> Result<Tree> {
-        self.load_with(&BTreeSet::new(), self.engine)
+        self.load_for(self.engine)
     }
 
-    /// Reads PATH and `more`.
-    pub fn load_with(&self, more: &BTreeSet<&Path>, engine: Option<Engine>) -> Result<Tree> {
-        let paths: Vec<_> = self.paths.iter().cloned().chain(more.iter().map(PathBuf::from)).collect();
+    pub fn load_for(&self, engine: Option<Engine>) -> Result<Tree> {
+        self.read(&self.paths, engine, false)
+    }
+
+    /// The whole repository around PATH with its excluded roots, unless that is no more than `load` reads.
+    pub fn load_surroundings(&self, engine: Engine) -> Result<Option<Tree>> {
+        let repositories = self.tops.iter().filter_map(|top| paths::repository_around(top)).map(PathBuf::from);
+        let more: BTreeSet<_> = repositories.filter(|top| !self.tops.contains(top)).collect();
+        let paths: Vec<_> = self.paths.iter().chain(&more).cloned().collect();
+        (!more.is_empty() || !self.excludes.is_empty()).then(|| self.read(&paths, Some(engine), true)).transpose()
+    }
+
+    fn read(&self, paths: &[PathBuf], engine: Option<Engine>, reads_excluded: bool) -> Result<Tree> {
         let data_dir =
             env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).map_or_else(|| ".terraform".into(), PathBuf::from);
         let options = tree::Options {
-            paths: &paths,
+            paths,
+            reads_excluded,
             cwd: &self.cwd,
             engine,
             excludes: &self.excludes,
@@ -183,6 +194,7 @@ impl<'a> Session<'a> {
             wanted.retain(Address::is_legacy);
         }
         let bar = (!registry.is_offline()).then(|| self.console.progress("Asking registries", wanted.len()));
+        bar.iter().for_each(|bar| bar.tick());
         registry.look_up(wanted, answers, &|| bar.iter().for_each(|bar| bar.inc(1)));
         true
     }

@@ -179,6 +179,7 @@ impl<'a> Sources<'a> {
         let overall = self.session.console.progress("Checking packages", orders.len());
         let bars = (!overall.is_hidden()).then(MultiProgress::new);
         let overall = bars.as_ref().map_or(overall.clone(), |bars| bars.add(overall));
+        overall.tick();
         let style = ProgressStyle::with_template("  {wide_msg} {bytes:>10} of {total_bytes:10}")
             .expect("the template is valid");
         let (registry, purpose) = (&self.registry, self.target.as_deref().map_or(Purpose::Hashes, Purpose::Mirror));

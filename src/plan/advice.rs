@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Facts,
-    analysis::{Analysis, Need},
+    analysis::{Analysis, Need, RootView},
     resolve::{Meaning, has_release},
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
         rule::Rule,
     },
     registry::catalogue::Fate,
-    tree::{Access, Target},
+    tree::{Access, Target, Tree},
 };
 
 /// What the registry's search found for each unresolved name.
@@ -162,10 +162,13 @@ pub fn registry_failures<'f>(
 }
 
 /// The calls whose code `init` has not fetched for a root, so that their providers are not counted.
-pub fn not_downloaded(analysis: &Analysis, message: &str) -> Vec<Finding> {
-    let tree = analysis.facts.tree;
+pub fn not_downloaded<'v, 'a: 'v>(
+    tree: &Tree,
+    roots: impl IntoIterator<Item = &'v RootView<'a>>,
+    message: &str,
+) -> Vec<Finding> {
     let mut places = BTreeSet::new();
-    for view in &analysis.roots {
+    for view in roots {
         let calls = view.closure.iter().flat_map(|&id| &tree[id].calls);
         places.extend(
             calls

@@ -42,7 +42,8 @@ pub fn plan(analysis: &Analysis, supply: Supply, options: &Options) -> Locks {
         }
     }
     locks.findings.extend(advice::not_downloaded(
-        analysis,
+        analysis.facts.tree,
+        &analysis.roots,
         "a remote module is not downloaded, so its providers and constraints were not counted",
     ));
     locks

@@ -58,6 +58,12 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
             "mend the file that the other finding names",
         );
     }
+    let is_here = |at: &&Location| {
+        view.closure.iter().any(|&id| at.path.rsplit_once('/').map_or(".", |(dir, _)| dir) == &*tree[id].path)
+    };
+    if let Some(at) = analysis.resolution.conflicts.iter().filter_map(|conflict| conflict.at.as_ref()).find(is_here) {
+        hold(at.clone(), "its modules disagree about a provider".to_owned(), "`provup check` says where");
+    }
     let mut unresolved = Vec::new();
     for (&id, (name, requirement)) in
         view.closure.iter().flat_map(|id| tree[*id].requirements.iter().map(move |entry| (id, entry)))

@@ -40,7 +40,7 @@ fn all_demands<'a>(analysis: &Analysis<'a>, findings: &mut Vec<Finding>) -> Vec<
     let demands = analysis.roots.iter().flat_map(|view| supply::demands(analysis, view, &mut unsourced)).collect();
     findings
         .extend(unsourced.into_iter().map(Finding::into_warning).chain(analysis.facts.tree.findings.iter().cloned()));
-    findings.extend(advice::not_downloaded(analysis, NOT_COUNTED));
+    findings.extend(advice::not_downloaded(analysis.facts.tree, &analysis.roots, NOT_COUNTED));
     demands
 }
 

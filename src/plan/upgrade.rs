@@ -53,7 +53,8 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Upgrade {
     findings.extend(facts.tree.findings.iter().chain(&analysis.resolution.conflicts).cloned());
     findings.extend(advice::registry_failures(&facts.answers.failures, advice::FELL_BACK));
     findings.extend(advice::not_downloaded(
-        analysis,
+        analysis.facts.tree,
+        &analysis.roots,
         "a remote module is not downloaded, so its providers were not checked",
     ));
     findings.extend(unused_moves(analysis, &states));

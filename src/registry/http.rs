@@ -4,6 +4,7 @@
 use std::{
     collections::HashMap,
     io::{self, Read},
+    mem::ManuallyDrop,
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
@@ -60,7 +61,8 @@ fn too_slow() -> Failure {
 }
 
 pub struct Http {
-    client: OnceLock<Result<Client, Failure>>,
+    /// Never dropped: that would wait for a name lookup that has already timed out.
+    client: OnceLock<Result<ManuallyDrop<Client>, Failure>>,
     timeout: Duration,
     retries: u32,
     /// Origins that have answered, and those that failed before they ever did and are not tried again.
@@ -88,8 +90,12 @@ impl Http {
     }
 
     fn client(&self) -> Result<&Client, Failure> {
-        let build = || tls::client(CONNECT_TIMEOUT.min(self.timeout), self.timeout).map_err(Failure::Unreachable);
-        self.client.get_or_init(build).as_ref().map_err(Failure::clone)
+        let build = || {
+            tls::client(CONNECT_TIMEOUT.min(self.timeout), self.timeout)
+                .map(ManuallyDrop::new)
+                .map_err(Failure::Unreachable)
+        };
+        self.client.get_or_init(build).as_deref().map_err(Failure::clone)
     }
 
     /// Gets a small document. `None` is a 404.

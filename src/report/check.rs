@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{
-        finding::{count, listed},
+        finding::{Severity, count, listed},
         version::Version,
     },
     plan::check::{Lag, Report, Row},
@@ -57,8 +57,8 @@ pub fn verdict(tree: &Tree, report: &Report) -> String {
     [Some(scope), not_run(report)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-pub fn text(page: &mut Page, tree: &Tree, report: &Report, excerpts: Excerpts) {
-    findings::write_with(page, &report.findings, excerpts);
+pub fn text(page: &mut Page, tree: &Tree, report: &Report, fails: Severity, excerpts: Excerpts) {
+    findings::write_with(page, &report.findings, fails, excerpts);
     page.gap();
     if !page.is_quiet() {
         if !report.findings.is_empty() || page.limit(0) > 0 {

@@ -28,7 +28,7 @@ pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
 pub type Excerpts<'a> = &'a dyn Fn(&Location) -> Option<String>;
 
 pub fn write(page: &mut Page, findings: &[Finding]) {
-    write_with(page, findings, &|_| None);
+    write_with(page, findings, Severity::Error, &|_| None);
 }
 
 /// Shows a line and marks the token at the place. The inside of a one-line block may hold a secret, and is left out.
@@ -50,10 +50,11 @@ fn excerpt(page: &mut Page, line: &str, Position { line: number, column }: Posit
     }
 }
 
-pub fn write_with(page: &mut Page, findings: &[Finding], excerpts: Excerpts) {
+/// A quiet page shows only what `fails` the run.
+pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerpts: Excerpts) {
     for group in fold(findings) {
         let first = group[0];
-        if page.is_quiet() && !first.is_error() {
+        if page.is_quiet() && first.severity > fails {
             continue;
         }
         let color = if first.severity == Severity::Error { RED } else { YELLOW };

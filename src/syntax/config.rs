@@ -123,6 +123,8 @@ pub struct Config {
     pub block_versions: Vec<BlockVersion>,
     pub uses: Vec<Use>,
     pub calls: Vec<ModuleCall>,
+    /// The sources of the modules that a test file runs.
+    pub test_sources: Vec<String>,
     pub backend: Option<Backend>,
     pub backend_block: Option<Box<BackendBlock>>,
     /// The first form that only Terraform 0.11 accepts.
@@ -173,6 +175,10 @@ impl Reader<'_> {
             "ephemeral" => self.resource(block, UseKind::Ephemeral)?,
             "action" => self.resource(block, UseKind::Action)?,
             "check" => block.body.blocks("data").try_for_each(|data| self.resource(data, UseKind::Data))?,
+            "run" => self
+                .config
+                .test_sources
+                .extend(block.body.blocks("module").filter_map(|module| Some(module.body.string("source")?.into()))),
             "import" => self.import(block),
             "provider" => self.provider(block)?,
             "module" => self.module(block)?,

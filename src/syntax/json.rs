@@ -27,8 +27,9 @@ fn labels_of(parent: &str, name: &str) -> Option<usize> {
     match (parent, name) {
         ("", "terraform" | "import" | "provider_installation")
         | ("terraform", "required_providers" | "cloud" | "encryption")
+        | ("run", "module")
         | ("provider_installation", _) => Some(0),
-        ("", "provider" | "module" | "check" | "credentials" | "credentials_helper" | "host")
+        ("", "provider" | "module" | "run" | "check" | "credentials" | "credentials_helper" | "host")
         | ("terraform", "backend") => Some(1),
         ("", "resource" | "data" | "ephemeral" | "action") | ("check", "data") => Some(2),
         _ => None,

@@ -89,8 +89,14 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn fault(&self, message: &'static str) -> Fault {
-        let conflict = self.rest().starts_with(b"<<<<<<<") || self.rest().starts_with(b"=======");
-        Fault { offset: self.at, message: if conflict { "it holds a merge conflict marker" } else { message } }
+        let message = match self.rest() {
+            [b'<', b'<', b'<', b'<', ..] | [b'=', b'=', b'=', b'=', ..] => "it holds a merge conflict marker",
+            [b'\r', after @ ..] if !after.starts_with(b"\n") => {
+                "a line ends in CR alone, and the engine needs LF or CRLF"
+            }
+            _ => message,
+        };
+        Fault { offset: self.at, message }
     }
 
     pub fn note_legacy(&mut self, message: &'static str) {

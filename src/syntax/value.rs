@@ -79,6 +79,22 @@ pub fn evaluate(expression: &Expression, scope: Scope) -> Option<String> {
 
 /// `text` as a native HCL string that holds no template.
 pub fn quoted(text: &str) -> String {
-    let escaped = serde_json::Value::from(text).to_string();
-    escaped.replace("${", "$${").replace("%{", "%%{")
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() => format!("\\u{:04x}", c as u32),
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>().replace("${", "$${").replace("%{", "%%{"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_text_reads_back_as_itself() {
+        for text in ["form\u{c}feed\u{8}", "a\"\\\n", "${x} %{y}"] {
+            assert_eq!(string(quoted(text).as_bytes(), Dialect::Native).as_deref(), Some(text));
+        }
+    }
 }

@@ -142,6 +142,6 @@ fn mark_roots_and_handovers(modules: &mut [Module]) {
     }
     for (index, module) in modules.iter_mut().enumerate() {
         let is_called = called.contains(&ModuleId(index));
-        module.root.take_if(|root| module.access != Access::Editable || (is_called && !root.stands_alone()));
+        module.root.take_if(|root| module.access == Access::Downloaded || (is_called && !root.stands_alone()));
     }
 }

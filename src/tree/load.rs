@@ -29,6 +29,8 @@ pub struct Options<'a> {
     pub cwd: &'a Path,
     pub engine: Option<Engine>,
     pub excludes: &'a Excludes,
+    /// Also find the excluded roots. They are never written.
+    pub reads_excluded: bool,
     /// `.terraform`, or what `TF_DATA_DIR` says.
     pub data_dir: &'a Path,
     /// Each `KEY=VALUE` or file that `init` will get as `-backend-config`.
@@ -108,7 +110,9 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
         .filter_map(|listing| Some(Unit::read(&listing.dir, listing.terragrunt_file()?, &reader)))
         .collect();
     listings.retain(|listing| {
-        listing.files_for(engine).any(|file| !reader.excludes.covers(&listing.dir.join(&file.name), false))
+        listing
+            .files_for(engine)
+            .any(|file| options.reads_excluded || !reader.excludes.covers(&listing.dir.join(&file.name), false))
     });
     if listings.is_empty() {
         return Err(LoadError::NoModules(listed(options.paths.iter().map(|path| path.display()))));
@@ -141,14 +145,15 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
 /// The directories that PATH names, and the listings under them. A file stands for its module alone.
 fn list(options: &Options) -> Result<(HashSet<PathBuf>, Vec<Found>), LoadError> {
     let (mut scope, mut found) = (HashSet::new(), Vec::new());
-    let mut single = BTreeSet::new();
+    let (mut single, none) = (BTreeSet::new(), Excludes::default());
+    let excludes = if options.reads_excluded { &none } else { options.excludes };
     for path in options.paths {
         let failed = |cause| LoadError::Path { path: path.clone(), cause };
         let full = options.cwd.join(path);
         if full.metadata().map_err(failed)?.is_dir() {
             let dir = dunce::canonicalize(&full).map_err(failed)?;
-            if !options.excludes.covers(&dir, true) {
-                found.extend(walk::walk(&dir, options.excludes));
+            if !excludes.covers(&dir, true) {
+                found.extend(walk::walk(&dir, excludes));
             }
             scope.insert(dir);
         } else {

@@ -78,10 +78,14 @@ impl Tree {
         self.modules().filter_map(|(id, module)| Some((id, module, module.root.as_deref()?)))
     }
 
-    /// `root` and every module that it reaches, each once however many paths lead there.
+    /// `root` and every module that it or its tests reach, each once however many paths lead there.
     pub fn closure(&self, root: ModuleId) -> Vec<ModuleId> {
         let mut reached = vec![root];
         let mut seen = HashSet::from([root]);
+        let find = |dir: &PathBuf| self.modules.binary_search_by(|module| module.dir.cmp(dir)).ok().map(ModuleId);
+        reached.extend(
+            self[root].root.iter().flat_map(|root| &root.test_dirs).filter_map(find).filter(|&id| seen.insert(id)),
+        );
         let mut next = 0;
         while let Some(&id) = reached.get(next) {
             next += 1;

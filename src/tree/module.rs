@@ -192,7 +192,13 @@ impl Module {
         module.read_core_constraints(&files);
         module.judge_syntax(&files);
         module.read_calls(&files);
-        requirements::gather(&mut module, &files, &tests, reader.engine);
+        // tofu requires the providers that test files configure. Terraform does not.
+        requirements::gather(
+            &mut module,
+            &files,
+            if reader.engine == Engine::Tofu { &tests } else { &[] },
+            reader.engine,
+        );
 
         let backend = files.iter().rev().find_map(|file| file.config.backend.clone());
         let has_resources = files.iter().flat_map(|file| &file.config.uses).any(|used| !used.resource.is_empty());
@@ -205,7 +211,11 @@ impl Module {
         module.files = files.into_iter().filter_map(keep_if_editable).collect();
         module.files.shrink_to_fit();
         if in_scope {
-            module.root = Some(Box::new(Root::read(listing, backend, &mut module, reader)));
+            let mut root = Root::read(listing, backend, &mut module, reader);
+            let sources =
+                tests.iter().flat_map(|file| &file.config.test_sources).filter(|source| source.starts_with('.'));
+            root.test_dirs = sources.map(|source| paths::joined(&module.dir, source)).collect();
+            module.root = Some(Box::new(root));
         }
         module
     }
@@ -266,9 +276,8 @@ impl Module {
         Some(SourceFile { name: listed.name.clone(), path, link, access, dialect, is_override, text, config })
     }
 
-    /// tofu requires the providers that test files configure. Terraform does not.
     fn read_tests(&mut self, listing: &Listing, reader: &Reader) -> Vec<SourceFile> {
-        if reader.engine != Engine::Tofu || !self.in_scope {
+        if !self.in_scope {
             return Vec::new();
         }
         let mut names: Vec<_> = listing.others.iter().filter(|name| walk::is_test(name)).cloned().collect();
@@ -276,6 +285,7 @@ impl Module {
             let inside = crate::os::places::children(&listing.dir.join("tests")).into_iter();
             names.extend(inside.filter(|(name, _)| walk::is_test(name)).map(|(name, _)| format!("tests/{name}")));
         }
+        names.retain(|name| reader.engine == Engine::Tofu || !name.contains(".tofutest."));
         names.sort();
         names.into_iter().filter_map(|name| self.read_file(&ListedFile { name, is_link: false }, reader)).collect()
     }

@@ -105,6 +105,8 @@ pub struct Root {
     pub plugins: Vec<LocalPackage>,
     /// Whether something beside the code shows that 0.12 or older last ran here.
     pub shows_old_engine: bool,
+    /// The local modules that its test files run. `init` counts them with the root.
+    pub(super) test_dirs: Vec<PathBuf>,
     /// The call path and directory of each module that `init` recorded.
     pub(super) downloads: Vec<(String, PathBuf)>,
 }

@@ -131,6 +131,10 @@ impl Excludes {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn covers(&self, path: &Path, is_dir: bool) -> bool {
         self.0.iter().any(|patterns| {
             path.strip_prefix(patterns.path()).is_ok_and(|inside| {

@@ -115,7 +115,7 @@ fn a_lock_file_keeps_every_platform_or_its_root_stays() {
 
     let before = sandbox.snapshot();
     registry.respond("/v1/providers/acme/demo/5.31.0/download/windows/amd64", [Response::status(404)]);
-    sandbox.run("bump --major").exits(1).says("windows_amd64");
+    sandbox.run("bump --major").exits(0).says("stays at 4.67.1").says("windows_amd64");
     assert!(sandbox.snapshot() == before);
 
     registry.publish("acme/demo", "4.68.0");
@@ -135,4 +135,40 @@ fn init_accepts_the_lock_file_as_it_is_after_a_bump() {
             .exits(0)
             .says("Installed acme/demo v5.31.0");
     }
+}
+
+#[test]
+fn test_modules_and_excluded_roots_stay_satisfiable() {
+    let sandbox = Sandbox::with(&[
+        ("a/m.tf", &demo("~> 4.2")),
+        ("a/tests/x.tftest.hcl", "run \"x\" {\n  module {\n    source = \"./tests/setup\"\n  }\n}\n"),
+        ("a/tests/setup/m.tf", &demo(">= 1.0")),
+        ("b/m.tf", &calls("../lib")),
+        ("archive/m.tf", &(demo("< 4.3") + &calls("../lib"))),
+        ("lib/m.tf", &demo("4.2.0")),
+    ]);
+    let _registry = published(&sandbox);
+    sandbox.run("bump --exclude 'archive/**'").exits(0).says("with archive");
+    assert_eq!(
+        ["a", "a/tests/setup", "lib"].map(|dir| sandbox.read(&format!("{dir}/m.tf"))),
+        ["~> 4.67", ">= 1.0", "4.2.0"].map(demo)
+    );
+    sandbox.write("a/tests/setup/m.tf", demo(">= 5.0"));
+    sandbox.run("check --offline a").exits(1).says("conflicting-constraints");
+}
+
+#[test]
+fn a_shared_upper_bound_is_widened_for_the_highest_root_and_a_stale_lock_entry_goes() {
+    let root = |version| demo(version) + &calls("../lib");
+    let sandbox = Sandbox::with(&[
+        ("a/m.tf", &root("4.2.0")),
+        ("b/m.tf", &root("5.31.0")),
+        ("lib/m.tf", &demo(">= 1.0, < 5.32")),
+    ]);
+    sandbox.write(&format!("a/{LOCK}"), crate::support::lock(&[("acme/demo", "4.2.0"), ("acme/unused", "1.0.0")]));
+    let registry = published(&sandbox);
+    registry.publish("acme/demo", "5.40.0");
+    sandbox.run("bump").exits(0);
+    assert_eq!([sandbox.read("b/m.tf"), sandbox.read("lib/m.tf")], [root("5.40.0"), demo(">= 1.0, < 5.41")]);
+    assert!(!sandbox.read(&format!("a/{LOCK}")).contains("unused"));
 }

@@ -17,6 +17,7 @@ mod registry;
 mod rewrite;
 mod sources;
 mod states;
+mod stored;
 mod support;
 mod traps;
 mod upgrade;

@@ -162,18 +162,22 @@ fn a_state_that_a_killed_engine_emptied_does_not_pass_for_migrated() {
 #[test]
 #[ignore = "needs scripts/install-engines"]
 fn one_failing_root_does_not_stop_the_others_and_success_is_not_taken_on_trust() {
-    let sandbox =
-        upgraded(&["good", "idle", "old", "unknown"], "case $PWD/$2 in */idle/replace-provider) exit 0;; esac");
+    let sandbox = upgraded(
+        &["good", "idle", "old", "split", "unknown"],
+        "case $PWD/$2 in */idle/replace-provider) exit 0;; esac",
+    );
     sandbox.write("old/more.tf", uses("ct"));
+    sandbox.write("split/more.tf", calls("./c"));
+    sandbox.write("split/c/main.tf", needs("other/null", ""));
     sandbox.write("unknown/terraform.tfstate", state(&["null", "mystery"]));
     let run = sandbox
         .run(&format!("{APPLY} --engine-path ../engine --jobs 3"))
         .exits(1)
         .says("although the engine reported success");
-    assert_eq!(run.rules(), ["state-changed", "state-changed", "not-upgraded", "unresolved-provider"]);
+    assert_eq!(run.rules(), ["state-changed", "state-changed", "not-upgraded", "not-upgraded", "unresolved-provider"]);
     assert_eq!(run.list("migrated").iter().map(|done| &done["root"]).collect::<Vec<_>>(), ["good", "good"]);
     assert!(
-        ["old", "unknown"]
+        ["old", "split", "unknown"]
             .iter()
             .all(|root| sandbox.read(&format!("{root}/terraform.tfstate.d/it-s/terraform.tfstate")) == sample())
     );

@@ -8,6 +8,7 @@ fn bad_input_is_reported_and_kept_while_the_rest_is_upgraded() {
     for (name, bytes, finding, cause) in [
         ("x.tf", b"\nlocals {\n".to_vec(), "unreadable-file bad/x.tf:2", "never closed"),
         ("x.tf", b"\x7fELF\0\0".to_vec(), "unreadable-file bad/x.tf:1", "binary"),
+        ("x.tf", b"locals {\r}\r".to_vec(), "unreadable-file bad/x.tf:1", "CR alone"),
         ("x.tf", utf16, "unreadable-file bad/x.tf:1", "UTF-16"),
         ("x.tf.json", "\u{feff}{}".into(), "unreadable-file bad/x.tf.json:1", "byte order mark"),
         ("x.tf.json", "{\n\"a\": 1,}".into(), "unreadable-file bad/x.tf.json:2", "JSON"),

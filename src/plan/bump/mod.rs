@@ -10,7 +10,7 @@ use std::{
 
 use self::targets::Party;
 use super::{
-    Facts,
+    Facts, advice,
     analysis::{Analysis, Need, RootView},
     change::Change,
     filter::ProviderFilter,
@@ -45,6 +45,12 @@ pub struct Options {
     pub allowed_versions: BTreeMap<Address, Constraint>,
     /// The directories of the roots under PATH, if the tree holds others too.
     pub roots: Option<BTreeSet<PathBuf>>,
+}
+
+impl Options {
+    fn covers(&self, view: &RootView) -> bool {
+        self.roots.as_ref().is_none_or(|roots| roots.contains(&view.module.dir))
+    }
 }
 
 pub struct Step {
@@ -115,10 +121,9 @@ pub fn plan<'a>(analysis: &Analysis<'a>, supply: Supply<'a>, options: &Options) 
     let mut planner =
         Planner { supply, options, bump: Bump::default(), edits: BTreeMap::new(), locks: BTreeMap::new() };
     for (address, users) in users {
-        let is_chosen = |view: &RootView| options.roots.as_ref().is_none_or(|roots| roots.contains(&view.module.dir));
         let is_named =
             |need: &Need| need.users.iter().any(|user| options.filter.matches(user.1, address, facts.engine()));
-        if users.iter().any(|(view, need)| is_chosen(view) && is_named(need)) {
+        if users.iter().any(|(view, need)| options.covers(view) && is_named(need)) {
             planner.provider(address, &users);
         }
     }
@@ -147,12 +152,30 @@ pub fn plan<'a>(analysis: &Analysis<'a>, supply: Supply<'a>, options: &Options) 
             }
         }
     }
+    let chosen = analysis.roots.iter().filter(|view| !bump.changes.is_empty() && options.covers(view));
+    bump.findings.extend(advice::not_downloaded(
+        tree,
+        chosen,
+        "a remote module is not downloaded, so any cap that it puts on a provider was not seen",
+    ));
     // A lock file follows its code, so that a run that stops half-way can be run again.
     let mut written = Locks::default();
     let code: Vec<_> = bump.changes.iter().map(|change| change.file.clone()).collect();
     for (view, file) in analysis.roots.iter().filter_map(|view| Some((view, locks.get(&view.id)?))) {
         let files = view.closure.iter().flat_map(|&id| tree[id].files.iter().map(move |file| tree[id].real_path(file)));
-        written.write(tree, view, file.clone());
+        let (mut file, needed) = (file.clone(), supply::demands(analysis, view, &mut Vec::new()));
+        // `init -lockfile=readonly` refuses an entry that nothing needs.
+        if tree.is_complete(view.id, &view.closure) {
+            let is_needed = |old: &Address| {
+                needed.iter().any(|demand| {
+                    demand.address == *old
+                        || (demand.address == old.rehosted(tree.engine)
+                            && !locks[&view.id].providers.contains_key(&demand.address))
+                })
+            };
+            file.providers.retain(|old, _| is_needed(old));
+        }
+        written.write(tree, view, file);
         let follows: Vec<_> = files.filter(|file| code.binary_search(file).is_ok()).collect();
         bump.changes.extend(written.changes.pop().map(|change| Change { follows, ..change }));
     }
@@ -198,6 +221,13 @@ impl<'a> Planner<'_, 'a> {
                     Some(Ok(entry)) => entries.extend(entry.map(|entry| (party.view, entry))),
                     // A package is on its way, and planning will run again.
                     Some(Err(refusal)) if refusal.is_empty() => {}
+                    Some(Err(refusal)) if refusal.iter().all(|finding| finding.rule == Rule::NoMatchingRelease) => {
+                        let lacking = party.target().cloned();
+                        is_held |= party.restrict(
+                            |version| Some(version) != lacking.as_ref(),
+                            || format!("for its lock file, {}", refusal[0].message),
+                        );
+                    }
                     Some(Err(refusal)) => {
                         is_held |= party.restrict(|_| false, || "its lock file could not follow".to_owned());
                         self.bump.findings.extend(refusal);
@@ -230,7 +260,7 @@ impl<'a> Planner<'_, 'a> {
     }
 
     fn record(&mut self, address: &Address, party: &Party) {
-        let to = party.target().cloned();
+        let to = party.target().filter(|_| party.is_moving() || party.is_settled).cloned();
         if let Some(reason) = &party.reason {
             let stays = to.as_ref().map(|version| format!(" at {version}")).unwrap_or_default();
             let message = format!("{} stays{stays}: {reason}", self.supply.facts.short(address));
@@ -238,7 +268,7 @@ impl<'a> Planner<'_, 'a> {
                 Rule::LeftBehind,
                 party.need.constrained_at().clone(),
                 message,
-                "settle that, and run this again",
+                "change what holds it by hand, or leave the provider where it is",
             );
             let misses_request = self.options.to.is_some() && to < self.options.to;
             self.bump.findings.push(Finding {
@@ -250,7 +280,7 @@ impl<'a> Planner<'_, 'a> {
         self.bump.steps.push(Step {
             root: party.view.id,
             address: address.clone(),
-            from: party.current.clone(),
+            from: party.current.clone().filter(|_| party.is_settled),
             to,
             reason,
         });

@@ -5,8 +5,9 @@ use crate::model::{
     version::Version,
 };
 
-/// `text` changed so that it admits `target`. Terms that admit it already move up too if `eagerly`.
-pub fn raise(text: &str, target: &Version, eagerly: bool) -> String {
+/// `text` changed so that it admits `target`, with its upper bounds also admitting `highest`.
+/// Terms that admit `target` already move up too if `eagerly`.
+pub fn raise(text: &str, target: &Version, highest: &Version, eagerly: bool) -> String {
     let is_named = text.split(',').any(|term| term.parse::<Term>().is_ok_and(|term| term.op == Op::Exact));
     // Only an exact term can select a prerelease.
     if target.is_prerelease()
@@ -16,7 +17,8 @@ pub fn raise(text: &str, target: &Version, eagerly: bool) -> String {
         return target.to_string();
     }
     let raise_term = |written: &str| {
-        let new = written.parse().ok().and_then(|term| raised(&term, target, eagerly))?;
+        let term: Term = written.parse().ok()?;
+        let new = raised(&term, if matches!(term.op, Op::Below | Op::AtMost) { highest } else { target }, eagerly)?;
         let (start, end) = (written.find(|c: char| c.is_ascii_digit())?, written.trim_end().len());
         Some(format!("{}{new}{}", &written[..start], &written[end..]))
     };
@@ -71,7 +73,7 @@ mod tests {
             (">= 6.0", ">= 6.0", ">= 6.0"),
         ] {
             let target = Version::new(5, 31, 2);
-            assert_eq!([raise(old, &target, true), raise(old, &target, false)], [as_root, as_child]);
+            assert_eq!([raise(old, &target, &target, true), raise(old, &target, &target, false)], [as_root, as_child]);
         }
     }
 
@@ -79,7 +81,11 @@ mod tests {
     fn a_prerelease_is_named_exactly() {
         let target = "6.0.0-rc1".parse().unwrap();
         assert_eq!(
-            [raise("~> 5.0", &target, true), raise(">= 1.0", &target, false), raise("= 5.0.0", &target, false)],
+            [
+                raise("~> 5.0", &target, &target, true),
+                raise(">= 1.0", &target, &target, false),
+                raise("= 5.0.0", &target, &target, false)
+            ],
             ["6.0.0-rc1", ">= 1.0", "= 6.0.0-rc1"]
         );
     }

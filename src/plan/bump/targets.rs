@@ -23,7 +23,11 @@ pub struct Party<'p, 'a> {
     /// Whether PATH covers it. The others only have to keep working.
     pub is_chosen: bool,
     pub sites: Vec<SiteId>,
+    /// Those of its sites that stand in the root itself.
+    own_sites: Vec<SiteId>,
     pub current: Option<Version>,
+    /// Whether `current` is a real version, and not just the lowest that its constraints name.
+    pub is_settled: bool,
     /// What it may still get, oldest first. The last is its target.
     candidates: Vec<Version>,
     /// Why it does not get the newest that was asked for.
@@ -59,9 +63,22 @@ impl<'p, 'a> Party<'p, 'a> {
             .or(need.constraint.select(&versions))
             .or(floor)
             .cloned();
-        let is_chosen = options.roots.as_ref().is_none_or(|roots| roots.contains(&view.module.dir));
-        let mut party =
-            Self { view, need, is_chosen, sites, current, candidates: Vec::new(), reason: None, next_major: None };
+        let is_settled = current.as_ref().is_some_and(|current| Some(current) == locked || versions.contains(current));
+        let is_chosen = options.covers(view);
+        let own = need.users.iter().filter(|user| user.0 == view.id).map(|user| user.2.bounds.len()).sum();
+        let own_sites = sites[..own].to_vec();
+        let mut party = Self {
+            view,
+            need,
+            is_chosen,
+            sites,
+            own_sites,
+            current,
+            is_settled,
+            candidates: Vec::new(),
+            reason: None,
+            next_major: None,
+        };
 
         let stable = Constraint::default();
         let is_new = |version: &&Version| Some(*version) >= party.current.as_ref();
@@ -77,7 +94,12 @@ impl<'p, 'a> Party<'p, 'a> {
                 Some(format!("it is at {current} already, and `bump` never lowers a version"))
             }
             (Some(to), _) if party.candidates.is_empty() => Some(format!("{to} is not published")),
-            (None, _) if versions.is_empty() => Some("none of its releases is known".to_owned()),
+            (None, _) if versions.is_empty() => {
+                Some("no release of it is known; `provup check` without --offline says why".to_owned())
+            }
+            (None, Some(current)) if party.candidates.is_empty() && !current.is_prerelease() => {
+                Some(format!("no release from {current} on is published"))
+            }
             _ => None,
         };
         if !options.major && options.to.is_none() {
@@ -170,12 +192,15 @@ pub fn settle(parties: &mut [Party], sites: &[Site]) -> BTreeMap<SiteId, String>
             };
             let (lowest, laggard) = (slowest.target().cloned(), slowest.view.module.path.clone());
             let movers = || users.iter().map(|&user| &parties[user]).filter(|party| party.is_moving());
-            let is_own = movers().any(|party| party.view.id == site.module);
+            // Only a root's own constraint moves up unasked, and only if no caller or bystander shares it.
+            let is_roots_own = |party: &Party| party.is_chosen && party.own_sites.contains(&id);
+            let is_own = movers().next().is_some() && users.iter().all(|&user| is_roots_own(&parties[user]));
+            let highest = movers().filter_map(Party::target).max().cloned();
             let is_in_the_way =
                 movers().any(|party| party.target().is_some_and(|target| !site.bound.constraint.holds(target)));
             let text = match &lowest {
                 Some(lowest) if site.frozen.is_none() && (is_own || is_in_the_way) => {
-                    raise(&site.bound.text, lowest, is_own)
+                    raise(&site.bound.text, lowest, highest.as_ref().unwrap_or(lowest), is_own)
                 }
                 _ => site.bound.text.clone(),
             };

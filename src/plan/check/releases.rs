@@ -28,7 +28,9 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
     let (newest_allowed, newest) = (newest_that(constraint), newest_that(&stable));
     let locked = view.root.lock_file().and_then(|lock| lock.entry(address)).map(|(locked, _)| &locked.version);
     let gets = locked.or(newest_allowed);
-    let lag = gets.zip(newest).filter(|(gets, newest)| newest.precedence(gets).is_gt()).map(|(gets, newest)| {
+    // Nobody lags behind a release that the policy forbids.
+    let best = options.allowed_versions.get(address).map_or(newest, newest_that);
+    let lag = gets.zip(best).filter(|(gets, newest)| newest.precedence(gets).is_gt()).map(|(gets, newest)| {
         match (gets.major == newest.major, gets.minor == newest.minor) {
             (false, _) => Lag::Major,
             (true, false) => Lag::Minor,
@@ -86,7 +88,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
         }
         _ => gets.into_iter().for_each(|version| judge_platforms(facts, view, address, need, version, options, report)),
     }
-    if let Some(((lag, gets), newest)) = lag.zip(gets).zip(newest) {
+    if let Some(((lag, gets), newest)) = lag.zip(gets).zip(best) {
         let (grade, flag) = match lag {
             Lag::Major => ("major", " --major"),
             Lag::Minor => ("minor", ""),
@@ -126,7 +128,7 @@ fn conflict(facts: Facts, address: &Address, need: &Need) -> Finding {
     let places = listed(named.iter().map(|(_, bound)| format!("`{}` ({})", bound.text, bound.at)));
     let mut modules: Vec<_> = named.iter().map(|(module, _)| module).collect();
     modules.dedup();
-    let help = format!("one root gets one version of a provider: change the constraint in one of {}", listed(modules));
+    let help = format!("one root gets one version of a provider: change a constraint in {}", listed(modules));
     let at = named.first().map_or(need.at(), |(_, bound)| &bound.at).clone();
     Finding::new(
         Rule::ConflictingConstraints,
@@ -220,7 +222,7 @@ fn judge_policy(
             Rule::SourceNotAllowed,
             need.constrained_at(),
             message,
-            "change the constraint, or run `provup bump`",
+            "change the constraint, or run `provup bump`, with --major if need be",
         );
     }
 }

@@ -1,5 +1,6 @@
 //! Turns the chosen sources into file changes, and settles the files that modules share.
 
+mod core_version;
 mod draft;
 mod json;
 mod merge;
@@ -33,8 +34,6 @@ pub struct Rewrite {
     /// Sorted by path.
     pub changes: Vec<Change>,
     pub changed_modules: usize,
-    /// The modules that need a change and do not get it, or not all of it.
-    pub unfinished: Vec<ModuleId>,
     pub findings: Vec<Finding>,
 }
 
@@ -66,11 +65,8 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
     }
 
     let mut rewrite = Rewrite::default();
-    for (id, outcome) in ids.into_iter().zip(outcomes) {
+    for outcome in outcomes {
         rewrite.changed_modules += usize::from(!outcome.changes.is_empty());
-        if tree[id].is_broken || outcome.findings.iter().any(Finding::is_error) {
-            rewrite.unfinished.push(id);
-        }
         rewrite.changes.extend(outcome.changes);
         rewrite.findings.extend(outcome.findings);
     }
@@ -86,7 +82,7 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
 }
 
 /// The files that several modules reach through links, with those modules.
-pub fn shared_files(tree: &Tree) -> BTreeMap<PathBuf, Vec<ModuleId>> {
+fn shared_files(tree: &Tree) -> BTreeMap<PathBuf, Vec<ModuleId>> {
     let links = tree.modules().flat_map(|(_, module)| module.files.iter().filter_map(|file| file.link.as_ref()));
     let mut shared: BTreeMap<PathBuf, Vec<ModuleId>> = links.map(|link| (link.target.clone(), Vec::new())).collect();
     if !shared.is_empty() {

@@ -21,7 +21,12 @@ fn theirs(body: &Body) -> Vec<String> {
 
 fn ours(body: document::Body) -> Vec<String> {
     let describe = |item: document::Element| match item.node.is_block {
-        true => format!("{} {:?} {:?}", item.name(), (0..2).filter_map(|index| item.label(index)).collect::<Vec<_>>(), ours(item.body)),
+        true => format!(
+            "{} {:?} {:?}",
+            item.name(),
+            (0..2).filter_map(|index| item.label(index)).collect::<Vec<_>>(),
+            ours(item.body)
+        ),
         false => item.name().into_owned(),
     };
     body.map(describe).collect()
@@ -36,7 +41,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     }
     // hcl-edit ends heredocs elsewhere than the engines do (see tests/data/parser-traps), and reads
     // `${` in a label as text.
-    let has_template_label = document.nodes().iter().flat_map(|node| node.labels).flatten().any(|label| text[label].contains(&b'{'));
+    let has_template_label =
+        document.nodes().iter().flat_map(|node| node.labels).flatten().any(|label| text[label].contains(&b'{'));
     if let Ok(source) = str::from_utf8(text)
         && !source.contains("<<")
         && !has_template_label
