@@ -23,7 +23,7 @@ impl Rewriter<'_> {
                     self.findings.push(Finding::new(rule, Location::new(&file.path, literal.position), message, help));
                 };
                 if !constraint.allows_any_from(0, 12) {
-                    let help = "run `terraform 0.12upgrade -force` on it with Terraform 0.12; provup does not change expressions";
+                    let help = "that command cannot read upgraded code: run it with Terraform 0.12 on the module as it was, then run this again";
                     warn(
                         Rule::LegacySyntax,
                         "this module was pinned to 0.11, so its syntax needs `terraform 0.12upgrade`".to_owned(),
