@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Most of a write is waiting for the disk, and files that wait together share one journal commit.
-const PARALLEL_WRITES: usize = 32;
+const PARALLEL_WRITES: usize = 16;
 
 /// Keeps in `changes` those that were made, and reports the rest.
 pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {

@@ -40,13 +40,18 @@ impl<'a> Slot<'a> {
     pub fn write_with<T, E: From<io::Error>>(&self, fill: impl FnOnce(&mut File) -> Result<T, E>) -> Result<T, E> {
         let (temporary, mut file) = Temporary::create(self.staging.clone(), |path| File::create_new(path))?;
         if let Ok(old) = fs::metadata(self.path) {
+            let new = file.metadata()?;
             #[cfg(unix)]
             {
                 use std::os::unix::fs::{MetadataExt, fchown};
                 // Only root may give a file away, and only root would otherwise take it over.
-                let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+                if (old.uid(), old.gid()) != (new.uid(), new.gid()) {
+                    let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+                }
             }
-            file.set_permissions(old.permissions())?;
+            if old.permissions() != new.permissions() {
+                file.set_permissions(old.permissions())?;
+            }
         }
         let result = fill(&mut file)?;
         drop(file);

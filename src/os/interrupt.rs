@@ -5,7 +5,7 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     process::{Child, Command},
-    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError, RwLock},
 };
 
 #[derive(Default)]
@@ -18,7 +18,8 @@ struct Pending {
 static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
     // Without a handler, an interruption leaves only what the next run clears.
     let _ = ctrlc::set_handler(|| {
-        // The guard is never released, so no other thread starts anything new.
+        // The gate is never opened again, so no other thread starts anything new.
+        let _closed = GATE.write();
         let pending = pending();
         stop(&pending.children);
         pending.paths.iter().for_each(|path| remove(path));
@@ -26,6 +27,9 @@ static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
     });
     Mutex::default()
 });
+
+/// Steps pass it side by side, and the handler waits for those under way.
+static GATE: RwLock<()> = RwLock::new(());
 
 fn pending() -> MutexGuard<'static, Pending> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
@@ -73,7 +77,8 @@ impl Drop for Supervision {
 
 /// Runs a short step that must not fall between the clean-up and the end of the process.
 pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
-    let _pending = pending();
+    LazyLock::force(&PENDING);
+    let _open = GATE.read();
     step()
 }
 
@@ -85,22 +90,21 @@ pub(super) fn remove(path: &Path) {
 pub struct Temporary(PathBuf);
 
 impl Temporary {
+    fn adopt(path: PathBuf) -> Self {
+        pending().paths.insert(path.clone());
+        Self(path)
+    }
+
     pub fn create<T>(path: PathBuf, create: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
-        let mut pending = pending();
-        let created = create(&path)?;
-        pending.paths.insert(path.clone());
-        Ok((Self(path), created))
+        uninterrupted(|| create(&path).map(|created| (Self::adopt(path), created)))
     }
 
     /// A new directory under `parent` that only this user can enter.
     pub fn private_dir(parent: &Path) -> io::Result<Self> {
-        let mut pending = pending();
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let path = builder.prefix(".provup-tmp").tempdir_in(parent)?.keep();
-        pending.paths.insert(path.clone());
-        Ok(Self(path))
+        uninterrupted(|| Ok(Self::adopt(builder.prefix(".provup-tmp").tempdir_in(parent)?.keep())))
     }
 
     pub fn path(&self) -> &Path {
@@ -108,21 +112,17 @@ impl Temporary {
     }
 
     pub fn persist(self, to: &Path) -> io::Result<()> {
-        let mut pending = pending();
-        let renamed = fs::rename(&self.0, to);
-        if renamed.is_ok() {
-            pending.paths.remove(&self.0);
-        }
-        drop(pending);
-        renamed
+        uninterrupted(|| fs::rename(&self.0, to).map(|()| _ = pending().paths.remove(&self.0)))
     }
 }
 
 impl Drop for Temporary {
     fn drop(&mut self) {
-        let mut pending = pending();
-        if pending.paths.remove(&self.0) {
-            remove(&self.0);
-        }
+        uninterrupted(|| {
+            let is_there = pending().paths.remove(&self.0);
+            if is_there {
+                remove(&self.0);
+            }
+        });
     }
 }
