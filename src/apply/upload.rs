@@ -19,7 +19,10 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::{backup::Saved, workdir::summarise};
-use crate::{os::tls, syntax::state::Stub};
+use crate::{
+    os::tls,
+    syntax::{state::Stub, value::percent_encoded},
+};
 
 type Outcome<T = ()> = Result<T, String>;
 
@@ -121,14 +124,7 @@ fn to_s3(client: &Client, settings: &Settings, saved: &Saved, bytes: Vec<u8>) ->
             Some(host) => url.set_host(Some(&host)).map(|()| key.clone()).map_err(|cause| cause.to_string())?,
             None => format!("{bucket}/{key}"),
         };
-    let escape = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), path.bytes().map(escape).collect::<String>()));
+    url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), percent_encoded(&path)));
 
     let current = signer.send("s3", Method::GET, &url, BTreeMap::new(), Vec::new())?;
     let mut headers = BTreeMap::from([("content-type", "application/json".to_owned())]);

@@ -4,19 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::model::finding::{Finding, Position};
-
-/// A relative URI reference, in which only unreserved bytes and `/` stand for themselves.
-fn uri(path: &str) -> String {
-    let escape = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    path.bytes().map(escape).collect()
-}
+use crate::{
+    model::finding::{Finding, Position},
+    syntax::value::percent_encoded,
+};
 
 /// In a SARIF message, brackets make a link and braces a placeholder.
 fn message(text: &str) -> Value {
@@ -28,7 +19,7 @@ pub fn sarif(findings: &[Finding], note: Option<String>, has_run: bool) -> Vec<u
     let result = |finding: &Finding| {
         let location = finding.at.as_ref().map(|at| {
             let Position { line, column } = at.position.unwrap_or(Position::START);
-            json!({"physicalLocation": {"artifactLocation": {"uri": uri(&at.path)}, "region": {"startLine": line, "startColumn": column}}})
+            json!({"physicalLocation": {"artifactLocation": {"uri": percent_encoded(&at.path)}, "region": {"startLine": line, "startColumn": column}}})
         });
         json!({
             "ruleId": finding.rule.id(),

@@ -87,6 +87,18 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>().replace("${", "$${").replace("%{", "%%{"))
 }
 
+/// `path` for a URL: only unreserved bytes and `/` stand for themselves.
+pub fn percent_encoded(path: &str) -> String {
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    path.bytes().map(escape).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

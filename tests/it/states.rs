@@ -33,8 +33,12 @@ fn commands_carry_their_directory_and_workspace_as_single_words() {
     let run = sandbox.run("upgrade --offline").exits(0).never_says("hunter2");
     let commands: Vec<_> = run.out.lines().filter(|line| line.contains("replace-provider")).collect();
     let script = format!("terraform() {{ echo \"${{PWD##*/}}|$TF_WORKSPACE|$*\"; }}\n{}", commands.join("\n"));
-    let tail = "state replace-provider registry.terraform.io/-/ct registry.terraform.io/poseidon/ct";
-    assert_eq!(sandbox.shell(&script).out, format!("it's $x|default|{tail}\nit's $x|a b|{tail}\n"));
+    let (verb, addresses) = ("state replace-provider", "registry.terraform.io/-/ct registry.terraform.io/poseidon/ct");
+    let backup = "-backup=ws/a b/terraform.tfstate.replaced.backup";
+    assert_eq!(
+        sandbox.shell(&script).out,
+        format!("it's $x|default|{verb} {addresses}\nit's $x|a b|{verb} {backup} {addresses}\n")
+    );
 }
 
 #[test]
