@@ -244,12 +244,9 @@ impl Workdir<'_> {
             .map_err(|cause| failed(&cause))?;
         let workdir = Workdir { program: old, dir: scratch.path().to_path_buf(), ..self.clone() };
         let (mut command, label) = workdir.command("init", None);
-        let absolute = |setting: &OsString| {
-            Some(self.dir.join(setting)).filter(|file| file.is_file()).map_or(setting.clone(), PathBuf::into_os_string)
-        };
-        command
-            .args(["-input=false", "-get-plugins=false"])
-            .args(self.backend_config.iter().map(|setting| option("-backend-config", absolute(setting))));
+        command.args(["-input=false", "-get-plugins=false"]).args(
+            self.backend_config.iter().map(|setting| option("-backend-config", paths::file_from(&self.dir, setting))),
+        );
         // With no plugins `init` fails, but only after it has set the backend up.
         match engine::run(&label, &mut command, &[0], engine::ignore) {
             Err(failure) if !scratch.path().join(".terraform/terraform.tfstate").exists() => Err(failure),

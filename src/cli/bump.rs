@@ -12,7 +12,7 @@ use super::{
 use crate::{
     apply,
     model::{
-        finding::{self, Finding, Severity, listed},
+        finding::{self, Finding, listed},
         version::Version,
     },
     plan::{
@@ -67,8 +67,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
         allowed_versions: session.allowed_versions(tree.engine),
         roots,
     };
-    let mut sources = Sources::new(session, &tree, session.policy(&tree, &[], &args.packages.versions)?)?;
-    sources.add(&args.packages, tree.engine)?;
+    let mut sources = Sources::with_packages(session, &tree, &args.packages)?;
     let mut bump = sources.gather(|analysis, supply| bump::plan(analysis, supply, &options));
     let providers: BTreeSet<_> = bump.steps.iter().map(|step| step.address.source(tree.engine).to_string()).collect();
     if providers.is_empty() && !args.provider.is_empty() && bump.findings.is_empty() {
@@ -84,10 +83,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let failures = advice::registry_failures(&sources.answers.failures, ", so nothing was changed");
     let has_run = failures.is_empty();
     if !has_run {
-        bump = bump::Bump {
-            findings: failures.into_iter().map(|finding| Finding { severity: Severity::Error, ..finding }).collect(),
-            ..Default::default()
-        };
+        bump = bump::Bump { findings: failures.into_iter().map(Finding::into_error).collect(), ..Default::default() };
     }
     findings.append(&mut bump.findings);
     if !args.dry_run {

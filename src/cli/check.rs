@@ -57,12 +57,12 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
         allowed_sources: settings.allowed_sources.clone(),
         allowed_versions: session.allowed_versions(tree.engine),
     };
-    let mut sources = Sources::new(session, &tree, session.policy(&tree, &[], &Default::default())?)?;
+    let mut sources = Sources::new(session, &tree)?;
     let mut report = sources.gather(|analysis, supply| check::check(analysis, supply, &options));
     // What a registry did not answer must never pass for checked.
     let failures = advice::registry_failures(sources.failures(), ", so the check is incomplete");
     let has_run = failures.is_empty();
-    report.findings.extend(failures.into_iter().map(|finding| Finding { severity: Severity::Error, ..finding }));
+    report.findings.extend(failures.into_iter().map(Finding::into_error));
     finding::settle(&mut report.findings);
     let fail_on = args.fail_on.or(settings.fail_on).unwrap_or(Severity::Error);
     let status = match report.findings.iter().any(|finding| finding.severity <= fail_on) {

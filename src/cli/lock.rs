@@ -39,8 +39,7 @@ pub struct Args {
 
 pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let tree = session.load()?;
-    let mut sources = Sources::new(session, &tree, session.policy(&tree, &[], &args.packages.versions)?)?;
-    sources.add(&args.packages, tree.engine)?;
+    let mut sources = Sources::with_packages(session, &tree, &args.packages)?;
     let options = lock::Options { platforms: session.platforms_or_current(&args.platforms), upgrade: args.upgrade };
     let mut locks = sources.gather(|analysis, supply| lock::plan(analysis, supply, &options));
     if !args.dry_run {

@@ -111,8 +111,7 @@ pub fn build(session: &Session, args: &BuildArgs) -> Result<Status> {
         _ => session.load()?,
     };
     let (engine, dir) = (tree.engine, paths::joined(&session.cwd, &args.dir));
-    let mut sources = Sources::new(session, &tree, session.policy(&tree, &[], &args.packages.versions)?)?;
-    sources.add(&args.packages, engine)?;
+    let mut sources = Sources::with_packages(session, &tree, &args.packages)?;
     let builder = Builder::open(&dir, args.layout, args.dry_run).map_err(|cause| {
         Error::new(format!("cannot create {}: {cause}", args.dir.display()), "choose a directory that you can write to")
     })?;
@@ -215,7 +214,7 @@ pub fn verify(session: &Session, args: &VerifyArgs) -> Result<Status> {
         ));
     }
     if let Some(tree) = &tree {
-        let sources = Sources::new(session, tree, session.policy(tree, &[], &Default::default())?)?;
+        let sources = Sources::new(session, tree)?;
         findings.extend(mirror::coverage(
             &Analysis::new(sources.facts()),
             &sound,

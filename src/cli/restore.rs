@@ -48,7 +48,7 @@ pub struct Args {
 
 pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let tree = session.load()?;
-    let sources = Sources::new(session, &tree, session.policy(&tree, &[], &Default::default())?)?;
+    let sources = Sources::new(session, &tree)?;
     let (analysis, mut findings) = (Analysis::new(sources.facts()), Vec::new());
     let wanted = args.backup.as_deref().and_then(|id| std::path::Path::new(id).file_name()?.to_str());
     let (mut backups, mut known) = (Vec::new(), std::collections::BTreeSet::new());

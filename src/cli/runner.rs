@@ -14,6 +14,7 @@ use crate::{
     model::{engine::Engine, version::Version},
     os::{self, places},
     plan::analysis::RootView,
+    tree::paths,
 };
 
 #[derive(clap::Args)]
@@ -47,12 +48,11 @@ impl EngineArgs {
     /// Tells the session what bears on reading the tree: the backend's settings, and which engine `--engine-path` is.
     pub fn inform(&self, session: &mut Session) -> Result<()> {
         // A file is looked for from the working directory first, and otherwise in each root.
-        let absolute = |setting: &OsString| {
-            Some(session.cwd.join(setting))
-                .filter(|file| file.is_file())
-                .map_or(setting.clone(), PathBuf::into_os_string)
-        };
-        session.backend_config = self.backend_config.iter().map(absolute).collect();
+        session.backend_config = self
+            .backend_config
+            .iter()
+            .map(|setting| paths::file_from(&session.cwd, setting).into_os_string())
+            .collect();
         if let Some(path) = self.engine_path.as_ref().filter(|_| session.engine.is_none()) {
             session.engine = Some(probe(&session.cwd, path, "--engine-path")?.engine);
         }

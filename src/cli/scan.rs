@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(session: &Session, args: &Args) -> Result<Status> {
     let tree = session.load()?;
-    let mut sources = Sources::new(session, &tree, session.policy(&tree, &[], &Default::default())?)?;
+    let mut sources = Sources::new(session, &tree)?;
     sources.gather(|_, _| {});
     let analysis = Analysis::new(sources.facts());
     let mut findings =

@@ -42,7 +42,17 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(session: &'a Session, tree: &'a Tree, policy: Policy) -> Result<Self> {
+    pub fn new(session: &'a Session, tree: &'a Tree) -> Result<Self> {
+        Self::with_policy(session, tree, session.policy(tree, &[], &Default::default())?)
+    }
+
+    pub fn with_packages(session: &'a Session, tree: &'a Tree, options: &PackageOptions) -> Result<Self> {
+        let mut sources = Self::with_policy(session, tree, session.policy(tree, &[], &options.versions)?)?;
+        sources.add(options, tree.engine)?;
+        Ok(sources)
+    }
+
+    pub fn with_policy(session: &'a Session, tree: &'a Tree, policy: Policy) -> Result<Self> {
         let registry = session.registry(tree.engine)?;
         let mut inventory = Inventory { packages: Vec::new(), installation: registry.installation().cloned() };
         let found = &mut inventory.packages;
@@ -83,7 +93,7 @@ impl<'a> Sources<'a> {
     }
 
     /// Adds what `--from`, `--plugin-dir` and `--plugin` name.
-    pub fn add(&mut self, options: &PackageOptions, engine: Engine) -> Result<()> {
+    fn add(&mut self, options: &PackageOptions, engine: Engine) -> Result<()> {
         let existing = |path: &Path, flag: &str| {
             (self.session.cwd.join(path).metadata())
                 .map(|_| crate::tree::paths::joined(&self.session.cwd, path))

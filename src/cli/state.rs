@@ -124,7 +124,8 @@ pub fn plan(session: &Session, args: &PlanArgs) -> Result<Status> {
         }
         loaded => loaded?,
     };
-    let mut sources = Sources::new(session, &tree, session.policy(&tree, &args.moves.moves, &Default::default())?)?;
+    let mut sources =
+        Sources::with_policy(session, &tree, session.policy(&tree, &args.moves.moves, &Default::default())?)?;
     sources.gather(|analysis, _| {
         analysis
             .roots
@@ -209,7 +210,8 @@ fn document(tree: &Tree, states: &[StatePlan], migrated: &[Done], findings: &[Fi
 pub fn apply(session: &Session, args: &ApplyArgs) -> Result<Status> {
     let tree = session.load()?;
     let runner = Runner::new(session, &args.engine, tree.engine)?;
-    let mut sources = Sources::new(session, &tree, session.policy(&tree, &args.moves.moves, &Default::default())?)?;
+    let mut sources =
+        Sources::with_policy(session, &tree, session.policy(&tree, &args.moves.moves, &Default::default())?)?;
     let result = migrate(
         session,
         &mut sources,

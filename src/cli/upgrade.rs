@@ -103,7 +103,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     }
     let mut policy = session.policy(&tree, &args.moves.moves, &args.versions)?;
     policy.local_namespace = args.local_namespace.clone().map(|own| (own.0, own.1)).or(policy.local_namespace);
-    let mut sources = Sources::new(session, &tree, policy)?;
+    let mut sources = Sources::with_policy(session, &tree, policy)?;
     let home = Home { dir: os::places::home_plugin_dir(), may_write: args.home_plugins };
     let mut options = upgrade::Options { home, pin: args.pin, will_lock, target, hits: advice::Hits::new() };
     sources.gather(|analysis, _| drop(upgrade::survey(analysis, &options)));

@@ -1,7 +1,5 @@
 //! `provup verify`.
 
-use std::path::PathBuf;
-
 use super::{
     Status,
     args::{Format, Output, Paths},
@@ -25,6 +23,7 @@ use crate::{
         self, json,
         verify::{PlanRecord, Verdict},
     },
+    tree::paths,
 };
 
 /// Plan every root and workspace, and explain what would be replaced or destroyed
@@ -78,10 +77,7 @@ fn plan_workspace(
     findings: &mut Vec<Finding>,
 ) -> PlanRecord {
     // A file is looked for from the working directory first, and otherwise in each root.
-    let locate = |name: &String| {
-        let name = name.replace("{workspace}", &workspace);
-        Some(session.cwd.join(&name)).filter(|file| file.is_file()).unwrap_or(PathBuf::from(name))
-    };
+    let locate = |name: &String| paths::file_from(&session.cwd, name.replace("{workspace}", &workspace));
     let (plan, stopped) = workdir.plan(&workspace, &options.var_file.iter().map(locate).collect::<Vec<_>>());
     let changes = plan.as_ref().map(explain::changes).unwrap_or_default();
     let is_allowed = !changes.is_empty() && changes.iter().all(|change| change.action.is_covered_by(&options.allow));
@@ -148,7 +144,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     refuse_partial_plans()?;
     let tree = session.load()?;
     let runner = Runner::new(session, &args.engine, tree.engine)?;
-    let sources = Sources::new(session, &tree, session.policy(&tree, &[], &Default::default())?)?;
+    let sources = Sources::new(session, &tree)?;
     let (analysis, mut findings) = (Analysis::new(sources.facts()), Vec::new());
     let mut roots = migration::chosen_roots(
         &analysis,

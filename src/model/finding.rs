@@ -82,6 +82,10 @@ impl Finding {
         Self { severity: Severity::Warning, ..self }
     }
 
+    pub fn into_error(self) -> Self {
+        Self { severity: Severity::Error, ..self }
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

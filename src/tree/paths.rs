@@ -45,6 +45,11 @@ pub fn joined(base: &Path, relative: impl AsRef<Path>) -> PathBuf {
     path
 }
 
+/// The file that `value` names from `dir`, or else `value` as it is.
+pub fn file_from(dir: &Path, value: impl AsRef<Path>) -> PathBuf {
+    Some(dir.join(&value)).filter(|file| file.is_file()).unwrap_or_else(|| value.as_ref().to_path_buf())
+}
+
 pub fn repository_around(path: &Path) -> Option<&Path> {
     path.ancestors().find(|dir| dir.join(".git").exists())
 }
