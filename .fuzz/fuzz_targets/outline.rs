@@ -1,7 +1,7 @@
 //! No input panics, and where hcl-edit's full parser also reads a file, both see the same outline.
 #![no_main]
 
-use hcl_edit::structure::{Body, Structure};
+use hcl::edit::structure::{Body, Structure};
 use provup_fuzz::syntax::{
     align,
     config::Config,
@@ -46,7 +46,7 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     if let Ok(source) = str::from_utf8(text)
         && !source.contains("<<")
         && !has_template_label
-        && let Ok(body) = hcl_edit::parser::parse_body(source)
+        && let Ok(body) = hcl::edit::parser::parse_body(source)
     {
         assert_eq!(ours(document.root()), theirs(&body));
     }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hcl_edit::expr::{Expression, TraversalOperator};
+use hcl::edit::expr::{Expression, TraversalOperator};
 
 use super::{
     SyntaxError,

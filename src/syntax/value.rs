@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hcl_edit::{
+use hcl::edit::{
     expr::Expression,
     template::{Element, Template},
 };
@@ -55,7 +55,7 @@ pub fn parse(text: &[u8]) -> Option<Expression> {
     let mut scanner = Scanner::new(text, 0);
     scanner.expression(false).ok()?;
     (scanner.weight <= MAX_WEIGHT).then_some(())?;
-    hcl_edit::parser::parse_expr(str::from_utf8(text).ok()?.trim_end()).ok()
+    hcl::edit::parser::parse_expr(str::from_utf8(text).ok()?.trim_end()).ok()
 }
 
 pub fn evaluate(expression: &Expression, scope: Scope) -> Option<String> {

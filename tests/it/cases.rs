@@ -1,9 +1,12 @@
 //! The acceptance cases in `tests/data/cases`. What provup wrote is read back with hcl-edit's
 //! full parser, so that provup's own scanner does not judge itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    panic::{RefUnwindSafe, catch_unwind},
+};
 
-use hcl_edit::expr::{Expression, ObjectKey};
+use hcl::edit::expr::{Expression, ObjectKey};
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, data};
@@ -26,7 +29,7 @@ fn blocks(name: &str, text: &str) -> Vec<Value> {
             .into_iter()
             .collect();
     }
-    let body = hcl_edit::parser::parse_body(text.trim_start_matches('\u{feff}')).unwrap();
+    let body = hcl::edit::parser::parse_body(text.trim_start_matches('\u{feff}')).unwrap();
     let blocks = body.get_blocks("terraform").flat_map(|block| block.body.get_blocks("required_providers"));
     blocks
         .map(|block| block.body.attributes().map(|entry| (entry.key.to_string(), to_json(&entry.value))).collect())
@@ -119,22 +122,35 @@ fn judge(expect: &Value, sandbox: &Sandbox) {
     assert!(sandbox.snapshot() == after, "a second run changed files");
 }
 
+/// Judges every case, and fails at the end with the names of all that failed. Each panic prints its own cause.
+fn judge_all(judge: impl Fn(&Value, &Sandbox) + RefUnwindSafe) {
+    let mut failed = Vec::new();
+    let mut judged = 0;
+    for (name, expect, sandbox) in all() {
+        judged += 1;
+        if catch_unwind(|| judge(&expect, &sandbox)).is_err() {
+            println!("the failure above is in {name}\n");
+            failed.push(name);
+        }
+    }
+    assert!(failed.is_empty(), "{} of {judged} cases failed:\n{}", failed.len(), failed.join("\n"));
+    assert_eq!(judged, 39);
+}
+
 #[test]
 fn every_acceptance_case_passes() {
-    let judged = all().map(|(name, expect, sandbox)| {
-        println!("{name}");
-        judge(&expect, &sandbox);
-    });
-    assert_eq!(judged.count(), 39);
+    judge_all(judge);
 }
 
 #[test]
 fn git_applies_each_dry_run_and_reaches_the_same_tree() {
-    for ((name, expect, patched), (_, _, upgraded)) in all().zip(all()) {
-        let arguments = arguments(&expect);
+    judge_all(|expect, upgraded| {
+        let arguments = arguments(expect);
+        let patched = Sandbox::new();
+        patched.copy_in(&upgraded.path(""), ".");
         if !upgraded.upgrade(&arguments).list("changed").is_empty() {
             patched.shell(&format!("$PROVUP upgrade --offline --dry-run {arguments} | git apply")).exits(0);
         }
-        assert!(patched.snapshot() == upgraded.snapshot(), "{name}");
-    }
+        assert!(patched.snapshot() == upgraded.snapshot());
+    });
 }

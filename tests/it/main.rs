@@ -15,6 +15,7 @@ mod plugins;
 mod properties;
 mod registry;
 mod rewrite;
+mod snapshots;
 mod sources;
 mod states;
 mod stored;
