@@ -3,9 +3,12 @@
 
 use hcl::edit::structure::{Body, Structure};
 use provup_fuzz::syntax::{
-    align,
     config::Config,
-    document::{self, Dialect, Document},
+    hcl::{
+        align,
+        document::{self, Document},
+        node::Dialect,
+    },
 };
 
 fn theirs(body: &Body) -> Vec<String> {

@@ -2,7 +2,8 @@
 //! A backup appears whole or not at all, and its copies are never written again.
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     io,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -102,10 +103,6 @@ pub fn save(from: &mut dyn io::Read, path: &Path) -> io::Result<()> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let mut file = options.write(true).create_new(true).open(path)?;
     io::copy(from, &mut file).and_then(|_| file.sync_all())
-}
-
-pub fn sha256(path: &Path) -> io::Result<String> {
-    Ok(crate::os::archive::zh(path)?.trim_start_matches("zh:").to_owned())
 }
 
 /// The ids of a root's backups, oldest first.

@@ -1,7 +1,8 @@
 //! Runs the real `terraform` or `tofu`, with no input and with nothing of its output printed raw.
 
 use std::{
-    io::{self, BufRead, BufReader, Read},
+    io,
+    io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -9,7 +10,7 @@ use std::{
 use crate::{
     model::{engine::Engine, version::Version},
     os::interrupt,
-    syntax::engine_output::{self, Diagnostic},
+    syntax::{engine_output, engine_output::Diagnostic},
 };
 
 #[derive(Clone, Debug)]

@@ -3,11 +3,9 @@
 use std::{collections::HashSet, io};
 
 use crate::{
-    model::{
-        finding::{Finding, Location},
-        rule::Rule,
-    },
-    os::{self, atomic::Slot},
+    model::{finding::Finding, location::Location, rule::Rule},
+    os,
+    os::atomic::Slot,
     plan::change::Change,
     tree::paths,
 };

@@ -3,17 +3,16 @@
 use std::{fs::File, io, path::Path};
 
 use super::{
-    backup::{self, Backup, Method, Migrated, Saved, Store},
+    backup,
+    backup::{Backup, Method, Migrated, Saved, Store},
     engine::Program,
     workdir::{Workdir, summarise},
 };
 use crate::{
-    model::{
-        finding::{Finding, Location},
-        rule::Rule,
-    },
-    os::interrupt::Temporary,
+    model::{finding::Finding, location::Location, rule::Rule},
+    os::{archive, interrupt::Temporary},
     plan::{migration::ReadState, state::Replacement},
+    syntax::state::Summary,
     tree::{Module, paths},
 };
 
@@ -151,7 +150,7 @@ impl Job<'_> {
             let file = format!("{}-{safe}.tfstate", index + 1);
             let copy = staging.path().join(&file);
             let method = self.copy(state, old.as_ref().map(|(_, old)| old), &copy)?;
-            let is_same = |copied: crate::syntax::state::Summary| {
+            let is_same = |copied: Summary| {
                 (&copied.lineage, copied.serial, copied.resources)
                     == (&state.summary.lineage, state.summary.serial, state.summary.resources)
             };
@@ -165,7 +164,7 @@ impl Job<'_> {
             }
             saved.push(Saved {
                 workspace: state.workspace.clone(),
-                sha256: backup::sha256(&copy).map_err(disk)?,
+                sha256: archive::file_sha256(&copy).map_err(disk)?,
                 file,
                 method,
                 path: state.file.as_ref().map(|file| paths::relative(file, &workdir.module.dir).to_string()),
@@ -219,6 +218,9 @@ impl Job<'_> {
                 UNDO,
             ));
         }
-        Ok(Migrated { serial: after.serial, sha256: state.file.as_ref().and_then(|file| backup::sha256(file).ok()) })
+        Ok(Migrated {
+            serial: after.serial,
+            sha256: state.file.as_ref().and_then(|file| archive::file_sha256(file).ok()),
+        })
     }
 }

@@ -3,7 +3,8 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File},
+    fs,
+    fs::File,
     io,
     path::{Path, PathBuf},
 };
@@ -13,18 +14,18 @@ use serde::de::DeserializeOwned;
 use crate::{
     model::{
         address::Address,
-        finding::{Finding, Location},
+        finding::Finding,
+        location::Location,
         package::{Form, Hashes, Package, PackageId, is_executable_name},
         rule::Rule,
         version::Version,
     },
-    os::{
-        archive,
-        atomic::{self, Slot},
-        places,
-    },
+    os::{archive, atomic, atomic::Slot, places},
     plan::layout::Placement,
-    syntax::mirror_index::{self, Archives, INDEX, Index},
+    syntax::{
+        mirror_index,
+        mirror_index::{Archives, INDEX, Index},
+    },
     tree::{Tree, mirror::Mirror, paths},
 };
 

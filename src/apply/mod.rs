@@ -6,5 +6,4 @@ pub mod files;
 pub mod migrate;
 pub mod mirror;
 pub mod restore;
-mod upload;
 pub mod workdir;

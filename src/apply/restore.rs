@@ -7,18 +7,16 @@ use std::{
 };
 
 use super::{
-    backup::{self, Backup, Method, Saved, Store},
+    backup,
+    backup::{Backup, Method, Saved, Store},
     engine::{Failure, Program},
     migrate::{backup_failure, changed},
-    upload,
     workdir::{Workdir, summarise},
 };
 use crate::{
-    model::{
-        finding::{Finding, Location},
-        rule::Rule,
-    },
-    os::atomic,
+    model::{finding::Finding, location::Location, rule::Rule},
+    os::{archive, atomic},
+    registry::backend,
     tree::{Module, paths},
 };
 
@@ -47,7 +45,7 @@ impl Restore<'_> {
         }
         let mut pending = Vec::new();
         for (index, saved) in self.backup.manifest.states.iter().enumerate() {
-            if backup::sha256(&self.backup.dir.join(&saved.file)).ok().as_ref() != Some(&saved.sha256) {
+            if archive::file_sha256(&self.backup.dir.join(&saved.file)).ok().as_ref() != Some(&saved.sha256) {
                 return Err(changed(
                     self.module,
                     &saved.workspace,
@@ -56,7 +54,7 @@ impl Restore<'_> {
                 ));
             }
             let file = self.local_file(saved);
-            let bytes_now = file.as_ref().and_then(|file| backup::sha256(file).ok());
+            let bytes_now = file.as_ref().and_then(|file| archive::file_sha256(file).ok());
             if bytes_now.as_ref() == Some(&saved.sha256) {
                 continue;
             }
@@ -184,7 +182,12 @@ fn push(
         let confirm = |old| {
             workdir.for_old_engine(old, store.dir()).and_then(|(_scratch, old)| old.read(&saved.workspace, None, false))
         };
-        match upload::overwrite(workdir.root.read_stub(), saved, copy) {
+        let is_restored = |object: &mut dyn io::Read| {
+            summarise(object).is_ok_and(|now| {
+                now.lineage == saved.lineage && saved.replace.iter().all(|step| backup::holds(&now, &step.from))
+            })
+        };
+        match backend::overwrite(workdir.root.read_stub(), &saved.workspace, &is_restored, copy) {
             Err(why) => warn(why, by_hand),
             Ok(()) => old_engine
                 .and_then(|old| confirm(old).err())

@@ -3,28 +3,37 @@
 
 use std::{
     ffi::OsString,
-    fs::{self, File},
-    io::{self, BufRead},
+    fs,
+    fs::File,
+    io,
+    io::BufRead,
     path::{Path, PathBuf},
     process::Command,
 };
 
-use super::engine::{self, Failure, Program};
+use super::{
+    engine,
+    engine::{Failure, Program},
+};
 use crate::{
     model::{
         address::Address,
-        finding::{Finding, Location, Position, listed},
+        finding::Finding,
+        location::{Location, Region},
         rule::Rule,
+        words::listed,
     },
     os::{atomic::Slot, interrupt::Temporary, places},
     plan::{migration::ReadState, state::Replacement},
     syntax::{
-        document::Dialect,
-        engine_output::{self, Diagnostic},
-        lock_file::{self, LockFile},
+        engine_output,
+        engine_output::Diagnostic,
+        hcl::{node::Dialect, value::quoted},
+        lock_file,
+        lock_file::LockFile,
         plan_json::Plan,
-        state::{self, State, Summary},
-        value::quoted,
+        state,
+        state::{State, Summary},
     },
     tree::{Module, Root, paths},
 };
@@ -286,9 +295,7 @@ impl Workdir<'_> {
 
     pub fn place(&self, error: &Diagnostic) -> Location {
         match &error.place {
-            Some((file, line)) => {
-                Location::new(&paths::shown_in(&self.module.path, file), Position { line: *line, column: 1 })
-            }
+            Some((file, line)) => Location::new(&paths::shown_in(&self.module.path, file), Region::point(*line, 1)),
             None => Location::whole(self.module.path.clone()),
         }
     }

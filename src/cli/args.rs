@@ -5,8 +5,9 @@ use std::{path::PathBuf, str::FromStr};
 use clap::{ColorChoice, ValueEnum, builder::BoolishValueParser};
 
 use crate::model::{
-    address::{Host, Name, Source},
+    address::{AddressError, Name, Source},
     engine::Engine,
+    host::Host,
     platform::Platform,
     version::Version,
 };
@@ -198,7 +199,8 @@ impl FromStr for LocalNamespace {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (host, namespace) = text.split_once('/').ok_or("expected HOST/NAMESPACE, such as example.com/acme")?;
-        match host.parse::<Host>().and_then(|host| Ok(Self(host, Name::folded(namespace)?))) {
+        match host.parse::<Host>().map_err(AddressError::from).and_then(|host| Ok(Self(host, Name::folded(namespace)?)))
+        {
             Ok(Self(host, _)) if host.is_public() => {
                 Err("anyone could publish there: use a host of your own, which need not exist".to_owned())
             }

@@ -11,15 +11,13 @@ use super::{
 };
 use crate::{
     apply,
-    model::{
-        finding::{self, Finding, listed},
-        version::Version,
-    },
+    model::{finding, finding::Finding, version::Version, words::listed},
     plan::{
         advice, bump,
         filter::{Pattern, ProviderFilter},
     },
-    report::{self, json},
+    report,
+    report::json,
 };
 
 /// Raise version constraints across the tree, and the lock files with them
@@ -80,7 +78,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
         ));
     }
     // An old answer from the cache is no ground for writing.
-    let failures = advice::registry_failures(&sources.answers.failures, ", so nothing was changed");
+    let failures = advice::registry_failures(sources.answers.failures(), ", so nothing was changed");
     let has_run = failures.is_empty();
     if !has_run {
         bump = bump::Bump { findings: failures.into_iter().map(Finding::into_error).collect(), ..Default::default() };

@@ -7,9 +7,10 @@ use super::{
     session::Session,
 };
 use crate::{
-    model::{engine::Engine, finding, lookup::Answers},
+    model::{engine::Engine, finding, lookup::Answers, words::count},
     plan::catalogue_audit,
-    report::{self, json},
+    report,
+    report::json,
 };
 
 /// Work with the built-in catalogue of provider names
@@ -37,9 +38,9 @@ pub fn run(session: &Session, Command::Verify(output): &Command) -> Result<Statu
             break audit;
         }
     };
-    if let Some((address, failure)) = answers.failures.first_key_value() {
+    if let Some((address, failure)) = answers.failures().next() {
         let message =
-            format!("{} {failure}; {} went unanswered", address.host, finding::count(answers.failures.len(), "lookup"));
+            format!("{} {failure}; {} went unanswered", address.host, count(answers.failures().count(), "lookup"));
         return Err(Error::new(message, "nothing was verified; run it again when the registry answers"));
     }
     finding::settle(&mut findings);

@@ -8,12 +8,10 @@ use super::{
     sources::Sources,
 };
 use crate::{
-    model::finding::{self, Finding, Location, Severity},
-    plan::{
-        advice,
-        check::{self, Lag},
-    },
-    report::{self, annotations, json},
+    model::{finding, finding::Finding, location::Location, rule::Severity},
+    plan::{advice, check, check::Lag},
+    report,
+    report::{annotations, json},
     tree::paths,
 };
 
@@ -88,6 +86,6 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
 fn source_line(session: &Session, at: &Location) -> Option<String> {
     [".tf", ".tofu", ".terraform.lock.hcl"].iter().any(|ending| at.path.ends_with(ending)).then_some(())?;
     let text = paths::read(&session.cwd.join(&*at.path)).ok()?;
-    let line = text.split(|&byte| byte == b'\n').nth(at.position?.line as usize - 1)?;
+    let line = text.split(|&byte| byte == b'\n').nth(at.region?.line as usize - 1)?;
     Some(String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end().to_owned())
 }

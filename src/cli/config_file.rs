@@ -16,15 +16,14 @@ use crate::{
         address::{Name, Source, SourcePattern},
         constraint::Constraint,
         engine::Engine,
-        finding::Severity,
         platform::Platform,
-        rule::Rule,
+        rule::{Rule, Severity},
     },
     plan::{
         change::Change,
         check::{Lag, Level},
     },
-    syntax::layout::{self, Lines},
+    syntax::hcl::{layout, layout::Lines},
     tree::paths,
 };
 
@@ -110,7 +109,7 @@ impl ConfigFile {
 fn parse(bytes: &[u8], shown: &str) -> Result<Settings> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let settings: Settings = toml::from_str(&text).map_err(|error| {
-        let line = Lines::new(text.as_bytes()).position(error.span().map_or(0, |span| span.start)).line;
+        let line = Lines::new(text.as_bytes()).point(error.span().map_or(0, |span| span.start)).line;
         let (message, help) = explain(error.message());
         Error::new(format!("{shown}:{line}: {message}"), help)
     })?;

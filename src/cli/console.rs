@@ -1,7 +1,8 @@
 //! The two streams and the prompt. Results go to stdout; progress, notes and failures to stderr.
 
 use std::{
-    io::{self, BufRead, IsTerminal, Write},
+    io,
+    io::{BufRead, IsTerminal, Write},
     sync::{
         OnceLock,
         atomic::{AtomicBool, Ordering},

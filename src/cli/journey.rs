@@ -9,13 +9,15 @@ use super::{
     runner::{EngineArgs, Runner},
     session::Session,
     sources::Sources,
-    verify::{self, PlanOptions},
+    verify,
+    verify::PlanOptions,
 };
 use crate::{
     apply,
-    model::finding::count,
+    model::words::count,
     plan::{analysis::Analysis, migration},
-    report::{self, verify::PlanRecord},
+    report,
+    report::verify::PlanRecord,
 };
 
 #[derive(clap::Args)]

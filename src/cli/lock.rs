@@ -7,12 +7,7 @@ use super::{
     session::Session,
     sources::Sources,
 };
-use crate::{
-    apply,
-    model::finding,
-    plan::lock,
-    report::{self, json},
-};
+use crate::{apply, model::finding, plan::lock, report, report::json};
 
 /// Write .terraform.lock.hcl for every root, for several platforms
 #[derive(clap::Args)]

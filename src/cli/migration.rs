@@ -8,23 +8,18 @@ use super::{
     Status,
     args::Format,
     error::{Error, Result},
-    runner::{self, Runner},
+    runner,
+    runner::Runner,
     session::Session,
     sources::Sources,
 };
 use crate::{
-    apply::{
-        backup,
-        engine::Program,
-        migrate::{self, Job},
-    },
-    model::{
-        finding::{Finding, Location, count},
-        rule::Rule,
-    },
+    apply::{backup, engine::Program, migrate, migrate::Job},
+    model::{finding::Finding, location::Location, rule::Rule, words::count},
     plan::{
         analysis::{Analysis, RootView},
-        migration::{self, ReadState},
+        migration,
+        migration::ReadState,
         state::StatePlan,
     },
     report,

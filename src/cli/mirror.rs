@@ -18,17 +18,12 @@ use super::{
 use crate::{
     apply::mirror::{Action, Builder, Layout},
     model::{
-        constraint::Constraint,
-        engine::Engine,
-        finding::{self, Finding, Location, count},
-        package::PackageId,
-        rule::Rule,
+        constraint::Constraint, engine::Engine, finding, finding::Finding, location::Location, package::PackageId,
+        rule::Rule, words::count,
     },
-    plan::{
-        analysis::Analysis,
-        mirror::{self, Contents},
-    },
-    report::{self, json, packages::PackageRecord},
+    plan::{analysis::Analysis, mirror, mirror::Contents},
+    report,
+    report::{json, packages::PackageRecord},
     tree::{mirror::Mirror, mirror_audit, paths},
 };
 

@@ -10,14 +10,14 @@ use super::{
     sources::Sources,
 };
 use crate::{
-    apply::{
-        backup::{self, Backup},
-        migrate::backup_failure,
-        restore::Restore,
+    apply::{backup, backup::Backup, migrate::backup_failure, restore::Restore},
+    model::{
+        finding,
+        words::{count, listed},
     },
-    model::finding::{self, count, listed},
     plan::analysis::Analysis,
-    report::{self, json},
+    report,
+    report::json,
 };
 
 /// Put back the states that a migration saved

@@ -12,7 +12,8 @@ use super::{
 use crate::{
     apply::{engine::Program, workdir::Workdir},
     model::{engine::Engine, version::Version},
-    os::{self, places},
+    os,
+    os::places,
     plan::analysis::RootView,
     tree::paths,
 };

@@ -14,7 +14,8 @@ use crate::{
         analysis::Analysis,
         filter::{Pattern, ProviderFilter},
     },
-    report::{self, json},
+    report,
+    report::json,
 };
 
 /// Show roots, modules and providers, and the line that asks for each
@@ -39,7 +40,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
     sources.gather(|_, _| {});
     let analysis = Analysis::new(sources.facts());
     let mut findings =
-        [tree.findings.clone(), advice::registry_failures(&sources.answers.failures, advice::FELL_BACK)].concat();
+        [tree.findings.clone(), advice::registry_failures(sources.answers.failures(), advice::FELL_BACK)].concat();
     finding::settle(&mut findings);
     let filter = ProviderFilter(args.provider.clone());
     if args.output.format == Format::Json {

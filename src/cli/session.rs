@@ -23,8 +23,10 @@ use crate::{
         platform::Platform,
     },
     plan::Policy,
-    registry::{self, Registry},
-    tree::{self, Excludes, Tree, paths},
+    registry,
+    registry::Registry,
+    tree,
+    tree::{Excludes, Tree, paths},
 };
 
 /// Flags win over the environment, which wins over `provup.toml`.

@@ -16,10 +16,11 @@ use crate::{
         engine::Engine,
         finding::Finding,
         lookup::{Answers, Failure},
-        package::{Checksums, Order, Package, PackageError, Place, Stock},
+        package::{Checksums, Package, PackageError, PackageRequest, Packages, Place},
         rule::Rule,
     },
-    os::{self, places},
+    os,
+    os::places,
     plan::{Facts, Policy, analysis::Analysis, inventory::Inventory, supply::Supply},
     registry::{Purpose, Registry},
     tree::{Tree, mirror::Mirror, plugins},
@@ -35,7 +36,7 @@ pub struct Sources<'a> {
     pub registry: Registry,
     pub answers: Answers,
     inventory: Inventory,
-    stock: Stock,
+    packages: Packages,
     checksums: Checksums,
     /// The mirror being built, if any.
     target: Option<PathBuf>,
@@ -86,7 +87,7 @@ impl<'a> Sources<'a> {
             registry,
             answers: Answers::default(),
             inventory,
-            stock: Stock::default(),
+            packages: Packages::default(),
             checksums: Checksums::default(),
             target: None,
         })
@@ -143,7 +144,7 @@ impl<'a> Sources<'a> {
     fn supply(&self) -> Supply<'_> {
         Supply {
             facts: self.facts(),
-            stock: &self.stock,
+            packages: &self.packages,
             checksums: &self.checksums,
             is_offline: self.registry.is_offline(),
         }
@@ -161,7 +162,7 @@ impl<'a> Sources<'a> {
 
     /// Returns whether anything was learnt.
     fn fetch_wanted(&mut self) -> bool {
-        let (mut wanted, orders) = (self.answers.take_wanted(), self.stock.take_wanted());
+        let (mut wanted, requests) = (self.answers.take_wanted(), self.packages.take_wanted());
         let local: Vec<Address> = wanted.extract_if(.., |address| self.facts().is_local_only(address)).collect();
         for address in &local {
             let answer = self.facts().local_answer(address);
@@ -175,30 +176,30 @@ impl<'a> Sources<'a> {
         for (id, checksums) in ids.iter().zip(os::in_parallel(&ids, PARALLEL_DOWNLOADS, |id| registry.checksums(id))) {
             self.checksums.insert(id.clone(), checksums);
         }
-        let orders: Vec<Order> = orders.into_iter().collect();
-        for (order, package) in orders.iter().zip(self.fetch(&orders)) {
-            self.stock.insert(order.clone(), package);
+        let requests: Vec<PackageRequest> = requests.into_iter().collect();
+        for (request, package) in requests.iter().zip(self.fetch(&requests)) {
+            self.packages.insert(request.clone(), package);
         }
-        !orders.is_empty() || !ids.is_empty()
+        !requests.is_empty() || !ids.is_empty()
     }
 
-    fn fetch(&self, orders: &[Order]) -> Vec<std::result::Result<Package, PackageError>> {
-        if orders.is_empty() {
+    fn fetch(&self, requests: &[PackageRequest]) -> Vec<std::result::Result<Package, PackageError>> {
+        if requests.is_empty() {
             return Vec::new();
         }
-        let overall = self.session.console.progress("Checking packages", orders.len());
+        let overall = self.session.console.progress("Checking packages", requests.len());
         let bars = (!overall.is_hidden()).then(MultiProgress::new);
         let overall = bars.as_ref().map_or(overall.clone(), |bars| bars.add(overall));
         overall.tick();
         let style = ProgressStyle::with_template("  {wide_msg} {bytes:>10} of {total_bytes:10}")
             .expect("the template is valid");
         let (registry, purpose) = (&self.registry, self.target.as_deref().map_or(Purpose::Hashes, Purpose::Mirror));
-        os::in_parallel(orders, PARALLEL_DOWNLOADS, |order| {
+        os::in_parallel(requests, PARALLEL_DOWNLOADS, |request| {
             let bar = std::cell::OnceCell::new();
             let start = |bars: &MultiProgress| {
-                bars.add(ProgressBar::no_length().with_style(style.clone()).with_message(order.id.zip_name()))
+                bars.add(ProgressBar::no_length().with_style(style.clone()).with_message(request.id.zip_name()))
             };
-            let package = registry.package(order, purpose, &|received, total| {
+            let package = registry.package(request, purpose, &|received, total| {
                 if let Some(bar) = bars.as_ref().map(|bars| bar.get_or_init(|| start(bars))) {
                     bar.set_length(total.unwrap_or(received));
                     bar.set_position(received);
@@ -211,16 +212,16 @@ impl<'a> Sources<'a> {
     }
 
     pub fn downloads(&self) -> usize {
-        self.stock.iter().filter(|(_, package)| package.as_ref().is_ok_and(|package| package.was_downloaded)).count()
+        self.packages.iter().filter(|(_, package)| package.as_ref().is_ok_and(|package| package.was_downloaded)).count()
     }
 
     /// Every request that a host did not answer, by the provider that it was about.
-    pub fn failures(&self) -> impl Iterator<Item = (&Address, &Failure)> {
-        let for_packages = self.stock.iter().filter_map(|(order, result)| match result {
-            Err(PackageError::Unavailable(failure)) => Some((&order.id.address, failure)),
+    pub fn failures(&self) -> impl Iterator<Item = (Address, &Failure)> {
+        let for_packages = self.packages.iter().filter_map(|(request, result)| match result {
+            Err(PackageError::Unavailable(failure)) => Some((request.id.address, failure)),
             _ => None,
         });
-        self.answers.failures.iter().chain(for_packages)
+        self.answers.failures().chain(for_packages)
     }
 
     /// A registry that cannot be reached is a reason not to have run, if it cost anything.

@@ -11,24 +11,17 @@ use super::{
     args::{Format, Moves, Output, Paths},
     error::{Error, Result},
     migration::{Consent, Done, Readings, Request, gather, migrate, plan_readings, read_states},
-    restore,
-    runner::{self, EngineArgs, Runner},
+    restore, runner,
+    runner::{EngineArgs, Runner},
     session::Session,
     sources::Sources,
 };
 use crate::{
     apply::workdir::summarise,
-    model::{
-        finding::{self, Finding, count},
-        rule::Rule,
-    },
-    plan::{
-        advice,
-        analysis::Analysis,
-        migration::{self, ReadState},
-        state::{self, StatePlan},
-    },
-    report::{self, json},
+    model::{finding, finding::Finding, rule::Rule, words::count},
+    plan::{advice, analysis::Analysis, migration, migration::ReadState, state, state::StatePlan},
+    report,
+    report::json,
     tree::{Tree, paths},
 };
 
@@ -166,7 +159,7 @@ pub fn plan(session: &Session, args: &PlanArgs) -> Result<Status> {
         }
     }
     findings.extend(
-        advice::registry_failures(&sources.answers.failures, advice::FELL_BACK)
+        advice::registry_failures(sources.answers.failures(), advice::FELL_BACK)
             .into_iter()
             .chain(analysis.resolution.conflicts.iter().cloned()),
     );

@@ -16,7 +16,8 @@ use crate::{
     model::{finding, version::Version},
     os,
     plan::{advice, analysis::Analysis, layout::Home, upgrade},
-    report::{self, json},
+    report,
+    report::json,
 };
 
 /// Give every module explicit provider sources, and print the state commands

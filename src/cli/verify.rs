@@ -10,17 +10,16 @@ use super::{
 };
 use crate::{
     apply::workdir::Workdir,
-    model::{
-        finding::{self, Finding, Location},
-        rule::Rule,
-    },
+    model::{finding, finding::Finding, location::Location, rule::Rule},
     plan::{
         analysis::{Analysis, RootView},
-        explain::{self, Action},
+        explain,
+        explain::Action,
         migration,
     },
+    report,
     report::{
-        self, json,
+        json,
         verify::{PlanRecord, Verdict},
     },
     tree::paths,

@@ -61,8 +61,8 @@ impl Term {
 
     fn ceiling(&self) -> Version {
         match self.precision {
-            3 => Version::new(self.version.major, self.version.minor + 1, 0),
-            _ => Version::new(self.version.major + 1, 0, 0),
+            3 => Version::new(self.version.major(), self.version.minor() + 1, 0),
+            _ => Version::new(self.version.major() + 1, 0, 0),
         }
     }
 
@@ -153,7 +153,7 @@ impl Constraint {
 /// The lowest version from `floor` on that meets `terms` is among these.
 pub fn edge_versions<'a>(terms: &'a [Term], floor: &'a Version) -> impl Iterator<Item = Version> + 'a {
     (terms.iter().map(|term| &term.version).chain([floor]))
-        .flat_map(|v| [v.clone(), v.release(), Version::new(v.major, v.minor, v.patch + 1)])
+        .flat_map(|v| [v.clone(), v.release(), Version::new(v.major(), v.minor(), v.patch() + 1)])
         .filter(move |version| version >= floor)
 }
 

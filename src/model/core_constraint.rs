@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use super::{
-    constraint::{self, ConstraintError, Op, Term},
+    constraint,
+    constraint::{ConstraintError, Op, Term},
     version::Version,
 };
 
@@ -17,7 +18,7 @@ impl CoreConstraint {
         self.terms.iter().all(|term| term.holds(version))
     }
 
-    /// Whether some release from `major.minor` on is admitted.
+    /// Whether some release from `major.minor()` on is admitted.
     pub fn allows_any_from(&self, major: u64, minor: u64) -> bool {
         constraint::edge_versions(&self.terms, &Version::new(major, minor, 0)).any(|v| self.allows(&v))
     }

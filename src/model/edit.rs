@@ -1,8 +1,8 @@
 //! Byte splices: the only way provup changes a file that a person wrote.
 
-use std::ops::Index;
+use std::{ops::Index, path::Path, sync::Arc};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
     pub start: usize,
     pub end: usize,
@@ -22,7 +22,7 @@ impl Index<Span> for [u8] {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edit {
     span: Span,
     text: Vec<u8>,
@@ -39,6 +39,36 @@ impl Edit {
 
     pub fn remove(span: Span) -> Self {
         Self::replace(span, "")
+    }
+
+    pub fn span(&self) -> Span {
+        self.span
+    }
+}
+
+/// A file, by where its bytes are: absolute, and past any link. Modules that share a file name it alike.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(Arc<Path>);
+
+impl FileId {
+    pub fn new(real: &Path) -> Self {
+        Self(real.into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// Edits that land together or not at all. Their spans are of the files as the editor has them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fix {
+    pub edits: Vec<(FileId, Edit)>,
+}
+
+impl Fix {
+    pub fn in_file(file: &FileId, edits: impl IntoIterator<Item = Edit>) -> Self {
+        Self { edits: edits.into_iter().map(|edit| (file.clone(), edit)).collect() }
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use super::address::Host;
+use super::host::Host;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
     Terraform,
@@ -14,6 +16,8 @@ pub enum Engine {
 }
 
 impl Engine {
+    pub const ALL: [Self; 2] = [Self::Terraform, Self::Tofu];
+
     pub fn program(self) -> &'static str {
         match self {
             Self::Terraform => "terraform",
@@ -26,6 +30,34 @@ impl Engine {
         match self {
             Self::Terraform => Host::Terraform,
             Self::Tofu => Host::Tofu,
+        }
+    }
+}
+
+/// One value for each engine.
+#[derive(Default)]
+pub struct PerEngine<T> {
+    terraform: T,
+    tofu: T,
+}
+
+impl<T> PerEngine<T> {
+    pub fn new(mut make: impl FnMut(Engine) -> T) -> Self {
+        Self { terraform: make(Engine::Terraform), tofu: make(Engine::Tofu) }
+    }
+
+    pub fn try_new<E>(mut make: impl FnMut(Engine) -> Result<T, E>) -> Result<Self, E> {
+        Ok(Self { terraform: make(Engine::Terraform)?, tofu: make(Engine::Tofu)? })
+    }
+}
+
+impl<T> std::ops::Index<Engine> for PerEngine<T> {
+    type Output = T;
+
+    fn index(&self, engine: Engine) -> &T {
+        match engine {
+            Engine::Terraform => &self.terraform,
+            Engine::Tofu => &self.tofu,
         }
     }
 }

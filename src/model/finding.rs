@@ -1,60 +1,16 @@
 //! The one type in which every command says that something needs attention.
 
-use std::{fmt, sync::Arc};
+use super::{
+    edit::Fix,
+    location::Location,
+    rule::{Rule, Severity},
+};
 
-use super::rule::Rule;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
-impl Severity {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-        }
-    }
-}
-
-/// Line and column, both from 1. Columns count characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
-    pub line: u32,
-    pub column: u32,
-}
-
-impl Position {
-    pub const START: Self = Self { line: 1, column: 1 };
-}
-
-/// A path relative to the working directory, with `/`.
+/// A further place that a finding is about, and what stands there.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Location {
-    pub path: Arc<str>,
-    pub position: Option<Position>,
-}
-
-impl Location {
-    pub fn new(path: &Arc<str>, position: Position) -> Self {
-        Self { path: path.clone(), position: Some(position) }
-    }
-
-    pub fn whole(path: impl Into<Arc<str>>) -> Self {
-        Self { path: path.into(), position: None }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.position {
-            Some(position) => write!(f, "{}:{}", self.path, position.line),
-            None => f.write_str(&self.path),
-        }
-    }
+pub struct Label {
+    pub at: Location,
+    pub text: String,
 }
 
 /// Findings sort by place. Those with the same rule, message and help are shown
@@ -66,6 +22,10 @@ pub struct Finding {
     pub severity: Severity,
     pub message: String,
     pub help: String,
+    /// The places to show together, such as both sides of a conflict. `at` may be among them.
+    pub labels: Vec<Label>,
+    /// The edits that settle it, where they follow from the finding alone.
+    pub fix: Option<Fix>,
 }
 
 impl Finding {
@@ -75,7 +35,23 @@ impl Finding {
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> Self {
-        Self { at: at.into(), rule, severity: rule.severity(), message: message.into(), help: help.into() }
+        Self {
+            at: at.into(),
+            rule,
+            severity: rule.severity(),
+            message: message.into(),
+            help: help.into(),
+            labels: Vec::new(),
+            fix: None,
+        }
+    }
+
+    pub fn with_labels(self, labels: impl IntoIterator<Item = Label>) -> Self {
+        Self { labels: labels.into_iter().collect(), ..self }
+    }
+
+    pub fn with_fix(self, fix: Fix) -> Self {
+        Self { fix: Some(fix), ..self }
     }
 
     pub fn into_warning(self) -> Self {
@@ -95,13 +71,4 @@ impl Finding {
 pub fn settle(findings: &mut Vec<Finding>) {
     findings.sort();
     findings.dedup();
-}
-
-/// `1 module`, `2 modules`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }

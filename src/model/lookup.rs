@@ -1,15 +1,13 @@
 //! What registries said, kept as data. "Not found", "failed" and "not asked" stay distinct.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    hash::Hash,
-    sync::{Mutex, PoisonError},
-};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    address::{Address, Host, Source},
+    address::{Address, Source},
+    host::Host,
+    on_demand::OnDemand,
     platform::Platform,
     version::Version,
 };
@@ -77,6 +75,15 @@ pub enum Answer {
     Unknown,
 }
 
+impl Answer {
+    pub fn listing(&self) -> Option<&Listing> {
+        match self {
+            Self::Found(listing) => Some(listing),
+            _ => None,
+        }
+    }
+}
+
 /// A provider that may be what a name means. Only a person picks one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Candidate {
@@ -84,76 +91,56 @@ pub struct Candidate {
     pub note: String,
 }
 
-/// Facts that are fetched when a plan asks for them. A question with no answer yet is noted,
-/// so that the caller can fetch it and plan again.
+/// What one lookup gave. A failed one may still have an answer, from the cache.
 #[derive(Debug)]
-pub struct OnDemand<K, V> {
-    known: HashMap<K, V>,
-    wanted: Mutex<BTreeSet<K>>,
+pub struct Lookup {
+    pub answer: Answer,
+    pub failure: Option<Failure>,
 }
 
-impl<K, V> Default for OnDemand<K, V> {
-    fn default() -> Self {
-        Self { known: HashMap::new(), wanted: Mutex::default() }
-    }
-}
-
-impl<K: Clone + Ord + Hash, V> OnDemand<K, V> {
-    pub fn get(&self, key: &K) -> Option<&V> {
-        let value = self.known.get(key);
-        if value.is_none() {
-            self.wanted.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone());
-        }
-        value
-    }
-
-    pub fn insert(&mut self, key: K, value: V) {
-        self.known.insert(key, value);
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
-        self.known.iter()
-    }
-
-    pub fn take_wanted(&mut self) -> BTreeSet<K> {
-        std::mem::take(self.wanted.get_mut().unwrap_or_else(PoisonError::into_inner))
+impl From<Answer> for Lookup {
+    fn from(answer: Answer) -> Self {
+        Self { answer, failure: None }
     }
 }
 
-#[derive(Debug, Default)]
-pub struct Answers {
-    answers: OnDemand<Address, Answer>,
-    /// A failed lookup may still have an answer, from the cache.
-    pub failures: BTreeMap<Address, Failure>,
-}
+/// The version lists that have been asked for.
+#[derive(Default)]
+pub struct Answers(OnDemand<Address, Lookup>);
 
 impl Answers {
     pub fn get(&self, address: &Address) -> &Answer {
-        self.answers.get(address).unwrap_or(&Answer::Unknown)
+        self.0.get(address).map_or(&Answer::Unknown, |lookup| &lookup.answer)
     }
 
     pub fn listing(&self, address: &Address) -> Option<&Listing> {
-        match self.get(address) {
-            Answer::Found(listing) => Some(listing),
-            _ => None,
-        }
+        self.get(address).listing()
     }
 
     /// Like `listing`, for an answer that is not worth a request of its own.
     pub fn listing_if_known(&self, address: &Address) -> Option<&Listing> {
-        self.answers.known.contains_key(address).then(|| self.listing(address))?
+        self.0.peek(address)?.answer.listing()
     }
 
     /// Whether the registry has said so. This asks nothing.
     pub fn is_not_found(&self, address: &Address) -> bool {
-        self.answers.known.get(address) == Some(&Answer::NotFound)
+        self.0.peek(address).is_some_and(|lookup| lookup.answer == Answer::NotFound)
     }
 
-    pub fn insert(&mut self, address: Address, answer: Answer) {
-        self.answers.insert(address, answer);
+    /// How the lookup failed, if it was made and did. This asks nothing.
+    pub fn failure(&self, address: &Address) -> Option<&Failure> {
+        self.0.peek(address)?.failure.as_ref()
     }
 
-    pub fn take_wanted(&mut self) -> BTreeSet<Address> {
-        self.answers.take_wanted()
+    pub fn failures(&self) -> impl Iterator<Item = (Address, &Failure)> {
+        self.0.iter().filter_map(|(address, lookup)| Some((address, lookup.failure.as_ref()?)))
+    }
+
+    pub fn insert(&self, address: Address, lookup: impl Into<Lookup>) {
+        self.0.insert(address, lookup.into());
+    }
+
+    pub fn take_wanted(&self) -> BTreeSet<Address> {
+        self.0.take_wanted()
     }
 }

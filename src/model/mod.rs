@@ -6,11 +6,16 @@ pub mod core_constraint;
 pub mod edit;
 pub mod engine;
 pub mod finding;
+pub mod hash;
+pub mod host;
+pub mod location;
 pub mod lookup;
+pub mod on_demand;
 pub mod package;
 pub mod platform;
 pub mod rule;
 pub mod version;
+pub mod words;
 
 /// Serialises a type as its `Display` text and reads it back with `FromStr`.
 macro_rules! serde_as_text {

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     address::{Address, Name},
+    hash::Hash,
     lookup::Failure,
+    on_demand::OnDemand,
     platform::Platform,
     version::Version,
 };
@@ -102,34 +104,34 @@ impl PackageId {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hashes {
     /// Of the unpacked files. This is what a lock file records.
-    pub h1: String,
+    pub h1: Hash,
     /// Of a zip's entries. It differs from `h1` if the zip lists directories.
-    pub zip_h1: Option<String>,
+    pub zip_h1: Option<Hash>,
     /// Of a zip's bytes.
-    pub zh: Option<String>,
+    pub zh: Option<Hash>,
 }
 
 impl Hashes {
-    pub fn all(&self) -> impl Iterator<Item = &String> {
+    pub fn all(&self) -> impl Iterator<Item = &Hash> {
         [&self.h1].into_iter().chain(&self.zip_h1).chain(&self.zh)
     }
 
     /// Whether `init` accepts the package under a lock file with these hashes. It holds a zip to the
     /// hash of its entries, and cannot hold a directory to a `zh:`.
-    pub fn pass(&self, locked: &BTreeSet<String>) -> bool {
+    pub fn pass(&self, locked: &BTreeSet<Hash>) -> bool {
         let checked = self.zip_h1.as_ref().unwrap_or(&self.h1);
-        let can_tell = locked.iter().any(|hash| hash.starts_with("h1:") || self.zh.is_some());
+        let can_tell = locked.iter().any(|hash| hash.is_h1() || self.zh.is_some());
         !can_tell || self.zh.iter().chain([checked]).any(|hash| locked.contains(hash))
     }
 
-    pub fn any_in(&self, known: &BTreeSet<String>) -> bool {
+    pub fn any_in(&self, known: &BTreeSet<Hash>) -> bool {
         self.all().any(|hash| known.contains(hash))
     }
 }
 
 /// A request for a package, from this machine or else from its registry or network mirror.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Order {
+pub struct PackageRequest {
     pub id: PackageId,
     pub local: Option<LocalPackage>,
 }
@@ -139,7 +141,7 @@ pub struct Order {
 pub struct Package {
     pub hashes: Hashes,
     /// A `zh:` for every line of the release's signed checksum list.
-    pub signed: Vec<String>,
+    pub signed: Vec<Hash>,
     /// Where it is. A remembered package that was wanted only for its hashes may be gone from there.
     pub path: PathBuf,
     pub form: Form,
@@ -172,7 +174,8 @@ impl From<std::io::Error> for PackageError {
     }
 }
 
-pub type Stock = super::lookup::OnDemand<Order, Result<Package, PackageError>>;
+/// The packages that have been asked for.
+pub type Packages = OnDemand<PackageRequest, Result<Package, PackageError>>;
 
 /// The hashes that a registry or network mirror gives for a package, without the package.
-pub type Checksums = super::lookup::OnDemand<PackageId, Result<BTreeSet<String>, PackageError>>;
+pub type Checksums = OnDemand<PackageId, Result<BTreeSet<Hash>, PackageError>>;

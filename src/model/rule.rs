@@ -1,7 +1,21 @@
 //! Rule ids. They are part of the public contract: add to them, never rename one.
 //! Each has a section in docs/rules.md.
 
-use super::finding::Severity;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+impl Severity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        }
+    }
+}
 
 macro_rules! rules {
     ($($variant:ident $id:literal $severity:ident $summary:literal,)*) => {

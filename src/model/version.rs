@@ -6,11 +6,10 @@ use super::serde_as_text;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Version {
-    pub major: u64,
-    pub minor: u64,
-    pub patch: u64,
-    pre: Box<str>,
-    build: Box<str>,
+    /// What decides its precedence. It has no build part, and no number in it has a leading zero.
+    order: semver::Version,
+    /// The prerelease and build parts as they were written, with their `-` and `+`.
+    suffix: Box<str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,7 +18,19 @@ pub struct VersionError(String);
 
 impl Version {
     pub fn new(major: u64, minor: u64, patch: u64) -> Self {
-        Self { major, minor, patch, pre: "".into(), build: "".into() }
+        Self { order: semver::Version::new(major, minor, patch), suffix: "".into() }
+    }
+
+    pub fn major(&self) -> u64 {
+        self.order.major
+    }
+
+    pub fn minor(&self) -> u64 {
+        self.order.minor
+    }
+
+    pub fn patch(&self) -> u64 {
+        self.order.patch
     }
 
     /// Also returns how many of the three numbers were written.
@@ -43,52 +54,54 @@ impl Version {
             precision += 1;
         }
         let [major, minor, patch] = parts;
-        Ok((Self { major, minor, patch, pre: pre.into(), build: build.into() }, precision))
+        let ids: Vec<_> = pre.split('.').map(without_leading_zeros).collect();
+        let order = semver::Version {
+            pre: ids.join(".").parse().map_err(|_| invalid())?,
+            ..semver::Version::new(major, minor, patch)
+        };
+        let marked = |mark: char, part: &str| if part.is_empty() { String::new() } else { format!("{mark}{part}") };
+        Ok((Self { order, suffix: (marked('-', pre) + &marked('+', build)).into() }, precision))
     }
 
     pub fn is_prerelease(&self) -> bool {
-        !self.pre.is_empty()
+        !self.order.pre.is_empty()
     }
 
     /// The version without its prerelease and build parts.
     pub fn release(&self) -> Self {
-        Self::new(self.major, self.minor, self.patch)
+        Self::new(self.major(), self.minor(), self.patch())
     }
 
     /// Semantic Versioning precedence, in which build metadata does not count.
     pub fn precedence(&self, other: &Self) -> Ordering {
-        // Numeric ids compare as numbers of any length, and sort before words.
-        fn key(id: &str) -> (bool, usize, &str) {
-            let digits = id.trim_start_matches('0');
-            match id.bytes().all(|b| b.is_ascii_digit()) {
-                true => (false, digits.len(), digits),
-                false => (true, 0, id),
-            }
-        }
-        let head = |v: &Self| (v.major, v.minor, v.patch, v.pre.is_empty());
-        (head(self).cmp(&head(other))).then_with(|| self.pre.split('.').map(key).cmp(other.pre.split('.').map(key)))
+        self.order.cmp_precedence(&other.order)
     }
 
     /// The first `precision` numbers, then any prerelease and build parts.
     pub fn spelled(&self, precision: usize) -> String {
-        let mut text = match precision {
-            1 => format!("{}", self.major),
-            2 => format!("{}.{}", self.major, self.minor),
-            _ => format!("{}.{}.{}", self.major, self.minor, self.patch),
-        };
-        for (mark, part) in [('-', &self.pre), ('+', &self.build)] {
-            if !part.is_empty() {
-                text.push(mark);
-                text.push_str(part);
-            }
+        let semver::Version { major, minor, patch, .. } = self.order;
+        match precision {
+            1 => format!("{major}{}", self.suffix),
+            2 => format!("{major}.{minor}{}", self.suffix),
+            _ => format!("{major}.{minor}.{patch}{}", self.suffix),
         }
-        text
+    }
+}
+
+/// `semver` refuses `01`, which Terraform reads as 1.
+fn without_leading_zeros(id: &str) -> &str {
+    if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_digit()) {
+        return id;
+    }
+    match id.trim_start_matches('0') {
+        "" => "0",
+        digits => digits,
     }
 }
 
 impl Ord for Version {
     fn cmp(&self, other: &Self) -> Ordering {
-        (self.precedence(other)).then_with(|| (&self.pre, &self.build).cmp(&(&other.pre, &other.build)))
+        self.precedence(other).then_with(|| self.suffix.cmp(&other.suffix))
     }
 }
 
@@ -113,3 +126,18 @@ impl fmt::Display for Version {
 }
 
 serde_as_text!(Version);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_sort_by_precedence_and_keep_their_suffix() {
+        let sorted = ["1.0.0-0", "1.0.0-rc.02", "1.0.0-rc.10", "1.0.0-rc.a", "1.0.0", "1.0.0+b", "1.2.0", "1.10.0"];
+        let mut versions: Vec<Version> = sorted.iter().rev().map(|text| text.parse().unwrap()).collect();
+        versions.sort();
+        assert_eq!(versions.iter().map(Version::to_string).collect::<Vec<_>>(), sorted);
+        let parse = |text: &str| text.parse::<Version>().unwrap();
+        assert!(parse("01.2-rc.01").precedence(&parse("1.2.0-rc.1+x")).is_eq());
+    }
+}

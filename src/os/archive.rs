@@ -3,16 +3,20 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
-    io::{self, BufReader, BufWriter, Read, Write},
+    fs,
+    fs::File,
+    io,
+    io::{BufReader, BufWriter, Read, Write},
     path::{Path, PathBuf},
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use sha2::{Digest, Sha256};
 use zip::{ZipArchive, ZipWriter, result::ZipError, write::SimpleFileOptions};
 
-use crate::model::package::{Form, Hashes, PREFIX, PackageId, is_executable_name};
+use crate::model::{
+    hash::Hash,
+    package::{Form, Hashes, PREFIX, PackageId, is_executable_name},
+};
 
 /// The most that a package may weigh, packed or unpacked. The largest public ones are under half of it.
 pub const MAX_BYTES: u64 = 2 << 30;
@@ -33,14 +37,18 @@ fn sha256(input: impl Read) -> io::Result<String> {
     Ok(format!("{:x}", hasher.finalize()))
 }
 
-/// The `zh:` hash of a file.
-pub fn zh(path: &Path) -> io::Result<String> {
-    Ok(format!("zh:{}", sha256(File::open(path)?)?))
+/// The SHA-256 of a file, in hexadecimal.
+pub fn file_sha256(path: &Path) -> io::Result<String> {
+    sha256(File::open(path)?)
 }
 
-fn h1<'a>(files: impl Iterator<Item = (&'a String, &'a String)>) -> String {
+pub fn zh(path: &Path) -> io::Result<Hash> {
+    Ok(Hash::zh(&file_sha256(path)?))
+}
+
+fn h1<'a>(files: impl Iterator<Item = (&'a String, &'a String)>) -> Hash {
     let summary: String = files.map(|(name, sum)| format!("{sum}  {name}\n")).collect();
-    format!("h1:{}", BASE64_STANDARD.encode(Sha256::digest(summary)))
+    Hash::h1(&Sha256::digest(summary))
 }
 
 /// One file of a package. A name that ends in `/` is a zip's entry for a directory.
@@ -258,10 +266,10 @@ mod tests {
 
     #[test]
     fn hashes_are_those_that_terraform_recorded() {
-        assert_eq!(inspected(&VECTOR).unwrap().h1, "h1:YaRkNIjcDXr6F9dj3rYbG3QX2dEgoDm7jff7BNslgQs=");
+        assert_eq!(inspected(&VECTOR).unwrap().h1.as_str(), "h1:YaRkNIjcDXr6F9dj3rYbG3QX2dEgoDm7jff7BNslgQs=");
         let with_directory = inspected(&[VECTOR[0], VECTOR[1], ("docs/", ""), ("docs/a", "a\n")]).unwrap();
-        assert_eq!(with_directory.h1, "h1:G/TxsA+jBQGnYM4iroeSftw/LsJOzG60uXxH3tb4hI4=");
-        assert_eq!(with_directory.zip_h1.unwrap(), "h1:wdT4aYmtuwb2WY1fUQTtQf6Nb1x1cbGdDxs7hnnRdhQ=");
+        assert_eq!(with_directory.h1.as_str(), "h1:G/TxsA+jBQGnYM4iroeSftw/LsJOzG60uXxH3tb4hI4=");
+        assert_eq!(with_directory.zip_h1.unwrap().as_str(), "h1:wdT4aYmtuwb2WY1fUQTtQf6Nb1x1cbGdDxs7hnnRdhQ=");
     }
 
     #[test]

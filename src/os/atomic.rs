@@ -2,12 +2,14 @@
 
 use std::{
     ffi::OsString,
-    fs::{self, File},
-    io::{self, Write},
+    fs,
+    fs::File,
+    io,
+    io::Write,
     path::{Path, PathBuf},
 };
 
-use super::interrupt::{self, Temporary};
+use super::{interrupt, interrupt::Temporary};
 
 /// The sole right to replace one path, among the provup processes on this machine.
 pub struct Slot<'a> {

@@ -1,10 +1,9 @@
-//! Operating-system plumbing that both `registry` and `apply` need.
+//! Operating-system plumbing that several layers need.
 
 pub mod archive;
 pub mod atomic;
 pub mod interrupt;
 pub mod places;
-pub mod tls;
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering},

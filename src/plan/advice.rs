@@ -10,7 +10,9 @@ use super::{
 use crate::{
     model::{
         address::{Address, Name},
-        finding::{Finding, Location},
+        finding::Finding,
+        host::Host,
+        location::Location,
         lookup::{Answer, Candidate, Failure},
         rule::Rule,
     },
@@ -68,7 +70,7 @@ pub fn candidates(analysis: &Analysis, name: &Name, hits: &Hits) -> Vec<Candidat
 pub fn unresolved_finding(analysis: &Analysis, name: &Name, at: &Location, hits: &Hits) -> Finding {
     let facts = analysis.facts;
     let lookup = Address::legacy(name, facts.engine());
-    let why = match facts.answers.failures.get(&lookup) {
+    let why = match facts.answers.failure(&lookup) {
         _ if analysis.resolution.defaults.declared(name).count() > 1 => "other modules disagree about it".to_owned(),
         Some(failure) => format!("the catalogue does not settle it, and {} {failure}", lookup.host),
         None if facts.engine() == crate::model::engine::Engine::Terraform
@@ -125,8 +127,7 @@ pub fn lifecycle(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
         .filter_map(|row| match (row.fate, row.new.map(|new| facts.short(&new))) {
             (Fate::Forked, Some(new)) => Some(format!("{new} is a fork of it.")),
             (Fate::Superseded, Some(new)) => Some(format!("{new} supersedes it; resources are migrated by hand.")),
-            (Fate::Archived, _) if row.note.len() > 20 && address.is_hashicorp() => Some(row.note.to_owned()),
-            (Fate::Archived, _) => Some("It has no successor: plan to do without it.".to_owned()),
+            (Fate::Archived, _) => Some(row.advice.unwrap_or("It has no successor: plan to do without it.").to_owned()),
             _ => None,
         })
         .collect();
@@ -151,12 +152,12 @@ pub const FELL_BACK: &str = ", so the cache and the built-in catalogue were used
 
 /// One finding for each way in which a host failed.
 pub fn registry_failures<'f>(
-    failures: impl IntoIterator<Item = (&'f Address, &'f Failure)>,
+    failures: impl IntoIterator<Item = (Address, &'f Failure)>,
     consequence: &str,
 ) -> Vec<Finding> {
-    let failures: BTreeSet<_> = failures.into_iter().map(|(address, failure)| (&address.host, failure)).collect();
-    let finding = |(host, failure): (&crate::model::address::Host, &Failure)| {
-        Finding::new(Rule::RegistryUnavailable, None, format!("{host} {failure}{consequence}"), failure.help(host))
+    let failures: BTreeSet<_> = failures.into_iter().map(|(address, failure)| (address.host, failure)).collect();
+    let finding = |(host, failure): (Host, &Failure)| {
+        Finding::new(Rule::RegistryUnavailable, None, format!("{host} {failure}{consequence}"), failure.help(&host))
     };
     failures.into_iter().map(finding).collect()
 }

@@ -4,15 +4,12 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{
-    Facts,
-    resolve::{self, Resolution},
-};
+use super::{Facts, resolve, resolve::Resolution};
 use crate::{
     model::{
         address::{Address, Name},
         constraint::Constraint,
-        finding::Location,
+        location::Location,
         version::Version,
     },
     syntax::state::Stored,

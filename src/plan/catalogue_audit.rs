@@ -5,7 +5,8 @@ use crate::{
         address::Address,
         constraint::Constraint,
         engine::Engine,
-        finding::{Finding, Location, Position},
+        finding::Finding,
+        location::{Location, Region},
         lookup::{Answer, Answers, Listing},
         rule::Rule,
     },
@@ -18,7 +19,7 @@ pub fn audit(engine: Engine, answers: &Answers) -> (usize, Vec<Finding>) {
     let short = |address: &Address| address.source(engine);
     let mut findings = Vec::new();
     let mut add = |file: &str, line, message: String| {
-        let at = Location::new(&file.into(), Position { line, column: 1 });
+        let at = Location::new(&file.into(), Region::point(line, 1));
         findings.push(Finding::new(
             Rule::CatalogueMismatch,
             at,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::{
-    model::finding::listed,
+    model::words::listed,
     syntax::{
         engine_output::Diagnostic,
         plan_json::{Module, Plan, ResourceChange},

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use super::{Facts, analysis::Analysis};
 use crate::model::{
-    finding::{Finding, Location},
+    finding::Finding,
+    location::Location,
     package::{Form, LocalPackage, PackageId, Place},
     rule::Rule,
 };

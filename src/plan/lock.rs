@@ -4,15 +4,15 @@ use super::{
     advice,
     analysis::{Analysis, RootView},
     change::Change,
-    supply::{self, Delivery, Demand, Refusal, Supply},
+    supply,
+    supply::{Delivery, Demand, Refusal, Supply},
 };
 use crate::{
-    model::{
-        finding::{Finding, Position},
-        package::Package,
-        platform::Platform,
+    model::{finding::Finding, location::Region, package::Package, platform::Platform},
+    syntax::{
+        lock_file,
+        lock_file::{LockFile, Locked},
     },
-    syntax::lock_file::{self, LockFile, Locked},
     tree::{ModuleId, Tree, paths},
 };
 
@@ -74,7 +74,7 @@ pub fn entry(demand: &Demand, Delivery { version, packages }: Delivery) -> Locke
         hashes: demand.locked_hashes(&version).into_iter().flatten().chain(fresh).cloned().collect(),
         constraints: (!demand.constraint.is_empty()).then(|| demand.constraint.to_string()),
         version,
-        position: Position::START,
+        region: Region::START,
     }
 }
 

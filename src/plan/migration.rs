@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{
-    advice::{self, Hits},
+    advice,
+    advice::Hits,
     analysis::{Analysis, RootView, current},
     lock::Locks,
     resolve::{Meaning, has_release},
@@ -11,7 +12,8 @@ use super::{
 };
 use crate::{
     model::{
-        finding::{Finding, Location, Position},
+        finding::Finding,
+        location::{Location, Region},
         package::Place,
         rule::Rule,
     },
@@ -102,7 +104,7 @@ pub fn plan_read(analysis: &Analysis, view: &RootView, state: &ReadState, findin
     let path = state.file.as_ref().map(|file| analysis.facts.tree.shown(file));
     let at = path
         .as_ref()
-        .map_or_else(|| Location::whole(view.module.path.clone()), |path| Location::new(path, Position::START));
+        .map_or_else(|| Location::whole(view.module.path.clone()), |path| Location::new(path, Region::START));
     let replace = Planner { analysis, view }.replacements(&state.summary, &at, &Hits::new(), findings);
     StatePlan { root: view.id, workspace: Some(state.workspace.clone()), path, unread: None, replace }
 }
@@ -134,7 +136,9 @@ pub fn keep_versions(analysis: &Analysis, roots: &[&RootView]) -> Locks {
                 facts.newest_local(Some(view.root), address, &exactly, |place| place < Place::Old).is_some();
             let listed = facts.answers.listing(address).into_iter().flat_map(|listing| listing.versions());
             let nearest = listed
-                .filter(|version| version.major == in_use.major && *version > in_use && need.constraint.allows(version))
+                .filter(|version| {
+                    version.major() == in_use.major() && *version > in_use && need.constraint.allows(version)
+                })
                 .min();
             let version = if is_on_disk || has_release(facts, address, &exactly) { Some(in_use) } else { nearest };
             if version != Some(in_use) {
@@ -153,7 +157,7 @@ pub fn keep_versions(analysis: &Analysis, roots: &[&RootView]) -> Locks {
             file.providers.retain(|old, _| old.kind != address.kind || view.needs.contains_key(old));
             file.providers.insert(
                 address.clone(),
-                Locked { version: version.clone(), constraints, hashes: BTreeSet::new(), position: Position::START },
+                Locked { version: version.clone(), constraints, hashes: BTreeSet::new(), region: Region::START },
             );
             is_changed = true;
         }

@@ -5,15 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     advice,
     analysis::Analysis,
-    supply::{self, Delivery, Demand, Supply},
+    supply,
+    supply::{Delivery, Demand, Supply},
 };
 use crate::model::{
     address::Address,
     constraint::Constraint,
-    finding::{Finding, listed},
+    finding::Finding,
     package::{Hashes, Package, PackageId, Place},
     platform::Platform,
     rule::Rule,
+    words::listed,
 };
 
 pub struct Options {

@@ -24,8 +24,9 @@ use std::collections::BTreeMap;
 
 use crate::{
     model::{
-        address::{Address, Host, Name},
+        address::{Address, Name},
         engine::Engine,
+        host::Host,
         lookup::Answers,
         version::Version,
     },

@@ -6,16 +6,20 @@ use std::{
 };
 
 use super::{
-    advice::{self, Hits},
+    advice,
+    advice::Hits,
     analysis::{Analysis, RootView, current, is_from_before_0_13},
     resolve::Meaning,
 };
 use crate::{
     model::{
-        address::{Address, Host, Name},
+        address::{Address, Name},
         engine::Engine,
-        finding::{Finding, Location, Position, listed},
+        finding::Finding,
+        host::Host,
+        location::{Location, Region},
         rule::Rule,
+        words::listed,
     },
     syntax::state::{State, Stored, Summary},
     tree::ModuleId,
@@ -71,7 +75,7 @@ pub fn plan_root(
         let (unread, replace) = match file.state.as_ref()? {
             State::Encrypted => (Some(Unread::Encrypted), planner.guess(true)),
             State::Plain(summary) => {
-                (None, planner.replacements(summary, &Location::new(&file.path, Position::START), hits, findings))
+                (None, planner.replacements(summary, &Location::new(&file.path, Region::START), hits, findings))
             }
         };
         Some(StatePlan {

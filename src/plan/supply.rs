@@ -1,11 +1,11 @@
 //! Chooses a version of each provider that a root needs, and the packages of it, for `lock`,
-//! `mirror build` and `bump`. A package that is not in stock yet is asked for, and planning runs again.
+//! `mirror build` and `bump`. A package that is not in packages yet is asked for, and planning runs again.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Facts, advice,
-    analysis::{self, Analysis, Need, Needs, RootView, current},
+    Facts, advice, analysis,
+    analysis::{Analysis, Need, Needs, RootView, current},
     layout,
     state::Planner,
     versions::describe_bounds,
@@ -14,9 +14,11 @@ use crate::{
     model::{
         address::Address,
         constraint::Constraint,
-        finding::{Finding, Location, Position},
+        finding::Finding,
+        hash::Hash,
+        location::{Location, Region},
         lookup::Answer,
-        package::{Checksums, Order, Package, PackageError, PackageId, Place, Stock},
+        package::{Checksums, Package, PackageError, PackageId, PackageRequest, Packages, Place},
         platform::Platform,
         rule::Rule,
         version::Version,
@@ -57,11 +59,11 @@ impl<'a> Demand<'a> {
     }
 
     pub fn locked_at(&self) -> Option<Location> {
-        Some(Location::new(&self.root?.lock.as_ref()?.path, self.locked()?.0.position))
+        Some(Location::new(&self.root?.lock.as_ref()?.path, self.locked()?.0.region))
     }
 
     /// The hashes that the lock file holds for `version`.
-    pub fn locked_hashes(&self, version: &Version) -> Option<&'a BTreeSet<String>> {
+    pub fn locked_hashes(&self, version: &Version) -> Option<&'a BTreeSet<Hash>> {
         self.locked().filter(|(locked, is_own)| *is_own && locked.version == *version).map(|(locked, _)| &locked.hashes)
     }
 }
@@ -103,7 +105,7 @@ pub fn demands<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, findings: &mut 
     let mut demands: BTreeMap<_, _> =
         needs.iter().map(|(address, need)| (address.clone(), Demand::of(view, address, need))).collect();
     for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
-        let at = Location::new(&file.path, Position::START);
+        let at = Location::new(&file.path, Region::START);
         let replaced = Planner { analysis, view }.replacements(summary, &at, &advice::Hits::new(), &mut Vec::new());
         let kept = summary.providers.keys().filter_map(|stored| match stored {
             Stored::Full(address) if !address.is_legacy() && replaced.iter().all(|step| step.from != *address) => {
@@ -142,7 +144,7 @@ pub type Refusal = Vec<Finding>;
 #[derive(Clone, Copy)]
 pub struct Supply<'a> {
     pub facts: Facts<'a>,
-    pub stock: &'a Stock,
+    pub packages: &'a Packages,
     pub checksums: &'a Checksums,
     pub is_offline: bool,
 }
@@ -171,7 +173,7 @@ impl<'a> Supply<'a> {
         let on_disk =
             facts.newest_local(demand.root, address, constraint, |place| place != Place::Target || listed.is_none());
         let packages = facts.local_packages(demand.root, address);
-        match (listed.max(on_disk), answer, facts.answers.failures.get(address)) {
+        match (listed.max(on_disk), answer, facts.answers.failure(address)) {
             (_, _, Some(failure)) if on_disk.is_none() => {
                 refuse(Rule::PackageUnavailable, format!("{} {failure}", address.host), &failure.help(&address.host))
             }
@@ -203,7 +205,7 @@ impl<'a> Supply<'a> {
         }
     }
 
-    pub fn order(&self, demand: &Demand, version: &Version, platform: &Platform) -> Order {
+    pub fn request(&self, demand: &Demand, version: &Version, platform: &Platform) -> PackageRequest {
         let (facts, address) = (self.facts, &demand.address);
         let id = PackageId { address: address.clone(), version: version.clone(), platform: platform.clone() };
         let matching = |root| {
@@ -216,13 +218,10 @@ impl<'a> Supply<'a> {
         let is_listed =
             || facts.answers.listing(address).is_some_and(|listing| listing.versions().any(|listed| listed == version));
         let registry_serves = || {
-            !self.is_offline
-                && !facts.is_local_only(address)
-                && is_listed()
-                && !facts.answers.failures.contains_key(address)
+            !self.is_offline && !facts.is_local_only(address) && is_listed() && facts.answers.failure(address).is_none()
         };
         let local = matching(demand.root).or_else(|| (!address.host.is_public()).then(|| matching(None))?);
-        Order {
+        PackageRequest {
             id,
             local: local
                 .filter(|package| !matches!(package.place, Place::Configured | Place::Target) || !registry_serves())
@@ -231,25 +230,26 @@ impl<'a> Supply<'a> {
     }
 
     /// `None` while the package is still to be fetched.
-    pub fn package(&self, order: &Order) -> Option<Result<&'a Package, PackageError>> {
-        if order.local.is_none() && self.facts.is_local_only(&order.id.address) {
+    pub fn package(&self, request: &PackageRequest) -> Option<Result<&'a Package, PackageError>> {
+        if request.local.is_none() && self.facts.is_local_only(&request.id.address) {
             return Some(Err(PackageError::NotPublished));
         }
-        Some(self.stock.get(order)?.as_ref().map_err(PackageError::clone))
+        Some(self.packages.get(request)?.as_ref().map_err(PackageError::clone))
     }
 
     /// Every platform's package, checked against the lock file, or else none.
     pub fn deliver(&self, demand: &Demand, version: Version, platforms: &[Platform]) -> Result<Delivery<'a>, Refusal> {
         let (mut packages, mut refusal) = (Vec::new(), Vec::new());
-        for order in platforms.iter().map(|platform| self.order(demand, &version, platform)) {
-            if let Some(finding) = order.local.as_ref().and_then(|package| layout::wrong_platform(self.facts, package))
+        for request in platforms.iter().map(|platform| self.request(demand, &version, platform)) {
+            if let Some(finding) =
+                request.local.as_ref().and_then(|package| layout::wrong_platform(self.facts, package))
             {
                 refusal.push(finding);
                 continue;
             }
-            match self.package(&order) {
-                Some(Ok(package)) => packages.push((order.id, package)),
-                Some(Err(error)) => refusal.push(self.explain(demand, &order, &error)),
+            match self.package(&request) {
+                Some(Ok(package)) => packages.push((request.id, package)),
+                Some(Err(error)) => refusal.push(self.explain(demand, &request, &error)),
                 None => {}
             }
         }
@@ -258,7 +258,7 @@ impl<'a> Supply<'a> {
         }
         if let Some(locked) = demand.locked_hashes(&version).filter(|hashes| !hashes.is_empty()) {
             // A package that the lock file does not know is a new platform only if nothing locked could be its own.
-            let lists_zips = locked.iter().any(|hash| hash.starts_with("zh:"));
+            let lists_zips = locked.iter().any(|hash| hash.is_zh());
             for (id, package) in packages.iter().filter(|(_, package)| !package.hashes.any_in(locked)) {
                 if (lists_zips && package.hashes.zh.is_some())
                     || self.locked_platforms(demand, &version, locked, platforms).ok_or_else(Vec::new)?.1 > 0
@@ -279,10 +279,10 @@ impl<'a> Supply<'a> {
         &self,
         demand: &Demand,
         version: &Version,
-        locked: &BTreeSet<String>,
+        locked: &BTreeSet<Hash>,
         likely: &[Platform],
     ) -> Option<(Vec<Platform>, usize)> {
-        let mut open: BTreeSet<_> = locked.iter().filter(|hash| hash.starts_with("h1:")).collect();
+        let mut open: BTreeSet<_> = locked.iter().filter(|hash| hash.is_h1()).collect();
         let listed = self.facts.answers.listing(&demand.address).into_iter().flat_map(|listing| &listing.releases);
         let published: Vec<_> =
             listed.filter(|release| release.version == *version).flat_map(|release| &release.platforms).collect();
@@ -300,7 +300,7 @@ impl<'a> Supply<'a> {
             if open.is_empty() {
                 break;
             }
-            if let Ok(package) = self.package(&self.order(demand, version, platform))?
+            if let Ok(package) = self.package(&self.request(demand, version, platform))?
                 && package.hashes.all().filter(|hash| open.remove(hash)).count() > 0
             {
                 found.push(platform.clone());
@@ -313,9 +313,9 @@ impl<'a> Supply<'a> {
         format!("{} {} for {}", self.facts.short(&id.address), id.version, id.platform)
     }
 
-    fn explain(&self, demand: &Demand, order: &Order, error: &PackageError) -> Finding {
-        let (what, host) = (self.describe(&order.id), &order.id.address.host);
-        let at = order
+    fn explain(&self, demand: &Demand, request: &PackageRequest, error: &PackageError) -> Finding {
+        let (what, host) = (self.describe(&request.id), &request.id.address.host);
+        let at = request
             .local
             .as_ref()
             .map(|package| Location::whole(self.facts.tree.shown(&package.path)))

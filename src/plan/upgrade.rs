@@ -1,12 +1,17 @@
 //! The whole plan of `provup upgrade`. A dry run shows it, and a real run applies it.
 
 use super::{
-    advice::{self, Hits},
+    advice,
+    advice::Hits,
     analysis::{Analysis, current},
-    layout::{self, Home, Placement},
-    rewrite::{self, Request, Rewrite},
-    state::{self, StatePlan},
-    versions::{self, Versions},
+    layout,
+    layout::{Home, Placement},
+    rewrite,
+    rewrite::{Request, Rewrite},
+    state,
+    state::StatePlan,
+    versions,
+    versions::Versions,
 };
 use crate::model::{finding::Finding, rule::Rule, version::Version};
 
@@ -51,7 +56,7 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Upgrade {
     let mut rewrite = rewrite::plan(analysis, &Request { pins: &versions.pins, target: options.target.as_ref() });
     findings.append(&mut rewrite.findings);
     findings.extend(facts.tree.findings.iter().chain(&analysis.resolution.conflicts).cloned());
-    findings.extend(advice::registry_failures(&facts.answers.failures, advice::FELL_BACK));
+    findings.extend(advice::registry_failures(facts.answers.failures(), advice::FELL_BACK));
     findings.extend(advice::not_downloaded(
         analysis.facts.tree,
         &analysis.roots,

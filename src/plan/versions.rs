@@ -11,11 +11,12 @@ use crate::{
     model::{
         address::{Address, Name},
         constraint::Constraint,
-        finding::{Finding, listed},
+        finding::Finding,
         lookup::Answer,
         package::Place,
         rule::Rule,
         version::Version,
+        words::listed,
     },
     tree::ModuleId,
 };
@@ -86,7 +87,7 @@ impl Versions {
         let text = if version.is_prerelease() {
             version.to_string()
         } else {
-            format!("~> {}.{}", version.major, version.minor)
+            format!("~> {}.{}", version.major(), version.minor())
         };
         self.pins
             .entry(view.id)
@@ -123,7 +124,7 @@ impl Versions {
             warn(Rule::NoMatchingRelease, message, "change one of the constraints".to_owned());
         } else if !constraint.is_empty()
             && !has_release(facts, address, &constraint)
-            && !facts.answers.failures.contains_key(address)
+            && facts.answers.failure(address).is_none()
         {
             let range = facts
                 .answers
@@ -138,10 +139,15 @@ impl Versions {
         let held = if self.will_lock && view.has_state() { view.version_in_use(address) } else { view.locked(address) };
         let selected = held.filter(|held| constraint.allows(held)).or(newest_allowed).cloned();
         let in_use = view.version_in_use(address).cloned();
-        if let Some((old, new)) = in_use.as_ref().zip(selected.as_ref()).filter(|(old, new)| new.major != old.major) {
+        if let Some((old, new)) = in_use.as_ref().zip(selected.as_ref()).filter(|(old, new)| new.major() != old.major())
+        {
             let message = format!("`init` will now select {source} {new}, a major jump from the {old} in use");
             let pin = if constraint.is_empty() { ", which --pin does" } else { "" };
-            warn(Rule::MajorJump, message, format!("to stay, constrain it to \"~> {}.{}\"{pin}", old.major, old.minor));
+            warn(
+                Rule::MajorJump,
+                message,
+                format!("to stay, constrain it to \"~> {}.{}\"{pin}", old.major(), old.minor()),
+            );
         }
         Selection { root: view.id, address: address.clone(), constraint, in_use, selected }
     }

@@ -45,7 +45,8 @@ pub struct Move {
     pub old: Address,
     pub new: Option<Address>,
     pub fate: Fate,
-    pub note: &'static str,
+    /// What to use instead of an archived provider, if the row says.
+    pub advice: Option<&'static str>,
     /// An estimate of the lowest release at the new address.
     pub first_version: Option<Version>,
     pub line: u32,
@@ -132,7 +133,7 @@ impl Catalogue {
     }
 
     fn moved(self, (line, text): Row) -> Option<Move> {
-        let [old, new, fate, note, _, first] = text.split('\t').collect::<Vec<_>>()[..] else { return None };
+        let [old, new, fate, _, _, first, advice] = text.split('\t').collect::<Vec<_>>()[..] else { return None };
         let fate = match fate {
             "moved" => Fate::Moved,
             "fork" => Fate::Forked,
@@ -144,7 +145,7 @@ impl Catalogue {
             old: self.address(old)?,
             new: self.address(new),
             fate,
-            note,
+            advice: Some(advice).filter(|advice| !advice.is_empty()),
             first_version: first.parse().ok(),
             line,
         })

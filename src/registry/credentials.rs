@@ -9,7 +9,7 @@ use std::{
 use serde::Deserialize;
 
 use crate::{
-    model::{address::Host, engine::Engine, lookup::Failure},
+    model::{engine::Engine, host::Host, lookup::Failure},
     os::places,
     syntax::cli_config::{CliConfig, Token},
 };
@@ -27,7 +27,7 @@ pub fn read_cli_config(engine: Engine) -> Result<CliConfig, ConfigError> {
         let failed = |cause| ConfigError { path: path.clone(), cause };
         match std::fs::read(&path) {
             Ok(text) => {
-                config.merge(&text, engine).map_err(|error| failed(format!("line {}: {error}", error.position.line)))?
+                config.merge(&text, engine).map_err(|error| failed(format!("line {}: {error}", error.region.line)))?
             }
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
             Err(error) => return Err(failed(error.to_string())),

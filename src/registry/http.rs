@@ -3,7 +3,8 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Read},
+    io,
+    io::Read,
     mem::ManuallyDrop,
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
     time::{Duration, Instant, SystemTime},
@@ -15,11 +16,8 @@ use reqwest::{
 };
 use url::{Origin, Url};
 
-use crate::{
-    model::lookup::Failure,
-    os::tls::{self, root_cause},
-    syntax::cli_config::Token,
-};
+use super::{tls, tls::root_cause};
+use crate::{model::lookup::Failure, syntax::cli_config::Token};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_REPLY: u64 = 32 << 20;

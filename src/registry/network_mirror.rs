@@ -5,14 +5,11 @@ use std::collections::BTreeSet;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::{
-    Registry, credentials,
-    http::{self, Http},
-    protocol,
-};
+use super::{client::Registry, credentials, http, http::Http, protocol};
 use crate::{
     model::{
         address::Address,
+        hash::Hash,
         lookup::{Failure, Release},
         package::PackageId,
     },
@@ -59,7 +56,7 @@ impl Registry {
         &self,
         http: &Http,
         id: &PackageId,
-    ) -> Result<Option<(Url, BTreeSet<String>)>, Failure> {
+    ) -> Result<Option<(Url, BTreeSet<Hash>)>, Failure> {
         let documents = self.mirror_documents::<Archives>(http, &id.address, &format!("{}.json", id.version))?;
         let found = documents
             .into_iter()

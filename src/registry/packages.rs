@@ -3,7 +3,8 @@
 use std::{
     collections::BTreeSet,
     fs::File,
-    io::{self, Read, Seek, Write},
+    io,
+    io::{Read, Seek, Write},
     path::{Path, PathBuf},
 };
 
@@ -12,16 +13,19 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::{
-    Registry,
-    http::{self, Attempt, Http},
-    protocol::{self, Download},
+    client::Registry,
+    http,
+    http::{Attempt, Http},
+    protocol,
+    protocol::Download,
     signature,
 };
 use crate::{
     model::{
-        address::Host,
+        hash::Hash,
+        host::Host,
         lookup::Failure,
-        package::{Form, Hashes, LocalPackage, Order, Package, PackageError, PackageId},
+        package::{Form, Hashes, LocalPackage, Package, PackageError, PackageId, PackageRequest},
     },
     os::{archive, atomic},
     syntax::mirror_index::Archives,
@@ -42,14 +46,14 @@ pub enum Purpose<'a> {
 #[derive(Clone, Serialize, Deserialize)]
 struct Record {
     hashes: Hashes,
-    signed: Vec<String>,
+    signed: Vec<Hash>,
 }
 
 /// Where a zip is, and what it has to match.
 struct Offer {
     url: Url,
     /// Any one will do. A network mirror may list none.
-    accepted: BTreeSet<String>,
+    accepted: BTreeSet<Hash>,
     /// `None` from a network mirror, which signs nothing.
     download: Option<(Url, Download)>,
 }
@@ -59,14 +63,19 @@ fn rejected(why: impl Into<String>) -> PackageError {
 }
 
 impl Registry {
-    pub fn package(&self, order: &Order, purpose: Purpose, progress: Progress) -> Result<Package, PackageError> {
-        match &order.local {
-            Some(local) => self.local_package(&order.id, local),
-            None => self.remote_package(&order.id, purpose, progress),
+    pub fn package(
+        &self,
+        request: &PackageRequest,
+        purpose: Purpose,
+        progress: Progress,
+    ) -> Result<Package, PackageError> {
+        match &request.local {
+            Some(local) => self.local_package(&request.id, local),
+            None => self.remote_package(&request.id, purpose, progress),
         }
     }
 
-    pub fn checksums(&self, id: &PackageId) -> Result<BTreeSet<String>, PackageError> {
+    pub fn checksums(&self, id: &PackageId) -> Result<BTreeSet<Hash>, PackageError> {
         Ok(self.offer(self.http.as_ref().ok_or(PackageError::NotCached)?, id)?.accepted)
     }
 
@@ -121,7 +130,7 @@ impl Registry {
             Purpose::Mirror(mirror) => Some(id.packed_in(mirror)),
             Purpose::Hashes => None,
         };
-        let intact = |accepted: &BTreeSet<String>| {
+        let intact = |accepted: &BTreeSet<Hash>| {
             in_mirror
                 .iter()
                 .chain([&path])
@@ -195,7 +204,7 @@ impl Registry {
         id: &PackageId,
         base: &Url,
         download: &Download,
-    ) -> Result<Vec<String>, PackageError> {
+    ) -> Result<Vec<Hash>, PackageError> {
         let get = |reference: &str, what: &str| -> Result<_, PackageError> {
             let url = http::resolve(base, reference)?;
             let body = self
@@ -248,7 +257,7 @@ fn download(
             received += read as u64;
             progress(received, total);
         }
-        Ok(stored.map(|()| format!("zh:{:x}", hasher.finalize())).map_err(PackageError::from))
+        Ok(stored.map(|()| Hash::zh(&format!("{:x}", hasher.finalize()))).map_err(PackageError::from))
     })??;
     if offer.download.is_some() && !offer.accepted.contains(&zh) {
         return Err(rejected("its checksum is not the one in the signed checksum list"));

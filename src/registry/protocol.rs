@@ -4,6 +4,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::model::{
     address::{Address, Source},
+    hash::Hash,
     lookup::{Answer, Failure, Listing, Release},
     package::PackageId,
 };
@@ -113,8 +114,8 @@ impl Download {
         }
     }
 
-    pub fn zh(&self) -> String {
-        format!("zh:{}", self.shasum.to_lowercase())
+    pub fn zh(&self) -> Hash {
+        Hash::zh(&self.shasum)
     }
 
     pub fn keys(&self) -> Vec<&str> {

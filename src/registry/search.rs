@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Registry, http, protocol};
+use super::{client::Registry, http, protocol};
 use crate::model::{
     address::{Address, Name},
     engine::Engine,

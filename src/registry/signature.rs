@@ -7,6 +7,8 @@ use pgp::{
     packet::SignatureType,
 };
 
+use crate::model::hash::Hash;
+
 pub fn verify(list: &[u8], signature: &[u8], armored_keys: &[&str]) -> Result<(), &'static str> {
     let signatures: Vec<_> =
         DetachedSignature::from_bytes_many(signature).into_iter().flatten().map_while(Result::ok).collect();
@@ -42,11 +44,10 @@ pub fn verify(list: &[u8], signature: &[u8], armored_keys: &[&str]) -> Result<()
 }
 
 /// The file name and `zh:` hash on each line of a checksum list.
-pub fn checksums(list: &[u8]) -> Vec<(String, String)> {
+pub fn checksums(list: &[u8]) -> Vec<(String, Hash)> {
     let entry = |line: &str| {
         let [sum, name, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-        (sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit()))
-            .then(|| (name.to_owned(), format!("zh:{}", sum.to_lowercase())))
+        (sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| (name.to_owned(), Hash::zh(sum)))
     };
     String::from_utf8_lossy(list).lines().filter_map(entry).collect()
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::{
-    model::finding::{Finding, Position},
-    syntax::value::percent_encoded,
+    model::{finding::Finding, location::Region},
+    syntax::url::percent_encoded,
 };
 
 /// In a SARIF message, brackets make a link and braces a placeholder.
@@ -18,7 +18,7 @@ pub fn sarif(findings: &[Finding], note: Option<String>, has_run: bool) -> Vec<u
     let rules: Vec<_> = findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>().into_iter().collect();
     let result = |finding: &Finding| {
         let location = finding.at.as_ref().map(|at| {
-            let Position { line, column } = at.position.unwrap_or(Position::START);
+            let Region { line, column, .. } = at.region.unwrap_or(Region::START);
             json!({"physicalLocation": {"artifactLocation": {"uri": percent_encoded(&at.path)}, "region": {"startLine": line, "startColumn": column}}})
         });
         json!({
@@ -51,7 +51,7 @@ pub fn github(findings: &[Finding], note: Option<String>) -> String {
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let command = |finding: &Finding| {
         let place = finding.at.as_ref().map(|at| {
-            let Position { line, column } = at.position.unwrap_or(Position::START);
+            let Region { line, column, .. } = at.region.unwrap_or(Region::START);
             format!("file={},line={line},col={column},", property(&at.path))
         });
         let text = data(&format!("{}\n{}", finding.message, finding.help));

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::text::Page;
 use crate::{
-    model::{finding::count, version::Version},
+    model::{version::Version, words::count},
     plan::bump::{Bump, Step},
     tree::Tree,
 };

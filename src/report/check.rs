@@ -5,13 +5,15 @@ use std::{collections::BTreeMap, fmt::Write};
 use serde::Serialize;
 
 use super::{
-    findings::{self, Excerpts},
+    findings,
+    findings::Excerpts,
     text::{Page, printable},
 };
 use crate::{
     model::{
-        finding::{Severity, count, listed},
+        rule::Severity,
         version::Version,
+        words::{count, listed},
     },
     plan::check::{Lag, Report, Row},
     tree::Tree,

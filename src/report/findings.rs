@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use super::text::{CYAN, PLAIN, Page, RED, YELLOW};
 use crate::model::{
-    finding::{Finding, Location, Position, Severity, count},
-    rule::Rule,
+    finding::Finding,
+    location::{Location, Region},
+    rule::{Rule, Severity},
+    words::count,
 };
 
 /// Groups findings that differ only in place. Errors come last, next to the prompt.
@@ -32,7 +34,7 @@ pub fn write(page: &mut Page, findings: &[Finding]) {
 }
 
 /// Shows a line and marks the token at the place. The inside of a one-line block may hold a secret, and is left out.
-fn excerpt(page: &mut Page, line: &str, Position { line: number, column }: Position) {
+fn excerpt(page: &mut Page, line: &str, Region { line: number, column, .. }: Region) {
     let chars: Vec<char> = line.chars().map(|c| if c == '\t' { ' ' } else { c }).collect();
     let start = (column as usize - 1).min(chars.len());
     let is_quoted = chars.get(start) == Some(&'"');
@@ -64,12 +66,10 @@ pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerp
         let limit = page.limit(3);
         for (index, place) in places.iter().take(limit).enumerate() {
             page.put(CYAN, "  --> ").line(PLAIN, &place.to_string());
-            if let Some((line, position)) = (index == 0 && first.rule != Rule::UnreadableFile)
-                .then(|| excerpts(place))
-                .flatten()
-                .zip(place.position)
+            if let Some((line, region)) =
+                (index == 0 && first.rule != Rule::UnreadableFile).then(|| excerpts(place)).flatten().zip(place.region)
             {
-                excerpt(page, &line, position);
+                excerpt(page, &line, region);
             }
         }
         if places.len() > limit {

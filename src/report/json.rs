@@ -7,7 +7,9 @@ use crate::{
         address::{Address, Name},
         constraint,
         engine::Engine,
-        finding::{Finding, Location, Severity},
+        finding::Finding,
+        location::Location,
+        rule::Severity,
         version::Version,
     },
     plan::{
@@ -38,8 +40,8 @@ pub struct Place<'a> {
 
 impl<'a> Place<'a> {
     pub fn new(at: Option<&'a Location>) -> Self {
-        let position = at.and_then(|at| at.position);
-        Self { path: at.map(|at| &*at.path), line: position.map(|p| p.line), column: position.map(|p| p.column) }
+        let region = at.and_then(|at| at.region);
+        Self { path: at.map(|at| &*at.path), line: region.map(|p| p.line), column: region.map(|p| p.column) }
     }
 }
 

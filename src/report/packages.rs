@@ -9,12 +9,13 @@ use crate::{
     model::{
         address::Address,
         engine::Engine,
-        finding::{count, listed},
         package::PackageId,
         platform::Platform,
         version::Version,
+        words::{count, listed},
     },
     plan::lock::Locks,
+    syntax::lock_file::LockFile,
     tree::Tree,
 };
 
@@ -78,7 +79,7 @@ struct LockedRecord<'a> {
 }
 
 pub fn lock_records<'a>(tree: &'a Tree, locks: &'a Locks) -> Vec<LockRecord<'a>> {
-    let record = |(id, file): &'a (_, crate::syntax::lock_file::LockFile)| LockRecord {
+    let record = |(id, file): &'a (_, LockFile)| LockRecord {
         root: &tree[*id].path,
         providers: file
             .providers

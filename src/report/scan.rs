@@ -7,7 +7,7 @@ use super::{
     text::{BOLD, CYAN, DIM, PLAIN, Page, YELLOW},
 };
 use crate::{
-    model::finding::count,
+    model::words::count,
     plan::{
         analysis::{Analysis, RootView, current},
         filter::ProviderFilter,

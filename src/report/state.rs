@@ -2,7 +2,7 @@
 
 use super::text::{BOLD, DIM, PLAIN, Page};
 use crate::{
-    model::finding::count,
+    model::words::count,
     plan::state::{StatePlan, Unread},
     tree::Tree,
 };

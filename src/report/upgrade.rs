@@ -7,7 +7,7 @@ use super::{
     text::{DIM, PLAIN, Page},
 };
 use crate::{
-    model::finding::{count, listed},
+    model::words::{count, listed},
     plan::{
         analysis::Analysis,
         resolve::Evidence,

@@ -9,7 +9,7 @@ use super::{
     text::{BOLD, CYAN, GREEN, PLAIN, Page, RED, YELLOW},
 };
 use crate::{
-    model::finding::{count, listed},
+    model::words::{count, listed},
     plan::explain::{Action, PlannedChange},
 };
 

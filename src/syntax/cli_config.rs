@@ -7,14 +7,18 @@ use std::{
 };
 
 use super::{
-    SyntaxError,
-    document::{Dialect, Document, Element},
-    layout::BOM,
-    value,
+    error::SyntaxError,
+    hcl::{
+        document::{Document, Element},
+        layout::BOM,
+        node::Dialect,
+        value,
+    },
 };
 use crate::model::{
-    address::{Address, Host, SourcePattern},
+    address::{Address, SourcePattern},
     engine::Engine,
+    host::Host,
 };
 
 /// A bearer token. It has no `Display`, and its `Debug` hides it.

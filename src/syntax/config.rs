@@ -3,13 +3,17 @@
 use std::collections::HashSet;
 
 use super::{
-    SyntaxError,
-    document::{Body, Dialect, Document, Element, Item, Node},
-    ignore::{self, Ignore},
-    layout::{Lines, Style},
-    value,
+    error::SyntaxError,
+    hcl::{
+        document::{Body, Document, Element},
+        layout::{Lines, Style},
+        node::{Dialect, Item, Node},
+        value,
+    },
+    ignore,
+    ignore::Ignore,
 };
-use crate::model::{edit::Span, finding::Position};
+use crate::model::{edit::Span, location::Region};
 
 /// A constant value and where it is written.
 #[derive(Clone, Debug)]
@@ -18,14 +22,14 @@ pub struct Literal {
     pub text: Option<String>,
     pub is_number: bool,
     pub span: Span,
-    pub position: Position,
+    pub region: Region,
 }
 
 /// One entry of a `required_providers` block.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub name: String,
-    pub position: Position,
+    pub region: Region,
     pub node: Node,
     /// `None` for the shorthand `name = "constraint"`.
     pub items: Option<Vec<Item>>,
@@ -38,7 +42,7 @@ pub struct Entry {
 
 #[derive(Clone, Debug)]
 pub struct RequirementsBlock {
-    pub position: Position,
+    pub region: Region,
     pub node: Node,
     /// The `terraform` block around it.
     pub parent: Node,
@@ -75,7 +79,7 @@ pub enum UseKind {
 pub struct Use {
     pub name: String,
     pub kind: UseKind,
-    pub position: Position,
+    pub region: Region,
     /// `TYPE.NAME`, by which overrides and imports refer to a resource.
     pub resource: String,
     /// Whether a `provider` argument gave the name, not the type's prefix.
@@ -87,13 +91,13 @@ pub struct Use {
 pub struct Handover {
     pub child: String,
     pub parent: String,
-    pub position: Position,
+    pub region: Region,
 }
 
 #[derive(Clone, Debug)]
 pub struct ModuleCall {
     pub name: String,
-    pub position: Position,
+    pub region: Region,
     pub source: Option<Literal>,
     pub providers: Option<Vec<Handover>>,
 }
@@ -201,7 +205,7 @@ impl Reader<'_> {
             text: number
                 .or_else(|| self.document.string(span).map(|text| text.trim_end_matches(['\r', '\n']).to_owned())),
             span,
-            position: self.lines.position(span.start),
+            region: self.lines.region(span),
         }
     }
 
@@ -213,8 +217,8 @@ impl Reader<'_> {
     }
 
     fn add_use(&mut self, name: String, kind: UseKind, at: Span, resource: String, chosen: bool) {
-        let position = self.lines.position(at.start);
-        self.config.uses.push(Use { name, kind, position, resource, chosen });
+        let region = self.lines.region(at);
+        self.config.uses.push(Use { name, kind, region, resource, chosen });
     }
 
     /// Records the provider that `body` chooses, or else the one that the resource's type implies.
@@ -264,7 +268,7 @@ impl Reader<'_> {
 
     fn module(&mut self, block: Element) -> Result<(), SyntaxError> {
         let name = self.label(block, 0)?;
-        let position = self.lines.position(block.node.labels[0].unwrap_or_default().start);
+        let region = self.lines.region(block.node.labels[0].unwrap_or_default());
         let source = block.body.argument("source").map(|source| self.literal(source.node.value));
         // 0.11 also took the map as a block.
         let map = block.body.argument("providers").or_else(|| block.body.blocks("providers").next());
@@ -272,11 +276,11 @@ impl Reader<'_> {
             let handover = |item: Item| Handover {
                 child: self.provider_name(item.key),
                 parent: self.provider_name(item.value),
-                position: self.lines.position(item.key.start),
+                region: self.lines.region(item.key),
             };
             items.into_iter().map(handover).collect()
         });
-        self.config.calls.push(ModuleCall { name, position, source, providers });
+        self.config.calls.push(ModuleCall { name, region, source, providers });
         Ok(())
     }
 
@@ -320,7 +324,7 @@ impl Reader<'_> {
     }
 
     fn requirements(&mut self, block: Element, parent: Node) -> Result<(), SyntaxError> {
-        let position = self.lines.position(block.node.key.start);
+        let region = self.lines.region(block.node.key);
         let mut entries = Vec::new();
         let mut seen = HashSet::new();
         for element in block.body {
@@ -333,7 +337,7 @@ impl Reader<'_> {
             if !seen.insert(name.clone()) {
                 return Err(self.document.error(node.key.start, format!("`{name}` stands twice in this block")));
             }
-            let position = self.lines.position(node.key.start);
+            let region = self.lines.region(node.key);
             let items = self.document.items(node.value);
             let find = |key| self.document.item(items.as_deref()?, key).map(|item| item.value);
             let (source, has_aliases) = (find("source"), find("configuration_aliases").is_some());
@@ -342,9 +346,9 @@ impl Reader<'_> {
                 keys.find(|key| !["source", "version", "configuration_aliases"].contains(&&**key)).map(String::from);
             let version = if items.is_some() { find("version") } else { Some(node.value) };
             let (source, version) = (source.map(|span| self.literal(span)), version.map(|span| self.literal(span)));
-            entries.push(Entry { name: name.into(), position, node, items, source, version, has_aliases, unknown_key });
+            entries.push(Entry { name: name.into(), region, node, items, source, version, has_aliases, unknown_key });
         }
-        self.config.requirements.push(RequirementsBlock { position, node: *block.node, parent, entries });
+        self.config.requirements.push(RequirementsBlock { region, node: *block.node, parent, entries });
         Ok(())
     }
 }
@@ -403,7 +407,7 @@ mod tests {
             ("resource \"a\" {}\n", 1),
         ] {
             let error = Config::parse(text.as_bytes(), Dialect::Native).expect_err(text);
-            assert_eq!(error.position.line, line, "{text}");
+            assert_eq!(error.region.line, line, "{text}");
         }
     }
 

@@ -1,5 +1,6 @@
 //! What the engine prints with `-no-color`: its version, its workspaces and its errors.
 
+use super::url::without_credentials;
 use crate::model::{engine::Engine, version::Version};
 
 pub fn version(output: &str) -> Option<(Engine, Version)> {
@@ -67,27 +68,17 @@ pub fn errors(output: &str) -> Vec<Diagnostic> {
                         last.place = Some(place);
                     }
                     (_, Some(address)) => last.address = Some(address.trim_end_matches(',').to_owned()),
-                    _ => last.detail.push(scrub(text)),
+                    _ => last.detail.push(without_credentials(text)),
                 }
             }
             // Older commands print their failure with no heading.
-            _ => found.push(Diagnostic { summary: scrub(text.trim_start_matches("Error: ")), ..Diagnostic::default() }),
+            _ => found.push(Diagnostic {
+                summary: without_credentials(text.trim_start_matches("Error: ")),
+                ..Diagnostic::default()
+            }),
         }
     }
     found
-}
-
-/// Drops the user, password and query of each URL.
-fn scrub(line: &str) -> String {
-    let clean = |word: &str| match word.split_once("://") {
-        Some((scheme, rest)) => {
-            let rest = rest.split('?').next().unwrap_or_default();
-            let host_start = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1);
-            format!("{scheme}://{}", &rest[host_start..])
-        }
-        None => word.to_owned(),
-    };
-    line.split(' ').map(clean).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -4,11 +4,8 @@ use std::ops::RangeInclusive;
 
 use memchr::memmem;
 
-use super::{
-    document::{Dialect, Document},
-    layout::{self, Lines},
-};
-use crate::model::{edit::Span, finding::Position};
+use super::hcl::{document::Document, layout, layout::Lines, node::Dialect};
+use crate::model::{edit::Span, location::Region};
 
 const MARK: &str = "provup:ignore";
 
@@ -16,7 +13,7 @@ const MARK: &str = "provup:ignore";
 pub struct Ignore {
     pub rules: Vec<String>,
     pub lines: RangeInclusive<u32>,
-    pub position: Position,
+    pub region: Region,
 }
 
 /// A comment covers the argument that it is in, else the item on its line, else the item below it.
@@ -44,8 +41,8 @@ pub fn find(document: &Document) -> Vec<Ignore> {
             .last()
             .filter(|node| node.key.start >= line || (!node.is_block && node.line_end >= comment.end));
         let covered = before.or(nodes.get(after)).map_or(comment, |node| Span::new(node.key.start, node.line_end));
-        let position = lines.position(comment.start);
-        Some(Ignore { rules, lines: lines.position(covered.start).line..=lines.position(covered.end).line, position })
+        let region = lines.region(comment);
+        Some(Ignore { rules, lines: lines.point(covered.start).line..=lines.point(covered.end).line, region })
     };
     layout::comments(text, Span::new(0, text.len())).into_iter().filter_map(ignore).collect()
 }

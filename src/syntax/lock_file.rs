@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    SyntaxError,
-    document::{Dialect, Document},
-    ignore::{self, Ignore},
-    layout::Lines,
-    value,
+    error::SyntaxError,
+    hcl::{document::Document, layout::Lines, node::Dialect, value},
+    ignore,
+    ignore::Ignore,
 };
-use crate::model::{address::Address, constraint::Constraint, engine::Engine, finding::Position, version::Version};
+use crate::model::{
+    address::Address, constraint::Constraint, engine::Engine, hash::Hash, location::Region, version::Version,
+};
 
 pub const NAME: &str = ".terraform.lock.hcl";
 
@@ -17,15 +18,15 @@ pub const NAME: &str = ".terraform.lock.hcl";
 pub struct Locked {
     pub version: Version,
     pub constraints: Option<String>,
-    pub hashes: BTreeSet<String>,
-    pub position: Position,
+    pub hashes: BTreeSet<Hash>,
+    pub region: Region,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct LockFile {
     pub providers: BTreeMap<Address, Locked>,
     /// The first block whose address, version or constraints are not spelled as the engine insists.
-    pub misspelt: Option<Position>,
+    pub misspelt: Option<Region>,
     pub ignores: Vec<Ignore>,
 }
 
@@ -48,8 +49,8 @@ impl LockFile {
             let locked = Locked {
                 version,
                 constraints: block.body.string("constraints").map(String::from),
-                hashes: hashes.into_iter().collect(),
-                position: lines.position(block.node.key.start),
+                hashes: hashes.into_iter().map(Hash::from).collect(),
+                region: lines.region(block.node.key),
             };
             let is_normal = block.label(0) == Some(address.to_string().into())
                 && block.body.string("version") == Some(locked.version.to_string().into())
@@ -57,7 +58,7 @@ impl LockFile {
                     .constraints
                     .iter()
                     .all(|text| text.parse().is_ok_and(|parsed: Constraint| parsed.to_string() == *text));
-            misspelt = misspelt.or((!is_normal).then_some(locked.position));
+            misspelt = misspelt.or((!is_normal).then_some(locked.region));
             if providers.insert(address, locked).is_some() {
                 return Err(error("this provider is locked twice"));
             }
@@ -98,7 +99,7 @@ impl LockFile {
             };
             if !locked.hashes.is_empty() {
                 let hashes: String =
-                    locked.hashes.iter().map(|hash| format!("    {},\n", value::quoted(hash))).collect();
+                    locked.hashes.iter().map(|hash| format!("    {},\n", value::quoted(hash.as_str()))).collect();
                 out += &format!("  hashes = [\n{hashes}  ]\n");
             }
             out += "}\n";

@@ -1,9 +1,11 @@
 //! The two JSON documents of a network mirror. Keys that we do not know are kept.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::model::hash::Hash;
 
 pub const INDEX: &str = "index.json";
 
@@ -25,7 +27,7 @@ pub struct Archives {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Archive {
     #[serde(default)]
-    pub hashes: std::collections::BTreeSet<String>,
+    pub hashes: BTreeSet<Hash>,
     pub url: String,
     #[serde(flatten)]
     other: BTreeMap<String, Value>,

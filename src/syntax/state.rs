@@ -14,8 +14,8 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::{SyntaxError, config::Backend};
-use crate::model::{address::Address, finding::Position};
+use super::{config::Backend, error::SyntaxError};
+use crate::model::{address::Address, location::Region};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stored {
@@ -192,10 +192,6 @@ struct StubBackend {
     config: Option<BTreeMap<String, Value>>,
 }
 
-fn invalid(message: impl fmt::Display) -> SyntaxError {
-    SyntaxError { position: Position::START, message: message.to_string() }
-}
-
 /// `None` for an empty input, which the engine takes for no state.
 fn read(input: impl Read) -> Result<Option<File>, SyntaxError> {
     // PowerShell's `>` writes UTF-16 with a byte order mark.
@@ -210,12 +206,9 @@ fn read(input: impl Read) -> Result<Option<File>, SyntaxError> {
             serde_json::error::Category::Data => "it is not a Terraform state".to_owned(),
             serde_json::error::Category::Io => error.to_string(),
         };
-        SyntaxError {
-            position: Position { line: error.line().max(1) as u32, column: error.column().max(1) as u32 },
-            message,
-        }
+        SyntaxError { region: Region::point(error.line().max(1) as u32, error.column().max(1) as u32), message }
     })?;
-    if values.next().is_some() { Err(invalid("it has more text after its JSON object")) } else { Ok(file) }
+    if values.next().is_some() { Err(SyntaxError::whole("it has more text after its JSON object")) } else { Ok(file) }
 }
 
 pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
@@ -226,16 +219,19 @@ pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
         Some(4) => {}
         Some(3) => file.modules.into_iter().flatten().for_each(|module| tally.add_old(module)),
         Some(other) => {
-            return Err(invalid(format_args!("it has state format {other}, and provup reads formats 3 and 4")));
+            return Err(SyntaxError::whole(format_args!(
+                "it has state format {other}, and provup reads formats 3 and 4"
+            )));
         }
-        None => return Err(invalid("it is not a Terraform state")),
+        None => return Err(SyntaxError::whole("it is not a Terraform state")),
     }
     if file.backend.is_some() && tally.providers.is_empty() {
-        return Err(invalid("it records a backend's settings and is not a state"));
+        return Err(SyntaxError::whole("it records a backend's settings and is not a state"));
     }
     let mut providers = BTreeMap::new();
     for (text, count) in tally.providers {
-        let stored = Stored::parse(&text).ok_or_else(|| invalid("a resource in it has no valid provider address"))?;
+        let stored =
+            Stored::parse(&text).ok_or_else(|| SyntaxError::whole("a resource in it has no valid provider address"))?;
         if !stored.is_builtin() {
             *providers.entry(stored).or_default() += count;
         }

@@ -8,12 +8,10 @@ use std::{
 use hcl::edit::expr::{Expression, TraversalOperator};
 
 use super::{
-    SyntaxError,
-    document::{Dialect, Document},
-    layout::{self, Lines},
-    value,
+    error::SyntaxError,
+    hcl::{document::Document, layout, layout::Lines, node::Dialect, value},
 };
-use crate::model::{edit::Span, finding::Position};
+use crate::model::{edit::Span, location::Region};
 
 /// The answers to Terragrunt's path functions.
 pub struct Context<'a> {
@@ -29,7 +27,7 @@ pub struct Context<'a> {
 #[derive(Clone, Debug)]
 pub struct Generate {
     pub name: String,
-    pub position: Position,
+    pub region: Region,
     pub path: Option<String>,
     pub contents: Vec<u8>,
     pub keeps_existing: bool,
@@ -92,7 +90,7 @@ impl Reader<'_> {
         };
         Some(Generate {
             name: name.to_owned(),
-            position: Lines::new(text).position(at.start),
+            region: Lines::new(text).region(at),
             path: argument("path").and_then(|span| self.string(span)),
             contents: self.string(span).map_or_else(|| text[raw].to_vec(), String::into_bytes),
             keeps_existing: argument("if_exists").and_then(|span| self.string(span)).as_deref() == Some("skip"),

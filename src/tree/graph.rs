@@ -5,7 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Access, Module, ModuleId, Target, paths};
+use super::{
+    ModuleId,
+    module::{Access, Module, Target},
+    paths,
+};
 use crate::{
     model::{finding::Finding, rule::Rule},
     syntax::config::UseKind,

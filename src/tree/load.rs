@@ -10,17 +10,16 @@ use std::{
 use rayon::prelude::*;
 
 use super::{
-    Access, Excludes, Module, Tree, graph, paths,
+    Tree, graph,
+    module::{Access, Module},
+    paths,
     terragrunt::Unit,
-    walk::{self, Found, Listing},
+    walk,
+    walk::{Excludes, Found, Listing},
 };
 use crate::{
-    model::{
-        engine::Engine,
-        finding::{Finding, Location, listed},
-        rule::Rule,
-    },
-    syntax::lock_file::{self, LockFile},
+    model::{engine::Engine, finding::Finding, location::Location, rule::Rule, words::listed},
+    syntax::{lock_file, lock_file::LockFile},
 };
 
 pub struct Options<'a> {

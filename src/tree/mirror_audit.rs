@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use super::{mirror::Mirror, paths};
 use crate::{
     model::{
-        finding::{Finding, Location},
+        finding::Finding,
+        location::Location,
         package::{Form, Hashes, PackageId, is_executable_name},
         rule::Rule,
         version::Version,

@@ -2,30 +2,33 @@
 
 use std::{
     collections::BTreeMap,
-    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use super::{
-    ModuleId, Requirement, Root,
+    ModuleId,
     load::Reader,
     paths, requirements,
+    requirements::Requirement,
+    root::Root,
     terragrunt::Terragrunt,
-    walk::{self, ListedFile, Listing},
+    walk,
+    walk::{ListedFile, Listing},
 };
 use crate::{
     model::{
         address::{Address, Name, Source},
         core_constraint::CoreConstraint,
         engine::Engine,
-        finding::{Finding, Location, Position},
+        finding::Finding,
+        location::{Location, Region},
         rule::Rule,
     },
     syntax::{
-        SyntaxError,
         config::{BackendBlock, Config, Literal},
-        document::Dialect,
+        error::SyntaxError,
+        hcl::{layout::Style, node::Dialect},
         ignore::Ignore,
     },
 };
@@ -62,8 +65,8 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    pub fn at(&self, position: Position) -> Location {
-        Location::new(&self.path, position)
+    pub fn at(&self, region: Region) -> Location {
+        Location::new(&self.path, region)
     }
 }
 
@@ -132,7 +135,7 @@ pub struct Module {
     /// The `provup:ignore` comments of its files and lock file.
     pub ignores: Vec<(Arc<str>, Ignore)>,
     /// The habits of its files, for a new one to follow.
-    pub style: crate::syntax::layout::Style,
+    pub style: Style,
     pub(super) findings: Vec<Finding>,
     /// The names of its files, if they hold no resources or calls and so may exist only to be linked to.
     pub(super) fragments: Option<Vec<String>>,
@@ -141,14 +144,10 @@ pub struct Module {
 pub fn unreadable(path: &Arc<str>, error: &SyntaxError, help: &str) -> Finding {
     Finding::new(
         Rule::UnreadableFile,
-        Location::new(path, error.position),
+        Location::new(path, error.region),
         format!("cannot read this file: {error}"),
         help,
     )
-}
-
-pub fn io_failure(error: io::Error) -> SyntaxError {
-    SyntaxError { position: Position::START, message: error.to_string() }
 }
 
 const MEND: &str =
@@ -247,8 +246,8 @@ impl Module {
         let full = self.dir.join(&listed.name);
         let dialect = Dialect::of(&listed.name);
         let read = || {
-            let text = paths::read(&full).map_err(io_failure)?;
-            let target = listed.is_link.then(|| dunce::canonicalize(&full)).transpose().map_err(io_failure)?;
+            let text = paths::read(&full).map_err(SyntaxError::whole)?;
+            let target = listed.is_link.then(|| dunce::canonicalize(&full)).transpose().map_err(SyntaxError::whole)?;
             Ok((Config::parse(&text, dialect)?, text, target))
         };
         let (config, text, target) = match read() {
@@ -296,7 +295,7 @@ impl Module {
                 self.core_constraints.clear();
             }
             for literal in &file.config.required_versions {
-                let at = file.at(literal.position);
+                let at = file.at(literal.region);
                 match literal.text.as_deref().map(str::parse::<CoreConstraint>) {
                     Some(Ok(constraint)) => self.core_constraints.push((constraint, at)),
                     other => self.reject(requirements::invalid_constraint(at, literal, other.and_then(Result::err))),
@@ -325,7 +324,7 @@ impl Module {
         }
     }
 
-    /// The `required_version` that admits nothing from `0.minor` on.
+    /// The `required_version` that admits nothing from `0.minor()` on.
     pub fn pinned_before(&self, minor: u64) -> Option<&Location> {
         self.core_constraints.iter().find(|(constraint, _)| !constraint.allows_any_from(0, minor)).map(|(_, at)| at)
     }
@@ -334,7 +333,7 @@ impl Module {
         for (file, call) in files.iter().flat_map(|file| file.config.calls.iter().map(move |call| (file, call))) {
             let overridden = file.is_override.then(|| self.calls.iter().position(|known| known.name == call.name));
             let index = overridden.flatten().unwrap_or_else(|| {
-                let (name, at) = (call.name.clone(), file.at(call.position));
+                let (name, at) = (call.name.clone(), file.at(call.region));
                 self.calls.push(Call {
                     name,
                     at,
@@ -344,16 +343,16 @@ impl Module {
                 });
                 self.calls.len() - 1
             });
-            if let Some(Literal { text, position, .. }) = &call.source {
+            if let Some(Literal { text, region, .. }) = &call.source {
                 let source = text.as_ref().map(|text| text.replace('\\', "/"));
-                self.calls[index].at = file.at(*position);
+                self.calls[index].at = file.at(*region);
                 self.calls[index].local_source =
                     source.filter(|path| path.starts_with("./") || path.starts_with("../"));
             }
             if let Some(map) = &call.providers {
                 let mut handovers = Vec::new();
                 for handover in map {
-                    let at = file.at(handover.position);
+                    let at = file.at(handover.region);
                     let mut name = |text| requirements::local_name(text, &at, &mut self.findings);
                     if let (Some(child), Some(parent)) = (name(&handover.child), name(&handover.parent)) {
                         handovers.push((child, parent, at));

@@ -4,17 +4,14 @@ use std::{fs::File, io::Read, path::Path};
 
 use crate::{
     model::{
+        address::{Address, Name},
         package::{Form, LocalPackage, PREFIX, Place},
         platform::Platform,
+        version::Version,
     },
+    os::places::children,
     syntax::binary,
 };
-
-use crate::model::{
-    address::{Address, Name},
-    version::Version,
-};
-use crate::os::places::children;
 
 /// A provider that `init` installed in a root's data directory.
 #[derive(Clone, Debug)]

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Module, SourceFile};
+use super::module::{Module, SourceFile};
 use crate::{
     model::{
         address::{Address, Name, Source},
-        constraint::{self, Constraint, ConstraintError},
+        constraint,
+        constraint::{Constraint, ConstraintError},
         engine::Engine,
-        finding::{Finding, Location},
+        finding::Finding,
+        location::Location,
         rule::Rule,
+        words::listed,
     },
     syntax::config::{Entry, Literal, Use, UseKind},
 };
@@ -93,7 +96,7 @@ pub(super) fn gather(module: &mut Module, files: &[SourceFile], tests: &[SourceF
     let blocks = files
         .iter()
         .filter(|file| !file.is_override)
-        .flat_map(|file| file.config.requirements.iter().map(|b| file.at(b.position)));
+        .flat_map(|file| file.config.requirements.iter().map(|b| file.at(b.region)));
     module.mendable.extend(blocks.skip(1).map(|at| {
         let message = "this is the module's second `required_providers` block, and only 0.12 allowed that";
         Finding::new(Rule::MultipleBlocks, at, message, "run `provup upgrade` to merge them")
@@ -103,7 +106,7 @@ pub(super) fn gather(module: &mut Module, files: &[SourceFile], tests: &[SourceF
     for (file, used) in
         uses_in_effect(files).into_iter().chain(tests.filter(|(_, used)| used.kind == UseKind::ProviderBlock))
     {
-        let at = file.at(used.position);
+        let at = file.at(used.region);
         if let Some(known) = module.requirements.get_mut(used.name.as_str()) {
             known.add_use(used.kind, at);
         } else if let Some(name) = local_name(&used.name, &at, &mut module.findings) {
@@ -150,7 +153,7 @@ fn uses_in_effect(files: &[SourceFile]) -> Vec<(&SourceFile, &Use)> {
 
 impl Module {
     fn add_entry(&mut self, entry: &Entry, file: &SourceFile, engine: Engine) {
-        let at = file.at(entry.position);
+        let at = file.at(entry.region);
         let bound = entry.version.as_ref().and_then(|version| self.bound(&entry.name, version, file, false));
         let known_flaws = self.findings.len();
         let declared = entry.source.as_ref().and_then(|source| self.declared(source, file, engine));
@@ -190,14 +193,13 @@ impl Module {
             None => requirement.sourceless.push(at.clone()),
         }
         if sources.len() > 1 && !file.is_override {
-            let message =
-                format!("this module gives `{}` two sources: {}", entry.name, crate::model::finding::listed(sources));
+            let message = format!("this module gives `{}` two sources: {}", entry.name, listed(sources));
             self.reject(Finding::new(Rule::ConflictingSource, at, message, "remove one of the two entries"));
         }
     }
 
     fn declared(&mut self, literal: &Literal, file: &SourceFile, engine: Engine) -> Option<Declared> {
-        let at = file.at(literal.position);
+        let at = file.at(literal.region);
         let message = match literal.text.as_ref().map(|text| (text, text.parse::<Source>())) {
             Some((_, Ok(source))) if source.is_legacy() => return None,
             Some((text, Ok(source))) => {
@@ -216,7 +218,7 @@ impl Module {
     }
 
     fn bound(&mut self, name: &str, literal: &Literal, file: &SourceFile, in_provider_block: bool) -> Option<Bound> {
-        let at = file.at(literal.position);
+        let at = file.at(literal.region);
         if name == "terraform" {
             let help = "remove it; `required_version` constrains the engine itself";
             self.findings.push(Finding::new(

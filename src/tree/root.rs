@@ -10,12 +10,11 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    Module,
     load::Reader,
     mirror::Mirror,
-    module::{io_failure, unreadable},
-    paths,
-    plugins::{self, Installed},
+    module::{Module, unreadable},
+    paths, plugins,
+    plugins::Installed,
     walk::Listing,
 };
 use crate::{
@@ -25,9 +24,12 @@ use crate::{
     },
     syntax::{
         config::{Backend, BackendBlock},
-        document::{Dialect, Document},
-        lock_file::{self, LockFile},
-        state::{self, State, Stub},
+        error::SyntaxError,
+        hcl::{document::Document, node::Dialect},
+        lock_file,
+        lock_file::LockFile,
+        state,
+        state::{State, Stub},
     },
 };
 
@@ -128,8 +130,9 @@ impl Root {
     pub(super) fn read(mut listing: Listing, backend: Option<Backend>, module: &mut Module, reader: &Reader) -> Self {
         let lock = listing.lock.take().map(|text| {
             let (path, file) = (paths::shown_in(&module.path, lock_file::NAME), listing.dir.join(lock_file::NAME));
-            let parsed =
-                text.map_err(io_failure).and_then(|text| Ok((LockFile::parse(&text)?, text.as_slice().to_vec())));
+            let parsed = text
+                .map_err(SyntaxError::whole)
+                .and_then(|text| Ok((LockFile::parse(&text)?, text.as_slice().to_vec())));
             let help = "restore it from version control, or delete it and lock again";
             let (parsed, text) = parsed
                 .map_err(|error| module.give_up_on(&file, unreadable(&path, &error, help), reader.engine))
@@ -174,7 +177,7 @@ impl Root {
             let path = paths::relative(&file, reader.cwd);
             let parsed = match File::open(&file) {
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
-                opened => opened.map_err(io_failure).and_then(state::parse),
+                opened => opened.map_err(SyntaxError::whole).and_then(state::parse),
             };
             let help = "restore the state from a backup; no commands are given for it until then";
             let state =

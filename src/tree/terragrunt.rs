@@ -6,22 +6,24 @@ use std::{
 };
 
 use super::{
-    Bound, Module,
     load::Reader,
-    module::{io_failure, unreadable},
+    module::{Module, unreadable},
     paths,
-    requirements::Declared,
+    requirements::{Bound, Declared},
 };
 use crate::{
     model::{
         address::{Name, Source},
         engine::Engine,
-        finding::{Finding, Location},
+        finding::Finding,
+        location::Location,
     },
     syntax::{
         config::{Backend, Config, UseKind},
-        document::Dialect,
-        terragrunt::{self, Context, Generate},
+        error::SyntaxError,
+        hcl::node::Dialect,
+        terragrunt,
+        terragrunt::{Context, Generate},
     },
 };
 
@@ -63,7 +65,9 @@ fn parse(file: &Path, unit: &Path, reader: &Reader) -> Result<(Arc<str>, terragr
         find_in_parents: &|name| unit.ancestors().skip(1).map(|dir| dir.join(name)).find(|path| path.exists()),
         read: &|path| String::from_utf8(path.is_file().then(|| paths::read(path).ok())??).ok(),
     };
-    match paths::read(file).map_err(io_failure).and_then(|text| terragrunt::parse(&text, Dialect::of(&path), &context))
+    match paths::read(file)
+        .map_err(SyntaxError::whole)
+        .and_then(|text| terragrunt::parse(&text, Dialect::of(&path), &context))
     {
         Ok(parsed) => Ok((path, parsed)),
         Err(error) => {
@@ -111,7 +115,7 @@ impl Unit {
     pub fn attach(&self, module: &mut Module, reader: &Reader) {
         let mut is_remote = self.has_remote_state;
         for (path, generate) in &self.generates {
-            let at = Location::new(path, generate.position);
+            let at = Location::new(path, generate.region);
             if module.terragrunt.generated.iter().any(|known| known.at == at) {
                 continue;
             }

@@ -14,25 +14,27 @@ use super::{
     analysis::{Analysis, Need, RootView},
     change::Change,
     filter::ProviderFilter,
-    lock::{self, Locks},
-    supply::{self, Demand, Refusal, Supply},
+    lock,
+    lock::Locks,
+    supply,
+    supply::{Demand, Refusal, Supply},
 };
 use crate::{
     model::{
         address::Address,
         constraint::Constraint,
         edit::{Edit, Span, splice},
-        finding::{Finding, Location, Severity, count},
+        finding::Finding,
+        location::Location,
         platform::Platform,
-        rule::Rule,
+        rule::{Rule, Severity},
         version::Version,
+        words::{count, listed},
     },
     syntax::{
-        align,
         config::Config,
-        document::Dialect,
+        hcl::{align, node::Dialect, value},
         lock_file::{LockFile, Locked},
-        value,
     },
     tree::{Access, Bound, ModuleId, SourceFile},
 };
@@ -89,7 +91,7 @@ impl<'a> Site<'a> {
                 .entries()
                 .filter_map(|entry| entry.version.as_ref())
                 .chain(file.config.block_versions.iter().map(|block| &block.version));
-            literals.find(|literal| Some(literal.position) == bound.at.position).map(|literal| literal.span)
+            literals.find(|literal| Some(literal.region) == bound.at.region).map(|literal| literal.span)
         });
         let frozen = match file.map(|file| (file.access, file.link.as_ref().is_some_and(|link| link.leaves_scope))) {
             None => Some("what Terragrunt generates in"),
@@ -317,7 +319,7 @@ impl<'a> Planner<'_, 'a> {
                 "{} of {} in the old lock file belonged to no package that could be found, so a platform may be lost; the new one has {}",
                 count(unknown, "h1: checksum"),
                 supply.facts.short(&demand.address),
-                crate::model::finding::listed(&platforms)
+                listed(&platforms)
             );
             Finding::new(Rule::LockPlatforms, demand.locked_at(), message, "set `platforms` in provup.toml, and run `provup lock`").into_warning()
         });

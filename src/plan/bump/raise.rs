@@ -28,14 +28,15 @@ pub fn raise(text: &str, target: &Version, highest: &Version, eagerly: bool) -> 
 fn raised(term: &Term, target: &Version, eagerly: bool) -> Option<String> {
     let blocks = !term.holds(target);
     let cut = Version::new(
-        target.major,
-        if term.precision > 1 { target.minor } else { 0 },
-        if term.precision > 2 { target.patch } else { 0 },
+        target.major(),
+        if term.precision > 1 { target.minor() } else { 0 },
+        if term.precision > 2 { target.patch() } else { 0 },
     );
     match term.op {
         _ if *target < term.version => None,
         Op::Exact | Op::AtMost if blocks => {
-            let needed = if target.patch > 0 || target.is_prerelease() { 3 } else { 1 + usize::from(target.minor > 0) };
+            let needed =
+                if target.patch() > 0 || target.is_prerelease() { 3 } else { 1 + usize::from(target.minor() > 0) };
             Some(target.spelled(term.precision.max(needed)))
         }
         Op::Pessimistic | Op::AtLeast if (blocks || eagerly) && cut > term.version && !target.is_prerelease() => {
@@ -43,10 +44,10 @@ fn raised(term: &Term, target: &Version, eagerly: bool) -> Option<String> {
         }
         // The next boundary of the same kind: `< 5.0` was about major versions, `< 5.3` about minor ones.
         Op::Below if blocks => Some(
-            match (term.version.minor, term.version.patch) {
-                (0, 0) => Version::new(target.major + 1, 0, 0),
-                (_, 0) => Version::new(target.major, target.minor + 1, 0),
-                _ => Version::new(target.major, target.minor, target.patch + 1),
+            match (term.version.minor(), term.version.patch()) {
+                (0, 0) => Version::new(target.major() + 1, 0, 0),
+                (_, 0) => Version::new(target.major(), target.minor() + 1, 0),
+                _ => Version::new(target.major(), target.minor(), target.patch() + 1),
             }
             .spelled(term.precision),
         ),

@@ -8,8 +8,8 @@ use crate::{
     model::{
         address::Address,
         constraint::{Constraint, Op},
-        finding::listed,
         version::Version,
+        words::listed,
     },
     plan::{
         Facts,
@@ -104,10 +104,10 @@ impl<'p, 'a> Party<'p, 'a> {
         };
         if !options.major && options.to.is_none() {
             let (newest, major) =
-                (party.candidates.last().cloned(), party.current.as_ref().map(|current| current.major));
-            party.candidates.retain(|version| major.is_none_or(|major| version.major == major));
-            party.next_major = newest.filter(|newest| major.is_some_and(|major| newest.major > major));
-            if pins().any(|term| term.op != Op::AtLeast && Some(term.version.major) < major) {
+                (party.candidates.last().cloned(), party.current.as_ref().map(|current| current.major()));
+            party.candidates.retain(|version| major.is_none_or(|major| version.major() == major));
+            party.next_major = newest.filter(|newest| major.is_some_and(|major| newest.major() > major));
+            if pins().any(|term| term.op != Op::AtLeast && Some(term.version.major()) < major) {
                 party.restrict(
                     |_| false,
                     || "its constraints name different major versions, which only --major may settle".to_owned(),

@@ -6,10 +6,11 @@ use super::{Options, Report};
 use crate::{
     model::{
         address::Address,
-        finding::{Location, Position, listed},
+        location::{Location, Region},
         package::PackageError,
         platform::Platform,
         rule::Rule,
+        words::listed,
     },
     plan::{
         advice::Hits,
@@ -35,9 +36,9 @@ pub fn judge_entry(
     let source = || supply.facts.short(address);
     let Some((locked, is_own)) = file.entry(address) else {
         let message = format!("this lock file lacks {}, which {} requires", source(), need.at());
-        return report.add(Rule::LockStale, &Location::new(path, Position::START), message, "run `provup lock`");
+        return report.add(Rule::LockStale, &Location::new(path, Region::START), message, "run `provup lock`");
     };
-    let at = Location::new(path, locked.position);
+    let at = Location::new(path, locked.region);
     if !need.constraint.allows(&locked.version) {
         let wanted = if need.constraint.is_empty() {
             "is a prerelease that no constraint names".to_owned()
@@ -69,8 +70,7 @@ pub fn judge_entry(
         );
     } else if verdicts.iter().any(|(_, verdict)| verdict.is_none()) {
         // With no package to compare, counting still shows some gaps: an `h1:` is of one platform.
-        match locked.hashes.iter().all(|hash| hash.starts_with("h1:")) && locked.hashes.len() < options.platforms.len()
-        {
+        match locked.hashes.iter().all(|hash| hash.is_h1()) && locked.hashes.len() < options.platforms.len() {
             true => report.add(
                 Rule::LockPlatforms,
                 &at,
@@ -92,16 +92,16 @@ fn is_covered(supply: Supply, demand: &Demand, locked: &Locked, platform: &Platf
     if locked.hashes.is_empty() {
         return Some(false);
     }
-    let order = supply.order(demand, &locked.version, platform);
-    let has_h1 = locked.hashes.iter().any(|hash| hash.starts_with("h1:"));
-    if order.local.is_none() && !supply.is_offline && !supply.facts.is_local_only(&demand.address) {
-        match supply.checksums.get(&order.id)? {
+    let request = supply.request(demand, &locked.version, platform);
+    let has_h1 = locked.hashes.iter().any(|hash| hash.is_h1());
+    if request.local.is_none() && !supply.is_offline && !supply.facts.is_local_only(&demand.address) {
+        match supply.checksums.get(&request.id)? {
             Ok(published) if !published.is_disjoint(&locked.hashes) => return Some(true),
             Ok(published) if !has_h1 && !published.is_empty() => return Some(false),
             _ => {}
         }
     }
-    match supply.package(&order)? {
+    match supply.package(&request)? {
         Ok(package) => Some(package.hashes.pass(&locked.hashes)),
         // `no-matching-release` reports that.
         Err(PackageError::NotPublished) => Some(true),
@@ -110,15 +110,15 @@ fn is_covered(supply: Supply, demand: &Demand, locked: &Locked, platform: &Platf
 }
 
 pub fn judge_files(analysis: &Analysis, view: &RootView, report: &mut Report) {
-    if let Some((path, position)) =
+    if let Some((path, region)) =
         view.root.lock.as_ref().and_then(|lock| Some((&lock.path, lock.file.as_ref()?.misspelt?)))
     {
         let message =
             "the engine rejects this block: its address, version or constraints are not in normal form".to_owned();
-        report.add(Rule::UnreadableFile, &Location::new(path, position), message, "run `provup lock`");
+        report.add(Rule::UnreadableFile, &Location::new(path, region), message, "run `provup lock`");
     }
     for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
-        let at = Location::new(&file.path, Position::START);
+        let at = Location::new(&file.path, Region::START);
         let legacy = summary.providers.keys().filter_map(|stored| match stored {
             Stored::Bare(name) => Some(format!("-/{name}")),
             Stored::Full(address) => address.is_legacy().then(|| format!("-/{}", address.kind)),
@@ -153,7 +153,7 @@ pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
                 format!("{source} is locked at {} here, and at {} in {leader}", locked.version, newest.version);
             report.add(
                 Rule::VersionDrift,
-                &Location::new(path, locked.position),
+                &Location::new(path, locked.region),
                 message,
                 format!("run `provup bump --provider {source} --to {}`", newest.version),
             );

@@ -11,17 +11,20 @@ use rayon::prelude::*;
 use super::{
     advice,
     analysis::{Analysis, RootView},
-    supply::{self, Supply},
+    supply,
+    supply::Supply,
 };
 use crate::{
     model::{
         address::{Address, SourcePattern},
         constraint::Constraint,
-        finding::{Finding, Location, Severity},
+        finding::Finding,
+        location::Location,
         platform::Platform,
-        rule::Rule,
+        rule::{Rule, Severity},
         version::Version,
     },
+    syntax::ignore::Ignore,
     tree::{Access, ModuleId, Tree},
 };
 
@@ -146,7 +149,7 @@ fn silence(tree: &Tree, report: &mut Report) {
         {
             report.add(
                 Rule::UnusedOption,
-                &Location::new(path, ignore.position),
+                &Location::new(path, ignore.region),
                 format!("this comment silences nothing: {unknown}"),
                 "write `# provup:ignore RULE`, with an id from docs/rules.md",
             );
@@ -156,9 +159,9 @@ fn silence(tree: &Tree, report: &mut Report) {
     let excluded: BTreeSet<&str> =
         files.filter(|file| file.access == Access::Excluded).map(|file| &*file.path).collect();
     report.findings.retain(|finding| {
-        let Some(Location { path, position: Some(position) }) = &finding.at else { return true };
-        let covers = |ignore: &&crate::syntax::ignore::Ignore| {
-            ignore.lines.contains(&position.line) && ignore.rules.iter().any(|id| id == finding.rule.id())
+        let Some(Location { path, region: Some(region) }) = &finding.at else { return true };
+        let covers = |ignore: &&Ignore| {
+            ignore.lines.contains(&region.line) && ignore.rules.iter().any(|id| id == finding.rule.id())
         };
         let is_of_the_code = matches!(
             finding.rule,

@@ -5,11 +5,12 @@ use crate::{
     model::{
         address::Address,
         constraint::Constraint,
-        finding::{Finding, Severity, listed},
+        finding::Finding,
         lookup::Answer,
         package::Place,
-        rule::Rule,
+        rule::{Rule, Severity},
         version::Version,
+        words::listed,
     },
     plan::{
         Facts,
@@ -31,7 +32,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
     // Nobody lags behind a release that the policy forbids.
     let best = options.allowed_versions.get(address).map_or(newest, newest_that);
     let lag = gets.zip(best).filter(|(gets, newest)| newest.precedence(gets).is_gt()).map(|(gets, newest)| {
-        match (gets.major == newest.major, gets.minor == newest.minor) {
+        match (gets.major() == newest.major(), gets.minor() == newest.minor()) {
             (false, _) => Lag::Major,
             (true, false) => Lag::Minor,
             (true, true) => Lag::Patch,

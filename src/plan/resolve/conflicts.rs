@@ -6,7 +6,8 @@ use super::{Choice, Meaning, graph::Graph, round::Sides};
 use crate::{
     model::{
         address::{Address, Name},
-        finding::{Finding, Location},
+        finding::Finding,
+        location::Location,
         rule::Rule,
     },
     plan::Facts,

@@ -115,7 +115,7 @@ pub fn has_release(facts: Facts, address: &Address, constraint: &Constraint) -> 
                 Some(first) => constraint.allows_any_from(&first),
                 None => {
                     constraint.is_empty()
-                        || !facts.answers.failures.contains_key(address)
+                        || facts.answers.failure(address).is_none()
                         || facts.catalogue().providers(&address.kind).any(|row| row.address == *address)
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Choice, Defaults, Evidence, Meaning, conflicts, graph::Graph};
+use super::{Choice, Evidence, Meaning, conflicts, defaults::Defaults, graph::Graph};
 use crate::{
     model::{
         address::{Address, Name},

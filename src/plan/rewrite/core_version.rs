@@ -1,12 +1,11 @@
 //! Widens `required_version` for the engine that is to run the module.
 
-use super::{draft::replace_string, module::Rewriter};
-use crate::model::{
-    core_constraint::CoreConstraint,
-    edit::Edit,
-    finding::{Finding, Location},
-    rule::Rule,
-    version::Version,
+use super::module::Rewriter;
+use crate::{
+    model::{
+        core_constraint::CoreConstraint, edit::Edit, finding::Finding, location::Location, rule::Rule, version::Version,
+    },
+    syntax::entry_edits::replace_string,
 };
 
 impl Rewriter<'_> {
@@ -20,7 +19,7 @@ impl Rewriter<'_> {
                     continue;
                 };
                 let mut warn = |rule, message: String, help: &str| {
-                    self.findings.push(Finding::new(rule, Location::new(&file.path, literal.position), message, help));
+                    self.findings.push(Finding::new(rule, Location::new(&file.path, literal.region), message, help));
                 };
                 if !constraint.allows_any_from(0, 12) {
                     let help = "that command cannot read upgraded code: run it with Terraform 0.12 on the module as it was, then run this again";

@@ -3,20 +3,17 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::{
-    json::Json,
-    native::{Native, NewEntry},
-};
 use crate::{
     model::{
         edit::{Edit, splice},
-        finding::{Finding, Location, Position},
+        finding::Finding,
+        location::{Location, Region},
         rule::Rule,
     },
     syntax::{
-        config::{Config, Literal},
-        document::Dialect,
-        value,
+        config::Config,
+        entry_edits::NewEntry,
+        hcl::{json_edits::Json, native_edits::Native, node::Dialect},
     },
     tree::{Access, SourceFile},
 };
@@ -111,7 +108,7 @@ impl<'a> Draft<'a> {
 
     fn at(&self) -> Location {
         let block = self.base.and_then(|base| base.config.requirements.first());
-        Location::new(&self.path, block.map_or(Position::START, |block| block.position))
+        Location::new(&self.path, block.map_or(Region::START, |block| block.region))
     }
 
     /// The finding for a change that this file's freedom does not allow.
@@ -144,10 +141,4 @@ impl<'a> Draft<'a> {
         let message = format!("this file cannot be rewritten safely: {why}");
         Finding::new(Rule::CannotRewrite, self.at(), message, "make the change by hand; the module was left as it is")
     }
-}
-
-/// The edit that gives a literal a new value. Sources and constraints need no escapes that
-/// the two dialects would write differently.
-pub fn replace_string(literal: &Literal, text: &str) -> Edit {
-    Edit::replace(literal.span, value::quoted(text))
 }

@@ -6,7 +6,6 @@ use memchr::memmem;
 use super::{
     draft::{Draft, Freedom},
     module::Rewriter,
-    native::NewEntry,
 };
 use crate::{
     model::{
@@ -15,9 +14,12 @@ use crate::{
         finding::Finding,
     },
     syntax::{
-        config::{Entry, RequirementsBlock},
-        document::Dialect,
-        layout::{blanks_after, line_start, newline_at},
+        config::{Entry, Literal, RequirementsBlock},
+        entry_edits::NewEntry,
+        hcl::{
+            layout::{blanks_after, line_start, newline_at},
+            node::Dialect,
+        },
     },
 };
 
@@ -58,7 +60,7 @@ impl Rewriter<'_> {
                 "merging its `required_providers` block would lose a comment or `configuration_aliases`",
             ));
         }
-        let text = |literal: &Option<crate::syntax::config::Literal>| literal.as_ref()?.text.clone();
+        let text = |literal: &Option<Literal>| literal.as_ref()?.text.clone();
         for (entry, version) in repeated.iter().filter_map(|entry| Some((entry, text(&entry.version)?))) {
             constraint::append(
                 self.extra.entry(entry.name.clone()).or_default(),

@@ -2,10 +2,8 @@
 
 mod core_version;
 mod draft;
-mod json;
 mod merge;
 mod module;
-mod native;
 mod obstacles;
 mod verify;
 

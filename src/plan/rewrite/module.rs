@@ -8,23 +8,23 @@ use std::{
 
 use super::{
     Request,
-    draft::{Draft, Freedom, replace_string},
-    native::NewEntry,
+    draft::{Draft, Freedom},
     obstacles, verify,
 };
 use crate::{
     model::{
         address::{Address, Name, Source},
         constraint,
-        finding::{Finding, Location},
+        finding::Finding,
+        location::Location,
         rule::Rule,
         version::Version,
     },
     plan::{Facts, analysis::Analysis, change::Change},
     syntax::{
-        align,
         config::{BlockVersion, Config, Entry, Literal},
-        document::Dialect,
+        entry_edits::{NewEntry, replace_string},
+        hcl::{align, node::Dialect},
     },
     tree::{Access, Module, ModuleId, paths},
 };
@@ -275,12 +275,12 @@ impl Rewriter<'_> {
                     leaving.push(number);
                     continue;
                 };
-                let position = file.base.map_or(block, |base| &base.config.block_versions[number]).version.position;
+                let region = file.base.map_or(block, |base| &base.config.block_versions[number]).version.region;
                 let message = format!("`version` stays in the provider block of `{}`: {reason}", block.name);
                 let help = "it still works; move it into `required_providers` by hand to silence the engine's warning";
                 self.findings.push(Finding::new(
                     Rule::ProviderBlockVersion,
-                    Location::new(&file.path, position),
+                    Location::new(&file.path, region),
                     message,
                     help,
                 ));
@@ -300,7 +300,7 @@ impl Rewriter<'_> {
         for bound in unsourced.flat_map(|requirement| &requirement.bounds) {
             let mut terms = bound.text.split(',').filter_map(|term| term.parse::<constraint::Term>().ok());
             if let Some(term) = terms.find(|term| term.op == constraint::Op::Pessimistic && term.precision == 1) {
-                let major = term.version.major;
+                let major = term.version.major();
                 let message = format!(
                     "`~> {major}` allowed every later major version on 0.12, and from 0.13 on allows only {major}.x"
                 );

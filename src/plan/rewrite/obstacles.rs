@@ -4,9 +4,11 @@ use super::module::Rewriter;
 use crate::{
     model::{
         address::{Address, Name},
-        finding::{Finding, Location},
+        finding::Finding,
+        location::Location,
         rule::Rule,
         version::Version,
+        words::listed,
     },
     plan::analysis::{Analysis, current},
     tree::{Access, ModuleId},
@@ -60,10 +62,7 @@ pub fn read_only(analysis: &Analysis, id: ModuleId, target: Option<&Version>) ->
 
 fn collision(rewriter: &Rewriter, at: &Location, problem: String) -> Finding {
     let wanted = rewriter.sources.iter().map(|(name, address)| format!("{name} = {}", rewriter.facts.short(address)));
-    let help = format!(
-        "the module was left as it is; make the change there by hand (sources: {})",
-        crate::model::finding::listed(wanted)
-    );
+    let help = format!("the module was left as it is; make the change there by hand (sources: {})", listed(wanted));
     Finding::new(
         Rule::TerragruntGenerate,
         at.clone(),

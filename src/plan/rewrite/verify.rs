@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use super::module::{Rewriter, mended};
 use crate::{
     model::{constraint::Constraint, edit::Span},
-    syntax::{config::Literal, document::Dialect, layout},
+    syntax::{
+        config::Literal,
+        hcl::{layout, node::Dialect},
+    },
 };
 
 /// Says what differs, if anything does.

@@ -6,8 +6,8 @@ use jsonc_parser::{
     common::Ranged,
 };
 
-use super::{SyntaxError, document::Node, expression::Item, outline::MAX_ITEMS};
-use crate::model::edit::Span;
+use super::node::{Item, MAX_ITEMS, Node};
+use crate::{model::edit::Span, syntax::error::SyntaxError};
 
 const STRICT: ParseOptions = ParseOptions {
     allow_comments: false,

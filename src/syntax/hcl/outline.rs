@@ -1,13 +1,10 @@
 //! Finds the blocks and arguments of a native HCL file, with their spans.
 
 use super::{
-    document::Node,
+    node::{MAX_ITEMS, Node},
     scanner::{Fault, Scan, Scanner, starts_name},
 };
 use crate::model::edit::Span;
-
-/// Keeps the outline's memory in bounds, however dense the file.
-pub const MAX_ITEMS: usize = 1_000_000;
 
 impl Scanner<'_> {
     /// Reads items up to the end of the file, or through the brace that closes `block`.

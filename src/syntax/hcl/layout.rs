@@ -1,9 +1,9 @@
 //! Lines, indentation and line ends: the habits of a file, which new text follows.
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
 use super::scanner::Scanner;
-use crate::model::{edit::Span, finding::Position};
+use crate::model::{edit::Span, location::Region};
 
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -11,29 +11,36 @@ pub const BOM: &[u8] = b"\xef\xbb\xbf";
 pub struct Lines<'a> {
     text: &'a [u8],
     offset: usize,
-    position: Position,
+    region: Region,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text, offset: line_start(text, 0), position: Position::START }
+        Self { text, offset: line_start(text, 0), region: Region::START }
     }
 
-    pub fn position(&mut self, offset: usize) -> Position {
+    pub fn point(&mut self, offset: usize) -> Region {
         let offset = offset.clamp(line_start(self.text, 0), self.text.len());
         let between = &self.text[self.offset.min(offset)..self.offset.max(offset)];
         let lines = memchr_iter(b'\n', between).count() as u32;
-        let Position { line, column } = self.position;
-        self.position = match (lines, offset >= self.offset) {
-            (0, true) => Position { line, column: column + width(between) as u32 },
-            (0, false) => Position { line, column: column - width(between) as u32 },
-            (_, forward) => Position {
-                line: if forward { line + lines } else { line - lines },
-                column: 1 + width(&self.text[line_start(self.text, offset)..offset]) as u32,
-            },
+        let Region { line, column, .. } = self.region;
+        self.region = match (lines, offset >= self.offset) {
+            (0, true) => Region::point(line, column + width(between) as u32),
+            (0, false) => Region::point(line, column - width(between) as u32),
+            (_, forward) => Region::point(
+                if forward { line + lines } else { line - lines },
+                1 + width(&self.text[line_start(self.text, offset)..offset]) as u32,
+            ),
         };
         self.offset = offset;
-        self.position
+        self.region
+    }
+
+    /// The part of `span` that lies on its first line.
+    pub fn region(&mut self, span: Span) -> Region {
+        let text = &self.text[span];
+        let first_line = &text[..memchr2(b'\r', b'\n', text).unwrap_or(text.len())];
+        Region { width: width(first_line) as u32, ..self.point(span.start) }
     }
 }
 
@@ -151,7 +158,7 @@ mod tests {
         let text = "\u{feff}aé=1\r\nxx\nz".as_bytes();
         let mut lines = Lines::new(text);
         for (offset, line, column) in [(6, 1, 3), (13, 3, 1), (11, 2, 2), (10, 2, 1), (0, 1, 1)] {
-            assert_eq!(lines.position(offset), Position { line, column }, "{offset}");
+            assert_eq!(lines.point(offset), Region::point(line, column), "{offset}");
         }
     }
 }

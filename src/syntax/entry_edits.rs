@@ -1,17 +1,16 @@
-//! The splices that change native HCL. New lines take the indentation and line ends around them.
+//! The splices that write `required_providers`, in both dialects.
 
-use crate::{
-    model::edit::{Edit, Span},
-    syntax::{
-        config::{Entry, RequirementsBlock},
-        document::Node,
-        layout::{
-            self, Style, after_comments, begins_line, blanks_after, blanks_before, indent_at, line_start, newline_at,
-            next_line,
-        },
+use super::{
+    config::{Entry, Literal, RequirementsBlock},
+    hcl::{
+        json_edits::Json,
+        layout::{Style, after_comments, blanks_after, blanks_before, indent_at, line_start, newline_at, next_line},
+        native_edits::Native,
+        node::Node,
         value::quoted,
     },
 };
+use crate::model::edit::{Edit, Span};
 
 pub struct NewEntry {
     pub name: String,
@@ -19,42 +18,7 @@ pub struct NewEntry {
     pub version: Option<String>,
 }
 
-pub struct Native<'a> {
-    pub text: &'a [u8],
-    pub style: &'a Style,
-}
-
 impl Native<'_> {
-    /// The indentation of what is inside the braces at `braces`.
-    pub fn inner_indent(&self, braces: Span) -> String {
-        let first =
-            (braces.start + 1..braces.end).find(|&at| !self.text[at].is_ascii_whitespace()).unwrap_or(braces.end - 1);
-        match first < braces.end - 1 && begins_line(self.text, first) {
-            true => indent_at(self.text, first).to_owned(),
-            false => format!("{}{}", indent_at(self.text, braces.start), self.style.step),
-        }
-    }
-
-    /// Puts the braces of a one-line block or empty object on lines of their own.
-    pub fn unfold(&self, braces: Span) -> Vec<Edit> {
-        let (text, close) = (self.text, braces.end - 1);
-        let (newline, outer) = (newline_at(text, braces.start), indent_at(text, braces.start));
-        let mut edits = Vec::new();
-        let opening = blanks_after(text, braces.start + 1);
-        if opening.end < close && !after_comments(text, braces.start + 1).1 {
-            edits.push(Edit::replace(opening, format!("{newline}{outer}{}", self.style.step)));
-        }
-        if !begins_line(text, close) {
-            edits.push(Edit::replace(blanks_before(text, close), format!("{newline}{outer}")));
-        }
-        edits
-    }
-
-    /// Adds whole lines at the end of an unfolded block.
-    pub fn append(&self, braces: Span, lines: impl Into<Vec<u8>>) -> Edit {
-        Edit::insert(line_start(self.text, braces.end - 1), lines)
-    }
-
     pub fn add_source(&self, entry: &Entry, source: &str) -> Vec<Edit> {
         let (text, node, source) = (self.text, entry.node, quoted(source));
         let newline = newline_at(text, node.key.start);
@@ -148,50 +112,42 @@ impl Native<'_> {
         let gap = if terraform.descendants == 0 || self.is_blank_line(last_line) { "" } else { newline };
         self.append(braces, format!("{gap}{indent}required_providers {{{newline}{indent}}}{newline}"))
     }
+}
 
-    fn is_blank_line(&self, start: usize) -> bool {
-        start < self.text.len() && self.text[start..next_line(self.text, start)].trim_ascii().is_empty()
+impl Json<'_> {
+    pub fn add_source(&self, block: &RequirementsBlock, entry: &Entry, source: &str) -> Vec<Edit> {
+        let (value, source) = (entry.node.value, format!("\"source\": {}", quoted(source)));
+        if entry.items.is_none() {
+            let (inner, outer) = self.nested(&self.gap(block.node.value));
+            return vec![
+                Edit::insert(value.start, format!("{{{inner}{source},{inner}\"version\": ")),
+                Edit::insert(value.end, format!("{outer}}}")),
+            ];
+        }
+        vec![match self.is_empty(value) {
+            true => self.append(value, &[source]),
+            false => Edit::insert(value.start + 1, format!("{}{source},", self.gap(value))),
+        }]
     }
 
-    /// The span that goes with an item, and the comments in it that must stay.
-    pub fn removal(&self, node: &Node) -> (Span, Vec<u8>) {
-        let text = self.text;
-        // Only 0.11 allowed a comma here.
-        let end = if text.get(node.line_end) == Some(&b',') {
-            after_comments(text, node.line_end + 1).0
-        } else {
-            node.line_end
+    pub fn add_version(&self, entry: &Entry, version: &str) -> Edit {
+        self.append(entry.node.value, &[format!("\"version\": {}", quoted(version))])
+    }
+
+    pub fn add_entries(&self, block: &RequirementsBlock, entries: &[NewEntry]) -> Edit {
+        let (inner, outer) = self.nested(&self.gap(block.node.value));
+        let property = |entry: &NewEntry| {
+            let values = [("source", &entry.source), ("version", &entry.version)];
+            let items =
+                values.iter().filter_map(|(key, value)| Some(format!("{inner}\"{key}\": {}", quoted(value.as_ref()?))));
+            format!("{}: {{{}{outer}}}", quoted(&entry.name), items.collect::<Vec<_>>().join(","))
         };
-        let item = Span::new(node.key.start, end);
-        let separator = format!("{}{}", newline_at(text, item.start), indent_at(text, item.start));
-        let (begins, ends) = (begins_line(text, item.start), after_comments(text, end).1);
-        let comments: Vec<_> = layout::comments(text, item).into_iter().map(|comment| &text[comment]).collect();
-        match comments.is_empty() {
-            false if ends => (item, comments.join(separator.as_bytes())),
-            false => (item, [comments.join(&b' '), vec![b' ']].concat()),
-            true if begins && ends => (Span::new(line_start(text, item.start), next_line(text, end)), Vec::new()),
-            true if begins => (item, Vec::new()),
-            true if ends || text[end] == b'}' => (Span::new(blanks_before(text, item.start).start, end), Vec::new()),
-            true => (item, Vec::new()),
-        }
+        self.append(block.node.value, &entries.iter().map(property).collect::<Vec<_>>())
     }
+}
 
-    pub fn remove_argument(&self, node: &Node) -> Edit {
-        let (span, kept) = self.removal(node);
-        Edit::replace(span, kept)
-    }
-
-    /// Removes a block along with the blank line that set it apart.
-    pub fn remove_block(&self, node: &Node) -> Edit {
-        let (mut span, kept) = self.removal(node);
-        if kept.is_empty() && span.start == line_start(self.text, span.start) {
-            let previous = (span.start > line_start(self.text, 0)).then(|| line_start(self.text, span.start - 1));
-            match previous.filter(|&start| self.is_blank_line(start)) {
-                Some(start) => span.start = start,
-                None if self.is_blank_line(span.end) => span.end = next_line(self.text, span.end),
-                None => {}
-            }
-        }
-        Edit::replace(span, kept)
-    }
+/// The edit that gives a literal a new value. Sources and constraints need no escapes that
+/// the two dialects would write differently.
+pub fn replace_string(literal: &Literal, text: &str) -> Edit {
+    Edit::replace(literal.span, quoted(text))
 }

@@ -1,15 +1,11 @@
 //! Checks and passes over native HCL expressions without building them.
 //! Chains of operators are loops, so only brackets and templates use the stack.
 
-use super::scanner::{Fault, Scan, Scanner, starts_name};
+use super::{
+    node::Item,
+    scanner::{Fault, Scan, Scanner, starts_name},
+};
 use crate::model::edit::Span;
-
-/// One `key = value` of an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Item {
-    pub key: Span,
-    pub value: Span,
-}
 
 impl Scanner<'_> {
     /// Passes one expression and the blanks after it. Inside brackets, line ends are blanks.

@@ -7,7 +7,7 @@ use hcl::edit::{
     template::{Element, Template},
 };
 
-use super::{document::Dialect, scanner::Scanner};
+use super::{node::Dialect, scanner::Scanner};
 
 /// hcl-edit recurses on every operator and bracket. No constant comes near this many.
 const MAX_WEIGHT: usize = 24;
@@ -85,18 +85,6 @@ pub fn quoted(text: &str) -> String {
         _ => c.to_string(),
     };
     format!("\"{}\"", text.chars().map(escape).collect::<String>().replace("${", "$${").replace("%{", "%%{"))
-}
-
-/// `path` for a URL: only unreserved bytes and `/` stand for themselves.
-pub fn percent_encoded(path: &str) -> String {
-    let escape = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    path.bytes().map(escape).collect()
 }
 
 #[cfg(test)]

@@ -1,15 +1,10 @@
 //! The splices that change `.tf.json`. New text is laid out like the text around it.
 
-use super::native::NewEntry;
-use crate::{
-    model::edit::{Edit, Span},
-    syntax::{
-        config::{Entry, RequirementsBlock},
-        document::Node,
-        layout::{Style, indent_at, newline_at},
-        value::quoted,
-    },
+use super::{
+    layout::{Style, indent_at, newline_at},
+    node::Node,
 };
+use crate::model::edit::{Edit, Span};
 
 pub struct Json<'a> {
     pub text: &'a [u8],
@@ -27,12 +22,12 @@ impl Json<'_> {
         self.text.len() - self.text[at..].trim_ascii_start().len()
     }
 
-    fn is_empty(&self, braces: Span) -> bool {
+    pub fn is_empty(&self, braces: Span) -> bool {
         self.after(braces.start + 1) == braces.end - 1
     }
 
     /// The white space that comes before each property of an object.
-    fn gap(&self, braces: Span) -> String {
+    pub fn gap(&self, braces: Span) -> String {
         match self.is_empty(braces) {
             true if self.text[..braces.start].contains(&b'\n') => {
                 format!(
@@ -48,47 +43,17 @@ impl Json<'_> {
     }
 
     /// What goes before the properties, and before the closing brace, of an object that stands after `gap`.
-    fn nested(&self, gap: &str) -> (String, String) {
+    pub fn nested(&self, gap: &str) -> (String, String) {
         (if gap.contains('\n') { format!("{gap}{}", self.style.step) } else { gap.to_owned() }, gap.to_owned())
     }
 
-    fn append(&self, braces: Span, properties: &[String]) -> Edit {
+    pub fn append(&self, braces: Span, properties: &[String]) -> Edit {
         let gap = self.gap(braces);
         let list = properties.iter().map(|property| format!("{gap}{property}")).collect::<Vec<_>>().join(",");
         match self.is_empty(braces) {
             true => Edit::replace(braces, format!("{{{list}{}}}", gap.strip_suffix(&self.style.step).unwrap_or(&gap))),
             false => Edit::insert(self.before(braces.end - 1), format!(",{list}")),
         }
-    }
-
-    pub fn add_source(&self, block: &RequirementsBlock, entry: &Entry, source: &str) -> Vec<Edit> {
-        let (value, source) = (entry.node.value, format!("\"source\": {}", quoted(source)));
-        if entry.items.is_none() {
-            let (inner, outer) = self.nested(&self.gap(block.node.value));
-            return vec![
-                Edit::insert(value.start, format!("{{{inner}{source},{inner}\"version\": ")),
-                Edit::insert(value.end, format!("{outer}}}")),
-            ];
-        }
-        vec![match self.is_empty(value) {
-            true => self.append(value, &[source]),
-            false => Edit::insert(value.start + 1, format!("{}{source},", self.gap(value))),
-        }]
-    }
-
-    pub fn add_version(&self, entry: &Entry, version: &str) -> Edit {
-        self.append(entry.node.value, &[format!("\"version\": {}", quoted(version))])
-    }
-
-    pub fn add_entries(&self, block: &RequirementsBlock, entries: &[NewEntry]) -> Edit {
-        let (inner, outer) = self.nested(&self.gap(block.node.value));
-        let property = |entry: &NewEntry| {
-            let values = [("source", &entry.source), ("version", &entry.version)];
-            let items =
-                values.iter().filter_map(|(key, value)| Some(format!("{inner}\"{key}\": {}", quoted(value.as_ref()?))));
-            format!("{}: {{{}{outer}}}", quoted(&entry.name), items.collect::<Vec<_>>().join(","))
-        };
-        self.append(block.node.value, &entries.iter().map(property).collect::<Vec<_>>())
     }
 
     /// Removes a property, or one element if the block is written as an array, with its comma.

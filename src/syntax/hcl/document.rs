@@ -2,34 +2,14 @@
 
 use std::borrow::Cow;
 
-pub use super::expression::Item;
-use super::{SyntaxError, json, layout::BOM, scanner::Scanner, value};
-use crate::model::edit::Span;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    Native,
-    Json,
-}
-
-impl Dialect {
-    pub fn of(file_name: &str) -> Self {
-        if file_name.ends_with(".json") { Self::Json } else { Self::Native }
-    }
-}
-
-/// A block or an argument. A block's descendants follow it directly in the outline.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Node {
-    pub is_block: bool,
-    pub key: Span,
-    pub labels: [Option<Span>; 2],
-    /// An argument's expression, or a block's braces and all between them.
-    pub value: Span,
-    /// The end of the item and of any comments that trail it on its line.
-    pub line_end: usize,
-    pub descendants: usize,
-}
+use super::{
+    json,
+    layout::BOM,
+    node::{Dialect, Item, Node},
+    scanner::{Fault, Scanner},
+    value,
+};
+use crate::{model::edit::Span, syntax::error::SyntaxError};
 
 pub struct Document<'a> {
     pub text: &'a [u8],
@@ -50,7 +30,7 @@ impl<'a> Document<'a> {
         }
         let mut scanner = Scanner::new(text, if text.starts_with(BOM) { BOM.len() } else { 0 });
         let mut nodes = Vec::with_capacity((text.len() / 24).min(4096));
-        let located = |fault: super::scanner::Fault| SyntaxError::at(text, fault.offset, fault.message);
+        let located = |fault: Fault| SyntaxError::at(text, fault.offset, fault.message);
         scanner.body(&mut nodes, None).map_err(located)?;
         Ok(Self { text, dialect, provider_calls: scanner.provider_calls, legacy: scanner.legacy.map(located), nodes })
     }

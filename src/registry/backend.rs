@@ -4,7 +4,7 @@
 
 use std::{
     collections::BTreeMap,
-    env,
+    env, io,
     path::Path,
     time::{Duration, SystemTime},
 };
@@ -18,21 +18,18 @@ use ring::hmac;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{backup::Saved, workdir::summarise};
-use crate::{
-    os::tls,
-    syntax::{state::Stub, value::percent_encoded},
-};
+use super::tls;
+use crate::syntax::{state::Stub, url::percent_encoded};
 
 type Outcome<T = ()> = Result<T, String>;
 
-pub fn overwrite(stub: Option<Stub>, saved: &Saved, copy: &Path) -> Outcome {
+pub fn overwrite(stub: Option<Stub>, workspace: &str, is_expected: Expectation, copy: &Path) -> Outcome {
     let settings = Settings(stub.ok_or("the backend's settings were not recorded")?);
     let client = tls::client(Duration::from_secs(10), Duration::from_secs(600))?;
     let bytes = std::fs::read(copy).map_err(|cause| cause.to_string())?;
     match settings.0.kind.as_str() {
-        "http" => to_http(&client, &settings, saved, bytes),
-        "s3" => to_s3(&client, &settings, saved, bytes),
+        "http" => to_http(&client, &settings, is_expected, bytes),
+        "s3" => to_s3(&client, &settings, workspace, is_expected, bytes),
         other => Err(format!("only the new engine can write to a `{other}` backend, and it stamps its own version")),
     }
 }
@@ -71,14 +68,18 @@ fn send(request: RequestBuilder) -> Outcome<Response> {
     }
 }
 
-fn expect_restored(response: Response, saved: &Saved) -> Outcome {
-    let is_ours = summarise(response).is_ok_and(|now| {
-        now.lineage == saved.lineage && saved.replace.iter().all(|step| super::backup::holds(&now, &step.from))
-    });
-    if is_ours { Ok(()) } else { Err("a direct request found another state than the restored one".to_owned()) }
+/// Says whether the object that a backend holds is the one to replace.
+pub type Expectation<'a> = &'a dyn Fn(&mut dyn io::Read) -> bool;
+
+fn expect(mut response: Response, is_expected: Expectation) -> Outcome {
+    if is_expected(&mut response) {
+        Ok(())
+    } else {
+        Err("a direct request found another state than the restored one".to_owned())
+    }
 }
 
-fn to_http(client: &Client, settings: &Settings, saved: &Saved, bytes: Vec<u8>) -> Outcome {
+fn to_http(client: &Client, settings: &Settings, is_expected: Expectation, bytes: Vec<u8>) -> Outcome {
     let address = settings.need("address", &["TF_HTTP_ADDRESS"])?;
     let request = |method| match settings.get("username", &["TF_HTTP_USERNAME"]) {
         Some(user) => {
@@ -86,7 +87,7 @@ fn to_http(client: &Client, settings: &Settings, saved: &Saved, bytes: Vec<u8>) 
         }
         None => client.request(method, &address),
     };
-    expect_restored(send(request(Method::GET))?, saved)?;
+    expect(send(request(Method::GET))?, is_expected)?;
     let method = settings
         .get("update_method", &["TF_HTTP_UPDATE_METHOD"])
         .and_then(|name| name.parse().ok())
@@ -94,7 +95,7 @@ fn to_http(client: &Client, settings: &Settings, saved: &Saved, bytes: Vec<u8>) 
     send(request(method).header("content-type", "application/json").body(bytes)).map(drop)
 }
 
-fn to_s3(client: &Client, settings: &Settings, saved: &Saved, bytes: Vec<u8>) -> Outcome {
+fn to_s3(client: &Client, settings: &Settings, workspace: &str, is_expected: Expectation, bytes: Vec<u8>) -> Outcome {
     if let Some(key) = ["role_arn", "assume_role", "assume_role_with_web_identity", "sse_customer_key"]
         .iter()
         .find(|key| settings.0.settings.contains_key(**key))
@@ -111,10 +112,10 @@ fn to_s3(client: &Client, settings: &Settings, saved: &Saved, bytes: Vec<u8>) ->
         token: settings.get("token", &["AWS_SESSION_TOKEN"]),
     };
     let (bucket, mut key) = (settings.need("bucket", &[])?, settings.need("key", &[])?);
-    if saved.workspace != "default" {
+    if workspace != "default" {
         let prefix =
             settings.0.settings.get("workspace_key_prefix").and_then(|prefix| prefix.as_str()).unwrap_or("env:");
-        key = format!("{prefix}/{}/{key}", saved.workspace).trim_start_matches('/').to_owned();
+        key = format!("{prefix}/{workspace}/{key}").trim_start_matches('/').to_owned();
     }
     let mut url = settings.endpoint("s3", "endpoint", &signer.region)?;
     let is_path_style =
@@ -137,7 +138,7 @@ fn to_s3(client: &Client, settings: &Settings, saved: &Saved, bytes: Vec<u8>) ->
         );
     }
     headers.extend(settings.0.text("acl").map(|acl| ("x-amz-acl", acl)));
-    expect_restored(current, saved)?;
+    expect(current, is_expected)?;
 
     // With a lock table, the engine refuses an object whose MD5 is not the one recorded there.
     // A missing record is accepted, so it goes first.
