@@ -13,7 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::{address::Address, engine::Engine, version::Version},
-    os::{atomic::Slot, interrupt::Temporary, places},
+    os::{
+        atomic::Slot,
+        file_system::{Disk, FileSystem},
+        interrupt::Temporary,
+    },
     plan::state::Replacement,
     syntax::state::{Stored, Summary},
 };
@@ -107,7 +111,7 @@ pub fn save(from: &mut dyn io::Read, path: &Path) -> io::Result<()> {
 
 /// The ids of a root's backups, oldest first.
 pub fn ids(root: &Path) -> Vec<String> {
-    let backups = places::children(&root.join(".provup").join("backups")).into_iter();
+    let backups = Disk.children(&root.join(".provup").join("backups")).into_iter();
     backups.filter(|(name, dir)| !name.starts_with('.') && dir.join(MANIFEST).exists()).map(|(name, _)| name).collect()
 }
 
@@ -156,7 +160,7 @@ impl Store {
             save(&mut &b"*\n"[..], &top.join(".gitignore"))?;
         }
         for (_, leftover) in
-            places::children(&backups).into_iter().filter(|(name, _)| lock.is_some() && name.starts_with(".provup-tmp"))
+            Disk.children(&backups).into_iter().filter(|(name, _)| lock.is_some() && name.starts_with(".provup-tmp"))
         {
             fs::remove_dir_all(leftover)?;
         }

@@ -5,9 +5,11 @@ use std::{collections::HashSet, io};
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
     os,
-    os::atomic::Slot,
+    os::{
+        atomic::Slot,
+        file_system::{Disk, FileSystem},
+    },
     plan::change::Change,
-    tree::paths,
 };
 
 /// Most of a write is waiting for the disk, and files that wait together share one journal commit.
@@ -38,7 +40,7 @@ pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {
 
 fn replace(change: &Change) -> io::Result<()> {
     let slot = Slot::claim(&change.file);
-    match paths::read_optional(&change.file)? {
+    match Disk.read_optional(&change.file)? {
         now if now == change.before => slot.write(&change.after),
         // Another run has made the same change.
         Some(now) if now == change.after => Ok(()),

@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
-    os::{archive, interrupt::Temporary},
+    os::{archive, interrupt::Temporary, paths},
     plan::{migration::ReadState, state::Replacement},
     syntax::state::Summary,
-    tree::{Module, paths},
+    tree::Module,
 };
 
 pub struct Job<'a> {

@@ -20,13 +20,17 @@ use crate::{
         rule::Rule,
         version::Version,
     },
-    os::{archive, atomic, atomic::Slot, places},
+    os::{
+        archive, atomic,
+        atomic::Slot,
+        file_system::{Disk, FileSystem},
+    },
     plan::layout::Placement,
     syntax::{
         mirror_index,
         mirror_index::{Archives, INDEX, Index},
     },
-    tree::{Tree, mirror::Mirror, paths},
+    tree::{Tree, mirror::Mirror},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
@@ -78,7 +82,7 @@ fn place_plugin(placement: &Placement) -> io::Result<()> {
     let Placement { id, from, mirror } = placement;
     let target = id.unpacked_in(mirror);
     let slot = atomic::prepare(&target)?;
-    match places::children(&target).iter().any(|(name, _)| is_executable_name(name, &id.address.kind)) {
+    match Disk.children(&target).iter().any(|(name, _)| is_executable_name(name, &id.address.kind)) {
         true => Ok(()),
         false if target.read_dir().is_ok_and(|mut entries| entries.next().is_some()) => {
             Err(io::Error::other("the directory holds other files"))
@@ -97,12 +101,12 @@ pub struct Builder<'a> {
 
 fn read_document<T: DeserializeOwned + Default>(path: &Path) -> T {
     // A damaged index is made anew from the packages beside it.
-    paths::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    Disk.read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 
 fn write_document(path: &Path, document: &impl serde::Serialize, is_empty: bool) -> io::Result<()> {
     let (slot, bytes) = (Slot::claim(path), mirror_index::render(document));
-    match paths::read_optional(path)? {
+    match Disk.read_optional(path)? {
         Some(_) if is_empty => fs::remove_file(path),
         old if is_empty || old.as_ref() == Some(&bytes) => Ok(()),
         _ => slot.write(&bytes),

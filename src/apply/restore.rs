@@ -15,9 +15,9 @@ use super::{
 };
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
-    os::{archive, atomic},
+    os::{archive, atomic, paths},
     registry::backend,
-    tree::{Module, paths},
+    tree::Module,
 };
 
 pub struct Restore<'a> {

@@ -23,7 +23,12 @@ use crate::{
         rule::Rule,
         words::listed,
     },
-    os::{atomic::Slot, interrupt::Temporary, places},
+    os::{
+        atomic::Slot,
+        file_system::{Disk, FileSystem},
+        interrupt::Temporary,
+        paths,
+    },
     plan::{migration::ReadState, state::Replacement},
     syntax::{
         engine_output,
@@ -35,7 +40,7 @@ use crate::{
         state,
         state::{State, Summary},
     },
-    tree::{Module, Root, paths},
+    tree::{Module, Root},
 };
 
 #[derive(Clone)]
@@ -86,7 +91,7 @@ impl Workdir<'_> {
 
     fn state_command(&self, words: &str, workspace: Option<&str>) -> (Command, String) {
         let (mut command, label) = self.command(words, workspace);
-        let lock = paths::read(&self.dir.join(lock_file::NAME)).ok().and_then(|text| LockFile::parse(&text).ok());
+        let lock = Disk.read(&self.dir.join(lock_file::NAME)).ok().and_then(|text| LockFile::parse(&text).ok());
         command.envs(lock.and_then(|lock| lock.exemption(self.program.engine)));
         (command, label)
     }
@@ -120,7 +125,7 @@ impl Workdir<'_> {
 
     /// When `init` sets up a remote backend, it moves any local state there and empties the file.
     fn refuse_leftover_state(&self) -> Result<(), Failure> {
-        let others = places::children(&self.dir.join("terraform.tfstate.d")).into_iter().map(|(_, dir)| dir);
+        let others = Disk.children(&self.dir.join("terraform.tfstate.d")).into_iter().map(|(_, dir)| dir);
         let mut files = [self.dir.clone()].into_iter().chain(others).map(|dir| dir.join("terraform.tfstate"));
         match files
             .find(|file| self.root.remote_backend().is_some() && file.metadata().is_ok_and(|meta| meta.len() > 0))
@@ -146,8 +151,8 @@ impl Workdir<'_> {
         // `init` also locks providers, at versions that nobody chose, so the lock file is put back as it was.
         let lock = self.root.lock.as_ref().map_or(self.dir.join(lock_file::NAME), |lock| lock.real.clone());
         let failed = |cause| Failure::new("keeping the lock file", cause);
-        let (before, result) = (paths::read_optional(&lock).map_err(failed)?, self.init());
-        if paths::read_optional(&lock).map_err(failed)? != before {
+        let (before, result) = (Disk.read_optional(&lock).map_err(failed)?, self.init());
+        if Disk.read_optional(&lock).map_err(failed)? != before {
             before.map_or_else(|| fs::remove_file(&lock), |bytes| Slot::claim(&lock).write(&bytes)).map_err(failed)?;
         }
         result.or_else(|failure| {

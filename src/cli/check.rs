@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     model::{finding, finding::Finding, location::Location, rule::Severity},
+    os::file_system::{Disk, FileSystem},
     plan::{advice, check, check::Lag},
     report,
     report::{annotations, json},
-    tree::paths,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -85,7 +85,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Status> {
 /// Only native code is quoted. One line of JSON may be a whole state, or a file with a token in it.
 fn source_line(session: &Session, at: &Location) -> Option<String> {
     [".tf", ".tofu", ".terraform.lock.hcl"].iter().any(|ending| at.path.ends_with(ending)).then_some(())?;
-    let text = paths::read(&session.cwd.join(&*at.path)).ok()?;
+    let text = Disk.read(&session.cwd.join(&*at.path)).ok()?;
     let line = text.split(|&byte| byte == b'\n').nth(at.region?.line as usize - 1)?;
     Some(String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end().to_owned())
 }

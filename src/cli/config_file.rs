@@ -19,12 +19,15 @@ use crate::{
         platform::Platform,
         rule::{Rule, Severity},
     },
+    os::{
+        file_system::{Disk, FileSystem},
+        paths,
+    },
     plan::{
         change::Change,
         check::{Lag, Level},
     },
     syntax::hcl::{layout, layout::Lines},
-    tree::paths,
 };
 
 pub const NAME: &str = "provup.toml";
@@ -63,8 +66,8 @@ impl ConfigFile {
             return Ok(Self { file: cwd.join(NAME), settings: Settings::default() });
         };
         let shown = paths::relative(&file, cwd);
-        let bytes = paths::read(&file)
-            .map_err(|cause| Error::new(format!("cannot read {shown}: {cause}"), "check --config"))?;
+        let bytes =
+            Disk.read(&file).map_err(|cause| Error::new(format!("cannot read {shown}: {cause}"), "check --config"))?;
         Ok(Self { settings: parse(&bytes, &shown)?, file })
     }
 
@@ -81,7 +84,7 @@ impl ConfigFile {
                 format!("add {name} = \"{source}\" under [map] by hand"),
             )
         };
-        let before = paths::read_optional(&self.file).map_err(|cause| by_hand(cause.to_string()))?;
+        let before = Disk.read_optional(&self.file).map_err(|cause| by_hand(cause.to_string()))?;
         let mut after = before.clone().unwrap_or_default();
         let newline = layout::newline_at(&after, 0);
         if !after.is_empty() && !after.ends_with(b"\n") {

@@ -21,10 +21,11 @@ use crate::{
         constraint::Constraint, engine::Engine, finding, finding::Finding, location::Location, package::PackageId,
         rule::Rule, words::count,
     },
+    os::paths,
     plan::{analysis::Analysis, mirror, mirror::Contents},
     report,
     report::{json, packages::PackageRecord},
-    tree::{mirror::Mirror, mirror_audit, paths},
+    tree::{mirror::Mirror, mirror_audit},
 };
 
 /// Build and check a provider mirror

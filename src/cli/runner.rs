@@ -13,9 +13,8 @@ use crate::{
     apply::{engine::Program, workdir::Workdir},
     model::{engine::Engine, version::Version},
     os,
-    os::places,
+    os::{paths, places},
     plan::analysis::RootView,
-    tree::paths,
 };
 
 #[derive(clap::Args)]

@@ -22,11 +22,15 @@ use crate::{
         lookup::Answers,
         platform::Platform,
     },
+    os::{
+        file_system::{Disk, FileSystem},
+        paths,
+    },
     plan::Policy,
     registry,
     registry::Registry,
     tree,
-    tree::{Excludes, Tree, paths},
+    tree::{Excludes, Tree},
 };
 
 /// Flags win over the environment, which wins over `provup.toml`.
@@ -116,7 +120,7 @@ impl<'a> Session<'a> {
 
     /// The whole repository around PATH with its excluded roots, unless that is no more than `load` reads.
     pub fn load_surroundings(&self, engine: Engine) -> Result<Option<Tree>> {
-        let repositories = self.tops.iter().filter_map(|top| paths::repository_around(top)).map(PathBuf::from);
+        let repositories = self.tops.iter().filter_map(|top| Disk.repository_around(top)).map(PathBuf::from);
         let more: BTreeSet<_> = repositories.filter(|top| !self.tops.contains(top)).collect();
         let paths: Vec<_> = self.paths.iter().chain(&more).cloned().collect();
         (!more.is_empty() || !self.excludes.is_empty()).then(|| self.read(&paths, Some(engine), true)).transpose()

@@ -20,7 +20,7 @@ use crate::{
         rule::Rule,
     },
     os,
-    os::places,
+    os::{paths, places},
     plan::{Facts, Policy, analysis::Analysis, inventory::Inventory, supply::Supply},
     registry::{Purpose, Registry},
     tree::{Tree, mirror::Mirror, plugins},
@@ -96,11 +96,9 @@ impl<'a> Sources<'a> {
     /// Adds what `--from`, `--plugin-dir` and `--plugin` name.
     fn add(&mut self, options: &PackageOptions, engine: Engine) -> Result<()> {
         let existing = |path: &Path, flag: &str| {
-            (self.session.cwd.join(path).metadata())
-                .map(|_| crate::tree::paths::joined(&self.session.cwd, path))
-                .map_err(|cause| {
-                    Error::new(format!("cannot open {}: {cause}", path.display()), format!("check {flag}"))
-                })
+            (self.session.cwd.join(path).metadata()).map(|_| paths::joined(&self.session.cwd, path)).map_err(|cause| {
+                Error::new(format!("cannot open {}: {cause}", path.display()), format!("check {flag}"))
+            })
         };
         for plugin in &options.plugin {
             let package =

@@ -19,10 +19,11 @@ use super::{
 use crate::{
     apply::workdir::summarise,
     model::{finding, finding::Finding, rule::Rule, words::count},
+    os::paths,
     plan::{advice, analysis::Analysis, migration, migration::ReadState, state, state::StatePlan},
     report,
     report::json,
-    tree::{Tree, paths},
+    tree::Tree,
 };
 
 /// Bring states in line with the code, and undo that

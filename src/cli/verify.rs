@@ -11,6 +11,7 @@ use super::{
 use crate::{
     apply::workdir::Workdir,
     model::{finding, finding::Finding, location::Location, rule::Rule},
+    os::paths,
     plan::{
         analysis::{Analysis, RootView},
         explain,
@@ -22,7 +23,6 @@ use crate::{
         json,
         verify::{PlanRecord, Verdict},
     },
-    tree::paths,
 };
 
 /// Plan every root and workspace, and explain what would be replaced or destroyed

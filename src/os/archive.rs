@@ -13,6 +13,7 @@ use std::{
 use sha2::{Digest, Sha256};
 use zip::{ZipArchive, ZipWriter, result::ZipError, write::SimpleFileOptions};
 
+use super::file_system::{Disk, FileSystem};
 use crate::model::{
     hash::Hash,
     package::{Form, Hashes, PREFIX, PackageId, is_executable_name},
@@ -165,7 +166,7 @@ fn is_executable(path: &Path) -> bool {
 
 /// Whether the executable of an unpacked package has its execute bit, where that matters.
 pub fn can_run(dir: &Path, id: &PackageId) -> bool {
-    let files = super::places::children(dir);
+    let files = Disk.children(dir);
     id.platform.os() == "windows"
         || files.iter().any(|(name, path)| is_executable_name(name, &id.address.kind) && is_executable(path))
 }

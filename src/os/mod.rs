@@ -2,7 +2,11 @@
 
 pub mod archive;
 pub mod atomic;
+pub mod file_system;
 pub mod interrupt;
+#[cfg(test)]
+pub mod memory;
+pub mod paths;
 pub mod places;
 
 use std::{

@@ -1,10 +1,8 @@
 //! Where the engine keeps a user's settings and plugins.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-};
+use std::{env, path::PathBuf};
 
+use super::file_system::{Disk, FileSystem};
 use crate::model::{engine::Engine, platform::Platform};
 
 fn from_environment(name: &str) -> Option<PathBuf> {
@@ -19,15 +17,6 @@ fn in_home(name: &str) -> Option<PathBuf> {
     }
 }
 
-/// The names and paths in `dir`, sorted. A directory that cannot be listed has none.
-pub fn children(dir: &Path) -> Vec<(String, PathBuf)> {
-    let entries = dir.read_dir().into_iter().flatten().flatten();
-    let mut children: Vec<_> =
-        entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path()))).collect();
-    children.sort();
-    children
-}
-
 /// The CLI configuration's files, the one that wins last. They need not exist.
 pub fn cli_config_files(engine: Engine) -> Vec<PathBuf> {
     if let Some(only) = from_environment("TF_CLI_CONFIG_FILE").or_else(|| from_environment("TERRAFORM_CONFIG")) {
@@ -40,7 +29,7 @@ pub fn cli_config_files(engine: Engine) -> Vec<PathBuf> {
     let dir = [in_home("terraform.d"), xdg].into_iter().flatten().find(|dir| dir.is_dir());
     let more = dir
         .iter()
-        .flat_map(|dir| children(dir))
+        .flat_map(|dir| Disk.children(dir))
         .filter(|(name, _)| name.ends_with(".tfrc") || name.ends_with(".tfrc.json"));
     main.into_iter().flatten().find(|path| path.is_file()).into_iter().chain(more.map(|(_, path)| path)).collect()
 }

@@ -9,11 +9,12 @@ use super::{
 };
 use crate::{
     model::{finding::Finding, location::Region, package::Package, platform::Platform},
+    os::paths,
     syntax::{
         lock_file,
         lock_file::{LockFile, Locked},
     },
-    tree::{ModuleId, Tree, paths},
+    tree::{ModuleId, Tree},
 };
 
 pub struct Options {

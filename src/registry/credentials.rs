@@ -10,7 +10,10 @@ use serde::Deserialize;
 
 use crate::{
     model::{engine::Engine, host::Host, lookup::Failure},
-    os::places,
+    os::{
+        file_system::{Disk, FileSystem},
+        places,
+    },
     syntax::cli_config::{CliConfig, Token},
 };
 
@@ -56,7 +59,7 @@ fn ask_helper(name: &str, arguments: &[String], host: &Host) -> Result<Option<To
     let is_helper = |file: &str| {
         file.strip_prefix(&program).is_some_and(|rest| ["", ".exe"].contains(&rest) || rest.starts_with("_v"))
     };
-    let files = places::old_home_plugin_dirs().into_iter().flat_map(|dir| places::children(&dir));
+    let files = places::old_home_plugin_dirs().into_iter().flat_map(|dir| Disk.children(&dir));
     // The engine too goes on without credentials when the helper is not installed.
     let Some((_, path)) = files.filter(|(file, _)| is_helper(file)).max() else { return Ok(None) };
     let output = Command::new(path).args(arguments).args(["get", host.as_str()]).stdin(Stdio::null()).output();

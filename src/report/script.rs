@@ -6,7 +6,7 @@ use std::{ffi::OsString, fmt::Write};
 use sha2::{Digest, Sha256};
 
 use super::shell::{directory, quote};
-use crate::{plan::state::StatePlan, tree::Tree};
+use crate::{os::paths, plan::state::StatePlan, tree::Tree};
 
 const FUNCTIONS: &str = r#"
 # Runs `init` or `get`. A failure on a legacy address is the one that this script cures.
@@ -76,10 +76,7 @@ pub fn write(tree: &Tree, states: &[StatePlan], program: &str, backend_config: &
             );
         }
         let file = |state: &StatePlan| {
-            state
-                .path
-                .as_ref()
-                .map(|path| crate::tree::paths::relative(&crate::tree::paths::joined(&tree.cwd, &**path), &module.dir))
+            state.path.as_ref().map(|path| paths::relative(&paths::joined(&tree.cwd, &**path), &module.dir))
         };
         for state in states.iter().filter(|state| state.workspace.is_some()) {
             let from = file(state).map(|file| format!(" {}", quote(&file))).unwrap_or_default();

@@ -8,10 +8,10 @@ use std::{
 use super::{
     ModuleId,
     module::{Access, Module, Target},
-    paths,
 };
 use crate::{
     model::{finding::Finding, rule::Rule},
+    os::paths,
     syntax::config::UseKind,
 };
 

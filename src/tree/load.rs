@@ -12,13 +12,16 @@ use rayon::prelude::*;
 use super::{
     Tree, graph,
     module::{Access, Module},
-    paths,
     terragrunt::Unit,
     walk,
     walk::{Excludes, Found, Listing},
 };
 use crate::{
     model::{engine::Engine, finding::Finding, location::Location, rule::Rule, words::listed},
+    os::{
+        file_system::{Disk, FileSystem},
+        paths,
+    },
     syntax::{lock_file, lock_file::LockFile},
 };
 
@@ -93,7 +96,7 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
 
     let engine_clue = options.engine.is_none().then(|| tofu_clue(&listings, options.cwd)).flatten();
     let engine = options.engine.unwrap_or(if engine_clue.is_some() { Engine::Tofu } else { Engine::Terraform });
-    let repositories = scope.iter().filter_map(|dir| paths::repository_around(dir)).map(Path::to_path_buf).collect();
+    let repositories = scope.iter().filter_map(|dir| Disk.repository_around(dir)).map(Path::to_path_buf).collect();
     let reader = Reader {
         cwd: options.cwd,
         engine,

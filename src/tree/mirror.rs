@@ -7,7 +7,7 @@ use crate::{
         address::Address,
         package::{Form, LocalPackage, PREFIX, PackageId, Place, is_executable_name},
     },
-    os::places::children,
+    os::file_system::{Disk, FileSystem},
 };
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl Mirror {
 
     /// `within` is the host, namespace and type so far.
     fn descend(&mut self, dir: &Path, within: &[&str]) {
-        for (name, path) in children(dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+        for (name, path) in Disk.children(dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
             let parts = [within, &[&name]].concat();
             if !path.is_dir() {
                 if name.starts_with(PREFIX) {
@@ -58,7 +58,7 @@ impl Mirror {
                 platform: platform.parse().ok()?,
             })
         };
-        for (name, path) in children(&dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+        for (name, path) in Disk.children(&dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
             if !path.is_dir() {
                 let rest =
                     name.strip_prefix(&format!("{PREFIX}{}_", address.kind)).and_then(|rest| rest.strip_suffix(".zip"));
@@ -74,9 +74,9 @@ impl Mirror {
                 }
                 continue;
             }
-            for (platform, inner) in children(&path).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+            for (platform, inner) in Disk.children(&path).into_iter().filter(|(name, _)| !name.starts_with('.')) {
                 let has_executable =
-                    || children(&inner).iter().any(|(name, _)| is_executable_name(name, &address.kind));
+                    || Disk.children(&inner).iter().any(|(name, _)| is_executable_name(name, &address.kind));
                 let why = match id(&name, &platform).filter(|_| inner.is_dir()) {
                     Some(_) if path.is_symlink() => LINKED.to_owned(),
                     Some(id) if has_executable() => {
@@ -112,5 +112,7 @@ impl Mirror {
 const LINKED: &str = "the engine does not follow a TYPE or VERSION directory that is a link";
 
 fn holds_plugin(dir: &Path, depth: usize) -> bool {
-    children(dir).iter().any(|(name, path)| name.starts_with(PREFIX) || (depth > 0 && holds_plugin(path, depth - 1)))
+    Disk.children(dir)
+        .iter()
+        .any(|(name, path)| name.starts_with(PREFIX) || (depth > 0 && holds_plugin(path, depth - 1)))
 }

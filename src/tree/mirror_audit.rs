@@ -8,7 +8,7 @@ use std::{
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::{mirror::Mirror, paths};
+use super::mirror::Mirror;
 use crate::{
     model::{
         finding::Finding,
@@ -17,7 +17,11 @@ use crate::{
         rule::Rule,
         version::Version,
     },
-    os::{archive, places::children},
+    os::{
+        archive,
+        file_system::{Disk, FileSystem},
+        paths,
+    },
     syntax::{
         binary,
         mirror_index::{Archives, INDEX, Index},
@@ -84,7 +88,8 @@ impl Audit<'_> {
     }
 
     fn check_executable(&mut self, id: &PackageId, dir: &Path) {
-        let Some((_, file)) = children(dir).into_iter().find(|(name, _)| is_executable_name(name, &id.address.kind))
+        let Some((_, file)) =
+            Disk.children(dir).into_iter().find(|(name, _)| is_executable_name(name, &id.address.kind))
         else {
             return;
         };
@@ -103,7 +108,8 @@ impl Audit<'_> {
     }
 
     fn document<T: DeserializeOwned>(&mut self, path: &Path) -> Option<T> {
-        let parsed = paths::read(path)
+        let parsed = Disk
+            .read(path)
             .map_err(|error| error.to_string())
             .and_then(|bytes| serde_json::from_slice(&bytes).map_err(|error| error.to_string()));
         parsed.map_err(|why| self.damage(path, format!("this index cannot be read: {why}"), REBUILD)).ok()
@@ -113,7 +119,7 @@ impl Audit<'_> {
         let is_index = |name: &str| {
             name == INDEX || name.strip_suffix(".json").is_some_and(|version| version.parse::<Version>().is_ok())
         };
-        if !children(dir).iter().any(|(name, _)| is_index(name)) {
+        if !Disk.children(dir).iter().any(|(name, _)| is_index(name)) {
             if !zips.is_empty() {
                 let (at, message) = (
                     Location::whole(paths::relative(dir, self.cwd)),

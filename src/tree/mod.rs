@@ -6,7 +6,6 @@ mod load;
 pub mod mirror;
 pub mod mirror_audit;
 mod module;
-pub mod paths;
 pub mod plugins;
 mod requirements;
 mod root;
@@ -26,7 +25,10 @@ pub use requirements::{Bound, Requirement};
 pub use root::Root;
 pub use walk::Excludes;
 
-use crate::model::{engine::Engine, finding::Finding};
+use crate::{
+    model::{engine::Engine, finding::Finding},
+    os::paths,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ModuleId(usize);

@@ -9,7 +9,7 @@ use std::{
 use super::{
     ModuleId,
     load::Reader,
-    paths, requirements,
+    requirements,
     requirements::Requirement,
     root::Root,
     terragrunt::Terragrunt,
@@ -24,6 +24,10 @@ use crate::{
         finding::Finding,
         location::{Location, Region},
         rule::Rule,
+    },
+    os::{
+        file_system::{Disk, FileSystem},
+        paths,
     },
     syntax::{
         config::{BackendBlock, Config, Literal},
@@ -227,7 +231,7 @@ impl Module {
     /// Reports a file that cannot be read, and notes the sources that it may give once it is mended.
     pub(super) fn give_up_on(&mut self, file: &Path, finding: Finding, engine: Engine) {
         self.findings.push(finding);
-        let text = paths::read(file).unwrap_or_default();
+        let text = Disk.read(file).unwrap_or_default();
         let words = text
             .split(|byte| b"\"\\".contains(byte))
             .filter(|word| word.len() < 200)
@@ -246,7 +250,7 @@ impl Module {
         let full = self.dir.join(&listed.name);
         let dialect = Dialect::of(&listed.name);
         let read = || {
-            let text = paths::read(&full).map_err(SyntaxError::whole)?;
+            let text = Disk.read(&full).map_err(SyntaxError::whole)?;
             let target = listed.is_link.then(|| dunce::canonicalize(&full)).transpose().map_err(SyntaxError::whole)?;
             Ok((Config::parse(&text, dialect)?, text, target))
         };
@@ -281,7 +285,7 @@ impl Module {
         }
         let mut names: Vec<_> = listing.others.iter().filter(|name| walk::is_test(name)).cloned().collect();
         if listing.has("tests") {
-            let inside = crate::os::places::children(&listing.dir.join("tests")).into_iter();
+            let inside = Disk.children(&listing.dir.join("tests")).into_iter();
             names.extend(inside.filter(|(name, _)| walk::is_test(name)).map(|(name, _)| format!("tests/{name}")));
         }
         names.retain(|name| reader.engine == Engine::Tofu || !name.contains(".tofutest."));

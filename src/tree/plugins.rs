@@ -9,7 +9,7 @@ use crate::{
         platform::Platform,
         version::Version,
     },
-    os::places::children,
+    os::file_system::{Disk, FileSystem},
     syntax::binary,
 };
 
@@ -63,12 +63,12 @@ pub fn loose(dir: &Path, place: Place) -> Vec<LocalPackage> {
     let plugin = |(name, path): (String, std::path::PathBuf)| {
         parse_file_name(&name).filter(|_| path.is_file()).map(|(kind, version)| bare(&path, kind, version, place))
     };
-    children(dir).into_iter().filter_map(plugin).collect()
+    Disk.children(dir).into_iter().filter_map(plugin).collect()
 }
 
 /// The old-style plugins in `dir` and in its `OS_ARCH` directories.
 pub fn in_plugin_dir(dir: &Path, place: Place) -> Vec<LocalPackage> {
-    let platforms = children(dir).into_iter().filter(|(name, _)| name.parse::<Platform>().is_ok());
+    let platforms = Disk.children(dir).into_iter().filter(|(name, _)| name.parse::<Platform>().is_ok());
     platforms.flat_map(|(_, dir)| loose(&dir, place)).chain(loose(dir, place)).collect()
 }
 
@@ -94,15 +94,15 @@ pub fn named(path: &Path, address: Address, version: Option<Version>) -> Result<
 
 pub(super) fn installed(data_dir: &Path) -> Vec<Installed> {
     let mut found = Vec::new();
-    for (first, dir) in ["plugins", "providers"].iter().flat_map(|top| children(&data_dir.join(top))) {
-        for (second, dir) in children(&dir) {
+    for (first, dir) in ["plugins", "providers"].iter().flat_map(|top| Disk.children(&data_dir.join(top))) {
+        for (second, dir) in Disk.children(&dir) {
             if let Some((kind, version)) = parse_file_name(&second).filter(|_| !dir.is_dir()) {
                 found.extend(version.map(|version| Installed { kind, address: None, version }));
                 continue;
             }
-            for (third, dir) in children(&dir) {
+            for (third, dir) in Disk.children(&dir) {
                 let Ok(address) = format!("{first}/{second}/{third}").parse::<Address>() else { continue };
-                let versions = children(&dir).into_iter().filter_map(|(name, _)| name.parse().ok());
+                let versions = Disk.children(&dir).into_iter().filter_map(|(name, _)| name.parse().ok());
                 found.extend(versions.map(|version| Installed {
                     kind: address.kind.clone(),
                     address: Some(address.clone()),

@@ -13,7 +13,7 @@ use super::{
     load::Reader,
     mirror::Mirror,
     module::{Module, unreadable},
-    paths, plugins,
+    plugins,
     plugins::Installed,
     walk::Listing,
 };
@@ -21,6 +21,10 @@ use crate::{
     model::{
         package::{LocalPackage, PREFIX, Place},
         version::Version,
+    },
+    os::{
+        file_system::{Disk, FileSystem},
+        paths,
     },
     syntax::{
         config::{Backend, BackendBlock},
@@ -158,7 +162,7 @@ impl Root {
         }
         if let Some(Backend::Local { path, workspace_dir }) = &mut root.backend {
             for setting in reader.backend_config {
-                let text = paths::read(&listing.dir.join(setting)).unwrap_or_default();
+                let text = Disk.read(&listing.dir.join(setting)).unwrap_or_default();
                 let file = Document::parse(&text, Dialect::of(&setting.to_string_lossy())).ok();
                 for (key, value) in [("path", &mut *path), ("workspace_dir", &mut *workspace_dir)] {
                     let inline = setting.to_str().and_then(|setting| setting.strip_prefix(key)?.strip_prefix('='));
@@ -209,7 +213,7 @@ impl Root {
         self.installed = plugins::installed(data);
         self.plugins.extend(plugins::in_plugin_dir(&data.join("plugins"), Place::Old));
         self.shows_old_engine |= self.installed.iter().any(|plugin| plugin.address.is_none());
-        let manifest = paths::read(&data.join("modules/modules.json")).unwrap_or_default();
+        let manifest = Disk.read(&data.join("modules/modules.json")).unwrap_or_default();
         let records =
             serde_json::from_slice::<Manifest>(&manifest).map(|manifest| manifest.modules).unwrap_or_default();
         self.downloads = (records.into_iter().filter(|record| !record.key.is_empty()))
@@ -229,9 +233,7 @@ impl Root {
                 .map(|path| paths::joined(&listing.dir, path))
         };
         let default = place(path, "terraform.tfstate").map(|file| ("default".to_owned(), file));
-        let others = place(workspace_dir, "terraform.tfstate.d")
-            .map(|dir| crate::os::places::children(&dir))
-            .unwrap_or_default();
+        let others = place(workspace_dir, "terraform.tfstate.d").map(|dir| Disk.children(&dir)).unwrap_or_default();
         default.into_iter().chain(others.into_iter().map(|(name, dir)| (name, dir.join("terraform.tfstate")))).collect()
     }
 

@@ -8,7 +8,6 @@ use std::{
 use super::{
     load::Reader,
     module::{Module, unreadable},
-    paths,
     requirements::{Bound, Declared},
 };
 use crate::{
@@ -17,6 +16,10 @@ use crate::{
         engine::Engine,
         finding::Finding,
         location::Location,
+    },
+    os::{
+        file_system::{Disk, FileSystem},
+        paths,
     },
     syntax::{
         config::{Backend, Config, UseKind},
@@ -61,11 +64,12 @@ fn parse(file: &Path, unit: &Path, reader: &Reader) -> Result<(Arc<str>, terragr
     let context = Context {
         unit,
         own: file.parent().unwrap_or(unit),
-        repository: paths::repository_around(unit),
+        repository: Disk.repository_around(unit),
         find_in_parents: &|name| unit.ancestors().skip(1).map(|dir| dir.join(name)).find(|path| path.exists()),
-        read: &|path| String::from_utf8(path.is_file().then(|| paths::read(path).ok())??).ok(),
+        read: &|path| String::from_utf8(path.is_file().then(|| Disk.read(path).ok())??).ok(),
     };
-    match paths::read(file)
+    match Disk
+        .read(file)
         .map_err(SyntaxError::whole)
         .and_then(|text| terragrunt::parse(&text, Dialect::of(&path), &context))
     {

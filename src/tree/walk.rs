@@ -8,8 +8,11 @@ use std::{
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::paths;
-use crate::{model::engine::Engine, syntax::lock_file};
+use crate::{
+    model::engine::Engine,
+    os::file_system::{Disk, FileSystem},
+    syntax::lock_file,
+};
 
 #[derive(Clone, Debug)]
 pub struct ListedFile {
@@ -76,7 +79,7 @@ impl Listing {
             }
         }
         files.sort_by(|a, b| a.name.cmp(&b.name));
-        let lock = others.iter().any(|name| name == lock_file::NAME).then(|| paths::read(&dir.join(lock_file::NAME)));
+        let lock = others.iter().any(|name| name == lock_file::NAME).then(|| Disk.read(&dir.join(lock_file::NAME)));
         Ok(Self { dir, files, others, lock, lock_is_link, subdirs })
     }
 
@@ -174,7 +177,7 @@ struct Walk<'a> {
 
 /// Lists `top` and what lies below it. Links to directories are not followed.
 pub fn walk(top: &Path, excludes: &Excludes) -> Vec<Found> {
-    let repository = paths::repository_around(top).unwrap_or(top);
+    let repository = Disk.repository_around(top).unwrap_or(top);
     let above: Vec<_> = top.ancestors().skip(1).take_while(|dir| dir.starts_with(repository)).collect();
     let ignores = above.into_iter().rev().fold(None, Ignores::push);
     let walk = Walk { excludes, found: Mutex::default() };

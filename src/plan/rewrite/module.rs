@@ -20,13 +20,14 @@ use crate::{
         rule::Rule,
         version::Version,
     },
+    os::paths,
     plan::{Facts, analysis::Analysis, change::Change},
     syntax::{
         config::{BlockVersion, Config, Entry, Literal},
         entry_edits::{NewEntry, replace_string},
         hcl::{align, node::Dialect},
     },
-    tree::{Access, Module, ModuleId, paths},
+    tree::{Access, Module, ModuleId},
 };
 
 #[derive(Default)]
