@@ -3,6 +3,7 @@
 
 mod apply;
 mod cli;
+mod engine;
 mod model;
 mod os;
 mod plan;
@@ -10,6 +11,7 @@ mod registry;
 mod report;
 mod syntax;
 mod tree;
+mod workflow;
 
 fn main() -> std::process::ExitCode {
     cli::run()

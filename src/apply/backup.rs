@@ -18,7 +18,7 @@ use crate::{
         file_system::{Disk, FileSystem},
         interrupt::Temporary,
     },
-    plan::state::Replacement,
+    plan::state::replace::Replacement,
     syntax::state::{Stored, Summary},
 };
 

@@ -9,7 +9,7 @@ use crate::{
         atomic::Slot,
         file_system::{Disk, FileSystem},
     },
-    plan::change::Change,
+    plan::edit::change::Change,
 };
 
 /// Most of a write is waiting for the disk, and files that wait together share one journal commit.
@@ -28,7 +28,9 @@ pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {
         }
         for (change, result) in ready.iter().zip(os::in_parallel(&ready, PARALLEL_WRITES, |change| replace(change))) {
             match result {
-                Ok(()) => drop(written.insert(change.file.clone())),
+                Ok(()) => {
+                    written.insert(change.file.clone());
+                }
                 Err(error) => findings.push(failure(change, &error)),
             }
         }
@@ -39,8 +41,8 @@ pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {
 }
 
 fn replace(change: &Change) -> io::Result<()> {
-    let slot = Slot::claim(&change.file);
-    match Disk.read_optional(&change.file)? {
+    let slot = Slot::claim(change.file.path());
+    match Disk.read_optional(change.file.path())? {
         now if now == change.before => slot.write(&change.after),
         // Another run has made the same change.
         Some(now) if now == change.after => Ok(()),

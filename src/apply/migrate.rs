@@ -5,22 +5,22 @@ use std::{fs::File, io, path::Path};
 use super::{
     backup,
     backup::{Backup, Method, Migrated, Saved, Store},
-    engine::Program,
-    workdir::{Workdir, summarise},
+    prepare,
 };
 use crate::{
+    engine::{program::Program, workdir::Workdir},
     model::{finding::Finding, location::Location, rule::Rule},
     os::{archive, interrupt::Temporary, paths},
-    plan::{migration::ReadState, state::Replacement},
-    syntax::state::Summary,
-    tree::Module,
+    plan::state::replace::{ReadState, Replacement},
+    syntax::state::{Summary, summarise},
+    tree::Root,
 };
 
-pub struct Job<'a> {
+pub struct RootMigration<'a> {
     pub workdir: Workdir<'a>,
     /// Only the states that need something.
     pub states: Vec<(ReadState, Vec<Replacement>)>,
-    /// Whether `Workdir::prepare` has run.
+    /// Whether `prepare::for_state_commands` has run.
     pub is_prepared: bool,
 }
 
@@ -32,8 +32,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
 }
 
-pub fn backup_failure(module: &Module, cause: io::Error) -> Finding {
-    let at = Location::whole(paths::shown_in(&module.path, ".provup"));
+pub fn backup_failure(root: &Root, cause: io::Error) -> Finding {
+    let at = Location::whole(paths::shown_in(&root.path, ".provup"));
     Finding::new(
         Rule::WriteFailed,
         at,
@@ -42,18 +42,18 @@ pub fn backup_failure(module: &Module, cause: io::Error) -> Finding {
     )
 }
 
-pub fn changed(module: &Module, workspace: &str, what: &str, help: &str) -> Finding {
+pub fn changed(root: &Root, workspace: &str, what: &str, help: &str) -> Finding {
     Finding::new(
         Rule::StateChanged,
-        Location::whole(module.path.clone()),
+        Location::whole(root.path.clone()),
         format!("the state of workspace {workspace} {what}"),
         help,
     )
 }
 
 /// An engine that is killed while it writes a local state leaves it empty, which would pass for migrated.
-pub fn lost_in_interruption(module: &Module, states: &[ReadState]) -> Option<Finding> {
-    let backup = Backup::latest(&module.dir).ok()??;
+pub fn lost_in_interruption(root: &Root, states: &[ReadState]) -> Option<Finding> {
+    let backup = Backup::latest(&root.dir).ok()??;
     let is_gone = |saved: &Saved| {
         states.iter().any(|now| {
             now.workspace == saved.workspace && now.summary.lineage.is_empty() && now.summary.providers.is_empty()
@@ -62,14 +62,14 @@ pub fn lost_in_interruption(module: &Module, states: &[ReadState]) -> Option<Fin
     let lost =
         backup.manifest.states.iter().find(|saved| saved.migrated.is_none() && !saved.restored && is_gone(saved))?;
     Some(changed(
-        module,
+        root,
         &lost.workspace,
         "is empty after an interrupted migration",
         "run `provup state restore --force`, then run this again",
     ))
 }
 
-impl Job<'_> {
+impl RootMigration<'_> {
     pub fn run(&self, old_engine: Option<&Program>, id: &str) -> Outcome {
         let mut outcome = Outcome::default();
         if let Err(finding) = self.try_run(old_engine, id, &mut outcome) {
@@ -80,18 +80,17 @@ impl Job<'_> {
 
     fn try_run(&self, old_engine: Option<&Program>, id: &str, outcome: &mut Outcome) -> Result<(), Finding> {
         let workdir = &self.workdir;
-        let disk = |cause| backup_failure(workdir.module, cause);
+        let disk = |cause| backup_failure(workdir.root, cause);
         if !self.is_prepared {
-            workdir.prepare().map_err(|failure| workdir.explain(&failure, None))?;
+            prepare::for_state_commands(workdir).map_err(|failure| workdir.explain(&failure, None))?;
         }
-        let store = Store::open(&workdir.module.dir).map_err(disk)?;
-        let mut backup = match Backup::latest(&workdir.module.dir)
-            .map_err(disk)?
-            .filter(|backup| self.can_resume(backup, old_engine))
-        {
-            Some(backup) => backup,
-            None => self.back_up(&store, old_engine, id)?,
-        };
+        let store = Store::open(&workdir.root.dir).map_err(disk)?;
+        let mut backup =
+            match Backup::latest(&workdir.root.dir).map_err(disk)?.filter(|backup| self.can_resume(backup, old_engine))
+            {
+                Some(backup) => backup,
+                None => self.back_up(&store, old_engine, id)?,
+            };
         outcome.backup = Some(backup.id.clone());
         for (state, steps) in &self.states {
             let Some(index) = backup.manifest.states.iter().position(|saved| saved.workspace == state.workspace) else {
@@ -137,7 +136,7 @@ impl Job<'_> {
 
     fn back_up(&self, store: &Store, old_engine: Option<&Program>, id: &str) -> Result<Backup, Finding> {
         let workdir = &self.workdir;
-        let disk = |cause| backup_failure(workdir.module, cause);
+        let disk = |cause| backup_failure(workdir.root, cause);
         let staging = Temporary::private_dir(store.dir()).map_err(disk)?;
         let old = old_engine
             .filter(|_| workdir.root.remote_backend().is_some())
@@ -156,7 +155,7 @@ impl Job<'_> {
             };
             if !state.is_encrypted && !File::open(&copy).and_then(summarise).is_ok_and(is_same) {
                 return Err(changed(
-                    workdir.module,
+                    workdir.root,
                     &state.workspace,
                     "changed after it was planned",
                     "nothing was written; run this again",
@@ -167,7 +166,7 @@ impl Job<'_> {
                 sha256: archive::file_sha256(&copy).map_err(disk)?,
                 file,
                 method,
-                path: state.file.as_ref().map(|file| paths::relative(file, &workdir.module.dir).to_string()),
+                path: state.file.as_ref().map(|file| paths::relative(file, &workdir.root.dir).to_string()),
                 encrypted: state.is_encrypted,
                 lineage: state.summary.lineage.clone(),
                 serial: state.summary.serial,
@@ -186,7 +185,7 @@ impl Job<'_> {
             return File::open(file)
                 .and_then(|mut file| save(&mut file))
                 .map(|()| Method::Copied)
-                .map_err(|cause| backup_failure(workdir.module, cause));
+                .map_err(|cause| backup_failure(workdir.root, cause));
         }
         let (puller, method) = old.map_or((workdir, Method::Pulled), |old| (old, Method::PulledByOldEngine));
         puller
@@ -204,7 +203,7 @@ impl Job<'_> {
         const UNDO: &str = "`provup state restore --force` puts the backup back";
         if let Some(step) = steps.iter().find(|step| backup::holds(&after, &step.from)) {
             return Err(changed(
-                workdir.module,
+                workdir.root,
                 workspace,
                 &format!("still holds {} although the engine reported success", step.from),
                 UNDO,
@@ -212,7 +211,7 @@ impl Job<'_> {
         }
         if after.resources != before.resources || (after.lineage != before.lineage && !before.lineage.is_empty()) {
             return Err(changed(
-                workdir.module,
+                workdir.root,
                 workspace,
                 "has another lineage or other resources than before the migration",
                 UNDO,

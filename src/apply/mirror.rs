@@ -1,4 +1,4 @@
-//! Puts packages into a mirror or a plugin directory, keeps a mirror's indexes true, and prunes it.
+//! Puts packages into a mirror, keeps its indexes true, and prunes it.
 //! At every moment the indexes name only packages that are there.
 
 use std::{
@@ -14,10 +14,7 @@ use serde::de::DeserializeOwned;
 use crate::{
     model::{
         address::Address,
-        finding::Finding,
-        location::Location,
-        package::{Form, Hashes, Package, PackageId, is_executable_name},
-        rule::Rule,
+        package::{Form, Hashes, Package, PackageId},
         version::Version,
     },
     os::{
@@ -25,12 +22,11 @@ use crate::{
         atomic::Slot,
         file_system::{Disk, FileSystem},
     },
-    plan::layout::Placement,
     syntax::{
         mirror_index,
         mirror_index::{Archives, INDEX, Index},
     },
-    tree::{Tree, mirror::Mirror},
+    tree::mirror::Mirror,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
@@ -48,6 +44,7 @@ pub enum Action {
     Kept,
     /// What was there was damaged.
     Repaired,
+    Pruned,
 }
 
 impl Action {
@@ -56,38 +53,8 @@ impl Action {
             Self::Added => "added",
             Self::Kept => "kept",
             Self::Repaired => "repaired",
+            Self::Pruned => "pruned",
         }
-    }
-}
-
-/// Keeps in `placements` those that were made, and reports the rest.
-pub fn place_plugins(placements: &mut Vec<Placement>, tree: &Tree) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    placements.retain(|placement| {
-        let at = Location::whole(tree.shown(&placement.target()));
-        let report = |cause| {
-            Finding::new(
-                Rule::WriteFailed,
-                at,
-                format!("cannot copy the plugin here: {cause}"),
-                "run again once the cause is gone",
-            )
-        };
-        place_plugin(placement).map_err(|cause| findings.push(report(cause))).is_ok()
-    });
-    findings
-}
-
-fn place_plugin(placement: &Placement) -> io::Result<()> {
-    let Placement { id, from, mirror } = placement;
-    let target = id.unpacked_in(mirror);
-    let slot = atomic::prepare(&target)?;
-    match Disk.children(&target).iter().any(|(name, _)| is_executable_name(name, &id.address.kind)) {
-        true => Ok(()),
-        false if target.read_dir().is_ok_and(|mut entries| entries.next().is_some()) => {
-            Err(io::Error::other("the directory holds other files"))
-        }
-        false => slot.write_dir(|dir| archive::unpack(from, Form::Binary, id, dir)),
     }
 }
 
@@ -177,7 +144,7 @@ impl<'a> Builder<'a> {
         fresh: &BTreeMap<&PackageId, &Hashes>,
         leaving: &BTreeSet<&PackageId>,
     ) -> Result<(), (PathBuf, io::Error)> {
-        let mirror = Mirror::read(self.dir);
+        let mirror = Mirror::read(&Disk, self.dir);
         for (address, dir) in mirror.providers.iter().filter(|_| !self.dry_run) {
             if self.layout == Layout::Packed || dir.join(INDEX).exists() {
                 let zips = mirror.packages.iter().filter(|(id, form, _)| id.address == *address && *form == Form::Zip);
@@ -190,7 +157,7 @@ impl<'a> Builder<'a> {
 
     /// The packages of every version that is not `needed`. Other platforms of a needed version stay.
     pub fn surplus(&self, needed: &BTreeSet<(&Address, &Version)>) -> Vec<(PackageId, Form, PathBuf)> {
-        let mut packages = Mirror::read(self.dir).packages;
+        let mut packages = Mirror::read(&Disk, self.dir).packages;
         // A directory above the package that is a link leads out of the mirror.
         let is_inside =
             |path: &Path| path.ancestors().skip(1).take_while(|dir| *dir != self.dir).all(|dir| !dir.is_symlink());

@@ -9,19 +9,20 @@ use std::{
 use super::{
     backup,
     backup::{Backup, Method, Saved, Store},
-    engine::{Failure, Program},
     migrate::{backup_failure, changed},
-    workdir::{Workdir, summarise},
+    prepare,
 };
 use crate::{
+    engine::{failure::Failure, program::Program, workdir::Workdir},
     model::{finding::Finding, location::Location, rule::Rule},
-    os::{archive, atomic, paths},
+    os::{archive, atomic, file_system::Disk, paths},
     registry::backend,
-    tree::Module,
+    syntax::state::summarise,
+    tree::Root,
 };
 
 pub struct Restore<'a> {
-    pub module: &'a Module,
+    pub root: &'a Root,
     /// Needed only for remote states, and to judge an encrypted one whose migration did not finish.
     pub workdir: Option<Workdir<'a>>,
     pub backup: Backup,
@@ -35,19 +36,19 @@ impl Backup {
 
 impl Restore<'_> {
     fn local_file(&self, saved: &Saved) -> Option<PathBuf> {
-        saved.path.as_ref().map(|path| paths::joined(&self.module.dir, path))
+        saved.path.as_ref().map(|path| paths::joined(&self.root.dir, path))
     }
 
     /// The states that are not yet as the backup has them. Any doubt about one stops the whole root.
     pub fn pending(&self, force: bool) -> Result<Vec<usize>, Finding> {
         if let Some(workdir) = &self.workdir {
-            workdir.prepare().map_err(|failure| workdir.explain(&failure, None))?;
+            prepare::for_state_commands(workdir).map_err(|failure| workdir.explain(&failure, None))?;
         }
         let mut pending = Vec::new();
         for (index, saved) in self.backup.manifest.states.iter().enumerate() {
             if archive::file_sha256(&self.backup.dir.join(&saved.file)).ok().as_ref() != Some(&saved.sha256) {
                 return Err(changed(
-                    self.module,
+                    self.root,
                     &saved.workspace,
                     &format!("has a damaged copy in backup {}", self.backup.id),
                     "name another backup with --backup",
@@ -77,7 +78,7 @@ impl Restore<'_> {
             };
             if !is_untouched {
                 let help = "nothing was restored; --force restores it all the same, and keeps the present state beside the backup";
-                return Err(changed(self.module, &saved.workspace, "has been written since the migration", help));
+                return Err(changed(self.root, &saved.workspace, "has been written since the migration", help));
             }
             pending.push(index);
         }
@@ -94,7 +95,7 @@ impl Restore<'_> {
         match (self.local_file(saved), &self.workdir) {
             (Some(file), _) => File::open(file)
                 .map_or(Ok(()), |mut file| backup::save(&mut file, &to))
-                .map_err(|cause| backup_failure(self.module, cause)),
+                .map_err(|cause| backup_failure(self.root, cause)),
             (None, Some(workdir)) => workdir
                 .pull(&saved.workspace, |mut state| backup::save(&mut state, &to))
                 .map_err(|failure| workdir.explain(&failure, Some(&saved.workspace))),
@@ -110,8 +111,8 @@ impl Restore<'_> {
         old_engine: Option<&Program>,
         findings: &mut Vec<Finding>,
     ) -> Vec<String> {
-        let module = self.module;
-        let Ok(store) = Store::open(&module.dir).map_err(|cause| findings.push(backup_failure(module, cause))) else {
+        let root = self.root;
+        let Ok(store) = Store::open(&root.dir).map_err(|cause| findings.push(backup_failure(root, cause))) else {
             return Vec::new();
         };
         let mut restored = Vec::new();
@@ -125,7 +126,7 @@ impl Restore<'_> {
             let result = match (self.local_file(saved), &self.workdir) {
                 (Some(file), _) => put_back(&copy, &file).map_err(|cause| {
                     changed(
-                        module,
+                        root,
                         &saved.workspace,
                         &format!("cannot be restored: {cause}"),
                         "it is as it was; run this again",
@@ -138,7 +139,7 @@ impl Restore<'_> {
             if result.map_err(|finding| findings.push(finding)).is_ok() {
                 restored.push(saved.workspace.clone());
                 self.backup.manifest.states[index].restored = true;
-                findings.extend(self.backup.save_manifest().err().map(|cause| backup_failure(module, cause)));
+                findings.extend(self.backup.save_manifest().err().map(|cause| backup_failure(root, cause)));
             }
         }
         restored
@@ -169,7 +170,7 @@ fn push(
     findings: &mut Vec<Finding>,
 ) -> Result<(), Failure> {
     workdir.push(&saved.workspace, copy)?;
-    let at = Location::whole(workdir.module.path.clone());
+    let at = Location::whole(workdir.root.path.clone());
     let mut warn = |why: String, help: String| {
         let message = format!(
             "workspace {} has its old addresses again, but the old engine will refuse it: {why}",
@@ -187,12 +188,12 @@ fn push(
                 now.lineage == saved.lineage && saved.replace.iter().all(|step| backup::holds(&now, &step.from))
             })
         };
-        match backend::overwrite(workdir.root.read_stub(), &saved.workspace, &is_restored, copy) {
+        match backend::overwrite(workdir.root.earlier.read_stub(&Disk), &saved.workspace, &is_restored, copy) {
             Err(why) => warn(why, by_hand),
             Ok(()) => old_engine
                 .and_then(|old| confirm(old).err())
                 .into_iter()
-                .for_each(|failure| warn(failure.errors[0].summary.clone(), by_hand.clone())),
+                .for_each(|failure| warn(failure.summary().to_owned(), by_hand.clone())),
         }
     } else if saved.replace.iter().any(|step| step.from.is_legacy()) {
         warn(

@@ -4,12 +4,15 @@ use std::{path::PathBuf, str::FromStr};
 
 use clap::{ColorChoice, ValueEnum, builder::BoolishValueParser};
 
-use crate::model::{
-    address::{AddressError, Name, Source},
-    engine::Engine,
-    host::Host,
-    platform::Platform,
-    version::Version,
+use crate::{
+    model::{
+        address::{AddressError, Name, Source},
+        engine::Engine,
+        host::Host,
+        platform::Platform,
+        version::Version,
+    },
+    workflow::settings::Plugin,
 };
 
 #[derive(clap::Args)]
@@ -161,32 +164,10 @@ pub struct PackageOptions {
     #[arg(long, value_name = "DIR")]
     pub plugin_dir: Vec<PathBuf>,
     /// Use this binary or release zip for a provider; repeatable
-    #[arg(long, value_name = "SOURCE[@VERSION]=FILE")]
+    #[arg(long, value_name = "SOURCE[@VERSION]=FILE", value_parser = plugin)]
     pub plugin: Vec<Plugin>,
     #[command(flatten)]
     pub versions: PluginVersions,
-}
-
-#[derive(Clone, Debug)]
-pub struct Plugin {
-    pub source: Source,
-    pub version: Option<Version>,
-    pub file: PathBuf,
-}
-
-impl FromStr for Plugin {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (source, file) = text.split_once('=').ok_or("expected SOURCE=FILE")?;
-        let (source, version) =
-            source.split_once('@').map_or((source, None), |(source, version)| (source, Some(version)));
-        Ok(Self {
-            source: source.parse::<FullSource>()?.0,
-            version: version.map(selectable).transpose()?,
-            file: file.into(),
-        })
-    }
 }
 
 /// `HOST/NAMESPACE`, on a host of the user's own.
@@ -215,4 +196,14 @@ impl TryFrom<String> for LocalNamespace {
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
     }
+}
+
+fn plugin(text: &str) -> Result<Plugin, String> {
+    let (source, file) = text.split_once('=').ok_or("expected SOURCE=FILE")?;
+    let (source, version) = source.split_once('@').map_or((source, None), |(source, version)| (source, Some(version)));
+    Ok(Plugin {
+        source: source.parse::<FullSource>()?.0,
+        version: version.map(selectable).transpose()?,
+        file: file.into(),
+    })
 }

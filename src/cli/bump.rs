@@ -1,23 +1,20 @@
 //! `provup bump`.
 
-use std::collections::BTreeSet;
-
 use super::{
-    Status,
     args::{Format, Output, PackageOptions, Paths, Platforms, selectable},
-    error::{Error, Result},
+    error::Result,
     session::Session,
-    sources::Sources,
 };
 use crate::{
-    apply,
-    model::{finding, finding::Finding, version::Version, words::listed},
+    model::version::Version,
     plan::{
-        advice, bump,
-        filter::{Pattern, ProviderFilter},
+        sources::filter::{Pattern, ProviderFilter},
+        versions::bump,
     },
     report,
     report::json,
+    workflow,
+    workflow::conclude::{Conclusion, Status},
 };
 
 /// Raise version constraints across the tree, and the lock files with them
@@ -50,54 +47,26 @@ pub struct Args {
     packages: PackageOptions,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Status> {
-    let under_path = session.load()?;
-    let mut findings = under_path.findings.clone();
-    // Roots elsewhere in the repository may call the same children, and have to keep working.
-    let surroundings = session.load_surroundings(under_path.engine)?;
-    let roots = surroundings.is_some().then(|| under_path.roots().map(|(_, module, _)| module.dir.clone()).collect());
-    let tree = surroundings.unwrap_or(under_path);
+pub fn run(mut session: Session, args: &Args) -> Result<Status> {
+    session.add_packages(&args.packages);
     let options = bump::Options {
         filter: ProviderFilter(args.provider.clone()),
         to: args.to.clone(),
         major: args.major,
         platforms: session.platforms(&args.platforms),
-        allowed_versions: session.allowed_versions(tree.engine),
-        roots,
     };
-    let mut sources = Sources::with_packages(session, &tree, &args.packages)?;
-    let mut bump = sources.gather(|analysis, supply| bump::plan(analysis, supply, &options));
-    let providers: BTreeSet<_> = bump.steps.iter().map(|step| step.address.source(tree.engine).to_string()).collect();
-    if providers.is_empty() && !args.provider.is_empty() && bump.findings.is_empty() {
-        return Err(Error::new("no root under PATH uses that provider", "`provup scan` lists the providers in use"));
-    }
-    if providers.len() > 1 && args.to.is_some() {
-        return Err(Error::new(
-            format!("--to needs one provider, and there are {}", listed(providers)),
-            "name it with --provider SOURCE",
-        ));
-    }
-    // An old answer from the cache is no ground for writing.
-    let failures = advice::registry_failures(sources.answers.failures(), ", so nothing was changed");
-    let has_run = failures.is_empty();
-    if !has_run {
-        bump = bump::Bump { findings: failures.into_iter().map(Finding::into_error).collect(), ..Default::default() };
-    }
-    findings.append(&mut bump.findings);
-    if !args.dry_run {
-        findings.extend(apply::files::write(&mut bump.changes));
-    }
-    finding::settle(&mut findings);
-
     let console = session.console;
+    let estate = workflow::bump::load(&session.settings, console)?;
+    let (bump, Conclusion { findings, status }) = workflow::bump::run(&estate, &options, args.dry_run)?;
+
     if args.output.format == Format::Json {
-        console.print(&json::document(report::bump::json(&tree, &bump), &findings));
+        console.print(&json::document(report::bump::json(&estate.tree, &bump), &findings));
     } else {
         console.show_diff(if args.dry_run { &bump.changes } else { &[] });
         console.section(|page| {
-            report::bump::text(page, &tree, &bump, args.dry_run);
+            report::bump::text(page, &estate.tree, &bump, args.dry_run);
             report::findings::write(page, &findings);
         });
     }
-    Ok(if has_run { sources.status(&findings) } else { Status::CouldNotRun })
+    Ok(status)
 }

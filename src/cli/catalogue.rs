@@ -1,16 +1,18 @@
 //! `provup catalogue verify`.
 
 use super::{
-    Status,
     args::{Format, Output},
-    error::{Error, Result},
+    error::Result,
     session::Session,
 };
 use crate::{
-    model::{engine::Engine, finding, lookup::Answers, words::count},
-    plan::catalogue_audit,
     report,
     report::json,
+    workflow,
+    workflow::{
+        catalogue::Audited,
+        conclude::{Conclusion, Status},
+    },
 };
 
 /// Work with the built-in catalogue of provider names
@@ -22,36 +24,17 @@ pub enum Command {
     Verify(Output),
 }
 
-pub fn run(session: &Session, Command::Verify(output): &Command) -> Result<Status> {
-    if session.offline {
-        return Err(Error::new(
-            "the catalogue can be verified only against a live registry",
-            "run it without --offline",
-        ));
+pub fn run(session: Session, Command::Verify(output): &Command) -> Result<Status> {
+    let console = session.console;
+    let (Audited { host, rows }, Conclusion { findings, status }) =
+        workflow::catalogue::verify(&session.settings, console)?;
+    match output.format {
+        Format::Json => console.print(&json::document(serde_json::json!({ "rows": rows }), &findings)),
+        Format::Text => console.section(|page| {
+            report::findings::list(page, &findings);
+            page.gap();
+            page.paragraph(&format!("{host} contradicts {} of {rows} rows.", findings.len()));
+        }),
     }
-    let engine = session.engine.unwrap_or(Engine::Terraform);
-    let mut answers = Answers::default();
-    let registry = session.registry(engine)?;
-    let (rows, mut findings) = loop {
-        let audit = catalogue_audit::audit(engine, &answers);
-        if !session.look_up(&registry, answers.take_wanted(), &mut answers) {
-            break audit;
-        }
-    };
-    if let Some((address, failure)) = answers.failures().next() {
-        let message =
-            format!("{} {failure}; {} went unanswered", address.host, count(answers.failures().count(), "lookup"));
-        return Err(Error::new(message, "nothing was verified; run it again when the registry answers"));
-    }
-    finding::settle(&mut findings);
-    if output.format == Format::Json {
-        session.console.print(&json::document(serde_json::json!({ "rows": rows }), &findings));
-    } else {
-        let mut page = session.console.page();
-        report::findings::list(&mut page, &findings);
-        page.gap();
-        page.paragraph(&format!("{} contradicts {} of {rows} rows.", engine.host(), findings.len()));
-        session.console.show(page);
-    }
-    Ok(Status::of(&findings))
+    Ok(status)
 }

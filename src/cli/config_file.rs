@@ -15,6 +15,7 @@ use crate::{
     model::{
         address::{Name, Source, SourcePattern},
         constraint::Constraint,
+        edit::FileId,
         engine::Engine,
         platform::Platform,
         rule::{Rule, Severity},
@@ -24,8 +25,8 @@ use crate::{
         paths,
     },
     plan::{
-        change::Change,
         check::{Lag, Level},
+        edit::change::Change,
     },
     syntax::hcl::{layout, layout::Lines},
 };
@@ -35,7 +36,7 @@ const FORMAT: u32 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Settings {
+pub struct FileSettings {
     format_version: Option<u32>,
     pub engine: Option<Engine>,
     pub offline: Option<bool>,
@@ -54,7 +55,7 @@ pub struct Settings {
 pub struct ConfigFile {
     /// Where it is, or where it would be created.
     pub file: PathBuf,
-    pub settings: Settings,
+    pub settings: FileSettings,
 }
 
 impl ConfigFile {
@@ -63,7 +64,7 @@ impl ConfigFile {
         let nearest =
             || starts.iter().flat_map(|start| start.ancestors()).map(|dir| dir.join(NAME)).find(|file| file.is_file());
         let Some(file) = named.map(|file| paths::joined(cwd, file)).or_else(nearest) else {
-            return Ok(Self { file: cwd.join(NAME), settings: Settings::default() });
+            return Ok(Self { file: cwd.join(NAME), settings: FileSettings::default() });
         };
         let shown = paths::relative(&file, cwd);
         let bytes =
@@ -100,7 +101,7 @@ impl ConfigFile {
             return Err(by_hand("its `map` is not a plain table".to_owned()));
         }
         Ok(Change {
-            file: dunce::canonicalize(&self.file).unwrap_or(self.file.clone()),
+            file: FileId::new(&dunce::canonicalize(&self.file).unwrap_or(self.file.clone())),
             path,
             before,
             after,
@@ -109,9 +110,9 @@ impl ConfigFile {
     }
 }
 
-fn parse(bytes: &[u8], shown: &str) -> Result<Settings> {
+fn parse(bytes: &[u8], shown: &str) -> Result<FileSettings> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let settings: Settings = toml::from_str(&text).map_err(|error| {
+    let settings: FileSettings = toml::from_str(&text).map_err(|error| {
         let line = Lines::new(text.as_bytes()).point(error.span().map_or(0, |span| span.start)).line;
         let (message, help) = explain(error.message());
         Error::new(format!("{shown}:{line}: {message}"), help)

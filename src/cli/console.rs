@@ -10,18 +10,19 @@ use std::{
 };
 
 use anstream::{AutoStream, ColorChoice};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     args::Common,
     error::{Error, Result},
+    progress::Bars,
 };
 use crate::{
-    plan::change::Change,
+    plan::edit::change::Change,
     report::{
         diff,
         text::{CYAN, DIM, Detail, Look, Page, RED},
     },
+    workflow::ui::{Progress, Ui},
 };
 
 pub struct Console {
@@ -67,7 +68,7 @@ impl Console {
         }
     }
 
-    pub fn page(&self) -> Page {
+    fn page(&self) -> Page {
         Page::new(self.out)
     }
 
@@ -78,7 +79,7 @@ impl Console {
     }
 
     /// Prints a part of the result, set apart from the one before.
-    pub fn show(&self, page: Page) {
+    fn show(&self, page: Page) {
         let bytes = page.into_bytes();
         if !bytes.is_empty() {
             let gap = if self.has_shown.swap(true, Ordering::Relaxed) { &b"\n"[..] } else { &[] };
@@ -114,32 +115,11 @@ impl Console {
         let _ = emit(io::stderr(), self.err, &page.into_bytes());
     }
 
-    pub fn note(&self, text: &str) {
-        if self.err.detail > Detail::Quiet {
-            self.aside(|page| page.hanging(DIM, "note: ", text, 6));
-        }
-    }
-
     pub fn fail(&self, error: &Error) {
         self.aside(|page| {
             page.hanging(RED.bold(), "error: ", &error.message, 2);
             page.hanging(CYAN, "  help: ", &error.help, 8);
         });
-    }
-
-    /// A bar on stderr, drawn only on a terminal.
-    pub fn progress(&self, label: &'static str, total: usize) -> ProgressBar {
-        if self.err.detail == Detail::Quiet || !io::stderr().is_terminal() {
-            return ProgressBar::hidden();
-        }
-        let style =
-            ProgressStyle::with_template("{prefix} [{bar:24}] {pos}/{len} {wide_msg}").expect("the template is valid");
-        let bar = ProgressBar::new(total as u64).with_style(style.progress_chars("=> ")).with_prefix(label);
-        bar.with_finish(indicatif::ProgressFinish::AndClear)
-    }
-
-    pub fn can_ask(&self) -> bool {
-        io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
     /// The trimmed answer, which is empty at the end of input.
@@ -151,8 +131,25 @@ impl Console {
         let _ = io::stdin().lock().read_line(&mut answer);
         answer.trim().to_owned()
     }
+}
 
-    pub fn confirm(&self, question: &str) -> bool {
+impl Ui for Console {
+    fn note(&self, text: &str) {
+        if self.err.detail > Detail::Quiet {
+            self.aside(|page| page.hanging(DIM, "note: ", text, 6));
+        }
+    }
+
+    fn can_ask(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    fn confirm(&self, question: &str) -> bool {
         ["y", "yes"].contains(&self.ask(&format!("{question} [y/N]")).to_lowercase().as_str())
+    }
+
+    /// Bars go to stderr, and are drawn only on a terminal.
+    fn progress(&self, label: &'static str, total: usize) -> Box<dyn Progress> {
+        Box::new(Bars::new(label, total, self.err.detail > Detail::Quiet && io::stderr().is_terminal()))
     }
 }

@@ -1,6 +1,12 @@
 //! Why a command could not run, and what to do about it.
 
-use crate::{registry::ConfigError, tree::LoadError};
+use std::borrow::Cow;
+
+use crate::{
+    model::words::listed,
+    tree::LoadError,
+    workflow::error::{Error as Cause, Named},
+};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -16,20 +22,48 @@ impl Error {
     }
 }
 
-impl From<LoadError> for Error {
-    fn from(error: LoadError) -> Self {
-        let help = match error {
-            LoadError::Path { .. } => "PATH is a directory of modules, or a file in one",
-            LoadError::NoModules(_) => {
-                "a module is a directory with .tf files; hidden, git-ignored and excluded directories are skipped"
-            }
-        };
-        Self::new(error, help)
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Self {
+        Self::new(&cause, next_step(&cause))
     }
 }
 
-impl From<ConfigError> for Error {
-    fn from(error: ConfigError) -> Self {
-        Self::new(error, "mend that file, or name another in TF_CLI_CONFIG_FILE")
-    }
+fn next_step(cause: &Cause) -> Cow<'static, str> {
+    Cow::Borrowed(match cause {
+        Cause::Load(LoadError::Path { .. }) => "PATH is a directory of modules, or a file in one",
+        Cause::Load(LoadError::NoModules(_)) => {
+            "a module is a directory with .tf files; hidden, git-ignored and excluded directories are skipped"
+        }
+        Cause::CliConfig(_) => "mend that file, or name another in TF_CLI_CONFIG_FILE",
+        Cause::CannotOpen { named, .. } | Cause::CannotRunEngine { named, .. } => match named {
+            Named::Plugin => "check --plugin",
+            Named::PluginDir => "check --plugin-dir",
+            Named::SourceMirror => "check --from",
+            Named::Mirror => "DIR is the mirror's top directory",
+            Named::Engine => "check --engine-path",
+            Named::OldEngine => "check --old-engine",
+        },
+        Cause::BadPlugin { .. } => "check --plugin",
+        Cause::AmbiguousMove(_) => "give one destination for each source",
+        Cause::ChainedMove(_) => "name the final source in each --move",
+        Cause::NoEngine(_) => "install it, name it with --engine-path, or choose the other with --engine",
+        Cause::OtherEngine { found, .. } => return format!("pass --engine {found}").into(),
+        Cause::EngineTooOld { .. } => "name 0.13 or later with --engine-path, and this one with --old-engine",
+        Cause::NoConsent => "pass --yes, or look first with --dry-run",
+        Cause::PartialPlans(variable) => return format!("unset {variable} for this run").into(),
+        Cause::NothingToPlan => "name a root as PATH to plan it all the same",
+        Cause::UnreadableState { .. } => "give it a state file, or the output of `state pull`",
+        Cause::StateWithoutRoot => "name that root as PATH",
+        Cause::ScriptFromStdin => "use --pull, or give --state a file",
+        Cause::NoBackup { known, .. } if known.is_empty() => {
+            "`provup state apply` makes them; a script's copies, in .provup/backups/script-*, are put back by hand"
+        }
+        Cause::NoBackup { known, .. } => return format!("there are: {}", listed(known)).into(),
+        Cause::UnusedProvider => "`provup scan` lists the providers in use",
+        Cause::SeveralProviders(_) => "name it with --provider SOURCE",
+        Cause::CannotCreateMirror { .. } => "choose a directory that you can write to",
+        Cause::EmptyMirror(_) => "DIR is the directory that holds HOST/NAMESPACE/TYPE",
+        Cause::CatalogueOffline => "run it without --offline",
+        Cause::CatalogueUnanswered { .. } => "nothing was verified; run it again when the registry answers",
+    })
 }

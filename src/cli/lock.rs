@@ -1,13 +1,17 @@
 //! `provup lock`.
 
 use super::{
-    Status,
     args::{Format, Output, PackageOptions, Paths, Platforms},
     error::Result,
     session::Session,
-    sources::Sources,
 };
-use crate::{apply, model::finding, plan::lock, report, report::json};
+use crate::{
+    plan::versions::lock,
+    report,
+    report::json,
+    workflow,
+    workflow::conclude::{Conclusion, Status},
+};
 
 /// Write .terraform.lock.hcl for every root, for several platforms
 #[derive(clap::Args)]
@@ -32,28 +36,24 @@ pub struct Args {
     packages: PackageOptions,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Status> {
-    let tree = session.load()?;
-    let mut sources = Sources::with_packages(session, &tree, &args.packages)?;
+pub fn run(mut session: Session, args: &Args) -> Result<Status> {
+    session.add_packages(&args.packages);
     let options = lock::Options { platforms: session.platforms_or_current(&args.platforms), upgrade: args.upgrade };
-    let mut locks = sources.gather(|analysis, supply| lock::plan(analysis, supply, &options));
-    if !args.dry_run {
-        locks.findings.extend(apply::files::write(&mut locks.changes));
-    }
-    finding::settle(&mut locks.findings);
+    let estate = session.load()?;
+    let (locks, Conclusion { findings, status }) = workflow::lock::run(&estate, &options, args.dry_run);
 
     let console = session.console;
     if args.output.format == Format::Json {
-        let changed: Vec<_> = locks.changes.iter().map(|change| &change.path).collect();
-        let roots = report::packages::lock_records(&tree, &locks);
-        let body = serde_json::json!({"platforms": options.platforms, "roots": roots, "changed": changed, "downloads": sources.downloads()});
-        console.print(&json::document(body, &locks.findings));
+        console.print(&json::document(
+            report::lock::json(&estate.tree, &locks, &options.platforms, estate.downloads()),
+            &findings,
+        ));
     } else {
         console.show_diff(if args.dry_run { &locks.changes } else { &[] });
-        let mut page = console.page();
-        report::packages::lock_summary(&mut page, &tree, &locks, &options.platforms, args.dry_run);
-        report::findings::write(&mut page, &locks.findings);
-        console.show(page);
+        console.section(|page| {
+            report::lock::text(page, &estate.tree, &locks, &options.platforms, args.dry_run);
+            report::findings::write(page, &findings);
+        });
     }
-    Ok(sources.status(&locks.findings))
+    Ok(status)
 }

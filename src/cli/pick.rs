@@ -8,11 +8,27 @@ use crate::{
         engine::Engine,
         lookup::Candidate,
     },
-    report::text::PLAIN,
+    os::paths,
+    report::{findings, text::PLAIN},
+    workflow::ui::Ui,
 };
 
 /// `None` if the person skips the name. Nothing is chosen by default.
-pub fn source(session: &Session, name: &Name, candidates: &[Candidate], engine: Engine) -> Option<Source> {
+pub fn choose(
+    session: &Session,
+    name: &Name,
+    candidates: &[Candidate],
+    engine: Engine,
+    may_save: bool,
+) -> Option<Source> {
+    let source = ask(session, name, candidates, engine)?;
+    if may_save {
+        offer_to_save(session, name, &source);
+    }
+    Some(source)
+}
+
+fn ask(session: &Session, name: &Name, candidates: &[Candidate], engine: Engine) -> Option<Source> {
     session.console.aside(|page| {
         page.heading(&format!("No source is known for `{name}`."));
         page.paragraph("A provider runs with your cloud credentials, so choose only a publisher that you know.");
@@ -37,12 +53,14 @@ pub fn source(session: &Session, name: &Name, candidates: &[Candidate], engine: 
     }
 }
 
-pub fn offer_to_save(session: &Session, name: &Name, source: &Source) {
-    if session.console.confirm(&format!("Save {name} = \"{source}\" in {}?", session.shown(&session.config.file))) {
-        match session.config.with_mapping(name, source, &session.cwd) {
-            Ok(change) => session
-                .console
-                .aside(|page| crate::report::findings::write(page, &apply::files::write(&mut vec![change]))),
+fn offer_to_save(session: &Session, name: &Name, source: &Source) {
+    let cwd = &session.settings.cwd;
+    if session
+        .console
+        .confirm(&format!("Save {name} = \"{source}\" in {}?", paths::relative(&session.config.file, cwd)))
+    {
+        match session.config.with_mapping(name, source, cwd) {
+            Ok(change) => session.console.aside(|page| findings::write(page, &apply::files::write(&mut vec![change]))),
             Err(error) => session.console.fail(&error),
         }
     }

@@ -1,21 +1,16 @@
 //! `provup scan`.
 
 use super::{
-    Status,
     args::{Format, Output, Paths},
     error::Result,
     session::Session,
-    sources::Sources,
 };
 use crate::{
-    model::finding,
-    plan::{
-        advice,
-        analysis::Analysis,
-        filter::{Pattern, ProviderFilter},
-    },
+    plan::sources::filter::{Pattern, ProviderFilter},
     report,
     report::json,
+    workflow,
+    workflow::conclude::{Conclusion, Status},
 };
 
 /// Show roots, modules and providers, and the line that asks for each
@@ -34,22 +29,16 @@ pub struct Args {
     output: Output,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Status> {
-    let tree = session.load()?;
-    let mut sources = Sources::new(session, &tree)?;
-    sources.gather(|_, _| {});
-    let analysis = Analysis::new(sources.facts());
-    let mut findings =
-        [tree.findings.clone(), advice::registry_failures(sources.answers.failures(), advice::FELL_BACK)].concat();
-    finding::settle(&mut findings);
+pub fn run(session: Session, args: &Args) -> Result<Status> {
+    let estate = session.load()?;
+    let (analysis, Conclusion { findings, status }) = workflow::scan::run(&estate);
     let filter = ProviderFilter(args.provider.clone());
-    if args.output.format == Format::Json {
-        session.console.print(&json::document(json::scan(&analysis, &filter), &findings));
-    } else {
-        let mut page = session.console.page();
-        report::scan::write(&mut page, &analysis, &filter);
-        report::findings::write(&mut page, &findings);
-        session.console.show(page);
+    match args.output.format {
+        Format::Json => session.console.print(&json::document(json::scan(&analysis, &filter), &findings)),
+        Format::Text => session.console.section(|page| {
+            report::scan::write(page, &analysis, &filter);
+            report::findings::write(page, &findings);
+        }),
     }
-    Ok(Status::of(&findings))
+    Ok(status)
 }

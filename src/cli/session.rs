@@ -1,4 +1,4 @@
-//! What a command starts from: checked settings, the tree, and the registries' answers.
+//! Turns flags, variables and `provup.toml` into the checked settings that a job starts from.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,44 +9,29 @@ use std::{
 use etcetera::BaseStrategy;
 
 use super::{
-    args::{Common, Mapping, Move, Platforms, PluginVersions},
+    args::{Common, LocalNamespace, Mapping, Move, Moves, PackageOptions, Platforms},
     config_file::ConfigFile,
     console::Console,
+    engine_args::EngineArgs,
     error::{Error, Result},
 };
 use crate::{
-    model::{
-        address::{Address, Name, Source},
-        constraint::Constraint,
-        engine::Engine,
-        lookup::Answers,
-        platform::Platform,
+    model::platform::Platform,
+    os::paths,
+    tree::Excludes,
+    workflow::{
+        engines,
+        error::Named,
+        gather::Estate,
+        settings::{NamedPackages, Settings},
     },
-    os::{
-        file_system::{Disk, FileSystem},
-        paths,
-    },
-    plan::Policy,
-    registry,
-    registry::Registry,
-    tree,
-    tree::{Excludes, Tree},
 };
 
 /// Flags win over the environment, which wins over `provup.toml`.
 pub struct Session<'a> {
     pub console: &'a Console,
-    pub cwd: PathBuf,
-    paths: Vec<PathBuf>,
-    /// The real path of each PATH.
-    pub tops: Vec<PathBuf>,
     pub config: ConfigFile,
-    pub engine: Option<Engine>,
-    pub offline: bool,
-    pub backend_config: Vec<std::ffi::OsString>,
-    pub map: BTreeMap<Name, Source>,
-    cache_dir: Option<PathBuf>,
-    excludes: Excludes,
+    pub settings: Settings,
 }
 
 /// A comma-separated list from the environment.
@@ -61,8 +46,8 @@ impl<'a> Session<'a> {
         let cwd = cwd.map_err(|cause| {
             Error::new(format!("cannot open the working directory: {cause}"), "change to one that exists")
         })?;
-        let paths = if paths.is_empty() { vec![PathBuf::from(".")] } else { paths.to_vec() };
-        let tops: Vec<_> = paths.iter().filter_map(|path| dunce::canonicalize(cwd.join(path)).ok()).collect();
+        let meant = if paths.is_empty() { &[PathBuf::from(".")] } else { paths };
+        let tops: Vec<_> = meant.iter().filter_map(|path| dunce::canonicalize(cwd.join(path)).ok()).collect();
         let shared =
             tops.first().and_then(|first| first.ancestors().find(|dir| tops.iter().all(|top| top.starts_with(dir))));
         let config = ConfigFile::find(common.config.as_deref(), &[shared.unwrap_or(&cwd), &cwd], &cwd)?;
@@ -93,129 +78,52 @@ impl<'a> Session<'a> {
         let cache_dir = (common.cache_dir.as_ref().map(|dir| cwd.join(dir)))
             .or_else(|| settings.cache_dir.as_ref().map(|dir| config.dir().join(dir)))
             .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("provup")));
-        let (engine, offline) =
-            (common.engine.or(settings.engine), common.offline.or(settings.offline).unwrap_or(false));
-        Ok(Self {
-            console,
+        let settings = Settings {
             cwd,
-            paths,
+            paths: paths.to_vec(),
             tops,
-            config,
-            engine,
-            offline,
-            backend_config: Vec::new(),
-            map,
-            cache_dir,
             excludes,
-        })
-    }
-
-    pub fn load(&self) -> Result<Tree> {
-        self.load_for(self.engine)
-    }
-
-    pub fn load_for(&self, engine: Option<Engine>) -> Result<Tree> {
-        self.read(&self.paths, engine, false)
-    }
-
-    /// The whole repository around PATH with its excluded roots, unless that is no more than `load` reads.
-    pub fn load_surroundings(&self, engine: Engine) -> Result<Option<Tree>> {
-        let repositories = self.tops.iter().filter_map(|top| Disk.repository_around(top)).map(PathBuf::from);
-        let more: BTreeSet<_> = repositories.filter(|top| !self.tops.contains(top)).collect();
-        let paths: Vec<_> = self.paths.iter().chain(&more).cloned().collect();
-        (!more.is_empty() || !self.excludes.is_empty()).then(|| self.read(&paths, Some(engine), true)).transpose()
-    }
-
-    fn read(&self, paths: &[PathBuf], engine: Option<Engine>, reads_excluded: bool) -> Result<Tree> {
-        let data_dir =
-            env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).map_or_else(|| ".terraform".into(), PathBuf::from);
-        let options = tree::Options {
-            paths,
-            reads_excluded,
-            cwd: &self.cwd,
-            engine,
-            excludes: &self.excludes,
-            data_dir: &data_dir,
-            backend_config: &self.backend_config,
-        };
-        let tree = tree::load(&options)?;
-        if let Some(clue) = &tree.engine_clue {
-            self.console.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));
-        }
-        Ok(tree)
-    }
-
-    pub fn shown(&self, path: &Path) -> String {
-        paths::relative(&paths::joined(&self.cwd, path), &self.cwd).to_string()
-    }
-
-    pub fn policy(&self, tree: &Tree, moves: &[Move], versions: &PluginVersions) -> Result<Policy> {
-        let engine = tree.engine;
-        let map = self.map.iter().map(|(name, source)| (name.clone(), source.on(engine))).collect();
-        let local_namespace = self.config.settings.local_namespace.clone().map(|own| (own.0, own.1));
-        let mut policy = Policy {
+            engine: common.engine.or(settings.engine),
+            offline: common.offline.or(settings.offline).unwrap_or(false),
+            cache_dir,
             map,
-            moves: BTreeMap::new(),
-            local_namespace,
-            plugin_versions: versions.plugin_version.iter().cloned().collect(),
+            local_namespace: settings.local_namespace.clone().map(|LocalNamespace(host, namespace)| (host, namespace)),
+            allowed_versions: settings
+                .allowed_versions
+                .iter()
+                .map(|(source, allowed)| (source.0.clone(), allowed.clone()))
+                .collect(),
+            ..Settings::default()
         };
-        for Move(old, new) in moves {
-            if policy
-                .moves
-                .insert(old.0.on(engine).rehosted(engine), new.0.on(engine))
-                .is_some_and(|other| other != new.0.on(engine))
-            {
-                return Err(Error::new(
-                    format!("--move sends {} to two places", old.0),
-                    "give one destination for each source",
-                ));
-            }
+        Ok(Self { console, config, settings })
+    }
+
+    /// Adds what bears on reading the tree: the backend's settings, and which engine `--engine-path` is.
+    pub fn add_engine(&mut self, args: &EngineArgs) -> Result<()> {
+        let Settings { cwd, backend_config, engine, .. } = &mut self.settings;
+        // A file is looked for from the working directory first, and otherwise in each root.
+        *backend_config = args.backend_config.iter().map(|setting| paths::file_from(cwd, setting).into()).collect();
+        if let Some(path) = args.engine_path.as_ref().filter(|_| engine.is_none()) {
+            *engine = Some(engines::probe(cwd, path, Named::Engine)?.engine);
         }
-        let is_chained = |(old, new): &(&Address, &Address)| {
-            **old != new.rehosted(engine) && policy.moves.contains_key(&new.rehosted(engine))
+        Ok(())
+    }
+
+    pub fn add_moves(&mut self, args: &Moves) {
+        self.settings.moves = args.moves.iter().map(|Move(old, new)| (old.0.clone(), new.0.clone())).collect();
+    }
+
+    pub fn add_packages(&mut self, args: &PackageOptions) {
+        self.settings.packages = NamedPackages {
+            mirrors: args.from.clone(),
+            plugin_dirs: args.plugin_dir.clone(),
+            plugins: args.plugin.clone(),
+            versions: args.versions.plugin_version.iter().cloned().collect(),
         };
-        match policy.moves.iter().find(is_chained) {
-            Some((_, new)) => Err(Error::new(
-                format!("--move names {} as both OLD and NEW", new.source(engine)),
-                "name the final source in each --move",
-            )),
-            None => Ok(policy),
-        }
     }
 
-    pub fn registry(&self, engine: Engine) -> Result<Registry> {
-        // Offline, a damaged CLI configuration is no reason to stop.
-        let config = registry::read_cli_config(engine)
-            .or_else(|error| if self.offline { Ok(Default::default()) } else { Err(error) })?;
-        Ok(Registry::new(config, self.cache_dir.clone(), self.offline))
-    }
-
-    /// Fetches the next wave of answers. Returns whether there was anything to learn.
-    pub fn look_up(&self, registry: &Registry, mut wanted: BTreeSet<Address>, answers: &mut Answers) -> bool {
-        if wanted.is_empty() || !registry.can_answer() {
-            return false;
-        }
-        // Legacy lookups go first: they decide which addresses matter, and bring their versions along.
-        if wanted.iter().any(Address::is_legacy) {
-            wanted.retain(Address::is_legacy);
-        }
-        let bar = (!registry.is_offline()).then(|| self.console.progress("Asking registries", wanted.len()));
-        bar.iter().for_each(|bar| bar.tick());
-        registry.look_up(wanted, answers, &|| bar.iter().for_each(|bar| bar.inc(1)));
-        true
-    }
-
-    pub fn allowed_versions(&self, engine: Engine) -> BTreeMap<Address, Constraint> {
-        self.config
-            .settings
-            .allowed_versions
-            .iter()
-            .map(|(source, constraint)| (source.0.on(engine), constraint.clone()))
-            .collect()
-    }
-
-    pub fn no_tree(&self) -> Tree {
-        Tree::empty(self.cwd.clone(), self.engine.unwrap_or(Engine::Terraform))
+    pub fn load(&self) -> Result<Estate<'_>> {
+        Ok(Estate::load(&self.settings, self.console)?)
     }
 
     /// The platforms that the user has named, sorted.

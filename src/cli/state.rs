@@ -1,29 +1,28 @@
 //! `provup state plan` and `provup state apply`.
 
-use std::{
-    fs::File,
-    io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use super::{
-    Status,
     args::{Format, Moves, Output, Paths},
-    error::{Error, Result},
-    migration::{Consent, Done, Readings, Request, gather, migrate, plan_readings, read_states},
-    restore, runner,
-    runner::{EngineArgs, Runner},
+    console::Console,
+    engine_args::{ConsentArgs, EngineArgs},
+    error::Result,
+    restore,
     session::Session,
-    sources::Sources,
 };
 use crate::{
-    apply::workdir::summarise,
-    model::{finding, finding::Finding, rule::Rule, words::count},
-    os::paths,
-    plan::{advice, analysis::Analysis, migration, migration::ReadState, state, state::StatePlan},
+    model::rule::Severity,
     report,
-    report::json,
-    tree::Tree,
+    report::{excerpt::Excerpts, json, text::Page},
+    workflow::{
+        conclude::{Conclusion, Status},
+        engines,
+        error::Named,
+        migrate,
+        migrate::Proposal,
+        state_plan,
+        state_plan::States,
+    },
 };
 
 /// Bring states in line with the code, and undo that
@@ -74,7 +73,7 @@ pub struct ApplyArgs {
     #[command(flatten)]
     pub paths: Paths,
     #[command(flatten)]
-    consent: Consent,
+    consent: ConsentArgs,
     /// Show the plan and change no state
     #[arg(long)]
     dry_run: bool,
@@ -86,137 +85,82 @@ pub struct ApplyArgs {
     pub engine: EngineArgs,
 }
 
-fn read_given(session: &Session, analysis: &Analysis, path: &Path) -> Result<Readings> {
-    let is_stdin = path == Path::new("-");
-    let summary = if is_stdin { summarise(io::stdin().lock()) } else { File::open(path).and_then(summarise) };
-    let summary = summary.map_err(|cause| {
-        Error::new(
-            format!("cannot read the state {}: {cause}", path.display()),
-            "give it a state file, or the output of `state pull`",
-        )
-    })?;
-    let named = analysis.roots.iter().find(|view| analysis.roots.len() == 1 || session.tops.contains(&view.module.dir));
-    let root = named
-        .ok_or_else(|| Error::new("--state needs to know which root the state belongs to", "name that root as PATH"))?;
-    let file = (!is_stdin).then(|| paths::joined(&session.cwd, path));
-    Ok(Readings::from([(
-        root.id,
-        vec![ReadState { workspace: "default".to_owned(), file, is_encrypted: false, summary }],
-    )]))
-}
-
-pub fn plan(session: &Session, args: &PlanArgs) -> Result<Status> {
-    if args.format == PlanFormat::Script && args.state.as_deref() == Some(Path::new("-")) {
-        return Err(Error::new(
-            "a script cannot tell which workspace standard input came from",
-            "use --pull, or give --state a file",
-        ));
-    }
-    let tree = match session.load() {
-        Err(_) if args.state.is_some() && args.paths.paths.is_empty() => {
-            Tree::blank_root(session.cwd.clone(), session.no_tree().engine)
-        }
-        loaded => loaded?,
+pub fn plan(mut session: Session, args: &PlanArgs) -> Result<Status> {
+    session.add_engine(&args.engine)?;
+    session.add_moves(&args.moves);
+    let states = match &args.state {
+        Some(path) if path == Path::new("-") => States::Stdin,
+        Some(path) => States::File(path),
+        None if args.pull => States::Pulled,
+        None => States::Local,
     };
-    let mut sources =
-        Sources::with_policy(session, &tree, session.policy(&tree, &args.moves.moves, &Default::default())?)?;
-    sources.gather(|analysis, _| {
-        analysis
-            .roots
-            .iter()
-            .for_each(|view| drop(state::plan_root(analysis, view, true, &advice::Hits::new(), &mut Vec::new())))
-    });
-    let mut findings = tree.findings.clone();
-    let analysis = Analysis::new(sources.facts());
-    let roots = migration::chosen_roots(&analysis, &session.tops, &mut findings);
-    let readings = match &args.state {
-        Some(path) => read_given(session, &analysis, path)?,
-        None if args.pull && roots.iter().any(|view| view.root.has_unread_state()) => {
-            read_states(&Runner::new(session, &args.engine, tree.engine)?, &roots, &mut findings)
-        }
-        None => Readings::new(),
+    let request = state_plan::Request {
+        states,
+        is_for_script: args.format == PlanFormat::Script,
+        engine: &args.engine.options(),
     };
-    let chosen: Vec<_> = if args.state.is_some() {
-        readings.keys().copied().collect()
-    } else {
-        roots.iter().map(|view| view.id).collect()
-    };
-    gather(&mut sources, &readings);
-
-    let (analysis, mut states) = (Analysis::new(sources.facts()), Vec::new());
-    for view in analysis.roots.iter().filter(|view| chosen.binary_search(&view.id).is_ok()) {
-        let known = findings.len();
-        let plans = match readings.contains_key(&view.id) || (args.pull && view.root.has_unread_state()) {
-            true => plan_readings(&analysis, view, &readings, &mut findings),
-            false => state::plan_root(&analysis, view, true, &advice::Hits::new(), &mut findings),
-        };
-        // Code that is still to be upgraded keeps nobody from looking.
-        let soften =
-            |finding: Finding| if finding.rule == Rule::NotUpgraded { finding.into_warning() } else { finding };
-        findings.extend(migration::obstacles(&analysis, view).into_iter().map(soften));
-        // The first write is one-way, so a script leaves out a root that it could not finish.
-        if args.format != PlanFormat::Script || !findings[known..].iter().any(Finding::is_error) {
-            states.extend(plans);
-        }
-    }
-    findings.extend(
-        advice::registry_failures(sources.answers.failures(), advice::FELL_BACK)
-            .into_iter()
-            .chain(analysis.resolution.conflicts.iter().cloned()),
-    );
-    finding::settle(&mut findings);
-
     let console = session.console;
+    let settings = &session.settings;
+    let estate = state_plan::load(settings, console, &request)?;
+    let (plans, Conclusion { findings, status }) = state_plan::run(&estate, &request)?;
+
+    let tree = &estate.tree;
     match args.format {
-        PlanFormat::Json => console.print(&document(&tree, &states, &[], &findings)),
+        PlanFormat::Json => console.print(&json::document(report::state::json(tree, &plans, &[]), &findings)),
         PlanFormat::Script => {
-            let program = args
-                .engine
-                .engine_path
-                .as_ref()
-                .map(|path| runner::probe(&session.cwd, path, "--engine-path"))
-                .transpose()?;
-            let program = program.map_or(tree.engine.to_string(), |program| program.path.display().to_string());
+            let named = args.engine.engine_path.as_ref().map(|path| engines::probe(&settings.cwd, path, Named::Engine));
+            let program =
+                named.transpose()?.map_or(tree.engine.to_string(), |program| program.path.display().to_string());
             console.print(
-                report::script::write(&tree, &states, &program, &session.backend_config, args.state.is_some())
-                    .as_bytes(),
+                report::script::write(tree, &plans, &program, &settings.backend_config, states.is_given()).as_bytes(),
             );
             console.aside(|page| report::findings::write(page, &findings));
         }
-        PlanFormat::Text => {
-            let mut page = console.page();
-            let pending = report::state::plan(&mut page, &tree, &states);
-            report::findings::write(&mut page, &findings);
-            page.gap();
-            let next = if pending > 0 && args.state.is_none() { " `provup state apply` makes them." } else { "" };
-            page.paragraph(&format!("Replacements are needed in {pending} of {}.{next}", count(states.len(), "state")));
-            console.show(page);
+        PlanFormat::Text => console.section(|page| {
+            report::state::plan(page, tree, &plans);
+            report::findings::write_with(page, &findings, Severity::Error, Some(&Excerpts::of_labels(&tree.cwd, &[])));
+            report::state::verdict(page, &plans, !states.is_given());
+        }),
+    }
+    Ok(status)
+}
+
+/// A person who is asked sees the plan and the findings so far, whatever the format.
+pub fn show_proposal(console: &Console, proposal: Proposal, format: Format, dry_run: bool) {
+    let write = |page: &mut Page| {
+        if !page.is_quiet() || proposal.will_ask || dry_run {
+            report::state::plan(page, proposal.tree, proposal.states);
         }
+        if proposal.will_ask {
+            report::findings::write(page, proposal.findings);
+        }
+    };
+    match format {
+        Format::Text => console.section(write),
+        Format::Json if proposal.will_ask => console.aside(write),
+        Format::Json => {}
     }
-    Ok(Status::of(&findings))
 }
 
-fn document(tree: &Tree, states: &[StatePlan], migrated: &[Done], findings: &[Finding]) -> Vec<u8> {
-    let states: Vec<_> = states.iter().map(|state| json::StateRecord::new(tree, state, true)).collect();
-    json::document(serde_json::json!({"states": states, "migrated": migrated}), findings)
-}
-
-pub fn apply(session: &Session, args: &ApplyArgs) -> Result<Status> {
-    let tree = session.load()?;
-    let runner = Runner::new(session, &args.engine, tree.engine)?;
-    let mut sources =
-        Sources::with_policy(session, &tree, session.policy(&tree, &args.moves.moves, &Default::default())?)?;
-    let result = migrate(
-        session,
-        &mut sources,
-        &runner,
-        &Request { consent: &args.consent, dry_run: args.dry_run, format: args.output.format },
-    )?;
-    let mut findings = [&tree.findings[..], &result.findings].concat();
-    finding::settle(&mut findings);
-    match args.output.format {
-        Format::Json => session.console.print(&document(&tree, &result.states, &result.done, &findings)),
-        Format::Text => session.console.section(|page| report::findings::write(page, &findings)),
+pub fn apply(mut session: Session, args: &ApplyArgs) -> Result<Status> {
+    session.add_engine(&args.engine)?;
+    session.add_moves(&args.moves);
+    let request = migrate::Request {
+        engine: &args.consent.options(&args.engine),
+        consent: args.consent.consent(),
+        dry_run: args.dry_run,
+    };
+    let console = session.console;
+    let format = args.output.format;
+    let estate = session.load()?;
+    let (migration, Conclusion { findings, status }) =
+        migrate::run(&estate, &request, &mut |proposal| show_proposal(console, proposal, format, args.dry_run))?;
+    if format == Format::Json {
+        console
+            .print(&json::document(report::state::json(&estate.tree, &migration.states, &migration.done), &findings));
+    } else {
+        console.section(|page| migration.text(page));
+        console.section(|page| report::findings::write(page, &findings));
     }
-    Ok(result.status(&findings))
+    Ok(status)
 }

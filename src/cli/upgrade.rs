@@ -1,23 +1,24 @@
 //! `provup upgrade`.
 
-use std::collections::BTreeSet;
-
 use super::{
-    Status,
     args::{Format, LocalNamespace, Moves, Output, Paths, PluginVersions},
+    console::Console,
+    engine_args::{ConsentArgs, EngineArgs, PlanArgs},
     error::Result,
-    journey, pick,
-    runner::Runner,
+    pick,
     session::Session,
-    sources::Sources,
+    state::show_proposal,
 };
 use crate::{
-    apply,
-    model::{finding, version::Version},
-    os,
-    plan::{advice, analysis::Analysis, layout::Home, upgrade},
+    model::{address::Name, lookup::Candidate, version::Version, words::count},
     report,
-    report::json,
+    report::{json, upgrade::UpgradeDocument},
+    workflow::{
+        conclude::Status,
+        ui::Ui,
+        upgrade,
+        upgrade::{Chooser, Step, WithState},
+    },
 };
 
 /// Give every module explicit provider sources, and print the state commands
@@ -52,7 +53,21 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    pub journey: journey::Args,
+    state: StateArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "With --with-state")]
+struct StateArgs {
+    /// Also lock the versions in use, migrate every state, and verify that the plans are empty
+    #[arg(long)]
+    with_state: bool,
+    #[command(flatten)]
+    consent: ConsentArgs,
+    #[command(flatten)]
+    plan: PlanArgs,
+    #[command(flatten)]
+    engine: EngineArgs,
 }
 
 fn target(text: &str) -> std::result::Result<Version, String> {
@@ -62,94 +77,74 @@ fn target(text: &str) -> std::result::Result<Version, String> {
     }
 }
 
-/// Finds candidates for the unresolved names, and lets a person at a terminal choose among them.
-fn settle_unresolved(session: &Session, sources: &mut Sources, options: &mut upgrade::Options, args: &Args) {
-    let (engine, registry) = (sources.tree.engine, &sources.registry);
-    let can_ask = session.console.can_ask() && args.output.format == Format::Text;
-    if !can_ask && registry.is_offline() {
-        return;
+pub fn run(mut session: Session, args: &Args) -> Result<Status> {
+    if args.state.with_state {
+        session.add_engine(&args.state.engine)?;
     }
-    let analysis = Analysis::new(sources.facts());
-    let names: BTreeSet<_> = advice::unresolved(&analysis).map(|(name, ..)| name.clone()).collect();
-    let names: Vec<_> = names.into_iter().collect();
-    options.hits =
-        names.iter().cloned().zip(os::in_parallel(&names, 8, |name| registry.search(name, engine))).collect();
-    let choices: Vec<_> = names
-        .iter()
-        .filter(|_| can_ask)
-        .map(|name| (name, advice::candidates(&analysis, name, &options.hits)))
-        .collect();
-    for (name, candidates) in choices {
-        let Some(source) = pick::source(session, name, &candidates, engine) else { continue };
-        if !args.dry_run {
-            pick::offer_to_save(session, name, &source);
-        }
-        sources.policy.map.insert(name.clone(), source.on(engine));
-        sources.gather(|analysis, _| drop(upgrade::survey(analysis, options)));
+    session.add_moves(&args.moves);
+    session.settings.packages.versions = args.versions.plugin_version.iter().cloned().collect();
+    if let Some(LocalNamespace(host, namespace)) = args.local_namespace.clone() {
+        session.settings.local_namespace = Some((host, namespace));
     }
+    let engine = args.state.consent.options(&args.state.engine);
+    let plan = args.state.plan.options();
+    let request = upgrade::Request {
+        dry_run: args.dry_run,
+        pin: args.pin,
+        target: args.target.clone(),
+        home_plugins: args.home_plugins,
+        with_state: args.state.with_state.then_some(WithState {
+            engine: &engine,
+            consent: args.state.consent.consent(),
+            plan: &plan,
+        }),
+    };
+    let console = session.console;
+    let estate = session.load()?;
+
+    if args.output.format == Format::Json && args.state.with_state {
+        let mut record = UpgradeDocument::default();
+        let conclusion = upgrade::run(estate, &request, None, &mut |step| match step {
+            Step::Upgraded(analysis, plan) => record.upgraded(json::upgrade(analysis, plan, args.dry_run)),
+            Step::Locked(changes) => record.locked(changes),
+            Step::Proposed(proposal) => show_proposal(console, proposal, Format::Json, false),
+            Step::Migrated(tree, migration) => record.migrated(tree, migration),
+            Step::Verified(plans, _) => record.verified(plans),
+        })?;
+        console.print(&json::document(record, &conclusion.findings));
+        return Ok(conclusion.status);
+    }
+    let choose =
+        |name: &Name, candidates: &[Candidate], engine| pick::choose(&session, name, candidates, engine, !args.dry_run);
+    let chooser = (console.can_ask() && args.output.format == Format::Text).then_some(&choose as Chooser);
+    Ok(upgrade::run(estate, &request, chooser, &mut |step| show(console, step, args))?.status)
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Status> {
-    let tree = session.load()?;
-    // Whatever would stop the journey is found out before a file is written.
-    let runner =
-        args.journey.with_state.then(|| Runner::new(session, &args.journey.engine, tree.engine)).transpose()?;
-    let target = args.target.clone().or(runner.as_ref().map(|runner| runner.program.version.clone()));
-    let will_lock = runner.as_ref().is_some_and(|runner| runner.program.has_lock_files());
-    let runner = runner.filter(|_| !args.dry_run);
-    if runner.is_some() {
-        args.journey.consent.check_possible(session)?;
-        args.journey.consent.old_engine(session)?;
-        super::verify::refuse_partial_plans()?;
+fn show(console: &Console, step: Step, args: &Args) {
+    match step {
+        Step::Upgraded(analysis, plan) if args.output.format == Format::Json => {
+            console.print(&json::document(json::upgrade(analysis, plan, args.dry_run), &plan.findings));
+        }
+        Step::Upgraded(analysis, plan) => {
+            console.show_diff(if args.dry_run { &plan.rewrite.changes } else { &[] });
+            console.section(|page| {
+                report::upgrade::summary(page, analysis, plan, args.dry_run);
+                if !args.state.with_state {
+                    report::upgrade::next_steps(page, analysis.tree, plan, args.dry_run);
+                } else if args.dry_run {
+                    report::upgrade::steps_with_state(page, analysis.tree, plan);
+                }
+            });
+        }
+        Step::Locked([]) => {}
+        Step::Locked(changes) => console.section(|page| {
+            page.paragraph(&format!("Locked the provider versions in use in {}.", count(changes.len(), "root")));
+        }),
+        Step::Proposed(proposal) => show_proposal(console, proposal, Format::Text, false),
+        Step::Migrated(_, migration) => console.section(|page| migration.text(page)),
+        Step::Verified(plans, findings) => {
+            console.section(|page| report::verify::write(page, plans));
+            console.section(|page| report::findings::write(page, findings));
+        }
     }
-    let mut policy = session.policy(&tree, &args.moves.moves, &args.versions)?;
-    policy.local_namespace = args.local_namespace.clone().map(|own| (own.0, own.1)).or(policy.local_namespace);
-    let mut sources = Sources::with_policy(session, &tree, policy)?;
-    let home = Home { dir: os::places::home_plugin_dir(), may_write: args.home_plugins };
-    let mut options = upgrade::Options { home, pin: args.pin, will_lock, target, hits: advice::Hits::new() };
-    sources.gather(|analysis, _| drop(upgrade::survey(analysis, &options)));
-    settle_unresolved(session, &mut sources, &mut options, args);
-
-    let analysis = Analysis::new(sources.facts());
-    let mut plan = upgrade::plan(&analysis, &options);
-    if !args.dry_run {
-        plan.findings.extend(apply::mirror::place_plugins(&mut plan.plugins, &tree));
-        plan.findings.extend(apply::files::write(&mut plan.rewrite.changes));
-    }
-    finding::settle(&mut plan.findings);
-
-    let (console, format) = (session.console, args.output.format);
-    let record = (format == Format::Json).then(|| json::upgrade(&analysis, &plan, args.dry_run));
-    if record.is_none() {
-        console.show_diff(if args.dry_run { &plan.rewrite.changes } else { &[] });
-        console.section(|page| {
-            report::upgrade::summary(page, &analysis, &plan, args.dry_run);
-            if args.journey.with_state && args.dry_run {
-                report::state::plan(page, &tree, &plan.states);
-                page.gap();
-                page.paragraph("Without --dry-run, the versions in use are then locked, these states migrated, and every workspace planned.");
-            } else if runner.is_none() {
-                report::upgrade::next_steps(page, &tree, &plan, args.dry_run);
-            }
-        });
-    }
-    let Some(runner) = runner else {
-        record.inspect(|record| console.print(&json::document(record, &plan.findings)));
-        return Ok(Status::of(&plan.findings));
-    };
-
-    let record = record.map(|record| serde_json::json!(record));
-    let mut journey = journey::run(session, sources, &runner, &args.journey, format)?;
-    let mut later = std::mem::take(&mut journey.migrated.findings);
-    later.retain(|finding| {
-        !plan.findings.iter().any(|known| (known.rule, &known.message) == (finding.rule, &finding.message))
-    });
-    finding::settle(&mut later);
-    plan.findings.extend_from_slice(&later);
-    finding::settle(&mut plan.findings);
-    match record {
-        Some(record) => console.print(&json::document(journey.extend(record), &plan.findings)),
-        None => console.section(|page| report::findings::write(page, &later)),
-    }
-    Ok(journey.migrated.status(&plan.findings))
 }

@@ -23,9 +23,9 @@ pub struct Finding {
     pub message: String,
     pub help: String,
     /// The places to show together, such as both sides of a conflict. `at` may be among them.
-    pub labels: Vec<Label>,
+    pub labels: Box<[Label]>,
     /// The edits that settle it, where they follow from the finding alone.
-    pub fix: Option<Fix>,
+    pub fix: Option<Box<Fix>>,
 }
 
 impl Finding {
@@ -41,7 +41,7 @@ impl Finding {
             severity: rule.severity(),
             message: message.into(),
             help: help.into(),
-            labels: Vec::new(),
+            labels: Box::default(),
             fix: None,
         }
     }
@@ -51,7 +51,7 @@ impl Finding {
     }
 
     pub fn with_fix(self, fix: Fix) -> Self {
-        Self { fix: Some(fix), ..self }
+        Self { fix: Some(Box::new(fix)), ..self }
     }
 
     pub fn into_warning(self) -> Self {

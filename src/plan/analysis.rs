@@ -4,32 +4,48 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Facts, resolve, resolve::Resolution};
+use super::{
+    facts::known::{Facts, Inputs},
+    sources::resolve::Resolution,
+};
 use crate::{
     model::{
         address::{Address, Name},
         constraint::Constraint,
         location::Location,
         version::Version,
+        words::listed,
     },
-    syntax::state::Stored,
-    tree::{Access, Bound, Module, ModuleId, Requirement, Root, Tree},
+    tree::{Bound, Module, ModuleId, Origin, Requirement, Root, Tree},
 };
+
+/// One module's local name for a provider.
+#[derive(Clone, Copy)]
+pub struct User<'a> {
+    pub module: ModuleId,
+    pub name: &'a Name,
+    pub requirement: &'a Requirement,
+}
 
 /// One provider, as all the modules of one root ask for it.
 pub struct Need<'a> {
     /// The root's own comes first.
-    pub users: Vec<(ModuleId, &'a Name, &'a Requirement)>,
+    pub users: Vec<User<'a>>,
     pub constraint: Constraint,
 }
 
 impl<'a> Need<'a> {
     pub fn bounds(&self) -> impl Iterator<Item = &'a Bound> {
-        self.users.iter().flat_map(|user| &user.2.bounds)
+        self.users.iter().flat_map(|user| &user.requirement.bounds)
     }
 
     pub fn at(&self) -> &'a Location {
-        self.users[0].2.at()
+        self.users[0].requirement.at()
+    }
+
+    /// `` `~> 3.0` (versions.tf:4), `>= 5.0` (vpc/versions.tf:6) ``
+    pub fn describe_bounds(&self) -> String {
+        listed(self.bounds().map(|bound| format!("`{}` ({})", bound.text, bound.at)))
     }
 
     /// The first constraint, or else the first mention.
@@ -41,41 +57,38 @@ impl<'a> Need<'a> {
 pub type Needs<'a> = BTreeMap<Address, Need<'a>>;
 
 pub struct RootView<'a> {
-    pub id: ModuleId,
-    pub module: &'a Module,
+    /// As the root's engine sees them.
+    pub facts: Facts<'a>,
     pub root: &'a Root,
+    pub module: &'a Module,
     pub closure: Vec<ModuleId>,
     /// What the root needs once it is upgraded. Unresolved names are left out.
     pub needs: Needs<'a>,
 }
 
 pub struct Analysis<'a> {
-    pub facts: Facts<'a>,
+    pub tree: &'a Tree,
+    pub inputs: Inputs<'a>,
     pub resolution: Resolution<'a>,
     pub roots: Vec<RootView<'a>>,
 }
 
 impl<'a> Analysis<'a> {
-    pub fn new(facts: Facts<'a>) -> Self {
-        let resolution = resolve::resolve(facts);
-        let tree = facts.tree;
-        let upgraded = |id: ModuleId, name: &Name, requirement: &Requirement| match tree[id].access {
-            Access::Editable => Some(resolution.choice(id, name)?.address.clone()),
-            _ => Some(current(tree, name, requirement)),
+    pub fn new(inputs: Inputs<'a>) -> Self {
+        let tree = inputs.tree;
+        let resolution = Resolution::new(inputs);
+        let upgraded = |id: ModuleId, name: &Name, requirement: &Requirement| match tree[id].origin {
+            Origin::Own => Some(resolution.choice(id, name)?.address.clone()),
+            _ => Some(requirement.address_today(name, tree[id].engine)),
         };
-        let view = |(id, module, root)| {
-            let closure = tree.closure(id);
-            RootView { id, module, root, needs: needs(tree, &closure, upgraded), closure }
+        let view = |root: &'a Root| {
+            let closure = tree.closure(root);
+            let needs = needs(tree, &closure, upgraded);
+            RootView { facts: inputs.on(root.engine), root, module: &tree[root.module], closure, needs }
         };
         let roots = tree.roots().collect::<Vec<_>>().into_par_iter().map(view).collect();
-        Self { facts, resolution, roots }
+        Self { tree, inputs, resolution, roots }
     }
-}
-
-/// What the engine takes a name to mean as the code stands.
-pub fn current(tree: &Tree, name: &Name, requirement: &Requirement) -> Address {
-    let declared = requirement.declared.as_ref().filter(|_| requirement.is_explicit);
-    declared.map_or_else(|| Address::implied(name, tree.engine), |declared| declared.address.clone())
 }
 
 pub fn needs<'a>(
@@ -90,7 +103,7 @@ pub fn needs<'a>(
                 let need = needs
                     .entry(address)
                     .or_insert_with(|| Need { users: Vec::new(), constraint: Constraint::default() });
-                need.users.push((id, name, requirement));
+                need.users.push(User { module: id, name, requirement });
                 requirement
                     .bounds
                     .iter()
@@ -102,28 +115,22 @@ pub fn needs<'a>(
     needs
 }
 
-/// Whether anything shows that 0.13 and later have never run this root.
-pub fn is_from_before_0_13(tree: &Tree, id: ModuleId) -> bool {
-    let is_old = |root: &Root| {
-        root.shows_old_engine
-            || root
-                .summaries()
-                .flat_map(|summary| summary.providers.keys())
-                .any(|stored| matches!(stored, Stored::Bare(_)))
-    };
-    let only_0_12_loads = |module: &Module| module.pinned_before(13).is_some() || !module.mendable.is_empty();
-    tree[id].root.as_deref().is_some_and(is_old) || tree.closure(id).into_iter().any(|id| only_0_12_loads(&tree[id]))
-}
-
-impl RootView<'_> {
-    pub fn has_state(&self) -> bool {
-        self.root.backend.is_some() || !self.root.states.is_empty()
+impl<'a> RootView<'a> {
+    /// Whether its lock file and all its code that is on the disk could be read.
+    pub fn is_readable(&self) -> bool {
+        self.root.lock.as_ref().is_none_or(|lock| lock.file.is_some()) && !self.modules().any(Module::is_broken)
     }
 
-    /// Whether its lock file and all its code that is on the disk could be read.
-    pub fn is_readable(&self, tree: &Tree) -> bool {
-        self.root.lock.as_ref().is_none_or(|lock| lock.file.is_some())
-            && !self.closure.iter().any(|&id| tree[id].is_broken)
+    /// Whether all the code that it runs was read.
+    pub fn is_complete(&self) -> bool {
+        let is_whole = |module: &Module| {
+            !module.is_broken() && module.calls.iter().all(|call| call.callee_in(self.root.id).is_some())
+        };
+        self.modules().all(is_whole)
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = &'a Module> {
+        self.closure.iter().map(|&id| &self.facts.tree[id])
     }
 
     pub fn locked(&self, address: &Address) -> Option<&Version> {
@@ -136,7 +143,8 @@ impl RootView<'_> {
         let locked = self.root.lock_file().into_iter().flat_map(|lock| &lock.providers);
         let installed = self
             .root
-            .installed
+            .earlier
+            .providers
             .iter()
             .filter(|plugin| plugin.kind == address.kind && plugin.address.as_ref().is_none_or(was_it));
         // `init` left older plugins behind, and ran the newest that met the constraints.
@@ -144,5 +152,28 @@ impl RootView<'_> {
         (self.locked(address))
             .or_else(|| locked.filter(|(old, _)| was_it(old)).map(|(_, locked)| &locked.version).max())
             .or_else(|| installed.map(|plugin| &plugin.version).max_by_key(|version| (allowed(version), *version)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::plan::testing::{Scene, calls, needs as requires};
+
+    #[test]
+    fn many_roots_may_run_one_module() {
+        let unit = "terraform {\n  source = \"../app\"\n}\n";
+        let scene = Scene::new(&[
+            ("app/main.tf", &(requires("acme/demo", "~> 1.0") + &calls("../net"))),
+            ("net/main.tf", &requires("acme/demo", "< 1.5")),
+            ("dev/terragrunt.hcl", unit),
+            ("prod/terragrunt.hcl", &format!("{unit}remote_state {{}}\n")),
+        ]);
+        let roots = scene.tree.roots_of(scene.module("app")).iter();
+        let roots: Vec<_> = roots.map(|root| (&*root.path, root.runner, root.backend.is_some())).collect();
+        use crate::tree::Runner::{Engine, Terragrunt};
+        assert_eq!(roots, [("app", Engine, false), ("dev", Terragrunt, false), ("prod", Terragrunt, false)]);
+        let analysis = scene.analyse();
+        let constraints: Vec<_> = analysis.roots[0].needs.values().map(|need| need.constraint.to_string()).collect();
+        assert_eq!(constraints, ["~> 1.0, < 1.5.0"]);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::{
-    model::{finding::Finding, location::Region},
+    model::{finding::Finding, location::Region, rule::Rule},
     syntax::url::percent_encoded,
 };
 
@@ -29,7 +29,7 @@ pub fn sarif(findings: &[Finding], note: Option<String>, has_run: bool) -> Vec<u
             "locations": Vec::from_iter(location),
         })
     };
-    let describe = |rule: &crate::model::rule::Rule| json!({"id": rule.id(), "shortDescription": {"text": rule.summary()}, "defaultConfiguration": {"level": rule.severity()}});
+    let describe = |rule: &Rule| json!({"id": rule.id(), "shortDescription": {"text": rule.summary()}, "defaultConfiguration": {"level": rule.severity()}});
     let notes = Vec::from_iter(note.map(|note| json!({"level": "note", "message": message(&note)})));
     let run = json!({
         "tool": {"driver": {"name": "provup", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(describe).collect::<Vec<_>>()}},

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::text::Page;
 use crate::{
     model::{version::Version, words::count},
-    plan::bump::{Bump, Step},
+    plan::versions::bump::{Bump, Shortfall, Step},
     tree::Tree,
 };
 
@@ -31,16 +31,17 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
         let Step { root, address, from, to, reason } = steps[0];
         let show = |version: &Option<Version>| version.as_ref().map_or("-".to_owned(), Version::to_string);
         let roots = if steps.len() == 1 { tree[*root].path.to_string() } else { count(steps.len(), "root") };
-        let note = reason
-            .as_deref()
-            .map_or("", |reason| if reason.ends_with("needs --major") { reason } else { "held back: see below" });
-        vec![address.source(tree.engine).to_string(), show(from), show(to), roots, note.to_owned()]
+        let note = match reason {
+            Some(Shortfall::HeldBack(_)) => "held back: see below".to_owned(),
+            other => other.as_ref().map(Shortfall::to_string).unwrap_or_default(),
+        };
+        vec![address.source(tree[*root].engine).to_string(), show(from), show(to), roots, note]
     };
     page.gap();
     page.table(&["provider", "from", "to", "root", "note"], &groups.values().map(row).collect::<Vec<_>>());
 }
 
 pub fn json(tree: &Tree, bump: &Bump) -> impl Serialize {
-    let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree.engine), "from": step.from, "to": step.to, "reason": step.reason});
+    let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string)});
     serde_json::json!({"providers": bump.steps.iter().map(step).collect::<Vec<_>>(), "changed": bump.changes.iter().map(|change| &change.path).collect::<Vec<_>>()})
 }

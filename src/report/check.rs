@@ -5,12 +5,15 @@ use std::{collections::BTreeMap, fmt::Write};
 use serde::Serialize;
 
 use super::{
+    excerpt::Excerpts,
     findings,
-    findings::Excerpts,
     text::{Page, printable},
 };
 use crate::{
     model::{
+        address::Source,
+        constraint::Constraint,
+        finding::Finding,
         rule::Severity,
         version::Version,
         words::{count, listed},
@@ -42,7 +45,14 @@ fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
         };
         let [locked, newest_allowed, newest] = [locked, newest_allowed, newest]
             .map(|version| version.as_ref().map(Version::to_string).unwrap_or_default());
-        vec![address.source(tree.engine).to_string(), constraint.to_string(), locked, newest_allowed, newest, roots]
+        vec![
+            address.source(tree[*root].engine).to_string(),
+            constraint.to_string(),
+            locked,
+            newest_allowed,
+            newest,
+            roots,
+        ]
     };
     groups.values().map(cells).collect()
 }
@@ -53,14 +63,14 @@ pub fn not_run(report: &Report) -> Option<String> {
     })
 }
 
-pub fn verdict(tree: &Tree, report: &Report) -> String {
+fn verdict(tree: &Tree, report: &Report) -> String {
     let tally = findings::tally(&report.findings).unwrap_or("No findings".to_owned());
     let scope = format!("{tally} in {} of {}.", count(tree.len(), "module"), count(tree.roots().count(), "root"));
     [Some(scope), not_run(report)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-pub fn text(page: &mut Page, tree: &Tree, report: &Report, fails: Severity, excerpts: Excerpts) {
-    findings::write_with(page, &report.findings, fails, excerpts);
+pub fn text(page: &mut Page, tree: &Tree, report: &Report, fails: Severity, excerpts: &Excerpts) {
+    findings::write_with(page, &report.findings, fails, Some(excerpts));
     page.gap();
     if !page.is_quiet() {
         if !report.findings.is_empty() || page.limit(0) > 0 {
@@ -104,9 +114,9 @@ pub fn markdown(tree: &Tree, report: &Report) -> String {
     let mut out = format!("### provup check\n\n{}\n", escape(&verdict(tree, report)));
     let mut groups = findings::fold(&report.findings);
     groups.sort_by_key(|group| !group[0].is_error());
-    let row = |group: &Vec<&crate::model::finding::Finding>| {
-        let (first, more) =
-            (group[0], if group.len() > 3 { format!(" and {} more", group.len() - 3) } else { String::new() });
+    let row = |group: &Vec<&Finding>| {
+        let first = group[0];
+        let more = if group.len() > 3 { format!(" and {} more", group.len() - 3) } else { String::new() };
         let places = listed(group.iter().take(3).filter_map(|finding| finding.at.as_ref())) + &more;
         vec![
             first.severity.as_str().to_owned(),
@@ -132,8 +142,8 @@ pub fn markdown(tree: &Tree, report: &Report) -> String {
 #[derive(Serialize)]
 struct RowRecord<'a> {
     root: &'a str,
-    source: crate::model::address::Source,
-    constraint: Option<&'a crate::model::constraint::Constraint>,
+    source: Source,
+    constraint: Option<&'a Constraint>,
     locked: &'a Option<Version>,
     newest_allowed: &'a Option<Version>,
     newest: &'a Option<Version>,
@@ -148,7 +158,7 @@ pub fn json<'a>(tree: &'a Tree, report: &'a Report) -> impl Serialize + 'a {
     }
     let rows = report.rows.iter().map(|row| RowRecord {
         root: &tree[row.root].path,
-        source: row.address.source(tree.engine),
+        source: row.address.source(tree[row.root].engine),
         constraint: Some(&row.constraint).filter(|constraint| !constraint.is_empty()),
         locked: &row.locked,
         newest_allowed: &row.newest_allowed,

@@ -6,7 +6,7 @@ use anstyle::Style;
 use similar::{Algorithm, ChangeTag, udiff::UnifiedHunkHeader};
 
 use super::text::{BOLD, CYAN, GREEN, PLAIN, RED};
-use crate::plan::change::Change;
+use crate::plan::edit::change::Change;
 
 pub fn unified(changes: &[Change], color: bool) -> Vec<u8> {
     let mut out = Vec::new();

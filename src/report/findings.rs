@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::text::{CYAN, PLAIN, Page, RED, YELLOW};
+use super::{
+    excerpt::Excerpts,
+    text::{CYAN, PLAIN, Page, RED, YELLOW},
+};
 use crate::model::{
-    finding::Finding,
-    location::{Location, Region},
-    rule::{Rule, Severity},
+    finding::{Finding, Label},
+    rule::Severity,
     words::count,
 };
 
@@ -26,34 +28,12 @@ pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     groups
 }
 
-/// Gives the line of source at a place, if it may be shown.
-pub type Excerpts<'a> = &'a dyn Fn(&Location) -> Option<String>;
-
 pub fn write(page: &mut Page, findings: &[Finding]) {
-    write_with(page, findings, Severity::Error, &|_| None);
-}
-
-/// Shows a line and marks the token at the place. The inside of a one-line block may hold a secret, and is left out.
-fn excerpt(page: &mut Page, line: &str, Region { line: number, column, .. }: Region) {
-    let chars: Vec<char> = line.chars().map(|c| if c == '\t' { ' ' } else { c }).collect();
-    let start = (column as usize - 1).min(chars.len());
-    let is_quoted = chars.get(start) == Some(&'"');
-    let length = chars[start..].iter().skip(1).position(|&c| if is_quoted { c == '"' } else { c == ' ' || c == '=' });
-    let end = length.map_or(chars.len(), |length| start + 1 + length + usize::from(is_quoted));
-    let opens_block = ["provider", "resource", "data", "module", "ephemeral", "action"]
-        .iter()
-        .any(|word| line.trim_start().starts_with(word))
-        && line.contains('{');
-    let brace = chars.iter().position(|&c| c == '{').filter(|_| opens_block);
-    if chars.len() <= 200 && brace.is_none_or(|brace| start < brace) {
-        let shown: String = chars[..brace.map_or(chars.len(), |brace| brace + 1)].iter().collect();
-        page.put(CYAN, &format!("{number:>5} | ")).line(PLAIN, &shown);
-        page.put(CYAN, "      | ").line(CYAN, &format!("{:start$}{}", "", "^".repeat((end - start).max(1))));
-    }
+    write_with(page, findings, Severity::Error, None);
 }
 
 /// A quiet page shows only what `fails` the run.
-pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerpts: Excerpts) {
+pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerpts: Option<&Excerpts>) {
     for group in fold(findings) {
         let first = group[0];
         if page.is_quiet() && first.severity > fails {
@@ -62,22 +42,34 @@ pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerp
         let color = if first.severity == Severity::Error { RED } else { YELLOW };
         page.gap();
         page.hanging(color.bold(), &format!("{}[{}]: ", first.severity.as_str(), first.rule.id()), &first.message, 2);
-        let places: Vec<_> = group.iter().filter_map(|finding| finding.at.as_ref()).collect();
-        let limit = page.limit(3);
-        for (index, place) in places.iter().take(limit).enumerate() {
-            page.put(CYAN, "  --> ").line(PLAIN, &place.to_string());
-            if let Some((line, region)) =
-                (index == 0 && first.rule != Rule::UnreadableFile).then(|| excerpts(place)).flatten().zip(place.region)
-            {
-                excerpt(page, &line, region);
-            }
-        }
-        if places.len() > limit {
-            page.line(PLAIN, &format!("      and {} (-v lists them)", count(places.len() - limit, "more place")));
-        }
+        write_places(page, &group, excerpts);
         for (index, line) in first.help.lines().enumerate() {
             page.hanging(CYAN, if index == 0 { "  help: " } else { "        " }, line, 8);
         }
+    }
+}
+
+/// The first finding's labelled places come together, and then the places of its repeats.
+fn write_places(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>) {
+    let first = group[0];
+    let mut places: Vec<_> = group.iter().filter_map(|finding| finding.at.as_ref()).collect();
+    if let Some(excerpts) = excerpts.filter(|_| !first.labels.is_empty()) {
+        let limit = page.limit(6);
+        for Label { at, text } in first.labels.iter().take(limit) {
+            page.put(CYAN, "  --> ").line(PLAIN, &at.to_string());
+            excerpts.draw(page, at, Some(text));
+        }
+        places.retain(|place| first.labels.iter().take(limit).all(|label| label.at != **place));
+    }
+    let limit = page.limit(3);
+    for (index, place) in places.iter().take(limit).enumerate() {
+        page.put(CYAN, "  --> ").line(PLAIN, &place.to_string());
+        if let Some(excerpts) = excerpts.filter(|excerpts| index == 0 && excerpts.is_wanted_for(first)) {
+            excerpts.draw(page, place, None);
+        }
+    }
+    if places.len() > limit {
+        page.line(PLAIN, &format!("      and {} (-v lists them)", count(places.len() - limit, "more place")));
     }
 }
 

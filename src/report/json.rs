@@ -1,5 +1,7 @@
 //! `--format json`. These structs are the contract: keys are added, never renamed or removed.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use crate::{
@@ -14,11 +16,11 @@ use crate::{
     },
     plan::{
         analysis::Analysis,
-        state::{StatePlan, Unread},
-        upgrade::Upgrade,
+        sources::{filter::ProviderFilter, upgrade::Upgrade},
+        state::replace::{StatePlan, Unread},
     },
     syntax::config::UseKind,
-    tree::{Access, Module, ModuleId, Requirement, Tree},
+    tree::{Module, ModuleId, Origin, Requirement, Tree},
 };
 
 const SCHEMA: u32 = 1;
@@ -32,14 +34,14 @@ struct Envelope<'a, T> {
 }
 
 #[derive(Serialize)]
-pub struct Place<'a> {
+struct Place<'a> {
     path: Option<&'a str>,
     line: Option<u32>,
     column: Option<u32>,
 }
 
 impl<'a> Place<'a> {
-    pub fn new(at: Option<&'a Location>) -> Self {
+    fn new(at: Option<&'a Location>) -> Self {
         let region = at.and_then(|at| at.region);
         Self { path: at.map(|at| &*at.path), line: region.map(|p| p.line), column: region.map(|p| p.column) }
     }
@@ -118,7 +120,7 @@ fn provider<'a>(analysis: &Analysis, id: ModuleId, name: &'a Name, requirement: 
     let choice = analysis.resolution.choice(id, name);
     let spelled = |address: &Address| match &requirement.declared {
         Some(declared) if declared.address == *address => declared.spelled.clone(),
-        _ => analysis.facts.short(address),
+        _ => analysis.inputs.of(id).short(address),
     };
     ProviderRecord {
         name,
@@ -157,10 +159,7 @@ impl<'a> StateRecord<'a> {
             workspace: state.workspace.as_deref(),
             path: state.path.as_deref(),
             read: state.unread.is_none(),
-            backend: match &state.unread {
-                Some(Unread::Remote(kind)) => Some(kind),
-                _ => tree[state.root].root.as_ref().and_then(|root| root.remote_backend()),
-            },
+            backend: state.unread.as_ref().and_then(Unread::backend).or(tree[state.root].remote_backend()),
             replace: replace
                 .map(|r| ReplacementRecord { from: &r.from, to: &r.to, resources: r.resources.filter(|_| with_counts) })
                 .collect(),
@@ -190,19 +189,19 @@ pub struct UpgradeRecord<'a> {
 
 #[derive(Serialize)]
 struct PluginRecord {
-    from: std::sync::Arc<str>,
-    to: std::sync::Arc<str>,
+    from: Arc<str>,
+    to: Arc<str>,
 }
 
 pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> UpgradeRecord<'a> {
-    let (facts, tree) = (analysis.facts, analysis.facts.tree);
+    let tree = analysis.tree;
     let module = |(id, module): (ModuleId, &'a Module)| {
         let mut providers: Vec<_> =
             module.requirements.iter().map(|(name, requirement)| provider(analysis, id, name, requirement)).collect();
         for (name, pin) in plan.versions.pins.get(&id).into_iter().flatten() {
             let at = providers.binary_search_by_key(&name, |provider| provider.name).unwrap_or_else(|at| {
                 let added = ProviderRecord {
-                    source: Some(facts.short(&pin.address)),
+                    source: Some(pin.address.source(module.engine).to_string()),
                     evidence: Some("callee"),
                     ..provider(analysis, id, name, &Requirement::default())
                 };
@@ -211,11 +210,11 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
             });
             providers[at].version = Some(pin.text.clone());
         }
-        ModuleRecord { path: &module.path, root: module.root.is_some(), providers, calls: None }
+        ModuleRecord { path: &module.path, root: tree.root_in(id).is_some(), providers, calls: None }
     };
     let versions = plan.versions.selections.iter().map(|selection| SelectionRecord {
         root: &tree[selection.root].path,
-        source: facts.short(&selection.address),
+        source: selection.address.source(tree[selection.root].engine).to_string(),
         constraint: (!selection.constraint.is_empty()).then(|| selection.constraint.to_string()),
         in_use: selection.in_use.as_ref(),
         selected: selection.selected.as_ref(),
@@ -223,7 +222,7 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
     UpgradeRecord {
         engine: tree.engine,
         dry_run,
-        modules: tree.modules().filter(|(_, module)| module.access == Access::Editable).map(module).collect(),
+        modules: tree.modules().filter(|(_, module)| module.origin == Origin::Own).map(module).collect(),
         changed: plan.rewrite.changes.iter().map(|change| &*change.path).collect(),
         states: plan.states.iter().map(|state| StateRecord::new(tree, state, false)).collect(),
         versions: versions.collect(),
@@ -235,7 +234,7 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
     }
 }
 
-pub fn scan<'a>(analysis: &'a Analysis, filter: &crate::plan::filter::ProviderFilter) -> impl Serialize + 'a {
+pub fn scan<'a>(analysis: &'a Analysis, filter: &ProviderFilter) -> impl Serialize + 'a {
     #[derive(Serialize)]
     struct RootRecord<'a> {
         path: &'a str,
@@ -247,7 +246,7 @@ pub fn scan<'a>(analysis: &'a Analysis, filter: &crate::plan::filter::ProviderFi
         roots: Vec<RootRecord<'a>>,
         modules: Vec<ModuleRecord<'a>>,
     }
-    let tree = analysis.facts.tree;
+    let tree = analysis.tree;
     let module = |(id, module): (ModuleId, &'a Module)| {
         let providers = filter.in_module(analysis, id).map(|(name, requirement)| ProviderRecord {
             uses: Some(
@@ -257,7 +256,7 @@ pub fn scan<'a>(analysis: &'a Analysis, filter: &crate::plan::filter::ProviderFi
                     .map(|(kind, at)| UseRecord { kind: *kind, place: Place::new(Some(at)) })
                     .collect(),
             ),
-            current: Some(analysis.facts.short(&crate::plan::analysis::current(tree, name, requirement))),
+            current: Some(analysis.inputs.of(id).short(&requirement.address_today(name, module.engine))),
             ..provider(analysis, id, name, requirement)
         });
         let calls = module
@@ -266,14 +265,14 @@ pub fn scan<'a>(analysis: &'a Analysis, filter: &crate::plan::filter::ProviderFi
             .map(|call| CallRecord { name: &call.name, modules: call.callees().map(|id| &*tree[id].path).collect() });
         ModuleRecord {
             path: &module.path,
-            root: module.root.is_some(),
+            root: tree.root_in(id).is_some(),
             providers: providers.collect(),
             calls: Some(calls.collect()),
         }
     };
     let is_shown = |&id: &ModuleId| filter.is_empty() || filter.in_module(analysis, id).next().is_some();
     let roots = analysis.roots.iter().map(|view| RootRecord {
-        path: &view.module.path,
+        path: &view.root.path,
         modules: view.closure.iter().copied().filter(is_shown).map(|id| &*tree[id].path).collect(),
     });
     Scan {

@@ -9,18 +9,18 @@ use super::{
 use crate::{
     model::words::count,
     plan::{
-        analysis::{Analysis, RootView, current},
-        filter::ProviderFilter,
+        analysis::{Analysis, RootView},
+        sources::filter::ProviderFilter,
     },
-    tree::{Access, ModuleId, Target},
+    tree::{ModuleId, Origin, Target},
 };
 
 pub fn write(page: &mut Page, analysis: &Analysis, filter: &ProviderFilter) {
-    let tree = analysis.facts.tree;
+    let tree = analysis.tree;
     // The modules that use a matching provider, or lead to one that does.
     let mut relevant = HashSet::new();
     for &id in tree.callers_first.iter().rev() {
-        let mut callees = tree[id].calls.iter().flat_map(|call| call.callees());
+        let mut callees = tree[id].callees();
         if filter.is_empty()
             || filter.in_module(analysis, id).next().is_some()
             || callees.any(|id| relevant.contains(&id))
@@ -28,7 +28,7 @@ pub fn write(page: &mut Page, analysis: &Analysis, filter: &ProviderFilter) {
             relevant.insert(id);
         }
     }
-    let roots: Vec<_> = analysis.roots.iter().filter(|view| relevant.contains(&view.id)).collect();
+    let roots: Vec<_> = analysis.roots.iter().filter(|view| relevant.contains(&view.root.module)).collect();
     for view in &roots {
         write_root(page, analysis, filter, view, &relevant);
     }
@@ -48,15 +48,21 @@ fn write_root(
     view: &RootView,
     relevant: &HashSet<ModuleId>,
 ) {
-    let tree = analysis.facts.tree;
+    let tree = analysis.tree;
     page.gap();
-    let backend = view.root.remote_backend().map(|kind| format!(", {kind} backend")).unwrap_or_default();
-    page.put(BOLD, &view.module.path).line(DIM, &format!(" (root{backend})"));
-    write_providers(page, analysis, filter, view.id, "  ");
-    let mut shown = HashSet::from([view.id]);
+    let backend = view
+        .root
+        .has_terragrunt_states
+        .then_some("terragrunt")
+        .or(view.root.remote_backend())
+        .map(|kind| format!(", {kind} backend"))
+        .unwrap_or_default();
+    page.put(BOLD, &view.root.path).line(DIM, &format!(" (root{backend})"));
+    write_providers(page, analysis, filter, view.root.module, "  ");
+    let mut shown = HashSet::from([view.root.module]);
     let mut stack: Vec<_> = view.module.calls.iter().rev().map(|call| (1, call)).collect();
     while let Some((depth, call)) = stack.pop() {
-        let callee = call.callee_in(view.id);
+        let callee = call.callee_in(view.root.id);
         if !callee.map_or(filter.is_empty(), |id| relevant.contains(&id)) {
             continue;
         }
@@ -74,16 +80,16 @@ fn write_root(
             page.line(DIM, " (see above)");
             continue;
         }
-        page.line(DIM, if tree[id].access == Access::Downloaded { " (downloaded)" } else { "" });
+        page.line(DIM, if tree[id].origin == Origin::Downloaded { " (downloaded)" } else { "" });
         write_providers(page, analysis, filter, id, &format!("{indent}  "));
         stack.extend(tree[id].calls.iter().rev().map(|call| (depth + 1, call)));
     }
 }
 
 fn write_providers(page: &mut Page, analysis: &Analysis, filter: &ProviderFilter, id: ModuleId, indent: &str) {
-    let facts = analysis.facts;
+    let facts = analysis.inputs.of(id);
     for (name, requirement) in filter.in_module(analysis, id) {
-        let today = current(facts.tree, name, requirement);
+        let today = requirement.address_today(name, facts.engine);
         let line = format!("{indent}{name} = {} {}", facts.short(&today), constraint_text(requirement));
         page.put(PLAIN, line.trim_end()).put(DIM, &format!("  {}", requirement.at()));
         let note = match analysis.resolution.choice(id, name) {

@@ -6,7 +6,7 @@ use std::{ffi::OsString, fmt::Write};
 use sha2::{Digest, Sha256};
 
 use super::shell::{directory, quote};
-use crate::{os::paths, plan::state::StatePlan, tree::Tree};
+use crate::{os::paths, plan::state::replace::StatePlan, tree::Tree};
 
 const FUNCTIONS: &str = r#"
 # Runs `init` or `get`. A failure on a legacy address is the one that this script cures.
@@ -56,19 +56,16 @@ pub fn write(tree: &Tree, states: &[StatePlan], program: &str, backend_config: &
     let pending: Vec<_> = states.iter().filter(|state| !state.replace.is_empty()).collect();
     let mut body = String::new();
     for states in pending.chunk_by(|a, b| a.root == b.root) {
-        let module = &tree[states[0].root];
-        let _ = writeln!(body, "\n(\n  cd {}", directory(&module.path));
-        if let Some((root, step)) =
-            module.root.as_ref().and_then(|root| Some((root, root.preparation(module, !backend_config.is_empty())?)))
-        {
+        let root = &tree[states[0].root];
+        let _ = writeln!(body, "\n(\n  cd {}", directory(&root.path));
+        if let Some(step) = root.preparation(&tree[root.module], !backend_config.is_empty()) {
             let settings = backend_config.iter().filter(|_| root.backend.is_some());
             let options: String = settings
                 .map(|setting| format!(" {}", quote(&format!("-backend-config={}", setting.display()))))
                 .collect();
             let _ = writeln!(body, "  prepare {step}{options}");
         }
-        let root = module.root.as_deref();
-        if let Some((name, value)) = root.and_then(|root| root.lock_file()?.exemption(tree.engine)) {
+        if let Some((name, value)) = root.lock_file().and_then(|lock| lock.exemption(root.engine)) {
             let _ = writeln!(
                 body,
                 "  # The state commands start no provider, so the locked ones need not be installed.\n  export {name}={}",
@@ -76,7 +73,7 @@ pub fn write(tree: &Tree, states: &[StatePlan], program: &str, backend_config: &
             );
         }
         let file = |state: &StatePlan| {
-            state.path.as_ref().map(|path| paths::relative(&paths::joined(&tree.cwd, &**path), &module.dir))
+            state.path.as_ref().map(|path| paths::relative(&paths::joined(&tree.cwd, &**path), &root.dir))
         };
         for state in states.iter().filter(|state| state.workspace.is_some()) {
             let from = file(state).map(|file| format!(" {}", quote(&file))).unwrap_or_default();
@@ -88,7 +85,7 @@ pub fn write(tree: &Tree, states: &[StatePlan], program: &str, backend_config: &
             if state.workspace.is_none() {
                 body += "  names=$(workspaces)\n  for name in $names; do\n    back_up \"$name\"\n    grep -q '\"resources\"' \"$backups/$name.tfstate\" || continue\n";
             }
-            let backup = || root?.engine_backup(state.workspace.as_ref()?);
+            let backup = || root.engine_backup(state.workspace.as_ref()?);
             let option = file(state).filter(|_| is_loose).map(|file| format!("-state={file}")).or_else(backup);
             let option = option.map(|option| format!(" {}", quote(&option))).unwrap_or_default();
             for step in &state.replace {

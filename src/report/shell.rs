@@ -1,8 +1,8 @@
 //! Commands for a POSIX shell. Every path and workspace name stays one word.
 
 use crate::{
-    plan::state::{Replacement, StatePlan},
-    tree::Tree,
+    plan::state::replace::{Replacement, StatePlan},
+    tree::{Runner, Tree},
 };
 
 pub fn quote(text: &str) -> String {
@@ -23,14 +23,18 @@ fn run_in(dir: &str, command: &str) -> String {
 
 /// The commands for the states of one root. Each line stands by itself, so any can be pasted alone.
 pub fn commands(tree: &Tree, states: &[&StatePlan]) -> Vec<String> {
-    let Some(module) = states.first().map(|state| &tree[state.root]) else { return Vec::new() };
-    let (program, dirs) = match &module.terragrunt.units[..] {
-        [] => (tree.engine.program(), std::slice::from_ref(&module.path)),
-        units => ("terragrunt", units),
+    let Some(root) = states.first().map(|state| &tree[state.root]) else { return Vec::new() };
+    let (program, dirs) = if root.has_terragrunt_states {
+        let units = tree
+            .roots_of(root.module)
+            .iter()
+            .filter(|unit| unit.runner == Runner::Terragrunt && unit.has_terragrunt_states);
+        ("terragrunt", units.map(|unit| &unit.path).collect())
+    } else {
+        (root.engine.program(), vec![&root.path])
     };
-    let root = module.root.as_deref();
-    let has_workspaces = root.is_some_and(|root| root.states.iter().any(|state| state.workspace != "default"));
-    let preparation = root.and_then(|root| root.preparation(module, false));
+    let has_workspaces = root.states.iter().any(|state| state.workspace != "default");
+    let preparation = root.preparation(&tree[root.module], false);
     let mut lines = Vec::new();
     for dir in dirs {
         lines.extend(preparation.map(|step| run_in(dir, &format!("{program} {step}"))));
@@ -38,7 +42,7 @@ pub fn commands(tree: &Tree, states: &[&StatePlan]) -> Vec<String> {
             let workspace = state.workspace.as_ref().filter(|_| has_workspaces);
             let select = workspace.map(|name| format!("TF_WORKSPACE={} ", quote(name))).unwrap_or_default();
             let backup = workspace
-                .and_then(|name| root?.engine_backup(name))
+                .and_then(|name| root.engine_backup(name))
                 .map(|option| quote(&option) + " ")
                 .unwrap_or_default();
             let command = |Replacement { from, to, .. }: &Replacement| {

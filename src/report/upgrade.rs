@@ -2,24 +2,35 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Serialize;
+use serde_json::{Value, json};
+
 use super::{
-    findings, shell,
+    excerpt::Excerpts,
+    findings,
+    json::{StateRecord, UpgradeRecord},
+    shell, state,
+    state::Migration,
     text::{DIM, PLAIN, Page},
+    verify::PlanRecord,
 };
 use crate::{
-    model::words::{count, listed},
+    model::{
+        rule::Severity,
+        words::{count, listed},
+    },
     plan::{
         analysis::Analysis,
-        resolve::Evidence,
-        state::{StatePlan, Unread},
-        upgrade::Upgrade,
+        edit::change::Change,
+        sources::{resolve::Evidence, upgrade::Upgrade},
+        state::replace::{StatePlan, Unread},
     },
-    tree::{Access, Tree},
+    tree::{Origin, Tree},
 };
 
 pub fn summary(page: &mut Page, analysis: &Analysis, plan: &Upgrade, dry_run: bool) {
     if !page.is_quiet() {
-        changes(page, analysis.facts.tree, plan, dry_run);
+        changes(page, analysis.tree, plan, dry_run);
         if !plan.plugins.is_empty() {
             page.heading(&format!(
                 "{} {} to:",
@@ -30,18 +41,19 @@ pub fn summary(page: &mut Page, analysis: &Analysis, plan: &Upgrade, dry_run: bo
                 &plan
                     .plugins
                     .iter()
-                    .map(|plugin| analysis.facts.tree.shown(&plugin.target()).to_string())
+                    .map(|plugin| analysis.tree.shown(&plugin.target()).to_string())
                     .collect::<Vec<_>>(),
             );
         }
         providers(page, analysis, plan);
     }
-    findings::write(page, &plan.findings);
+    let excerpts = Excerpts::of_labels(&analysis.tree.cwd, &plan.rewrite.changes);
+    findings::write_with(page, &plan.findings, Severity::Error, Some(&excerpts));
 }
 
 fn changes(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
     let rewrite = &plan.rewrite;
-    let total = count(tree.modules().filter(|(_, module)| module.access == Access::Editable).count(), "module");
+    let total = count(tree.modules().filter(|(_, module)| module.origin == Origin::Own).count(), "module");
     if rewrite.changes.is_empty() {
         let has_errors = plan.findings.iter().any(|finding| finding.is_error());
         page.heading(&if has_errors {
@@ -59,19 +71,18 @@ fn changes(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
         if dry_run { "." } else { ":" }
     ));
     if !dry_run {
-        let describe = |change: &crate::plan::change::Change| {
-            format!("{}{}", change.path, if change.before.is_none() { " (new)" } else { "" })
-        };
+        let describe =
+            |change: &Change| format!("{}{}", change.path, if change.before.is_none() { " (new)" } else { "" });
         page.list(&rewrite.changes.iter().map(describe).collect::<Vec<_>>());
     }
 }
 
 fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
-    let (facts, tree) = (analysis.facts, analysis.facts.tree);
+    let tree = analysis.tree;
     let mut sources = BTreeMap::<_, (BTreeSet<Evidence>, BTreeSet<_>)>::new();
-    for (id, module) in tree.modules().filter(|(_, module)| module.access == Access::Editable) {
+    for (id, module) in tree.modules().filter(|(_, module)| module.origin == Origin::Own) {
         for choice in module.requirements.keys().filter_map(|name| analysis.resolution.choice(id, name)) {
-            let (evidence, modules) = sources.entry(&choice.address).or_default();
+            let (evidence, modules) = sources.entry((&choice.address, module.engine)).or_default();
             evidence.insert(choice.evidence);
             modules.insert(id);
         }
@@ -80,7 +91,7 @@ fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
     for selection in &plan.versions.selections {
         if let Some(version) = &selection.selected {
             selected
-                .entry(&selection.address)
+                .entry((&selection.address, tree[selection.root].engine))
                 .or_default()
                 .entry(version)
                 .or_default()
@@ -88,12 +99,12 @@ fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
         }
     }
     let mut rows = Vec::new();
-    for (address, (mut evidence, modules)) in sources {
+    for ((address, engine), (mut evidence, modules)) in sources {
         // A source that came down or up a call started somewhere, and that is what people ask.
         if evidence.first().is_some_and(|first| *first < Evidence::Callee) {
             evidence.retain(|evidence| *evidence < Evidence::Callee);
         }
-        let versions = selected.remove(address).unwrap_or_default();
+        let versions = selected.remove(&(address, engine)).unwrap_or_default();
         let mut selects = versions.iter().map(|(version, roots)| match &roots[..] {
             _ if versions.len() == 1 && analysis.roots.len() == 1 => version.to_string(),
             roots if roots.len() <= page.limit(1) => format!("{version} in {}", listed(roots)),
@@ -104,7 +115,7 @@ fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
             false => count(modules.len(), "module"),
         };
         rows.push(vec![
-            facts.short(address),
+            address.source(engine).to_string(),
             listed(evidence.iter().map(|e| e.as_str())),
             used_by,
             selects.next().unwrap_or_default(),
@@ -122,20 +133,18 @@ pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
         if !page.is_quiet() {
             page.paragraph("`provup state apply` backs them up and does it. By hand, copy each state first, then run:");
         }
-        if pending.iter().any(|state| {
-            tree[state.root].root.as_ref().is_some_and(|root| root.backend.is_some() || root.lock.is_some())
-        }) {
+        if pending.iter().any(|state| tree[state.root].needs_init()) {
             page.paragraph("This first `init` may fail on a legacy address; go on all the same.");
         }
     }
     for states in pending.chunk_by(|a, b| a.root == b.root) {
         page.gap();
         let root = &tree[states[0].root].path;
-        let note = match states.iter().find_map(|state| state.unread.as_ref()) {
-            Some(Unread::Remote(kind)) => {
+        let note = match states.iter().find_map(|state| state.unread.as_ref()).map(Unread::backend) {
+            Some(Some(kind)) => {
                 format!("the state ({kind}) was not read, so these come from the code; run them in each workspace")
             }
-            Some(Unread::Encrypted) => "the encrypted state was not read, so these come from the code".to_owned(),
+            Some(None) => "the encrypted state was not read, so these come from the code".to_owned(),
             None => listed(states.iter().filter_map(|state| Some(format!("workspace {}", state.workspace.as_ref()?)))),
         };
         page.hanging(DIM, &format!("Root {root}: "), &note, 2);
@@ -161,5 +170,40 @@ pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
     } else if !pending.is_empty() || !plan.rewrite.changes.is_empty() {
         let lead = if pending.is_empty() { "Next," } else { "Then" };
         page.paragraph(&format!("{lead} run `init` and `plan` in each root."));
+    }
+}
+
+/// What a dry run with `--with-state` says in place of the next steps.
+pub fn steps_with_state(page: &mut Page, tree: &Tree, plan: &Upgrade) {
+    state::plan(page, tree, &plan.states);
+    page.gap();
+    page.paragraph(
+        "Without --dry-run, the versions in use are then locked, these states migrated, and every workspace planned.",
+    );
+}
+
+/// The JSON of `upgrade --with-state`, which each step adds to.
+#[derive(Default, Serialize)]
+#[serde(transparent)]
+pub struct UpgradeDocument(Value);
+
+impl UpgradeDocument {
+    pub fn upgraded(&mut self, record: UpgradeRecord) {
+        self.0 = json!(record);
+    }
+
+    pub fn locked(&mut self, changes: &[Change]) {
+        if let Some(changed) = self.0["changed"].as_array_mut() {
+            changed.extend(changes.iter().map(|change| json!(change.path)));
+        }
+    }
+
+    pub fn migrated(&mut self, tree: &Tree, migration: &Migration) {
+        self.0["states"] = migration.states.iter().map(|state| json!(StateRecord::new(tree, state, false))).collect();
+        self.0["migrated"] = json!(migration.done);
+    }
+
+    pub fn verified(&mut self, plans: &[PlanRecord]) {
+        self.0["plans"] = json!(plans);
     }
 }

@@ -1,6 +1,6 @@
 //! The result of `provup verify`.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::words::{count, listed},
-    plan::explain::{Action, PlannedChange},
+    plan::state::explain::{Action, PlannedChange},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -25,7 +25,7 @@ pub enum Verdict {
 
 #[derive(Serialize)]
 pub struct PlanRecord {
-    pub root: std::sync::Arc<str>,
+    pub root: Arc<str>,
     pub workspace: String,
     pub verdict: Verdict,
     pub changes: Vec<PlannedChange>,

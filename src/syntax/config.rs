@@ -25,6 +25,13 @@ pub struct Literal {
     pub region: Region,
 }
 
+impl Literal {
+    /// Empty if it is no constant.
+    pub fn as_text(&self) -> &str {
+        self.text.as_deref().unwrap_or_default()
+    }
+}
+
 /// One entry of a `required_providers` block.
 #[derive(Clone, Debug)]
 pub struct Entry {

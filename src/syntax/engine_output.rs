@@ -34,12 +34,6 @@ pub struct Diagnostic {
     pub detail: Vec<String>,
 }
 
-impl Diagnostic {
-    pub fn mentions(&self, text: &str) -> bool {
-        self.summary.contains(text) || self.detail.join(" ").contains(text)
-    }
-}
-
 pub fn errors(output: &str) -> Vec<Diagnostic> {
     let plain = anstream::adapter::strip_str(output).to_string();
     let (mut found, mut in_warning) = (Vec::<Diagnostic>::new(), false);

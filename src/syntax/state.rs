@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fmt,
     hash::{DefaultHasher, Hash, Hasher},
+    io,
     io::{BufReader, Read},
 };
 
@@ -242,6 +243,14 @@ pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
         serial: file.serial.unwrap_or(0),
         resources: tally.digest,
     }))
+}
+
+/// Like `parse`, where an encrypted state is of no use.
+pub fn summarise(input: impl io::Read) -> io::Result<Summary> {
+    match parse(input).map_err(io::Error::other)? {
+        State::Plain(summary) => Ok(summary),
+        State::Encrypted => Err(io::Error::other("the state is encrypted")),
+    }
 }
 
 /// What `init` recorded in `.terraform/terraform.tfstate`. It has no `Debug`: its settings include passwords.

@@ -7,7 +7,7 @@ use crate::{
         address::Address,
         package::{Form, LocalPackage, PREFIX, PackageId, Place, is_executable_name},
     },
-    os::file_system::{Disk, FileSystem},
+    os::file_system::FileSystem,
 };
 
 #[derive(Default)]
@@ -20,27 +20,27 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    pub fn read(top: &Path) -> Self {
+    pub fn read(fs: &dyn FileSystem, top: &Path) -> Self {
         let mut mirror = Self::default();
-        mirror.descend(top, &[]);
+        mirror.descend(fs, top, &[]);
         mirror
     }
 
     /// `within` is the host, namespace and type so far.
-    fn descend(&mut self, dir: &Path, within: &[&str]) {
-        for (name, path) in Disk.children(dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+    fn descend(&mut self, fs: &dyn FileSystem, dir: &Path, within: &[&str]) {
+        for (name, path) in fs.children(dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
             let parts = [within, &[&name]].concat();
-            if !path.is_dir() {
+            if !fs.is_dir(&path) {
                 if name.starts_with(PREFIX) {
                     self.misplaced.push((path, "it is not under HOST/NAMESPACE/TYPE".to_owned()));
                 }
             } else if parts.len() < 3 {
-                self.descend(&path, &parts);
+                self.descend(fs, &path, &parts);
             } else {
                 match parts.join("/").parse::<Address>() {
-                    Ok(_) if path.is_symlink() => self.misplaced.push((path, LINKED.to_owned())),
-                    Ok(address) if address.to_string() == parts.join("/") => self.read_provider(address, path),
-                    _ if holds_plugin(&path, 2) => {
+                    Ok(_) if fs.is_link(&path) => self.misplaced.push((path, LINKED.to_owned())),
+                    Ok(address) if address.to_string() == parts.join("/") => self.read_provider(fs, address, path),
+                    _ if holds_plugin(fs, &path, 2) => {
                         self.misplaced
                             .push((path, format!("{} is not a lower-case HOST/NAMESPACE/TYPE", parts.join("/"))));
                     }
@@ -50,7 +50,7 @@ impl Mirror {
         }
     }
 
-    fn read_provider(&mut self, address: Address, dir: PathBuf) {
+    fn read_provider(&mut self, fs: &dyn FileSystem, address: Address, dir: PathBuf) {
         let id = |version: &str, platform: &str| {
             Some(PackageId {
                 address: address.clone(),
@@ -58,8 +58,8 @@ impl Mirror {
                 platform: platform.parse().ok()?,
             })
         };
-        for (name, path) in Disk.children(&dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
-            if !path.is_dir() {
+        for (name, path) in fs.children(&dir).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+            if !fs.is_dir(&path) {
                 let rest =
                     name.strip_prefix(&format!("{PREFIX}{}_", address.kind)).and_then(|rest| rest.strip_suffix(".zip"));
                 match rest.and_then(|rest| rest.split_once('_')).and_then(|(version, platform)| id(version, platform)) {
@@ -74,17 +74,17 @@ impl Mirror {
                 }
                 continue;
             }
-            for (platform, inner) in Disk.children(&path).into_iter().filter(|(name, _)| !name.starts_with('.')) {
+            for (platform, inner) in fs.children(&path).into_iter().filter(|(name, _)| !name.starts_with('.')) {
                 let has_executable =
-                    || Disk.children(&inner).iter().any(|(name, _)| is_executable_name(name, &address.kind));
-                let why = match id(&name, &platform).filter(|_| inner.is_dir()) {
-                    Some(_) if path.is_symlink() => LINKED.to_owned(),
+                    || fs.children(&inner).iter().any(|(name, _)| is_executable_name(name, &address.kind));
+                let why = match id(&name, &platform).filter(|_| fs.is_dir(&inner)) {
+                    Some(_) if fs.is_link(&path) => LINKED.to_owned(),
                     Some(id) if has_executable() => {
                         self.packages.push((id, Form::Directory, inner));
                         continue;
                     }
                     Some(_) => format!("it has no {PREFIX}{} at its top", address.kind),
-                    None if platform.starts_with(PREFIX) || holds_plugin(&inner, 0) => {
+                    None if platform.starts_with(PREFIX) || holds_plugin(fs, &inner, 0) => {
                         format!("{name}/{platform} is not a VERSION/OS_ARCH directory such as 1.2.3/linux_amd64")
                     }
                     None => continue,
@@ -111,8 +111,8 @@ impl Mirror {
 
 const LINKED: &str = "the engine does not follow a TYPE or VERSION directory that is a link";
 
-fn holds_plugin(dir: &Path, depth: usize) -> bool {
-    Disk.children(dir)
+fn holds_plugin(fs: &dyn FileSystem, dir: &Path, depth: usize) -> bool {
+    fs.children(dir)
         .iter()
-        .any(|(name, path)| name.starts_with(PREFIX) || (depth > 0 && holds_plugin(path, depth - 1)))
+        .any(|(name, path)| name.starts_with(PREFIX) || (depth > 0 && holds_plugin(fs, path, depth - 1)))
 }

@@ -8,7 +8,7 @@ use std::{
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::mirror::Mirror;
+use super::{mirror::Mirror, plugins};
 use crate::{
     model::{
         finding::Finding,
@@ -37,7 +37,7 @@ pub struct Audit<'a> {
 const REBUILD: &str = "run `provup mirror build` again, which repairs what the roots need";
 
 pub fn audit<'a>(dir: &Path, cwd: &'a Path) -> Audit<'a> {
-    let (mirror, mut audit) = (Mirror::read(dir), Audit { cwd, sound: BTreeMap::new(), findings: Vec::new() });
+    let (mirror, mut audit) = (Mirror::read(&Disk, dir), Audit { cwd, sound: BTreeMap::new(), findings: Vec::new() });
     for (path, why) in &mirror.misplaced {
         audit.damage(path, format!("the engine will not use this: {why}"), "rename, move or delete it");
     }
@@ -97,7 +97,7 @@ impl Audit<'_> {
             self.damage(&file, "this plugin is not executable".to_owned(), "run `chmod +x` on it");
         }
         if let Some(built_for) =
-            super::plugins::built_for(&file).filter(|built_for| binary::contradicts(built_for, &id.platform))
+            plugins::built_for(&Disk, &file).filter(|built_for| binary::contradicts(built_for, &id.platform))
         {
             self.damage(
                 &file,

@@ -1,6 +1,9 @@
 //! Provider plugins on this machine.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     model::{
@@ -9,7 +12,7 @@ use crate::{
         platform::Platform,
         version::Version,
     },
-    os::file_system::{Disk, FileSystem},
+    os::file_system::FileSystem,
     syntax::binary,
 };
 
@@ -33,17 +36,17 @@ pub fn parse_file_name(file_name: &str) -> Option<(Name, Option<Version>)> {
 }
 
 /// The platform in an executable's header.
-pub fn built_for(file: &Path) -> Option<Platform> {
+pub fn built_for(fs: &dyn FileSystem, file: &Path) -> Option<Platform> {
     let mut header = Vec::new();
-    File::open(file).ok()?.take(binary::HEADER_LENGTH).read_to_end(&mut header).ok()?;
+    fs.open(file).ok()?.take(binary::HEADER_LENGTH).read_to_end(&mut header).ok()?;
     binary::platform(&header)
 }
 
 /// A plugin's platform is that of its `OS_ARCH` directory, else of its header, else this machine's.
-fn bare(path: &Path, kind: Name, version: Option<Version>, place: Place) -> LocalPackage {
+fn bare(fs: &dyn FileSystem, path: &Path, kind: Name, version: Option<Version>, place: Place) -> LocalPackage {
     let claimed =
         path.parent().and_then(|dir| dir.file_name()?.to_str()?.parse::<Platform>().ok()).filter(Platform::is_known);
-    let header = built_for(path);
+    let header = built_for(fs, path);
     LocalPackage {
         place,
         path: path.to_path_buf(),
@@ -59,32 +62,40 @@ fn bare(path: &Path, kind: Name, version: Option<Version>, place: Place) -> Loca
 }
 
 /// The old-style plugins directly in `dir`.
-pub fn loose(dir: &Path, place: Place) -> Vec<LocalPackage> {
-    let plugin = |(name, path): (String, std::path::PathBuf)| {
-        parse_file_name(&name).filter(|_| path.is_file()).map(|(kind, version)| bare(&path, kind, version, place))
+pub fn loose(fs: &dyn FileSystem, dir: &Path, place: Place) -> Vec<LocalPackage> {
+    let plugin = |(name, path): (String, PathBuf)| {
+        parse_file_name(&name)
+            .filter(|_| fs.is_file(&path))
+            .map(|(kind, version)| bare(fs, &path, kind, version, place))
     };
-    Disk.children(dir).into_iter().filter_map(plugin).collect()
+    fs.children(dir).into_iter().filter_map(plugin).collect()
 }
 
 /// The old-style plugins in `dir` and in its `OS_ARCH` directories.
-pub fn in_plugin_dir(dir: &Path, place: Place) -> Vec<LocalPackage> {
-    let platforms = Disk.children(dir).into_iter().filter(|(name, _)| name.parse::<Platform>().is_ok());
-    platforms.flat_map(|(_, dir)| loose(&dir, place)).chain(loose(dir, place)).collect()
+pub fn in_plugin_dir(fs: &dyn FileSystem, dir: &Path, place: Place) -> Vec<LocalPackage> {
+    let platforms = fs.children(dir).into_iter().filter(|(name, _)| name.parse::<Platform>().is_ok());
+    platforms.flat_map(|(_, dir)| loose(fs, &dir, place)).chain(loose(fs, dir, place)).collect()
 }
 
 /// The plugin or release zip that a user gives for `address`.
-pub fn named(path: &Path, address: Address, version: Option<Version>) -> Result<LocalPackage, &'static str> {
+pub fn named(
+    fs: &dyn FileSystem,
+    path: &Path,
+    address: Address,
+    version: Option<Version>,
+) -> Result<LocalPackage, &'static str> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let package = match name.strip_suffix(".zip").map(|stem| stem.rsplitn(4, '_').collect::<Vec<_>>()).as_deref() {
-        _ if !path.is_file() => return Err("it is not a file"),
+        _ if !fs.is_file(path) => return Err("it is not a file"),
         None => bare(
+            fs,
             path,
             address.kind.clone(),
             version.or(parse_file_name(&name).and_then(|(_, version)| version)),
             Place::Named,
         ),
         Some([arch, os, in_name, _]) if let Ok(platform) = format!("{os}_{arch}").parse() => {
-            let package = bare(path, address.kind.clone(), version.or(in_name.parse().ok()), Place::Named);
+            let package = bare(fs, path, address.kind.clone(), version.or(in_name.parse().ok()), Place::Named);
             LocalPackage { form: Form::Zip, platform, ..package }
         }
         Some(_) => return Err("a zip must be called NAME_VERSION_OS_ARCH.zip"),
@@ -92,17 +103,17 @@ pub fn named(path: &Path, address: Address, version: Option<Version>) -> Result<
     Ok(LocalPackage { address: Some(address), ..package })
 }
 
-pub(super) fn installed(data_dir: &Path) -> Vec<Installed> {
+pub(super) fn installed(fs: &dyn FileSystem, data_dir: &Path) -> Vec<Installed> {
     let mut found = Vec::new();
-    for (first, dir) in ["plugins", "providers"].iter().flat_map(|top| Disk.children(&data_dir.join(top))) {
-        for (second, dir) in Disk.children(&dir) {
-            if let Some((kind, version)) = parse_file_name(&second).filter(|_| !dir.is_dir()) {
+    for (first, dir) in ["plugins", "providers"].iter().flat_map(|top| fs.children(&data_dir.join(top))) {
+        for (second, dir) in fs.children(&dir) {
+            if let Some((kind, version)) = parse_file_name(&second).filter(|_| !fs.is_dir(&dir)) {
                 found.extend(version.map(|version| Installed { kind, address: None, version }));
                 continue;
             }
-            for (third, dir) in Disk.children(&dir) {
+            for (third, dir) in fs.children(&dir) {
                 let Ok(address) = format!("{first}/{second}/{third}").parse::<Address>() else { continue };
-                let versions = Disk.children(&dir).into_iter().filter_map(|(name, _)| name.parse().ok());
+                let versions = fs.children(&dir).into_iter().filter_map(|(name, _)| name.parse().ok());
                 found.extend(versions.map(|version| Installed {
                     kind: address.kind.clone(),
                     address: Some(address.clone()),

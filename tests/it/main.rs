@@ -7,7 +7,9 @@ mod cases;
 mod check;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod faults;
+mod gathering;
 mod habits;
+mod layers;
 mod lock;
 mod migration;
 mod mirror;

@@ -1,22 +1,22 @@
 //! The rules that judge one module's code.
 
-use super::{Options, Report};
+use super::{options::Options, report::Report};
 use crate::{
     model::{
         address::{Address, Name},
         rule::Rule,
     },
-    plan::analysis::{Analysis, current},
+    plan::analysis::Analysis,
     syntax::config::UseKind,
-    tree::{Access, ModuleId, Requirement},
+    tree::{ModuleId, Origin, Requirement},
 };
 
 pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut Report) {
-    let module = &analysis.facts.tree[id];
-    if module.access == Access::Excluded {
+    let module = &analysis.tree[id];
+    if module.origin == Origin::Excluded {
         return;
     }
-    report.findings.extend(module.mendable.iter().cloned());
+    report.findings.extend(module.flaws.mendable.iter().cloned());
     for (_, at) in module.core_constraints.iter().filter(|(constraint, _)| !constraint.allows_any_from(1, 0)) {
         report.add(
             Rule::CoreVersion,
@@ -27,7 +27,7 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
     }
     for (name, requirement) in &module.requirements {
         judge_source(analysis, id, name, requirement, report);
-        if module.access != Access::Editable {
+        if !module.origin.is_writable() {
             continue;
         }
         for bound in requirement.bounds.iter().filter(|bound| bound.in_provider_block) {
@@ -51,21 +51,22 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
 }
 
 fn judge_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requirement, report: &mut Report) {
-    let (facts, module) = (analysis.facts, &analysis.facts.tree[id]);
+    let facts = analysis.inputs.of(id);
+    let module = &analysis.tree[id];
     // The entry may be in a file that could not be read, or in one that Terragrunt writes.
     let may_be_declared =
-        module.is_broken || module.terragrunt.generated.iter().any(|generated| generated.declares_providers);
+        module.is_broken() || analysis.tree.generated_in(id).any(|generated| generated.declares_providers);
     let is_undeclared = !requirement.has_entry() && !may_be_declared;
     if requirement.is_garbled || (requirement.sourceless.is_empty() && !is_undeclared) {
         return;
     }
-    let (implied, right) =
-        (Address::implied(name, facts.engine()), analysis.resolution.choice(id, name).map(|choice| &choice.address));
-    let help = match (right.map(|address| facts.short(address)), module.access) {
-        (Some(source), Access::Editable) => format!("run `provup upgrade`, which writes source = \"{source}\""),
-        (None, Access::Editable) => format!("run `provup upgrade --map {name}=NAMESPACE/{name}`"),
+    let implied = Address::implied(name, facts.engine);
+    let right = analysis.resolution.choice(id, name).map(|choice| &choice.address);
+    let help = match (right.map(|address| facts.short(address)), module.origin) {
+        (Some(source), Origin::Own) => format!("run `provup upgrade`, which writes source = \"{source}\""),
+        (None, Origin::Own) => format!("run `provup upgrade --map {name}=NAMESPACE/{name}`"),
         // Code that is not ours may rely on `hashicorp/NAME` where that is right.
-        _ if right == Some(&current(facts.tree, name, requirement)) => return,
+        _ if right == Some(&requirement.address_today(name, facts.engine)) => return,
         _ => "call a release of that module which gives the source, or upgrade it where it comes from".to_owned(),
     };
     let effect =
@@ -90,15 +91,17 @@ fn judge_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Re
 
 /// A call counts as a use if the module called needs the provider, or cannot be seen.
 fn is_unused(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requirement) -> bool {
-    let (tree, address) = (analysis.facts.tree, analysis.resolution.choice(id, name).map(|choice| &choice.address));
+    let tree = analysis.tree;
+    let root = tree.root_in(id).map(|root| root.id);
+    let address = analysis.resolution.choice(id, name).map(|choice| &choice.address);
     let may_use = |&other: &ModuleId| {
         let needs_it = |theirs| {
             theirs == name
                 || (address.is_some()
                     && analysis.resolution.choice(other, theirs).map(|choice| &choice.address) == address)
         };
-        let is_opaque = tree[other].is_broken || tree[other].calls.iter().any(|call| call.callee_in(id).is_none());
+        let is_opaque = tree[other].is_broken() || tree[other].calls.iter().any(|call| call.callee_in(root).is_none());
         is_opaque || (other != id && tree[other].requirements.keys().any(needs_it))
     };
-    requirement.uses.iter().all(|(kind, _)| *kind == UseKind::Entry) && !tree.closure(id).iter().any(may_use)
+    requirement.uses.iter().all(|(kind, _)| *kind == UseKind::Entry) && !tree.below(id).iter().any(may_use)
 }

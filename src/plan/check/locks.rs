@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Options, Report};
+use super::{options::Options, report::Report};
 use crate::{
     model::{
         address::Address,
@@ -13,27 +13,18 @@ use crate::{
         words::listed,
     },
     plan::{
-        advice::Hits,
         analysis::{Analysis, Need, RootView},
-        state::Planner,
-        supply::{Demand, Supply},
-        versions::describe_bounds,
+        state::replace::Planner,
+        versions::required::Required,
     },
     syntax::{lock_file::Locked, state::Stored},
 };
 
-pub fn judge_entry(
-    supply: Supply,
-    view: &RootView,
-    address: &Address,
-    need: &Need,
-    options: &Options,
-    report: &mut Report,
-) {
+pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Options, report: &mut Report) {
     let Some((path, file)) = view.root.lock.as_ref().and_then(|lock| Some((&lock.path, lock.file.as_ref()?))) else {
         return;
     };
-    let source = || supply.facts.short(address);
+    let source = || view.facts.short(address);
     let Some((locked, is_own)) = file.entry(address) else {
         let message = format!("this lock file lacks {}, which {} requires", source(), need.at());
         return report.add(Rule::LockStale, &Location::new(path, Region::START), message, "run `provup lock`");
@@ -43,7 +34,7 @@ pub fn judge_entry(
         let wanted = if need.constraint.is_empty() {
             "is a prerelease that no constraint names".to_owned()
         } else {
-            format!("does not meet {}", describe_bounds(need))
+            format!("does not meet {}", need.describe_bounds())
         };
         return report.add(
             Rule::LockStale,
@@ -55,9 +46,9 @@ pub fn judge_entry(
     if options.platforms.is_empty() || !is_own || !options.is_on(Rule::LockPlatforms) {
         return;
     }
-    let demand = Demand::of(view, address, need);
+    let required = Required::of(view, address, need);
     let verdicts: Vec<_> =
-        options.platforms.iter().map(|platform| (platform, is_covered(supply, &demand, locked, platform))).collect();
+        options.platforms.iter().map(|platform| (platform, is_covered(&required, locked, platform))).collect();
     let lacking: Vec<_> =
         verdicts.iter().filter(|(_, verdict)| *verdict == Some(false)).map(|(platform, _)| platform).collect();
     let help = format!("run `provup lock --platform {}`", listed(&options.platforms).replace(' ', ""));
@@ -81,27 +72,29 @@ pub fn judge_entry(
                 ),
                 help,
             ),
-            false => drop(report.skipped.insert(Rule::LockPlatforms)),
+            false => {
+                report.skipped.insert(Rule::LockPlatforms);
+            }
         }
     }
 }
 
 /// Whether `init` on that platform would accept the package. `None` if that cannot be told.
 /// A published checksum usually settles it, and a package is fetched only for a lock that has just `h1:` hashes.
-fn is_covered(supply: Supply, demand: &Demand, locked: &Locked, platform: &Platform) -> Option<bool> {
+fn is_covered(required: &Required, locked: &Locked, platform: &Platform) -> Option<bool> {
     if locked.hashes.is_empty() {
         return Some(false);
     }
-    let request = supply.request(demand, &locked.version, platform);
+    let request = required.request(&locked.version, platform);
     let has_h1 = locked.hashes.iter().any(|hash| hash.is_h1());
-    if request.local.is_none() && !supply.is_offline && !supply.facts.is_local_only(&demand.address) {
-        match supply.checksums.get(&request.id)? {
+    if request.local.is_none() && !required.facts.is_offline && !required.facts.is_local_only(&required.address) {
+        match required.facts.checksums.get(&request.id)? {
             Ok(published) if !published.is_disjoint(&locked.hashes) => return Some(true),
             Ok(published) if !has_h1 && !published.is_empty() => return Some(false),
             _ => {}
         }
     }
-    match supply.package(&request)? {
+    match required.package(&request)? {
         Ok(package) => Some(package.hashes.pass(&locked.hashes)),
         // `no-matching-release` reports that.
         Err(PackageError::NotPublished) => Some(true),
@@ -123,9 +116,9 @@ pub fn judge_files(analysis: &Analysis, view: &RootView, report: &mut Report) {
             Stored::Bare(name) => Some(format!("-/{name}")),
             Stored::Full(address) => address.is_legacy().then(|| format!("-/{}", address.kind)),
         });
-        let steps = Planner { analysis, view }.replacements(summary, &at, &Hits::new(), &mut Vec::new());
+        let steps = Planner { analysis, view }.replacements(summary);
         let old: BTreeSet<_> = legacy
-            .chain(steps.iter().filter(|step| !step.from.is_legacy()).map(|step| analysis.facts.short(&step.from)))
+            .chain(steps.iter().filter(|step| !step.from.is_legacy()).map(|step| view.facts.short(&step.from)))
             .collect();
         if !old.is_empty() {
             report.add(
@@ -142,15 +135,17 @@ pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
     let mut locks = BTreeMap::<&Address, Vec<_>>::new();
     for (view, lock) in analysis.roots.iter().filter_map(|view| Some((view, view.root.lock.as_ref()?))) {
         for (address, locked) in lock.file.iter().flat_map(|file| &file.providers) {
-            locks.entry(address).or_default().push((locked, &lock.path, &view.module.path));
+            locks.entry(address).or_default().push((locked, &lock.path, view));
         }
     }
     for (address, locks) in locks {
         let Some((newest, _, leader)) = locks.iter().max_by_key(|(locked, ..)| &locked.version) else { continue };
-        for (locked, path, _) in locks.iter().filter(|(locked, ..)| locked.version != newest.version) {
-            let source = analysis.facts.short(address);
-            let message =
-                format!("{source} is locked at {} here, and at {} in {leader}", locked.version, newest.version);
+        for (locked, path, view) in locks.iter().filter(|(locked, ..)| locked.version != newest.version) {
+            let source = view.facts.short(address);
+            let message = format!(
+                "{source} is locked at {} here, and at {} in {}",
+                locked.version, newest.version, leader.root.path
+            );
             report.add(
                 Rule::VersionDrift,
                 &Location::new(path, locked.region),

@@ -1,11 +1,14 @@
 //! The rules that compare one root's constraints with each other, with the releases and with the policy.
 
-use super::{Lag, Options, Report, Row};
+use super::{
+    options::{Lag, Options},
+    report::{Report, Row},
+};
 use crate::{
     model::{
         address::Address,
         constraint::Constraint,
-        finding::Finding,
+        finding::{Finding, Label},
         lookup::Answer,
         package::Place,
         rule::{Rule, Severity},
@@ -13,24 +16,25 @@ use crate::{
         words::listed,
     },
     plan::{
-        Facts,
-        analysis::{Need, RootView},
-        versions::describe_bounds,
+        analysis::{Need, RootView, User},
+        facts::known::Facts,
     },
 };
 
 pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, options: &Options, report: &mut Report) {
-    let (constraint, stable) = (&need.constraint, Constraint::default());
+    let constraint = &need.constraint;
+    let stable = Constraint::default();
     let listing = facts.answers.listing(address);
     let newest_that = |constraint| {
         let on_disk = facts.newest_local(Some(view.root), address, constraint, |_| true);
         listing.and_then(|listing| constraint.select(listing.versions())).max(on_disk)
     };
-    let (newest_allowed, newest) = (newest_that(constraint), newest_that(&stable));
+    let newest_allowed = newest_that(constraint);
+    let newest = newest_that(&stable);
     let locked = view.root.lock_file().and_then(|lock| lock.entry(address)).map(|(locked, _)| &locked.version);
     let gets = locked.or(newest_allowed);
     // Nobody lags behind a release that the policy forbids.
-    let best = options.allowed_versions.get(address).map_or(newest, newest_that);
+    let best = facts.policy.allowed_versions.get(address).map_or(newest, newest_that);
     let lag = gets.zip(best).filter(|(gets, newest)| newest.precedence(gets).is_gt()).map(|(gets, newest)| {
         match (gets.major() == newest.major(), gets.minor() == newest.minor()) {
             (false, _) => Lag::Major,
@@ -39,7 +43,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
         }
     });
     report.rows.push(Row {
-        root: view.id,
+        root: view.root.id,
         address: address.clone(),
         constraint: constraint.clone(),
         locked: locked.cloned(),
@@ -48,7 +52,8 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
         lag,
     });
 
-    let (source, at) = (|| facts.short(address), need.constrained_at());
+    let source = || facts.short(address);
+    let at = need.constrained_at();
     judge_policy(facts, address, need, gets, options, report);
     if !constraint.allows_any_from(&Version::new(0, 0, 0)) {
         report.findings.push(conflict(facts, address, need));
@@ -75,7 +80,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
             let message = if constraint.is_empty() {
                 format!("{} has no stable release", source())
             } else {
-                format!("no release of {} meets {}", source(), describe_bounds(need))
+                format!("no release of {} meets {}", source(), need.describe_bounds())
             };
             report.add(
                 Rule::NoMatchingRelease,
@@ -114,7 +119,7 @@ fn conflict(facts: Facts, address: &Address, need: &Need) -> Finding {
     let bounds: Vec<_> = need
         .users
         .iter()
-        .flat_map(|user| user.2.bounds.iter().map(move |bound| (&facts.tree[user.0].path, bound)))
+        .flat_map(|user| user.requirement.bounds.iter().map(move |bound| (&facts.tree[user.module].path, bound)))
         .collect();
     let can_hold =
         |parts: &[&Constraint]| parts.iter().copied().collect::<Constraint>().allows_any_from(&Version::new(0, 0, 0));
@@ -136,6 +141,9 @@ fn conflict(facts: Facts, address: &Address, need: &Need) -> Finding {
         at,
         format!("no version of {} can meet all of {places}", facts.short(address)),
         help,
+    )
+    .with_labels(
+        named.iter().map(|(module, bound)| Label { at: bound.at.clone(), text: format!("{module} asks for this") }),
     )
 }
 
@@ -192,9 +200,9 @@ fn judge_policy(
     if options
         .allowed_sources
         .as_ref()
-        .is_some_and(|allowed| !allowed.iter().any(|pattern| pattern.matches(address, facts.engine())))
+        .is_some_and(|allowed| !allowed.iter().any(|pattern| pattern.matches(address, facts.engine)))
     {
-        for (.., requirement) in &need.users {
+        for User { requirement, .. } in &need.users {
             let message = format!("{} is not among the `allowed-sources` of provup.toml", facts.short(address));
             report.add(
                 Rule::SourceNotAllowed,
@@ -204,7 +212,7 @@ fn judge_policy(
             );
         }
     }
-    let Some(policy) = options.allowed_versions.get(address) else { return };
+    let Some(policy) = facts.policy.allowed_versions.get(address) else { return };
     let both: Constraint = [policy, &need.constraint].into_iter().collect();
     let breach = match gets {
         Some(version) => (!policy.holds(version)).then(|| format!("is at {version}")),

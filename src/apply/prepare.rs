@@ -1,0 +1,39 @@
+//! Gets a root's backend and modules ready for the state commands, and leaves its lock file as it was.
+
+use std::fs;
+
+use crate::{
+    engine::{failure::Failure, workdir::Workdir},
+    os::{
+        atomic::Slot,
+        file_system::{Disk, FileSystem},
+    },
+    syntax::lock_file,
+};
+
+pub fn for_state_commands(workdir: &Workdir) -> Result<(), Failure> {
+    let root = workdir.root;
+    if root.backend.is_none() {
+        return if workdir.module.calls.is_empty() { Ok(()) } else { workdir.get() };
+    }
+    // `init` also locks providers, at versions that nobody chose.
+    let lock = root.lock.as_ref().map_or(root.dir.join(lock_file::NAME), |lock| lock.real.clone());
+    let failed = |cause| Failure::new("keeping the lock file", cause);
+    let before = Disk.read_optional(&lock).map_err(failed)?;
+    let result = workdir.init();
+    if Disk.read_optional(&lock).map_err(failed)? != before {
+        before.map_or_else(|| fs::remove_file(&lock), |bytes| Slot::claim(&lock).write(&bytes)).map_err(failed)?;
+    }
+    if let Err(failure) = result
+        && !failure.problems.iter().all(|problem| workdir.is_about_old_address(problem))
+    {
+        return Err(failure);
+    }
+    match root.earlier.read_stub(&Disk).map(|stub| stub.backend()) {
+        Some(used) if root.remote_backend().is_none() && Some(&used) != root.backend.as_ref() => Err(Failure::new(
+            format!("{} init", root.engine),
+            "it chose another state file than the one that provup read",
+        )),
+        _ => Ok(()),
+    }
+}

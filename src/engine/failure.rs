@@ -1,0 +1,161 @@
+//! Why a command failed. The engine's words are read here and nowhere else.
+
+use crate::syntax::engine_output::Diagnostic;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// `init` was not run, because it would move or empty a local state.
+    LeftoverState,
+    /// Another run holds the state's lock.
+    Locked,
+    /// The backend refused the request or could not be reached.
+    Backend,
+    BackendChanged,
+    NoWorkspaces,
+    /// The state is encrypted, and this engine lacks the key or knows no encryption.
+    Encryption,
+    /// The state is not JSON as the engine writes it.
+    UnreadableState,
+    LegacyAddress,
+    /// A provider could not be installed. This is the start of the message, which names it.
+    Install(String),
+    CoreVersion,
+    /// With the resource that the plan would destroy.
+    PreventDestroy(String),
+    Condition,
+    /// With the variable's name.
+    MissingVariable(String),
+    VariablesFile,
+    /// Any other error that points at a line of the code.
+    Code,
+    Other,
+}
+
+impl FailureKind {
+    /// Whether the engine never got at the state, so that its message holds none of the state's values.
+    pub fn is_about_the_state(&self) -> bool {
+        matches!(self, Self::Locked | Self::Backend | Self::Encryption | Self::UnreadableState)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub kind: FailureKind,
+    pub diagnostic: Diagnostic,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// Such as `terraform init`.
+    pub command: String,
+    /// Never empty.
+    pub problems: Vec<Problem>,
+}
+
+impl Failure {
+    /// For a cause that provup found by itself.
+    pub fn new(command: impl Into<String>, cause: impl ToString) -> Self {
+        Self::of_kind(FailureKind::Other, command, cause)
+    }
+
+    pub fn of_kind(kind: FailureKind, command: impl Into<String>, cause: impl ToString) -> Self {
+        let diagnostic = Diagnostic { summary: cause.to_string(), ..Diagnostic::default() };
+        Self { command: command.into(), problems: vec![Problem { kind, diagnostic }] }
+    }
+
+    /// For the errors that the engine printed.
+    pub(super) fn reported(command: &str, errors: Vec<Diagnostic>) -> Self {
+        let problems = errors.into_iter().map(|diagnostic| Problem { kind: classify(&diagnostic), diagnostic });
+        Self { command: command.to_owned(), problems: problems.collect() }
+    }
+
+    pub fn has(&self, kind: &FailureKind) -> bool {
+        self.problems.iter().any(|problem| problem.kind == *kind)
+    }
+
+    pub fn summary(&self) -> &str {
+        &self.problems[0].diagnostic.summary
+    }
+}
+
+/// Goes by whole phrases of the engines, since a message also quotes the user's own names.
+fn classify(error: &Diagnostic) -> FailureKind {
+    let detail = error.detail.join(" ");
+    let whole = format!("{} {detail}", error.summary);
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
+    let begins = |phrases: &[&str]| phrases.iter().any(|phrase| error.summary.starts_with(phrase));
+    // The engine reads a local state while it takes the lock, so these two come under the lock's heading too.
+    if says(&["state file is encrypted", "decryption failed", "of type \"encryption\" are not expected"]) {
+        FailureKind::Encryption
+    } else if says(&["Unsupported state file format", "Invalid state file format"]) {
+        FailureKind::UnreadableState
+    } else if says(&["Lock Info:", "state already locked", "resource temporarily unavailable"]) {
+        FailureKind::Locked
+    } else if says(&["Backend configuration changed", "Backend configuration block has changed"]) {
+        FailureKind::BackendChanged
+    } else if says(&["workspaces not supported"]) {
+        FailureKind::NoWorkspaces
+    } else if error.summary.contains("legacy provider") {
+        FailureKind::LegacyAddress
+    } else if begins(&["Failed to query available provider packages", "Failed to install provider"]) {
+        // Further down, a hint may name another provider.
+        FailureKind::Install(error.detail[..error.detail.len().min(2)].join(" "))
+    } else if error.summary.ends_with("Core version") {
+        FailureKind::CoreVersion
+    } else if begins(&["Instance cannot be destroyed", "Resource instance cannot be destroyed"]) {
+        let after = |lead: &str| Some(detail.split_once(lead)?.1.split(" has ").next()?.to_owned());
+        let address = after("Resource instance ").or_else(|| after("Resource ")).or(error.address.clone());
+        FailureKind::PreventDestroy(address.unwrap_or_default())
+    } else if error.summary.ends_with("condition failed") || begins(&["Invalid value for variable"]) {
+        FailureKind::Condition
+    } else if begins(&["No value for required variable"]) {
+        FailureKind::MissingVariable(detail.split('"').nth(1).unwrap_or_default().to_owned())
+    } else if begins(&["Failed to read variables file"]) {
+        FailureKind::VariablesFile
+    } else if error.place.is_some() {
+        FailureKind::Code
+    } else if says(BACKEND) {
+        FailureKind::Backend
+    } else {
+        FailureKind::Other
+    }
+}
+
+const BACKEND: &[&str] = &[
+    "Error acquiring the state lock",
+    "Error locking state",
+    "Error loading state",
+    "Error loading the state",
+    "Error refreshing state",
+    "error loading state",
+    "Failed to load state",
+    "Failed to refresh state",
+    "Failed to get existing workspaces",
+    "Failed to persist state",
+    "HTTP remote state endpoint",
+    "No valid credential sources",
+    "error configuring S3 Backend",
+    "validating provider credentials",
+    "Required token could not be found",
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::engine_output;
+
+    #[test]
+    fn a_failure_goes_by_what_went_wrong_and_not_by_a_word_in_it() {
+        let lock = "Error: Error acquiring the state lock\n\nError message: ";
+        for (output, kind) in [
+            ("Error: Unsupported argument\n\n  on b.tf line 3:\n\nAn argument named \"encrypted\" is not expected here.".into(), FailureKind::Code),
+            ("Error: Failed to load state: bucket encrypt-state-lock is gone".into(), FailureKind::Backend),
+            (format!("{lock}HTTP remote state already locked: ID=x"), FailureKind::Locked),
+            (format!("{lock}HTTP remote state endpoint invalid auth"), FailureKind::Backend),
+            (format!("{lock}2 problems:\n\n- Unsupported state file format: not JSON"), FailureKind::UnreadableState),
+            (format!("{lock}Unsupported state file format: This state file is\nencrypted and can not be read"), FailureKind::Encryption),
+        ] {
+            assert_eq!(classify(&engine_output::errors(&output)[0]), kind, "{output}");
+        }
+    }
+}

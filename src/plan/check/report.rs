@@ -1,0 +1,43 @@
+//! What the rules found.
+
+use std::collections::BTreeSet;
+
+use super::options::Lag;
+use crate::{
+    model::{
+        address::Address, constraint::Constraint, finding::Finding, location::Location, rule::Rule, version::Version,
+    },
+    tree::RootId,
+};
+
+/// One provider of one root, for the table.
+pub struct Row {
+    pub root: RootId,
+    pub address: Address,
+    pub constraint: Constraint,
+    pub locked: Option<Version>,
+    pub newest_allowed: Option<Version>,
+    pub newest: Option<Version>,
+    pub lag: Option<Lag>,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub rows: Vec<Row>,
+    /// The rules that lacked an answer for some provider.
+    pub skipped: BTreeSet<Rule>,
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    pub(super) fn add(&mut self, rule: Rule, at: &Location, message: String, help: impl Into<String>) {
+        self.findings.push(Finding::new(rule, at.clone(), message, help));
+    }
+
+    pub(super) fn merge(mut self, mut other: Self) -> Self {
+        self.rows.append(&mut other.rows);
+        self.skipped.append(&mut other.skipped);
+        self.findings.append(&mut other.findings);
+        self
+    }
+}

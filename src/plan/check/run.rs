@@ -1,0 +1,89 @@
+//! Runs every rule. Each root is judged with its children, lock file and local states.
+
+use rayon::prelude::*;
+
+use super::{
+    code, locks,
+    options::{Level, Options},
+    releases,
+    report::Report,
+    silence,
+};
+use crate::{
+    model::{
+        finding::Finding,
+        rule::{Rule, Severity},
+    },
+    plan::{
+        analysis::{Analysis, RootView},
+        sources::lifecycle,
+        versions::required,
+    },
+    tree::Tree,
+};
+
+fn judge_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report {
+    let mut report = Report::default();
+    for (address, need) in &required::needs_today(analysis, view) {
+        releases::judge(view.facts, view, address, need, options, &mut report);
+        locks::judge_entry(view, address, need, options, &mut report);
+        report.findings.extend(lifecycle::findings(view.facts, address, need));
+    }
+    locks::judge_files(analysis, view, &mut report);
+    // Roots that share a child repeat its findings.
+    report.findings.sort();
+    report.findings.dedup();
+    report
+}
+
+pub fn judge(analysis: &Analysis, options: &Options) -> Report {
+    let tree = analysis.tree;
+    let mut report = analysis
+        .roots
+        .par_iter()
+        .map(|view| judge_root(analysis, view, options))
+        .reduce(Report::default, Report::merge);
+    for (id, _) in tree.modules() {
+        code::judge(analysis, id, options, &mut report);
+    }
+    if options.is_on(Rule::VersionDrift) {
+        locks::judge_drift(analysis, &mut report);
+    }
+    report.skipped.retain(|&rule| options.is_on(rule));
+    report
+}
+
+/// Applies the settings and the ignore comments to the findings, those that every command shares included.
+pub fn grade(tree: &Tree, mut findings: Vec<Finding>, options: &Options) -> Vec<Finding> {
+    silence::apply(tree, &mut findings);
+    findings.retain(|finding| options.is_on(finding.rule));
+    for finding in &mut findings {
+        finding.severity = match options.levels.get(&finding.rule) {
+            Some(Level::Error) => Severity::Error,
+            // `--max-lag` decides which of these are errors.
+            Some(Level::Warning) if finding.rule != Rule::Outdated => Severity::Warning,
+            _ => finding.severity,
+        };
+    }
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::testing::{Scene, calls, needs, places};
+
+    #[test]
+    fn a_conflict_labels_the_constraints_that_clash_and_no_other() {
+        let scene = Scene::new(&[
+            ("main.tf", &(needs("acme/demo", "~> 3.0") + &calls("./a") + &calls("./b"))),
+            ("a/main.tf", &needs("acme/demo", ">= 1.0")),
+            ("b/main.tf", &needs("acme/demo", ">= 5.0")),
+        ]);
+        let findings = judge(&scene.analyse(), &Options::default()).findings;
+        assert_eq!(places(&findings), ["conflicting-constraints main.tf:3"]);
+        let marked: Vec<_> =
+            findings[0].labels.iter().map(|label| (&*label.at.path, label.at.region.unwrap().width)).collect();
+        assert_eq!(marked, [("main.tf", 8), ("b/main.tf", 8)]);
+    }
+}

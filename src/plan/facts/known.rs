@@ -1,0 +1,89 @@
+//! What is known in one run. Each engine has a registry and a CLI configuration of its own, so it is known for each.
+
+use super::policy::Policy;
+use crate::{
+    model::{
+        address::Address,
+        engine::{Engine, PerEngine},
+        lookup::Answers,
+        package::{Checksums, LocalPackage, PackageId, Packages},
+    },
+    registry::catalogue::Catalogue,
+    syntax::cli_config::Installation,
+    tree::{ModuleId, Root, Tree},
+};
+
+/// The packages that belong to no one root.
+#[derive(Default)]
+pub struct Inventory {
+    pub packages: Vec<LocalPackage>,
+    /// The `provider_installation` block of the CLI configuration.
+    pub installation: Option<Installation>,
+}
+
+#[derive(Default)]
+pub struct Known {
+    pub policy: Policy,
+    pub inventory: Inventory,
+    pub answers: Answers,
+    pub packages: Packages,
+    pub checksums: Checksums,
+    pub is_offline: bool,
+}
+
+/// Everything that a decision may rest on.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub tree: &'a Tree,
+    pub known: &'a PerEngine<Known>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn on(self, engine: Engine) -> Facts<'a> {
+        let Known { policy, inventory, answers, packages, checksums, is_offline } = &self.known[engine];
+        Facts { tree: self.tree, engine, policy, inventory, answers, packages, checksums, is_offline: *is_offline }
+    }
+
+    pub fn of(self, module: ModuleId) -> Facts<'a> {
+        self.on(self.tree[module].engine)
+    }
+}
+
+/// The inputs as one engine sees them.
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub tree: &'a Tree,
+    pub engine: Engine,
+    pub policy: &'a Policy,
+    pub inventory: &'a Inventory,
+    pub answers: &'a Answers,
+    pub packages: &'a Packages,
+    pub checksums: &'a Checksums,
+    pub is_offline: bool,
+}
+
+impl<'a> Facts<'a> {
+    /// The roots that this engine runs.
+    pub fn roots(&self) -> impl Iterator<Item = &'a Root> + use<'a> {
+        let engine = self.engine;
+        self.tree.roots().filter(move |root| root.engine == engine)
+    }
+
+    pub fn catalogue(&self) -> Catalogue {
+        Catalogue(self.engine)
+    }
+
+    /// An address as the code would spell it.
+    pub fn short(&self, address: &Address) -> String {
+        address.source(self.engine).to_string()
+    }
+
+    pub fn describe(&self, id: &PackageId) -> String {
+        format!("{} {} for {}", self.short(&id.address), id.version, id.platform)
+    }
+
+    /// `address`, or where `--move` sends it.
+    pub fn after_move(&self, address: Address) -> Address {
+        self.policy.moves.get(&address.rehosted(self.engine)).cloned().unwrap_or(address)
+    }
+}

@@ -1,0 +1,5 @@
+//! What mirrors and plugin directories have to hold.
+
+pub mod contents;
+pub mod coverage;
+pub mod plugin_layout;

@@ -1,0 +1,63 @@
+//! Findings about providers themselves: moved, archived, and what registries warn of.
+
+use super::resolve::has_release;
+use crate::{
+    model::{address::Address, finding::Finding, rule::Rule},
+    plan::{analysis::Need, facts::known::Facts},
+    registry::catalogue::Fate,
+};
+
+/// Where the same provider is published today, by its registry or else the catalogue.
+pub fn new_home(facts: Facts, address: &Address) -> Option<Address> {
+    let from_registry = facts.answers.listing_if_known(address).and_then(|listing| listing.announced_home(address));
+    let catalogue = facts.catalogue();
+    // The registry may name a home that has moved again.
+    let last_hop = |new: Address| catalogue.new_home(&new).filter(|last| last != address).unwrap_or(new);
+    from_registry.map(last_hop).or_else(|| catalogue.new_home(address)).filter(|new| new != address)
+}
+
+/// `moved-provider`, `archived-provider` and the registry's own warnings, for one provider of one root.
+pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let at = need
+        .users
+        .iter()
+        .find_map(|user| user.requirement.declared.as_ref())
+        .map_or(need.at(), |declared| &declared.at);
+    let mut add = |rule, message: String, help: String| findings.push(Finding::new(rule, at.clone(), message, help));
+    let home = new_home(facts, address);
+    if let Some(new) = &home {
+        let (source, target) = (facts.short(address), facts.short(new));
+        let mut help = format!("run `provup upgrade --move {source}={target}`");
+        if !need.constraint.is_empty() && !has_release(facts, new, &need.constraint) {
+            help = format!(
+                "no release there is known to meet `{}`, so raise the constraint, then {help}",
+                need.constraint
+            );
+        }
+        add(Rule::MovedProvider, format!("{source} has moved to {target}"), help);
+    }
+    let options: Vec<_> = (facts.catalogue().fates(address))
+        .filter_map(|row| match (row.fate, row.new.map(|new| facts.short(&new))) {
+            (Fate::Forked, Some(new)) => Some(format!("{new} is a fork of it.")),
+            (Fate::Superseded, Some(new)) => Some(format!("{new} supersedes it; resources are migrated by hand.")),
+            (Fate::Archived, _) => Some(row.advice.unwrap_or("It has no successor: plan to do without it.").to_owned()),
+            _ => None,
+        })
+        .collect();
+    // A fork alone does not show that the original is given up, unless that is in the archive namespace.
+    let is_retired = facts.catalogue().fates(address).any(|row| match row.fate {
+        Fate::Archived | Fate::Superseded => true,
+        Fate::Forked => row.old.namespace.as_str() == "terraform-providers",
+        Fate::Moved => false,
+    });
+    if is_retired {
+        add(Rule::ArchivedProvider, format!("{} is no longer maintained", facts.short(address)), options.join(" "));
+    }
+    let warnings = facts.answers.listing(address).into_iter().flat_map(|listing| &listing.warnings);
+    for warning in warnings.filter(|warning| home.is_none() || !warning.contains("has moved to")) {
+        let message = format!("{} warns about {}: {warning}", address.host, facts.short(address));
+        add(Rule::RegistryWarning, message, "`init` prints this warning too".to_owned());
+    }
+    findings
+}

@@ -1,0 +1,140 @@
+//! One round weighs the evidence. What it decides then counts as spelled out, and rounds repeat until
+//! none decides more. The last round sees what a second run would see, so a second run changes nothing.
+
+use super::{
+    defaults::Defaults,
+    graph::{Graph, Node},
+    meaning::{Choice, Evidence, Meaning},
+    round::Round,
+};
+use crate::{
+    model::{
+        address::{Address, Name},
+        engine::{Engine, PerEngine},
+        finding::Finding,
+    },
+    plan::facts::known::{Facts, Inputs},
+    tree::{Module, ModuleId, Tree},
+};
+
+/// No call leads from one engine's module to another's, so each engine's are resolved by themselves.
+pub struct Resolution<'a> {
+    tree: &'a Tree,
+    by_engine: PerEngine<Option<Resolved<'a>>>,
+}
+
+struct Resolved<'a> {
+    graph: Graph<'a>,
+    meanings: Vec<Meaning>,
+    defaults: Defaults<'a>,
+    conflicts: Vec<Finding>,
+}
+
+impl<'a> Resolution<'a> {
+    pub fn new(inputs: Inputs<'a>) -> Self {
+        let by_engine = PerEngine::new(|engine| inputs.tree.uses(engine).then(|| resolve(inputs.on(engine))));
+        Self { tree: inputs.tree, by_engine }
+    }
+
+    pub fn meaning(&self, module: ModuleId, name: &Name) -> &Meaning {
+        let resolved = self.by_engine[self.tree[module].engine].as_ref();
+        let meaning = resolved.and_then(|resolved| Some(&resolved.meanings[resolved.graph.find(module, name)?]));
+        meaning.unwrap_or(&Meaning::Silent)
+    }
+
+    pub fn choice(&self, module: ModuleId, name: &Name) -> Option<&Choice> {
+        self.meaning(module, name).choice()
+    }
+
+    /// `None` for an engine that runs nothing here.
+    pub fn defaults(&self, engine: Engine) -> Option<&Defaults<'a>> {
+        self.by_engine[engine].as_ref().map(|resolved| &resolved.defaults)
+    }
+
+    pub fn conflicts(&self) -> impl Iterator<Item = &Finding> {
+        Engine::ALL.into_iter().flat_map(|engine| &self.by_engine[engine]).flat_map(|resolved| &resolved.conflicts)
+    }
+}
+
+/// The sources that the other engine's modules under PATH spell out, as this engine would read the same text.
+fn declared_for_other_engine(facts: Facts, is_example: &[bool]) -> Vec<(Address, bool)> {
+    let mut declared = Vec::new();
+    for (id, module) in facts.tree.modules().filter(|(_, module)| module.in_scope && module.engine != facts.engine) {
+        for source in module.requirements.values().filter_map(|requirement| requirement.declared.as_ref()) {
+            let address = source.address.source(module.engine).on(facts.engine);
+            declared.push((facts.after_move(address), is_example[id.index()]));
+        }
+    }
+    declared
+}
+
+fn resolve(facts: Facts<'_>) -> Resolved<'_> {
+    let graph = Graph::new(facts.tree, facts.engine);
+    let spelled_out = |node: &Node| {
+        let declared = &node.requirement?.declared.as_ref()?.address;
+        let address = facts.after_move(declared.clone());
+        Some(Choice { evidence: if address == *declared { Evidence::Explicit } else { Evidence::Move }, address })
+    };
+    let mut fixed: Vec<Option<Choice>> = graph.nodes.iter().map(spelled_out).collect();
+    let calls_outward = |module: &Module| module.callees().any(|id| facts.tree[id].contains(&module.dir));
+    let is_example: Vec<bool> = facts.tree.modules().map(|(_, module)| calls_outward(module)).collect();
+    let elsewhere = declared_for_other_engine(facts, &is_example);
+    loop {
+        let declared = graph.nodes.iter().zip(&fixed).filter(|(node, _)| facts.tree[node.module].in_scope);
+        let defaults = Defaults::new(
+            facts,
+            declared
+                .filter_map(|(node, choice)| Some((&choice.as_ref()?.address, is_example[node.module.index()])))
+                .chain(elsewhere.iter().map(|(address, is_example)| (address, *is_example))),
+        );
+        let (meanings, conflicts) = Round::run(facts, &graph, &fixed, &defaults);
+        let mut progressed = false;
+        for ((node, fixed), meaning) in graph.nodes.iter().zip(&mut fixed).zip(&meanings) {
+            let module = &facts.tree[node.module];
+            if fixed.is_none() && node.requirement.is_some() && module.origin.is_writable() && !module.is_broken() {
+                *fixed = meaning.choice().cloned();
+                progressed |= fixed.is_some();
+            }
+        }
+        if !progressed {
+            return Resolved { graph, meanings, defaults, conflicts };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::testing::{Scene, calls, needs, uses};
+
+    fn source(scene: &Scene, module: &str, name: &str) -> Option<(String, Evidence)> {
+        let analysis = scene.analyse();
+        let choice = analysis.resolution.choice(scene.module(module), &name.parse().unwrap())?;
+        Some((choice.address.source(Engine::Terraform).to_string(), choice.evidence))
+    }
+
+    #[test]
+    fn a_source_passes_down_and_up_a_call_before_the_catalogue_is_asked() {
+        let scene = Scene::new(&[
+            ("main.tf", &(needs("fork/random", "") + &calls("./c") + &uses("tls") + &uses("aws"))),
+            ("c/main.tf", &(needs("fork/tls", "") + &uses("random"))),
+        ]);
+        assert_eq!(source(&scene, "c", "random"), Some(("fork/random".into(), Evidence::Caller)));
+        assert_eq!(source(&scene, ".", "tls"), Some(("fork/tls".into(), Evidence::Callee)));
+        assert_eq!(source(&scene, ".", "aws"), Some(("hashicorp/aws".into(), Evidence::Catalogue)));
+    }
+
+    #[test]
+    fn a_child_between_two_forks_gets_neither_and_the_conflict_labels_both() {
+        let scene = Scene::new(&[
+            ("a/main.tf", &(needs("one/demo", "") + &calls("../c"))),
+            ("b/main.tf", &(needs("two/demo", "") + &calls("../c"))),
+            ("c/main.tf", &uses("demo")),
+        ]);
+        assert_eq!(source(&scene, "c", "demo"), None);
+        let analysis = scene.analyse();
+        let labels = analysis.resolution.conflicts().flat_map(|conflict| &conflict.labels);
+        let labels: Vec<_> = labels.map(|label| format!("{} {}", label.at, label.text)).collect();
+        assert_eq!(labels, ["a/main.tf:3 means one/demo", "b/main.tf:3 means two/demo"]);
+    }
+}

@@ -1,0 +1,12 @@
+//! Turns the chosen sources into file changes.
+
+mod core_version;
+mod merge;
+mod module;
+mod obstacles;
+mod rewriter;
+mod shared;
+mod verify;
+
+pub use module::Request;
+pub use shared::{Rewrite, plan};

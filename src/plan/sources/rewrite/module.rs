@@ -1,0 +1,312 @@
+//! Upgrades one module, or says why it has to stay as it is.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{obstacles, rewriter::Rewriter, verify};
+use crate::{
+    model::{
+        address::{Address, Name},
+        constraint,
+        edit::FileId,
+        engine::PerEngine,
+        finding::Finding,
+        location::Location,
+        rule::Rule,
+        version::Version,
+    },
+    plan::{
+        analysis::Analysis,
+        edit::{
+            change::Change,
+            editor::Editor,
+            open_file::{OpenFile, Permission},
+        },
+        versions::selection::Pins,
+    },
+    syntax::{
+        config::{BlockVersion, Entry},
+        entry_edits::{NewEntry, replace_string},
+        hcl::node::Dialect,
+    },
+    tree::ModuleId,
+};
+
+pub struct Request<'a> {
+    pub pins: &'a Pins,
+    /// The engine version that `required_version` must admit.
+    pub target: &'a PerEngine<Option<Version>>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub changes: Vec<Change>,
+    pub findings: Vec<Finding>,
+}
+
+pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashMap<FileId, Permission>) -> Outcome {
+    let module = &analysis.tree[id];
+    let target = request.target[module.engine].as_ref();
+    if !module.origin.is_writable() {
+        return Outcome { changes: Vec::new(), findings: obstacles::read_only(analysis, id, target) };
+    }
+    if module.is_broken() {
+        return Outcome::default();
+    }
+    let pinned = || request.pins.get(&id).into_iter().flatten();
+    let pins: BTreeMap<_, _> = pinned().map(|(name, pin)| (name.clone(), pin.text.clone())).collect();
+    let resolved =
+        module.requirements.keys().filter_map(|name| Some((name, &analysis.resolution.choice(id, name)?.address)));
+    let sources = resolved
+        .chain(pinned().map(|(name, pin)| (name, &pin.address)))
+        .map(|(name, address)| (name.clone(), address.clone()))
+        .collect();
+    let mut editor = Editor::default();
+    for file in &module.text.files {
+        editor.open(OpenFile::existing(file, limits.get(&file.id).copied().unwrap_or(Permission::Full)));
+    }
+    let mut rewriter = Rewriter {
+        facts: analysis.inputs.of(id),
+        id,
+        module,
+        editor,
+        sources,
+        extra: pins.iter().map(|(name, text)| (name.to_string(), text.clone())).collect(),
+        pins,
+        findings: Vec::new(),
+    };
+    match rewriter.run(target) {
+        Ok(changes) => Outcome { changes, findings: rewriter.findings },
+        Err(finding) => Outcome { changes: Vec::new(), findings: vec![finding] },
+    }
+}
+
+impl Rewriter<'_> {
+    fn run(&mut self, target: Option<&Version>) -> Result<Vec<Change>, Finding> {
+        self.warn_of_changed_meanings();
+        let respellings: Vec<_> =
+            self.module.flaws.mendable.iter().filter_map(|flaw| flaw.fix.as_deref().cloned()).collect();
+        self.apply(&respellings)?;
+        self.widen_core_versions(target)?;
+        if obstacles::is_supplied_by_terragrunt(self)? {
+            return Ok(Vec::new());
+        }
+        let mut home = self.existing_home();
+        if let Some(home) = home {
+            self.merge_into(home)?;
+        }
+        let can_add = home.is_none_or(|home| self.editor[home].permission == Permission::Full);
+        self.move_block_versions(can_add)?;
+        for index in 0..self.editor.files().len() {
+            self.write_sources(index)?;
+            self.write_versions(index, home == Some(index))?;
+        }
+        let missing = self.missing_entries();
+        if !missing.is_empty() {
+            let index = home.map_or_else(|| self.make_home(), Ok)?;
+            home = Some(index);
+            if can_add {
+                self.unfold_block(index, 0)?;
+                self.add_entries(index, &missing)?;
+            } else {
+                for NewEntry { name, .. } in &missing {
+                    self.findings.push(
+                        self.editor[index].not_ours(&format!("the module needs an entry for `{name}` in this file")),
+                    );
+                    self.sources.remove(name.as_str());
+                    self.pins.remove(name.as_str());
+                }
+            }
+        }
+        self.finish(home)
+    }
+
+    /// The file whose block stays: one of the module's own, native, and called `versions` if possible.
+    fn existing_home(&self) -> Option<usize> {
+        let with_block = self
+            .editor
+            .files()
+            .iter()
+            .enumerate()
+            .filter(|(_, file)| !file.is_override && !file.config.requirements.is_empty());
+        let rank = |file: &OpenFile| {
+            (file.permission != Permission::Full, file.dialect == Dialect::Json, !file.name.starts_with("versions."))
+        };
+        with_block.min_by_key(|(_, file)| rank(file)).map(|(index, _)| index)
+    }
+
+    /// Adds an empty block to `versions.tf`, or to a new file if that one is not the module's own.
+    fn make_home(&mut self) -> Result<usize, Finding> {
+        let is_usable = |file: &OpenFile| {
+            ["versions.tf", "versions.tofu"].contains(&file.name) && file.permission == Permission::Full
+        };
+        let index = match (self.editor.files().iter().position(is_usable), self.module.text.free_names.first()) {
+            (Some(index), _) => index,
+            (None, Some(name)) => self.editor.open(OpenFile::new_in(self.module, name)),
+            (None, None) => {
+                let message = "no file of this module can take its `required_providers` block";
+                let help = "add an empty one to any of its own files, and run again";
+                return Err(Finding::new(
+                    Rule::CannotRewrite,
+                    Location::whole(self.module.path.clone()),
+                    message,
+                    help,
+                ));
+            }
+        };
+        let file = &self.editor[index];
+        if let Some(block) = file.config.terraform_blocks.first() {
+            self.edit(index, file.native().unfold(block.value))?;
+        }
+        let file = &self.editor[index];
+        self.edit(index, vec![file.native().add_block(file.config.terraform_blocks.first())])?;
+        Ok(index)
+    }
+
+    fn missing_entries(&self) -> Vec<NewEntry> {
+        let has_entry = |name: &Name| {
+            self.editor
+                .files()
+                .iter()
+                .flat_map(|file| file.config.entries())
+                .any(|entry| entry.name.eq_ignore_ascii_case(name.as_str()))
+        };
+        let entry = |(name, address): (&Name, &Address)| NewEntry {
+            name: name.to_string(),
+            source: Some(self.facts.short(address)),
+            version: self.extra.get(name.as_str()).cloned(),
+        };
+        self.sources.iter().filter(|(name, _)| !has_entry(name)).map(entry).collect()
+    }
+
+    fn write_sources(&mut self, index: usize) -> Result<(), Finding> {
+        for block in 0..self.editor[index].config.requirements.len() {
+            let grows = |entry: &Entry| entry.items.is_none() && self.new_source(entry).is_some();
+            if self.editor[index].config.requirements[block].entries.iter().any(grows) {
+                self.unfold_block(index, block)?;
+            }
+        }
+        let file = &self.editor[index];
+        let mut edits = Vec::new();
+        for (block, entry) in
+            file.config.requirements.iter().flat_map(|block| block.entries.iter().map(move |entry| (block, entry)))
+        {
+            let Some(source) = self.new_source(entry).map(|address| self.facts.short(&address)) else { continue };
+            edits.extend(match (&entry.source, file.dialect) {
+                (Some(old), _) => vec![replace_string(old, &source)],
+                (None, Dialect::Native) => file.native().add_source(entry, &source),
+                (None, Dialect::Json) => file.json().add_source(block, entry, &source),
+            });
+        }
+        self.edit(index, edits)
+    }
+
+    /// Gives the entries that are in effect their extra terms, and quotes a number that now stands in an object.
+    fn write_versions(&mut self, index: usize, is_home: bool) -> Result<(), Finding> {
+        let file = &self.editor[index];
+        let mut edits = Vec::new();
+        for entry in file.config.entries().filter(|entry| self.module.requirements.contains_key(entry.name.as_str())) {
+            let mut text = entry.version.as_ref().map(|version| version.as_text().to_owned()).unwrap_or_default();
+            let pin = self.pins.get(entry.name.as_str());
+            if let Some(extra) = if is_home { self.extra.get(&entry.name) } else { pin } {
+                constraint::append(&mut text, extra);
+            }
+            edits.extend(match (&entry.version, file.dialect) {
+                (Some(old), _) if old.text.as_ref() != Some(&text) || (old.is_number && entry.items.is_some()) => {
+                    Some(replace_string(old, &text))
+                }
+                (None, Dialect::Native) if !text.is_empty() => Some(file.native().add_version(entry, &text)),
+                (None, Dialect::Json) if !text.is_empty() => Some(file.json().add_version(entry, &text)),
+                _ => None,
+            });
+        }
+        self.edit(index, edits)
+    }
+
+    /// Why a provider block's `version` cannot move without changing what some module gets.
+    fn reason_to_stay(&self, file: &OpenFile, block: &BlockVersion, can_add: bool) -> Option<&'static str> {
+        let overrides = || self.editor.files().iter().filter(|file| file.is_override).map(|file| &file.config);
+        let same_block = |other: &BlockVersion| (&other.name, &other.alias) == (&block.name, &block.alias);
+        let lacks_terms = |entry: &Entry| {
+            let before = entry.version.as_ref().map(|version| version.as_text().to_owned()).unwrap_or_default();
+            let mut after = before.clone();
+            constraint::append(&mut after, block.version.as_text());
+            after != before
+        };
+        let overriding_entry =
+            overrides().flat_map(|config| config.entries()).filter(|entry| entry.name == block.name).last();
+        if overrides().flat_map(|config| &config.block_versions).any(same_block)
+            || overriding_entry.is_some_and(lacks_terms)
+        {
+            Some("an override file touches that provider, so moving it would change the constraint in effect")
+        } else if file.permission < Permission::Full || !can_add {
+            Some("a file that it would leave or enter is shared with other modules, or is not ours to change")
+        } else {
+            None
+        }
+    }
+
+    fn move_block_versions(&mut self, can_add: bool) -> Result<(), Finding> {
+        for index in 0..self.editor.files().len() {
+            let file = &self.editor[index];
+            let mut leaving = Vec::new();
+            for (number, block) in file
+                .config
+                .block_versions
+                .iter()
+                .enumerate()
+                .filter(|(_, block)| self.sources.contains_key(block.name.as_str()))
+            {
+                let Some(reason) = self.reason_to_stay(file, block, can_add) else {
+                    constraint::append(self.extra.entry(block.name.clone()).or_default(), block.version.as_text());
+                    leaving.push(number);
+                    continue;
+                };
+                let region = file.base.map_or(block, |base| &base.config.block_versions[number]).version.region;
+                let message = format!("`version` stays in the provider block of `{}`: {reason}", block.name);
+                let help = "it still works; move it into `required_providers` by hand to silence the engine's warning";
+                self.findings.push(Finding::new(
+                    Rule::ProviderBlockVersion,
+                    Location::new(&file.path, region),
+                    message,
+                    help,
+                ));
+            }
+            let remove = |&number: &usize| match (&file.config.block_versions[number].argument, file.dialect) {
+                (argument, Dialect::Native) => file.native().remove_argument(argument),
+                (argument, Dialect::Json) => file.json().remove(argument),
+            };
+            let edits = leaving.iter().map(remove).collect();
+            self.edit(index, edits)?;
+        }
+        Ok(())
+    }
+
+    fn warn_of_changed_meanings(&mut self) {
+        let unsourced = self.module.requirements.values().filter(|requirement| !requirement.is_explicit);
+        for bound in unsourced.flat_map(|requirement| &requirement.bounds) {
+            let mut terms = bound.text.split(',').filter_map(|term| term.parse::<constraint::Term>().ok());
+            if let Some(term) = terms.find(|term| term.op == constraint::Op::Pessimistic && term.precision == 1) {
+                let major = term.version.major();
+                let message = format!(
+                    "`~> {major}` allowed every later major version on 0.12, and from 0.13 on allows only {major}.x"
+                );
+                let help = format!("write `>= {major}.0` if a later major version is in use");
+                self.findings.push(Finding::new(Rule::ConstraintMeaning, bound.at.clone(), message, help));
+            }
+        }
+    }
+
+    fn finish(&mut self, home: Option<usize>) -> Result<Vec<Change>, Finding> {
+        let Some(first) = self.editor.files().iter().position(OpenFile::is_changed) else { return Ok(Vec::new()) };
+        self.editor.realign();
+        obstacles::refuse_overwritten(self)?;
+        verify::intent(self).map_err(|why| self.editor[first].unsafe_to_edit(&why))?;
+        let mut changes = self.editor.changes();
+        if let Some(home) = home.map(|home| &self.editor[home]).filter(|home| home.is_changed()) {
+            for change in changes.iter_mut().filter(|change| change.file != home.id) {
+                change.follows.push(home.id.clone());
+            }
+        }
+        Ok(changes)
+    }
+}

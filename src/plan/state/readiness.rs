@@ -1,0 +1,80 @@
+//! Which roots' states may be migrated.
+
+use std::path::PathBuf;
+
+use crate::{
+    model::{finding::Finding, location::Location, rule::Rule},
+    plan::{
+        analysis::{Analysis, RootView},
+        sources::{resolve::Meaning, unresolved, unresolved::Hits},
+    },
+};
+
+/// The roots that have a backend or a state, or that PATH names.
+pub struct Chosen<'v, 'a> {
+    pub roots: Vec<&'v RootView<'a>>,
+    /// One for each root that Terragrunt runs, which is passed over.
+    pub skipped: Vec<Finding>,
+}
+
+pub fn choose_roots<'v, 'a>(analysis: &'v Analysis<'a>, named: &[PathBuf]) -> Chosen<'v, 'a> {
+    let has_state = |view: &&RootView| view.root.has_state() || named.contains(&view.root.dir);
+    let (theirs, roots): (Vec<_>, Vec<_>) =
+        analysis.roots.iter().filter(has_state).partition(|view| view.root.has_terragrunt_states);
+    let skipped = |view: &RootView| {
+        let message = "Terragrunt runs this module, so its states were passed over";
+        let help = "run the `terragrunt` commands that `provup upgrade` prints";
+        Finding::new(Rule::StateSkipped, Location::whole(view.root.path.clone()), message, help)
+    };
+    Chosen { roots, skipped: theirs.into_iter().map(skipped).collect() }
+}
+
+/// What must be settled before a root's state is touched: a state follows code that is read, resolved and upgraded.
+pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
+    let facts = view.facts;
+    let tree = analysis.tree;
+    let mut findings = Vec::new();
+    let mut hold = |at: Location, problem: String, help: &str| {
+        findings.push(Finding::new(
+            Rule::NotUpgraded,
+            at,
+            format!("the states of {} stay as they are: {problem}", view.root.path),
+            help,
+        ));
+    };
+    if !view.is_readable() || view.root.states.iter().any(|file| file.state.is_none()) {
+        hold(
+            Location::whole(view.root.path.clone()),
+            "a file of it is unreadable or invalid".to_owned(),
+            "mend the file that the other finding names",
+        );
+    }
+    let is_here = |at: &&Location| {
+        view.closure.iter().any(|&id| at.path.rsplit_once('/').map_or(".", |(dir, _)| dir) == &*tree[id].path)
+    };
+    if let Some(at) = analysis.resolution.conflicts().filter_map(|conflict| conflict.at.as_ref()).find(is_here) {
+        hold(at.clone(), "its modules disagree about a provider".to_owned(), "`provup check` says where");
+    }
+    let mut unknown = Vec::new();
+    for (&id, (name, requirement)) in
+        view.closure.iter().flat_map(|id| tree[*id].requirements.iter().map(move |entry| (id, entry)))
+    {
+        match analysis.resolution.meaning(id, name) {
+            Meaning::Known(choice) if choice.address == requirement.address_today(name, facts.engine) => {}
+            Meaning::Known(choice) => {
+                let problem = format!("the code does not yet say that `{name}` is {}", facts.short(&choice.address));
+                hold(requirement.at().clone(), problem, "run `provup upgrade` first, with the same --map and --move");
+            }
+            Meaning::Unresolved => {
+                unknown.push(unresolved::finding(analysis, facts.engine, name, requirement.at(), &Hits::new()))
+            }
+            _ => hold(
+                requirement.at().clone(),
+                format!("its modules disagree about `{name}`"),
+                "`provup upgrade --dry-run` says where",
+            ),
+        }
+    }
+    findings.extend(unknown);
+    findings
+}

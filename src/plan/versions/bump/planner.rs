@@ -1,0 +1,310 @@
+//! Plans a bump, one provider at a time.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fmt,
+};
+
+use super::{
+    options::Options,
+    site::{Site, SiteId},
+    targets,
+    targets::RootTarget,
+};
+use crate::{
+    model::{
+        address::Address,
+        constraint::Constraint,
+        edit::{Edit, Fix},
+        finding::Finding,
+        location::Location,
+        platform::Platform,
+        rule::{Rule, Severity},
+        version::Version,
+        words::{count, listed},
+    },
+    plan::{
+        analysis::{Analysis, Need, RootView},
+        edit::{
+            change::Change,
+            editor::Editor,
+            open_file::{OpenFile, Permission},
+        },
+        versions::{
+            install::{LockedPlatforms, Unavailable},
+            lock, required,
+            required::Required,
+        },
+    },
+    syntax::{
+        hcl::value,
+        lock_file::{LockFile, Locked},
+    },
+    tree::RootId,
+};
+
+/// Why a root does not get the newest release.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shortfall {
+    HeldBack(String),
+    NeedsMajor(Version),
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::HeldBack(reason) => f.write_str(reason),
+            Self::NeedsMajor(newest) => write!(f, "{newest} needs --major"),
+        }
+    }
+}
+
+pub struct Step {
+    pub root: RootId,
+    pub address: Address,
+    pub from: Option<Version>,
+    pub to: Option<Version>,
+    pub reason: Option<Shortfall>,
+}
+
+#[derive(Default)]
+pub struct Bump {
+    pub steps: Vec<Step>,
+    pub changes: Vec<Change>,
+    pub findings: Vec<Finding>,
+}
+
+struct Planner<'p, 'a> {
+    options: &'p Options,
+    bump: Bump,
+    editor: Editor<'a>,
+    fixes: Vec<Fix>,
+    locks: BTreeMap<RootId, LockFile>,
+}
+
+pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
+    let needs: Vec<_> = analysis.roots.iter().map(|view| (view, required::needs_today(analysis, view))).collect();
+    let mut users = BTreeMap::<&Address, Vec<_>>::new();
+    for (view, needs) in &needs {
+        needs.iter().for_each(|(address, need)| users.entry(address).or_default().push((*view, need)));
+    }
+    let mut planner = Planner {
+        options,
+        bump: Bump::default(),
+        editor: Editor::default(),
+        fixes: Vec::new(),
+        locks: BTreeMap::new(),
+    };
+    for (address, users) in users {
+        let is_named = |(view, need): &(&RootView, &Need)| {
+            view.root.is_under_path
+                && need.users.iter().any(|user| options.filter.matches(user.name, address, view.root.engine))
+        };
+        if users.iter().any(is_named) {
+            planner.provider(address, &users);
+        }
+    }
+
+    let Planner { mut bump, mut editor, fixes, mut locks, .. } = planner;
+    if let Some((_, refusal)) = editor.apply(&fixes).pop_first() {
+        let at = Location::whole(analysis.tree.shown(refusal.file.path()));
+        let message = format!("this file cannot be rewritten safely: {}", refusal.cause);
+        let finding = Finding::new(Rule::CannotRewrite, at, message, "raise its constraints by hand");
+        return Bump { findings: vec![finding], ..Bump::default() };
+    }
+    editor.realign();
+    bump.changes = editor.changes();
+    let code: BTreeSet<_> = bump.changes.iter().map(|change| change.file.clone()).collect();
+    for view in &analysis.roots {
+        let Some(mut file) = locks.remove(&view.root.id) else { continue };
+        if view.is_complete() {
+            drop_unneeded(analysis, view, &mut file);
+        }
+        // A lock file follows its code, so that a run that stops half-way can be run again.
+        let files = view.modules().flat_map(|module| &module.text.files).map(|file| &file.id);
+        let follows = files.filter(|file| code.contains(file)).cloned().collect();
+        bump.changes.extend(lock::change(view, &file).map(|change| Change { follows, ..change }));
+    }
+    bump.changes.sort_by(|a, b| a.path.cmp(&b.path));
+    bump.changes.dedup_by(|a, b| a.file == b.file && a.after == b.after);
+    bump
+}
+
+/// `init -lockfile=readonly` refuses an entry that nothing needs.
+fn drop_unneeded<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, file: &mut LockFile) {
+    let needed: BTreeSet<_> = required::by_root(analysis, view).into_iter().map(|required| required.address).collect();
+    let locked: BTreeSet<_> = file.providers.keys().cloned().collect();
+    file.providers.retain(|old, _| {
+        let here = old.rehosted(view.root.engine);
+        needed.contains(old) || (needed.contains(&here) && !locked.contains(&here))
+    });
+}
+
+impl<'a> Planner<'_, 'a> {
+    fn provider(&mut self, address: &Address, users: &[(&RootView<'a>, &Need<'a>)]) {
+        let mut sites = Vec::new();
+        let mut ids = HashMap::new();
+        let mut roots = Vec::new();
+        for &(view, need) in users {
+            let facts = view.facts;
+            let bounds = need
+                .users
+                .iter()
+                .flat_map(|user| user.requirement.bounds.iter().map(move |bound| Site::new(facts, user.module, bound)));
+            let own = bounds.map(|site| {
+                let place = site.literal.map(|(file, span)| (&file.id, span.start));
+                *ids.entry(place.ok_or((site.module, site.bound.text.as_str()))).or_insert_with(|| {
+                    sites.push(site);
+                    sites.len() - 1
+                })
+            });
+            let mut root = RootTarget::new(facts, address, view, need, own.collect(), self.options);
+            root.heed_limits(facts, address, &sites, self.options);
+            if !view.is_readable() {
+                root.restrict(|_| false, || "a file of the root is unreadable or invalid".to_owned());
+            }
+            roots.push(root);
+        }
+        // A root whose lock file cannot follow stays where it is, which may hold back others.
+        let (texts, entries) = loop {
+            let texts = targets::settle(&mut roots, &sites);
+            let mut entries = Vec::new();
+            let mut is_held = false;
+            for root in roots.iter_mut().filter(|root| root.is_moving() && root.view.root.lock.is_some()) {
+                let text = |&id: &SiteId| texts.get(&id).unwrap_or(&sites[id].bound.text).parse::<Constraint>().ok();
+                let required = Required {
+                    constraint: root.sites.iter().filter_map(text).collect::<Vec<_>>().iter().collect(),
+                    ..Required::of(root.view, address, root.need)
+                };
+                match root.target().map(|target| self.lock_entry(root, &required, target)) {
+                    Some(Ok(entry)) => entries.extend(entry.map(|entry| (root.view, entry))),
+                    Some(Err(Unavailable::Pending)) => {}
+                    Some(Err(Unavailable::Refused(refusal)))
+                        if refusal.iter().all(|finding| finding.rule == Rule::NoMatchingRelease) =>
+                    {
+                        let lacking = root.target().cloned();
+                        is_held |= root.restrict(
+                            |version| Some(version) != lacking.as_ref(),
+                            || format!("for its lock file, {}", refusal[0].message),
+                        );
+                    }
+                    Some(Err(Unavailable::Refused(refusal))) => {
+                        is_held |= root.restrict(|_| false, || "its lock file could not follow".to_owned());
+                        self.bump.findings.extend(refusal);
+                    }
+                    None => {}
+                }
+            }
+            if !is_held {
+                break (texts, entries);
+            }
+        };
+        for (view, (entry, warning)) in entries {
+            self.locks
+                .entry(view.root.id)
+                .or_insert_with(|| view.root.lock_file().cloned().unwrap_or_default())
+                .providers
+                .insert(address.clone(), entry);
+            self.bump.findings.extend(warning);
+        }
+        for (site, text) in texts.iter().map(|(&id, text)| (&sites[id], text)) {
+            if let Some((file, span)) = site.literal {
+                self.editor.open(OpenFile::existing(file, Permission::InPlace));
+                self.fixes.push(Fix::in_file(&file.id, [Edit::replace(span, value::quoted(text))]));
+            }
+        }
+        roots.iter().filter(|root| root.is_chosen).for_each(|root| self.record(address, root));
+    }
+
+    fn record(&mut self, address: &Address, root: &RootTarget) {
+        let to = root.target().filter(|_| root.is_moving() || root.is_settled).cloned();
+        if let Some(reason) = &root.reason {
+            let stays = to.as_ref().map(|version| format!(" at {version}")).unwrap_or_default();
+            let message = format!("{} stays{stays}: {reason}", root.view.facts.short(address));
+            let finding = Finding::new(
+                Rule::LeftBehind,
+                root.need.constrained_at().clone(),
+                message,
+                "change what holds it by hand, or leave the provider where it is",
+            );
+            let misses_request = self.options.to.is_some() && to < self.options.to;
+            self.bump.findings.push(Finding {
+                severity: if misses_request { Severity::Error } else { Severity::Warning },
+                ..finding
+            });
+        }
+        let reason =
+            root.reason.clone().map(Shortfall::HeldBack).or(root.next_major.clone().map(Shortfall::NeedsMajor));
+        self.bump.steps.push(Step {
+            root: root.view.root.id,
+            address: address.clone(),
+            from: root.current.clone().filter(|_| root.is_settled),
+            to,
+            reason,
+        });
+    }
+
+    /// The root's new entry, if it needs one, for the configured platforms and all that the old one had.
+    fn lock_entry(
+        &self,
+        root: &RootTarget,
+        required: &Required,
+        target: &Version,
+    ) -> Result<Option<(Locked, Option<Finding>)>, Unavailable> {
+        let old = required.locked().filter(|(_, is_own)| *is_own).map(|(locked, _)| locked);
+        if let Some(old) = old.filter(|old| old.version == *target) {
+            let constraints = Some(required.constraint.to_string());
+            return Ok(
+                (required.constraint != root.need.constraint).then(|| (Locked { constraints, ..old.clone() }, None))
+            );
+        }
+        let before = Required { constraint: root.need.constraint.clone(), ..required.clone() };
+        let LockedPlatforms { found: had, unknown } = match old {
+            Some(old) => before.locked_platforms(&old.version, &old.hashes, &self.options.platforms)?,
+            None => LockedPlatforms { found: Vec::new(), unknown: 0 },
+        };
+        let mut platforms: BTreeSet<_> = had.into_iter().chain(self.options.platforms.iter().cloned()).collect();
+        if platforms.is_empty() {
+            platforms.insert(Platform::current());
+        }
+        let platforms: Vec<_> = platforms.into_iter().collect();
+        let warning = (unknown > 0).then(|| {
+            let message = format!(
+                "{} of {} in the old lock file belonged to no package that could be found, so a platform may be lost; the new one has {}",
+                count(unknown, "h1: checksum"),
+                required.facts.short(&required.address),
+                listed(&platforms)
+            );
+            Finding::new(Rule::LockPlatforms, required.locked_at(), message, "set `platforms` in provup.toml, and run `provup lock`").into_warning()
+        });
+        Ok(Some((lock::entry(required, required.packages(target.clone(), &platforms)?), warning)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::testing::{Scene, calls, needs};
+
+    fn bumped(scene: Scene, major: bool) -> Scene {
+        let options = Options { filter: Default::default(), to: None, major, platforms: Vec::new() };
+        let changes = plan(&scene.analyse(), &options).changes;
+        scene.after(&changes)
+    }
+
+    #[test]
+    fn a_root_moves_up_and_its_child_only_where_it_is_in_the_way() {
+        let root = |constraint| needs("acme/demo", constraint) + &calls("./c");
+        let scene = Scene::new(&[("main.tf", &root("~> 1.0")), ("c/main.tf", &needs("acme/demo", ">= 1.0, < 2.0"))]);
+        let scene = bumped(scene.publish("acme/demo", &["1.0.0", "1.4.0", "2.1.0"]), false);
+        assert_eq!(
+            [scene.read("main.tf"), scene.read("c/main.tf")],
+            [root("~> 1.4"), needs("acme/demo", ">= 1.0, < 2.0")]
+        );
+        let scene = bumped(scene, true);
+        assert_eq!(
+            [scene.read("main.tf"), scene.read("c/main.tf")],
+            [root("~> 2.1"), needs("acme/demo", ">= 1.0, < 3.0")]
+        );
+    }
+}

@@ -1,0 +1,8 @@
+//! Which version of each provider a root gets: constraints, packages and lock files.
+
+pub mod bump;
+pub mod install;
+pub mod keep;
+pub mod lock;
+pub mod required;
+pub mod selection;

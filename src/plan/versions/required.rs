@@ -1,0 +1,139 @@
+//! The providers that `init` asks for in a root as its code and states stand.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    model::{
+        address::Address,
+        constraint::Constraint,
+        finding::Finding,
+        hash::Hash,
+        location::{Location, Region},
+        rule::Rule,
+        version::Version,
+    },
+    plan::{
+        analysis,
+        analysis::{Analysis, Need, Needs, RootView, User},
+        facts::known::Facts,
+        state::replace::Planner,
+    },
+    syntax::{lock_file::Locked, state::Stored},
+    tree::Root,
+};
+
+/// One provider that something needs.
+#[derive(Clone)]
+pub struct Required<'a> {
+    pub facts: Facts<'a>,
+    /// `None` for a provider named on the command line.
+    pub root: Option<&'a Root>,
+    pub address: Address,
+    pub constraint: Constraint,
+    /// The constraints with their places, for messages.
+    pub described: String,
+    pub at: Option<Location>,
+    /// No code asks for it any more, but a local state still does.
+    pub is_state_only: bool,
+}
+
+impl<'a> Required<'a> {
+    pub fn of(view: &RootView<'a>, address: &Address, need: &Need) -> Self {
+        Self {
+            root: Some(view.root),
+            described: need.describe_bounds(),
+            at: Some(need.constrained_at().clone()),
+            ..Self::named(view.facts, address, need.constraint.clone())
+        }
+    }
+
+    pub fn named(facts: Facts<'a>, address: &Address, constraint: Constraint) -> Self {
+        let described = if constraint.is_empty() { String::new() } else { format!("`{constraint}`") };
+        Self { facts, root: None, address: address.clone(), constraint, described, at: None, is_state_only: false }
+    }
+
+    pub fn locked(&self) -> Option<(&'a Locked, bool)> {
+        self.root?.lock_file()?.entry(&self.address)
+    }
+
+    pub fn locked_at(&self) -> Option<Location> {
+        Some(Location::new(&self.root?.lock.as_ref()?.path, self.locked()?.0.region))
+    }
+
+    /// The hashes that the lock file holds for `version`.
+    pub fn locked_hashes(&self, version: &Version) -> Option<&'a BTreeSet<Hash>> {
+        self.locked().filter(|(locked, is_own)| *is_own && locked.version == *version).map(|(locked, _)| &locked.hashes)
+    }
+}
+
+/// The right source of a name that has none written, if the implied `hashicorp/NAME` will not do.
+fn unwritten_source<'r>(analysis: &'r Analysis, user: User) -> Option<&'r Address> {
+    if user.requirement.is_explicit {
+        return None;
+    }
+    let facts = analysis.inputs.of(user.module);
+    let implied = Address::implied(user.name, facts.engine);
+    let still_works = || facts.catalogue().new_home(&implied).is_some() && facts.policy.map.get(user.name).is_none();
+    let right = &analysis.resolution.choice(user.module, user.name)?.address;
+    (*right != implied && !still_works()).then_some(right)
+}
+
+/// What `init` asks for in a root as its code stands. A name whose implied source is wrong counts with the right one.
+pub fn needs_today<'a>(analysis: &Analysis<'a>, view: &RootView<'a>) -> Needs<'a> {
+    analysis::needs(analysis.tree, &view.closure, |module, name, requirement| {
+        let right = unwritten_source(analysis, User { module, name, requirement }).cloned();
+        Some(right.unwrap_or_else(|| requirement.address_today(name, view.root.engine)))
+    })
+}
+
+/// A finding for each name that `needs_today` counts with another source than `init` would.
+pub fn unwritten_sources(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (&id, module) in view.closure.iter().zip(view.modules()) {
+        for (name, requirement) in &module.requirements {
+            let Some(right) = unwritten_source(analysis, User { module: id, name, requirement }) else { continue };
+            let message = format!(
+                "`{name}` has no source here, so `init` asks for {} and not {}",
+                view.facts.short(&Address::implied(name, module.engine)),
+                view.facts.short(right)
+            );
+            let help = if module.origin.is_writable() {
+                "run `provup upgrade` first"
+            } else {
+                "upgrade that module where it comes from"
+            };
+            findings.push(Finding::new(Rule::MissingSource, requirement.at().clone(), message, help));
+        }
+    }
+    findings
+}
+
+/// The providers of a root's code, and those that only its local states use.
+pub fn by_root<'a>(analysis: &Analysis<'a>, view: &RootView<'a>) -> Vec<Required<'a>> {
+    let needs = needs_today(analysis, view);
+    let mut all: BTreeMap<_, _> =
+        needs.iter().map(|(address, need)| (address.clone(), Required::of(view, address, need))).collect();
+    for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
+        let replaced = Planner { analysis, view }.replacements(summary);
+        let kept = summary.providers.keys().filter_map(|stored| match stored {
+            Stored::Full(address) if !address.is_legacy() && replaced.iter().all(|step| step.from != *address) => {
+                Some(address.rehosted(view.root.engine))
+            }
+            _ => None,
+        });
+        for address in kept.chain(replaced.iter().map(|step| step.to.clone())) {
+            if needs.keys().all(|needed| {
+                needed.kind != address.kind || (needed.namespace != address.namespace && replaced.is_empty())
+            }) {
+                let required = Required {
+                    root: Some(view.root),
+                    at: Some(Location::new(&file.path, Region::START)),
+                    is_state_only: true,
+                    ..Required::named(view.facts, &address, Constraint::default())
+                };
+                all.entry(address).or_insert(required);
+            }
+        }
+    }
+    all.into_values().collect()
+}

@@ -1,0 +1,195 @@
+//! Reads what lies beside a root's code: its lock file, local states, plugins and data directory.
+
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+
+use super::{
+    context::Context,
+    reading::{Reading, unreadable},
+    walk::Listing,
+};
+use crate::{
+    model::{
+        package::{LocalPackage, PREFIX, Place},
+        version::Version,
+    },
+    os::{file_system::FileSystem, paths},
+    syntax::{
+        config::Backend,
+        error::SyntaxError,
+        hcl::{document::Document, node::Dialect},
+        lock_file,
+        lock_file::LockFile,
+        state,
+    },
+    tree::{
+        mirror::Mirror,
+        module::Module,
+        plugins,
+        root::{EarlierInit, Lock, RecordedBackend, StateFile},
+    },
+};
+
+#[derive(Default)]
+pub struct Beside {
+    pub backend: Option<Backend>,
+    pub states: Vec<StateFile>,
+    pub lock: Option<Lock>,
+    pub plugins: Vec<LocalPackage>,
+    pub earlier: EarlierInit,
+    /// The local modules that its test files run.
+    pub test_dirs: Vec<PathBuf>,
+    /// The call path and directory of each module that `init` recorded.
+    pub downloads: Vec<(String, PathBuf)>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Manifest {
+    modules: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Record {
+    key: String,
+    dir: String,
+}
+
+impl Beside {
+    pub fn read(mut listing: Listing, backend: Option<Backend>, reading: &mut Reading, context: &Context) -> Self {
+        let fs = context.fs;
+        let mut beside = Self { backend, lock: read_lock(&mut listing, reading, context), ..Self::default() };
+        beside.earlier.data_dir = listing.dir.join(context.data_dir);
+        if listing.has("terraform.d") {
+            let dir = listing.dir.join("terraform.d").join("plugins");
+            beside.plugins.extend(Mirror::read(fs, &dir).into_local(Place::Implicit));
+            beside.plugins.extend(plugins::in_plugin_dir(fs, &dir, Place::Old));
+        }
+        if listing.others.iter().any(|name| name.starts_with(PREFIX)) {
+            beside.plugins.extend(plugins::loose(fs, &listing.dir, Place::Old));
+        }
+        if listing.has(".terraform") || context.data_dir != Path::new(".terraform") {
+            beside.read_data_dir(fs, &reading.module);
+        }
+        beside.apply_backend_config(&listing.dir, context);
+        if listing.has(".terraform-version") {
+            let text = fs.read(&listing.dir.join(".terraform-version")).unwrap_or_default();
+            let version = String::from_utf8_lossy(&text).trim().parse::<Version>();
+            beside.earlier.was_by_old_engine |= version.is_ok_and(|version| version < Version::new(0, 13, 0));
+        }
+        for (workspace, file) in beside.state_paths(fs, &listing) {
+            let path = paths::relative(&file, context.cwd);
+            let parsed = match fs.open(&file) {
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+                opened => opened.map_err(SyntaxError::whole).and_then(state::parse),
+            };
+            if let Err(error) = &parsed {
+                let help = "restore the state from a backup; no commands are given for it until then";
+                reading.give_up_on(fs, &file, unreadable(&path, error, help));
+            }
+            beside.states.push(StateFile { workspace, file, path, state: parsed.ok() });
+        }
+        beside
+    }
+
+    /// Whether the module is run in its own right, even if another module calls it.
+    pub fn stands_alone(&self) -> bool {
+        self.backend.is_some() || !self.states.is_empty() || self.lock.is_some()
+    }
+
+    /// `-backend-config` may say where a local backend keeps its states.
+    fn apply_backend_config(&mut self, dir: &Path, context: &Context) {
+        let Some(Backend::Local { path, workspace_dir }) = &mut self.backend else { return };
+        for setting in context.backend_config {
+            let text = context.fs.read(&dir.join(setting)).unwrap_or_default();
+            let file = Document::parse(&text, Dialect::of(&setting.to_string_lossy())).ok();
+            for (key, value) in [("path", &mut *path), ("workspace_dir", &mut *workspace_dir)] {
+                let inline = setting.to_str().and_then(|setting| setting.strip_prefix(key)?.strip_prefix('='));
+                let in_file = || Some(file.as_ref()?.root().string(key)?.into_owned());
+                if let Some(given) = inline.map(String::from).or_else(in_file) {
+                    *value = Some(given);
+                }
+            }
+        }
+    }
+
+    fn read_data_dir(&mut self, fs: &dyn FileSystem, module: &Module) {
+        if let Some(stub) = self.earlier.read_stub(fs) {
+            self.earlier.backend = module.backend_block().map(|block| RecordedBackend::compare(&stub, block));
+            self.earlier.was_by_old_engine |= stub.is_old;
+            // `-backend-config` may have supplied the paths that the code leaves out.
+            self.backend = match (self.backend.take(), stub.backend()) {
+                (
+                    Some(Backend::Local { path, workspace_dir }),
+                    Backend::Local { path: used, workspace_dir: used_dir },
+                ) => Some(Backend::Local { path: used.or(path), workspace_dir: used_dir.or(workspace_dir) }),
+                (None, remote @ Backend::Remote(_)) => Some(remote),
+                (written, _) => written,
+            };
+        }
+        let data = &self.earlier.data_dir;
+        self.earlier.providers = plugins::installed(fs, data);
+        self.plugins.extend(plugins::in_plugin_dir(fs, &data.join("plugins"), Place::Old));
+        self.earlier.was_by_old_engine |= self.earlier.providers.iter().any(|plugin| plugin.address.is_none());
+        let manifest = fs.read(&data.join("modules/modules.json")).unwrap_or_default();
+        let records =
+            serde_json::from_slice::<Manifest>(&manifest).map(|manifest| manifest.modules).unwrap_or_default();
+        self.downloads = (records.into_iter().filter(|record| !record.key.is_empty()))
+            .map(|record| (record.key, paths::joined(&module.dir, record.dir.replace('\\', "/"))))
+            .collect();
+    }
+
+    fn state_paths(&self, fs: &dyn FileSystem, listing: &Listing) -> Vec<(String, PathBuf)> {
+        let (path, workspace_dir) = match &self.backend {
+            Some(Backend::Remote(_)) => return Vec::new(),
+            Some(Backend::Local { path, workspace_dir }) => (path.as_deref(), workspace_dir.as_deref()),
+            None => (None, None),
+        };
+        let place = |set: Option<&str>, usual: &str| {
+            set.filter(|set| !set.is_empty())
+                .or(listing.has(usual).then_some(usual))
+                .map(|path| paths::joined(&listing.dir, path))
+        };
+        let default = place(path, "terraform.tfstate").map(|file| ("default".to_owned(), file));
+        let others = place(workspace_dir, "terraform.tfstate.d").map(|dir| fs.children(&dir)).unwrap_or_default();
+        default.into_iter().chain(others.into_iter().map(|(name, dir)| (name, dir.join("terraform.tfstate")))).collect()
+    }
+}
+
+fn read_lock(listing: &mut Listing, reading: &mut Reading, context: &Context) -> Option<Lock> {
+    let text = listing.lock.take()?;
+    let file = listing.dir.join(lock_file::NAME);
+    let mut lock = Lock {
+        path: paths::shown_in(&reading.module.path, lock_file::NAME),
+        real: file.clone(),
+        text: Vec::new(),
+        file: None,
+    };
+    if listing.lock_is_link
+        && let Ok(target) = context.fs.real(&file)
+    {
+        lock.real = target;
+    }
+    match text.map_err(SyntaxError::whole).and_then(|text| Ok((LockFile::parse(&text)?, text))) {
+        Ok((parsed, text)) => {
+            reading
+                .module
+                .flaws
+                .ignores
+                .extend(parsed.ignores.iter().map(|ignore| (lock.path.clone(), ignore.clone())));
+            // A copy of the exact size, since the buffer that it was read into is larger.
+            lock.text = text.as_slice().to_vec();
+            lock.file = Some(parsed);
+        }
+        Err(error) => {
+            let help = "restore it from version control, or delete it and lock again";
+            reading.give_up_on(context.fs, &file, unreadable(&lock.path, &error, help));
+        }
+    }
+    Some(lock)
+}

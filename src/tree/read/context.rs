@@ -1,0 +1,78 @@
+//! What reading any one module needs to know, and where each comes from.
+
+use std::{
+    collections::HashSet,
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    model::{finding::Finding, location::Location, rule::Rule},
+    os::{file_system::FileSystem, paths},
+    tree::{excludes::Excludes, file::Origin},
+};
+
+/// How the loader came to a module or file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reached {
+    /// It lies under PATH.
+    ByWalk,
+    /// Through a call or link in the user's code.
+    FromOwnCode,
+    /// Through `init`'s record of a remote call, or from a module that came that way.
+    FromDownload,
+}
+
+impl From<Origin> for Reached {
+    /// For what a module of this origin calls or links to.
+    fn from(origin: Origin) -> Self {
+        match origin {
+            Origin::Downloaded => Self::FromDownload,
+            Origin::Own | Origin::Excluded | Origin::Outside => Self::FromOwnCode,
+        }
+    }
+}
+
+pub struct Context<'a> {
+    pub fs: &'a dyn FileSystem,
+    pub cwd: &'a Path,
+    pub excludes: &'a Excludes,
+    pub data_dir: &'a Path,
+    pub backend_config: &'a [OsString],
+    /// The directories that PATH names.
+    pub scope: HashSet<PathBuf>,
+    /// The git repositories around them.
+    pub repositories: HashSet<PathBuf>,
+}
+
+impl Context<'_> {
+    pub fn in_scope(&self, path: &Path) -> bool {
+        path.ancestors().any(|dir| self.scope.contains(dir))
+    }
+
+    pub fn origin(&self, path: &Path, is_dir: bool, reached: Reached) -> Origin {
+        if reached == Reached::FromDownload || self.is_among_downloads(path) {
+            Origin::Downloaded
+        } else if self.excludes.covers(path, is_dir) {
+            Origin::Excluded
+        } else if self.in_scope(path) || path.ancestors().any(|dir| self.repositories.contains(dir)) {
+            Origin::Own
+        } else {
+            Origin::Outside
+        }
+    }
+
+    /// What `init` fetched does not become the user's own because PATH, a call or a link names it.
+    fn is_among_downloads(&self, path: &Path) -> bool {
+        let data_dir = self.data_dir.file_name().unwrap_or_default();
+        let mut pairs = path.iter().zip(path.iter().skip(1));
+        pairs.any(|(parent, name)| (parent == ".terraform" || parent == data_dir) && name == "modules")
+    }
+
+    pub fn unlistable(&self, dir: &Path, error: &io::Error) -> Finding {
+        let at = Location::whole(paths::relative(dir, self.cwd));
+        let message = format!("cannot list this directory: {error}");
+        Finding::new(Rule::UnreadableFile, at, message, "make it readable, or leave it out with --exclude")
+    }
+}

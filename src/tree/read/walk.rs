@@ -1,0 +1,173 @@
+//! Finds the directories that hold modules. Each is listed once, in parallel.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::{
+    model::engine::Engine,
+    os::file_system::{FileSystem, Kind},
+    syntax::lock_file,
+    tree::excludes::Excludes,
+};
+
+#[derive(Clone, Debug)]
+pub struct ListedFile {
+    pub name: String,
+    pub is_link: bool,
+}
+
+/// The entries of one directory that matter to provup.
+#[derive(Debug)]
+pub struct Listing {
+    /// Absolute, with no links in it.
+    pub dir: PathBuf,
+    /// Every `.tf` and `.tofu` file, native or JSON, sorted.
+    pub files: Vec<ListedFile>,
+    /// States, plugins, lock files, tests and other things of the engine's.
+    pub others: Vec<String>,
+    pub lock: Option<io::Result<Vec<u8>>>,
+    pub lock_is_link: bool,
+    subdirs: Vec<PathBuf>,
+}
+
+fn is_config(name: &str) -> bool {
+    let native = name.strip_suffix(".json").unwrap_or(name);
+    !name.starts_with('.') && (native.ends_with(".tf") || native.ends_with(".tofu"))
+}
+
+pub fn is_tofu(name: &str) -> bool {
+    name.strip_suffix(".json").unwrap_or(name).ends_with(".tofu")
+}
+
+pub fn is_test(name: &str) -> bool {
+    !name.starts_with('.')
+        && [".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json"].iter().any(|end| name.ends_with(end))
+}
+
+impl Listing {
+    pub fn read(fs: &dyn FileSystem, dir: PathBuf) -> io::Result<Self> {
+        let (mut files, mut others, mut subdirs) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lock_is_link = false;
+        for (raw_name, kind) in fs.list(&dir)? {
+            let name = match raw_name.to_str() {
+                Some(name) => name.to_owned(),
+                None if is_config(&raw_name.to_string_lossy()) => {
+                    return Err(io::Error::other(format!("the name {raw_name:?} is not UTF-8")));
+                }
+                None if kind == Kind::Directory => String::new(),
+                None => continue,
+            };
+            if kind == Kind::Directory && !name.starts_with('.') && name != "terraform.tfstate.d" {
+                subdirs.push(dir.join(&raw_name));
+            }
+            let is_link = kind == Kind::Link;
+            // A link that leads nowhere is listed, and reported when it is read.
+            let is_file =
+                kind == Kind::File || (is_link && fs.kind(&dir.join(&name)).unwrap_or(Kind::File) == Kind::File);
+            if is_file && is_config(&name) {
+                files.push(ListedFile { name, is_link });
+            } else if name.starts_with("terra") || name.starts_with(['.', 'v']) || name == "tests" || is_test(&name) {
+                lock_is_link |= name == lock_file::NAME && is_link;
+                others.push(name);
+            }
+        }
+        files.sort_by(|a, b| a.name.cmp(&b.name));
+        let lock = others.iter().any(|name| name == lock_file::NAME).then(|| fs.read(&dir.join(lock_file::NAME)));
+        Ok(Self { dir, files, others, lock, lock_is_link, subdirs })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.others.iter().any(|other| other == name)
+    }
+
+    /// The files that `engine` reads. For tofu, `x.tofu` hides `x.tf`.
+    pub fn files_for(&self, engine: Engine) -> impl Iterator<Item = &ListedFile> {
+        let any_tofu = self.files.iter().any(|file| is_tofu(&file.name));
+        self.files.iter().filter(move |file| match engine {
+            _ if !any_tofu => true,
+            Engine::Terraform => !is_tofu(&file.name),
+            Engine::Tofu => {
+                let Some((stem, rest)) = file.name.rsplit_once(".tf").filter(|_| !is_tofu(&file.name)) else {
+                    return true;
+                };
+                let twin = format!("{stem}.tofu{rest}");
+                !self.files.iter().any(|other| other.name == twin)
+            }
+        })
+    }
+
+    pub fn terragrunt_file(&self) -> Option<&'static str> {
+        ["terragrunt.hcl", "terragrunt.hcl.json"].into_iter().find(|name| self.has(name))
+    }
+}
+
+/// The `.gitignore` files that apply in a directory, innermost first.
+struct Ignores {
+    patterns: Gitignore,
+    outer: Option<Arc<Ignores>>,
+}
+
+impl Ignores {
+    fn push(fs: &dyn FileSystem, outer: Option<Arc<Self>>, dir: &Path) -> Option<Arc<Self>> {
+        let text = fs.read(&dir.join(".gitignore")).unwrap_or_default();
+        let mut builder = GitignoreBuilder::new(dir);
+        for line in encoding_rs::UTF_8.decode(&text).0.lines() {
+            // Like git, this passes over a line that is no valid pattern.
+            let _ = builder.add_line(None, line);
+        }
+        let patterns = builder.build().unwrap_or_else(|_| Gitignore::empty());
+        if patterns.is_empty() { outer } else { Some(Arc::new(Self { patterns, outer })) }
+    }
+
+    fn cover(&self, dir: &Path) -> bool {
+        let files = std::iter::successors(Some(self), |ignores| ignores.outer.as_deref());
+        files
+            .map(|file| file.patterns.matched(dir, true))
+            .find(|verdict| !verdict.is_none())
+            .is_some_and(|v| v.is_ignore())
+    }
+}
+
+pub type Found = Result<Listing, (PathBuf, io::Error)>;
+
+struct Walk<'a> {
+    fs: &'a dyn FileSystem,
+    excludes: &'a Excludes,
+    found: Mutex<Vec<Found>>,
+}
+
+/// Lists `top` and what lies below it. Links to directories are not followed.
+pub fn walk(fs: &dyn FileSystem, top: &Path, excludes: &Excludes) -> Vec<Found> {
+    let repository = fs.repository_around(top).unwrap_or(top);
+    let above: Vec<_> = top.ancestors().skip(1).take_while(|dir| dir.starts_with(repository)).collect();
+    let ignores = above.into_iter().rev().fold(None, |outer, dir| Ignores::push(fs, outer, dir));
+    let walk = Walk { fs, excludes, found: Mutex::default() };
+    rayon::scope(|scope| walk.visit(scope, top.to_path_buf(), ignores));
+    walk.found.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Walk<'_> {
+    fn visit<'s>(&'s self, scope: &rayon::Scope<'s>, dir: PathBuf, mut ignores: Option<Arc<Ignores>>) {
+        let mut found = Listing::read(self.fs, dir.clone()).map_err(|error| (dir, error));
+        if let Ok(listing) = &mut found {
+            if !listing.subdirs.is_empty() && listing.has(".gitignore") {
+                ignores = Ignores::push(self.fs, ignores, &listing.dir);
+            }
+            for subdir in std::mem::take(&mut listing.subdirs) {
+                if !self.excludes.covers(&subdir, true) && !ignores.as_ref().is_some_and(|i| i.cover(&subdir)) {
+                    let ignores = ignores.clone();
+                    scope.spawn(move |scope| self.visit(scope, subdir, ignores));
+                }
+            }
+            if listing.files.is_empty() && listing.terragrunt_file().is_none() {
+                return;
+            }
+        }
+        self.found.lock().unwrap_or_else(PoisonError::into_inner).push(found);
+    }
+}

@@ -1,0 +1,114 @@
+//! What every job starts from: the tree, and the facts, which grow as plans ask for more.
+
+use std::path::PathBuf;
+
+use super::{error::Result, fetch, inventory, settings::Settings, ui::Ui};
+use crate::{
+    model::{
+        address::Address,
+        engine::{Engine, PerEngine},
+        lookup::Failure,
+        package::PackageError,
+    },
+    plan::{
+        analysis::Analysis,
+        facts::known::{Inputs, Known},
+    },
+    registry::{Purpose, Registry},
+    tree::Tree,
+};
+
+pub struct Estate<'a> {
+    pub settings: &'a Settings,
+    pub ui: &'a dyn Ui,
+    pub tree: Tree,
+    known: PerEngine<Known>,
+    /// `None` for an engine that runs nothing here.
+    registries: PerEngine<Option<Registry>>,
+    /// The mirror being built, if any.
+    mirror: Option<PathBuf>,
+}
+
+impl<'a> Estate<'a> {
+    /// The modules under PATH.
+    pub fn load(settings: &'a Settings, ui: &'a dyn Ui) -> Result<Self> {
+        Self::new(settings, ui, settings.load(ui)?, None)
+    }
+
+    pub(super) fn new(settings: &'a Settings, ui: &'a dyn Ui, tree: Tree, mirror: Option<PathBuf>) -> Result<Self> {
+        let registries =
+            PerEngine::try_new(|engine| tree.uses(engine).then(|| fetch::open_registry(settings, engine)).transpose())?;
+        let known = PerEngine::try_new(|engine| -> Result<Known> {
+            let Some(registry) = &registries[engine] else { return Ok(Known::default()) };
+            Ok(Known {
+                policy: settings.policy(engine)?,
+                inventory: inventory::find(settings, engine, registry.installation(), mirror.as_deref())?,
+                is_offline: settings.offline,
+                ..Known::default()
+            })
+        })?;
+        Ok(Self { settings, ui, tree, known, registries, mirror })
+    }
+
+    /// The same facts, for the tree as it is after a write.
+    pub(super) fn reload(self) -> Result<Self> {
+        Ok(Self { tree: self.settings.reload(&self.tree)?, ..self })
+    }
+
+    pub(super) fn inputs(&self) -> Inputs<'_> {
+        Inputs { tree: &self.tree, known: &self.known }
+    }
+
+    pub(super) fn registry(&self, engine: Engine) -> Option<&Registry> {
+        self.registries[engine].as_ref()
+    }
+
+    /// The analysis of the run, with every lookup that bears on a source made. Later answers do not change it.
+    pub(super) fn analyse(&self) -> Analysis<'_> {
+        self.complete(|| Analysis::new(self.inputs()))
+    }
+
+    /// For a job that leaves the choice of providers to the engine, and so has no need to ask a registry.
+    pub(super) fn analyse_without_lookups(&self) -> Analysis<'_> {
+        Analysis::new(self.inputs())
+    }
+
+    /// Runs `plan` and fetches what it asked for, until it asks for nothing new. Returns its last result.
+    pub(super) fn complete<T>(&self, plan: impl Fn() -> T) -> T {
+        let purpose = self.mirror.as_deref().map_or(Purpose::Hashes, Purpose::Mirror);
+        loop {
+            let planned = plan();
+            let learnt = Engine::ALL.map(|engine| {
+                self.registry(engine)
+                    .is_some_and(|registry| fetch::wanted(self.inputs().on(engine), registry, purpose, self.ui))
+            });
+            if !learnt.contains(&true) {
+                return planned;
+            }
+        }
+    }
+
+    fn all_known(&self) -> impl Iterator<Item = &Known> {
+        Engine::ALL.into_iter().map(|engine| &self.known[engine])
+    }
+
+    pub fn downloads(&self) -> usize {
+        let packages = self.all_known().flat_map(|known| known.packages.iter());
+        packages.filter(|(_, package)| package.as_ref().is_ok_and(|package| package.was_downloaded)).count()
+    }
+
+    /// The version lists that a host did not give.
+    pub(super) fn failed_lookups(&self) -> impl Iterator<Item = (Address, &Failure)> {
+        self.all_known().flat_map(|known| known.answers.failures())
+    }
+
+    /// Every request that a host did not answer, by the provider that it was about.
+    pub(super) fn failures(&self) -> impl Iterator<Item = (Address, &Failure)> {
+        let packages = self.all_known().flat_map(|known| known.packages.iter());
+        let for_packages = packages.filter_map(|(request, result)| match result {
+            Err(PackageError::Unavailable(failure)) => Some((request.id.address, failure)),
+            _ => None,
+        });
+        self.failed_lookups().chain(for_packages)
+    }
+}

@@ -1,0 +1,22 @@
+//! The steps of each job, in order. Nothing here parses arguments or prints.
+
+pub mod bump;
+pub mod catalogue;
+pub mod check;
+pub mod conclude;
+pub mod engines;
+pub mod error;
+mod fetch;
+pub mod gather;
+mod inventory;
+pub mod lock;
+pub mod migrate;
+pub mod mirror;
+mod read_states;
+pub mod restore;
+pub mod scan;
+pub mod settings;
+pub mod state_plan;
+pub mod ui;
+pub mod upgrade;
+pub mod verify;

@@ -1,0 +1,13 @@
+//! `provup scan`.
+
+use super::{
+    conclude::{Conclusion, Job, conclude},
+    gather::Estate,
+};
+use crate::plan::analysis::Analysis;
+
+pub fn run<'e>(estate: &'e Estate) -> (Analysis<'e>, Conclusion) {
+    let analysis = estate.analyse();
+    let conclusion = conclude(estate, &analysis, Job::Scan, Vec::new());
+    (analysis, conclusion)
+}

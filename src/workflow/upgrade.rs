@@ -1,0 +1,186 @@
+//! `provup upgrade`: writes the code, and with `--with-state` goes on to lock, migrate and verify.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{
+    conclude::{Conclusion, Job, conclude},
+    engines::{EngineOptions, Engines},
+    error::Result,
+    gather::Estate,
+    migrate,
+    migrate::Proposal,
+    ui::Consent,
+    verify,
+    verify::PlanOptions,
+};
+use crate::{
+    apply::{files, plugins::place_plugins},
+    engine::program::Program,
+    model::{
+        address::{Name, Source},
+        engine::{Engine, PerEngine},
+        finding::Finding,
+        lookup::Candidate,
+        version::Version,
+    },
+    os,
+    os::places,
+    plan::{
+        analysis::Analysis,
+        edit::change::Change,
+        mirror::plugin_layout::Home,
+        sources::{unresolved, unresolved::Hits, upgrade, upgrade::Upgrade},
+        state::readiness,
+        versions::{keep::keep_versions, lock::Locks},
+    },
+    report::{
+        state::{Ending, Migration},
+        verify::PlanRecord,
+    },
+    tree::Tree,
+};
+
+pub struct Request<'a> {
+    pub dry_run: bool,
+    pub pin: bool,
+    pub target: Option<Version>,
+    /// Whether plugins in the home directory are laid out there.
+    pub home_plugins: bool,
+    pub with_state: Option<WithState<'a>>,
+}
+
+pub struct WithState<'a> {
+    pub engine: &'a EngineOptions,
+    pub consent: Consent,
+    pub plan: &'a PlanOptions,
+}
+
+/// Lets a person choose the source of an unresolved name among candidates. `None` skips the name.
+pub type Chooser<'a> = &'a dyn Fn(&Name, &[Candidate], Engine) -> Option<Source>;
+
+/// What has just happened, in order. Only the first comes without `--with-state`.
+pub enum Step<'a> {
+    /// The plan holds every finding so far.
+    Upgraded(&'a Analysis<'a>, &'a Upgrade),
+    Locked(&'a [Change]),
+    Proposed(Proposal<'a>),
+    Migrated(&'a Tree, &'a Migration),
+    /// With the findings that came after `Upgraded`.
+    Verified(&'a [PlanRecord], &'a [Finding]),
+}
+
+pub fn run(
+    estate: Estate,
+    request: &Request,
+    chooser: Option<Chooser>,
+    show: &mut dyn FnMut(Step),
+) -> Result<Conclusion> {
+    let Some(with_state) = &request.with_state else {
+        return Ok(upgrade_code(&estate, request, &PerEngine::default(), chooser, show));
+    };
+    // Whatever would stop the later steps is found out before a file is written.
+    let engines = Engines::new(estate.settings, estate.ui, with_state.engine)?;
+    let programs = engines.for_tree(&estate.tree)?;
+    if request.dry_run {
+        return Ok(upgrade_code(&estate, request, &programs, chooser, show));
+    }
+    with_state.consent.check_possible(estate.ui)?;
+    verify::refuse_partial_plans()?;
+    let upgraded = upgrade_code(&estate, request, &programs, chooser, show);
+    // What follows goes by what is on the disk now.
+    continue_with_state(&estate.reload()?, &engines, with_state, upgraded.findings, show)
+}
+
+fn upgrade_code(
+    estate: &Estate,
+    request: &Request,
+    programs: &PerEngine<Option<&Program>>,
+    chooser: Option<Chooser>,
+    show: &mut dyn FnMut(Step),
+) -> Conclusion {
+    let (analysis, hits) = settle_names(estate, chooser);
+    let options = upgrade::Options {
+        home: Home { dir: places::home_plugin_dir(), may_write: request.home_plugins },
+        pin: request.pin,
+        will_lock: PerEngine::new(|engine| programs[engine].is_some_and(Program::has_lock_files)),
+        target: PerEngine::new(|engine| {
+            request.target.clone().or(programs[engine].map(|program| program.version.clone()))
+        }),
+        hits,
+    };
+    let survey = estate.complete(|| upgrade::survey(&analysis, &options));
+    let mut plan = upgrade::plan(&analysis, survey, &options);
+    let mut findings = std::mem::take(&mut plan.findings);
+    if !request.dry_run {
+        findings.extend(place_plugins(&mut plan.plugins, &estate.tree));
+        findings.extend(files::write(&mut plan.rewrite.changes));
+    }
+    let Conclusion { findings, status } = conclude(estate, &analysis, Job::Upgrade, findings);
+    plan.findings = findings;
+    show(Step::Upgraded(&analysis, &plan));
+    Conclusion { findings: plan.findings, status }
+}
+
+/// Finds candidates for the unresolved names, and lets a person choose among them. Each choice may settle others.
+fn settle_names<'e>(estate: &'e Estate, chooser: Option<Chooser>) -> (Analysis<'e>, Hits) {
+    const PARALLEL_SEARCHES: usize = 8;
+    let analysis = estate.analyse();
+    let names = unresolved::users(&analysis).map(|user| (estate.tree[user.module].engine, user.name.clone()));
+    let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
+    let search = |(engine, name): &(Engine, Name)| {
+        estate.registry(*engine).map(|registry| registry.search(name, *engine)).unwrap_or_default()
+    };
+    let hits: Hits = names.iter().cloned().zip(os::in_parallel(&names, PARALLEL_SEARCHES, search)).collect();
+    let Some(choose) = chooser else { return (analysis, hits) };
+    let mut chosen = BTreeSet::new();
+    for (engine, name) in &names {
+        if !chosen.contains(name)
+            && let Some(source) = choose(name, &unresolved::candidates(&analysis, *engine, name, &hits), *engine)
+        {
+            for engine in Engine::ALL {
+                estate.inputs().on(engine).policy.map.insert(name.clone(), Box::new(source.on(engine)));
+            }
+            chosen.insert(name);
+        }
+    }
+    if chosen.is_empty() { (analysis, hits) } else { (estate.analyse(), hits) }
+}
+
+fn continue_with_state(
+    estate: &Estate,
+    engines: &Engines,
+    request: &WithState,
+    earlier: Vec<Finding>,
+    show: &mut dyn FnMut(Step),
+) -> Result<Conclusion> {
+    let analysis = estate.analyse();
+    // This comes before any `init`, which would lock the newest versions.
+    let mut to_lock = Vec::new();
+    for view in readiness::choose_roots(&analysis, &[]).roots {
+        if engines.program(view.root.engine)?.has_lock_files() && readiness::obstacles(&analysis, view).is_empty() {
+            to_lock.push(view);
+        }
+    }
+    let Locks { mut changes, mut findings, .. } = estate.complete(|| keep_versions(&to_lock));
+    findings.extend(files::write(&mut changes));
+    show(Step::Locked(&changes));
+
+    let migration = migrate::Request { engine: request.engine, consent: request.consent, dry_run: false };
+    let migrated =
+        migrate::migrate(estate, &analysis, engines, &migration, &mut |proposal| show(Step::Proposed(proposal)))?;
+    show(Step::Migrated(&estate.tree, &migrated.migration));
+    findings.extend(migrated.findings);
+
+    let was_declined = migrated.migration.ending == Ending::Declined;
+    let settled: Vec<_> =
+        analysis.roots.iter().filter(|view| !was_declined && migrated.settled.contains(&view.root.id)).collect();
+    let plans = verify::plan_roots(&estate.settings.cwd, engines, &settled, request.plan)?;
+    findings.extend(plans.findings);
+
+    // Lines have moved since the earlier findings were made, so they are known again by their words.
+    let known: HashSet<_> = earlier.iter().map(|finding| (finding.rule, &finding.message)).collect();
+    let mut later = conclude(estate, &analysis, Job::StateApply, findings).findings;
+    later.retain(|finding| !known.contains(&(finding.rule, &finding.message)));
+    show(Step::Verified(&plans.records, &later));
+    Ok(Conclusion::of([earlier, later].concat()).declined(was_declined))
+}

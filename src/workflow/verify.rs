@@ -1,0 +1,123 @@
+//! `provup verify`: plans every root and workspace, and judges each plan.
+
+use std::{env, path::Path};
+
+use super::{
+    conclude::{Conclusion, Job, conclude},
+    engines::{EngineOptions, Engines},
+    error::{Error, Result},
+    gather::Estate,
+    settings::Settings,
+    ui::Ui,
+};
+use crate::{
+    engine::workdir::{PlanRun, Workdir},
+    model::{finding::Finding, location::Location, rule::Rule},
+    os::paths,
+    plan::{
+        analysis::RootView,
+        state::{explain, explain::Action, readiness, readiness::Chosen},
+    },
+    report::verify::{PlanRecord, Verdict, tally},
+};
+
+pub struct PlanOptions {
+    /// `{workspace}` in each is filled in.
+    pub var_files: Vec<String>,
+    /// The kinds of change that do not fail the run.
+    pub allow: Vec<Action>,
+}
+
+#[derive(Default)]
+pub(super) struct Plans {
+    pub records: Vec<PlanRecord>,
+    pub findings: Vec<Finding>,
+}
+
+/// An empty plan proves nothing if the environment makes it a partial one.
+pub(super) fn refuse_partial_plans() -> Result<()> {
+    let narrows = |name: &&str| {
+        env::var(name).is_ok_and(|words| {
+            ["-target", "-exclude", "-refresh-only", "-destroy"].iter().any(|word| words.contains(word))
+        })
+    };
+    ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].into_iter().find(narrows).map_or(Ok(()), |name| Err(Error::PartialPlans(name)))
+}
+
+pub fn run(
+    settings: &Settings,
+    ui: &dyn Ui,
+    engine: &EngineOptions,
+    options: &PlanOptions,
+) -> Result<(Vec<PlanRecord>, Conclusion)> {
+    refuse_partial_plans()?;
+    let estate = Estate::load(settings, ui)?;
+    let engines = Engines::new(settings, ui, engine)?;
+    engines.for_tree(&estate.tree)?;
+    let analysis = estate.analyse_without_lookups();
+    // With no PATH, a root in the working directory that has no state counts only if no other has one.
+    let named = if settings.paths.is_empty() { &[] } else { &settings.tops[..] };
+    let Chosen { mut roots, skipped } = readiness::choose_roots(&analysis, named);
+    if roots.is_empty() {
+        roots = readiness::choose_roots(&analysis, &settings.tops).roots;
+    }
+    if roots.is_empty() {
+        return Err(Error::NothingToPlan);
+    }
+    let Plans { records, findings } = plan_roots(&settings.cwd, &engines, &roots, options)?;
+    Ok((records, conclude(&estate, &analysis, Job::RunEngine, [skipped, findings].concat())))
+}
+
+pub(super) fn plan_roots(cwd: &Path, engines: &Engines, roots: &[&RootView], options: &PlanOptions) -> Result<Plans> {
+    let workdirs: Vec<_> = roots.iter().map(|view| engines.workdir(view)).collect::<Result<_>>()?;
+    let mut all = Plans::default();
+    for plans in engines.each("Planning", &workdirs, |workdir| plan_root(cwd, workdir, options)) {
+        all.records.extend(plans.records);
+        all.findings.extend(plans.findings);
+    }
+    Ok(all)
+}
+
+fn plan_root(cwd: &Path, workdir: &Workdir, options: &PlanOptions) -> Plans {
+    let mut plans = Plans::default();
+    match workdir.init().and_then(|()| workdir.workspaces()) {
+        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(cwd, workdir, name, options)),
+        Err(failure) => plans.findings.push(workdir.explain(&failure, None)),
+    }
+    plans
+}
+
+impl Plans {
+    fn add_workspace(&mut self, cwd: &Path, workdir: &Workdir, workspace: String, options: &PlanOptions) {
+        // A file is looked for from the working directory first, and otherwise in each root.
+        let locate = |name: &String| paths::file_from(cwd, name.replace("{workspace}", &workspace));
+        let run = workdir.plan(&workspace, &options.var_files.iter().map(locate).collect::<Vec<_>>());
+        let changes = run.iter().flat_map(|run| &run.plan).flat_map(explain::changes).collect::<Vec<_>>();
+        let is_allowed =
+            !changes.is_empty() && changes.iter().all(|change| change.action.is_covered_by(&options.allow));
+        let verdict = match run {
+            Err(failure) => {
+                self.findings.push(workdir.explain(&failure, Some(&workspace)));
+                Verdict::Failed
+            }
+            Ok(PlanRun { stopped: Some(failure), .. }) => {
+                self.findings.extend(failure.problems.iter().map(|problem| workdir.explain_stop(problem, &workspace)));
+                Verdict::Failed
+            }
+            Ok(PlanRun { plan: None, .. }) => Verdict::Empty,
+            Ok(_) if is_allowed => Verdict::Allowed,
+            Ok(_) => {
+                let message = format!("the plan of workspace {workspace} is not empty: {}", tally(&changes));
+                let help = "do not apply until each change is understood; --allow accepts whole kinds of change";
+                self.findings.push(Finding::new(
+                    Rule::PlanNotEmpty,
+                    Location::whole(workdir.root.path.clone()),
+                    message,
+                    help,
+                ));
+                Verdict::Changes
+            }
+        };
+        self.records.push(PlanRecord { root: workdir.root.path.clone(), workspace, verdict, changes });
+    }
+}
