@@ -7,6 +7,6 @@ use provup_fuzz::{
 };
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    let _ = CliConfig::default().merge(text, Engine::Terraform);
+    let _ = CliConfig::default().merge("rc".as_ref(), text, Engine::Terraform);
     let _ = state::parse(text);
 });

@@ -187,7 +187,7 @@ impl<'a> Session<'a> {
         // Offline, a damaged CLI configuration is no reason to stop.
         let config = registry::read_cli_config(engine)
             .or_else(|error| if self.offline { Ok(Default::default()) } else { Err(error) })?;
-        Ok(Registry::new(config, self.cache_dir.clone(), self.offline))
+        Ok(Registry::new(engine, config, self.cache_dir.clone(), self.offline))
     }
 
     /// Fetches the next wave of answers. Returns whether there was anything to learn.

@@ -68,7 +68,9 @@ impl<'a> Sources<'a> {
         );
         match &inventory.installation {
             None => found.extend(
-                places::implicit_mirrors().iter().flat_map(|dir| Mirror::read(dir).into_local(Place::Implicit)),
+                places::implicit_mirrors(tree.engine)
+                    .iter()
+                    .flat_map(|dir| Mirror::read(dir).into_local(Place::Implicit)),
             ),
             Some(installation) => {
                 for (dir, method) in installation.filesystem_mirrors() {

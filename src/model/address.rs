@@ -23,7 +23,7 @@ pub enum AddressError {
     Prefix,
 }
 
-/// A local name, a namespace or a type: all three follow one rule.
+/// A local name, a namespace or a type. All three follow one rule, except on a private registry.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(Arc<str>);
 
@@ -31,6 +31,15 @@ impl Name {
     /// Parses a part of an address, where case does not count.
     pub fn folded(text: &str) -> Result<Self, AddressError> {
         text.to_lowercase().parse()
+    }
+
+    /// Parses a namespace on a private registry, where Terraform 1.16 also allows inner underscores.
+    pub fn private_namespace(text: &str) -> Result<Self, AddressError> {
+        let is_inner = !text.starts_with('_') && !text.ends_with('_');
+        match is_inner && Self::folded(&text.replace('_', "x")).is_ok() {
+            true => Ok(Self(text.to_lowercase().into())),
+            false => Self::folded(text),
+        }
     }
 
     /// The nearest name to `text` that the engine accepts.
@@ -122,7 +131,8 @@ impl FromStr for Source {
             _ => return Err(AddressError::Shape),
         };
         let namespace = match namespace {
-            LEGACY if host.as_ref().is_none_or(Host::is_public) => Name(LEGACY.into()),
+            _ if host.as_ref().is_some_and(|host| !host.is_public()) => Name::private_namespace(namespace)?,
+            LEGACY => Name(LEGACY.into()),
             _ => Name::folded(namespace)?,
         };
         let kind = Name::folded(kind)?;
@@ -250,6 +260,7 @@ mod tests {
             ("Example.COM:443/DataDog/Foo", "example.com/datadog/foo"),
             ("example.com:8443/a/b", "example.com:8443/a/b"),
             ("localhost/a/b", "localhost/a/b"),
+            ("example.com/My_Org/b", "example.com/my_org/b"),
             ("1a/2b", "registry.terraform.io/1a/2b"),
             ("-/foo", "registry.terraform.io/-/foo"),
         ] {
@@ -263,6 +274,9 @@ mod tests {
             "",
             "my_ns/foo",
             "acme/my_foo",
+            "a.com/_ns/foo",
+            "a.com/ns_/foo",
+            "a.com/ns/my_foo",
             "a--b/foo",
             "ab/f--oo",
             "a.com/foo",

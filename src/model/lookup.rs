@@ -1,6 +1,6 @@
 //! What registries said, kept as data. "Not found", "failed" and "not asked" stay distinct.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,26 @@ pub struct Release {
     pub version: Version,
     /// Empty if the registry does not say.
     pub platforms: Vec<Platform>,
+    /// The plugin protocols that it speaks, such as `5.0`. Empty if the registry does not say.
+    #[serde(default)]
+    pub protocols: Vec<String>,
+}
+
+impl Release {
+    /// A release whose protocols are not known, as a mirror lists it.
+    pub fn new(version: Version, platforms: Vec<Platform>) -> Self {
+        Self { version, platforms, protocols: Vec::new() }
+    }
+
+    /// Whether an engine from 0.13 on can run it, as far as the list says.
+    pub fn can_run(&self) -> bool {
+        has_usable_protocol(&self.protocols)
+    }
+}
+
+/// The engines speak 5 and 6, and try a plugin that lists nothing.
+pub fn has_usable_protocol(protocols: &[String]) -> bool {
+    protocols.is_empty() || protocols.iter().any(|protocol| matches!(protocol.split('.').next(), Some("5" | "6")))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,7 +91,7 @@ impl Failure {
 pub enum Answer {
     Found(Listing),
     NotFound,
-    /// The registry was not asked, or it failed, and nothing is cached.
+    /// The registry was not asked, or it failed, and nothing is cached. Or a method that provup cannot ask may have it.
     Unknown,
 }
 
@@ -96,11 +116,13 @@ pub struct Candidate {
 pub struct Lookup {
     pub answer: Answer,
     pub failure: Option<Failure>,
+    /// How old the answer is, if it came from the cache. Releases may have appeared since.
+    pub age: Option<Duration>,
 }
 
 impl From<Answer> for Lookup {
     fn from(answer: Answer) -> Self {
-        Self { answer, failure: None }
+        Self { answer, failure: None, age: None }
     }
 }
 
@@ -130,6 +152,11 @@ impl Answers {
     /// How the lookup failed, if it was made and did. This asks nothing.
     pub fn failure(&self, address: &Address) -> Option<&Failure> {
         self.0.peek(address)?.failure.as_ref()
+    }
+
+    /// How old the answer is, if it came from the cache. This asks nothing.
+    pub fn age(&self, address: &Address) -> Option<Duration> {
+        self.0.peek(address)?.age
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (Address, &Failure)> {

@@ -3,6 +3,7 @@
 pub mod address;
 pub mod constraint;
 pub mod core_constraint;
+pub mod disk_error;
 pub mod edit;
 pub mod engine;
 pub mod finding;

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    fmt,
     path::{Path, PathBuf},
 };
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     address::{Address, Name},
+    disk_error::DiskError,
     hash::Hash,
     lookup::Failure,
     on_demand::OnDemand,
@@ -140,23 +142,52 @@ pub struct PackageRequest {
 #[derive(Clone, Debug)]
 pub struct Package {
     pub hashes: Hashes,
-    /// A `zh:` for every line of the release's signed checksum list.
+    /// What a lock file records on the registry's word: a `zh:` for every line of the release's signed
+    /// checksum list, and the hashes that OpenTofu's registry lists for all of its platforms.
     pub signed: Vec<Hash>,
-    /// Where it is. A remembered package that was wanted only for its hashes may be gone from there.
+    /// Where it is. A package that was wanted only for its hashes may not be there.
     pub path: PathBuf,
     pub form: Form,
     pub was_downloaded: bool,
 }
 
+/// One of the files that a registry points to for a package.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReleaseFile {
+    Zip,
+    Checksums,
+    Signature,
+}
+
+impl fmt::Display for ReleaseFile {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Zip => "zip",
+            Self::Checksums => "checksum list",
+            Self::Signature => "signature",
+        })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PackageError {
     NotPublished,
+    /// No network mirror has it, and the CLI configuration does not let its registry be asked.
+    NotMirrored,
     NotCached,
+    /// It speaks only these plugin protocols, which no engine from 0.13 on does.
+    UnusableProtocol(Vec<String>),
+    /// The release is listed, and this file of it is no longer there.
+    Gone(ReleaseFile),
     Unavailable(Failure),
+    /// The host of the zip wants a login. A registry's token is never one for it.
+    LoginRefused {
+        host: String,
+        status: u16,
+    },
     /// It arrived, and failed a check.
     Rejected(String),
-    /// This machine's disk was the trouble.
-    Disk(String),
+    Disk(DiskError),
 }
 
 impl From<Failure> for PackageError {
@@ -169,7 +200,7 @@ impl From<std::io::Error> for PackageError {
     fn from(error: std::io::Error) -> Self {
         match error.kind() {
             std::io::ErrorKind::InvalidData => Self::Rejected(error.to_string()),
-            _ => Self::Disk(error.to_string()),
+            _ => Self::Disk(error.into()),
         }
     }
 }

@@ -44,7 +44,7 @@ pub fn old_home_plugin_dirs() -> Vec<PathBuf> {
 }
 
 /// The directories outside any root that the engine takes for mirrors unless it is told otherwise.
-pub fn implicit_mirrors() -> Vec<PathBuf> {
+pub fn implicit_mirrors(engine: Engine) -> Vec<PathBuf> {
     let home = env::home_dir().unwrap_or_default();
     let shared: Vec<PathBuf> = if cfg!(windows) {
         from_environment("APPDATA").map(|dir| dir.join("HashiCorp/Terraform/plugins")).into_iter().collect()
@@ -55,7 +55,14 @@ pub fn implicit_mirrors() -> Vec<PathBuf> {
         let system = env::var_os("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share".into());
         [own].into_iter().chain(env::split_paths(&system)).map(|dir| dir.join("terraform/plugins")).collect()
     };
-    home_plugin_dir().into_iter().chain(shared).collect()
+    // Unlike the directory that it shares with Terraform, this one has no default for the variable.
+    let tofu = from_environment("XDG_DATA_HOME").filter(|_| engine == Engine::Tofu && !cfg!(windows));
+    home_plugin_dir().into_iter().chain(tofu.map(|dir| dir.join("opentofu/plugins"))).chain(shared).collect()
+}
+
+/// The file of logins for downloads. It need not exist.
+pub fn netrc() -> Option<PathBuf> {
+    from_environment("NETRC").or_else(|| Some(env::home_dir()?.join(if cfg!(windows) { "_netrc" } else { ".netrc" })))
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {

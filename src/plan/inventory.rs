@@ -88,7 +88,7 @@ impl<'a> Facts<'a> {
                 releases.entry(version).or_default().push(package.platform.clone());
             }
         }
-        let releases = releases.into_iter().map(|(version, platforms)| Release { version: version.clone(), platforms });
+        let releases = releases.into_iter().map(|(version, platforms)| Release::new(version.clone(), platforms));
         Answer::Found(Listing { releases: releases.collect(), ..Listing::default() })
     }
 

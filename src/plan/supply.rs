@@ -330,6 +330,30 @@ impl<'a> Supply<'a> {
                     help,
                 )
             }
+            PackageError::NotMirrored => Finding::new(
+                Rule::PackageUnavailable,
+                at,
+                format!("no mirror of the CLI configuration has {what}, and no `direct` method matches it"),
+                "add it to a mirror, or let a `direct` method in provider_installation match it",
+            ),
+            PackageError::UnusableProtocol(protocols) => Finding::new(
+                Rule::BadPackage,
+                at,
+                format!("{what} speaks plugin protocol {}, and the engine needs 5 or 6", protocols.join(", ")),
+                "choose another version",
+            ),
+            PackageError::Gone(file) => Finding::new(
+                Rule::BadPackage,
+                at,
+                format!("{what} is listed, but its {file} is gone"),
+                "choose another version, or tell its publisher",
+            ),
+            PackageError::LoginRefused { host, status } => Finding::new(
+                Rule::PackageUnavailable,
+                at,
+                format!("cannot get {what}: {host} refused the download (HTTP {status})"),
+                format!("check the login for `machine {host}` in ~/.netrc, or in the file that NETRC names"),
+            ),
             PackageError::NotCached => {
                 Finding::new(Rule::PackageUnavailable, at, format!("{what} is not in the cache"), OFFLINE)
             }
@@ -345,12 +369,9 @@ impl<'a> Supply<'a> {
                 format!("{what} was refused: {why}"),
                 "nothing of it was used; tell its publisher if this persists",
             ),
-            PackageError::Disk(why) => Finding::new(
-                Rule::PackageUnavailable,
-                at,
-                format!("cannot read or store {what}: {why}"),
-                "free some space, or choose another --cache-dir",
-            ),
+            PackageError::Disk(why) => {
+                Finding::new(Rule::PackageUnavailable, at, format!("cannot read or store {what}: {why}"), why.help())
+            }
         }
     }
 }

@@ -4,39 +4,55 @@ use std::{path::PathBuf, sync::Arc};
 
 use url::Url;
 
-use super::{cache::Cache, credentials, http, http::Http, memo::Memo, protocol};
+use super::{
+    cache::Cache,
+    credentials, http,
+    http::{Http, Login},
+    memo::Memo,
+    protocol,
+};
 use crate::{
-    model::{address::Address, host::Host, lookup::Failure},
-    syntax::cli_config::{CliConfig, Installation, Token},
+    model::{address::Address, engine::Engine, host::Host, lookup::Failure},
+    syntax::cli_config::{CliConfig, Installation, Services},
 };
 
-/// A host's `providers.v1` service.
+/// What a host offers, and the login for it.
 #[derive(Clone)]
-pub(super) struct Service {
+pub(super) struct Discovery {
+    /// What the URLs are relative to.
+    from: Url,
+    services: Services,
+    pub(super) login: Option<Login>,
+}
+
+impl Discovery {
     /// `None` if the host has no provider registry.
-    pub(super) base: Option<Url>,
-    pub(super) token: Option<Token>,
+    pub(super) fn providers(&self) -> Result<Option<Url>, Failure> {
+        self.services.providers.as_ref().map(|url| http::resolve(&self.from, url)).transpose()
+    }
 }
 
 /// A checksum list or a signature, which all the platforms of a release share. `None` is a 404.
 type Document = Result<Option<Arc<[u8]>>, Failure>;
 
 pub struct Registry {
+    pub(super) engine: Engine,
     /// `None` when offline.
     pub(super) http: Option<Http>,
     pub(super) cache: Cache,
     pub(super) config: CliConfig,
-    services: Memo<Host, Result<Service, Failure>>,
+    discoveries: Memo<Host, Result<Discovery, Failure>>,
     pub(super) documents: Memo<Url, Document>,
 }
 
 impl Registry {
-    pub fn new(config: CliConfig, cache_dir: Option<PathBuf>, offline: bool) -> Self {
+    pub fn new(engine: Engine, config: CliConfig, cache_dir: Option<PathBuf>, offline: bool) -> Self {
         Self {
+            engine,
             http: (!offline).then(Http::from_environment),
             cache: Cache::new(cache_dir),
             config,
-            services: Memo::new(),
+            discoveries: Memo::new(),
             documents: Memo::new(),
         }
     }
@@ -51,36 +67,43 @@ impl Registry {
 
     /// Whether asking can bring any answer at all.
     pub fn can_answer(&self) -> bool {
-        !self.is_offline() || self.cache.exists()
+        !self.is_offline() || self.cache.exists() || self.installation().is_some()
     }
 
-    /// Gets `NAMESPACE/TYPE/endpoint` from the address's registry. `None` is a 404.
+    /// Whether the CLI configuration lets the address's own registry be asked about it.
+    pub(super) fn may_ask_registry(&self, address: &Address) -> bool {
+        self.installation().is_none_or(|installation| installation.is_direct(address))
+    }
+
+    /// Gets `NAMESPACE/TYPE/endpoint` from the address's registry. `None` is a 404, or a registry that may not be asked.
     pub(super) fn ask(&self, http: &Http, address: &Address, endpoint: &str) -> Result<Option<http::Reply>, Failure> {
-        let Service { base: Some(base), token } = self.service(http, &address.host)? else { return Ok(None) };
-        http.fetch(
-            &http::resolve(&base, &format!("{}/{}/{endpoint}", address.namespace, address.kind))?,
-            token.as_ref(),
-        )
+        if !self.may_ask_registry(address) {
+            return Ok(None);
+        }
+        let discovery = self.discover(http, &address.host)?;
+        let Some(base) = discovery.providers()? else { return Ok(None) };
+        let url = http::resolve(&base, &format!("{}/{}/{endpoint}", address.namespace, address.kind))?;
+        http.fetch(&url, discovery.login.as_ref())
     }
 
-    pub(super) fn service(&self, http: &Http, host: &Host) -> Result<Service, Failure> {
+    pub(super) fn discover(&self, http: &Http, host: &Host) -> Result<Discovery, Failure> {
         let discover = || {
-            let token = credentials::token(&self.config, host)?;
+            let login = credentials::token(&self.config, host)?.map(Login::Bearer);
             let document = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
                 .map_err(|error| Failure::Unreachable(error.to_string()))?;
-            let (from, service) = match self.config.hosts.get(host) {
-                Some(service) => (document, service.clone()),
-                None => match http.fetch(&document, token.as_ref())? {
-                    Some(reply) => (reply.url, protocol::discovery(&reply.body)?),
+            let (from, services) = match self.config.hosts.get(host) {
+                Some(services) => (document, services.clone()),
+                None => match http.fetch(&document, login.as_ref())? {
+                    Some(reply) => (reply.url, protocol::decode(&reply.body)?),
                     // A public registry has one, so something in between is answering.
                     None if host.is_public() => {
                         return Err(Failure::Broken("HTTP 404 on service discovery".to_owned()));
                     }
-                    None => (document, None),
+                    None => (document, Services::default()),
                 },
             };
-            Ok(Service { base: service.map(|service| http::resolve(&from, &service)).transpose()?, token })
+            Ok(Discovery { from, services, login })
         };
-        self.services.get_or_init(host.clone(), discover)
+        self.discoveries.get_or_init(host.clone(), discover)
     }
 }

@@ -29,14 +29,22 @@ pub fn read_cli_config(engine: Engine) -> Result<CliConfig, ConfigError> {
     for path in places::cli_config_files(engine) {
         let failed = |cause| ConfigError { path: path.clone(), cause };
         match std::fs::read(&path) {
-            Ok(text) => {
-                config.merge(&text, engine).map_err(|error| failed(format!("line {}: {error}", error.region.line)))?
-            }
+            Ok(text) => config
+                .merge(&path, &text, engine)
+                .map_err(|error| failed(format!("line {}: {error}", error.region.line)))?,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
             Err(error) => return Err(failed(error.to_string())),
         }
     }
     Ok(config)
+}
+
+/// Where the engine shares plugins between roots. The variable wins over the setting.
+pub fn plugin_cache_dir(config: &CliConfig) -> Option<PathBuf> {
+    let variable = |name: &str| Some(env::var(name).unwrap_or_default());
+    let from_file = || Some(shellexpand::env_with_context_no_errors(config.plugin_cache_dir.as_ref()?, variable));
+    let from_environment = env::var_os("TF_PLUGIN_CACHE_DIR").filter(|dir| !dir.is_empty());
+    from_environment.or_else(|| Some(from_file()?.into_owned().into())).filter(|dir| !dir.is_empty()).map(PathBuf::from)
 }
 
 pub fn token(config: &CliConfig, host: &Host) -> Result<Option<Token>, Failure> {
@@ -68,4 +76,17 @@ fn ask_helper(name: &str, arguments: &[String], host: &Host) -> Result<Option<To
         .filter(|output| output.status.success())
         .and_then(|output| serde_json::from_slice::<Reply>(&output.stdout).ok());
     Ok(reply.ok_or_else(|| Failure::Unreachable(format!("the credentials helper {program} failed")))?.token)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_in_the_plugin_cache_setting_are_expanded() {
+        let written = "$CARGO_PKG_NAME/${CARGO_PKG_NAME}$PROVUP_NO_SUCH_VARIABLE";
+        let config = CliConfig { plugin_cache_dir: Some(written.into()), ..CliConfig::default() };
+        let expected = env::var("TF_PLUGIN_CACHE_DIR").unwrap_or("provup/provup".into());
+        assert_eq!(plugin_cache_dir(&config), Some(expected.into()));
+    }
 }

@@ -3,9 +3,15 @@
 use std::collections::BTreeSet;
 
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{client::Registry, credentials, http, http::Http, protocol};
+use super::{
+    client::Registry,
+    credentials, http,
+    http::{Http, Login},
+    protocol,
+};
 use crate::{
     model::{
         address::Address,
@@ -13,12 +19,21 @@ use crate::{
         lookup::{Failure, Release},
         package::PackageId,
     },
-    syntax::mirror_index::{Archives, INDEX, Index},
+    syntax::{
+        mirror_index::{Archives, INDEX, Index},
+        url::without_credentials,
+    },
 };
 
 impl Registry {
-    pub(super) fn may_ask_registry(&self, address: &Address) -> bool {
-        self.config.installation.as_ref().is_none_or(|installation| installation.is_direct(address))
+    fn mirror_urls(&self, address: &Address) -> impl Iterator<Item = &str> {
+        self.installation().into_iter().flat_map(|installation| installation.network_mirrors(address))
+    }
+
+    /// Names the mirrors that serve `address`, so that the cache keeps their answers apart from a registry's.
+    pub(super) fn mirrors_key(&self, address: &Address) -> Option<String> {
+        let urls: Vec<_> = self.mirror_urls(address).map(without_credentials).collect();
+        (!urls.is_empty()).then(|| format!("mirrors-{:.16x}", Sha256::digest(urls.join("\n"))))
     }
 
     /// The document `name` from each mirror that has it, with its URL.
@@ -29,12 +44,13 @@ impl Registry {
         name: &str,
     ) -> Result<Vec<(Url, T)>, Failure> {
         let mut found = Vec::new();
-        for base in self.config.installation.iter().flat_map(|installation| installation.network_mirrors(address)) {
+        for base in self.mirror_urls(address) {
             let base =
                 Url::parse(base).map_err(|_| Failure::Unreachable("a network_mirror has no valid url".to_owned()))?;
             let host = base[url::Position::BeforeHost..url::Position::AfterPort].parse().ok();
-            let token = host.map(|host| credentials::token(&self.config, &host)).transpose()?.flatten();
-            if let Some(reply) = http.fetch(&http::resolve(&base, &format!("./{address}/{name}"))?, token.as_ref())? {
+            let login =
+                host.map(|host| credentials::token(&self.config, &host)).transpose()?.flatten().map(Login::Bearer);
+            if let Some(reply) = http.fetch(&http::resolve(&base, &format!("./{address}/{name}"))?, login.as_ref())? {
                 found.push((reply.url, protocol::decode(&reply.body)?));
             }
         }
@@ -46,9 +62,7 @@ impl Registry {
             .mirror_documents::<Index>(http, address, INDEX)?
             .into_iter()
             .flat_map(|(_, index)| index.versions.into_keys());
-        Ok(versions
-            .filter_map(|version| Some(Release { version: version.parse().ok()?, platforms: Vec::new() }))
-            .collect())
+        Ok(versions.filter_map(|version| Some(Release::new(version.parse().ok()?, Vec::new()))).collect())
     }
 
     /// The URL of a package and the hashes listed for it.

@@ -3,36 +3,29 @@
 use std::{
     collections::BTreeSet,
     fs::File,
-    io,
-    io::{Read, Seek, Write},
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use url::Url;
 
 use super::{
     client::Registry,
-    http,
-    http::{Attempt, Http},
-    protocol,
-    protocol::Download,
-    signature,
+    download::{Download, DownloadError, Progress},
+    http::Http,
+    netrc, offer,
+    offer::Offer,
 };
 use crate::{
     model::{
+        disk_error::DiskError,
         hash::Hash,
-        host::Host,
         lookup::Failure,
-        package::{Form, Hashes, LocalPackage, Package, PackageError, PackageId, PackageRequest},
+        package::{Form, Hashes, LocalPackage, Package, PackageError, PackageId, PackageRequest, ReleaseFile},
     },
     os::{archive, atomic},
     syntax::mirror_index::Archives,
 };
-
-/// Told the bytes received so far, and the total if it is known.
-pub type Progress<'a> = &'a dyn Fn(u64, Option<u64>);
 
 /// What the caller needs of a package.
 #[derive(Clone, Copy)]
@@ -47,15 +40,54 @@ pub enum Purpose<'a> {
 struct Record {
     hashes: Hashes,
     signed: Vec<Hash>,
+    /// What the registry lists for every platform, unsigned.
+    #[serde(default)]
+    listed: Vec<Hash>,
+    /// Whether `hashes` is the registry's word alone, and the zip was never read.
+    #[serde(default)]
+    is_unread: bool,
 }
 
-/// Where a zip is, and what it has to match.
-struct Offer {
-    url: Url,
-    /// Any one will do. A network mirror may list none.
-    accepted: BTreeSet<Hash>,
-    /// `None` from a network mirror, which signs nothing.
-    download: Option<(Url, Download)>,
+impl Record {
+    fn into_package(self, id: &PackageId, path: PathBuf, was_downloaded: bool) -> Package {
+        let Self { hashes, mut signed, listed, .. } = self;
+        if offer::trusts_unsigned(id) {
+            signed.extend(listed);
+        }
+        Package { hashes, signed, path, form: Form::Zip, was_downloaded }
+    }
+}
+
+/// Where the cache keeps one package from one kind of source.
+struct Entry {
+    record: String,
+    zip: PathBuf,
+}
+
+impl Entry {
+    /// The zip with one of these checksums, from the mirror that is being built or else from here.
+    fn intact_zip(&self, id: &PackageId, purpose: Purpose, accepted: &BTreeSet<Hash>) -> Option<PathBuf> {
+        let in_mirror = match purpose {
+            Purpose::Mirror(mirror) => Some(id.packed_in(mirror)),
+            Purpose::Hashes => None,
+        };
+        let mut places = in_mirror.into_iter().chain([self.zip.clone()]);
+        places.find(|path| archive::zh(path).is_ok_and(|zh| accepted.contains(&zh)))
+    }
+
+    /// The package, if `record` and what is on the disk are enough for `purpose`.
+    fn serve(&self, record: Record, id: &PackageId, purpose: Purpose) -> Option<Package> {
+        let path = match purpose {
+            _ if record.is_unread && !may_stay_unread(id, purpose) => return None,
+            Purpose::Hashes => self.zip.clone(),
+            Purpose::Mirror(_) => self.intact_zip(id, purpose, &record.hashes.zh.iter().cloned().collect())?,
+        };
+        Some(record.into_package(id, path, false))
+    }
+}
+
+fn may_stay_unread(id: &PackageId, purpose: Purpose) -> bool {
+    matches!(purpose, Purpose::Hashes) && offer::trusts_unsigned(id)
 }
 
 fn rejected(why: impl Into<String>) -> PackageError {
@@ -69,9 +101,10 @@ impl Registry {
         purpose: Purpose,
         progress: Progress,
     ) -> Result<Package, PackageError> {
-        match &request.local {
-            Some(local) => self.local_package(&request.id, local),
-            None => self.remote_package(&request.id, purpose, progress),
+        match (&request.local, &self.http) {
+            (Some(local), _) => self.local_package(&request.id, local),
+            (None, Some(http)) => self.remote_package(http, &request.id, purpose, progress),
+            (None, None) => self.cached_package(&request.id, purpose),
         }
     }
 
@@ -108,123 +141,69 @@ impl Registry {
         Ok(Package { hashes, signed: Vec::new(), path: local.path.clone(), form: local.form, was_downloaded: false })
     }
 
-    fn remote_package(&self, id: &PackageId, purpose: Purpose, progress: Progress) -> Result<Package, PackageError> {
-        let dir = format!("{}/{}", id.version, id.platform);
-        let no_cache = || PackageError::Disk("there is no home directory to keep a cache in".to_owned());
-        let path = self.cache.path(&id.address, &format!("{dir}/package.zip")).ok_or_else(no_cache)?;
-        let record_name = format!("{dir}/hashes.json");
-        let offer = self.http.as_ref().map(|http| self.offer(http, id)).transpose()?;
-        let is_current = |record: &Record| {
-            offer.as_ref().is_none_or(|offer| {
-                record.hashes.any_in(&offer.accepted) && record.signed.is_empty() == offer.download.is_none()
-            })
-        };
-        let package = |Record { hashes, signed }, path: PathBuf, was_downloaded| Package {
-            hashes,
-            signed,
-            path,
-            form: Form::Zip,
-            was_downloaded,
-        };
-        let in_mirror = match purpose {
-            Purpose::Mirror(mirror) => Some(id.packed_in(mirror)),
-            Purpose::Hashes => None,
-        };
-        let intact = |accepted: &BTreeSet<Hash>| {
-            in_mirror
-                .iter()
-                .chain([&path])
-                .find(|path| archive::zh(path).is_ok_and(|zh| accepted.contains(&zh)))
-                .cloned()
-        };
-        if let Some(record) = self.cache.read::<Record>(&id.address, &record_name).filter(is_current) {
-            let found = if in_mirror.is_none() {
-                Some(path.clone())
-            } else {
-                intact(&record.hashes.zh.iter().cloned().collect())
-            };
-            if let Some(path) = found {
-                return Ok(package(record, path, false));
-            }
-        }
-        let (http, offer) = self.http.as_ref().zip(offer.as_ref()).ok_or(PackageError::NotCached)?;
-        let signed = offer
-            .download
-            .as_ref()
-            .map(|(base, download)| self.signed_hashes(http, id, base, download))
-            .transpose()?
-            .unwrap_or_default();
-        // Another run may be fetching the same package. Once it has, this one finds it.
-        let slot = atomic::prepare(&path)?;
-        let (hashes, found) = match intact(&offer.accepted) {
-            Some(found) => (archive::inspect(&found, Form::Zip, id)?, Some(found)),
-            None => (slot.write_with(|file| download(http, offer, id, file, slot.staging(), progress))?, None),
-        };
-        drop(slot);
-        let record = Record { hashes, signed };
-        self.cache.write(&id.address, &record_name, &record);
-        Ok(package(record, found.clone().unwrap_or(path), found.is_none()))
+    /// `mirrors` is their key, for a package that is not from its registry.
+    fn entry(&self, id: &PackageId, mirrors: Option<String>) -> Result<Entry, PackageError> {
+        let dir = format!("{}{}/{}", mirrors.map(|key| key + "/").unwrap_or_default(), id.version, id.platform);
+        let zip = self.cache.path(&id.address, &format!("{dir}/package.zip"));
+        Ok(Entry { record: format!("{dir}/hashes.json"), zip: zip.ok_or(PackageError::Disk(DiskError::no_cache()))? })
     }
 
-    fn offer(&self, http: &Http, id: &PackageId) -> Result<Offer, PackageError> {
-        let from_mirror = || -> Result<Option<Offer>, Failure> {
-            let found = self.mirrored_archive(http, id)?;
-            Ok(found.map(|(url, accepted)| Offer { url, accepted, download: None }))
-        };
-        // A registry's copy comes with signed checksums, so it is preferred wherever it may be asked.
-        if !self.may_ask_registry(&id.address)
-            && let Some(offer) = from_mirror()?
-        {
-            return Ok(offer);
+    /// Only what came from a source that this run would ask counts.
+    fn cached_package(&self, id: &PackageId, purpose: Purpose) -> Result<Package, PackageError> {
+        let mut entries = Vec::new();
+        if self.may_ask_registry(&id.address) {
+            entries.push(self.entry(id, None)?);
         }
-        let reply = match self.ask(
-            http,
-            &id.address,
-            &format!("{}/download/{}/{}", id.version, id.platform.os(), id.platform.arch()),
-        ) {
-            Ok(Some(reply)) => reply,
-            other => {
-                return from_mirror()?.ok_or(other.err().map_or(PackageError::NotPublished, PackageError::Unavailable));
-            }
-        };
-        let download: Download = protocol::decode(&reply.body)?;
-        download.check(id).map_err(rejected)?;
-        let accepted = BTreeSet::from([download.zh()]);
-        Ok(Offer {
-            url: http::resolve(&reply.url, &download.download_url)?,
-            accepted,
-            download: Some((reply.url, download)),
-        })
+        if let Some(mirrors) = self.mirrors_key(&id.address) {
+            entries.push(self.entry(id, Some(mirrors))?);
+        }
+        let serve = |entry: &Entry| entry.serve(self.cache.read(&id.address, &entry.record)?, id, purpose);
+        let missing = if entries.is_empty() { PackageError::NotMirrored } else { PackageError::NotCached };
+        entries.iter().find_map(serve).ok_or(missing)
     }
 
-    /// Checks the release's signature, and that its checksum list vouches for this package.
-    fn signed_hashes(
+    fn remote_package(
         &self,
         http: &Http,
         id: &PackageId,
-        base: &Url,
-        download: &Download,
-    ) -> Result<Vec<Hash>, PackageError> {
-        let get = |reference: &str, what: &str| -> Result<_, PackageError> {
-            let url = http::resolve(base, reference)?;
-            let body = self
-                .documents
-                .get_or_init(url.clone(), || Ok(http.fetch(&url, None)?.map(|reply| reply.body.into())))?;
-            body.ok_or_else(|| rejected(format!("its {what} is missing")))
+        purpose: Purpose,
+        progress: Progress,
+    ) -> Result<Package, PackageError> {
+        let offer = self.offer(http, id)?;
+        let entry = self.entry(id, self.mirrors_key(&id.address).filter(|_| !offer.is_from_registry()))?;
+        let listed = offer.listed.as_ref().map(|listed| listed.all.clone()).unwrap_or_default();
+        let is_current = |record: &Record| {
+            record.hashes.any_in(&offer.accepted)
+                && record.signed.is_empty() != offer.is_from_registry()
+                && record.listed == listed
         };
-        let list = get(&download.shasums_url, "checksum list")?;
-        let keys = download.keys();
-        // OpenTofu's registry has no key for some publishers, and tofu lets those pass.
-        let may_be_unsigned =
-            id.address.host == Host::Tofu && std::env::var("OPENTOFU_ENFORCE_GPG_VALIDATION").as_deref() != Ok("true");
-        if !(keys.is_empty() && may_be_unsigned) {
-            signature::verify(&list, &get(&download.shasums_signature_url, "signature")?, &keys).map_err(rejected)?;
+        let known = self.cache.read::<Record>(&id.address, &entry.record).filter(is_current);
+        let signed = match &known {
+            Some(record) if !self.is_strict(id) => record.signed.clone(),
+            _ => self.signed_hashes(http, id, &offer)?,
+        };
+        if let Some(package) = known.and_then(|record| entry.serve(record, id, purpose)) {
+            return Ok(package);
         }
-        let checksums = signature::checksums(&list);
-        if checksums.iter().find(|(name, _)| *name == download.filename).is_none_or(|(_, zh)| *zh != download.zh()) {
-            return Err(rejected("the signed checksum list does not have the checksum that the registry gives for it"));
+        let listed_h1 = offer.listed.as_ref().and_then(|listed| listed.h1.clone());
+        if let Some(h1) = listed_h1.filter(|_| may_stay_unread(id, purpose)) {
+            let hashes = Hashes { h1, zip_h1: None, zh: offer.accepted.first().cloned() };
+            let record = Record { hashes, signed, listed, is_unread: true };
+            self.cache.write(&id.address, &entry.record, &record);
+            return Ok(record.into_package(id, entry.zip, false));
         }
-        Ok(checksums.into_iter().map(|(_, zh)| zh).collect())
+        // Another run may be fetching the same package. Once it has, this one finds it.
+        let slot = atomic::prepare(&entry.zip)?;
+        let found = entry.intact_zip(id, purpose, &offer.accepted);
+        let hashes = match &found {
+            Some(found) => archive::inspect(found, Form::Zip, id)?,
+            None => slot.write_with(|file| download(http, &offer, id, file, slot.staging(), progress))?,
+        };
+        drop(slot);
+        let record = Record { hashes, signed, listed, is_unread: false };
+        self.cache.write(&id.address, &entry.record, &record);
+        let was_downloaded = found.is_none();
+        Ok(record.into_package(id, found.unwrap_or(entry.zip), was_downloaded))
     }
 }
 
@@ -237,30 +216,24 @@ fn download(
     path: &Path,
     progress: Progress,
 ) -> Result<Hashes, PackageError> {
-    let mut chunk = vec![0; 256 << 10];
-    let zh = http.with_retries(|| {
-        let Some(mut response) = http.open(&offer.url, None)? else {
-            return Ok(Err(rejected("its download is missing")));
-        };
-        let (total, mut received, mut hasher) = (response.content_length(), 0, Sha256::new());
-        let mut stored: io::Result<()> = file.set_len(0).and_then(|()| file.rewind());
-        while stored.is_ok() {
-            if received.max(total.unwrap_or(0)) > archive::MAX_BYTES {
-                return Ok(Err(rejected("it is larger than the limit of 2 GiB")));
-            }
-            let read = response.read(&mut chunk).map_err(|error| Attempt::cut_off(&error))?;
-            if read == 0 {
-                break;
-            }
-            hasher.update(&chunk[..read]);
-            stored = file.write_all(&chunk[..read]);
-            received += read as u64;
-            progress(received, total);
+    let url = &offer.url;
+    let download = Download { url, login: netrc::login(url), max_bytes: archive::MAX_BYTES, progress };
+    let sha256 = download.to(file, http).map_err(|error| match error {
+        DownloadError::Gone => PackageError::Gone(ReleaseFile::Zip),
+        DownloadError::TooLarge => rejected("it is larger than the limit of 2 GiB"),
+        DownloadError::Failed(Failure::Refused(status)) => {
+            PackageError::LoginRefused { host: netrc::machine(url).to_owned(), status }
         }
-        Ok(stored.map(|()| Hash::zh(&format!("{:x}", hasher.finalize()))).map_err(PackageError::from))
-    })??;
-    if offer.download.is_some() && !offer.accepted.contains(&zh) {
+        DownloadError::Failed(failure) => failure.into(),
+        DownloadError::Disk(error) => error.into(),
+    })?;
+    let zh = Hash::zh(&sha256);
+    if offer.is_from_registry() && !offer.accepted.contains(&zh) {
         return Err(rejected("its checksum is not the one in the signed checksum list"));
+    }
+    let size = file.metadata()?.len();
+    if offer.listed.as_ref().is_some_and(|listed| listed.size != size) {
+        return Err(rejected("its size is not the one in the registry's list of packages"));
     }
     let hashes = Hashes { zh: Some(zh), ..archive::inspect_contents(path, Form::Zip, id)? };
     match offer.accepted.is_empty() || hashes.any_in(&offer.accepted) {

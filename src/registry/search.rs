@@ -35,9 +35,12 @@ struct Hit {
 impl Registry {
     /// Providers of exactly this type, the most downloaded first.
     pub fn search(&self, kind: &Name, engine: Engine) -> Vec<Candidate> {
+        if !self.may_ask_registry(&Address::legacy(kind, engine)) {
+            return Vec::new();
+        }
         let ask = |query: String| {
             let http = self.http.as_ref()?;
-            let url = http::resolve(&self.service(http, &engine.host()).ok()?.base?, &query).ok()?;
+            let url = http::resolve(&self.discover(http, &engine.host()).ok()?.providers().ok()??, &query).ok()?;
             protocol::decode::<Page>(&http.fetch(&url, None).ok()??.body).ok()
         };
         let page = ask(format!("/v2/providers?filter%5Bname%5D={kind}&page%5Bsize%5D=100"))

@@ -1,46 +1,82 @@
 //! A release's checksum list and its OpenPGP signature.
-//! As with the engines, the keys come from the registry, and one that has since expired still counts.
+//! As with the engines, the keys come from the registry.
 
 use pgp::{
-    composed::{Deserializable, DetachedSignature, SignedPublicKey},
+    composed::{Deserializable, DetachedSignature, SignedPublicKey, SignedPublicSubKey},
     crypto::hash::HashAlgorithm,
-    packet::SignatureType,
+    packet::{Signature, SignatureType},
+    types::{ExpirationDuration, KeyDetails, Timestamp},
 };
 
 use crate::model::hash::Hash;
 
-pub fn verify(list: &[u8], signature: &[u8], armored_keys: &[&str]) -> Result<(), &'static str> {
+/// Whether a sound signature, and the key that made it, are still in date.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Validity {
+    Expired,
+    Current,
+}
+
+pub fn verify(list: &[u8], signature: &[u8], armored_keys: &[&str]) -> Result<Validity, &'static str> {
     let signatures: Vec<_> =
         DetachedSignature::from_bytes_many(signature).into_iter().flatten().map_while(Result::ok).collect();
     if signatures.is_empty() {
         return Err("the signature of its checksum list is not a binary OpenPGP signature");
     }
-    let parse = |armor: &&str| {
-        SignedPublicKey::from_string_many(armor).map(|(keys, _)| keys.map_while(Result::ok).collect::<Vec<_>>())
-    };
     let keys: Vec<_> = armored_keys
         .iter()
-        .flat_map(parse)
-        .flatten()
+        .flat_map(|armor| read_keys(armor))
         .filter(|key| key.details.revocation_signatures.is_empty())
         .collect();
-    let is_signed_by = |signed: &DetachedSignature, key: &SignedPublicKey| {
-        let mut subkeys = key.public_subkeys.iter().filter(|subkey| {
-            let may_sign = subkey.signatures.iter().any(|binding| binding.key_flags().sign());
-            let is_revoked =
-                subkey.signatures.iter().any(|binding| binding.typ() == Some(SignatureType::SubkeyRevocation));
-            may_sign && !is_revoked && subkey.verify_bindings(&key.primary_key).is_ok()
-        });
-        signed.verify(&key.primary_key, list).is_ok() || subkeys.any(|subkey| signed.verify(&subkey.key, list).is_ok())
-    };
     let is_sound = |signed: &&DetachedSignature| {
         matches!(signed.signature.typ(), Some(SignatureType::Binary | SignatureType::Text))
             && !matches!(signed.signature.hash_alg(), Some(HashAlgorithm::Md5 | HashAlgorithm::Ripemd160))
     };
-    match signatures.iter().filter(is_sound).any(|signed| keys.iter().any(|key| is_signed_by(signed, key))) {
-        true => Ok(()),
-        false => Err("the signature of its checksum list does not verify with any key that the registry lists"),
-    }
+    let sound = signatures.iter().filter(is_sound);
+    let best = sound.flat_map(|signed| keys.iter().filter_map(|key| signed_by(list, signed, key))).max();
+    best.ok_or("the signature of its checksum list does not verify with any key that the registry lists")
+}
+
+/// The engines trim every kind of space from each line, and a pasted key may have a no-break space.
+fn read_keys(armor: &str) -> Vec<SignedPublicKey> {
+    let is_header = |line: &str| line.contains(':');
+    let clean: String =
+        armor.lines().map(str::trim).filter(|line| !is_header(line)).flat_map(|line| [line, "\n"]).collect();
+    SignedPublicKey::from_string_many(&clean).map(|(keys, _)| keys.map_while(Result::ok).collect()).unwrap_or_default()
+}
+
+/// `None` if neither `key` nor a subkey of it made the signature.
+fn signed_by(list: &[u8], signed: &DetachedSignature, key: &SignedPublicKey) -> Option<Validity> {
+    let primary = &key.primary_key;
+    let is_signer = |subkey: &&SignedPublicSubKey| {
+        let may_sign = subkey.signatures.iter().any(|binding| binding.key_flags().sign());
+        let is_revoked = subkey.signatures.iter().any(|binding| binding.typ() == Some(SignatureType::SubkeyRevocation));
+        may_sign && !is_revoked && subkey.verify_bindings(primary).is_ok() && signed.verify(&subkey.key, list).is_ok()
+    };
+    let subkey = match signed.verify(primary, list) {
+        Ok(_) => None,
+        Err(_) => Some(key.public_subkeys.iter().find(is_signer)?),
+    };
+    let is_own = |binding: &&Signature| {
+        binding.issuer_key_id().contains(&&primary.legacy_key_id())
+            || binding.issuer_fingerprint().contains(&&primary.fingerprint())
+    };
+    let on_users = key.details.users.iter().flat_map(|user| &user.signatures);
+    let own = on_users.chain(&key.details.direct_signatures).filter(is_own);
+    let is_expired = has_passed(Some(primary.created_at()), lifetime(own))
+        || subkey.is_some_and(|subkey| has_passed(Some(subkey.key.created_at()), lifetime(subkey.signatures.iter())))
+        || has_passed(signed.signature.created(), signed.signature.signature_expiration_time());
+    Some(if is_expired { Validity::Expired } else { Validity::Current })
+}
+
+/// A key's owner extends its life with a newer signature on it.
+fn lifetime<'a>(bindings: impl Iterator<Item = &'a Signature>) -> Option<ExpirationDuration> {
+    bindings.max_by_key(|binding| binding.created().map(Timestamp::as_secs))?.key_expiration_time()
+}
+
+fn has_passed(start: Option<Timestamp>, lifetime: Option<ExpirationDuration>) -> bool {
+    let times = start.zip(lifetime.and_then(ExpirationDuration::as_secs));
+    times.is_some_and(|(start, seconds)| start.as_secs().saturating_add(seconds) < Timestamp::now().as_secs())
 }
 
 /// The file name and `zh:` hash on each line of a checksum list.

@@ -14,6 +14,9 @@ use crate::{
 /// Enough to ask for 50 providers in three waves, and few enough for a public rate limit.
 const PARALLEL_REQUESTS: usize = 24;
 
+/// The cache's name for what a registry alone has said.
+const FROM_REGISTRY: &str = "versions.json";
+
 impl Registry {
     /// Answers `addresses` in parallel, calling `done` after each.
     pub fn look_up(&self, addresses: BTreeSet<Address>, answers: &Answers, done: &(dyn Fn() + Sync)) {
@@ -24,30 +27,53 @@ impl Registry {
             done();
             result
         });
-        for (address, (answer, failure)) in addresses.into_iter().zip(results) {
+        for (address, lookup) in addresses.into_iter().zip(results) {
             // A legacy lookup is also the version list of the address that it names.
-            if let Answer::Found(listing @ Listing { id: Some(id), .. }) = &answer
+            if let Answer::Found(listing @ Listing { id: Some(id), .. }) = &lookup.answer
                 && !listing.releases.is_empty()
+                && self.list_name(id).as_deref() == Some(FROM_REGISTRY)
             {
-                let own = Answer::Found(Listing { id: None, ..listing.clone() });
-                if !self.is_offline() && failure.is_none() {
-                    self.cache.store(id, &own);
-                    answers.insert(id.clone(), own);
-                } else if self.cache.load(id) == Answer::Unknown {
-                    answers.insert(id.clone(), own);
+                let answer = Answer::Found(Listing { id: None, ..listing.clone() });
+                if lookup.age.is_none() {
+                    self.cache.store(id, FROM_REGISTRY, &answer);
+                    answers.insert(id.clone(), answer);
+                } else if self.cache.load(id, FROM_REGISTRY).answer == Answer::Unknown {
+                    answers.insert(id.clone(), Lookup { answer, failure: None, age: lookup.age });
                 }
             }
-            answers.insert(address, Lookup { answer, failure });
+            answers.insert(address, lookup);
         }
     }
 
-    fn answer(&self, address: &Address) -> (Answer, Option<Failure>) {
+    /// The list's name in the cache, which depends on who is asked. `None` if no one is.
+    fn list_name(&self, address: &Address) -> Option<String> {
+        match (self.mirrors_key(address).filter(|_| !address.is_legacy()), self.may_ask_registry(address)) {
+            (None, false) => None,
+            (None, true) => Some(FROM_REGISTRY.to_owned()),
+            (Some(mirrors), false) => Some(format!("{mirrors}/versions.json")),
+            (Some(mirrors), true) => Some(format!("{mirrors}/versions-with-registry.json")),
+        }
+    }
+
+    fn answer(&self, address: &Address) -> Lookup {
+        let lookup = match self.list_name(address) {
+            Some(name) => self.live_or_cached(address, &name),
+            None => Answer::NotFound.into(),
+        };
+        let unread = self.installation().and_then(|installation| installation.unread_method(address));
+        match lookup.answer {
+            Answer::NotFound if unread.is_some() => Lookup { answer: Answer::Unknown, age: None, ..lookup },
+            _ => lookup,
+        }
+    }
+
+    fn live_or_cached(&self, address: &Address, name: &str) -> Lookup {
         match self.http.as_ref().map(|http| self.list(http, address)) {
             Some(Ok(answer)) => {
-                self.cache.store(address, &answer);
-                (answer, None)
+                self.cache.store(address, name, &answer);
+                answer.into()
             }
-            other => (self.cache.load(address), other.and_then(Result::err)),
+            other => Lookup { failure: other.and_then(Result::err), ..self.cache.load(address, name) },
         }
     }
 
@@ -60,8 +86,8 @@ impl Registry {
         if mirrored.is_empty() {
             return from_registry();
         }
-        let mut listing = match self.may_ask_registry(address).then(from_registry).transpose()? {
-            Some(Answer::Found(listing)) => listing,
+        let mut listing = match from_registry()? {
+            Answer::Found(listing) => listing,
             _ => Listing::default(),
         };
         listing.releases.extend(mirrored);

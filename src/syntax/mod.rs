@@ -7,6 +7,7 @@ pub mod engine_output;
 pub mod entry_edits;
 pub mod error;
 pub mod hcl;
+mod hcl1;
 pub mod ignore;
 pub mod lock_file;
 pub mod mirror_index;

@@ -11,6 +11,7 @@ mod habits;
 mod lock;
 mod migration;
 mod mirror;
+mod outside;
 mod plugins;
 mod properties;
 mod registry;

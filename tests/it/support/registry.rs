@@ -32,7 +32,7 @@ pub fn new_key(seed: u64) -> SignedSecretKey {
     params.build().unwrap().generate(StdRng::seed_from_u64(seed)).unwrap()
 }
 
-static KEY: LazyLock<SignedSecretKey> = LazyLock::new(|| new_key(1));
+pub static KEY: LazyLock<SignedSecretKey> = LazyLock::new(|| new_key(1));
 
 pub fn sign(key: &SignedSecretKey, text: &[u8]) -> Vec<u8> {
     let signed = DetachedSignature::sign_binary_data(
@@ -194,6 +194,21 @@ impl Registry {
     /// Publishes a small package for each of `PLATFORMS`. `init` never starts a plugin, so any bytes do.
     pub fn publish(&self, source: &str, version: &str) {
         self.publish_zips(source, version, &PLATFORMS.map(|platform| (platform, package(source, version, platform))));
+    }
+
+    /// Adds `packages` to each download reply of what `publish` published, as OpenTofu's registry has it.
+    /// A platform's `h1:` is its name, without the underscore.
+    pub fn list_packages(&self, source: &str, version: &str) {
+        let listed = |platform: &str| {
+            let zip = package(source, version, platform);
+            let hashes = [format!("zh:{:x}", Sha256::digest(&zip)), format!("h1:{}", platform.replace('_', ""))];
+            (platform.to_owned(), json!({"hashes": hashes, "package_size": zip.len()}))
+        };
+        for platform in PLATFORMS {
+            self.edit(&format!("/v1/providers/{source}/{version}/download/{}", platform.replace('_', "/")), |reply| {
+                reply["packages"] = Value::Object(PLATFORMS.map(listed).into_iter().collect())
+            });
+        }
     }
 
     /// How many zips were asked for since the last call.
