@@ -67,6 +67,7 @@ rules! {
     UnusedProvider "unused-provider" Warning "Nothing uses an entry",
     VersionDrift "version-drift" Warning "Roots are locked to different versions",
     ModuleNotDownloaded "module-not-downloaded" Warning "A remote module is not on the disk",
+    UnreadMethod "unread-method" Warning "The CLI configuration installs a provider in a way that provup does not read",
     UnresolvedProvider "unresolved-provider" Error "Nothing says where a provider comes from",
     ReadOnlyModule "read-only-module" Error "Code that provup may not write needs a change",
     TerragruntGenerate "terragrunt-generate" Error "A change would collide with what Terragrunt writes",

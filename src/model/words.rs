@@ -1,6 +1,6 @@
 //! Counts and lists in messages.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 /// `1 module`, `2 modules`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -9,4 +9,13 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `3 days`, `5 hours`: in the largest unit that fits.
+pub fn rough_duration(duration: Duration) -> String {
+    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+    match units.into_iter().find(|(seconds, _)| duration.as_secs() >= *seconds) {
+        Some((seconds, unit)) => count((duration.as_secs() / seconds) as usize, unit),
+        None => "under a minute".to_owned(),
+    }
 }

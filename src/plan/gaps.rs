@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::analysis::RootView;
+use super::{analysis::RootView, facts::known::Facts};
 use crate::{
     model::{
         address::Address, engine::Engine, finding::Finding, host::Host, location::Location, lookup::Failure, rule::Rule,
     },
+    syntax::cli_config::UnreadMethod,
     tree::Target,
 };
 
@@ -45,4 +46,16 @@ pub fn unread_modules<'v, 'a: 'v>(
         Finding::new(Rule::ModuleNotDownloaded, at.clone(), message, help)
     };
     places.into_iter().map(finding).collect()
+}
+
+/// The installation method that may serve `address` and that provup cannot ask, such as an `oci_mirror`.
+pub fn unread_method(facts: Facts, address: &Address, at: Option<&Location>) -> Option<Finding> {
+    let UnreadMethod { name, file, line, .. } = facts.inventory.installation.as_ref()?.unread_method(address)?;
+    let message = format!(
+        "`init` may take {} from the `{name}` in {}:{line}, which provup does not read",
+        facts.short(address),
+        facts.tree.shown(file)
+    );
+    let help = "name a directory with its packages in `plugin-dirs` of provup.toml, or use a CLI configuration with another method";
+    Some(Finding::new(Rule::UnreadMethod, at.cloned(), message, help))
 }

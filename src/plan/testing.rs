@@ -47,7 +47,7 @@ impl Scene {
 
     /// Has both public registries list these versions.
     pub fn publish(self, source: &str, versions: &[&str]) -> Self {
-        let release = |version: &&str| Release { version: version.parse().unwrap(), platforms: Vec::new() };
+        let release = |version: &&str| Release::new(version.parse().unwrap(), Vec::new());
         let listing = Listing { releases: versions.iter().map(release).collect(), ..Listing::default() };
         for engine in Engine::ALL {
             self.known[engine]

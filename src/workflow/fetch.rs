@@ -19,7 +19,7 @@ pub fn open_registry(settings: &Settings, engine: Engine) -> Result<Registry> {
         Err(_) if settings.offline => CliConfig::default(),
         config => config?,
     };
-    Ok(Registry::new(config, settings.cache_dir.clone(), settings.offline))
+    Ok(Registry::new(engine, config, settings.cache_dir.clone(), settings.offline))
 }
 
 /// Fetches the next wave of version lists. Returns whether there was anything to learn.

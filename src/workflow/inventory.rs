@@ -27,7 +27,7 @@ pub fn find(
     installation: Option<&Installation>,
     target: Option<&Path>,
 ) -> Result<Inventory> {
-    let mut packages = of_the_engine(&settings.cwd, installation);
+    let mut packages = of_the_engine(engine, &settings.cwd, installation);
     packages.extend(named(settings, engine)?);
     // What a mirror holds is no reason to leave it as it is, even if the CLI configuration points to it.
     if let Some(dir) = target {
@@ -41,7 +41,7 @@ pub fn find(
 }
 
 /// Where the engine looks, or 0.12 did.
-fn of_the_engine(cwd: &Path, installation: Option<&Installation>) -> Vec<LocalPackage> {
+fn of_the_engine(engine: Engine, cwd: &Path, installation: Option<&Installation>) -> Vec<LocalPackage> {
     let mut found = Vec::new();
     if let Some(dir) = places::home_plugin_dir() {
         found.extend(plugins::in_plugin_dir(&Disk, &dir, Place::OldHome));
@@ -51,7 +51,9 @@ fn of_the_engine(cwd: &Path, installation: Option<&Installation>) -> Vec<LocalPa
     }
     let Some(installation) = installation else {
         found.extend(
-            places::implicit_mirrors().iter().flat_map(|dir| Mirror::read(&Disk, dir).into_local(Place::Implicit)),
+            places::implicit_mirrors(engine)
+                .iter()
+                .flat_map(|dir| Mirror::read(&Disk, dir).into_local(Place::Implicit)),
         );
         return found;
     };

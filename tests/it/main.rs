@@ -13,6 +13,7 @@ mod layers;
 mod lock;
 mod migration;
 mod mirror;
+mod outside;
 mod plugins;
 mod properties;
 mod registry;

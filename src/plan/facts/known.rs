@@ -5,8 +5,9 @@ use crate::{
     model::{
         address::Address,
         engine::{Engine, PerEngine},
-        lookup::Answers,
+        lookup::{Answers, Release},
         package::{Checksums, LocalPackage, PackageId, Packages},
+        version::Version,
     },
     registry::catalogue::Catalogue,
     syntax::cli_config::Installation,
@@ -80,6 +81,26 @@ impl<'a> Facts<'a> {
 
     pub fn describe(&self, id: &PackageId) -> String {
         format!("{} {} for {}", self.short(&id.address), id.version, id.platform)
+    }
+
+    /// The release as its registry lists it.
+    pub fn release(&self, address: &Address, version: &Version) -> Option<&'a Release> {
+        self.answers.listing(address)?.releases.iter().find(|release| release.version == *version)
+    }
+
+    /// Whether `dev_overrides` points at a build of it, so that `init` passes over it.
+    pub fn is_overridden(&self, address: &Address) -> bool {
+        self.inventory.installation.as_ref().is_some_and(|installation| installation.is_overridden(address))
+    }
+
+    /// The message for a provider that every place which was asked lacks.
+    pub fn nowhere_to_be_had(&self, address: &Address) -> String {
+        let source = self.short(address);
+        if self.inventory.installation.as_ref().is_none_or(|installation| installation.is_direct(address)) {
+            format!("{} has no provider {source}, and no mirror or local plugin serves it", address.host)
+        } else {
+            format!("no mirror of the CLI configuration serves {source}, and no `direct` method matches it")
+        }
     }
 
     /// `address`, or where `--move` sends it.

@@ -69,7 +69,10 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Contents {
         && analysis.roots.iter().all(|view| view.is_readable() && view.is_complete());
     for selection in selections {
         let packages = match selection {
-            Ok(selected) => selected.packages,
+            Ok(selected) => {
+                contents.findings.extend(selected.warning);
+                selected.packages
+            }
             Err(unavailable) => {
                 contents.findings.extend(unavailable.into_findings());
                 continue;

@@ -3,13 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use super::required::Required;
+use super::{refusals::speaks_only, required::Required};
 use crate::{
     model::{
         finding::Finding,
         hash::Hash,
-        location::Location,
-        lookup::Answer,
         package::{Package, PackageError, PackageId, PackageRequest, Place},
         platform::Platform,
         rule::Rule,
@@ -22,6 +20,8 @@ use crate::{
 pub struct Selected<'a> {
     pub version: Version,
     pub packages: Vec<(PackageId, &'a Package)>,
+    /// Why it is not the newest that the constraints allow.
+    pub warning: Option<Finding>,
 }
 
 pub struct LockedPlatforms {
@@ -52,66 +52,74 @@ impl<'a> Required<'a> {
     pub fn version(&self, upgrade: bool) -> Result<Version, Unavailable> {
         let Self { facts, address, constraint, .. } = self;
         let facts = *facts;
-        let source = facts.short(address);
-        let refuse = |rule, message: String, help: &str| {
-            Err(Unavailable::Refused(vec![Finding::new(rule, self.at.clone(), message, help)]))
-        };
         if let Some((locked, _)) = self.locked().filter(|_| !upgrade) {
             if constraint.allows(&locked.version) {
                 return Ok(locked.version.clone());
             }
-            let message = format!("{source} is locked at {}, which does not meet {}", locked.version, self.described);
-            return refuse(Rule::LockStale, message, "run `provup lock --upgrade`");
+            let message = format!(
+                "{} is locked at {}, which does not meet {}",
+                facts.short(address),
+                locked.version,
+                self.described
+            );
+            return Err(Unavailable::Refused(vec![Finding::new(
+                Rule::LockStale,
+                self.at.clone(),
+                message,
+                "run `provup lock --upgrade`",
+            )]));
         }
         if let Some(version) = facts
             .newest_local(self.root, address, constraint, |place| !matches!(place, Place::Configured | Place::Target))
         {
             return Ok(version.clone());
         }
-        let answer = facts.answers.get(address);
         let listed = facts.answers.listing(address).and_then(|listing| constraint.select(listing.versions()));
         let on_disk =
             facts.newest_local(self.root, address, constraint, |place| place != Place::Target || listed.is_none());
-        let packages = facts.local_packages(self.root, address);
-        match (listed.max(on_disk), answer, facts.answers.failure(address)) {
-            (_, _, Some(failure)) if on_disk.is_none() => {
-                refuse(Rule::PackageUnavailable, format!("{} {failure}", address.host), &failure.help(&address.host))
-            }
-            (Some(version), ..) => Ok(version.clone()),
-            _ if packages.iter().any(|package| facts.version_of(package, constraint).is_none()) => {
-                Err(Unavailable::Refused(
-                    packages
-                        .iter()
-                        .filter(|package| package.version.is_none())
-                        .map(|package| plugin_layout::unversioned(facts, package))
-                        .collect(),
-                ))
-            }
-            (_, Answer::Unknown, _) if packages.is_empty() => {
-                refuse(Rule::PackageUnavailable, format!("the versions of {source} are not in the cache"), OFFLINE)
-            }
-            (_, Answer::NotFound, _) if packages.is_empty() => {
-                let help = "correct the source, or supply an unpublished plugin with --plugin, --plugin-dir or --from";
-                refuse(
-                    Rule::UnknownProvider,
-                    format!("{} has no provider {source}, and no mirror or local plugin serves it", address.host),
-                    help,
-                )
-            }
-            _ if constraint.is_empty() => {
-                refuse(Rule::NoMatchingRelease, format!("{source} has no stable release"), "name a prerelease exactly")
-            }
-            _ => refuse(
-                Rule::NoMatchingRelease,
-                format!("no release of {source} meets {}", self.described),
-                "change the constraints",
-            ),
+        match listed.max(on_disk) {
+            Some(version) if on_disk.is_some() || facts.answers.failure(address).is_none() => Ok(version.clone()),
+            _ => Err(Unavailable::Refused(self.explain_no_version())),
         }
     }
 
-    /// `version`, then its `packages`.
+    /// `version`, then its `packages`. Where the choice is free, a release that cannot be installed gives way to the
+    /// one before it.
     pub fn select(&self, upgrade: bool, platforms: &[Platform]) -> Result<Selected<'a>, Unavailable> {
-        self.packages(self.version(upgrade)?, platforms)
+        let newest = self.version(upgrade)?;
+        let Some(why) = self.why_unusable(&newest, platforms).filter(|_| upgrade || self.locked().is_none()) else {
+            return self.packages(newest, platforms);
+        };
+        let listed =
+            self.facts.answers.listing(&self.address).into_iter().flat_map(|listing| listing.releases.iter().rev());
+        let mut older = listed
+            .map(|release| &release.version)
+            .filter(|version| **version < newest && self.constraint.allows(version));
+        let Some(usable) = older.find(|version| self.why_unusable(version, platforms).is_none()) else {
+            return self.packages(newest, platforms);
+        };
+        let message = format!("{} {newest} {why}, so {usable} was taken", self.facts.short(&self.address));
+        let help =
+            format!("add `!= {newest}` to the constraint: `init` tries the newest unless a lock file says otherwise");
+        let warning = Some(Finding::new(Rule::LeftBehind, self.at.clone(), message, help));
+        Ok(Selected { warning, ..self.packages(usable.clone(), platforms)? })
+    }
+
+    /// Why a listed release cannot be installed, as the words that follow its name. Its packages are asked for.
+    pub fn why_unusable(&self, version: &Version, platforms: &[Platform]) -> Option<String> {
+        let requests: Vec<_> = platforms.iter().map(|platform| self.request(version, platform)).collect();
+        if requests.iter().any(|request| request.local.is_some()) {
+            return None;
+        }
+        let release = self.facts.release(&self.address, version);
+        if let Some(release) = release.filter(|release| !release.can_run()) {
+            return Some(speaks_only(&release.protocols));
+        }
+        requests.iter().find_map(|request| match self.package(request)?.err()? {
+            PackageError::UnusableProtocol(protocols) => Some(speaks_only(&protocols)),
+            PackageError::Gone(file) => Some(format!("is listed, but its {file} is gone")),
+            _ => None,
+        })
     }
 
     pub fn request(&self, version: &Version, platform: &Platform) -> PackageRequest {
@@ -162,7 +170,7 @@ impl<'a> Required<'a> {
             }
             match self.package(&request) {
                 Some(Ok(package)) => packages.push((request.id, package)),
-                Some(Err(error)) => refusal.push(self.explain(&request, &error)),
+                Some(Err(error)) => refusal.push(self.explain_package(&request, &error)),
                 None => {}
             }
         }
@@ -184,7 +192,11 @@ impl<'a> Required<'a> {
                 }
             }
         }
-        if refusal.is_empty() { Ok(Selected { version, packages }) } else { Err(Unavailable::Refused(refusal)) }
+        if refusal.is_empty() {
+            Ok(Selected { version, packages, warning: None })
+        } else {
+            Err(Unavailable::Refused(refusal))
+        }
     }
 
     /// A lock file does not say which platform an `h1:` is of, so packages are tried one by one, `likely` ones first.
@@ -221,48 +233,4 @@ impl<'a> Required<'a> {
         }
         Ok(LockedPlatforms { found, unknown: open.len() })
     }
-
-    fn explain(&self, request: &PackageRequest, error: &PackageError) -> Finding {
-        let what = self.facts.describe(&request.id);
-        let host = &request.id.address.host;
-        let at = request
-            .local
-            .as_ref()
-            .map(|package| Location::whole(self.facts.tree.shown(&package.path)))
-            .or(self.at.clone());
-        match error {
-            PackageError::NotPublished => {
-                let help = "leave that --platform out, choose a version that has it, or supply a build with --plugin";
-                Finding::new(
-                    Rule::NoMatchingRelease,
-                    at,
-                    format!("there is no package of {what}: that platform is not published"),
-                    help,
-                )
-            }
-            PackageError::NotCached => {
-                Finding::new(Rule::PackageUnavailable, at, format!("{what} is not in the cache"), OFFLINE)
-            }
-            PackageError::Unavailable(failure) => Finding::new(
-                Rule::PackageUnavailable,
-                at,
-                format!("cannot get {what}: {host} {failure}"),
-                failure.help(host),
-            ),
-            PackageError::Rejected(why) => Finding::new(
-                Rule::BadPackage,
-                at,
-                format!("{what} was refused: {why}"),
-                "nothing of it was used; tell its publisher if this persists",
-            ),
-            PackageError::Disk(why) => Finding::new(
-                Rule::PackageUnavailable,
-                at,
-                format!("cannot read or store {what}: {why}"),
-                "free some space, or choose another --cache-dir",
-            ),
-        }
-    }
 }
-
-const OFFLINE: &str = "run once without --offline, or name a mirror with --from";

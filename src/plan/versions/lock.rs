@@ -38,7 +38,8 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Locks {
         let all = required::by_root(analysis, view);
         for required in all.iter().filter(|required| !required.is_state_only || required.locked().is_some()) {
             match required.select(options.upgrade, &options.platforms) {
-                Ok(selected) => {
+                Ok(mut selected) => {
+                    locks.findings.extend(selected.warning.take());
                     file.providers.insert(required.address.clone(), entry(required, selected));
                 }
                 Err(unavailable) => {
@@ -55,7 +56,7 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Locks {
     locks
 }
 
-pub fn entry(required: &Required, Selected { version, packages }: Selected) -> Locked {
+pub fn entry(required: &Required, Selected { version, packages, .. }: Selected) -> Locked {
     // With no `zh:`, a zip that lists directories would fail the engine's own lock file, so its other `h1:` is added.
     let fresh = packages.iter().flat_map(|(_, Package { hashes, signed, .. })| {
         signed.iter().chain([&hashes.h1]).chain(hashes.zip_h1.iter().filter(|_| signed.is_empty()))

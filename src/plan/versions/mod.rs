@@ -4,5 +4,6 @@ pub mod bump;
 pub mod install;
 pub mod keep;
 pub mod lock;
+pub mod refusals;
 pub mod required;
 pub mod selection;
