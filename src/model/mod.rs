@@ -11,10 +11,15 @@ pub mod hash;
 pub mod host;
 pub mod location;
 pub mod lookup;
+pub mod module_address;
+pub mod module_constraint;
+pub mod module_fetch;
+pub mod module_source;
 pub mod on_demand;
 pub mod package;
 pub mod platform;
 pub mod rule;
+pub mod source_url;
 pub mod version;
 pub mod words;
 
