@@ -43,6 +43,11 @@ impl Cache {
         self.dir.as_ref().is_some_and(|dir| dir.is_dir())
     }
 
+    /// No host's name has an underscore at its start.
+    pub fn modules_dir(&self) -> Option<PathBuf> {
+        Some(self.dir.as_ref()?.join("_modules"))
+    }
+
     pub fn path(&self, address: &Address, name: &str) -> Option<PathBuf> {
         let host = address.host.as_str().replace(':', "_");
         Some(self.dir.as_ref()?.join(host).join(address.namespace.as_str()).join(address.kind.as_str()).join(name))

@@ -9,6 +9,7 @@ use super::{
     credentials, http,
     http::{Http, Login},
     memo::Memo,
+    modules::store::Store,
     protocol,
 };
 use crate::{
@@ -30,6 +31,11 @@ impl Discovery {
     pub(super) fn providers(&self) -> Result<Option<Url>, Failure> {
         self.services.providers.as_ref().map(|url| http::resolve(&self.from, url)).transpose()
     }
+
+    /// `None` if the host has no module registry.
+    pub(super) fn modules(&self) -> Result<Option<Url>, Failure> {
+        self.services.modules.as_ref().map(|url| http::resolve(&self.from, url)).transpose()
+    }
 }
 
 /// A checksum list or a signature, which all the platforms of a release share. `None` is a 404.
@@ -43,14 +49,17 @@ pub struct Registry {
     pub(super) config: CliConfig,
     discoveries: Memo<Host, Result<Discovery, Failure>>,
     pub(super) documents: Memo<Url, Document>,
+    pub(super) modules: Store,
 }
 
 impl Registry {
     pub fn new(engine: Engine, config: CliConfig, cache_dir: Option<PathBuf>, offline: bool) -> Self {
+        let cache = Cache::new(cache_dir);
         Self {
             engine,
             http: (!offline).then(Http::from_environment),
-            cache: Cache::new(cache_dir),
+            modules: Store::new(cache.modules_dir()),
+            cache,
             config,
             discoveries: Memo::new(),
             documents: Memo::new(),

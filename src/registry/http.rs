@@ -43,6 +43,8 @@ pub struct Reply {
     /// After redirects.
     pub url: Url,
     pub body: Vec<u8>,
+    /// The `X-Terraform-Get` header.
+    pub module_location: Option<String>,
 }
 
 /// Why one attempt failed, and whether another may do better.
@@ -153,12 +155,14 @@ impl Http {
 
     fn fetch_once(&self, url: &Url, login: Option<&Login>) -> Result<Option<Reply>, Attempt> {
         let Some(mut response) = self.open(url, login, &Wait::Document)? else { return Ok(None) };
+        let header = response.headers().get("x-terraform-get").filter(|header| !header.is_empty());
+        let module_location = header.map(|header| String::from_utf8_lossy(header.as_bytes()).into_owned());
         // The client's time-out is per read, which a trickle would never reach.
         let deadline = Instant::now() + self.documents.timeout * 2;
         let (mut body, mut chunk) = (Vec::new(), [0; 16 << 10]);
         loop {
             match response.read(&mut chunk).map_err(|error| Attempt::cut_off(&error))? {
-                0 => return Ok(Some(Reply { url: response.url().clone(), body })),
+                0 => return Ok(Some(Reply { url: response.url().clone(), body, module_location })),
                 _ if Instant::now() > deadline => return Err(too_slow().into()),
                 _ if body.len() as u64 > MAX_REPLY => {
                     return Err(Failure::Broken("its reply is larger than the limit of 32 MiB".to_owned()).into());
@@ -178,6 +182,7 @@ impl Http {
             let broken = |what: String| Failure::Broken(what);
             match (response.status().as_u16(), header(LOCATION)) {
                 (200, _) => return Ok(Some(response)),
+                (204, _) if matches!(wait, Wait::Document) => return Ok(Some(response)),
                 (206 | 416, _) if is_partial => return Ok(Some(response)),
                 (404 | 410, _) => return Ok(None),
                 (301..=303 | 307 | 308, Some(location)) => {

@@ -8,6 +8,7 @@ mod credentials;
 mod download;
 mod http;
 mod memo;
+mod modules;
 mod netrc;
 mod network_mirror;
 mod offer;

@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    demo = { source = "acme/demo", version = "< 2.0" }
+  }
+}
