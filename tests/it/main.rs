@@ -11,6 +11,7 @@ mod habits;
 mod lock;
 mod migration;
 mod mirror;
+mod module_fixtures;
 mod outside;
 mod plugins;
 mod properties;

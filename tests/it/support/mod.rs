@@ -1,5 +1,6 @@
 pub mod engines;
 pub mod registry;
+pub mod repository;
 pub mod s3;
 mod sandbox;
 pub mod server;

@@ -1,4 +1,4 @@
-//! A provider registry on loopback, with real signed packages.
+//! A registry of providers and modules on loopback, with real signed packages.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -89,7 +89,10 @@ impl Registry {
             }
         });
         let registry = Self { server, content };
-        registry.document("/.well-known/terraform.json", json!({"providers.v1": "/v1/providers/"}));
+        registry.document(
+            "/.well-known/terraform.json",
+            json!({"providers.v1": "/v1/providers/", "modules.v1": "/v1/modules/"}),
+        );
         registry
     }
 
@@ -101,12 +104,9 @@ impl Registry {
     }
 
     pub fn stand_in(&self, sandbox: &Sandbox) {
-        let block = |host| {
-            format!(
-                "host \"{host}\" {{\n  services = {{ \"providers.v1\" = \"{}/v1/providers/\" }}\n}}\n",
-                self.server.url()
-            )
-        };
+        let url = self.server.url();
+        let services = format!("\"providers.v1\" = \"{url}/v1/providers/\", \"modules.v1\" = \"{url}/v1/modules/\"");
+        let block = |host| format!("host \"{host}\" {{\n  services = {{ {services} }}\n}}\n");
         sandbox.write("../home/.terraformrc", ["registry.terraform.io", "registry.opentofu.org"].map(block).concat());
     }
 
@@ -209,6 +209,25 @@ impl Registry {
                 reply["packages"] = Value::Object(PLATFORMS.map(listed).into_iter().collect())
             });
         }
+    }
+
+    /// Publishes these files as a version of `NAMESPACE/NAME/SYSTEM`, in a zip under `/files/`.
+    pub fn publish_module(&self, source: &str, version: &str, files: &[(&str, &str)]) {
+        let path = format!("/files/{source}/{version}.zip");
+        let files: Vec<_> = files.iter().map(|(name, text)| (*name, text.as_bytes())).collect();
+        self.respond(&path, [Response::bytes(zip(&files))]);
+        self.publish_module_at(source, version, &path);
+    }
+
+    /// Lists a version of a module whose code is at `location`, such as a `Repository`'s source.
+    pub fn publish_module_at(&self, source: &str, version: &str, location: &str) {
+        let download = Response::status(204).header("X-Terraform-Get", location);
+        self.respond(&format!("/v1/modules/{source}/{version}/download"), [download]);
+        self.edit(&format!("/v1/modules/{source}/versions"), |document| {
+            let mut versions = document["modules"][0]["versions"].as_array().cloned().unwrap_or_default();
+            versions.push(json!({"version": version}));
+            *document = json!({"modules": [{"versions": versions}]});
+        });
     }
 
     /// How many zips were asked for since the last call.
