@@ -67,10 +67,9 @@ pub fn cleaned(path: &str) -> Vec<&str> {
 
 /// Whether joining `part` to a directory names an entry of it on this system, and climbs on none.
 pub fn is_plain_name(part: &str) -> bool {
-    Path::new(part).file_name().is_some_and(|name| name == part)
-        && !part.split('\\').any(|piece| piece == "..")
-        && !part.contains('\0')
-        && !(cfg!(windows) && part.contains(':'))
+    let forbidden: &[char] = if cfg!(windows) { &['\0', ':'] } else { &['\0'] };
+    let climbs = part.split('\\').any(|piece| piece == "..");
+    Path::new(part).file_name().is_some_and(|name| name == part) && !climbs && !part.contains(forbidden)
 }
 
 /// What follows `//` in a source: a directory in the package, which may hold `*`. Empty for the top.

@@ -5,7 +5,7 @@ use std::{env, fs, os::unix::fs::PermissionsExt, process::Command};
 use super::world::{World, files_in, get, main_tf, write};
 use crate::model::{
     lookup::Failure,
-    module_fetch::{Missing, ModuleError, Server},
+    module_fetch::{Limit, Missing, ModuleError, Server},
 };
 
 #[test]
@@ -176,4 +176,33 @@ fn git_is_needed_only_for_what_is_not_cached() {
     }
     assert_eq!(get(&world.online(), &world.repository()), Err(ModuleError::GitMissing));
     assert_eq!(get(&world.offline(), &world.repository()), Err(ModuleError::NotCached));
+}
+
+#[test]
+fn a_repository_with_sha_256_ids_is_read() {
+    let world = World::new();
+    fs::create_dir(world.path("repo")).unwrap();
+    world.git("init -q -b main --object-format=sha256");
+    let commit = world.commit(&[("main.tf", "# 1")]);
+    assert_eq!(get(&world.online(), &world.repository()).unwrap().commit, Some(commit));
+}
+
+#[test]
+fn a_small_repository_that_lists_a_billion_files_is_refused() {
+    let world = World::new();
+    world.commit(&[("main.tf", "")]);
+    let mut tree = world.git("rev-parse HEAD^{tree}");
+    for _ in 0..9 {
+        let entries: String = (0..10).map(|index| format!("040000 tree {tree}\t{index:0100}\n")).collect();
+        fs::write(world.path("entries"), entries).unwrap();
+        let mut mktree = Command::new("git");
+        mktree
+            .arg("mktree")
+            .env("GIT_DIR", world.path("repo/.git"))
+            .stdin(fs::File::open(world.path("entries")).unwrap());
+        tree = String::from_utf8(mktree.output().unwrap().stdout).unwrap().trim().to_owned();
+    }
+    world.git(&format!("tag wide {}", world.git(&format!("commit-tree -m x {tree}"))));
+    let result = get(&world.online(), &format!("{}?ref=wide", world.repository()));
+    assert_eq!(result, Err(ModuleError::PastLimit(Limit::Entries)));
 }
