@@ -13,6 +13,7 @@ mod layers;
 mod lock;
 mod migration;
 mod mirror;
+mod module_fixtures;
 mod outside;
 mod plugins;
 mod properties;
