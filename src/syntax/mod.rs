@@ -6,6 +6,7 @@ pub mod config;
 pub mod engine_output;
 pub mod entry_edits;
 pub mod error;
+pub mod eval;
 pub mod hcl;
 pub mod ignore;
 pub mod lock_file;

@@ -1,0 +1,118 @@
+//! The arguments and the wanted blocks of a file, native or JSON, with no expression parsed yet.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    expression::Expression,
+    json::Json,
+    place::{File, Place},
+};
+use crate::{
+    model::edit::Span,
+    syntax::{
+        error::SyntaxError,
+        hcl::{
+            document,
+            document::Document,
+            node::{Dialect, Item},
+        },
+    },
+};
+
+/// The top-level blocks to keep, each with its number of labels, 0 or 1. JSON does not show either.
+pub type Schema = [(&'static str, usize)];
+
+pub struct Argument {
+    pub key: Span,
+    pub value: Expression,
+}
+
+pub struct Block {
+    pub kind: &'static str,
+    /// Empty if it has none.
+    pub label: String,
+    /// Its first word, or in JSON its label.
+    pub place: Place,
+    pub arguments: BTreeMap<String, Argument>,
+}
+
+impl Block {
+    pub fn get(&self, name: &str) -> Option<&Expression> {
+        self.arguments.get(name).map(|argument| &argument.value)
+    }
+}
+
+#[derive(Default)]
+pub struct Body {
+    pub arguments: BTreeMap<String, Argument>,
+    pub blocks: Vec<Block>,
+}
+
+impl Body {
+    pub fn parse(file: &Arc<File>, schema: &Schema) -> Result<Self, SyntaxError> {
+        let document = Document::parse(file.text(), file.dialect())?;
+        if file.dialect() == Dialect::Json {
+            return Ok(from_json(file, &document, schema));
+        }
+        let arguments = |body: document::Body| {
+            let found = body.filter(|element| !element.node.is_block);
+            found
+                .map(|element| argument(file, &document, Item { key: element.node.key, value: element.node.value }))
+                .collect()
+        };
+        let block = |element: document::Element| {
+            let name = element.name();
+            let &(kind, _) = schema.iter().find(|(kind, _)| *kind == name)?;
+            let label = element.label(0).unwrap_or_default().into_owned();
+            Some(Block { kind, label, place: file.place(element.node.key), arguments: arguments(element.body) })
+        };
+        let blocks = document.root().filter(|element| element.node.is_block).filter_map(block).collect();
+        Ok(Self { arguments: arguments(document.root()), blocks })
+    }
+
+    pub fn blocks(&self, kind: &str) -> impl DoubleEndedIterator<Item = &Block> {
+        self.blocks.iter().filter(move |block| block.kind == kind)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Expression> {
+        self.arguments.get(name).map(|argument| &argument.value)
+    }
+}
+
+fn argument(file: &Arc<File>, document: &Document, item: Item) -> (String, Argument) {
+    (document.word(item.key).into_owned(), Argument { key: item.key, value: Expression::new(file, item.value) })
+}
+
+fn from_json(file: &Arc<File>, document: &Document, schema: &Schema) -> Body {
+    // Any level of a block may be an object or an array of objects.
+    let objects = |span: Span| -> Vec<Vec<Item>> {
+        let spans = match Json::at(file.text(), span) {
+            Some(Json::Object(items)) => return vec![items],
+            Some(Json::Array(elements)) => elements,
+            _ => Vec::new(),
+        };
+        spans.into_iter().filter_map(|span| document.items(span)).collect()
+    };
+    let is_no_comment = |item: &Item| document.word(item.key) != "//";
+    let is_object = |item: &Item| matches!(file.text()[item.value.start], b'{' | b'[');
+    let mut body = Body::default();
+    for item in objects(file.whole()).into_iter().flatten().filter(is_no_comment) {
+        let name = document.word(item.key);
+        let Some(&(kind, labels)) = schema.iter().find(|(kind, _)| *kind == name).filter(|_| is_object(&item)) else {
+            body.arguments.extend([argument(file, document, item)]);
+            continue;
+        };
+        let inside: Vec<_> = objects(item.value).into_iter().flatten().filter(is_no_comment).collect();
+        // A label may be optional, and then the block's own arguments come first.
+        let is_labelled = labels > 0 && inside.iter().all(is_object);
+        for head in if is_labelled { inside } else { vec![item] } {
+            let label = if is_labelled { document.word(head.key).into_owned() } else { String::new() };
+            for items in objects(head.value) {
+                let arguments = items.into_iter().filter(is_no_comment).map(|item| argument(file, document, item));
+                let place = file.place(head.key);
+                body.blocks.push(Block { kind, label: label.clone(), place, arguments: arguments.collect() });
+            }
+        }
+    }
+    body
+}

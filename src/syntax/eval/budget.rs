@@ -1,0 +1,57 @@
+//! The limits on depth and work, which bound the time and memory that hostile input can take.
+
+use std::cell::Cell;
+
+use super::blame::{Cause, Fault};
+
+/// Work is counted in bytes made or read.
+const MAX_WORK: usize = 128 << 20;
+
+/// What one step, or one element of a collection, counts for.
+pub const STEP: usize = 128;
+
+/// Expressions inside each other, also by way of locals, variables and files.
+const MAX_DEPTH: usize = 512;
+
+/// The longest expression that is parsed, and the longest file that a function reads.
+pub const MAX_SOURCE: usize = 4 << 20;
+
+/// The most stack that one step takes in a debug build, with the scanner or a walk over a value below it.
+const STACK_PER_STEP: usize = 768 << 10;
+
+/// What is left for one job, such as a root with all its modules.
+pub struct Budget {
+    work: Cell<usize>,
+    depth: Cell<usize>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { work: Cell::new(MAX_WORK), depth: Cell::new(0) }
+    }
+}
+
+impl Budget {
+    pub fn spend(&self, work: usize) -> Result<(), Fault> {
+        let left = self.work.get().checked_sub(work);
+        self.work.set(left.unwrap_or(0));
+        left.map(drop).ok_or_else(|| Fault::new(Cause::Limit, "evaluating it takes more work than the limit allows"))
+    }
+
+    pub fn spend_steps(&self, steps: usize) -> Result<(), Fault> {
+        self.spend(steps.saturating_mul(STEP))
+    }
+
+    /// Takes one step, a level deeper, on a stack that has room for it.
+    pub fn step<T>(&self, step: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+        self.spend(STEP)?;
+        let depth = self.depth.get();
+        if depth == MAX_DEPTH {
+            return Err(Fault::new(Cause::Limit, "it nests more than 512 levels deep, with what it refers to"));
+        }
+        self.depth.set(depth + 1);
+        let result = stacker::maybe_grow(STACK_PER_STEP, 4 * STACK_PER_STEP, step);
+        self.depth.set(depth);
+        result
+    }
+}

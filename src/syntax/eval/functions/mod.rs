@@ -1,0 +1,13 @@
+//! The common functions that need nothing but their arguments.
+
+mod arguments;
+mod collections;
+mod encoding;
+mod format;
+mod patterns;
+mod strings;
+mod table;
+mod yaml;
+
+pub use arguments::Arguments;
+pub use table::call;
