@@ -41,6 +41,10 @@ pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {
 }
 
 fn replace(change: &Change) -> io::Result<()> {
+    // The path had no link in it when it was read.
+    if Disk.real_once_made(change.file.path()) != change.file.path() || Disk.is_link(change.file.path()) {
+        return Err(io::Error::other("it is reached through a link now"));
+    }
     let slot = Slot::claim(change.file.path());
     match Disk.read_optional(change.file.path())? {
         now if now == change.before => slot.write(&change.after),

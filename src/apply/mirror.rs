@@ -13,7 +13,6 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     model::{
-        address::Address,
         package::{Form, Hashes, Package, PackageId},
         version::Version,
     },
@@ -101,6 +100,9 @@ impl<'a> Builder<'a> {
             Err(_) => Action::Added,
             Ok(_) => self.judge_existing(id, package, &target, form)?,
         };
+        if action != Action::Kept && !self.is_inside(&target) {
+            return Err(io::Error::other("a link leads from there out of the mirror"));
+        }
         if action != Action::Kept && !self.dry_run {
             let slot = atomic::prepare(&target)?;
             match form {
@@ -145,7 +147,9 @@ impl<'a> Builder<'a> {
         leaving: &BTreeSet<&PackageId>,
     ) -> Result<(), (PathBuf, io::Error)> {
         let mirror = Mirror::read(&Disk, self.dir);
-        for (address, dir) in mirror.providers.iter().filter(|_| !self.dry_run) {
+        for (address, dir) in
+            mirror.providers.iter().filter(|(_, dir)| !self.dry_run && self.is_inside(&dir.join(INDEX)))
+        {
             if self.layout == Layout::Packed || dir.join(INDEX).exists() {
                 let zips = mirror.packages.iter().filter(|(id, form, _)| id.address == *address && *form == Form::Zip);
                 let zips: Vec<_> = zips.map(|(id, _, path)| (id, path.as_path(), leaving.contains(id))).collect();
@@ -155,14 +159,18 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// The packages of every version that is not `needed`. Other platforms of a needed version stay.
-    pub fn surplus(&self, needed: &BTreeSet<(&Address, &Version)>) -> Vec<(PackageId, Form, PathBuf)> {
+    /// The packages that `is_unneeded` picks.
+    pub fn surplus(&self, is_unneeded: impl Fn(&PackageId) -> bool) -> Vec<(PackageId, Form, PathBuf)> {
         let mut packages = Mirror::read(&Disk, self.dir).packages;
-        // A directory above the package that is a link leads out of the mirror.
-        let is_inside =
-            |path: &Path| path.ancestors().skip(1).take_while(|dir| *dir != self.dir).all(|dir| !dir.is_symlink());
-        packages.retain(|(id, _, path)| !needed.contains(&(&id.address, &id.version)) && is_inside(path));
+        // What a link leads to may be needed under another name.
+        let is_linked = |path: &Path| path.ancestors().skip(1).take_while(|dir| *dir != self.dir).any(Path::is_symlink);
+        packages.retain(|(id, _, path)| is_unneeded(id) && !is_linked(path));
         packages
+    }
+
+    /// Whether the directory that holds `path` is in the mirror, past any links.
+    fn is_inside(&self, path: &Path) -> bool {
+        Disk.real_once_made(path.parent().unwrap_or(path)).starts_with(Disk.real_once_made(self.dir))
     }
 
     pub fn remove(&self, path: &Path) -> io::Result<()> {

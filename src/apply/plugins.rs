@@ -30,14 +30,17 @@ pub fn place_plugins(placements: &mut Vec<Placement>, tree: &Tree) -> Vec<Findin
                 "run again once the cause is gone",
             )
         };
-        place_plugin(placement).map_err(|cause| findings.push(report(cause))).is_ok()
+        place_plugin(placement, tree).map_err(|cause| findings.push(report(cause))).is_ok()
     });
     findings
 }
 
-fn place_plugin(placement: &Placement) -> io::Result<()> {
+fn place_plugin(placement: &Placement, tree: &Tree) -> io::Result<()> {
     let Placement { id, from, mirror } = placement;
     let target = id.unpacked_in(mirror);
+    if tree.is_inside(&target) && !tree.is_inside(&Disk.real_once_made(&target)) {
+        return Err(io::Error::other("a link leads from there out of PATH and its repository"));
+    }
     let slot = atomic::prepare(&target)?;
     match Disk.children(&target).iter().any(|(name, _)| is_executable_name(name, &id.address.kind)) {
         true => Ok(()),

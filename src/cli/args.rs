@@ -10,6 +10,7 @@ use crate::{
         engine::Engine,
         host::Host,
         platform::Platform,
+        rule::Severity,
         version::Version,
     },
     workflow::settings::Plugin,
@@ -23,7 +24,7 @@ pub struct Common {
           default_missing_value = "true", value_parser = BoolishValueParser::new(), value_name = "BOOL",
           hide_possible_values = true)]
     pub offline: Option<bool>,
-    /// The program that runs the code [default: terraform, or tofu where the tree shows it]
+    /// The program that runs the code [default: what each root shows, else terraform]
     #[arg(long, global = true, env = "PROVUP_ENGINE")]
     pub engine: Option<Engine>,
     /// Skip what matches this .gitignore-style pattern; repeatable, and also in PROVUP_EXCLUDE
@@ -32,6 +33,14 @@ pub struct Common {
     /// The source of a local name that has none; repeatable, and also in PROVUP_MAP
     #[arg(long, global = true, value_name = "NAME=SOURCE")]
     pub map: Vec<Mapping>,
+    /// Fetch the remote modules that the code calls [default: true]
+    #[arg(long, global = true, env = "PROVUP_FETCH_MODULES", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_parser = BoolishValueParser::new(), value_name = "BOOL",
+          hide_possible_values = true)]
+    pub fetch_modules: Option<bool>,
+    /// Where in a root its test files are [default: tests]
+    #[arg(long, global = true, env = "PROVUP_TEST_DIRECTORY", value_name = "DIR")]
+    pub test_directory: Option<String>,
     /// Where to keep registry answers and packages
     #[arg(long, global = true, env = "PROVUP_CACHE_DIR", value_name = "DIR")]
     pub cache_dir: Option<PathBuf>,
@@ -67,6 +76,13 @@ pub struct Output {
     /// How to print the result
     #[arg(long, env = "PROVUP_FORMAT", default_value = "text")]
     pub format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct FailOn {
+    /// The lowest severity that makes the exit status 1
+    #[arg(long, default_value = "error", value_name = "SEVERITY")]
+    pub fail_on: Severity,
 }
 
 #[derive(clap::Args)]
@@ -180,7 +196,10 @@ impl FromStr for LocalNamespace {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (host, namespace) = text.split_once('/').ok_or("expected HOST/NAMESPACE, such as example.com/acme")?;
-        match host.parse::<Host>().map_err(AddressError::from).and_then(|host| Ok(Self(host, Name::folded(namespace)?)))
+        match host
+            .parse::<Host>()
+            .map_err(AddressError::from)
+            .and_then(|host| Ok(Self(host, Name::private_namespace(namespace)?)))
         {
             Ok(Self(host, _)) if host.is_public() => {
                 Err("anyone could publish there: use a host of your own, which need not exist".to_owned())

@@ -1,7 +1,7 @@
 //! `provup bump`.
 
 use super::{
-    args::{Format, Output, PackageOptions, Paths, Platforms, selectable},
+    args::{FailOn, Format, Output, PackageOptions, Paths, Platforms, selectable},
     error::Result,
     session::Session,
 };
@@ -42,6 +42,8 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
+    fail_on: FailOn,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     packages: PackageOptions,
@@ -49,6 +51,7 @@ pub struct Args {
 
 pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     session.add_packages(&args.packages);
+    session.add_fail_on(&args.fail_on);
     let options = bump::Options {
         filter: ProviderFilter(args.provider.clone()),
         to: args.to.clone(),
@@ -56,8 +59,8 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         platforms: session.platforms(&args.platforms),
     };
     let console = session.console;
-    let estate = workflow::bump::load(&session.settings, console)?;
-    let (bump, Conclusion { findings, status }) = workflow::bump::run(&estate, &options, args.dry_run)?;
+    let estate = session.load(workflow::bump::REACH)?;
+    let (bump, Conclusion { findings, status, incomplete }) = workflow::bump::run(&estate, &options, args.dry_run)?;
 
     if args.output.format == Format::Json {
         console.print(&json::document(report::bump::json(&estate.tree, &bump), &findings));
@@ -66,6 +69,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         console.section(|page| {
             report::bump::text(page, &estate.tree, &bump, args.dry_run);
             report::findings::write(page, &findings);
+            report::findings::count_incomplete(page, incomplete);
         });
     }
     Ok(status)

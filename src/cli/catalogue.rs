@@ -26,7 +26,7 @@ pub enum Command {
 
 pub fn run(session: Session, Command::Verify(output): &Command) -> Result<Status> {
     let console = session.console;
-    let (Audited { host, rows }, Conclusion { findings, status }) =
+    let (Audited { host, rows }, Conclusion { findings, status, .. }) =
         workflow::catalogue::verify(&session.settings, console)?;
     match output.format {
         Format::Json => console.print(&json::document(serde_json::json!({ "rows": rows }), &findings)),

@@ -7,11 +7,12 @@ use super::{
 };
 use crate::{
     model::rule::Severity,
+    os::file_system::Disk,
     plan::{check, check::Lag},
     report,
     report::{annotations, excerpt::Excerpts, json},
     workflow,
-    workflow::conclude::Status,
+    workflow::{conclude::Status, load::Reach},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -54,7 +55,7 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
         allowed_sources: file.allowed_sources.clone(),
     };
     let fail_on = args.fail_on.or(file.fail_on).unwrap_or(Severity::Error);
-    let estate = session.load()?;
+    let estate = session.load(Reach::USUAL)?;
     let (report, status) = workflow::check::run(&estate, &options, fail_on);
 
     let console = session.console;
@@ -64,7 +65,12 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
         Format::Text => console
             .section(|page| report::check::text(page, tree, &report, fail_on, &Excerpts::of_every_finding(&tree.cwd))),
         Format::Json => console.print(&json::document(report::check::json(tree, &report), &report.findings)),
-        Format::Sarif => console.print(&annotations::sarif(&report.findings, note, status != Status::CouldNotRun)),
+        Format::Sarif => console.print(&annotations::sarif(
+            &report.findings,
+            &|path| tree.file_for(&Disk, path),
+            note,
+            status != Status::CouldNotRun,
+        )),
         Format::Github => console.print(annotations::github(&report.findings, note).as_bytes()),
         Format::Markdown => console.print(report::check::markdown(tree, &report).as_bytes()),
     }

@@ -42,6 +42,10 @@ pub struct FileSettings {
     pub offline: Option<bool>,
     pub cache_dir: Option<PathBuf>,
     pub exclude: Vec<String>,
+    pub libraries: Vec<String>,
+    pub plugin_dirs: Vec<PathBuf>,
+    pub fetch_modules: Option<bool>,
+    pub test_directory: Option<String>,
     pub map: BTreeMap<Name, FullSource>,
     pub platforms: Vec<Platform>,
     pub local_namespace: Option<LocalNamespace>,
@@ -85,6 +89,11 @@ impl ConfigFile {
                 format!("add {name} = \"{source}\" under [map] by hand"),
             )
         };
+        let real = Disk.real_once_made(&self.file);
+        let top = Disk.real_once_made(Disk.repository_around(self.dir()).unwrap_or(self.dir()));
+        if !real.starts_with(top) {
+            return Err(by_hand("it is a link that leads out of its repository".to_owned()));
+        }
         let before = Disk.read_optional(&self.file).map_err(|cause| by_hand(cause.to_string()))?;
         let mut after = before.clone().unwrap_or_default();
         let newline = layout::newline_at(&after, 0);
@@ -100,13 +109,7 @@ impl ConfigFile {
         if !parse(&after, &path).is_ok_and(|settings| settings.map.contains_key(name)) {
             return Err(by_hand("its `map` is not a plain table".to_owned()));
         }
-        Ok(Change {
-            file: FileId::new(&dunce::canonicalize(&self.file).unwrap_or(self.file.clone())),
-            path,
-            before,
-            after,
-            follows: Vec::new(),
-        })
+        Ok(Change { file: FileId::new(&real), path, before, after, follows: Vec::new() })
     }
 }
 

@@ -34,7 +34,9 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
         Cause::Load(LoadError::NoModules(_)) => {
             "a module is a directory with .tf files; hidden, git-ignored and excluded directories are skipped"
         }
-        Cause::CliConfig(_) => "mend that file, or name another in TF_CLI_CONFIG_FILE",
+        Cause::CliConfig(_) | Cause::Load(LoadError::CliConfig(_)) => {
+            "mend that file, or name another in TF_CLI_CONFIG_FILE"
+        }
         Cause::CannotOpen { named, .. } | Cause::CannotRunEngine { named, .. } => match named {
             Named::Plugin => "check --plugin",
             Named::PluginDir => "check --plugin-dir",

@@ -1,7 +1,7 @@
 //! `provup lock`.
 
 use super::{
-    args::{Format, Output, PackageOptions, Paths, Platforms},
+    args::{FailOn, Format, Output, PackageOptions, Paths, Platforms},
     error::Result,
     session::Session,
 };
@@ -10,7 +10,10 @@ use crate::{
     report,
     report::json,
     workflow,
-    workflow::conclude::{Conclusion, Status},
+    workflow::{
+        conclude::{Conclusion, Status},
+        load::Reach,
+    },
 };
 
 /// Write .terraform.lock.hcl for every root, for several platforms
@@ -27,9 +30,14 @@ pub struct Args {
     /// Take the newest version that the constraints allow, not the locked one
     #[arg(long)]
     upgrade: bool,
+    /// Drop the entries that the code does not need, even where a remote state may
+    #[arg(long)]
+    prune: bool,
     /// Show a diff and write no lock file
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    fail_on: FailOn,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -38,9 +46,14 @@ pub struct Args {
 
 pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     session.add_packages(&args.packages);
-    let options = lock::Options { platforms: session.platforms_or_current(&args.platforms), upgrade: args.upgrade };
-    let estate = session.load()?;
-    let (locks, Conclusion { findings, status }) = workflow::lock::run(&estate, &options, args.dry_run);
+    session.add_fail_on(&args.fail_on);
+    let options = lock::Options {
+        platforms: session.platforms_or_current(&args.platforms),
+        upgrade: args.upgrade,
+        prune: args.prune,
+    };
+    let estate = session.load(Reach::USUAL)?;
+    let (locks, Conclusion { findings, status, incomplete }) = workflow::lock::run(&estate, &options, args.dry_run);
 
     let console = session.console;
     if args.output.format == Format::Json {
@@ -53,6 +66,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         console.section(|page| {
             report::lock::text(page, &estate.tree, &locks, &options.platforms, args.dry_run);
             report::findings::write(page, &findings);
+            report::findings::count_incomplete(page, incomplete);
         });
     }
     Ok(status)

@@ -3,13 +3,14 @@
 use std::{path::PathBuf, str::FromStr};
 
 use super::{
-    args::{Format, FullSource, Output, PackageOptions, Paths, Platforms},
+    args::{FailOn, Format, FullSource, Output, PackageOptions, Paths, Platforms},
     error::Result,
     session::Session,
 };
 use crate::{
     apply::mirror::Layout,
     model::constraint::Constraint,
+    report,
     report::json,
     workflow,
     workflow::{
@@ -46,12 +47,14 @@ pub struct BuildArgs {
     /// How packages are stored
     #[arg(long, default_value = "packed")]
     layout: Layout,
-    /// Remove the packages of versions that no root needs
+    /// Remove the packages that no root in the repository needs
     #[arg(long)]
     prune: bool,
     /// Say what would change and leave the mirror alone; packages are still fetched into the cache
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    fail_on: FailOn,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -69,6 +72,8 @@ pub struct VerifyArgs {
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     platforms: Platforms,
+    #[command(flatten)]
+    fail_on: FailOn,
     #[command(flatten)]
     output: Output,
 }
@@ -92,6 +97,7 @@ impl FromStr for Wanted {
 
 pub fn build(mut session: Session, args: &BuildArgs) -> Result<Status> {
     session.add_packages(&args.packages);
+    session.add_fail_on(&args.fail_on);
     let build = Build {
         dir: &args.dir,
         platforms: session.platforms_or_current(&args.platforms),
@@ -106,24 +112,29 @@ pub fn build(mut session: Session, args: &BuildArgs) -> Result<Status> {
     };
     let console = session.console;
     let estate = workflow::mirror::load(&session.settings, console, &build)?;
-    let (built, Conclusion { findings, status }) = workflow::mirror::build(&estate, &build)?;
+    let (built, Conclusion { findings, status, incomplete }) = workflow::mirror::build(&estate, &build)?;
     match args.output.format {
         Format::Json => console.print(&json::document(built.json(), &findings)),
-        Format::Text => {
-            console.section(|page| built.text(page, &args.dir, estate.tree.engine, args.dry_run, &findings))
-        }
+        Format::Text => console.section(|page| {
+            built.text(page, &args.dir, estate.tree.engine, args.dry_run, &findings);
+            report::findings::count_incomplete(page, incomplete);
+        }),
     }
     Ok(status)
 }
 
-pub fn verify(session: Session, args: &VerifyArgs) -> Result<Status> {
+pub fn verify(mut session: Session, args: &VerifyArgs) -> Result<Status> {
+    session.add_fail_on(&args.fail_on);
     let console = session.console;
     let platforms = session.platforms_or_current(&args.platforms);
-    let (verified, Conclusion { findings, status }) =
+    let (verified, Conclusion { findings, status, incomplete }) =
         workflow::mirror::verify(&session.settings, console, &args.dir, &platforms)?;
     match args.output.format {
         Format::Json => console.print(&json::document(verified.json(), &findings)),
-        Format::Text => console.section(|page| verified.text(page, &args.dir, &findings)),
+        Format::Text => console.section(|page| {
+            verified.text(page, &args.dir, &findings);
+            report::findings::count_incomplete(page, incomplete);
+        }),
     }
     Ok(status)
 }

@@ -12,7 +12,10 @@ use crate::{
     report,
     report::{json, restore::Restoration},
     workflow,
-    workflow::conclude::{Conclusion, Status},
+    workflow::{
+        conclude::{Conclusion, Status},
+        load::Reach,
+    },
 };
 
 /// Put back the states that a migration saved
@@ -55,7 +58,8 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         Format::Json => console.aside(|page| report::restore::proposal(page, pending)),
         Format::Text => console.section(|page| report::restore::proposal(page, pending)),
     };
-    let (restored, Conclusion { findings, status }) = workflow::restore::run(&session.load()?, &request, &show)?;
+    let (restored, Conclusion { findings, status, .. }) =
+        workflow::restore::run(&session.load(Reach::LOCAL)?, &request, &show)?;
     match args.output.format {
         Format::Json => console.print(&json::document(restored.json(), &findings)),
         Format::Text => console.section(|page| restored.text(page, args.dry_run, &findings)),

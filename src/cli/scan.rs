@@ -10,7 +10,10 @@ use crate::{
     report,
     report::json,
     workflow,
-    workflow::conclude::{Conclusion, Status},
+    workflow::{
+        conclude::{Conclusion, Status},
+        load::Reach,
+    },
 };
 
 /// Show roots, modules and providers, and the line that asks for each
@@ -30,14 +33,15 @@ pub struct Args {
 }
 
 pub fn run(session: Session, args: &Args) -> Result<Status> {
-    let estate = session.load()?;
-    let (analysis, Conclusion { findings, status }) = workflow::scan::run(&estate);
+    let estate = session.load(Reach::USUAL)?;
+    let (analysis, Conclusion { findings, status, incomplete }) = workflow::scan::run(&estate);
     let filter = ProviderFilter(args.provider.clone());
     match args.output.format {
         Format::Json => session.console.print(&json::document(json::scan(&analysis, &filter), &findings)),
         Format::Text => session.console.section(|page| {
             report::scan::write(page, &analysis, &filter);
             report::findings::write(page, &findings);
+            report::findings::count_incomplete(page, incomplete);
         }),
     }
     Ok(status)

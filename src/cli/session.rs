@@ -3,26 +3,31 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     env,
+    ffi::OsString,
     path::{Path, PathBuf},
 };
 
 use etcetera::BaseStrategy;
 
 use super::{
-    args::{Common, LocalNamespace, Mapping, Move, Moves, PackageOptions, Platforms},
+    args::{Common, FailOn, LocalNamespace, Mapping, Move, Moves, PackageOptions, Platforms},
     config_file::ConfigFile,
     console::Console,
     engine_args::EngineArgs,
     error::{Error, Result},
 };
 use crate::{
-    model::platform::Platform,
+    model::{
+        platform::Platform,
+        rule::{Rule, Severity},
+    },
     os::paths,
-    tree::Excludes,
+    tree::{Excludes, GivenVariables},
     workflow::{
         engines,
         error::Named,
         gather::Estate,
+        load::Reach,
         settings::{NamedPackages, Settings},
     },
 };
@@ -75,6 +80,14 @@ impl<'a> Session<'a> {
             })?;
         }
 
+        let mut libraries = Excludes::default();
+        libraries.add(config.dir(), &settings.libraries).map_err(|cause| {
+            Error::new(cause, "a pattern in `libraries` has the syntax of .gitignore, such as 'components/*'")
+        })?;
+        let variable = |(name, value): (OsString, OsString)| {
+            Some((name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(), value.into_string().ok()?))
+        };
+
         let cache_dir = (common.cache_dir.as_ref().map(|dir| cwd.join(dir)))
             .or_else(|| settings.cache_dir.as_ref().map(|dir| config.dir().join(dir)))
             .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("provup")));
@@ -83,6 +96,16 @@ impl<'a> Session<'a> {
             paths: paths.to_vec(),
             tops,
             excludes,
+            libraries,
+            fetch_modules: common.fetch_modules.or(settings.fetch_modules).unwrap_or(true),
+            test_dir: common.test_directory.clone().or(settings.test_directory.clone()).unwrap_or("tests".to_owned()),
+            variables: GivenVariables {
+                environment: env::vars_os().filter_map(variable).collect(),
+                ..GivenVariables::default()
+            },
+            mapped_now: common.map.iter().map(|Mapping(name, _)| name.clone()).collect(),
+            plugin_dirs: settings.plugin_dirs.iter().map(|dir| paths::joined(config.dir(), dir)).collect(),
+            unread_module_level: settings.rules.get(&Rule::ModuleNotDownloaded).copied(),
             engine: common.engine.or(settings.engine),
             offline: common.offline.or(settings.offline).unwrap_or(false),
             cache_dir,
@@ -109,6 +132,11 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// `fail-on` in the settings is for `check` alone, which takes it by itself.
+    pub fn add_fail_on(&mut self, args: &FailOn) {
+        self.settings.fails_on_warning = args.fail_on == Severity::Warning;
+    }
+
     pub fn add_moves(&mut self, args: &Moves) {
         self.settings.moves = args.moves.iter().map(|Move(old, new)| (old.0.clone(), new.0.clone())).collect();
     }
@@ -122,8 +150,8 @@ impl<'a> Session<'a> {
         };
     }
 
-    pub fn load(&self) -> Result<Estate<'_>> {
-        Ok(Estate::load(&self.settings, self.console)?)
+    pub fn load(&self, reach: Reach) -> Result<Estate<'_>> {
+        Ok(Estate::load(&self.settings, self.console, reach)?)
     }
 
     /// The platforms that the user has named, sorted.

@@ -18,6 +18,7 @@ use crate::{
         conclude::{Conclusion, Status},
         engines,
         error::Named,
+        load::Reach,
         migrate,
         migrate::Proposal,
         state_plan,
@@ -102,7 +103,7 @@ pub fn plan(mut session: Session, args: &PlanArgs) -> Result<Status> {
     let console = session.console;
     let settings = &session.settings;
     let estate = state_plan::load(settings, console, &request)?;
-    let (plans, Conclusion { findings, status }) = state_plan::run(&estate, &request)?;
+    let (plans, Conclusion { findings, status, .. }) = state_plan::run(&estate, &request)?;
 
     let tree = &estate.tree;
     match args.format {
@@ -152,8 +153,8 @@ pub fn apply(mut session: Session, args: &ApplyArgs) -> Result<Status> {
     };
     let console = session.console;
     let format = args.output.format;
-    let estate = session.load()?;
-    let (migration, Conclusion { findings, status }) =
+    let estate = session.load(Reach::USUAL)?;
+    let (migration, Conclusion { findings, status, .. }) =
         migrate::run(&estate, &request, &mut |proposal| show_proposal(console, proposal, format, args.dry_run))?;
     if format == Format::Json {
         console

@@ -1,7 +1,7 @@
 //! `provup upgrade`.
 
 use super::{
-    args::{Format, LocalNamespace, Moves, Output, Paths, PluginVersions},
+    args::{FailOn, Format, LocalNamespace, Moves, Output, Paths, PluginVersions},
     console::Console,
     engine_args::{ConsentArgs, EngineArgs, PlanArgs},
     error::Result,
@@ -51,6 +51,8 @@ pub struct Args {
     #[command(flatten)]
     versions: PluginVersions,
     #[command(flatten)]
+    fail_on: FailOn,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     state: StateArgs,
@@ -82,6 +84,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         session.add_engine(&args.state.engine)?;
     }
     session.add_moves(&args.moves);
+    session.add_fail_on(&args.fail_on);
     session.settings.packages.versions = args.versions.plugin_version.iter().cloned().collect();
     if let Some(LocalNamespace(host, namespace)) = args.local_namespace.clone() {
         session.settings.local_namespace = Some((host, namespace));
@@ -100,7 +103,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         }),
     };
     let console = session.console;
-    let estate = session.load()?;
+    let estate = session.load(upgrade::REACH)?;
 
     if args.output.format == Format::Json && args.state.with_state {
         let mut record = UpgradeDocument::default();

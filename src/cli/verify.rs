@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     session.add_engine(&args.engine)?;
     let console = session.console;
-    let (plans, Conclusion { findings, status }) =
+    let (plans, Conclusion { findings, status, .. }) =
         workflow::verify::run(&session.settings, console, &args.engine.options(), &args.plan.options())?;
     match args.output.format {
         Format::Json => console.print(&json::document(serde_json::json!({ "plans": plans }), &findings)),

@@ -110,6 +110,10 @@ pub struct Constraint {
 }
 
 impl Constraint {
+    pub fn exactly(version: &Version) -> Self {
+        Self { terms: vec![Term { op: Op::Exact, version: version.clone(), precision: 3 }] }
+    }
+
     pub fn terms(&self) -> &[Term] {
         &self.terms
     }

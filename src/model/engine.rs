@@ -18,6 +18,13 @@ pub enum Engine {
 impl Engine {
     pub const ALL: [Self; 2] = [Self::Terraform, Self::Tofu];
 
+    pub fn other(self) -> Self {
+        match self {
+            Self::Terraform => Self::Tofu,
+            Self::Tofu => Self::Terraform,
+        }
+    }
+
     pub fn program(self) -> &'static str {
         match self {
             Self::Terraform => "terraform",
@@ -58,6 +65,15 @@ impl<T> std::ops::Index<Engine> for PerEngine<T> {
         match engine {
             Engine::Terraform => &self.terraform,
             Engine::Tofu => &self.tofu,
+        }
+    }
+}
+
+impl<T> std::ops::IndexMut<Engine> for PerEngine<T> {
+    fn index_mut(&mut self, engine: Engine) -> &mut T {
+        match engine {
+            Engine::Terraform => &mut self.terraform,
+            Engine::Tofu => &mut self.tofu,
         }
     }
 }

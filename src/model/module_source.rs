@@ -106,6 +106,20 @@ impl ModuleSource {
         })
     }
 
+    /// The same source without its `//subdir`.
+    pub fn package(&self) -> Self {
+        let mut whole = self.clone();
+        match &mut whole {
+            Self::Local(_) => {}
+            Self::Absolute { subdir, .. }
+            | Self::Registry { subdir, .. }
+            | Self::Git { subdir, .. }
+            | Self::Archive { subdir, .. }
+            | Self::Unsupported { subdir, .. } => *subdir = Subdir::default(),
+        }
+        whole
+    }
+
     /// Whether `recorded`, a `Source` in `.terraform/modules/modules.json`, is this source.
     /// 0.12 records a source as it was written, and later engines expand it.
     pub fn is_recorded_as(&self, recorded: &str, engine: Engine) -> bool {

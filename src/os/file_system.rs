@@ -83,6 +83,16 @@ pub trait FileSystem: Sync {
         }
     }
 
+    /// Where a write to `path` would land: past the links of as much of it as exists.
+    fn real_once_made(&self, path: &Path) -> PathBuf {
+        let resolved = |existing: &Path| {
+            let mut real = self.real(existing).ok()?;
+            real.extend(path.strip_prefix(existing).ok()?);
+            Some(real)
+        };
+        path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_path_buf())
+    }
+
     /// The top of the git repository that holds `path`.
     fn repository_around<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         path.ancestors().find(|dir| self.kind(&dir.join(".git")).is_ok())

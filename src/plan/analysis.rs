@@ -1,6 +1,6 @@
 //! The analysis that every command shares: each name's source, and what each root needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -12,11 +12,13 @@ use crate::{
     model::{
         address::{Address, Name},
         constraint::Constraint,
+        finding::Finding,
         location::Location,
         version::Version,
         words::listed,
     },
-    tree::{Bound, Module, ModuleId, Origin, Requirement, Root, Tree},
+    syntax::lock_file::{LockFile, Locked},
+    tree::{Bound, Call, Module, ModuleId, Origin, Requirement, Role, Root, Tree},
 };
 
 /// One module's local name for a provider.
@@ -71,6 +73,9 @@ pub struct Analysis<'a> {
     pub inputs: Inputs<'a>,
     pub resolution: Resolution<'a>,
     pub roots: Vec<RootView<'a>>,
+    pub libraries: Vec<RootView<'a>>,
+    /// The roots elsewhere in the repository that were read.
+    pub around: Vec<RootView<'a>>,
 }
 
 impl<'a> Analysis<'a> {
@@ -86,8 +91,16 @@ impl<'a> Analysis<'a> {
             let needs = needs(tree, &closure, upgraded);
             RootView { facts: inputs.on(root.engine), root, module: &tree[root.module], closure, needs }
         };
-        let roots = tree.roots().collect::<Vec<_>>().into_par_iter().map(view).collect();
-        Self { tree, inputs, resolution, roots }
+        let views = |role| {
+            tree.all_roots().filter(|root| root.role == role).collect::<Vec<_>>().into_par_iter().map(view).collect()
+        };
+        let [roots, libraries, around] = [Role::Root, Role::Library, Role::Around].map(views);
+        Self { tree, inputs, resolution, roots, libraries, around }
+    }
+
+    /// The roots and the libraries.
+    pub fn under_path(&self) -> impl Iterator<Item = &RootView<'a>> {
+        self.roots.iter().chain(&self.libraries)
     }
 }
 
@@ -123,14 +136,53 @@ impl<'a> RootView<'a> {
 
     /// Whether all the code that it runs was read.
     pub fn is_complete(&self) -> bool {
-        let is_whole = |module: &Module| {
-            !module.is_broken() && module.calls.iter().all(|call| call.callee_in(self.root.id).is_some())
-        };
-        self.modules().all(is_whole)
+        !self.modules().any(Module::is_broken) && self.calls().all(|call| call.is_read_in(self.root.id))
+    }
+
+    /// Every call that it or its tests make, at any depth.
+    pub fn calls(&self) -> impl Iterator<Item = &'a Call> {
+        self.modules().flat_map(|module| &module.calls).chain(&self.module.test_calls)
+    }
+
+    /// Moves each finding inside a remote module to this root's own calls that lead there.
+    pub fn relocate(&self, findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
+        findings
+            .into_iter()
+            .flat_map(|finding| self.facts.tree.entries.relocate(finding, Some(&self.closure)))
+            .collect()
     }
 
     pub fn modules(&self) -> impl Iterator<Item = &'a Module> {
         self.closure.iter().map(|&id| &self.facts.tree[id])
+    }
+
+    /// Whether the other engine wrote its lock file. That can be so only where the user has named the engine.
+    pub fn is_changing_engine(&self) -> bool {
+        self.root.lock.as_ref().is_some_and(|lock| lock.engine == Some(self.root.engine.other()))
+    }
+
+    /// Its lock file, with the other engine's entries moved to this one's registry. They keep their versions, and lose
+    /// their hashes, which hold only where they came from.
+    pub fn lock_for_engine(&self) -> Option<LockFile> {
+        let mut file = self.root.lock_file()?.clone();
+        if self.is_changing_engine() {
+            let moves = |address: &Address| {
+                address.host == self.root.engine.other().host() && !self.needs.contains_key(address)
+            };
+            let moved: Vec<_> = file.providers.extract_if(.., |address, _| moves(address)).collect();
+            for (address, locked) in moved {
+                file.providers
+                    .entry(address.rehosted(self.root.engine))
+                    .or_insert(Locked { hashes: BTreeSet::new(), ..locked });
+            }
+        }
+        Some(file)
+    }
+
+    /// For an incomplete root, the constraints that its lock file records: they include those of the unread modules.
+    pub fn recorded_constraint(&self, address: &Address) -> Option<Constraint> {
+        let (locked, _) = self.root.lock_file()?.entry(address)?;
+        locked.constraints.as_ref()?.parse().ok().filter(|_| !self.is_complete())
     }
 
     pub fn locked(&self, address: &Address) -> Option<&Version> {

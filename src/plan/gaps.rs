@@ -2,13 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::{analysis::RootView, facts::known::Facts};
+use super::{
+    analysis::{Analysis, RootView},
+    facts::known::Facts,
+};
 use crate::{
     model::{
-        address::Address, engine::Engine, finding::Finding, host::Host, location::Location, lookup::Failure, rule::Rule,
+        address::{Address, Name},
+        finding::Finding,
+        host::Host,
+        location::Location,
+        lookup::Failure,
+        rule::Rule,
     },
-    syntax::cli_config::UnreadMethod,
-    tree::Target,
+    syntax::{cli_config::UnreadMethod, state::Stored},
+    tree::{Root, Unread},
 };
 
 /// One finding for each way in which a host failed. `consequence` completes the sentence.
@@ -28,24 +36,28 @@ pub fn registry_failures<'f>(
     failures.into_iter().map(finding).collect()
 }
 
-/// The calls whose code `init` has not fetched for a root. `consequence` completes the sentence.
+/// The calls whose code could not be had for a root. `consequence` completes the sentence.
 pub fn unread_modules<'v, 'a: 'v>(
     roots: impl IntoIterator<Item = &'v RootView<'a>>,
     consequence: &str,
 ) -> Vec<Finding> {
-    let mut places = BTreeSet::new();
+    let mut findings = BTreeSet::new();
     for view in roots {
-        let calls = view.modules().flat_map(|module| &module.calls);
-        let unread =
-            calls.filter(|call| matches!(call.target, Target::Remote(_)) && call.callee_in(view.root.id).is_none());
-        places.extend(unread.map(|call| (&call.at, view.root.engine)));
+        for call in view.calls() {
+            for target in call.targets_in(view.root.id) {
+                if let Err(Unread::NotFetched { cause, help }) = &target.callee {
+                    let message = format!("a module was not read, so {consequence}: {cause}");
+                    findings.extend(view.relocate([Finding::new(
+                        Rule::ModuleNotDownloaded,
+                        call.at.clone(),
+                        message,
+                        &**help,
+                    )]));
+                }
+            }
+        }
     }
-    let finding = |(at, engine): (&Location, Engine)| {
-        let message = format!("a remote module is not downloaded, so {consequence}");
-        let help = format!("run `{engine} get` in the root, then run this again");
-        Finding::new(Rule::ModuleNotDownloaded, at.clone(), message, help)
-    };
-    places.into_iter().map(finding).collect()
+    Vec::from_iter(findings)
 }
 
 /// The installation method that may serve `address` and that provup cannot ask, such as an `oci_mirror`.
@@ -58,4 +70,23 @@ pub fn unread_method(facts: Facts, address: &Address, at: Option<&Location>) -> 
     );
     let help = "name a directory with its packages in `plugin-dirs` of provup.toml, or use a CLI configuration with another method";
     Some(Finding::new(Rule::UnreadMethod, at.cloned(), message, help))
+}
+
+/// A `--map` that names nothing is most likely misspelt.
+pub fn unused_maps<'n>(analysis: &Analysis, names: impl IntoIterator<Item = &'n Name>) -> Vec<Finding> {
+    let tree = analysis.tree;
+    let is_stored = |name: &Name| {
+        let mut stored = tree.all_roots().flat_map(Root::summaries).flat_map(|summary| summary.providers.keys());
+        stored.any(|stored| match stored {
+            Stored::Bare(bare) => bare == name.as_str(),
+            Stored::Full(address) => address.kind == *name,
+        })
+    };
+    let is_used =
+        |name: &&Name| tree.all_modules().any(|(_, module)| module.requirements.contains_key(*name)) || is_stored(name);
+    let finding = |name: &Name| {
+        let message = format!("--map names `{name}`, which no module or local state uses");
+        Finding::new(Rule::UnusedOption, None, message, "`provup scan` lists the names in use")
+    };
+    names.into_iter().filter(|name| !is_used(name)).map(finding).collect()
 }

@@ -16,7 +16,7 @@ use crate::{
     },
     os::{file_system::FileSystem, memory::Memory},
     tree,
-    tree::{Excludes, ModuleId, Tree},
+    tree::{Around, Excludes, GivenVariables, ModuleId, Tree},
 };
 
 pub struct Scene {
@@ -32,7 +32,12 @@ fn load(files: &Memory) -> Tree {
         cwd: Path::new(Memory::TOP),
         engine: None,
         excludes: &Excludes::default(),
-        reads_excluded: false,
+        around: Around::Nothing,
+        libraries: &Excludes::default(),
+        cache_dir: None,
+        test_dir: "tests",
+        variables: &GivenVariables::default(),
+        fetch: None,
         data_dir: Path::new(".terraform"),
         backend_config: &[],
     };

@@ -1,6 +1,6 @@
 //! Findings for machines that show them beside the code: SARIF 2.1.0 and GitHub's workflow commands.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -14,19 +14,28 @@ fn message(text: &str) -> Value {
     json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
 }
 
-pub fn sarif(findings: &[Finding], note: Option<String>, has_run: bool) -> Vec<u8> {
+/// Code scanning rejects a result with no location, so a finding that has none, or that is about a directory, is put
+/// in the file that `file_for` gives.
+pub fn sarif(
+    findings: &[Finding],
+    file_for: &dyn Fn(Option<&str>) -> Arc<str>,
+    note: Option<String>,
+    has_run: bool,
+) -> Vec<u8> {
     let rules: Vec<_> = findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>().into_iter().collect();
     let result = |finding: &Finding| {
-        let location = finding.at.as_ref().map(|at| {
-            let Region { line, column, .. } = at.region.unwrap_or(Region::START);
-            json!({"physicalLocation": {"artifactLocation": {"uri": percent_encoded(&at.path)}, "region": {"startLine": line, "startColumn": column}}})
-        });
+        let at = finding.at.as_ref();
+        let region = at.and_then(|at| at.region);
+        let path =
+            at.filter(|_| region.is_some()).map_or_else(|| file_for(at.map(|at| &*at.path)), |at| at.path.clone());
+        let Region { line, column, .. } = region.unwrap_or(Region::START);
+        let location = json!({"physicalLocation": {"artifactLocation": {"uri": percent_encoded(&path)}, "region": {"startLine": line, "startColumn": column}}});
         json!({
             "ruleId": finding.rule.id(),
             "ruleIndex": rules.binary_search(&finding.rule).unwrap_or_default(),
             "level": finding.severity,
             "message": message(&format!("{}\nNext step: {}", finding.message, finding.help)),
-            "locations": Vec::from_iter(location),
+            "locations": [location],
         })
     };
     let describe = |rule: &Rule| json!({"id": rule.id(), "shortDescription": {"text": rule.summary()}, "defaultConfiguration": {"level": rule.severity()}});

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     excerpt::Excerpts,
     findings,
-    text::{Page, printable},
+    text::{Page, count_roots, printable},
 };
 use crate::{
     model::{
@@ -16,7 +16,7 @@ use crate::{
         finding::Finding,
         rule::Severity,
         version::Version,
-        words::{count, listed},
+        words::{count, listed, rough_duration},
     },
     plan::check::{Lag, Report, Row},
     tree::Tree,
@@ -35,7 +35,7 @@ fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
             .or_default()
             .push(row);
     }
-    let is_single = tree.roots().nth(1).is_none();
+    let is_single = tree.all_roots().nth(1).is_none();
     let cells = |rows: &Vec<&Row>| {
         let Row { root, address, constraint, locked, newest_allowed, newest, .. } = rows[0];
         let roots = match rows.len() {
@@ -57,15 +57,21 @@ fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
     groups.values().map(cells).collect()
 }
 
+/// What the findings do not cover.
 pub fn not_run(report: &Report) -> Option<String> {
-    (!report.skipped.is_empty()).then(|| {
+    let skipped = (!report.skipped.is_empty()).then(|| {
         format!("Not run in full, for want of the registry: {}.", listed(report.skipped.iter().map(|rule| rule.id())))
-    })
+    });
+    let cached = report
+        .cache_age
+        .map(|age| format!("Version lists are from the cache, the oldest from {} ago.", rough_duration(age)));
+    let notes: Vec<_> = [findings::incomplete(report.incomplete), cached, skipped].into_iter().flatten().collect();
+    (!notes.is_empty()).then(|| notes.join(" "))
 }
 
 fn verdict(tree: &Tree, report: &Report) -> String {
     let tally = findings::tally(&report.findings).unwrap_or("No findings".to_owned());
-    let scope = format!("{tally} in {} of {}.", count(tree.len(), "module"), count(tree.roots().count(), "root"));
+    let scope = format!("{tally} in {} of {}.", count(tree.directories().count(), "module"), count_roots(tree));
     [Some(scope), not_run(report)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
@@ -155,6 +161,8 @@ pub fn json<'a>(tree: &'a Tree, report: &'a Report) -> impl Serialize + 'a {
     struct Record<'a> {
         providers: Vec<RowRecord<'a>>,
         skipped: Vec<&'static str>,
+        incomplete_roots: usize,
+        cache_age_seconds: Option<u64>,
     }
     let rows = report.rows.iter().map(|row| RowRecord {
         root: &tree[row.root].path,
@@ -165,5 +173,10 @@ pub fn json<'a>(tree: &'a Tree, report: &'a Report) -> impl Serialize + 'a {
         newest: &row.newest,
         lag: row.lag,
     });
-    Record { providers: rows.collect(), skipped: report.skipped.iter().map(|rule| rule.id()).collect() }
+    Record {
+        providers: rows.collect(),
+        skipped: report.skipped.iter().map(|rule| rule.id()).collect(),
+        incomplete_roots: report.incomplete,
+        cache_age_seconds: report.cache_age.map(|age| age.as_secs()),
+    }
 }

@@ -79,5 +79,6 @@ fn without_secrets(line: &str) -> Option<&str> {
     let blocks = ["provider", "resource", "data", "module", "ephemeral", "action"];
     let opens_block = blocks.iter().any(|word| line.trim_start().starts_with(word));
     let shown = line.find('{').filter(|_| opens_block).map_or(line, |brace| &line[..=brace]);
-    (shown.chars().count() <= MAX_LINE && without_credentials(shown) == shown).then_some(shown)
+    let may_hold_login = shown.trim_start().starts_with("source") && shown.contains(['?', '@']);
+    (shown.chars().count() <= MAX_LINE && !may_hold_login && without_credentials(shown) == shown).then_some(shown)
 }

@@ -87,3 +87,16 @@ pub fn tally(findings: &[Finding]) -> Option<String> {
     let parts: Vec<_> = parts.into_iter().filter(|part| part.0 > 0).map(|(number, noun)| count(number, noun)).collect();
     (!parts.is_empty()).then(|| parts.join(" and "))
 }
+
+/// What a summary says of the roots whose code was not all read.
+pub fn incomplete(roots: usize) -> Option<String> {
+    let verb = if roots == 1 { "is" } else { "are" };
+    (roots > 0).then(|| format!("{} {verb} incomplete: not all of the code was read.", count(roots, "root")))
+}
+
+pub fn count_incomplete(page: &mut Page, roots: usize) {
+    if let Some(text) = incomplete(roots).filter(|_| !page.is_quiet()) {
+        page.gap();
+        page.paragraph(&text);
+    }
+}

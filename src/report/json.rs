@@ -1,6 +1,6 @@
 //! `--format json`. These structs are the contract: keys are added, never renamed or removed.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::Serialize;
 
@@ -15,12 +15,12 @@ use crate::{
         version::Version,
     },
     plan::{
-        analysis::Analysis,
+        analysis::{Analysis, RootView},
         sources::{filter::ProviderFilter, upgrade::Upgrade},
         state::replace::{StatePlan, Unread},
     },
     syntax::config::UseKind,
-    tree::{Module, ModuleId, Origin, Requirement, Tree},
+    tree::{Call, CallSource, Module, ModuleId, Origin, Requirement, Role, Target, Tree},
 };
 
 const SCHEMA: u32 = 1;
@@ -210,7 +210,12 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
             });
             providers[at].version = Some(pin.text.clone());
         }
-        ModuleRecord { path: &module.path, root: tree.root_in(id).is_some(), providers, calls: None }
+        ModuleRecord {
+            path: &module.path,
+            root: tree.root_in(id).is_some_and(|root| root.role == Role::Root),
+            providers,
+            calls: None,
+        }
     };
     let versions = plan.versions.selections.iter().map(|selection| SelectionRecord {
         root: &tree[selection.root].path,
@@ -222,7 +227,7 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
     UpgradeRecord {
         engine: tree.engine,
         dry_run,
-        modules: tree.modules().filter(|(_, module)| module.origin == Origin::Own).map(module).collect(),
+        modules: tree.directories().filter(|(_, module)| module.origin == Origin::Own).map(module).collect(),
         changed: plan.rewrite.changes.iter().map(|change| &*change.path).collect(),
         states: plan.states.iter().map(|state| StateRecord::new(tree, state, false)).collect(),
         versions: versions.collect(),
@@ -234,17 +239,64 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
     }
 }
 
+/// One call, and what it came to.
+#[derive(Serialize)]
+struct ResolvedCall<'a> {
+    name: &'a str,
+    /// The module that makes the call.
+    caller: &'a str,
+    #[serde(flatten)]
+    place: Place<'a>,
+    /// Null where it holds for every root.
+    root: Option<&'a str>,
+    source: Option<String>,
+    constraint: Option<String>,
+    version: Option<&'a Version>,
+    commit: Option<&'a str>,
+    /// Null if it was not read.
+    module: Option<&'a str>,
+}
+
+impl<'a> ResolvedCall<'a> {
+    fn new(tree: &'a Tree, caller: &'a Module, call: &'a Call, target: &'a Target) -> Self {
+        let (source, constraint) = match target.source.as_ref().unwrap_or(&call.source) {
+            CallSource::Local(path) => (Some(path.clone()), None),
+            CallSource::Remote(request) => (
+                Some(request.source.to_string()),
+                (!request.constraint.is_empty()).then(|| request.constraint.to_string()),
+            ),
+            CallSource::Computed | CallSource::Invalid(_) => (None, None),
+        };
+        Self {
+            name: &call.name,
+            caller: &caller.path,
+            place: Place::new(Some(&call.at)),
+            root: target.root.map(|root| &*tree[root].path),
+            source,
+            constraint,
+            version: target.version.as_ref(),
+            commit: target.commit.as_deref(),
+            module: target.callee.as_ref().ok().map(|&id| &*tree[id].path),
+        }
+    }
+}
+
 pub fn scan<'a>(analysis: &'a Analysis, filter: &ProviderFilter) -> impl Serialize + 'a {
     #[derive(Serialize)]
     struct RootRecord<'a> {
         path: &'a str,
+        engine: Engine,
+        runner: &'static str,
+        complete: bool,
         modules: Vec<&'a str>,
     }
     #[derive(Serialize)]
     struct Scan<'a> {
         engine: Engine,
         roots: Vec<RootRecord<'a>>,
+        libraries: Vec<RootRecord<'a>>,
         modules: Vec<ModuleRecord<'a>>,
+        calls: Vec<ResolvedCall<'a>>,
     }
     let tree = analysis.tree;
     let module = |(id, module): (ModuleId, &'a Module)| {
@@ -259,25 +311,36 @@ pub fn scan<'a>(analysis: &'a Analysis, filter: &ProviderFilter) -> impl Seriali
             current: Some(analysis.inputs.of(id).short(&requirement.address_today(name, module.engine))),
             ..provider(analysis, id, name, requirement)
         });
-        let calls = module
-            .calls
-            .iter()
-            .map(|call| CallRecord { name: &call.name, modules: call.callees().map(|id| &*tree[id].path).collect() });
+        let calls = module.calls.iter().map(|call| CallRecord {
+            name: &call.name,
+            modules: Vec::from_iter(call.callees().map(|id| &*tree[id].path).collect::<BTreeSet<_>>()),
+        });
         ModuleRecord {
             path: &module.path,
-            root: tree.root_in(id).is_some(),
+            root: tree.root_in(id).is_some_and(|root| root.role == Role::Root),
             providers: providers.collect(),
             calls: Some(calls.collect()),
         }
     };
     let is_shown = |&id: &ModuleId| filter.is_empty() || filter.in_module(analysis, id).next().is_some();
-    let roots = analysis.roots.iter().map(|view| RootRecord {
+    let root = |view: &'a RootView| RootRecord {
         path: &view.root.path,
+        engine: view.root.engine,
+        runner: view.root.program(),
+        complete: view.is_complete(),
         modules: view.closure.iter().copied().filter(is_shown).map(|id| &*tree[id].path).collect(),
-    });
+    };
+    let roots = |views: &'a [RootView]| views.iter().map(root).filter(|root| !root.modules.is_empty()).collect();
+    let leading = filter.leading_to_matches(analysis);
+    let calls = tree.directories().flat_map(|(_, module)| module.all_calls().map(move |call| (module, call)));
+    let calls = calls.flat_map(|(module, call)| call.targets.iter().map(move |target| (module, call, target)));
+    let calls =
+        calls.filter(|(.., target)| target.callee.as_ref().map_or(filter.is_empty(), |id| leading.contains(id)));
     Scan {
         engine: tree.engine,
-        roots: roots.filter(|root| !root.modules.is_empty()).collect(),
-        modules: tree.modules().filter(|(id, _)| is_shown(id)).map(module).collect(),
+        roots: roots(&analysis.roots),
+        libraries: roots(&analysis.libraries),
+        calls: calls.map(|(module, call, target)| ResolvedCall::new(tree, module, call, target)).collect(),
+        modules: tree.directories().filter(|(id, _)| is_shown(id)).map(module).collect(),
     }
 }

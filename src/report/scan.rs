@@ -4,38 +4,29 @@ use std::collections::HashSet;
 
 use super::{
     json::constraint_text,
-    text::{BOLD, CYAN, DIM, PLAIN, Page, YELLOW},
+    text::{BOLD, CYAN, DIM, PLAIN, Page, YELLOW, count_roots},
 };
 use crate::{
-    model::words::count,
+    model::words::{count, listed},
     plan::{
         analysis::{Analysis, RootView},
         sources::filter::ProviderFilter,
     },
-    tree::{ModuleId, Origin, Target},
+    tree::{Call, ModuleId, Origin, Role, Unread},
 };
 
 pub fn write(page: &mut Page, analysis: &Analysis, filter: &ProviderFilter) {
     let tree = analysis.tree;
-    // The modules that use a matching provider, or lead to one that does.
-    let mut relevant = HashSet::new();
-    for &id in tree.callers_first.iter().rev() {
-        let mut callees = tree[id].callees();
-        if filter.is_empty()
-            || filter.in_module(analysis, id).next().is_some()
-            || callees.any(|id| relevant.contains(&id))
-        {
-            relevant.insert(id);
-        }
-    }
-    let roots: Vec<_> = analysis.roots.iter().filter(|view| relevant.contains(&view.root.module)).collect();
+    let leading = filter.leading_to_matches(analysis);
+    let roots: Vec<_> =
+        analysis.under_path().filter(|view| view.closure.iter().any(|id| leading.contains(id))).collect();
     for view in &roots {
-        write_root(page, analysis, filter, view, &relevant);
+        write_root(page, analysis, filter, view, &leading);
     }
     page.gap();
-    let users = tree.modules().filter(|(id, _)| filter.in_module(analysis, *id).next().is_some()).count();
+    let users = tree.directories().filter(|(id, _)| filter.in_module(analysis, *id).next().is_some()).count();
     page.paragraph(&match filter.is_empty() {
-        true => format!("{}, {}.", count(roots.len(), "root"), count(tree.len(), "module")),
+        true => format!("{}, {}.", count_roots(tree), count(tree.directories().count(), "module")),
         false if users == 0 => "No module asks for that provider.".to_owned(),
         false => format!("Asked for by {} of {}.", count(users, "module"), count(roots.len(), "root")),
     });
@@ -46,33 +37,39 @@ fn write_root(
     analysis: &Analysis,
     filter: &ProviderFilter,
     view: &RootView,
-    relevant: &HashSet<ModuleId>,
+    leading: &HashSet<ModuleId>,
 ) {
     let tree = analysis.tree;
+    let root = view.root;
     page.gap();
-    let backend = view
-        .root
-        .has_terragrunt_states
-        .then_some("terragrunt")
-        .or(view.root.remote_backend())
-        .map(|kind| format!(", {kind} backend"))
-        .unwrap_or_default();
-    page.put(BOLD, &view.root.path).line(DIM, &format!(" (root{backend})"));
-    write_providers(page, analysis, filter, view.root.module, "  ");
-    let mut shown = HashSet::from([view.root.module]);
-    let mut stack: Vec<_> = view.module.calls.iter().rev().map(|call| (1, call)).collect();
-    while let Some((depth, call)) = stack.pop() {
-        let callee = call.callee_in(view.root.id);
-        if !callee.map_or(filter.is_empty(), |id| relevant.contains(&id)) {
+    let mut notes = vec![if root.role == Role::Library { "library" } else { "root" }.to_owned()];
+    if root.engine != tree.engine {
+        notes.push(root.engine.to_string());
+    }
+    notes.extend(
+        root.has_terragrunt_states
+            .then_some("terragrunt")
+            .or(root.remote_backend())
+            .map(|kind| format!("{kind} backend")),
+    );
+    page.put(BOLD, &root.path).line(DIM, &format!(" ({})", listed(notes)));
+    write_providers(page, analysis, filter, root.module, "  ");
+
+    // The next to be shown is last.
+    let steps = |kind: &'static str, calls: &[Call], depth: usize| -> Vec<_> {
+        let targets = calls.iter().flat_map(|call| call.targets_in(root.id).iter().map(move |target| (call, target)));
+        targets.rev().map(|(call, target)| (depth, format!("{kind}.{}", call.name), target.callee.clone())).collect()
+    };
+    let mut shown = HashSet::from([root.module]);
+    let mut stack = [steps("run", &view.module.test_calls, 1), steps("module", &view.module.calls, 1)].concat();
+    while let Some((depth, name, callee)) = stack.pop() {
+        if !callee.as_ref().map_or(filter.is_empty(), |id| leading.contains(id)) {
             continue;
         }
         let indent = "  ".repeat(depth);
-        page.put(CYAN, &format!("{indent}module.{}", call.name));
-        let Some(id) = callee else {
-            page.line(
-                DIM,
-                if matches!(call.target, Target::Remote(_)) { " (remote, not downloaded)" } else { " (not followed)" },
-            );
+        page.put(CYAN, &format!("{indent}{name}"));
+        let Ok(id) = callee else {
+            page.line(DIM, if callee == Err(Unread::Nowhere) { " (not followed)" } else { " (not read)" });
             continue;
         };
         page.put(PLAIN, &format!(" -> {}", tree[id].path));
@@ -82,7 +79,7 @@ fn write_root(
         }
         page.line(DIM, if tree[id].origin == Origin::Downloaded { " (downloaded)" } else { "" });
         write_providers(page, analysis, filter, id, &format!("{indent}  "));
-        stack.extend(tree[id].calls.iter().rev().map(|call| (depth + 1, call)));
+        stack.extend(steps("module", &tree[id].calls, depth + 1));
     }
 }
 

@@ -4,6 +4,11 @@ use std::{borrow::Cow, fmt::Write};
 
 use anstyle::{AnsiColor, Style};
 
+use crate::{
+    model::words::count,
+    tree::{Role, Tree},
+};
+
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -130,5 +135,15 @@ impl Page {
         if items.len() > limit {
             self.line(DIM, &format!("  and {} more (-v lists them)", items.len() - limit));
         }
+    }
+}
+
+/// `3 roots`, or `3 roots and 1 library`.
+pub fn count_roots(tree: &Tree) -> String {
+    let roots = count(tree.roots().count(), "root");
+    match tree.all_roots().filter(|root| root.role == Role::Library).count() {
+        0 => roots,
+        1 => format!("{roots} and 1 library"),
+        libraries => format!("{roots} and {libraries} libraries"),
     }
 }

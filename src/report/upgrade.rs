@@ -49,11 +49,12 @@ pub fn summary(page: &mut Page, analysis: &Analysis, plan: &Upgrade, dry_run: bo
     }
     let excerpts = Excerpts::of_labels(&analysis.tree.cwd, &plan.rewrite.changes);
     findings::write_with(page, &plan.findings, Severity::Error, Some(&excerpts));
+    findings::count_incomplete(page, analysis.roots.iter().filter(|view| !view.is_complete()).count());
 }
 
 fn changes(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
     let rewrite = &plan.rewrite;
-    let total = count(tree.modules().filter(|(_, module)| module.origin == Origin::Own).count(), "module");
+    let total = count(tree.directories().filter(|(_, module)| module.origin == Origin::Own).count(), "module");
     if rewrite.changes.is_empty() {
         let has_errors = plan.findings.iter().any(|finding| finding.is_error());
         page.heading(&if has_errors {
@@ -80,7 +81,7 @@ fn changes(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
 fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
     let tree = analysis.tree;
     let mut sources = BTreeMap::<_, (BTreeSet<Evidence>, BTreeSet<_>)>::new();
-    for (id, module) in tree.modules().filter(|(_, module)| module.origin == Origin::Own) {
+    for (id, module) in tree.directories().filter(|(_, module)| module.origin == Origin::Own) {
         for choice in module.requirements.keys().filter_map(|name| analysis.resolution.choice(id, name)) {
             let (evidence, modules) = sources.entry((&choice.address, module.engine)).or_default();
             evidence.insert(choice.evidence);
@@ -106,7 +107,7 @@ fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
         }
         let versions = selected.remove(&(address, engine)).unwrap_or_default();
         let mut selects = versions.iter().map(|(version, roots)| match &roots[..] {
-            _ if versions.len() == 1 && analysis.roots.len() == 1 => version.to_string(),
+            _ if versions.len() == 1 && analysis.under_path().count() == 1 => version.to_string(),
             roots if roots.len() <= page.limit(1) => format!("{version} in {}", listed(roots)),
             roots => format!("{version} in {} roots", roots.len()),
         });

@@ -106,6 +106,7 @@ pub struct ModuleCall {
     pub name: String,
     pub region: Region,
     pub source: Option<Literal>,
+    pub version: Option<Literal>,
     pub providers: Option<Vec<Handover>>,
 }
 
@@ -134,8 +135,10 @@ pub struct Config {
     pub block_versions: Vec<BlockVersion>,
     pub uses: Vec<Use>,
     pub calls: Vec<ModuleCall>,
-    /// The sources of the modules that a test file runs.
-    pub test_sources: Vec<String>,
+    /// The modules that a test file runs, each under the name of its `run` block.
+    pub test_calls: Vec<ModuleCall>,
+    /// Whether it has a block that only OpenTofu knows.
+    pub is_for_tofu: bool,
     pub backend: Option<Backend>,
     pub backend_block: Option<Box<BackendBlock>>,
     /// The first form that only Terraform 0.11 accepts.
@@ -158,6 +161,9 @@ impl Config {
             ..Self::default()
         };
         let mut reader = Reader { document: &document, lines: Lines::new(text), config };
+        reader.config.is_for_tofu = document
+            .root()
+            .any(|element| element.name() == "language" && (element.node.is_block || dialect == Dialect::Json));
         for block in document.root().filter(|element| element.node.is_block) {
             reader.block(block)?;
         }
@@ -186,13 +192,18 @@ impl Reader<'_> {
             "ephemeral" => self.resource(block, UseKind::Ephemeral)?,
             "action" => self.resource(block, UseKind::Action)?,
             "check" => block.body.blocks("data").try_for_each(|data| self.resource(data, UseKind::Data))?,
-            "run" => self
-                .config
-                .test_sources
-                .extend(block.body.blocks("module").filter_map(|module| Some(module.body.string("source")?.into()))),
+            "run" => {
+                for module in block.body.blocks("module") {
+                    let call = self.call(block, module.body)?;
+                    self.config.test_calls.push(call);
+                }
+            }
             "import" => self.import(block),
             "provider" => self.provider(block)?,
-            "module" => self.module(block)?,
+            "module" => {
+                let call = self.call(block, block.body)?;
+                self.config.calls.push(call);
+            }
             "terraform" => self.terraform(block)?,
             _ => {}
         }
@@ -273,12 +284,14 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn module(&mut self, block: Element) -> Result<(), SyntaxError> {
-        let name = self.label(block, 0)?;
-        let region = self.lines.region(block.node.labels[0].unwrap_or_default());
-        let source = block.body.argument("source").map(|source| self.literal(source.node.value));
+    /// `named` is the block with the label, and `body` holds the arguments.
+    fn call(&mut self, named: Element, body: Body) -> Result<ModuleCall, SyntaxError> {
+        let name = self.label(named, 0)?;
+        let region = self.lines.region(named.node.labels[0].unwrap_or_default());
+        let source = body.argument("source").map(|source| self.literal(source.node.value));
+        let version = body.argument("version").map(|version| self.literal(version.node.value));
         // 0.11 also took the map as a block.
-        let map = block.body.argument("providers").or_else(|| block.body.blocks("providers").next());
+        let map = body.argument("providers").or_else(|| body.blocks("providers").next());
         let providers = map.and_then(|map| self.document.items(map.node.value)).map(|items| {
             let handover = |item: Item| Handover {
                 child: self.provider_name(item.key),
@@ -287,8 +300,7 @@ impl Reader<'_> {
             };
             items.into_iter().map(handover).collect()
         });
-        self.config.calls.push(ModuleCall { name, region, source, providers });
-        Ok(())
+        Ok(ModuleCall { name, region, source, version, providers })
     }
 
     fn terraform(&mut self, block: Element) -> Result<(), SyntaxError> {
@@ -305,6 +317,7 @@ impl Reader<'_> {
                         .document
                         .error(element.node.key.start, "`required_providers` is a block and takes no `=`"));
                 }
+                ("encryption", true) => self.config.is_for_tofu = true,
                 ("cloud", true) => self.config.backend = Some(Backend::Remote("cloud".to_owned())),
                 ("backend", true) => {
                     let setting = |name| element.body.string(name).map(String::from);

@@ -107,10 +107,12 @@ impl LockFile {
         out.into_bytes()
     }
 
-    /// Whether the header or an address shows that OpenTofu wrote it.
-    pub fn is_by_tofu(text: &[u8]) -> bool {
-        ["\"tofu init\"", "\"registry.opentofu.org/"]
-            .iter()
-            .any(|mark| memchr::memmem::find(text, mark.as_bytes()).is_some())
+    /// The engine that wrote a lock file: by its header, or else by the registry that it names.
+    pub fn engine_of(text: &[u8]) -> Option<Engine> {
+        let has = |mark: String| memchr::memmem::find(text, mark.as_bytes()).is_some();
+        let by_header = Engine::ALL.into_iter().find(|engine| has(format!("\"{engine} init\"")));
+        by_header.or_else(|| {
+            [Engine::Tofu, Engine::Terraform].into_iter().find(|engine| has(format!("\"{}/", engine.host())))
+        })
     }
 }

@@ -20,11 +20,18 @@ pub enum Origin {
     Outside,
     /// `init` fetched it, or it is called from such a module.
     Downloaded,
+    /// provup fetched it into its cache, or it is called from such a module.
+    Fetched,
 }
 
 impl Origin {
     pub fn is_writable(self) -> bool {
         self == Self::Own
+    }
+
+    /// Whether it came from a remote source, so that its files are nothing that the user could open.
+    pub fn is_remote(self) -> bool {
+        matches!(self, Self::Downloaded | Self::Fetched)
     }
 }
 

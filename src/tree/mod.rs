@@ -1,6 +1,8 @@
 //! Reads files into a `Tree`: modules, their calls, what they require, and the roots that run them.
 //! Bad input becomes a finding, and the rest is still read.
 
+mod call;
+mod entries;
 mod excludes;
 mod file;
 mod id;
@@ -13,11 +15,18 @@ mod requirement;
 mod root;
 mod whole;
 
+pub use call::{Call, CallSource, Target, Unread};
 pub use excludes::Excludes;
 pub use file::{Origin, SourceFile};
 pub use id::{ModuleId, RootId};
-pub use module::{Module, Target};
-pub use read::load::{LoadError, Options, load};
+pub use module::{Module, Relevance};
+pub use read::{
+    load::{LoadError, Options, load},
+    packages::Requests,
+    relevance::Around,
+    variables::GivenVariables,
+    walk::twin_name,
+};
 pub use requirement::{Bound, Requirement};
-pub use root::{Root, Runner, StateFile};
+pub use root::{Role, Root, Runner, StateFile};
 pub use whole::Tree;

@@ -7,8 +7,9 @@ use std::{
 };
 
 use super::{
+    call::Call,
     file::{Origin, SourceFile},
-    id::{ModuleId, RootId},
+    id::ModuleId,
     requirement::Requirement,
 };
 use crate::{
@@ -22,47 +23,16 @@ use crate::{
     syntax::{config::BackendBlock, hcl::layout::Style, ignore::Ignore},
 };
 
-#[derive(Clone, Debug)]
-pub enum Target {
-    Local(ModuleId),
-    /// Each root that has run `init` has a copy of its own. Sorted by root.
-    Remote(Vec<(RootId, ModuleId)>),
-    /// The directory is missing or unreadable, or the call closes a cycle.
-    Nowhere,
-}
-
-#[derive(Clone, Debug)]
-pub struct Call {
-    pub name: String,
-    pub at: Location,
-    /// The relative path of a local call. Other sources may hold credentials and are not kept.
-    pub local_source: Option<String>,
-    /// The `providers` map: the child's name, the caller's name, and the place.
-    pub handovers: Vec<(Name, Name, Location)>,
-    pub target: Target,
-}
-
-impl Call {
-    /// The module that it runs in `root`. With no root, the one that it runs in any.
-    pub fn callee_in(&self, root: impl Into<Option<RootId>>) -> Option<ModuleId> {
-        match &self.target {
-            Target::Local(id) => Some(*id),
-            Target::Remote(copies) => {
-                let index = copies.binary_search_by_key(&root.into()?, |(root, _)| *root).ok()?;
-                Some(copies[index].1)
-            }
-            Target::Nowhere => None,
-        }
-    }
-
-    pub fn callees(&self) -> impl Iterator<Item = ModuleId> {
-        let (local, copies) = match &self.target {
-            Target::Local(id) => (Some(*id), &[][..]),
-            Target::Remote(copies) => (None, &copies[..]),
-            Target::Nowhere => (None, &[][..]),
-        };
-        local.into_iter().chain(copies.iter().map(|(_, copy)| *copy))
-    }
+/// Why a module is in the tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relevance {
+    UnderPath,
+    /// Calls lead to it from under PATH.
+    Called,
+    /// It lies elsewhere in the repository, and is read only as evidence, or so that it keeps working.
+    Around,
+    /// It is how the other engine would read a module with twin files, and is there only to be edited with that.
+    Twin,
 }
 
 /// What an edit of a module works on.
@@ -72,6 +42,8 @@ pub struct Text {
     pub files: Vec<SourceFile>,
     /// The names that a new file for `required_providers` may take, best first.
     pub free_names: Vec<&'static str>,
+    /// The files that only this engine reads, because the other has a twin of each or does not know their kind.
+    pub unshared: Vec<String>,
     /// The habits of its files, for a new one to follow.
     pub style: Style,
     /// The Terragrunt unit in this very directory, if it copies these files over another module's.
@@ -99,11 +71,14 @@ pub struct Module {
     /// Decides which files count, and the host of a source that names none.
     pub engine: Engine,
     pub origin: Origin,
-    /// Found under PATH, as opposed to reached only through a call.
-    pub in_scope: bool,
+    pub relevance: Relevance,
+    /// The same directory as the other engine reads it, if that engine runs it too or it has twin files.
+    pub other_reading: Option<ModuleId>,
     pub requirements: BTreeMap<Name, Requirement>,
     pub core_constraints: Vec<(CoreConstraint, Location)>,
     pub calls: Vec<Call>,
+    /// The modules that its test files run. They count only where it is a root.
+    pub test_calls: Vec<Call>,
     pub text: Text,
     pub flaws: Flaws,
 }
@@ -115,13 +90,29 @@ impl Module {
             path,
             engine,
             origin,
-            in_scope: false,
+            relevance: Relevance::Called,
+            other_reading: None,
             requirements: BTreeMap::new(),
             core_constraints: Vec::new(),
             calls: Vec::new(),
+            test_calls: Vec::new(),
             text: Text::default(),
             flaws: Flaws::default(),
         }
+    }
+
+    /// Whether the command is about it.
+    pub fn is_concerned(&self) -> bool {
+        matches!(self.relevance, Relevance::UnderPath | Relevance::Called)
+    }
+
+    /// Its calls, then those of its tests.
+    pub fn all_calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls.iter().chain(&self.test_calls)
+    }
+
+    pub(super) fn all_calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        self.calls.iter_mut().chain(&mut self.test_calls)
     }
 
     pub fn is_broken(&self) -> bool {

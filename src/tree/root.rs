@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use super::{
+    file::Origin,
     id::{ModuleId, RootId},
     module::Module,
     plugins::Installed,
@@ -74,6 +75,11 @@ pub struct Lock {
     pub path: Arc<str>,
     /// Where its bytes are, past any link.
     pub real: PathBuf,
+    /// Whose the file at `real` is.
+    pub origin: Origin,
+    /// Whether other roots may use the same file, through links.
+    pub is_shared: bool,
+    pub engine: Option<Engine>,
     pub text: Vec<u8>,
     /// `None` if it is damaged, which a finding reports.
     pub file: Option<LockFile>,
@@ -95,6 +101,15 @@ impl EarlierInit {
     pub fn read_stub(&self, fs: &dyn FileSystem) -> Option<Stub> {
         Stub::parse(fs.open(&self.data_dir.join("terraform.tfstate")).ok()?)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Root,
+    /// Nobody runs it, and it is judged only because nothing here calls it.
+    Library,
+    /// It lies elsewhere in the repository.
+    Around,
 }
 
 /// What a person types to run a root.
@@ -123,11 +138,10 @@ pub struct Root {
     /// Where it is run. Absolute, with no links in it.
     pub dir: PathBuf,
     pub path: Arc<str>,
-    /// False for a root elsewhere in the repository, which is read only so that it keeps working.
-    pub is_under_path: bool,
+    pub role: Role,
+    /// Whether it is meant to be called. Such a root is never given a constraint that would bind its callers.
+    pub is_library: bool,
     pub module: ModuleId,
-    /// The modules that its test files run. `init` counts them with the root.
-    pub test_modules: Vec<ModuleId>,
     pub engine: Engine,
     pub runner: Runner,
     /// The files that its runner writes into the module.
@@ -141,6 +155,8 @@ pub struct Root {
     /// Its own plugin files and plugin directory.
     pub plugins: Vec<LocalPackage>,
     pub earlier: EarlierInit,
+    /// Its states and its backup directory, as far as they are links that lead out of what may be written.
+    pub links_out: Vec<PathBuf>,
 }
 
 impl Root {
@@ -150,9 +166,10 @@ impl Root {
             id,
             dir: module.dir.clone(),
             path: module.path.clone(),
-            is_under_path: true,
+            role: Role::Root,
+            is_library: false,
             module: module_id,
-            test_modules: Vec::new(),
+
             engine: module.engine,
             runner: Runner::Engine,
             overlay: Vec::new(),
@@ -162,6 +179,15 @@ impl Root {
             states: Vec::new(),
             plugins: Vec::new(),
             earlier: EarlierInit::default(),
+            links_out: Vec::new(),
+        }
+    }
+
+    /// The program that a person types to run it.
+    pub fn program(&self) -> &'static str {
+        match self.runner {
+            Runner::Engine => self.engine.program(),
+            Runner::Terragrunt => "terragrunt",
         }
     }
 

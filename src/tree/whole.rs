@@ -8,30 +8,34 @@ use std::{
 };
 
 use super::{
+    entries::Entries,
     file::Origin,
     id::{ModuleId, RootId},
-    module::Module,
-    root::{Generated, Root, Runner},
+    module::{Module, Relevance},
+    root::{Generated, Role, Root, Runner},
 };
 use crate::{
     model::{engine::Engine, finding::Finding},
-    os::paths,
+    os::{file_system::FileSystem, paths},
     syntax::state::Stored,
 };
 
 pub struct Tree {
     /// What shown paths are relative to.
     pub cwd: PathBuf,
-    /// The engine of what belongs to no root.
+    /// The engine of what shows none by itself.
     pub engine: Engine,
-    /// The file that showed the tree to be OpenTofu's, when no engine was named.
-    pub engine_clue: Option<String>,
+    /// The first file that showed OpenTofu, when no engine was named.
+    pub engine_clue: Option<Arc<str>>,
     /// Sorted by directory.
     pub(super) modules: Vec<Module>,
     /// Sorted by module.
     pub(super) roots: Vec<Root>,
     /// Every module after all that call it.
     pub callers_first: Vec<ModuleId>,
+    pub entries: Entries,
+    /// PATH and the git repositories around it.
+    pub(super) writable: HashSet<PathBuf>,
     pub findings: Vec<Finding>,
 }
 
@@ -45,6 +49,8 @@ impl Tree {
             modules: Vec::new(),
             roots: Vec::new(),
             callers_first: Vec::new(),
+            entries: Entries::default(),
+            writable: HashSet::new(),
             findings: Vec::new(),
         }
     }
@@ -56,34 +62,67 @@ impl Tree {
         Self { modules: vec![module], roots, callers_first: vec![ModuleId(0)], ..Self::empty(cwd, engine) }
     }
 
-    /// Takes this tree for the surroundings of `under_path`, whose roots and findings are the ones that count.
-    pub fn around(mut self, under_path: Tree) -> Self {
-        let chosen: HashSet<_> = under_path.roots.iter().map(|root| &root.dir).collect();
-        for root in &mut self.roots {
-            root.is_under_path = chosen.contains(&root.dir);
-        }
-        Self { findings: under_path.findings, ..self }
-    }
-
     pub fn shown(&self, path: &Path) -> Arc<str> {
         paths::relative(path, &self.cwd)
     }
 
-    pub fn len(&self) -> usize {
-        self.modules.len()
+    /// A file of the user's own to stand for `path`: itself, or else the first in it, or else the first of the tree.
+    pub fn file_for(&self, fs: &dyn FileSystem, path: Option<&str>) -> Arc<str> {
+        let named = path.map(|path| self.cwd.join(path));
+        let own = self
+            .modules()
+            .filter(|(_, module)| module.relevance == Relevance::UnderPath)
+            .map(|(_, module)| module.dir.clone());
+        let first_in = |dir: PathBuf| {
+            let is_code =
+                |name: &str| [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| name.ends_with(ending));
+            fs.children(&dir).into_iter().find(|(name, _)| is_code(name)).map(|(_, file)| file)
+        };
+        let file =
+            named.clone().filter(|file| fs.is_file(file)).or_else(|| named.into_iter().chain(own).find_map(first_in));
+        self.shown(&file.unwrap_or(self.cwd.clone()))
     }
 
+    /// Every module, twins included, at the index of its id.
+    pub fn by_index(&self) -> &[Module] {
+        &self.modules
+    }
+
+    /// Whether `real`, a path with no links in it, lies under PATH or in its repository.
+    pub fn is_inside(&self, real: &Path) -> bool {
+        real.ancestors().any(|dir| self.writable.contains(dir))
+    }
+
+    /// Every module that a root runs, those around PATH included.
+    pub fn all_modules(&self) -> impl Iterator<Item = (ModuleId, &Module)> {
+        (0..).map(ModuleId).zip(&self.modules).filter(|(_, module)| module.relevance != Relevance::Twin)
+    }
+
+    /// The modules that the command is about. A directory that both engines run is there twice.
     pub fn modules(&self) -> impl Iterator<Item = (ModuleId, &Module)> {
-        self.modules.iter().enumerate().map(|(index, module)| (ModuleId(index), module))
+        self.all_modules().filter(|(_, module)| module.is_concerned())
+    }
+
+    /// Like `modules`, with each directory once: as Terraform reads it, if both engines run it.
+    pub fn directories(&self) -> impl Iterator<Item = (ModuleId, &Module)> {
+        let is_second = |module: &Module| {
+            module.engine == Engine::Tofu && module.other_reading.is_some_and(|other| self[other].is_concerned())
+        };
+        self.modules().filter(move |(_, module)| !is_second(module))
     }
 
     pub fn uses(&self, engine: Engine) -> bool {
-        engine == self.engine || self.modules.iter().any(|module| module.engine == engine)
+        engine == self.engine || self.callers_first.iter().any(|&id| self[id].engine == engine)
     }
 
-    /// The roots that the engine runs by itself. Only these have their lock files and states read.
-    pub fn roots(&self) -> impl Iterator<Item = &Root> {
+    /// Whatever the engine runs by itself, or could. Only these have their lock files and states read.
+    pub fn all_roots(&self) -> impl Iterator<Item = &Root> {
         self.roots.iter().filter(|root| root.runner == Runner::Engine)
+    }
+
+    /// Those of them that are under PATH and are no libraries.
+    pub fn roots(&self) -> impl Iterator<Item = &Root> {
+        self.all_roots().filter(|root| root.role == Role::Root)
     }
 
     /// Every root that runs `module` at its top, whatever its runner.
@@ -104,7 +143,8 @@ impl Tree {
 
     /// The root's module and every one that it or its tests reach, each once however many paths lead there.
     pub fn closure(&self, root: &Root) -> Vec<ModuleId> {
-        self.reach([&[root.module], &root.test_modules[..]].concat(), Some(root.id))
+        let tested = self[root.module].test_calls.iter().flat_map(|call| call.callees_in(root.id));
+        self.reach([root.module].into_iter().chain(tested).collect(), Some(root.id))
     }
 
     /// Like `closure`, for a module that need not be a root.
@@ -118,7 +158,7 @@ impl Tree {
         let mut next = 0;
         while let Some(&id) = reached.get(next) {
             next += 1;
-            reached.extend(self[id].calls.iter().filter_map(|call| call.callee_in(root)).filter(|&id| seen.insert(id)));
+            reached.extend(self[id].calls.iter().flat_map(|call| call.callees_in(root)).filter(|&id| seen.insert(id)));
         }
         reached
     }

@@ -6,23 +6,16 @@ use super::{
     conclude::{Conclusion, Job, conclude},
     error::{Error, Result},
     gather::Estate,
-    settings::Settings,
-    ui::Ui,
+    load::Reach,
 };
 use crate::{
     apply::files,
     plan::versions::{bump, bump::Bump},
+    tree::Around,
 };
 
 /// Roots elsewhere in the repository may call the same children and have to keep working, so they are read too.
-pub fn load<'a>(settings: &'a Settings, ui: &'a dyn Ui) -> Result<Estate<'a>> {
-    let under_path = settings.load(ui)?;
-    let tree = match settings.load_surroundings(under_path.engine)? {
-        Some(surroundings) => surroundings.around(under_path),
-        None => under_path,
-    };
-    Estate::new(settings, ui, tree, None)
-}
+pub const REACH: Reach = Reach::with(Around::AllCallers);
 
 pub fn run(estate: &Estate, options: &bump::Options, dry_run: bool) -> Result<(Bump, Conclusion)> {
     let analysis = estate.analyse();

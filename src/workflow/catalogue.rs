@@ -10,6 +10,8 @@ use super::{
 use crate::{
     model::{engine::Engine, host::Host, lookup::Answers},
     plan::sources::catalogue_audit,
+    registry::{Registry, read_cli_config},
+    syntax::cli_config::CliConfig,
 };
 
 pub struct Audited {
@@ -22,7 +24,9 @@ pub fn verify(settings: &Settings, ui: &dyn Ui) -> Result<(Audited, Conclusion)>
         return Err(Error::CatalogueOffline);
     }
     let engine = settings.engine.unwrap_or(Engine::Terraform);
-    let registry = fetch::open_registry(settings, engine)?;
+    // It is the origin that is to be verified, whatever the engine installs from.
+    let config = CliConfig { installation: None, ..read_cli_config(engine)? };
+    let registry = Registry::new(engine, config, settings.cache_dir.clone(), false);
     let answers = Answers::default();
     let (rows, findings) = loop {
         let audit = catalogue_audit::audit(engine, &answers);

@@ -14,7 +14,8 @@ pub fn run(estate: &Estate, options: &check::Options, fail_on: Severity) -> (Rep
     let analysis = estate.analyse();
     let report = estate.complete(|| check::judge(&analysis, options));
     let grade = |findings| check::grade(&estate.tree, findings, options);
-    let Conclusion { findings, status } = conclude_graded(estate, &analysis, Job::Check, report.findings, grade);
+    let Conclusion { findings, status, incomplete } =
+        conclude_graded(estate, &analysis, Job::Check, report.findings, grade);
     let fails = status == Status::Done && findings.iter().any(|finding| finding.severity <= fail_on);
-    (Report { findings, ..report }, if fails { Status::NeedsAPerson } else { status })
+    (Report { findings, incomplete, ..report }, if fails { Status::NeedsAPerson } else { status })
 }

@@ -8,7 +8,7 @@ use crate::{
         lookup::Failure,
         rule::Rule,
     },
-    plan::{analysis::Analysis, gaps},
+    plan::{analysis::Analysis, check::Level, gaps},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub struct Conclusion {
     /// In their stable order.
     pub findings: Vec<Finding>,
     pub status: Status,
+    /// How many roots have code that was not read.
+    pub incomplete: usize,
 }
 
 impl Conclusion {
@@ -29,7 +31,11 @@ impl Conclusion {
     pub(super) fn of(mut findings: Vec<Finding>) -> Self {
         settle(&mut findings);
         let status = if findings.iter().any(Finding::is_error) { Status::NeedsAPerson } else { Status::Done };
-        Self { findings, status }
+        Self { findings, status, incomplete: 0 }
+    }
+
+    pub(super) fn failing_on_warning(self, fails: bool) -> Self {
+        if fails && !self.findings.is_empty() { Self { status: Status::NeedsAPerson, ..self } } else { self }
     }
 
     /// A person who says no leaves something undone.
@@ -64,15 +70,16 @@ enum OnFailure {
 }
 
 impl Job {
-    /// What follows from a module that was not read, if the result rests on all the code.
+    /// What follows from a module that was not read, unless the engine reads the code.
     fn without_module(self) -> Option<&'static str> {
         match self {
             Self::Upgrade | Self::Check => Some("its providers were not checked"),
             Self::Bump => Some("any cap that it puts on a provider was not seen"),
             Self::Lock => Some("its providers and constraints were not counted"),
-            Self::MirrorBuild | Self::MirrorVerify => Some("its providers were not counted"),
-            // `scan` marks such a call in its tree, and the others have the engine fetch it.
-            Self::Scan | Self::StatePlan | Self::StateApply | Self::RunEngine => None,
+            Self::Scan | Self::StatePlan | Self::StateApply | Self::MirrorBuild | Self::MirrorVerify => {
+                Some("its providers were not counted")
+            }
+            Self::RunEngine => None,
         }
     }
 
@@ -112,11 +119,19 @@ pub(super) fn conclude_graded(
     if job.reports_conflicts() {
         findings.extend(analysis.resolution.conflicts().cloned());
     }
+    let mut incomplete = 0;
     if let Some(consequence) = job.without_module() {
-        findings
-            .extend(gaps::unread_modules(analysis.roots.iter().filter(|view| view.root.is_under_path), consequence));
+        let unread = gaps::unread_modules(analysis.under_path(), consequence).into_iter();
+        findings.extend(unread.filter_map(|finding| match estate.settings.unread_module_level {
+            Some(Level::Off) => None,
+            Some(Level::Error) => Some(finding.into_error()),
+            Some(Level::Warning) | None => Some(finding),
+        }));
+        findings.extend(gaps::unused_maps(analysis, &estate.settings.mapped_now));
+        incomplete = analysis.roots.iter().filter(|view| !view.is_complete()).count();
     }
-    let mut findings = grade(findings);
+    let mut findings =
+        grade(findings.into_iter().flat_map(|finding| estate.tree.entries.relocate(finding, None)).collect());
 
     const FELL_BACK: &str = "the cache and the built-in catalogue were used";
     let mut has_run = true;
@@ -138,7 +153,8 @@ pub(super) fn conclude_graded(
     let went_without = findings.iter().any(|finding| finding.rule == Rule::PackageUnavailable);
     let is_cut_off =
         |(address, failure): (Address, &Failure)| !address.is_legacy() && matches!(failure, Failure::Unreachable(_));
-    let conclusion = Conclusion::of(findings);
+    let conclusion =
+        Conclusion { incomplete, ..Conclusion::of(findings) }.failing_on_warning(estate.settings.fails_on_warning);
     if !has_run || (went_without && estate.failures().any(is_cut_off)) {
         return Conclusion { status: Status::CouldNotRun, ..conclusion };
     }

@@ -22,6 +22,7 @@ use crate::{
     os,
     os::places,
     plan::analysis::RootView,
+    registry::{plugin_cache_dir, read_cli_config},
     tree::Tree,
 };
 
@@ -99,7 +100,8 @@ impl<'a> Engines<'a> {
 
     fn jobs(&self) -> usize {
         // The engine's shared plugin cache is not safe for two `init`s at once.
-        let shares_cache = env::var_os("TF_PLUGIN_CACHE_DIR").is_some_and(|dir| !dir.is_empty());
+        let has_cache = |&engine: &Engine| plugin_cache_dir(&read_cli_config(engine).unwrap_or_default()).is_some();
+        let shares_cache = Engine::ALL.iter().filter(|&&engine| self.programs[engine].get().is_some()).any(has_cache);
         let shares_data = env::var_os("TF_DATA_DIR").is_some_and(|dir| Path::new(&dir).is_absolute());
         if shares_cache || shares_data { 1 } else { self.options.jobs.get() }
     }

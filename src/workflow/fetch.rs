@@ -2,25 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{error::Result, settings::Settings, ui::Ui};
+use super::ui::Ui;
 use crate::{
-    model::{address::Address, engine::Engine, lookup::Answers},
+    model::{address::Address, lookup::Answers},
     os,
     plan::facts::known::Facts,
-    registry::{Purpose, Registry, read_cli_config},
-    syntax::cli_config::CliConfig,
+    registry::{Purpose, Registry},
 };
 
 const PARALLEL_DOWNLOADS: usize = 12;
-
-pub fn open_registry(settings: &Settings, engine: Engine) -> Result<Registry> {
-    let config = match read_cli_config(engine) {
-        // Offline, a damaged CLI configuration is no reason to stop.
-        Err(_) if settings.offline => CliConfig::default(),
-        config => config?,
-    };
-    Ok(Registry::new(engine, config, settings.cache_dir.clone(), settings.offline))
-}
 
 /// Fetches the next wave of version lists. Returns whether there was anything to learn.
 pub fn look_up(registry: &Registry, mut wanted: BTreeSet<Address>, answers: &Answers, ui: &dyn Ui) -> bool {

@@ -2,7 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{error::Result, fetch, inventory, settings::Settings, ui::Ui};
+use super::{
+    error::Result,
+    fetch, inventory, load,
+    load::{Reach, Registries},
+    settings::Settings,
+    ui::Ui,
+};
 use crate::{
     model::{
         address::Address,
@@ -23,36 +29,68 @@ pub struct Estate<'a> {
     pub ui: &'a dyn Ui,
     pub tree: Tree,
     known: PerEngine<Known>,
-    /// `None` for an engine that runs nothing here.
-    registries: PerEngine<Option<Registry>>,
+    registries: Registries<'a>,
+    reach: Reach,
     /// The mirror being built, if any.
     mirror: Option<PathBuf>,
 }
 
 impl<'a> Estate<'a> {
-    /// The modules under PATH.
-    pub fn load(settings: &'a Settings, ui: &'a dyn Ui) -> Result<Self> {
-        Self::new(settings, ui, settings.load(ui)?, None)
+    pub fn load(settings: &'a Settings, ui: &'a dyn Ui, reach: Reach) -> Result<Self> {
+        Self::load_or(settings, ui, reach, None, None)
     }
 
-    pub(super) fn new(settings: &'a Settings, ui: &'a dyn Ui, tree: Tree, mirror: Option<PathBuf>) -> Result<Self> {
-        let registries =
-            PerEngine::try_new(|engine| tree.uses(engine).then(|| fetch::open_registry(settings, engine)).transpose())?;
+    /// `stand_in` is taken if no code can be loaded.
+    pub(super) fn load_or(
+        settings: &'a Settings,
+        ui: &'a dyn Ui,
+        reach: Reach,
+        stand_in: Option<Tree>,
+        mirror: Option<PathBuf>,
+    ) -> Result<Self> {
+        let registries = Registries::new(settings);
+        let tree = load::tree(&registries, reach, ui).or_else(|error| stand_in.ok_or(error))?;
+        match &tree.engine_clue {
+            Some(clue) if tree.engine == Engine::Tofu => {
+                ui.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));
+            }
+            Some(clue) => ui.note(&format!("taking the engine to be tofu only where a root shows it, as {clue} does")),
+            None => {}
+        }
+        Self::new(settings, ui, tree, registries, reach, mirror)
+    }
+
+    /// For a mirror that is built from no code.
+    pub(super) fn without_code(settings: &'a Settings, ui: &'a dyn Ui, mirror: PathBuf) -> Result<Self> {
+        Self::new(settings, ui, settings.no_tree(), Registries::new(settings), Reach::LOCAL, Some(mirror))
+    }
+
+    fn new(
+        settings: &'a Settings,
+        ui: &'a dyn Ui,
+        tree: Tree,
+        registries: Registries<'a>,
+        reach: Reach,
+        mirror: Option<PathBuf>,
+    ) -> Result<Self> {
         let known = PerEngine::try_new(|engine| -> Result<Known> {
-            let Some(registry) = &registries[engine] else { return Ok(Known::default()) };
+            if !tree.uses(engine) {
+                return Ok(Known::default());
+            }
+            let installation = registries.open(engine)?.installation();
             Ok(Known {
                 policy: settings.policy(engine)?,
-                inventory: inventory::find(settings, engine, registry.installation(), mirror.as_deref())?,
+                inventory: inventory::find(settings, engine, installation, mirror.as_deref())?,
                 is_offline: settings.offline,
                 ..Known::default()
             })
         })?;
-        Ok(Self { settings, ui, tree, known, registries, mirror })
+        Ok(Self { settings, ui, tree, known, registries, reach, mirror })
     }
 
     /// The same facts, for the tree as it is after a write.
     pub(super) fn reload(self) -> Result<Self> {
-        Ok(Self { tree: self.settings.reload(&self.tree)?, ..self })
+        Ok(Self { tree: load::tree(&self.registries, self.reach, self.ui)?, ..self })
     }
 
     pub(super) fn inputs(&self) -> Inputs<'_> {
@@ -60,7 +98,7 @@ impl<'a> Estate<'a> {
     }
 
     pub(super) fn registry(&self, engine: Engine) -> Option<&Registry> {
-        self.registries[engine].as_ref()
+        self.registries.get(engine)
     }
 
     /// The analysis of the run, with every lookup that bears on a source made. Later answers do not change it.

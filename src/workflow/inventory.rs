@@ -75,8 +75,12 @@ fn named(settings: &Settings, engine: Engine) -> Result<Vec<LocalPackage>> {
         let package = plugins::named(&Disk, &existing(file, Named::Plugin)?, source.on(engine), version.clone());
         found.push(package.map_err(|cause| Error::BadPlugin { path: file.clone(), cause })?);
     }
+    // A directory of the settings need not be on every machine.
+    let mut dirs = settings.plugin_dirs.clone();
     for dir in &settings.packages.plugin_dirs {
-        let dir = existing(dir, Named::PluginDir)?;
+        dirs.push(existing(dir, Named::PluginDir)?);
+    }
+    for dir in dirs {
         found.extend(Mirror::read(&Disk, &dir).into_local(Place::Named));
         found.extend(plugins::in_plugin_dir(&Disk, &dir, Place::Named));
     }

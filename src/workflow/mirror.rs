@@ -12,6 +12,7 @@ use super::{
     conclude::{Conclusion, Job, conclude},
     error::{Error, Named, Result},
     gather::Estate,
+    load::Reach,
     settings::Settings,
     ui::Ui,
 };
@@ -25,9 +26,12 @@ use crate::{
         file_system::{Disk, FileSystem},
         paths,
     },
-    plan::mirror::{contents, contents::Contents, coverage},
+    plan::{
+        analysis::Analysis,
+        mirror::{contents, contents::Contents, coverage, prune, prune::Doubt},
+    },
     report::mirror::{Built, Verified},
-    tree::{Tree, mirror::Mirror, mirror_audit, mirror_audit::Audit},
+    tree::{Around, mirror::Mirror, mirror_audit, mirror_audit::Audit},
 };
 
 pub struct Build<'a> {
@@ -42,16 +46,14 @@ pub struct Build<'a> {
 
 /// With no PATH, a build for named providers reads no code, and one for named plugins does without if there is none.
 pub fn load<'a>(settings: &'a Settings, ui: &'a dyn Ui, build: &Build) -> Result<Estate<'a>> {
-    let tree = if !settings.paths.is_empty() {
-        settings.load(ui)?
-    } else if !build.providers.is_empty() {
-        settings.no_tree()
-    } else if !settings.packages.plugins.is_empty() {
-        settings.load(ui).unwrap_or_else(|_| settings.no_tree())
-    } else {
-        settings.load(ui)?
-    };
-    Estate::new(settings, ui, tree, Some(paths::joined(&settings.cwd, build.dir)))
+    let dir = paths::joined(&settings.cwd, build.dir);
+    if settings.paths.is_empty() && !build.providers.is_empty() {
+        return Estate::without_code(settings, ui, dir);
+    }
+    let stand_in = (settings.paths.is_empty() && !settings.packages.plugins.is_empty()).then(|| settings.no_tree());
+    // Nothing is pruned on account of code that was not read.
+    let reach = if build.prune { Reach::with(Around::Everything) } else { Reach::USUAL };
+    Estate::load_or(settings, ui, reach, stand_in, Some(dir))
 }
 
 pub fn build(estate: &Estate, build: &Build) -> Result<(Built, Conclusion)> {
@@ -66,7 +68,7 @@ pub fn build(estate: &Estate, build: &Build) -> Result<(Built, Conclusion)> {
     };
     let analysis = estate.analyse();
     let mut contents = estate.complete(|| contents::plan(&analysis, &options));
-    let packages = fill(&estate.tree, &builder, &mut contents, build.prune);
+    let packages = fill(&analysis, &builder, &mut contents, build.prune);
 
     let there = Mirror::read(&Disk, &dir).packages.into_iter().map(|(id, ..)| id.address);
     let providers: BTreeSet<_> = there.chain(contents.packages.keys().map(|id| id.address.clone())).collect();
@@ -81,12 +83,13 @@ pub fn build(estate: &Estate, build: &Build) -> Result<(Built, Conclusion)> {
 }
 
 /// Adds packages, then lists them, and only then removes others. Returns what happened to each.
-fn fill(tree: &Tree, builder: &Builder, contents: &mut Contents, prune: bool) -> Vec<(PackageId, Action)> {
-    let Contents { packages, is_complete, findings } = contents;
+fn fill(analysis: &Analysis, builder: &Builder, contents: &mut Contents, prune: bool) -> Vec<(PackageId, Action)> {
+    let mut findings = Vec::new();
+    let packages = &contents.packages;
     let failure = |path: &Path, cause: io::Error| {
         Finding::new(
             Rule::WriteFailed,
-            Location::whole(tree.shown(path)),
+            Location::whole(analysis.tree.shown(path)),
             format!("cannot write this: {cause}"),
             "the mirror still works; run again once the cause is gone",
         )
@@ -99,19 +102,33 @@ fn fill(tree: &Tree, builder: &Builder, contents: &mut Contents, prune: bool) ->
         fresh.insert(id, &package.hashes);
         done.push((id.clone(), action));
     }
-    let may_prune = prune && *is_complete && done.len() == packages.len();
-    if prune && !may_prune {
-        let message = "nothing was pruned, because what the roots need is not wholly known or not all in the mirror";
-        findings.push(Finding::new(Rule::UnusedOption, None, message, "settle the other findings, and run again"));
+    let mut surplus = Vec::new();
+    if prune {
+        let there: Vec<_> = builder.surplus(|_| true).into_iter().map(|(id, ..)| id).collect();
+        match if done.len() == packages.len() {
+            prune::needed(analysis, contents, &there)
+        } else {
+            Err(Doubt::Incomplete)
+        } {
+            Ok(needed) => surplus = builder.surplus(|id| needed.lacks(id)),
+            Err(doubt) => {
+                let help = if matches!(doubt, Doubt::NoCode) {
+                    "name the roots as PATH"
+                } else {
+                    "settle that, and run again"
+                };
+                findings.push(Finding::new(
+                    Rule::UnusedOption,
+                    None,
+                    format!("nothing was pruned, because {doubt}"),
+                    help,
+                ));
+            }
+        }
     }
-    let surplus = if may_prune {
-        builder.surplus(&packages.keys().map(|id| (&id.address, &id.version)).collect())
-    } else {
-        Vec::new()
-    };
     if let Err((path, cause)) = builder.index(&fresh, &surplus.iter().map(|(id, ..)| id).collect()) {
         findings.push(failure(&path, cause));
-        return done;
+        surplus.clear();
     }
     for (id, _, path) in surplus {
         match builder.remove(&path) {
@@ -119,6 +136,7 @@ fn fill(tree: &Tree, builder: &Builder, contents: &mut Contents, prune: bool) ->
             Err(cause) => findings.push(failure(&path, cause)),
         }
     }
+    contents.findings.extend(findings);
     done
 }
 
@@ -131,7 +149,7 @@ pub fn verify(
 ) -> Result<(Verified, Conclusion)> {
     let dir = paths::joined(&settings.cwd, named);
     Disk.list(&dir).map_err(|cause| Error::CannotOpen { named: Named::Mirror, path: named.to_path_buf(), cause })?;
-    let estate = (!settings.paths.is_empty()).then(|| Estate::load(settings, ui)).transpose()?;
+    let estate = (!settings.paths.is_empty()).then(|| Estate::load(settings, ui, Reach::USUAL)).transpose()?;
     let Audit { sound, mut findings, .. } = mirror_audit::audit(&dir, &settings.cwd);
     let conclusion = match &estate {
         None if sound.is_empty() && findings.is_empty() => return Err(Error::EmptyMirror(named.to_path_buf())),

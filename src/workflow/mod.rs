@@ -9,6 +9,7 @@ pub mod error;
 mod fetch;
 pub mod gather;
 mod inventory;
+pub mod load;
 pub mod lock;
 pub mod migrate;
 pub mod mirror;

@@ -1,18 +1,10 @@
-//! What the user has set for a run, wherever it was said, and reading the tree by it.
+//! What the user has set for a run, wherever it was said.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    env,
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
 
 use elsa::sync::FrozenMap;
 
-use super::{
-    error::{Error, Result},
-    ui::Ui,
-};
+use super::error::{Error, Result};
 use crate::{
     model::{
         address::{Address, Name, Source},
@@ -21,10 +13,8 @@ use crate::{
         host::Host,
         version::Version,
     },
-    os::file_system::{Disk, FileSystem},
-    plan::facts::policy::Policy,
-    tree,
-    tree::{Excludes, Tree},
+    plan::{check::Level, facts::policy::Policy},
+    tree::{Excludes, GivenVariables, Tree},
 };
 
 /// A binary or release zip that the user gives for a provider.
@@ -54,6 +44,10 @@ pub struct Settings {
     /// The real path of each that is meant.
     pub tops: Vec<PathBuf>,
     pub excludes: Excludes,
+    pub libraries: Excludes,
+    pub fetch_modules: bool,
+    pub test_dir: String,
+    pub variables: GivenVariables,
     /// The engine that the user has named.
     pub engine: Option<Engine>,
     pub offline: bool,
@@ -61,49 +55,21 @@ pub struct Settings {
     /// Each `KEY=VALUE` or file that `init` gets as `-backend-config`.
     pub backend_config: Vec<OsString>,
     pub map: BTreeMap<Name, Source>,
+    /// The names that were mapped for this run alone, and so ought to be in use.
+    pub mapped_now: Vec<Name>,
     pub moves: Vec<(Source, Source)>,
     pub local_namespace: Option<(Host, Name)>,
     pub allowed_versions: Vec<(Source, Constraint)>,
     pub packages: NamedPackages,
+    /// Directories with plugins that serve every command.
+    pub plugin_dirs: Vec<PathBuf>,
+    /// How `module-not-downloaded` is graded, if the settings say.
+    pub unread_module_level: Option<Level>,
+    /// Whether a warning fails the run too.
+    pub fails_on_warning: bool,
 }
 
 impl Settings {
-    pub(super) fn load(&self, ui: &dyn Ui) -> Result<Tree> {
-        let tree = self.read(&[], self.engine, false)?;
-        if let Some(clue) = &tree.engine_clue {
-            ui.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));
-        }
-        Ok(tree)
-    }
-
-    /// The tree as it is after a write.
-    pub(super) fn reload(&self, before: &Tree) -> Result<Tree> {
-        self.read(&[], Some(before.engine), false)
-    }
-
-    /// The whole repository around PATH with its excluded roots, unless that is no more than `load` reads.
-    pub(super) fn load_surroundings(&self, engine: Engine) -> Result<Option<Tree>> {
-        let repositories = self.tops.iter().filter_map(|top| Disk.repository_around(top)).map(PathBuf::from);
-        let more = Vec::from_iter(repositories.filter(|top| !self.tops.contains(top)).collect::<BTreeSet<_>>());
-        (!more.is_empty() || !self.excludes.is_empty()).then(|| self.read(&more, Some(engine), true)).transpose()
-    }
-
-    fn read(&self, more: &[PathBuf], engine: Option<Engine>, reads_excluded: bool) -> Result<Tree> {
-        let data_dir = env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into());
-        let named = if self.paths.is_empty() { &[PathBuf::from(".")] } else { &self.paths[..] };
-        let options = tree::Options {
-            fs: &Disk,
-            paths: &[named, more].concat(),
-            reads_excluded,
-            cwd: &self.cwd,
-            engine,
-            excludes: &self.excludes,
-            data_dir: Path::new(&data_dir),
-            backend_config: &self.backend_config,
-        };
-        Ok(tree::load(&options)?)
-    }
-
     /// For a job that reads no code.
     pub(super) fn no_tree(&self) -> Tree {
         Tree::empty(self.cwd.clone(), self.engine.unwrap_or(Engine::Terraform))

@@ -7,6 +7,7 @@ use super::{
     engines::{EngineOptions, Engines},
     error::{Error, Result},
     gather::Estate,
+    load::Reach,
     read_states,
     read_states::Readings,
     settings::Settings,
@@ -57,13 +58,9 @@ pub fn load<'a>(settings: &'a Settings, ui: &'a dyn Ui, request: &Request) -> Re
     if request.is_for_script && matches!(request.states, States::Stdin) {
         return Err(Error::ScriptFromStdin);
     }
-    let tree = match settings.load(ui) {
-        Err(_) if request.states.is_given() && settings.paths.is_empty() => {
-            Tree::blank_root(settings.cwd.clone(), settings.no_tree().engine)
-        }
-        loaded => loaded?,
-    };
-    Estate::new(settings, ui, tree, None)
+    let needs_no_code = request.states.is_given() && settings.paths.is_empty();
+    let blank = needs_no_code.then(|| Tree::blank_root(settings.cwd.clone(), settings.no_tree().engine));
+    Estate::load_or(settings, ui, Reach::USUAL, blank, None)
 }
 
 pub fn run(estate: &Estate, request: &Request) -> Result<(Vec<StatePlan>, Conclusion)> {

@@ -7,6 +7,7 @@ use super::{
     engines::{EngineOptions, Engines},
     error::Result,
     gather::Estate,
+    load::Reach,
     migrate,
     migrate::Proposal,
     ui::Consent,
@@ -21,6 +22,7 @@ use crate::{
         engine::{Engine, PerEngine},
         finding::Finding,
         lookup::Candidate,
+        rule::Rule,
         version::Version,
     },
     os,
@@ -37,8 +39,11 @@ use crate::{
         state::{Ending, Migration},
         verify::PlanRecord,
     },
-    tree::Tree,
+    tree::{Around, Tree},
 };
+
+/// Callers elsewhere in the repository are evidence for the sources of what they call.
+pub const REACH: Reach = Reach::with(Around::Callers);
 
 pub struct Request<'a> {
     pub dry_run: bool,
@@ -115,10 +120,10 @@ fn upgrade_code(
         findings.extend(place_plugins(&mut plan.plugins, &estate.tree));
         findings.extend(files::write(&mut plan.rewrite.changes));
     }
-    let Conclusion { findings, status } = conclude(estate, &analysis, Job::Upgrade, findings);
-    plan.findings = findings;
+    let conclusion = conclude(estate, &analysis, Job::Upgrade, findings);
+    plan.findings = conclusion.findings;
     show(Step::Upgraded(&analysis, &plan));
-    Conclusion { findings: plan.findings, status }
+    Conclusion { findings: plan.findings, ..conclusion }
 }
 
 /// Finds candidates for the unresolved names, and lets a person choose among them. Each choice may settle others.
@@ -156,12 +161,15 @@ fn continue_with_state(
     let analysis = estate.analyse();
     // This comes before any `init`, which would lock the newest versions.
     let mut to_lock = Vec::new();
-    for view in readiness::choose_roots(&analysis, &[]).roots {
-        if engines.program(view.root.engine)?.has_lock_files() && readiness::obstacles(&analysis, view).is_empty() {
+    let with_state = readiness::choose_roots(&analysis, &[]).roots;
+    let only_locked = analysis.roots.iter().filter(|view| !view.root.has_state() && view.root.lock.is_some());
+    for view in with_state.into_iter().chain(only_locked) {
+        let has_lock_files = !view.root.has_state() || engines.program(view.root.engine)?.has_lock_files();
+        if has_lock_files && readiness::obstacles(&analysis, view).is_empty() {
             to_lock.push(view);
         }
     }
-    let Locks { mut changes, mut findings, .. } = estate.complete(|| keep_versions(&to_lock));
+    let Locks { mut changes, mut findings, .. } = estate.complete(|| keep_versions(&estate.tree, &to_lock));
     findings.extend(files::write(&mut changes));
     show(Step::Locked(&changes));
 
@@ -179,8 +187,10 @@ fn continue_with_state(
 
     // Lines have moved since the earlier findings were made, so they are known again by their words.
     let known: HashSet<_> = earlier.iter().map(|finding| (finding.rule, &finding.message)).collect();
-    let mut later = conclude(estate, &analysis, Job::StateApply, findings).findings;
+    let Conclusion { findings: mut later, incomplete, .. } = conclude(estate, &analysis, Job::StateApply, findings);
+    later.retain(|finding| finding.rule != Rule::ModuleNotDownloaded);
     later.retain(|finding| !known.contains(&(finding.rule, &finding.message)));
     show(Step::Verified(&plans.records, &later));
-    Ok(Conclusion::of([earlier, later].concat()).declined(was_declined))
+    let conclusion = Conclusion { incomplete, ..Conclusion::of([earlier, later].concat()) };
+    Ok(conclusion.failing_on_warning(estate.settings.fails_on_warning).declined(was_declined))
 }

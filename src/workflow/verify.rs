@@ -7,6 +7,7 @@ use super::{
     engines::{EngineOptions, Engines},
     error::{Error, Result},
     gather::Estate,
+    load::Reach,
     settings::Settings,
     ui::Ui,
 };
@@ -51,7 +52,7 @@ pub fn run(
     options: &PlanOptions,
 ) -> Result<(Vec<PlanRecord>, Conclusion)> {
     refuse_partial_plans()?;
-    let estate = Estate::load(settings, ui)?;
+    let estate = Estate::load(settings, ui, Reach::LOCAL)?;
     let engines = Engines::new(settings, ui, engine)?;
     engines.for_tree(&estate.tree)?;
     let analysis = estate.analyse_without_lookups();

@@ -68,7 +68,10 @@ fn provider_matches_the_address_whatever_the_local_name() {
 fn a_capped_root_holds_back_those_that_share_a_pin_with_it_and_each_gets_its_reason() {
     let sandbox = Sandbox::with(&[
         ("capped/m.tf", &(calls("../lib") + "module \"r\" {\n  source = \"acme/r/aws\"\n}\n")),
-        ("capped/.terraform/modules/modules.json", r#"{"Modules": [{"Key": "r", "Dir": ".terraform/modules/r"}]}"#),
+        (
+            "capped/.terraform/modules/modules.json",
+            r#"{"Modules": [{"Key": "r", "Source": "registry.terraform.io/acme/r/aws", "Version": "1.0.0", "Dir": ".terraform/modules/r"}]}"#,
+        ),
         ("capped/.terraform/modules/r/m.tf", &demo("< 5.0")),
         ("sharing/m.tf", &calls("../lib")),
         ("lib/m.tf", &demo("4.2.0")),

@@ -69,7 +69,7 @@ fn read(dir: &Path, module: &[String], files: &mut BTreeMap<ModulePath, BTreeSet
         let module = if name == "mod" { module.to_vec() } else { [module, &[name]].concat() };
         if path.is_dir() {
             read(&path, &module, files);
-        } else if module.len() > 1 || module[0] != "main" {
+        } else if path.extension().is_some_and(|extension| extension == "rs") && module != ["main"] {
             let mut named = Named { module, paths: BTreeSet::new() };
             named.visit_file(&syn::parse_file(&std::fs::read_to_string(&path).unwrap()).unwrap());
             files.insert(named.module, named.paths);

@@ -166,7 +166,7 @@ fn tofu_files_hide_their_twins() {
         ("main.tofu", &uses("tls")),
         ("a.tftest.hcl", "provider \"null\" {}\n"),
     ]);
-    let run = sandbox.upgrade("").exits(0).says("taking the engine to be tofu");
+    let run = sandbox.upgrade("--engine tofu").exits(0);
     assert_eq!(run.list("changed"), ["versions.tofu"]);
     assert_eq!(
         [run.source(".", "tls"), run.source(".", "null")],

@@ -100,7 +100,7 @@ fn is_unused(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requi
                 || (address.is_some()
                     && analysis.resolution.choice(other, theirs).map(|choice| &choice.address) == address)
         };
-        let is_opaque = tree[other].is_broken() || tree[other].calls.iter().any(|call| call.callee_in(root).is_none());
+        let is_opaque = tree[other].is_broken() || tree[other].calls.iter().any(|call| !call.is_read_in(root));
         is_opaque || (other != id && tree[other].requirements.keys().any(needs_it))
     };
     requirement.uses.iter().all(|(kind, _)| *kind == UseKind::Entry) && !tree.below(id).iter().any(may_use)

@@ -18,6 +18,8 @@ use crate::{
     plan::{
         analysis::{Need, RootView, User},
         facts::known::Facts,
+        gaps,
+        versions::refusals::{speaks_only, withdrawn},
     },
 };
 
@@ -30,11 +32,18 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
         listing.and_then(|listing| constraint.select(listing.versions())).max(on_disk)
     };
     let newest_allowed = newest_that(constraint);
+    // Nobody lags behind a release that no engine can run.
+    let newest_usable = |constraint: &Constraint| {
+        let usable = listing.into_iter().flat_map(|listing| &listing.releases).filter(|release| release.can_run());
+        let on_disk = facts.newest_local(Some(view.root), address, constraint, |_| true).cloned();
+        constraint.select(usable.map(|release| &release.version)).cloned().max(on_disk)
+    };
     let newest = newest_that(&stable);
     let locked = view.root.lock_file().and_then(|lock| lock.entry(address)).map(|(locked, _)| &locked.version);
     let gets = locked.or(newest_allowed);
     // Nobody lags behind a release that the policy forbids.
-    let best = facts.policy.allowed_versions.get(address).map_or(newest, newest_that);
+    let best = newest_usable(facts.policy.allowed_versions.get(address).unwrap_or(&stable));
+    let best = best.as_ref();
     let lag = gets.zip(best).filter(|(gets, newest)| newest.precedence(gets).is_gt()).map(|(gets, newest)| {
         match (gets.major() == newest.major(), gets.minor() == newest.minor()) {
             (false, _) => Lag::Major,
@@ -59,21 +68,29 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
         report.findings.push(conflict(facts, address, need));
         return;
     }
-    if constraint.is_empty() && locked.is_none() {
+    if constraint.is_empty() && locked.is_none() && !view.root.is_library {
         let message = format!("no constraint and no lock holds {} back, so `init` takes whatever is newest", source());
         report.add(Rule::Unconstrained, at, message, "run `provup upgrade --pin`, or `provup lock`");
     }
     let is_on_disk = || !facts.local_packages(Some(view.root), address).is_empty();
+    let age = facts.answers.age(address);
+    report.cache_age = report.cache_age.max(age);
+    let unread_method = gaps::unread_method(facts, address, Some(need.at()));
+    // What a cached list lacks may have come out since, and a method that was not asked may have it.
+    let is_list_partial = age.is_some() || unread_method.is_some();
+    let is_lacking =
+        gets.is_none_or(|version| facts.release(address, version).is_none() && newest_allowed != Some(version));
+    report.findings.extend(unread_method);
     match facts.answers.get(address) {
         Answer::Unknown => report.skipped.extend([Rule::NoMatchingRelease, Rule::UnknownProvider, Rule::Outdated]),
+        _ if is_list_partial && is_lacking => report.skipped.extend([Rule::NoMatchingRelease, Rule::UnknownProvider]),
         Answer::NotFound if !is_on_disk() => {
-            let message =
-                format!("{} has no provider {}, and no mirror or local plugin serves it", address.host, source());
+            let message = facts.nowhere_to_be_had(address);
             report.add(
                 Rule::UnknownProvider,
                 need.at(),
                 message,
-                "correct the source, or put the plugin in a mirror with `provup mirror build`",
+                "correct the source, name the plugin's directory in `plugin-dirs` of provup.toml, or put it in a mirror with `provup mirror build`",
             );
         }
         _ if newest_allowed.is_none() => {
@@ -92,7 +109,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
                 ),
             );
         }
-        _ => gets.into_iter().for_each(|version| judge_platforms(facts, view, address, need, version, options, report)),
+        _ => gets.into_iter().for_each(|version| judge_release(facts, view, address, need, version, options, report)),
     }
     if let Some(((lag, gets), newest)) = lag.zip(gets).zip(best) {
         let (grade, flag) = match lag {
@@ -147,7 +164,7 @@ fn conflict(facts: Facts, address: &Address, need: &Need) -> Finding {
     )
 }
 
-fn judge_platforms(
+fn judge_release(
     facts: Facts,
     view: &RootView,
     address: &Address,
@@ -156,10 +173,17 @@ fn judge_platforms(
     options: &Options,
     report: &mut Report,
 ) {
-    let release = facts
-        .answers
-        .listing(address)
-        .and_then(|listing| listing.releases.iter().find(|release| release.version == *version));
+    let release = facts.release(address, version);
+    if let Some(release) =
+        release.filter(|release| !release.can_run() && facts.local_packages(Some(view.root), address).is_empty())
+    {
+        let message =
+            format!("`init` takes {} {version}, which {}", facts.short(address), speaks_only(&release.protocols));
+        let help = format!(
+            "add `!= {version}` to the constraint, or run `provup lock --upgrade`, which locks a release that works"
+        );
+        return report.add(Rule::NoMatchingRelease, need.constrained_at(), message, help);
+    }
     if release.is_some_and(|release| release.platforms.is_empty() || options.platforms.is_empty()) {
         return;
     }
@@ -175,7 +199,7 @@ fn judge_platforms(
         report.add(
             Rule::NoMatchingRelease,
             need.constrained_at(),
-            format!("{source} is locked at {version}, which is not published"),
+            withdrawn(&source, version),
             "run `provup lock --upgrade`",
         );
     } else if !lacking.is_empty() {

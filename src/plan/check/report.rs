@@ -1,6 +1,6 @@
 //! What the rules found.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::options::Lag;
 use crate::{
@@ -26,6 +26,10 @@ pub struct Report {
     pub rows: Vec<Row>,
     /// The rules that lacked an answer for some provider.
     pub skipped: BTreeSet<Rule>,
+    /// The age of the oldest version list that came from the cache.
+    pub cache_age: Option<Duration>,
+    /// How many roots have code that was not read.
+    pub incomplete: usize,
     pub findings: Vec<Finding>,
 }
 
@@ -36,6 +40,7 @@ impl Report {
 
     pub(super) fn merge(mut self, mut other: Self) -> Self {
         self.rows.append(&mut other.rows);
+        self.cache_age = self.cache_age.max(other.cache_age);
         self.skipped.append(&mut other.skipped);
         self.findings.append(&mut other.findings);
         self

@@ -30,6 +30,7 @@ fn judge_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report
         report.findings.extend(lifecycle::findings(view.facts, address, need));
     }
     locks::judge_files(analysis, view, &mut report);
+    report.findings = view.relocate(report.findings);
     // Roots that share a child repeat its findings.
     report.findings.sort();
     report.findings.dedup();
@@ -41,6 +42,7 @@ pub fn judge(analysis: &Analysis, options: &Options) -> Report {
     let mut report = analysis
         .roots
         .par_iter()
+        .chain(&analysis.libraries)
         .map(|view| judge_root(analysis, view, options))
         .reduce(Report::default, Report::merge);
     for (id, _) in tree.modules() {

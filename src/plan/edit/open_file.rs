@@ -99,7 +99,7 @@ impl<'a> OpenFile<'a> {
             Some((Origin::Excluded, _)) => {
                 (Rule::ReadOnlyModule, "it is excluded", "make the change by hand, or stop excluding the file")
             }
-            Some((Origin::Outside | Origin::Downloaded, _)) => (
+            Some((Origin::Outside | Origin::Downloaded | Origin::Fetched, _)) => (
                 Rule::ReadOnlyModule,
                 "it links to a file outside PATH and its git repository",
                 "upgrade that file where it lives, or replace the link with a copy",

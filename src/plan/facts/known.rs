@@ -67,7 +67,7 @@ impl<'a> Facts<'a> {
     /// The roots that this engine runs.
     pub fn roots(&self) -> impl Iterator<Item = &'a Root> + use<'a> {
         let engine = self.engine;
-        self.tree.roots().filter(move |root| root.engine == engine)
+        self.tree.all_roots().filter(move |root| root.engine == engine)
     }
 
     pub fn catalogue(&self) -> Catalogue {

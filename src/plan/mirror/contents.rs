@@ -15,7 +15,11 @@ use crate::{
     },
     plan::{
         analysis::Analysis,
-        versions::{install::Unavailable, required, required::Required},
+        versions::{
+            install::Unavailable,
+            required,
+            required::{Reason, Required, UnreadStates},
+        },
     },
 };
 
@@ -32,6 +36,8 @@ pub struct Contents {
     pub packages: BTreeMap<PackageId, Package>,
     /// Whether everything that the roots need is known and here, so that the rest may be pruned.
     pub is_complete: bool,
+    /// Providers that only a lock file shows, and that could not be had.
+    pub lacking: BTreeSet<Address>,
     pub findings: Vec<Finding>,
 }
 
@@ -39,7 +45,12 @@ pub struct Contents {
 pub(super) fn required_by_roots<'a>(analysis: &Analysis<'a>, findings: &mut Vec<Finding>) -> Vec<Required<'a>> {
     let unwritten = analysis.roots.iter().flat_map(|view| required::unwritten_sources(analysis, view));
     findings.extend(unwritten.map(Finding::into_warning));
-    analysis.roots.iter().flat_map(|view| required::by_root(analysis, view)).collect()
+    analysis
+        .roots
+        .iter()
+        .flat_map(|view| required::by_root(analysis, view, UnreadStates::WhatIsLocked))
+        .filter(|required| !required.facts.is_overridden(&required.address))
+        .collect()
 }
 
 pub fn plan(analysis: &Analysis, options: &Options) -> Contents {
@@ -49,7 +60,20 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Contents {
     all.extend(
         options.providers.iter().map(|(address, constraint)| Required::named(facts, address, constraint.clone())),
     );
-    let mut selections: Vec<_> = all.iter().map(|required| required.select(false, &options.platforms)).collect();
+    let mut selections: Vec<_> = Vec::new();
+    for required in &all {
+        match required.select(false, &options.platforms) {
+            // It may well be needed no more.
+            Err(Unavailable::Refused(refusal)) if required.reason == Reason::Locked => {
+                contents.findings.extend(required.relocate(refusal).into_iter().map(Finding::into_warning));
+                contents.lacking.insert(required.address.clone());
+            }
+            Err(Unavailable::Refused(refusal)) => {
+                selections.push(Err(Unavailable::Refused(required.relocate(refusal))))
+            }
+            selection => selections.push(selection),
+        }
+    }
 
     // A plugin that the user names goes in for its own platform, whether or not any code asks for it.
     for address in &options.plugins {

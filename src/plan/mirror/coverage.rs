@@ -10,60 +10,74 @@ use crate::{
         platform::Platform,
         rule::Rule,
     },
-    plan::analysis::Analysis,
+    plan::{
+        analysis::Analysis,
+        versions::required::{Reason, Required},
+    },
 };
 
 /// The findings for each root that `init` could not serve from a mirror with these sound packages.
 pub fn findings(analysis: &Analysis, packages: &BTreeMap<PackageId, Hashes>, platforms: &[Platform]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for required in contents::required_by_roots(analysis, &mut findings) {
-        let address = &required.address;
-        let source = required.facts.short(address);
-        let mut lacks = |message: String| {
+        let found = required.relocate(judge(&required, packages, platforms));
+        // What only a lock file shows may well be needed no more.
+        findings.extend(
+            found
+                .into_iter()
+                .map(|finding| if required.reason == Reason::Locked { finding.into_warning() } else { finding }),
+        );
+    }
+    findings
+}
+
+fn judge(required: &Required, packages: &BTreeMap<PackageId, Hashes>, platforms: &[Platform]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let address = &required.address;
+    let source = required.facts.short(address);
+    let mut lacks = |message: String| {
+        findings.push(Finding::new(
+            Rule::MirrorIncomplete,
+            required.at.clone(),
+            message,
+            "run `provup mirror build` with this PATH",
+        ))
+    };
+    // The engine pools the versions of all platforms before it chooses one.
+    let newest = required.constraint.select(packages.keys().filter(|id| id.address == *address).map(|id| &id.version));
+    let Some(version) = required.locked().map(|(locked, _)| &locked.version).or(newest) else {
+        lacks(format!(
+            "the mirror has no release of {source}{}{}",
+            if required.described.is_empty() { "" } else { " that meets " },
+            required.described
+        ));
+        return findings;
+    };
+    for platform in platforms {
+        let id = PackageId { address: address.clone(), version: version.clone(), platform: platform.clone() };
+        if !packages.contains_key(&id) {
+            lacks(format!("the mirror lacks {source} {version} for {platform}"));
+        }
+    }
+    let Some(locked) = required.locked_hashes(version) else { return findings };
+    for (id, hashes) in packages
+        .iter()
+        .filter(|(id, _)| (&id.address, &id.version) == (address, version) && platforms.contains(&id.platform))
+    {
+        if !hashes.pass(locked) {
+            let message = format!(
+                "the mirror's {source} {version} for {} matches none of the hashes in the root's lock file",
+                id.platform
+            );
             findings.push(Finding::new(
-                Rule::MirrorIncomplete,
+                Rule::HashMismatch,
                 required.at.clone(),
                 message,
-                "run `provup mirror build` with this PATH",
-            ))
-        };
-        // The engine pools the versions of all platforms before it chooses one.
-        let newest =
-            required.constraint.select(packages.keys().filter(|id| id.address == *address).map(|id| &id.version));
-        let Some(version) = required.locked().map(|(locked, _)| &locked.version).or(newest) else {
-            lacks(format!(
-                "the mirror has no release of {source}{}{}",
-                if required.described.is_empty() { "" } else { " that meets " },
-                required.described
-            ));
-            continue;
-        };
-        for platform in platforms {
-            let id = PackageId { address: address.clone(), version: version.clone(), platform: platform.clone() };
-            if !packages.contains_key(&id) {
-                lacks(format!("the mirror lacks {source} {version} for {platform}"));
-            }
-        }
-        let Some(locked) = required.locked_hashes(version) else { continue };
-        for (id, hashes) in packages
-            .iter()
-            .filter(|(id, _)| (&id.address, &id.version) == (address, version) && platforms.contains(&id.platform))
-        {
-            if !hashes.pass(locked) {
-                let message = format!(
-                    "the mirror's {source} {version} for {} matches none of the hashes in the root's lock file",
+                format!(
+                    "run `provup lock --platform {}`, which tells a missing hash from a changed package",
                     id.platform
-                );
-                findings.push(Finding::new(
-                    Rule::HashMismatch,
-                    required.at.clone(),
-                    message,
-                    format!(
-                        "run `provup lock --platform {}`, which tells a missing hash from a changed package",
-                        id.platform
-                    ),
-                ));
-            }
+                ),
+            ));
         }
     }
     findings

@@ -3,3 +3,4 @@
 pub mod contents;
 pub mod coverage;
 pub mod plugin_layout;
+pub mod prune;

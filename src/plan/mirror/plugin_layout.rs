@@ -55,7 +55,7 @@ pub fn unversioned(facts: Facts, package: &LocalPackage) -> Finding {
 
 pub fn plan(analysis: &Analysis, home: &Home, findings: &mut Vec<Finding>) -> Vec<Placement> {
     let mut placements = BTreeMap::new();
-    for view in &analysis.roots {
+    for view in analysis.under_path() {
         let facts = view.facts;
         for (address, need) in view.needs.iter().filter(|(address, _)| !address.host.is_public()) {
             let packages = facts.local_packages(Some(view.root), address);

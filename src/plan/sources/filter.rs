@@ -58,4 +58,20 @@ impl ProviderFilter {
                 .any(|address| self.matches(name, &address, facts.engine))
         })
     }
+
+    /// The modules that use a matching provider, or lead to one that does.
+    pub fn leading_to_matches(&self, analysis: &Analysis) -> HashSet<ModuleId> {
+        let tree = analysis.tree;
+        let mut leading = HashSet::new();
+        for &id in tree.callers_first.iter().rev() {
+            let mut callees = tree[id].callees();
+            if self.is_empty()
+                || self.in_module(analysis, id).next().is_some()
+                || callees.any(|id| leading.contains(&id))
+            {
+                leading.insert(id);
+            }
+        }
+        leading
+    }
 }

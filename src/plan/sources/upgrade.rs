@@ -49,11 +49,13 @@ pub fn survey(analysis: &Analysis, options: &Options) -> Survey {
     let mut versions = selection::plan(analysis, options.pin, &options.will_lock);
     let mut findings = std::mem::take(&mut versions.findings);
     let mut states = Vec::new();
-    for view in &analysis.roots {
+    for view in analysis.under_path() {
         let planned = Planner { analysis, view }.plan_root(Assume::WhatTheRootShows, &options.hits);
         states.extend(planned.states);
         findings.extend(planned.findings);
-        findings.extend(view.needs.iter().flat_map(|(address, need)| lifecycle::findings(view.facts, address, need)));
+        findings.extend(
+            view.relocate(view.needs.iter().flat_map(|(address, need)| lifecycle::findings(view.facts, address, need))),
+        );
     }
     findings.extend(unresolved::findings(analysis, &options.hits));
     Survey { versions, states, findings }
@@ -79,7 +81,7 @@ fn unused_moves(analysis: &Analysis, states: &[StatePlan]) -> Vec<Finding> {
                 module.requirements.iter().map(|(name, requirement)| requirement.address_today(name, module.engine));
             today.any(|address| address.rehosted(facts.engine) == *old)
         };
-        analysis.roots.iter().flat_map(|view| view.needs.keys()).any(is_new)
+        analysis.under_path().flat_map(|view| view.needs.keys()).any(is_new)
             || facts.tree.modules().any(asks_for_old)
             || states.iter().flat_map(|state| &state.replace).any(|replacement| is_new(&replacement.to))
     };

@@ -20,7 +20,7 @@ pub struct Chosen<'v, 'a> {
 pub fn choose_roots<'v, 'a>(analysis: &'v Analysis<'a>, named: &[PathBuf]) -> Chosen<'v, 'a> {
     let has_state = |view: &&RootView| view.root.has_state() || named.contains(&view.root.dir);
     let (theirs, roots): (Vec<_>, Vec<_>) =
-        analysis.roots.iter().filter(has_state).partition(|view| view.root.has_terragrunt_states);
+        analysis.under_path().filter(has_state).partition(|view| view.root.has_terragrunt_states);
     let skipped = |view: &RootView| {
         let message = "Terragrunt runs this module, so its states were passed over";
         let help = "run the `terragrunt` commands that `provup upgrade` prints";
@@ -47,6 +47,14 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
             Location::whole(view.root.path.clone()),
             "a file of it is unreadable or invalid".to_owned(),
             "mend the file that the other finding names",
+        );
+    }
+    for link in &view.root.links_out {
+        let problem = "this is a link that leads out of PATH and its repository".to_owned();
+        hold(
+            Location::whole(tree.shown(link)),
+            problem,
+            "name the directory that it leads to as a PATH too, or replace the link",
         );
     }
     let is_here = |at: &&Location| {

@@ -4,19 +4,20 @@ use std::collections::BTreeSet;
 
 use super::lock::Locks;
 use crate::{
-    model::{finding::Finding, location::Region, package::Place, rule::Rule},
+    model::{constraint::Constraint, finding::Finding, location::Region, package::Place, rule::Rule},
     plan::{analysis::RootView, sources::resolve::has_release},
     syntax::lock_file::Locked,
+    tree::Tree,
 };
 
 /// Locks each provider whose version in use is known and that has no entry at its present address.
 /// The entries have no hashes: `init` checks the packages and fills those in.
-pub fn keep_versions(roots: &[&RootView]) -> Locks {
+pub fn keep_versions(tree: &Tree, roots: &[&RootView]) -> Locks {
     let mut locks = Locks::default();
     for view in roots {
         let facts = view.facts;
-        let mut file = view.root.lock_file().cloned().unwrap_or_default();
-        let mut is_changed = false;
+        let mut file = view.lock_for_engine().unwrap_or_default();
+        let mut is_changed = view.is_changing_engine();
         for (address, need) in view.needs.iter().filter(|(address, _)| view.locked(address).is_none()) {
             let Some(in_use) = view.version_in_use(address).filter(|version| need.constraint.allows(version)) else {
                 if need.constraint.is_empty() && facts.local_packages(Some(view.root), address).is_empty() {
@@ -33,7 +34,7 @@ pub fn keep_versions(roots: &[&RootView]) -> Locks {
                 }
                 continue;
             };
-            let Ok(exactly) = in_use.to_string().parse() else { continue };
+            let exactly = Constraint::exactly(in_use);
             let is_on_disk =
                 facts.newest_local(Some(view.root), address, &exactly, |place| place < Place::Old).is_some();
             let listed = facts.answers.listing(address).into_iter().flat_map(|listing| listing.versions());
@@ -54,7 +55,10 @@ pub fn keep_versions(roots: &[&RootView]) -> Locks {
                     "read the provider's changelog from that version on",
                 ));
             }
-            let Some(version) = version else { continue };
+            let Some(version) = version else {
+                file.providers.remove(address);
+                continue;
+            };
             let constraints = (!need.constraint.is_empty()).then(|| need.constraint.to_string());
             file.providers.retain(|old, _| old.kind != address.kind || view.needs.contains_key(old));
             file.providers.insert(
@@ -67,5 +71,6 @@ pub fn keep_versions(roots: &[&RootView]) -> Locks {
             locks.write(view, file);
         }
     }
+    locks.settle_shared(tree);
     locks
 }

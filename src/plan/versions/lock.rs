@@ -1,8 +1,24 @@
 //! The lock file that each root should have.
 
-use super::{install::Selected, required, required::Required};
+use std::{collections::BTreeMap, path::Path};
+
+use super::{
+    install::{Selected, Unavailable},
+    required,
+    required::{Reason, Required, UnreadStates},
+};
 use crate::{
-    model::{edit::FileId, finding::Finding, location::Region, package::Package, platform::Platform},
+    model::{
+        constraint::Constraint,
+        edit::FileId,
+        finding::Finding,
+        location::{Location, Region},
+        package::Package,
+        platform::Platform,
+        rule::Rule,
+        version::Version,
+        words::listed,
+    },
     plan::{
         analysis::{Analysis, RootView},
         edit::change::Change,
@@ -11,12 +27,14 @@ use crate::{
         lock_file,
         lock_file::{LockFile, Locked},
     },
-    tree::RootId,
+    tree::{Root, RootId, Tree},
 };
 
 pub struct Options {
     pub platforms: Vec<Platform>,
     pub upgrade: bool,
+    /// Drop what the code does not need, even if a state that was not read may need it.
+    pub prune: bool,
 }
 
 #[derive(Default)]
@@ -30,30 +48,73 @@ pub struct Locks {
 pub fn plan(analysis: &Analysis, options: &Options) -> Locks {
     let mut locks = Locks::default();
     for view in analysis.roots.iter().filter(|view| view.is_readable()) {
-        let unwritten = required::unwritten_sources(analysis, view);
-        let mut file = LockFile::default();
-        let mut is_whole = unwritten.is_empty();
-        locks.findings.extend(unwritten);
-        // Like `providers lock`, this adds nothing for a state alone. Like `init`, it keeps what a state needs.
-        let all = required::by_root(analysis, view);
-        for required in all.iter().filter(|required| !required.is_state_only || required.locked().is_some()) {
-            match required.select(options.upgrade, &options.platforms) {
-                Ok(mut selected) => {
-                    locks.findings.extend(selected.warning.take());
-                    file.providers.insert(required.address.clone(), entry(required, selected));
-                }
-                Err(unavailable) => {
-                    is_whole = false;
-                    locks.findings.extend(unavailable.into_findings());
-                }
-            }
-        }
-        if is_whole {
-            keep_unseen_needs(view, &mut file);
+        let mut findings = required::unwritten_sources(analysis, view);
+        let may_lock = findings.is_empty();
+        let unread_states = if options.prune { UnreadStates::Nothing } else { UnreadStates::WhatIsLocked };
+        let file = entries(view, required::by_root(analysis, view, unread_states), options, &mut findings);
+        locks.findings.extend(view.relocate(findings));
+        if let Some(file) = file.filter(|_| may_lock) {
             locks.write(view, file);
         }
     }
+    locks.settle_shared(analysis.tree);
     locks
+}
+
+/// `None` unless every provider has its entry.
+fn entries(view: &RootView, all: Vec<Required>, options: &Options, findings: &mut Vec<Finding>) -> Option<LockFile> {
+    let old_file = view.lock_for_engine().unwrap_or_default();
+    let is_shared = view.root.lock.as_ref().is_some_and(|lock| lock.is_shared);
+    let mut file = LockFile::default();
+    let mut is_whole = true;
+    for mut required in all {
+        let address = required.address.clone();
+        let old = old_file.providers.get(&address);
+        // Like `providers lock`, this adds nothing for a state alone. Like `init`, it keeps what a state needs.
+        if required.reason == Reason::State && required.locked().is_none() {
+            continue;
+        }
+        // Recorded terms that contradict the code are the code's own, from before it changed.
+        if let Some(recorded) = view.recorded_constraint(&address).filter(|_| required.reason == Reason::Code) {
+            let both: Constraint = [&required.constraint, &recorded].into_iter().collect();
+            if options.upgrade && both.allows_any_from(&Version::new(0, 0, 0)) {
+                required.described = format!("`{both}`, as its lock file records for modules that were not read");
+                required.constraint = both;
+            }
+        }
+        let selected = if view.facts.is_overridden(&address) {
+            Err(Unavailable::Refused(Vec::new()))
+        } else {
+            required.select(options.upgrade && required.reason != Reason::Locked, &options.platforms)
+        };
+        let mut new = match (selected, old) {
+            (Ok(mut selected), _) => {
+                findings.extend(selected.warning.take());
+                entry(&required, selected)
+            }
+            // It may well be needed no more, so it is no obstacle, unless its package has changed.
+            (Err(Unavailable::Refused(refusal)), Some(old))
+                if required.reason == Reason::Locked
+                    && refusal.iter().all(|finding| finding.rule != Rule::HashMismatch) =>
+            {
+                old.clone()
+            }
+            (Err(unavailable), _) => {
+                is_whole = false;
+                findings.extend(unavailable.into_findings());
+                continue;
+            }
+        };
+        // With which constraints an unread module or another root needs it, only the old file knows.
+        if let Some(old) = old.filter(|old| old.version == new.version) {
+            let has_unseen_users = is_shared || !view.is_complete();
+            if required.reason == Reason::Locked || (has_unseen_users && old.constraints.is_some()) {
+                new.constraints.clone_from(&old.constraints);
+            }
+        }
+        file.providers.insert(address, new);
+    }
+    is_whole.then_some(file)
 }
 
 pub fn entry(required: &Required, Selected { version, packages, .. }: Selected) -> Locked {
@@ -66,17 +127,6 @@ pub fn entry(required: &Required, Selected { version, packages, .. }: Selected) 
         constraints: (!required.constraint.is_empty()).then(|| required.constraint.to_string()),
         version,
         region: Region::START,
-    }
-}
-
-/// What a module that is not downloaded needs, and with which constraints, only the old file knows.
-fn keep_unseen_needs(view: &RootView, file: &mut LockFile) {
-    let Some(old_file) = view.root.lock_file().filter(|_| !view.is_complete()) else { return };
-    for (address, old) in &old_file.providers {
-        let entry = file.providers.entry(address.clone()).or_insert_with(|| old.clone());
-        if entry.version == old.version && old.constraints.is_some() {
-            entry.constraints.clone_from(&old.constraints);
-        }
     }
 }
 
@@ -99,9 +149,51 @@ pub fn change(view: &RootView, file: &LockFile) -> Option<Change> {
     })
 }
 
+/// Why a root's lock file may not be written.
+pub fn read_only(view: &RootView) -> Option<Finding> {
+    let lock = view.root.lock.as_ref().filter(|lock| !lock.origin.is_writable())?;
+    let message = "this lock file needs a change, but it is a link to a file that is excluded, or outside PATH and its repository";
+    let help = "replace the link with a copy of the file, or lock it where it lives";
+    Some(Finding::new(Rule::ReadOnlyModule, Location::whole(lock.path.clone()), message, help))
+}
+
 impl Locks {
     pub fn write(&mut self, view: &RootView, file: LockFile) {
-        self.changes.extend(change(view, &file));
+        let change = change(view, &file);
+        if let Some(finding) = change.as_ref().and_then(|_| read_only(view)) {
+            self.findings.push(finding);
+            return;
+        }
+        self.changes.extend(change);
         self.roots.push((view.root.id, file));
+    }
+
+    /// A lock file that roots share through links changes only if they all need the same change.
+    pub fn settle_shared(&mut self, tree: &Tree) {
+        let mut sharers = BTreeMap::<&Path, Vec<&Root>>::new();
+        for (root, lock) in
+            tree.all_roots().filter_map(|root| Some((root, root.lock.as_ref()?))).filter(|(_, lock)| lock.is_shared)
+        {
+            sharers.entry(&lock.real).or_default().push(root);
+        }
+        for (file, roots) in sharers {
+            let wanted: Vec<_> = self.changes.extract_if(.., |change| change.file.path() == file).collect();
+            let Some(first) = wanted.first() else { continue };
+            if wanted.len() == roots.len() && wanted.iter().all(|change| change.after == first.after) {
+                self.changes.push(first.clone());
+                continue;
+            }
+            let message = format!(
+                "{} share this lock file through links, and need different things in it",
+                listed(roots.iter().map(|root| &root.path))
+            );
+            self.findings.push(Finding::new(
+                Rule::SharedFile,
+                Location::whole(first.path.clone()),
+                message,
+                "give each root a copy of its own",
+            ));
+            self.roots.retain(|(id, _)| roots.iter().all(|root| root.id != *id));
+        }
     }
 }

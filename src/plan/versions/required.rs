@@ -22,6 +22,15 @@ use crate::{
     tree::Root,
 };
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    Code,
+    /// No code asks for it any more, but a local state still does.
+    State,
+    /// Only the lock file shows it. A state or a module that was not read may need it.
+    Locked,
+}
+
 /// One provider that something needs.
 #[derive(Clone)]
 pub struct Required<'a> {
@@ -33,8 +42,7 @@ pub struct Required<'a> {
     /// The constraints with their places, for messages.
     pub described: String,
     pub at: Option<Location>,
-    /// No code asks for it any more, but a local state still does.
-    pub is_state_only: bool,
+    pub reason: Reason,
 }
 
 impl<'a> Required<'a> {
@@ -49,7 +57,14 @@ impl<'a> Required<'a> {
 
     pub fn named(facts: Facts<'a>, address: &Address, constraint: Constraint) -> Self {
         let described = if constraint.is_empty() { String::new() } else { format!("`{constraint}`") };
-        Self { facts, root: None, address: address.clone(), constraint, described, at: None, is_state_only: false }
+        Self { facts, root: None, address: address.clone(), constraint, described, at: None, reason: Reason::Code }
+    }
+
+    /// Moves each finding inside a remote module to the root's own calls that lead there.
+    pub fn relocate(&self, findings: Vec<Finding>) -> Vec<Finding> {
+        let tree = self.facts.tree;
+        let closure = self.root.map(|root| tree.closure(root));
+        findings.into_iter().flat_map(|finding| tree.entries.relocate(finding, closure.as_deref())).collect()
     }
 
     pub fn locked(&self) -> Option<(&'a Locked, bool)> {
@@ -78,11 +93,12 @@ fn unwritten_source<'r>(analysis: &'r Analysis, user: User) -> Option<&'r Addres
     (*right != implied && !still_works()).then_some(right)
 }
 
-/// What `init` asks for in a root as its code stands. A name whose implied source is wrong counts with the right one.
+/// What `init` asks for in a root as its code stands, which leaves out `dev_overrides`. A name whose implied source is wrong counts with the right one.
 pub fn needs_today<'a>(analysis: &Analysis<'a>, view: &RootView<'a>) -> Needs<'a> {
     analysis::needs(analysis.tree, &view.closure, |module, name, requirement| {
         let right = unwritten_source(analysis, User { module, name, requirement }).cloned();
         Some(right.unwrap_or_else(|| requirement.address_today(name, view.root.engine)))
+            .filter(|address| !view.facts.is_overridden(address))
     })
 }
 
@@ -105,11 +121,18 @@ pub fn unwritten_sources(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
             findings.push(Finding::new(Rule::MissingSource, requirement.at().clone(), message, help));
         }
     }
-    findings
+    view.relocate(findings)
 }
 
-/// The providers of a root's code, and those that only its local states use.
-pub fn by_root<'a>(analysis: &Analysis<'a>, view: &RootView<'a>) -> Vec<Required<'a>> {
+/// What to take a state that was not read to need.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnreadStates {
+    WhatIsLocked,
+    Nothing,
+}
+
+/// The providers of a root's code and its local states. Where not all was read, its lock file is evidence for the rest.
+pub fn by_root<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, unread_states: UnreadStates) -> Vec<Required<'a>> {
     let needs = needs_today(analysis, view);
     let mut all: BTreeMap<_, _> =
         needs.iter().map(|(address, need)| (address.clone(), Required::of(view, address, need))).collect();
@@ -128,11 +151,27 @@ pub fn by_root<'a>(analysis: &Analysis<'a>, view: &RootView<'a>) -> Vec<Required
                 let required = Required {
                     root: Some(view.root),
                     at: Some(Location::new(&file.path, Region::START)),
-                    is_state_only: true,
+                    reason: Reason::State,
                     ..Required::named(view.facts, &address, Constraint::default())
                 };
                 all.entry(address).or_insert(required);
             }
+        }
+    }
+    let is_lock_evidence = !view.is_complete()
+        || view.root.lock.as_ref().is_some_and(|lock| lock.is_shared)
+        || (unread_states == UnreadStates::WhatIsLocked && view.root.has_unread_state());
+    for (address, locked) in view.lock_for_engine().into_iter().flat_map(|file| file.providers) {
+        if is_lock_evidence || view.facts.is_overridden(&address) {
+            let at = view.root.lock.as_ref().map(|lock| Location::new(&lock.path, locked.region));
+            let pin = Constraint::exactly(&locked.version);
+            let required = Required {
+                root: Some(view.root),
+                at,
+                reason: Reason::Locked,
+                ..Required::named(view.facts, &address, pin)
+            };
+            all.entry(address).or_insert(required);
         }
     }
     all.into_values().collect()

@@ -48,17 +48,19 @@ pub struct Versions {
 /// `will_lock` says whether the roots that have a state are about to get the versions in use locked.
 pub fn plan(analysis: &Analysis, pin: bool, will_lock: &PerEngine<bool>) -> Versions {
     let mut versions = Versions::default();
-    for view in &analysis.roots {
+    let mut findings = Vec::new();
+    for view in analysis.under_path() {
         for (address, need) in &view.needs {
             let mut constraint = need.constraint.clone();
-            if pin && constraint.is_empty() {
+            if pin && !view.root.is_library && constraint.is_empty() {
                 constraint = versions.pin(analysis, view, address, need).unwrap_or_default();
             }
             let selection = versions.select(view, address, need, constraint, will_lock[view.root.engine]);
             versions.selections.push(selection);
         }
+        findings.extend(view.relocate(versions.findings.drain(..)));
     }
-    versions
+    Versions { findings, ..versions }
 }
 
 impl Versions {
@@ -109,17 +111,18 @@ impl Versions {
             !address.host.is_public() || place < Place::Old
         });
         let newest_allowed = if address.host.is_public() { listed.max(on_disk) } else { on_disk.or(listed) };
-        if on_disk.is_some() {
+        if on_disk.is_some() || facts.is_overridden(address) {
             // A plugin or a mirror serves it, whatever the registry says.
         } else if *answer == Answer::NotFound {
             let help = "correct the source with --map or --move; a provider that a mirror serves needs nothing";
-            warn(Rule::UnknownProvider, format!("{} has no provider {source}", address.host), help.to_owned());
+            warn(Rule::UnknownProvider, facts.nowhere_to_be_had(address), help.to_owned());
         } else if !constraint.allows_any_from(&Version::new(0, 0, 0)) {
             let message = format!("no version of {source} can meet all of {}", need.describe_bounds());
             warn(Rule::NoMatchingRelease, message, "change one of the constraints".to_owned());
         } else if !constraint.is_empty()
             && !has_release(facts, address, &constraint)
             && facts.answers.failure(address).is_none()
+            && facts.answers.age(address).is_none()
         {
             let range = facts
                 .answers

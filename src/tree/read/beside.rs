@@ -1,6 +1,7 @@
 //! Reads what lies beside a root's code: its lock file, local states, plugins and data directory.
 
 use std::{
+    collections::BTreeMap,
     io::ErrorKind,
     path::{Path, PathBuf},
 };
@@ -8,12 +9,16 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    context::Context,
+    context::{Context, Reached},
     reading::{Reading, unreadable},
     walk::Listing,
 };
 use crate::{
     model::{
+        engine::Engine,
+        module_constraint::listed_version,
+        module_fetch::ModuleRequest,
+        module_source::ModuleSource,
         package::{LocalPackage, PREFIX, Place},
         version::Version,
     },
@@ -41,10 +46,9 @@ pub struct Beside {
     pub lock: Option<Lock>,
     pub plugins: Vec<LocalPackage>,
     pub earlier: EarlierInit,
-    /// The local modules that its test files run.
-    pub test_dirs: Vec<PathBuf>,
-    /// The call path and directory of each module that `init` recorded.
-    pub downloads: Vec<(String, PathBuf)>,
+    /// The copies of modules that `init` made, by the names of the calls that lead to each, joined by dots.
+    pub downloads: BTreeMap<String, Record>,
+    pub links_out: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -55,9 +59,26 @@ struct Manifest {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Record {
+pub struct Record {
     key: String,
-    dir: String,
+    #[serde(default)]
+    source: String,
+    version: Option<String>,
+    /// Relative to the root.
+    pub dir: String,
+}
+
+impl Record {
+    pub fn version(&self) -> Option<Version> {
+        listed_version(self.version.as_ref()?)
+    }
+
+    /// Whether the copy is still what the call asks for. `init` leaves it as it is when the code changes.
+    pub fn answers(&self, request: &ModuleRequest, engine: Engine) -> bool {
+        let is_versioned = matches!(request.source, ModuleSource::Registry { .. }) && !request.constraint.is_empty();
+        request.source.is_recorded_as(&self.source, engine)
+            && (!is_versioned || self.version().is_some_and(|version| request.constraint.allows(&version)))
+    }
 }
 
 impl Beside {
@@ -94,6 +115,11 @@ impl Beside {
             }
             beside.states.push(StateFile { workspace, file, path, state: parsed.ok() });
         }
+        let mut written: Vec<_> = beside.states.iter().map(|state| state.file.clone()).collect();
+        written.extend(
+            [".provup", ".provup/backups"].iter().filter(|_| listing.has(".provup")).map(|name| listing.dir.join(name)),
+        );
+        beside.links_out = written.into_iter().filter(|path| context.leads_out(path)).collect();
         beside
     }
 
@@ -139,8 +165,10 @@ impl Beside {
         let manifest = fs.read(&data.join("modules/modules.json")).unwrap_or_default();
         let records =
             serde_json::from_slice::<Manifest>(&manifest).map(|manifest| manifest.modules).unwrap_or_default();
-        self.downloads = (records.into_iter().filter(|record| !record.key.is_empty()))
-            .map(|record| (record.key, paths::joined(&module.dir, record.dir.replace('\\', "/"))))
+        self.downloads = records
+            .into_iter()
+            .filter(|record| !record.key.is_empty())
+            .map(|record| (record.key.clone(), record))
             .collect();
     }
 
@@ -167,12 +195,16 @@ fn read_lock(listing: &mut Listing, reading: &mut Reading, context: &Context) ->
     let mut lock = Lock {
         path: paths::shown_in(&reading.module.path, lock_file::NAME),
         real: file.clone(),
+        origin: reading.module.origin,
+        is_shared: listing.lock_is_link,
+        engine: text.as_deref().ok().and_then(LockFile::engine_of),
         text: Vec::new(),
         file: None,
     };
     if listing.lock_is_link
         && let Ok(target) = context.fs.real(&file)
     {
+        lock.origin = context.origin(&target, false, Reached::FromOwnCode);
         lock.real = target;
     }
     match text.map_err(SyntaxError::whole).and_then(|text| Ok((LockFile::parse(&text)?, text))) {

@@ -16,12 +16,14 @@ use crate::{
 /// How the loader came to a module or file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reached {
-    /// It lies under PATH.
+    /// It lies under PATH, or around it.
     ByWalk,
     /// Through a call or link in the user's code.
     FromOwnCode,
     /// Through `init`'s record of a remote call, or from a module that came that way.
     FromDownload,
+    /// Through a remote call that provup fetched, or from a module that came that way.
+    FromFetch,
 }
 
 impl From<Origin> for Reached {
@@ -29,6 +31,7 @@ impl From<Origin> for Reached {
     fn from(origin: Origin) -> Self {
         match origin {
             Origin::Downloaded => Self::FromDownload,
+            Origin::Fetched => Self::FromFetch,
             Origin::Own | Origin::Excluded | Origin::Outside => Self::FromOwnCode,
         }
     }
@@ -40,6 +43,7 @@ pub struct Context<'a> {
     pub excludes: &'a Excludes,
     pub data_dir: &'a Path,
     pub backend_config: &'a [OsString],
+    pub test_dir: &'a str,
     /// The directories that PATH names.
     pub scope: HashSet<PathBuf>,
     /// The git repositories around them.
@@ -52,7 +56,9 @@ impl Context<'_> {
     }
 
     pub fn origin(&self, path: &Path, is_dir: bool, reached: Reached) -> Origin {
-        if reached == Reached::FromDownload || self.is_among_downloads(path) {
+        if reached == Reached::FromFetch {
+            Origin::Fetched
+        } else if reached == Reached::FromDownload || self.is_among_downloads(path) {
             Origin::Downloaded
         } else if self.excludes.covers(path, is_dir) {
             Origin::Excluded
@@ -61,6 +67,14 @@ impl Context<'_> {
         } else {
             Origin::Outside
         }
+    }
+
+    /// Whether `path` is named as if it were the user's own, and links lead from there to where nothing may be written.
+    pub fn leads_out(&self, path: &Path) -> bool {
+        let origin = |path: &Path| self.origin(path, false, Reached::FromOwnCode);
+        self.fs
+            .real(path)
+            .is_ok_and(|real| real != path && origin(path) != Origin::Outside && origin(&real) == Origin::Outside)
     }
 
     /// What `init` fetched does not become the user's own because PATH, a call or a link names it.

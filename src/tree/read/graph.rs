@@ -1,91 +1,26 @@
-//! Connects calls to modules, and breaks cycles.
+//! What follows from the calls between modules: reach, order and cycles.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    path::{Path, PathBuf},
-};
-
-use super::{follow::RealDirs, reading::Reading};
+use super::reading::Reading;
 use crate::{
-    model::{engine::Engine, finding::Finding, rule::Rule},
-    os::paths,
+    model::{finding::Finding, rule::Rule},
     syntax::config::UseKind,
     tree::{
-        id::{ModuleId, RootId},
-        module::Target,
+        call::{CallSource, Unread},
+        id::ModuleId,
     },
 };
 
-/// Finds a module by its real directory and its engine.
-pub struct Directory(HashMap<(PathBuf, Engine), ModuleId>);
-
-impl Directory {
-    pub fn of(modules: &[Reading]) -> Self {
-        let keys = modules.iter().map(|Reading { module, .. }| (module.dir.clone(), module.engine));
-        Self(keys.zip((0..).map(ModuleId)).collect())
-    }
-
-    pub fn find(&self, dir: &Path, engine: Engine) -> Option<ModuleId> {
-        self.0.get(&(dir.to_path_buf(), engine)).copied()
-    }
-
-    fn find_named(&self, named: &Path, engine: Engine, real: &RealDirs) -> Option<ModuleId> {
-        self.find(real.get(named)?.as_ref()?, engine)
-    }
-}
-
-/// Points each local call at its module, and each remote one at nothing yet.
-pub fn link_local_calls(modules: &mut [Reading], directory: &Directory, real: &RealDirs) {
-    for Reading { module, .. } in modules {
-        for call in &mut module.calls {
-            call.target = match &call.local_source {
-                Some(source) => {
-                    let callee = directory.find_named(&paths::joined(&module.dir, source), module.engine, real);
-                    callee.map_or(Target::Nowhere, Target::Local)
-                }
-                None => Target::Remote(Vec::new()),
-            };
-        }
-    }
-}
-
-/// Points the remote calls below `top` at the copies that `init` made there. Roots must come in order.
-pub fn link_downloads(
-    modules: &mut [Reading],
-    (root, top): (RootId, ModuleId),
-    downloads: &[(String, PathBuf)],
-    directory: &Directory,
-    real: &RealDirs,
-) {
-    let engine = modules[top.0].module.engine;
-    let by_key: BTreeMap<&str, ModuleId> = downloads
-        .iter()
-        .filter_map(|(key, dir)| Some((key.as_str(), directory.find_named(dir, engine, real)?)))
-        .collect();
-    for (&key, &copy) in &by_key {
-        let (caller, name) = match key.rsplit_once('.') {
-            Some((parent, name)) => (by_key.get(parent).copied(), name),
-            None => (Some(top), key),
-        };
-        let call = caller.and_then(|caller| modules[caller.0].module.calls.iter_mut().find(|call| call.name == name));
-        if let Some(Target::Remote(copies)) = call.map(|call| &mut call.target)
-            && copies.last().is_none_or(|(known, _)| *known != root)
-        {
-            copies.push((root, copy));
-        }
-    }
-}
-
-/// For each module, whether calls lead to it from one that `is_start`.
-pub fn reachable(modules: &[Reading], is_start: impl Fn(usize) -> bool) -> Vec<bool> {
-    let mut reached: Vec<bool> = (0..modules.len()).map(is_start).collect();
-    let mut queue: Vec<usize> = (0..modules.len()).filter(|&index| reached[index]).collect();
-    while let Some(index) = queue.pop() {
-        for callee in modules[index].module.callees() {
-            if !reached[callee.0] {
-                reached[callee.0] = true;
-                queue.push(callee.0);
-            }
+/// For each of `count` modules, whether `next` leads to it from one of `from`.
+pub fn reachable<I: IntoIterator<Item = ModuleId>>(
+    count: usize,
+    from: impl IntoIterator<Item = ModuleId>,
+    next: impl Fn(ModuleId) -> I,
+) -> Vec<bool> {
+    let mut reached = vec![false; count];
+    let mut queue = Vec::from_iter(from);
+    while let Some(id) = queue.pop() {
+        if !std::mem::replace(&mut reached[id.0], true) {
+            queue.extend(next(id));
         }
     }
     reached
@@ -109,8 +44,13 @@ pub fn note_handovers(modules: &mut [Reading]) {
 
 pub fn report_dead_ends(modules: &mut [Reading]) {
     for Reading { module, findings } in modules {
-        for call in &module.calls {
-            if let (Target::Nowhere, Some(source)) = (&call.target, &call.local_source) {
+        for call in module.all_calls() {
+            for target in call.targets.iter().filter(|target| target.callee == Err(Unread::Nowhere)) {
+                let source = match target.source.as_ref().unwrap_or(&call.source) {
+                    CallSource::Local(path) => path.clone(),
+                    CallSource::Remote(request) => request.source.to_string(),
+                    CallSource::Computed | CallSource::Invalid(_) => continue,
+                };
                 let message = format!("module `{}` calls {source}, which is not a readable directory", call.name);
                 findings.push(Finding::new(Rule::MissingModule, call.at.clone(), message, "correct its `source`"));
             }
@@ -147,7 +87,11 @@ pub fn order_and_break_cycles(modules: &mut [Reading]) -> Vec<ModuleId> {
                     let message = format!("these modules call each other in a cycle: {}", names.join(" -> "));
                     let at = modules[caller].module.calls[call].at.clone();
                     modules[caller].reject(Finding::new(Rule::ModuleCycle, at, message, "remove one of the calls"));
-                    modules[caller].module.calls[call].target = Target::Nowhere;
+                    for target in &mut modules[caller].module.calls[call].targets {
+                        if target.callee == Ok(ModuleId(callee)) {
+                            target.callee = Err(Unread::Nowhere);
+                        }
+                    }
                     cycle.into_iter().for_each(|index| modules[index].module.flaws.is_broken = true);
                 }
                 Some((_, ModuleId(callee))) if !seen[callee] => {

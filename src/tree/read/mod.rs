@@ -3,11 +3,16 @@
 mod assemble;
 mod beside;
 mod context;
-mod follow;
+mod engines;
 mod graph;
 pub mod load;
 mod module;
+mod modules;
+pub mod packages;
 mod reading;
+pub mod relevance;
+mod remote;
 mod requirements;
 mod terragrunt;
-mod walk;
+pub mod variables;
+pub mod walk;

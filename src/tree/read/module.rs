@@ -1,5 +1,7 @@
 //! Reads one module's files as its engine would, and the calls that they make.
 
+use std::{path::PathBuf, sync::Arc};
+
 use super::{
     beside::Beside,
     context::{Context, Reached},
@@ -11,18 +13,26 @@ use crate::{
     model::{core_constraint::CoreConstraint, edit::FileId, engine::Engine},
     os::paths,
     syntax::{
-        config::{Config, Literal},
+        config::{Config, Literal, ModuleCall, UseKind},
         error::SyntaxError,
         hcl::node::Dialect,
     },
     tree::{
+        call::{Call, CallSource},
         file::{Link, Origin, SourceFile},
-        module::{Call, Module, Target},
+        module::Module,
     },
 };
 
 const MEND: &str =
     "mend the file, or --exclude its directory if it is no module; until then the module is left as it is";
+
+/// The whole of what a remote source stands for.
+pub struct Package {
+    pub dir: PathBuf,
+    /// What people see in place of `dir`.
+    pub label: String,
+}
 
 /// A module that has been read, before it is connected with the others.
 pub struct ReadModule {
@@ -31,26 +41,49 @@ pub struct ReadModule {
     pub beside: Option<Beside>,
     /// The names of its files, if they hold no resources or calls and so may exist only to be linked to.
     pub fragments: Option<Vec<String>>,
+    /// A file of it with a block that only OpenTofu knows.
+    pub tofu_clue: Option<Arc<str>>,
+    pub has_provider_block: bool,
+    pub has_twins: bool,
+    /// What provup fetched it as a part of.
+    pub package: Option<Arc<Package>>,
 }
 
-pub fn read_module(listing: Listing, engine: Engine, reached: Reached, context: &Context) -> ReadModule {
-    let path = paths::relative(&listing.dir, context.cwd);
+pub fn read_module(
+    listing: Listing,
+    engine: Engine,
+    reached: Reached,
+    package: Option<Arc<Package>>,
+    context: &Context,
+) -> ReadModule {
+    let path = match &package {
+        Some(package) if package.dir == listing.dir => package.label.as_str().into(),
+        Some(package) => format!("{}//{}", package.label, paths::relative(&listing.dir, &package.dir)).into(),
+        None => paths::relative(&listing.dir, context.cwd),
+    };
     let mut module = Module::empty(listing.dir.clone(), path, engine, context.origin(&listing.dir, true, reached));
-    module.in_scope = reached == Reached::ByWalk;
+    let is_walked = reached == Reached::ByWalk;
     module.text.free_names = free_names(&listing, engine);
+    module.text.unshared = listing.only_for(engine).map(|file| file.name.clone()).collect();
+    let has_twins = listing.has_twins();
     let mut reading = Reading { module, findings: Vec::new() };
 
     let mut files: Vec<_> = listing.files_for(engine).filter_map(|file| reading.read_file(file, context)).collect();
     files.sort_by_key(|file| file.is_override);
-    let tests = if reading.module.in_scope { reading.read_tests(&listing, context) } else { Vec::new() };
+    let tests = if is_walked { reading.read_tests(&listing, context) } else { Vec::new() };
     reading.read_core_constraints(&files);
     reading.judge_syntax(&files);
-    reading.read_calls(&files);
+    reading.module.calls = reading.read_calls(&files, |config| &config.calls);
+    reading.module.test_calls = reading.read_calls(&tests, |config| &config.test_calls);
     // tofu requires the providers that test files configure. Terraform does not.
     reading.read_requirements(&files, if engine == Engine::Tofu { &tests } else { &[] });
 
     let module = &mut reading.module;
     let backend = files.iter().rev().find_map(|file| file.config.backend.clone());
+    let is_own_clue = |file: &&SourceFile| file.config.is_for_tofu && !listing.has_twin(&file.name);
+    let tofu_clue = files.iter().find(is_own_clue).map(|file| file.path.clone());
+    let has_provider_block =
+        files.iter().flat_map(|file| &file.config.uses).any(|used| used.kind == UseKind::ProviderBlock);
     let has_resources = files.iter().flat_map(|file| &file.config.uses).any(|used| !used.resource.is_empty());
     let fragments =
         (!has_resources && module.calls.is_empty()).then(|| files.iter().map(|file| file.name.clone()).collect());
@@ -60,10 +93,8 @@ pub fn read_module(listing: Listing, engine: Engine, reached: Reached, context: 
     module.text.files = files.into_iter().filter_map(keep_if_editable).collect();
     module.text.files.shrink_to_fit();
 
-    let test_sources = tests.iter().flat_map(|file| &file.config.test_sources).filter(|source| source.starts_with('.'));
-    let test_dirs = test_sources.map(|source| paths::joined(&module.dir, source)).collect();
-    let beside = module.in_scope.then(|| Beside { test_dirs, ..Beside::read(listing, backend, &mut reading, context) });
-    ReadModule { reading, beside, fragments }
+    let beside = is_walked.then(|| Beside::read(listing, backend, &mut reading, context));
+    ReadModule { reading, beside, fragments, tofu_clue, has_provider_block, has_twins, package }
 }
 
 impl Reading {
@@ -86,7 +117,7 @@ impl Reading {
         };
         self.module.flaws.ignores.extend(config.ignores.iter().map(|ignore| (path.clone(), ignore.clone())));
         let origin = match &target {
-            _ if context.excludes.covers(&full, false) => Origin::Excluded,
+            _ if !self.module.origin.is_remote() && context.excludes.covers(&full, false) => Origin::Excluded,
             Some(target) => context.origin(target, false, Reached::from(self.module.origin)),
             None => self.module.origin,
         };
@@ -94,18 +125,17 @@ impl Reading {
             shown: paths::relative(target, context.cwd),
             leaves_scope: !context.in_scope(target),
         });
-        let native = listed.name.strip_suffix(".json").unwrap_or(&listed.name);
-        let stem = native.rsplit_once('.').map_or(native, |(stem, _)| stem);
-        let is_override = stem == "override" || stem.ends_with("_override");
+        let is_override = walk::is_override(&listed.name);
         let id = FileId::new(target.as_ref().unwrap_or(&full));
         Some(SourceFile { id, name: listed.name.clone(), path, link, origin, dialect, is_override, text, config })
     }
 
     fn read_tests(&mut self, listing: &Listing, context: &Context) -> Vec<SourceFile> {
         let mut names: Vec<_> = listing.others.iter().filter(|name| walk::is_test(name)).cloned().collect();
-        if listing.has("tests") {
-            let inside = context.fs.children(&listing.dir.join("tests")).into_iter();
-            names.extend(inside.filter(|(name, _)| walk::is_test(name)).map(|(name, _)| format!("tests/{name}")));
+        let test_dir = context.test_dir;
+        if listing.has("tests") || test_dir != "tests" {
+            let inside = context.fs.children(&listing.dir.join(test_dir)).into_iter();
+            names.extend(inside.filter(|(name, _)| walk::is_test(name)).map(|(name, _)| format!("{test_dir}/{name}")));
         }
         names.retain(|name| self.module.engine == Engine::Tofu || !name.contains(".tofutest."));
         names.sort();
@@ -147,39 +177,56 @@ impl Reading {
         }
     }
 
-    fn read_calls(&mut self, files: &[SourceFile]) {
-        for (file, call) in files.iter().flat_map(|file| file.config.calls.iter().map(move |call| (file, call))) {
-            let overridden =
-                file.is_override.then(|| self.module.calls.iter().position(|known| known.name == call.name));
+    /// An override file replaces the arguments that it gives.
+    fn read_calls(&mut self, files: &[SourceFile], of: fn(&Config) -> &Vec<ModuleCall>) -> Vec<Call> {
+        let mut merged: Vec<(Call, Option<&Literal>, Option<&Literal>)> = Vec::new();
+        for (file, written) in files.iter().flat_map(|file| of(&file.config).iter().map(move |call| (file, call))) {
+            let overridden = file.is_override.then(|| merged.iter().position(|(call, ..)| call.name == written.name));
             let index = overridden.flatten().unwrap_or_else(|| {
-                let (name, at) = (call.name.clone(), file.at(call.region));
-                self.module.calls.push(Call {
-                    name,
-                    at,
-                    local_source: None,
+                let call = Call {
+                    name: written.name.clone(),
+                    at: file.at(written.region),
+                    source: CallSource::Computed,
                     handovers: Vec::new(),
-                    target: Target::Remote(Vec::new()),
-                });
-                self.module.calls.len() - 1
+                    targets: Vec::new(),
+                };
+                merged.push((call, None, None));
+                merged.len() - 1
             });
-            if let Some(Literal { text, region, .. }) = &call.source {
-                let source = text.as_ref().map(|text| text.replace('\\', "/"));
-                self.module.calls[index].at = file.at(*region);
-                self.module.calls[index].local_source =
-                    source.filter(|path| path.starts_with("./") || path.starts_with("../"));
+            let (call, source, version) = &mut merged[index];
+            if let Some(literal) = &written.source {
+                call.at = file.at(literal.region);
+                *source = Some(literal);
             }
-            if let Some(map) = &call.providers {
-                let mut handovers = Vec::new();
+            *version = written.version.as_ref().or(*version);
+            if let Some(map) = &written.providers {
+                call.handovers.clear();
                 for handover in map {
                     let at = file.at(handover.region);
                     let mut name = |text| requirements::local_name(text, &at, &mut self.findings);
                     if let (Some(child), Some(parent)) = (name(&handover.child), name(&handover.parent)) {
-                        handovers.push((child, parent, at));
+                        call.handovers.push((child, parent, at));
                     }
                 }
-                self.module.calls[index].handovers = handovers;
             }
         }
+        let engine = self.module.engine;
+        merged
+            .into_iter()
+            .map(|(call, source, version)| Call { source: call_source(source, version, engine), ..call })
+            .collect()
+    }
+}
+
+fn call_source(source: Option<&Literal>, version: Option<&Literal>, engine: Engine) -> CallSource {
+    /// In JSON, an expression is a string with `${` in it.
+    fn constant(literal: &Literal) -> Option<&str> {
+        literal.text.as_deref().filter(|text| !text.contains("${"))
+    }
+    match (source.map(constant), version.map(constant)) {
+        (None, _) => CallSource::Invalid("it has no `source`".to_owned()),
+        (Some(None), _) | (_, Some(None)) => CallSource::Computed,
+        (Some(Some(source)), version) => CallSource::parse(source, version.flatten(), engine),
     }
 }
 

@@ -12,7 +12,6 @@ use crate::{
     model::engine::Engine,
     os::file_system::{FileSystem, Kind},
     syntax::lock_file,
-    tree::excludes::Excludes,
 };
 
 #[derive(Clone, Debug)]
@@ -42,6 +41,19 @@ fn is_config(name: &str) -> bool {
 
 pub fn is_tofu(name: &str) -> bool {
     name.strip_suffix(".json").unwrap_or(name).ends_with(".tofu")
+}
+
+/// `x.tofu` for `x.tf`, and the other way round.
+pub fn twin_name(name: &str) -> String {
+    let (from, to) = if is_tofu(name) { (".tofu", ".tf") } else { (".tf", ".tofu") };
+    let (stem, rest) = name.rsplit_once(from).unwrap_or((name, ""));
+    format!("{stem}{to}{rest}")
+}
+
+pub fn is_override(name: &str) -> bool {
+    let native = name.strip_suffix(".json").unwrap_or(name);
+    let stem = native.rsplit_once('.').map_or(native, |(stem, _)| stem);
+    stem == "override" || stem.ends_with("_override")
 }
 
 pub fn is_test(name: &str) -> bool {
@@ -85,20 +97,30 @@ impl Listing {
         self.others.iter().any(|other| other == name)
     }
 
+    /// Whether `name` is one of a pair such as `x.tf` and `x.tofu`, of which each engine reads its own.
+    pub fn has_twin(&self, name: &str) -> bool {
+        let twin = twin_name(name);
+        self.files.binary_search_by(|file| file.name.cmp(&twin)).is_ok()
+    }
+
+    pub fn has_twins(&self) -> bool {
+        self.files.iter().any(|file| is_tofu(&file.name) && self.has_twin(&file.name))
+    }
+
     /// The files that `engine` reads. For tofu, `x.tofu` hides `x.tf`.
     pub fn files_for(&self, engine: Engine) -> impl Iterator<Item = &ListedFile> {
         let any_tofu = self.files.iter().any(|file| is_tofu(&file.name));
         self.files.iter().filter(move |file| match engine {
             _ if !any_tofu => true,
             Engine::Terraform => !is_tofu(&file.name),
-            Engine::Tofu => {
-                let Some((stem, rest)) = file.name.rsplit_once(".tf").filter(|_| !is_tofu(&file.name)) else {
-                    return true;
-                };
-                let twin = format!("{stem}.tofu{rest}");
-                !self.files.iter().any(|other| other.name == twin)
-            }
+            Engine::Tofu => is_tofu(&file.name) || !self.has_twin(&file.name),
         })
+    }
+
+    /// The files that `engine` reads and the other does not.
+    pub fn only_for(&self, engine: Engine) -> impl Iterator<Item = &ListedFile> {
+        let any_tofu = self.files.iter().any(|file| is_tofu(&file.name));
+        self.files_for(engine).filter(move |file| any_tofu && (is_tofu(&file.name) || self.has_twin(&file.name)))
     }
 
     pub fn terragrunt_file(&self) -> Option<&'static str> {
@@ -137,16 +159,16 @@ pub type Found = Result<Listing, (PathBuf, io::Error)>;
 
 struct Walk<'a> {
     fs: &'a dyn FileSystem,
-    excludes: &'a Excludes,
+    is_skipped: &'a (dyn Fn(&Path) -> bool + Sync),
     found: Mutex<Vec<Found>>,
 }
 
 /// Lists `top` and what lies below it. Links to directories are not followed.
-pub fn walk(fs: &dyn FileSystem, top: &Path, excludes: &Excludes) -> Vec<Found> {
+pub fn walk(fs: &dyn FileSystem, top: &Path, is_skipped: &(dyn Fn(&Path) -> bool + Sync)) -> Vec<Found> {
     let repository = fs.repository_around(top).unwrap_or(top);
     let above: Vec<_> = top.ancestors().skip(1).take_while(|dir| dir.starts_with(repository)).collect();
     let ignores = above.into_iter().rev().fold(None, |outer, dir| Ignores::push(fs, outer, dir));
-    let walk = Walk { fs, excludes, found: Mutex::default() };
+    let walk = Walk { fs, is_skipped, found: Mutex::default() };
     rayon::scope(|scope| walk.visit(scope, top.to_path_buf(), ignores));
     walk.found.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
@@ -159,7 +181,7 @@ impl Walk<'_> {
                 ignores = Ignores::push(self.fs, ignores, &listing.dir);
             }
             for subdir in std::mem::take(&mut listing.subdirs) {
-                if !self.excludes.covers(&subdir, true) && !ignores.as_ref().is_some_and(|i| i.cover(&subdir)) {
+                if !(self.is_skipped)(&subdir) && !ignores.as_ref().is_some_and(|i| i.cover(&subdir)) {
                     let ignores = ignores.clone();
                     scope.spawn(move |scope| self.visit(scope, subdir, ignores));
                 }

@@ -9,7 +9,7 @@ use crate::{
         constraint::Constraint,
         engine::Engine,
     },
-    tree::{ModuleId, Requirement, Tree},
+    tree::{ModuleId, Origin, Requirement, Tree},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +44,7 @@ impl<'a> Graph<'a> {
     pub fn new(tree: &'a Tree, engine: Engine) -> Self {
         let mut graph = Self {
             nodes: Vec::new(),
-            by_module: vec![BTreeMap::new(); tree.len()],
+            by_module: vec![BTreeMap::new(); tree.by_index().len()],
             groups: groups(tree),
             tops: HashMap::new(),
             possible_sources: HashMap::new(),
@@ -135,12 +135,13 @@ fn groups(tree: &Tree) -> Vec<usize> {
         }
         index
     }
-    let mut parents: Vec<usize> = (0..tree.len()).collect();
-    for (id, module) in tree.modules() {
-        for callee in module.callees() {
+    let mut parents: Vec<usize> = (0..tree.by_index().len()).collect();
+    for (id, module) in tree.all_modules() {
+        // Roots that call one published module have nothing to do with each other.
+        for callee in module.callees().filter(|&callee| tree[callee].origin != Origin::Fetched) {
             let joined = leader(&mut parents, id.index());
             parents[joined] = leader(&mut parents, callee.index());
         }
     }
-    (0..tree.len()).map(|index| leader(&mut parents, index)).collect()
+    (0..tree.by_index().len()).map(|index| leader(&mut parents, index)).collect()
 }

@@ -14,7 +14,7 @@ use crate::{
         finding::Finding,
     },
     plan::facts::known::{Facts, Inputs},
-    tree::{Module, ModuleId, Tree},
+    tree::{Module, ModuleId, Relevance, Tree},
 };
 
 /// No call leads from one engine's module to another's, so each engine's are resolved by themselves.
@@ -59,7 +59,11 @@ impl<'a> Resolution<'a> {
 /// The sources that the other engine's modules under PATH spell out, as this engine would read the same text.
 fn declared_for_other_engine(facts: Facts, is_example: &[bool]) -> Vec<(Address, bool)> {
     let mut declared = Vec::new();
-    for (id, module) in facts.tree.modules().filter(|(_, module)| module.in_scope && module.engine != facts.engine) {
+    for (id, module) in facts
+        .tree
+        .modules()
+        .filter(|(_, module)| module.relevance == Relevance::UnderPath && module.engine != facts.engine)
+    {
         for source in module.requirements.values().filter_map(|requirement| requirement.declared.as_ref()) {
             let address = source.address.source(module.engine).on(facts.engine);
             declared.push((facts.after_move(address), is_example[id.index()]));
@@ -77,10 +81,14 @@ fn resolve(facts: Facts<'_>) -> Resolved<'_> {
     };
     let mut fixed: Vec<Option<Choice>> = graph.nodes.iter().map(spelled_out).collect();
     let calls_outward = |module: &Module| module.callees().any(|id| facts.tree[id].contains(&module.dir));
-    let is_example: Vec<bool> = facts.tree.modules().map(|(_, module)| calls_outward(module)).collect();
+    let is_example: Vec<bool> = facts.tree.by_index().iter().map(calls_outward).collect();
     let elsewhere = declared_for_other_engine(facts, &is_example);
     loop {
-        let declared = graph.nodes.iter().zip(&fixed).filter(|(node, _)| facts.tree[node.module].in_scope);
+        let declared = graph
+            .nodes
+            .iter()
+            .zip(&fixed)
+            .filter(|(node, _)| facts.tree[node.module].relevance == Relevance::UnderPath);
         let defaults = Defaults::new(
             facts,
             declared

@@ -126,8 +126,14 @@ impl<'r, 'a> Round<'r, 'a> {
                 sides.insert(usual, silent.other);
             }
         }
+        if sides.len() > 1 && self.facts.tree[node.module].origin == Origin::Fetched {
+            // Each root has a copy of its own, so only a caller that disagrees with the module itself has a conflict.
+            let implied =
+                Choice { address: Address::implied(node.name, self.facts.engine), evidence: Evidence::Implied };
+            return if node.requirement.is_some() { Meaning::Known(implied) } else { Meaning::Silent };
+        }
         if sides.len() > 1 {
-            self.conflicts.push(conflicts::by_name(self.facts, self.graph, index, &sides));
+            self.add_conflict(index, &sides);
             return Meaning::Blocked;
         }
         if let Some(((address, origin), evidence)) = sides.pop_first().zip(evidence) {
@@ -183,13 +189,24 @@ impl<'r, 'a> Round<'r, 'a> {
         })
     }
 
+    /// What lies around PATH is none of the command's business, unless it is about a name that is.
+    fn add_conflict(&mut self, index: usize, sides: &Sides) {
+        let node = &self.graph.nodes[index];
+        let tree = self.facts.tree;
+        if tree[node.module].is_concerned()
+            || tree.modules().any(|(_, module)| module.requirements.contains_key(node.name))
+        {
+            self.conflicts.push(conflicts::by_name(self.facts, self.graph, index, sides));
+        }
+    }
+
     /// Finds the disagreements that no module lies between.
     fn compare_with_callers(&mut self, index: usize) {
-        let Some(own) = self.meanings[index].choice() else { return };
+        let Some(own) = self.meanings[index].choice().cloned() else { return };
         for caller in self.graph.nodes[index].callers.iter().map(|edge| edge.other) {
             if let Some(theirs) = self.meanings[caller].choice().filter(|theirs| theirs.address != own.address) {
                 let sides = Sides::from([(theirs.address.clone(), self.origins[caller]), (own.address.clone(), index)]);
-                self.conflicts.push(conflicts::by_name(self.facts, self.graph, index, &sides));
+                self.add_conflict(index, &sides);
             }
         }
     }

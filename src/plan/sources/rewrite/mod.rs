@@ -4,6 +4,7 @@ mod core_version;
 mod merge;
 mod module;
 mod obstacles;
+mod readings;
 mod rewriter;
 mod shared;
 mod verify;

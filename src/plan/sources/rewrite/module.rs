@@ -21,6 +21,7 @@ use crate::{
             editor::Editor,
             open_file::{OpenFile, Permission},
         },
+        facts::known::Facts,
         versions::selection::Pins,
     },
     syntax::{
@@ -43,38 +44,38 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
 }
 
-pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashMap<FileId, Permission>) -> Outcome {
-    let module = &analysis.tree[id];
-    let target = request.target[module.engine].as_ref();
-    if !module.origin.is_writable() {
-        return Outcome { changes: Vec::new(), findings: obstacles::read_only(analysis, id, target) };
-    }
+/// The source that each resolved name of a module is to have.
+pub type Sources = BTreeMap<Name, Address>;
+
+pub fn sources(analysis: &Analysis, request: &Request, id: ModuleId) -> Sources {
+    let names = analysis.tree[id].requirements.keys();
+    let resolved = names.filter_map(|name| Some((name, &analysis.resolution.choice(id, name)?.address)));
+    let pinned = request.pins.get(&id).into_iter().flatten().map(|(name, pin)| (name, &pin.address));
+    resolved.chain(pinned).map(|(name, address)| (name.clone(), address.clone())).collect()
+}
+
+/// `pinned` is the module whose pins it gets, and `facts` are those that `sources` were chosen by.
+pub fn plan(
+    facts: Facts,
+    request: &Request,
+    id: ModuleId,
+    pinned: ModuleId,
+    sources: Sources,
+    limits: &HashMap<FileId, Permission>,
+) -> Outcome {
+    let module = &facts.tree[id];
     if module.is_broken() {
         return Outcome::default();
     }
-    let pinned = || request.pins.get(&id).into_iter().flatten();
-    let pins: BTreeMap<_, _> = pinned().map(|(name, pin)| (name.clone(), pin.text.clone())).collect();
-    let resolved =
-        module.requirements.keys().filter_map(|name| Some((name, &analysis.resolution.choice(id, name)?.address)));
-    let sources = resolved
-        .chain(pinned().map(|(name, pin)| (name, &pin.address)))
-        .map(|(name, address)| (name.clone(), address.clone()))
-        .collect();
+    let pins = request.pins.get(&pinned).into_iter().flatten().filter(|(name, _)| sources.contains_key(*name));
+    let pins: BTreeMap<_, _> = pins.map(|(name, pin)| (name.clone(), pin.text.clone())).collect();
     let mut editor = Editor::default();
     for file in &module.text.files {
         editor.open(OpenFile::existing(file, limits.get(&file.id).copied().unwrap_or(Permission::Full)));
     }
-    let mut rewriter = Rewriter {
-        facts: analysis.inputs.of(id),
-        id,
-        module,
-        editor,
-        sources,
-        extra: pins.iter().map(|(name, text)| (name.to_string(), text.clone())).collect(),
-        pins,
-        findings: Vec::new(),
-    };
-    match rewriter.run(target) {
+    let extra = pins.iter().map(|(name, text)| (name.to_string(), text.clone())).collect();
+    let mut rewriter = Rewriter { facts, id, module, editor, sources, extra, pins, findings: Vec::new() };
+    match rewriter.run(request.target[facts.engine].as_ref()) {
         Ok(changes) => Outcome { changes, findings: rewriter.findings },
         Err(finding) => Outcome { changes: Vec::new(), findings: vec![finding] },
     }

@@ -22,6 +22,9 @@ pub fn read_only(analysis: &Analysis, id: ModuleId, target: Option<&Version>) ->
         Origin::Downloaded => {
             ("downloaded", "call a release of the module that has been upgraded, or upgrade it where it comes from")
         }
+        Origin::Fetched => {
+            ("remote", "call a release of the module that has been upgraded, or upgrade it where it comes from")
+        }
         Origin::Excluded => ("excluded", "upgrade that module too, or stop calling it"),
         _ => ("outside", "it lies outside PATH and its git repository; add it to PATH, or upgrade it where it lives"),
     };

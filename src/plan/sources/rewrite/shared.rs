@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use rayon::prelude::*;
 
 use super::{
-    module,
     module::{Outcome, Request},
+    readings,
 };
 use crate::{
     model::{edit::FileId, finding::Finding},
@@ -28,8 +28,9 @@ pub struct Rewrite {
 pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
     let tree = analysis.tree;
     let mut limits: HashMap<FileId, Permission> = HashMap::new();
-    let ids: Vec<_> = tree.modules().map(|(id, _)| id).collect();
-    let mut outcomes: Vec<Outcome> = ids.par_iter().map(|&id| module::plan(analysis, request, id, &limits)).collect();
+    let ids: Vec<_> = tree.directories().map(|(id, _)| id).collect();
+    let mut outcomes: BTreeMap<ModuleId, Outcome> =
+        ids.par_iter().map(|&id| (id, readings::plan(analysis, request, id, &limits))).collect();
 
     // A shared file is edited only as far as all its modules agree. Each dispute narrows what may be done to it.
     let shared = shared_files(tree);
@@ -37,7 +38,7 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
         let mut again = Vec::new();
         for (file, sharers) in &shared {
             let proposal = |id: &ModuleId| {
-                outcomes[id.index()].changes.iter().find(|change| change.file == *file).map(|change| &change.after)
+                outcomes[id].changes.iter().find(|change| change.file == *file).map(|change| &change.after)
             };
             if sharers.iter().any(|id| proposal(id) != proposal(&sharers[0])) {
                 limits
@@ -52,11 +53,11 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
         }
         again.sort();
         again.dedup();
-        again.into_iter().for_each(|id: ModuleId| outcomes[id.index()] = module::plan(analysis, request, id, &limits));
+        outcomes.extend(again.into_iter().map(|id: ModuleId| (id, readings::plan(analysis, request, id, &limits))));
     }
 
     let mut rewrite = Rewrite::default();
-    for outcome in outcomes {
+    for outcome in outcomes.into_values() {
         rewrite.changed_modules += usize::from(!outcome.changes.is_empty());
         rewrite.changes.extend(outcome.changes);
         rewrite.findings.extend(outcome.findings);
@@ -74,10 +75,10 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
 
 /// The files that several modules reach through links, with those modules.
 fn shared_files(tree: &Tree) -> BTreeMap<FileId, Vec<ModuleId>> {
-    let links = tree.modules().flat_map(|(_, module)| &module.text.files).filter(|file| file.link.is_some());
+    let links = tree.directories().flat_map(|(_, module)| &module.text.files).filter(|file| file.link.is_some());
     let mut shared: BTreeMap<FileId, Vec<ModuleId>> = links.map(|file| (file.id.clone(), Vec::new())).collect();
     if !shared.is_empty() {
-        for (id, module) in tree.modules() {
+        for (id, module) in tree.directories() {
             for file in &module.text.files {
                 shared.entry(file.id.clone()).and_modify(|sharers| sharers.push(id));
             }

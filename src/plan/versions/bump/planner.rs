@@ -1,13 +1,14 @@
 //! Plans a bump, one provider at a time.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     fmt,
+    path::Path,
 };
 
 use super::{
     options::Options,
-    site::{Site, SiteId},
+    site::{SiteId, Sites},
     targets,
     targets::RootTarget,
 };
@@ -16,10 +17,11 @@ use crate::{
         address::Address,
         constraint::Constraint,
         edit::{Edit, Fix},
+        engine::Engine,
         finding::Finding,
         location::Location,
         platform::Platform,
-        rule::{Rule, Severity},
+        rule::Rule,
         version::Version,
         words::{count, listed},
     },
@@ -33,14 +35,14 @@ use crate::{
         versions::{
             install::{LockedPlatforms, Unavailable},
             lock, required,
-            required::Required,
+            required::{Required, UnreadStates},
         },
     },
     syntax::{
         hcl::value,
         lock_file::{LockFile, Locked},
     },
-    tree::RootId,
+    tree::{Role, RootId},
 };
 
 /// Why a root does not get the newest release.
@@ -74,19 +76,30 @@ pub struct Bump {
     pub findings: Vec<Finding>,
 }
 
+enum Followed {
+    /// With the new entry and any warning about it, if the lock file changes.
+    Ready(Option<(Locked, Option<Finding>)>),
+    HeldBack,
+}
+
 struct Planner<'p, 'a> {
     options: &'p Options,
     bump: Bump,
     editor: Editor<'a>,
     fixes: Vec<Fix>,
-    locks: BTreeMap<RootId, LockFile>,
+    /// By where each file's bytes are.
+    locks: BTreeMap<&'a Path, LockFile>,
 }
 
 pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
-    let needs: Vec<_> = analysis.roots.iter().map(|view| (view, required::needs_today(analysis, view))).collect();
-    let mut users = BTreeMap::<&Address, Vec<_>>::new();
+    let views: Vec<_> = analysis.under_path().chain(&analysis.around).collect();
+    let needs: Vec<_> = views.iter().map(|&view| (view, required::needs_today(analysis, view))).collect();
+    // Roots of both engines may share a constraint, and each means its own registry by it.
+    let mut providers = BTreeMap::<Address, Vec<_>>::new();
     for (view, needs) in &needs {
-        needs.iter().for_each(|(address, need)| users.entry(address).or_default().push((*view, need)));
+        for (address, need) in needs {
+            providers.entry(address.rehosted(Engine::Terraform)).or_default().push((*view, address, need));
+        }
     }
     let mut planner = Planner {
         options,
@@ -95,17 +108,17 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
         fixes: Vec::new(),
         locks: BTreeMap::new(),
     };
-    for (address, users) in users {
-        let is_named = |(view, need): &(&RootView, &Need)| {
-            view.root.is_under_path
+    for users in providers.values() {
+        let is_named = |(view, address, need): &(&RootView, &Address, &Need)| {
+            view.root.role != Role::Around
                 && need.users.iter().any(|user| options.filter.matches(user.name, address, view.root.engine))
         };
         if users.iter().any(is_named) {
-            planner.provider(address, &users);
+            planner.provider(users);
         }
     }
 
-    let Planner { mut bump, mut editor, fixes, mut locks, .. } = planner;
+    let Planner { mut bump, mut editor, fixes, locks, .. } = planner;
     if let Some((_, refusal)) = editor.apply(&fixes).pop_first() {
         let at = Location::whole(analysis.tree.shown(refusal.file.path()));
         let message = format!("this file cannot be rewritten safely: {}", refusal.cause);
@@ -115,11 +128,14 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
     editor.realign();
     bump.changes = editor.changes();
     let code: BTreeSet<_> = bump.changes.iter().map(|change| change.file.clone()).collect();
-    for view in &analysis.roots {
-        let Some(mut file) = locks.remove(&view.root.id) else { continue };
-        if view.is_complete() {
-            drop_unneeded(analysis, view, &mut file);
-        }
+    for view in views {
+        let Some(mut file) = view.root.lock.as_ref().and_then(|lock| locks.get(lock.real.as_path())).cloned() else {
+            continue;
+        };
+        // `init -lockfile=readonly` refuses an entry that nothing needs.
+        let needed = required::by_root(analysis, view, UnreadStates::WhatIsLocked);
+        let is_shared = view.root.lock.as_ref().is_some_and(|lock| lock.is_shared);
+        file.providers.retain(|address, _| is_shared || needed.iter().any(|required| required.address == *address));
         // A lock file follows its code, so that a run that stops half-way can be run again.
         let files = view.modules().flat_map(|module| &module.text.files).map(|file| &file.id);
         let follows = files.filter(|file| code.contains(file)).cloned().collect();
@@ -130,81 +146,46 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
     bump
 }
 
-/// `init -lockfile=readonly` refuses an entry that nothing needs.
-fn drop_unneeded<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, file: &mut LockFile) {
-    let needed: BTreeSet<_> = required::by_root(analysis, view).into_iter().map(|required| required.address).collect();
-    let locked: BTreeSet<_> = file.providers.keys().cloned().collect();
-    file.providers.retain(|old, _| {
-        let here = old.rehosted(view.root.engine);
-        needed.contains(old) || (needed.contains(&here) && !locked.contains(&here))
-    });
-}
-
 impl<'a> Planner<'_, 'a> {
-    fn provider(&mut self, address: &Address, users: &[(&RootView<'a>, &Need<'a>)]) {
-        let mut sites = Vec::new();
-        let mut ids = HashMap::new();
+    fn provider(&mut self, users: &[(&RootView<'a>, &Address, &Need<'a>)]) {
+        let mut sites = Sites::default();
         let mut roots = Vec::new();
-        for &(view, need) in users {
-            let facts = view.facts;
-            let bounds = need
-                .users
-                .iter()
-                .flat_map(|user| user.requirement.bounds.iter().map(move |bound| Site::new(facts, user.module, bound)));
-            let own = bounds.map(|site| {
-                let place = site.literal.map(|(file, span)| (&file.id, span.start));
-                *ids.entry(place.ok_or((site.module, site.bound.text.as_str()))).or_insert_with(|| {
-                    sites.push(site);
-                    sites.len() - 1
-                })
-            });
-            let mut root = RootTarget::new(facts, address, view, need, own.collect(), self.options);
-            root.heed_limits(facts, address, &sites, self.options);
+        for &(view, address, need) in users {
+            let mut root = RootTarget::new(address, view, need, &mut sites, self.options);
+            root.heed_limits(&sites.list, self.options);
             if !view.is_readable() {
                 root.restrict(|_| false, || "a file of the root is unreadable or invalid".to_owned());
             }
             roots.push(root);
         }
-        // A root whose lock file cannot follow stays where it is, which may hold back others.
+        let sites = sites.list;
+        // A root whose packages or lock file cannot follow stays where it is, which may hold back others.
         let (texts, entries) = loop {
             let texts = targets::settle(&mut roots, &sites);
             let mut entries = Vec::new();
-            let mut is_held = false;
-            for root in roots.iter_mut().filter(|root| root.is_moving() && root.view.root.lock.is_some()) {
+            let mut is_held = targets::hold_shared_locks(&mut roots);
+            for root in roots.iter_mut().filter(|root| root.is_moving()) {
                 let text = |&id: &SiteId| texts.get(&id).unwrap_or(&sites[id].bound.text).parse::<Constraint>().ok();
+                let mut constraints: Vec<_> = root.sites.iter().filter_map(text).collect();
+                constraints.extend(root.view.recorded_constraint(root.address));
                 let required = Required {
-                    constraint: root.sites.iter().filter_map(text).collect::<Vec<_>>().iter().collect(),
-                    ..Required::of(root.view, address, root.need)
+                    constraint: constraints.iter().collect(),
+                    ..Required::of(root.view, root.address, root.need)
                 };
-                match root.target().map(|target| self.lock_entry(root, &required, target)) {
-                    Some(Ok(entry)) => entries.extend(entry.map(|entry| (root.view, entry))),
-                    Some(Err(Unavailable::Pending)) => {}
-                    Some(Err(Unavailable::Refused(refusal)))
-                        if refusal.iter().all(|finding| finding.rule == Rule::NoMatchingRelease) =>
-                    {
-                        let lacking = root.target().cloned();
-                        is_held |= root.restrict(
-                            |version| Some(version) != lacking.as_ref(),
-                            || format!("for its lock file, {}", refusal[0].message),
-                        );
-                    }
-                    Some(Err(Unavailable::Refused(refusal))) => {
-                        is_held |= root.restrict(|_| false, || "its lock file could not follow".to_owned());
-                        self.bump.findings.extend(refusal);
-                    }
-                    None => {}
+                match self.follow(root, &required) {
+                    Followed::Ready(entry) => entries.extend(entry.map(|entry| (root.view, root.address, entry))),
+                    Followed::HeldBack => is_held = true,
                 }
             }
             if !is_held {
                 break (texts, entries);
             }
         };
-        for (view, (entry, warning)) in entries {
-            self.locks
-                .entry(view.root.id)
-                .or_insert_with(|| view.root.lock_file().cloned().unwrap_or_default())
-                .providers
-                .insert(address.clone(), entry);
+        for (view, address, (entry, warning)) in entries {
+            if let Some(lock) = &view.root.lock {
+                let file = self.locks.entry(&lock.real).or_insert_with(|| view.lock_for_engine().unwrap_or_default());
+                file.providers.insert(address.clone(), entry);
+            }
             self.bump.findings.extend(warning);
         }
         for (site, text) in texts.iter().map(|(&id, text)| (&sites[id], text)) {
@@ -213,10 +194,34 @@ impl<'a> Planner<'_, 'a> {
                 self.fixes.push(Fix::in_file(&file.id, [Edit::replace(span, value::quoted(text))]));
             }
         }
-        roots.iter().filter(|root| root.is_chosen).for_each(|root| self.record(address, root));
+        roots.iter().filter(|root| root.is_chosen).for_each(|root| self.record(root));
     }
 
-    fn record(&mut self, address: &Address, root: &RootTarget) {
+    /// Gets a root's lock entry for its target, or else lowers the target.
+    fn follow(&mut self, root: &mut RootTarget, required: &Required) -> Followed {
+        let Some(target) = root.target().filter(|_| root.view.root.lock.is_some()).cloned() else {
+            return Followed::Ready(None);
+        };
+        let refusal = match self.lock_entry(root, required, &target) {
+            Ok(entry) => return Followed::Ready(entry),
+            Err(Unavailable::Pending) => return Followed::Ready(None),
+            Err(Unavailable::Refused(refusal)) => refusal,
+        };
+        let current = [Platform::current()];
+        let platforms = if self.options.platforms.is_empty() { &current } else { &self.options.platforms[..] };
+        if let Some(why) = required.why_unusable(&target, platforms) {
+            root.restrict(|version| *version != target, || format!("{target} {why}"));
+        } else if refusal.iter().all(|finding| finding.rule == Rule::NoMatchingRelease) {
+            root.restrict(|version| *version != target, || format!("for its lock file, {}", refusal[0].message));
+        } else {
+            root.restrict(|_| false, || "its lock file could not follow".to_owned());
+            self.bump.findings.extend(root.view.relocate(refusal));
+        }
+        Followed::HeldBack
+    }
+
+    fn record(&mut self, root: &RootTarget) {
+        let address = root.address;
         let to = root.target().filter(|_| root.is_moving() || root.is_settled).cloned();
         if let Some(reason) = &root.reason {
             let stays = to.as_ref().map(|version| format!(" at {version}")).unwrap_or_default();
@@ -228,10 +233,11 @@ impl<'a> Planner<'_, 'a> {
                 "change what holds it by hand, or leave the provider where it is",
             );
             let misses_request = self.options.to.is_some() && to < self.options.to;
-            self.bump.findings.push(Finding {
-                severity: if misses_request { Severity::Error } else { Severity::Warning },
-                ..finding
-            });
+            self.bump.findings.extend(root.view.relocate([if misses_request {
+                finding.into_error()
+            } else {
+                finding
+            }]));
         }
         let reason =
             root.reason.clone().map(Shortfall::HeldBack).or(root.next_major.clone().map(Shortfall::NeedsMajor));
@@ -254,9 +260,9 @@ impl<'a> Planner<'_, 'a> {
         let old = required.locked().filter(|(_, is_own)| *is_own).map(|(locked, _)| locked);
         if let Some(old) = old.filter(|old| old.version == *target) {
             let constraints = Some(required.constraint.to_string());
-            return Ok(
-                (required.constraint != root.need.constraint).then(|| (Locked { constraints, ..old.clone() }, None))
-            );
+            let before: Constraint =
+                [&root.need.constraint].into_iter().chain(&root.view.recorded_constraint(root.address)).collect();
+            return Ok((required.constraint != before).then(|| (Locked { constraints, ..old.clone() }, None)));
         }
         let before = Required { constraint: root.need.constraint.clone(), ..required.clone() };
         let LockedPlatforms { found: had, unknown } = match old {

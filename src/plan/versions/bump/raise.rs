@@ -5,27 +5,41 @@ use crate::model::{
     version::Version,
 };
 
+/// Which terms move up although they admit the target already.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Eagerness {
+    None,
+    /// All but a floor in an earlier major version. Callers that were not seen may still be there.
+    WithinMajor,
+    All,
+}
+
 /// `text` changed so that it admits `target`, with its upper bounds also admitting `highest`.
-/// Terms that admit `target` already move up too if `eagerly`.
-pub fn raise(text: &str, target: &Version, highest: &Version, eagerly: bool) -> String {
+pub fn raise(text: &str, target: &Version, highest: &Version, eagerness: Eagerness) -> String {
     let is_named = text.split(',').any(|term| term.parse::<Term>().is_ok_and(|term| term.op == Op::Exact));
     // Only an exact term can select a prerelease.
     if target.is_prerelease()
         && !is_named
-        && (eagerly || text.split(',').any(|term| term.parse::<Term>().is_ok_and(|term| !term.holds(target))))
+        && (eagerness > Eagerness::None
+            || text.split(',').any(|term| term.parse::<Term>().is_ok_and(|term| !term.holds(target))))
     {
         return target.to_string();
     }
     let raise_term = |written: &str| {
         let term: Term = written.parse().ok()?;
-        let new = raised(&term, if matches!(term.op, Op::Below | Op::AtMost) { highest } else { target }, eagerly)?;
+        let new = raised(&term, if matches!(term.op, Op::Below | Op::AtMost) { highest } else { target }, eagerness)?;
         let (start, end) = (written.find(|c: char| c.is_ascii_digit())?, written.trim_end().len());
         Some(format!("{}{new}{}", &written[..start], &written[end..]))
     };
     text.split(',').map(|written| raise_term(written).unwrap_or(written.to_owned())).collect::<Vec<_>>().join(",")
 }
 
-fn raised(term: &Term, target: &Version, eagerly: bool) -> Option<String> {
+fn raised(term: &Term, target: &Version, eagerness: Eagerness) -> Option<String> {
+    let eagerly = match eagerness {
+        Eagerness::None => false,
+        Eagerness::WithinMajor => term.version.major() == target.major(),
+        Eagerness::All => true,
+    };
     let blocks = !term.holds(target);
     let cut = Version::new(
         target.major(),
@@ -74,7 +88,10 @@ mod tests {
             (">= 6.0", ">= 6.0", ">= 6.0"),
         ] {
             let target = Version::new(5, 31, 2);
-            assert_eq!([raise(old, &target, &target, true), raise(old, &target, &target, false)], [as_root, as_child]);
+            assert_eq!(
+                [raise(old, &target, &target, Eagerness::All), raise(old, &target, &target, Eagerness::None)],
+                [as_root, as_child]
+            );
         }
     }
 
@@ -83,9 +100,9 @@ mod tests {
         let target = "6.0.0-rc1".parse().unwrap();
         assert_eq!(
             [
-                raise("~> 5.0", &target, &target, true),
-                raise(">= 1.0", &target, &target, false),
-                raise("= 5.0.0", &target, &target, false)
+                raise("~> 5.0", &target, &target, Eagerness::All),
+                raise(">= 1.0", &target, &target, Eagerness::None),
+                raise("= 5.0.0", &target, &target, Eagerness::None)
             ],
             ["6.0.0-rc1", ">= 1.0", "= 6.0.0-rc1"]
         );

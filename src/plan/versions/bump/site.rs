@@ -1,9 +1,10 @@
 //! The places where constraints are written.
 
+use std::collections::HashMap;
+
 use crate::{
-    model::edit::Span,
-    plan::facts::known::Facts,
-    tree::{Bound, ModuleId, Origin, SourceFile},
+    model::edit::{FileId, Span},
+    tree::{Bound, ModuleId, Origin, SourceFile, Tree},
 };
 
 pub type SiteId = usize;
@@ -18,23 +19,46 @@ pub struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(facts: Facts<'a>, module: ModuleId, bound: &'a Bound) -> Self {
-        let file = facts.tree[module].text.files.iter().find(|file| file.path == bound.at.path);
+    pub fn new(tree: &'a Tree, module: ModuleId, bound: &'a Bound) -> Self {
+        let file = tree[module].text.files.iter().find(|file| file.path == bound.at.path);
         let span = file.and_then(|file| {
-            let mut literals = file
-                .config
-                .entries()
-                .filter_map(|entry| entry.version.as_ref())
-                .chain(file.config.block_versions.iter().map(|block| &block.version));
+            let in_entries = file.config.entries().filter_map(|entry| entry.version.as_ref());
+            let mut literals = in_entries.chain(file.config.block_versions.iter().map(|block| &block.version));
             literals.find(|literal| Some(literal.region) == bound.at.region).map(|literal| literal.span)
         });
-        let frozen = match file.map(|file| (file.origin, file.link.as_ref().is_some_and(|link| link.leaves_scope))) {
+        let frozen = match file.map(|file| file.origin) {
             None => Some("what Terragrunt generates in"),
-            Some((Origin::Downloaded, _)) => Some("the downloaded module"),
-            Some((Origin::Excluded, _)) => Some("the excluded module"),
-            Some((Origin::Outside, _) | (_, true)) => Some("code from outside PATH and its repository in"),
-            Some((Origin::Own, false)) => facts.tree[module].is_broken().then_some("the unreadable module"),
+            Some(Origin::Downloaded) => Some("the downloaded module"),
+            Some(Origin::Fetched) => Some("the remote module"),
+            Some(Origin::Excluded) => Some("the excluded module"),
+            Some(Origin::Outside) => Some("code from outside PATH and its repository in"),
+            Some(Origin::Own) => tree[module].is_broken().then_some("the unreadable module"),
         };
         Self { module, bound, literal: file.zip(span), frozen }
+    }
+}
+
+/// The sites of one provider. Each is there once, however many modules link to its file or roots run it.
+#[derive(Default)]
+pub struct Sites<'a> {
+    pub list: Vec<Site<'a>>,
+    ids: HashMap<Key<'a>, SiteId>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key<'a> {
+    Written(&'a FileId, usize),
+    Generated(ModuleId, &'a str),
+}
+
+impl<'a> Sites<'a> {
+    pub fn add(&mut self, site: Site<'a>) -> SiteId {
+        let key = site
+            .literal
+            .map_or(Key::Generated(site.module, &site.bound.text), |(file, span)| Key::Written(&file.id, span.start));
+        *self.ids.entry(key).or_insert_with(|| {
+            self.list.push(site);
+            self.list.len() - 1
+        })
     }
 }

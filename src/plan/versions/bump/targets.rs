@@ -1,34 +1,40 @@
 //! Chooses the version of one provider for every root that needs it, so that the constraints
 //! which roots share through a child can admit them all.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{
     options::Options,
-    raise::raise,
-    site::{Site, SiteId},
+    raise::{Eagerness, raise},
+    site::{Site, SiteId, Sites},
 };
 use crate::{
     model::{
-        address::Address,
+        address::{Address, Name},
         constraint::{Constraint, Op},
+        lookup::Release,
         version::Version,
         words::listed,
     },
-    plan::{
-        analysis::{Need, RootView},
-        facts::known::Facts,
-    },
+    os::paths,
+    plan::analysis::{Need, RootView},
+    tree::{Bound, ModuleId, Requirement, Role, Tree},
 };
 
 pub struct RootTarget<'p, 'a> {
     pub view: &'p RootView<'a>,
+    /// On the registry of the root's engine.
+    pub address: &'p Address,
     pub need: &'p Need<'a>,
     /// Whether PATH covers it. The others only have to keep working.
     pub is_chosen: bool,
     pub sites: Vec<SiteId>,
     /// Those of its sites that stand in the root itself.
     own_sites: Vec<SiteId>,
+    /// Those that only the other engine reads, in twin files. They follow, and hold nothing back.
+    twin_sites: Vec<SiteId>,
+    may_cross_major: bool,
+    locked: Option<Version>,
     pub current: Option<Version>,
     /// Whether `current` is a real version, and not just the lowest that its constraints name.
     pub is_settled: bool,
@@ -42,13 +48,13 @@ pub struct RootTarget<'p, 'a> {
 
 impl<'p, 'a> RootTarget<'p, 'a> {
     pub fn new(
-        facts: Facts,
-        address: &Address,
+        address: &'p Address,
         view: &'p RootView<'a>,
         need: &'p Need<'a>,
-        sites: Vec<SiteId>,
+        sites: &mut Sites<'a>,
         options: &Options,
     ) -> Self {
+        let facts = view.facts;
         let mut versions: Vec<Version> =
             facts.answers.listing(address).into_iter().flat_map(|listing| listing.versions()).cloned().collect();
         let is_listed = !versions.is_empty();
@@ -68,20 +74,37 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             .or(floor)
             .cloned();
         let is_settled = current.as_ref().is_some_and(|current| Some(current) == locked || versions.contains(current));
-        let is_chosen = view.root.is_under_path;
-        let own = need
-            .users
-            .iter()
-            .filter(|user| user.module == view.root.module)
-            .map(|user| user.requirement.bounds.len())
-            .sum();
-        let own_sites = sites[..own].to_vec();
+        let is_chosen = view.root.role != Role::Around;
+        let mut own_sites = Vec::new();
+        let mut twin_sites = Vec::new();
+        let mut in_effect = Vec::new();
+        for user in &need.users {
+            let twins =
+                twin_bounds(facts.tree, user.module, address).map(|(twin, bound)| Site::new(facts.tree, twin, bound));
+            let twins: Vec<_> = twins.filter(|site| site.frozen.is_none()).map(|site| sites.add(site)).collect();
+            let here: Vec<_> = user
+                .requirement
+                .bounds
+                .iter()
+                .map(|bound| sites.add(Site::new(facts.tree, user.module, bound)))
+                .collect();
+            if user.module == view.root.module && !view.root.is_library {
+                own_sites.extend(here.iter().chain(&twins));
+            }
+            twin_sites.extend(twins);
+            in_effect.extend(here);
+        }
+        let may_cross_major = options.major || options.to.is_some();
         let mut root = Self {
             view,
+            address,
             need,
             is_chosen,
-            sites,
+            sites: in_effect,
+            twin_sites,
             own_sites,
+            may_cross_major,
+            locked: locked.cloned(),
             current,
             is_settled,
             candidates: Vec::new(),
@@ -111,9 +134,9 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             }
             _ => None,
         };
-        if !options.major && options.to.is_none() {
-            let (newest, major) =
-                (root.candidates.last().cloned(), root.current.as_ref().map(|current| current.major()));
+        if !may_cross_major {
+            let newest = root.candidates.last().cloned();
+            let major = root.current.as_ref().map(Version::major);
             root.candidates.retain(|version| major.is_none_or(|major| version.major() == major));
             root.next_major = newest.filter(|newest| major.is_some_and(|major| newest.major() > major));
             if pins().any(|term| term.op != Op::AtLeast && Some(term.version.major()) < major) {
@@ -128,6 +151,19 @@ impl<'p, 'a> RootTarget<'p, 'a> {
 
     pub fn target(&self) -> Option<&Version> {
         self.candidates.last().or(self.current.as_ref())
+    }
+
+    /// How far a constraint may move up unasked for this root's sake.
+    fn eagerness(&self, site: SiteId) -> Eagerness {
+        let is_there =
+            self.locked.as_ref().zip(self.target()).is_some_and(|(locked, target)| locked.major() == target.major());
+        if !self.is_chosen || !self.own_sites.contains(&site) {
+            Eagerness::None
+        } else if self.may_cross_major || is_there {
+            Eagerness::All
+        } else {
+            Eagerness::WithinMajor
+        }
     }
 
     pub fn is_moving(&self) -> bool {
@@ -145,7 +181,9 @@ impl<'p, 'a> RootTarget<'p, 'a> {
     }
 
     /// Applies what no edit can change.
-    pub fn heed_limits(&mut self, facts: Facts, address: &Address, sites: &[Site], options: &Options) {
+    pub fn heed_limits(&mut self, sites: &[Site], options: &Options) {
+        let facts = self.view.facts;
+        let address = self.address;
         for site in self.sites.clone().into_iter().map(|id| &sites[id]) {
             let (bound, module) = (site.bound, &facts.tree[site.module].path);
             if let Some(why) = site.frozen {
@@ -162,6 +200,19 @@ impl<'p, 'a> RootTarget<'p, 'a> {
                 || format!("`{}` ({}) excludes the newer release", bound.text, bound.at),
             );
         }
+        if let Some(recorded) = self.view.recorded_constraint(address) {
+            let reason =
+                || format!("a module was not read, and the lock file records `{recorded}`, which may be that module's");
+            self.restrict(|version| recorded.holds(version), reason);
+        }
+        if self.view.root.lock.as_ref().is_some_and(|lock| !lock.origin.is_writable()) {
+            self.restrict(
+                |_| false,
+                || "its lock file is a link to a file that is excluded, or outside PATH and its repository".to_owned(),
+            );
+        }
+        let can_run = |version: &Version| facts.release(address, version).is_none_or(Release::can_run);
+        self.restrict(can_run, || "the newer release speaks a plugin protocol that the engine does not".to_owned());
         if let Some(policy) = facts.policy.allowed_versions.get(address) {
             self.restrict(
                 |version| policy.holds(version),
@@ -187,35 +238,85 @@ impl<'p, 'a> RootTarget<'p, 'a> {
     }
 }
 
+/// The constraints on `address` in the files of a module that only the other engine reads.
+fn twin_bounds<'a>(tree: &'a Tree, module: ModuleId, address: &Address) -> impl Iterator<Item = (ModuleId, &'a Bound)> {
+    tree[module].other_reading.into_iter().flat_map(move |id| {
+        let twin = &tree[id];
+        let is_same = |(name, requirement): &(&Name, &Requirement)| {
+            requirement.address_today(name, twin.engine).rehosted(twin.engine) == address.rehosted(twin.engine)
+        };
+        let bounds: Vec<_> =
+            twin.requirements.iter().filter(is_same).flat_map(|(_, requirement)| &requirement.bounds).collect();
+        let is_unshared =
+            |bound: &&Bound| twin.text.unshared.iter().any(|name| bound.at.path == paths::shown_in(&twin.path, name));
+        bounds.into_iter().filter(is_unshared).map(move |bound| (id, bound))
+    })
+}
+
+/// Roots that share a lock file through links get one version. Returns whether that cost one its target.
+pub fn hold_shared_locks(roots: &mut [RootTarget]) -> bool {
+    let mut lowest = HashMap::new();
+    let lock_of =
+        |root: &RootTarget| root.view.root.lock.as_ref().filter(|lock| lock.is_shared).map(|lock| lock.real.clone());
+    for root in roots.iter() {
+        if let Some((lock, target)) = lock_of(root).zip(root.target()) {
+            let slowest = lowest.entry(lock).or_insert((target.clone(), root.view.root.path.clone()));
+            if *target < slowest.0 {
+                *slowest = (target.clone(), root.view.root.path.clone());
+            }
+        }
+    }
+    let mut is_lowered = false;
+    for root in roots {
+        if let Some((most, slowest)) = lock_of(root).and_then(|lock| lowest.get(&lock)) {
+            is_lowered |= root.restrict(
+                |version| version <= most,
+                || format!("it shares its lock file with {slowest}, which stays at {most}"),
+            );
+        }
+    }
+    is_lowered
+}
+
 /// The new text of each site that changes. Targets only ever go down, so this ends.
 pub fn settle(roots: &mut [RootTarget], sites: &[Site]) -> BTreeMap<SiteId, String> {
     let mut users = vec![Vec::new(); sites.len()];
+    let mut followers = users.clone();
     for (index, root) in roots.iter().enumerate() {
         root.sites.iter().for_each(|&site| users[site].push(index));
+        root.twin_sites.iter().for_each(|&site| followers[site].push(index));
     }
     loop {
-        let (mut texts, mut is_lowered) = (BTreeMap::new(), false);
-        for (id, (site, users)) in sites.iter().zip(&users).enumerate() {
+        let mut texts = BTreeMap::new();
+        let mut is_lowered = false;
+        for (id, site) in sites.iter().enumerate() {
+            let is_twin = users[id].is_empty();
+            let users = if is_twin { &followers[id] } else { &users[id] };
             let Some(slowest) = users.iter().map(|&user| &roots[user]).min_by_key(|root| root.target()) else {
                 continue;
             };
-            let (lowest, laggard) = (slowest.target().cloned(), slowest.view.root.path.clone());
+            let lowest = slowest.target().cloned();
+            let laggard = slowest.view.root.path.clone();
             let movers = || users.iter().map(|&user| &roots[user]).filter(|root| root.is_moving());
             // Only a root's own constraint moves up unasked, and only if no caller or bystander shares it.
-            let is_roots_own = |root: &RootTarget| root.is_chosen && root.own_sites.contains(&id);
-            let is_own = movers().next().is_some() && users.iter().all(|&user| is_roots_own(&roots[user]));
+            let eagerness = users
+                .iter()
+                .map(|&user| roots[user].eagerness(id))
+                .min()
+                .filter(|_| movers().next().is_some())
+                .unwrap_or(Eagerness::None);
             let highest = movers().filter_map(RootTarget::target).max().cloned();
             let is_in_the_way =
                 movers().any(|root| root.target().is_some_and(|target| !site.bound.constraint.holds(target)));
             let text = match &lowest {
-                Some(lowest) if site.frozen.is_none() && (is_own || is_in_the_way) => {
-                    raise(&site.bound.text, lowest, highest.as_ref().unwrap_or(lowest), is_own)
+                Some(lowest) if site.frozen.is_none() && (eagerness > Eagerness::None || is_in_the_way) => {
+                    raise(&site.bound.text, lowest, highest.as_ref().unwrap_or(lowest), eagerness)
                 }
                 _ => site.bound.text.clone(),
             };
             let constraint: Constraint = text.parse().unwrap_or_else(|_| site.bound.constraint.clone());
             // A root outside PATH follows a shared pin as far as its own constraints let it.
-            if is_in_the_way || users.iter().all(|&user| !roots[user].is_chosen) {
+            if !is_twin && (is_in_the_way || users.iter().all(|&user| !roots[user].is_chosen)) {
                 for &user in users {
                     let stays = lowest.as_ref().map(|lowest| format!(" at {lowest}")).unwrap_or_default();
                     let reason = || {

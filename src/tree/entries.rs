@@ -1,0 +1,59 @@
+//! The user's own calls by which each remote module is reached. A finding inside such a module is shown there.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use super::{id::ModuleId, module::Module};
+use crate::model::{finding::Finding, location::Location};
+
+/// By the shown path of the remote module: each call, with the module that makes it, sorted.
+#[derive(Default)]
+pub struct Entries(HashMap<Arc<str>, BTreeSet<(ModuleId, Location)>>);
+
+impl Entries {
+    pub(super) fn of(modules: &[Module], callers_first: &[ModuleId]) -> Self {
+        let mut entries = Self::default();
+        for &id in callers_first {
+            let caller = &modules[id.0];
+            let inherited = entries.0.get(&caller.path).cloned();
+            for call in caller.all_calls() {
+                for callee in call.callees().map(|callee| &modules[callee.0]).filter(|callee| callee.origin.is_remote())
+                {
+                    let known = entries.0.entry(callee.path.clone()).or_default();
+                    match &inherited {
+                        Some(calls) => known.extend(calls.iter().cloned()),
+                        None => known.extend([(id, call.at.clone())]),
+                    }
+                }
+            }
+        }
+        entries
+    }
+
+    /// The finding as it is, or one for each call that leads to its place. With `within`, only for the calls that
+    /// those modules make.
+    pub fn relocate(&self, finding: Finding, within: Option<&[ModuleId]>) -> Vec<Finding> {
+        let Some(inside) = finding.at.as_ref().filter(|_| !self.0.is_empty()) else { return vec![finding] };
+        let module = inside.path.rsplit_once('/').map_or("", |(module, _)| module);
+        let Some(entries) = self.0.get(module).or(self.0.get(&*inside.path)) else { return vec![finding] };
+        let made_by =
+            |&id: &ModuleId| entries.range((id, Location::whole(""))..).take_while(move |(caller, _)| *caller == id);
+        let calls: Vec<_> =
+            within.map_or_else(|| entries.iter().collect(), |within| within.iter().flat_map(made_by).collect());
+        let place = inside.to_string();
+        let message = if finding.message.contains(&place) {
+            finding.message.clone()
+        } else {
+            format!("{} (in {place})", finding.message)
+        };
+        let at_call = |(_, at): &(ModuleId, Location)| Finding {
+            at: Some(at.clone()),
+            message: message.clone(),
+            fix: None,
+            ..finding.clone()
+        };
+        if calls.is_empty() { vec![finding] } else { calls.into_iter().map(at_call).collect() }
+    }
+}

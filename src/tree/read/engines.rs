@@ -1,0 +1,88 @@
+//! Chooses the engine of each module that the walk found: the named one, else that of its own lock file, else what its
+//! own files show, else what most of the others show.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{
+    context::{Context, Reached},
+    module::{ReadModule, read_module},
+    walk,
+    walk::Listing,
+};
+use crate::{
+    model::engine::Engine,
+    os::paths,
+    syntax::{lock_file, lock_file::LockFile},
+    tree::module::Relevance,
+};
+
+/// An engine, and the file that shows it.
+type Clue = (Engine, Arc<str>);
+
+/// A `.tofu` file beside its `.tf` twin is there to serve both engines, and shows nothing.
+fn clue_in(listing: &Listing, context: &Context) -> Option<Clue> {
+    let clue = |engine, name: &str| (engine, paths::relative(&listing.dir.join(name), context.cwd));
+    let locked_by = listing.lock.as_ref().and_then(|text| LockFile::engine_of(text.as_ref().ok()?));
+    let mut names = listing.files.iter().map(|file| file.name.as_str());
+    let mut for_tofu_alone = || names.find(|name| walk::is_tofu(name) && !listing.has_twin(name));
+    locked_by
+        .map(|engine| clue(engine, lock_file::NAME))
+        .or_else(|| for_tofu_alone().map(|name| clue(Engine::Tofu, name)))
+}
+
+/// A tie goes to Terraform. What lies around PATH has no vote, so that every command comes to the same engine.
+fn most_shown(clues: &[(Option<Clue>, Relevance)]) -> Engine {
+    let voters = || {
+        clues.iter().filter(|(_, relevance)| *relevance == Relevance::UnderPath).filter_map(|(clue, _)| clue.as_ref())
+    };
+    let votes = |engine| voters().filter(|(shown, _)| *shown == engine).count();
+    if votes(Engine::Tofu) > votes(Engine::Terraform) { Engine::Tofu } else { Engine::Terraform }
+}
+
+pub struct Walked {
+    pub modules: Vec<ReadModule>,
+    /// The engine of what shows none.
+    pub engine: Engine,
+    /// The first file that showed OpenTofu, unless an engine was named.
+    pub tofu_clue: Option<Arc<str>>,
+}
+
+pub fn read(listings: Vec<(Listing, Relevance)>, named: Option<Engine>, context: &Context) -> Walked {
+    let read = |listing, engine, relevance| {
+        let mut read = read_module(listing, engine, Reached::ByWalk, None, context);
+        read.reading.module.relevance = relevance;
+        read
+    };
+    if let Some(engine) = named {
+        let has_files = |(listing, _): &(Listing, Relevance)| listing.files_for(engine).next().is_some();
+        let modules =
+            listings.into_par_iter().filter(has_files).map(|(listing, relevance)| read(listing, engine, relevance));
+        return Walked { modules: modules.collect(), engine, tofu_clue: None };
+    }
+    let mut clues: Vec<_> =
+        listings.iter().map(|(listing, relevance)| (clue_in(listing, context), *relevance)).collect();
+    let choose = |clue: &Option<Clue>, usual| clue.as_ref().map_or(usual, |(engine, _)| *engine);
+    let likely = most_shown(&clues);
+    let with_clues = listings.into_par_iter().zip(&clues);
+    let mut modules: Vec<_> =
+        with_clues.map(|((listing, relevance), (clue, _))| read(listing, choose(clue, likely), relevance)).collect();
+
+    // Some clues show only inside a file, and then the modules that they bear on are read again.
+    for ((clue, _), module) in clues.iter_mut().zip(&modules) {
+        *clue = clue.take().or(module.tofu_clue.clone().map(|file| (Engine::Tofu, file)));
+    }
+    let engine = most_shown(&clues);
+    modules.par_iter_mut().zip(&clues).for_each(|(module, (clue, relevance))| {
+        let chosen = choose(clue, engine);
+        if chosen != module.reading.module.engine
+            && let Ok(listing) = Listing::read(context.fs, module.reading.module.dir.clone())
+        {
+            *module = read(listing, chosen, *relevance);
+        }
+    });
+    let mut under_path =
+        clues.into_iter().filter(|(_, relevance)| *relevance == Relevance::UnderPath).filter_map(|(clue, _)| clue);
+    Walked { modules, engine, tofu_clue: under_path.find(|(shown, _)| *shown == Engine::Tofu).map(|(_, file)| file) }
+}

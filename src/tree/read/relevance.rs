@@ -1,0 +1,107 @@
+//! Decides which modules are at the top of a root, and which of all that were read belong in the tree.
+
+use std::collections::HashSet;
+
+use super::{graph, modules::Modules};
+use crate::tree::{
+    call::{Call, CallSource},
+    id::ModuleId,
+    module::Relevance,
+};
+
+/// How much of the repository around PATH is read too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Around {
+    Nothing,
+    /// The roots that share a module or a file with what is under PATH, unless they are excluded.
+    Callers,
+    /// Those, excluded or not.
+    AllCallers,
+    /// Every root, excluded or not.
+    Everything,
+}
+
+fn callees(modules: &Modules, id: ModuleId) -> Vec<ModuleId> {
+    modules[id].all_calls().flat_map(Call::callees).collect()
+}
+
+/// For each module, whether it is run in its own right: nothing calls it, or `stands_alone` says so all the same.
+pub fn tops(modules: &Modules, stands_alone: impl Fn(ModuleId) -> bool) -> Vec<bool> {
+    let mut is_called = vec![false; modules.list.len()];
+    for callee in modules.ids().flat_map(|id| modules[id].callees()) {
+        is_called[callee.0] = true;
+    }
+    let is_top = |id: ModuleId| {
+        let is_called = is_called[id.0] || modules.other_reading(id).is_some_and(|other| is_called[other.0]);
+        let beside = modules.list[id.0].beside.as_ref().filter(|_| !modules[id].origin.is_remote());
+        beside.is_some_and(|beside| !is_called || beside.stands_alone() || stands_alone(id))
+    };
+    let mut tops: Vec<bool> = modules.ids().map(is_top).collect();
+    for id in only_linked_to(modules, &is_called) {
+        tops[id.0] = false;
+    }
+    tops
+}
+
+/// A directory that only holds settings for other modules to link to is no module itself.
+fn only_linked_to(modules: &Modules, is_called: &[bool]) -> Vec<ModuleId> {
+    let mut linked = HashSet::new();
+    for module in modules.ids().map(|id| &modules[id]) {
+        let links = module.text.files.iter().filter(|file| file.link.is_some()).map(|file| file.id.path());
+        linked.extend(links.filter(|target| target.parent() != Some(&module.dir)));
+    }
+    let is_only_linked_to = |id: &ModuleId| {
+        let read = &modules.list[id.0];
+        let is_linked = |name: &String| linked.contains(modules[*id].dir.join(name).as_path());
+        let is_used = is_called[id.0]
+            || read.beside.as_ref().is_some_and(|beside| !beside.states.is_empty() || beside.lock.is_some());
+        !linked.is_empty()
+            && read.fragments.as_ref().is_some_and(|names| names.iter().all(is_linked))
+            && !is_used
+            && !modules[*id].is_broken()
+    };
+    modules.ids().filter(is_only_linked_to).collect()
+}
+
+pub struct Relevant {
+    /// Under PATH, or called from there.
+    pub is_concerned: Vec<bool>,
+    /// Those, and what `Around` adds.
+    pub is_kept: Vec<bool>,
+}
+
+/// While `is_open`, the computed sources have not been followed, and any module with one may turn out to be a caller.
+pub fn find(modules: &Modules, tops: &[bool], around: Around, is_open: bool) -> Relevant {
+    let count = modules.list.len();
+    let down = |from: Vec<ModuleId>| graph::reachable(count, from, |id| callees(modules, id));
+    let is_under_path = |id: &ModuleId| modules[*id].relevance == Relevance::UnderPath;
+    // A directory that is read for both engines counts as the roots read it. One that no root reaches counts all the same.
+    let run = down(modules.ids().filter(|id| tops[id.0]).collect());
+    let called: HashSet<_> = modules.ids().flat_map(|id| modules[id].callees()).collect();
+    let counts = |id: &ModuleId| {
+        run[id.0]
+            || (!modules.other_reading(*id).is_some_and(|other| run[other.0])
+                && (modules[*id].origin.is_remote() || called.contains(id)))
+    };
+    let is_concerned = down(modules.ids().filter(is_under_path).filter(counts).collect());
+    if around == Around::Nothing {
+        return Relevant { is_kept: is_concerned.clone(), is_concerned };
+    }
+
+    let concerned = || modules.ids().filter(|id| is_concerned[id.0]);
+    let files: HashSet<_> = concerned().flat_map(|id| &modules[id].text.files).map(|file| &file.id).collect();
+    let may_share = |id: &ModuleId| {
+        let module = &modules[*id];
+        around == Around::Everything
+            || (is_concerned[id.0] && !module.origin.is_remote())
+            || module.text.files.iter().any(|file| !file.origin.is_remote() && files.contains(&file.id))
+            || (is_open && module.all_calls().any(|call| matches!(call.source, CallSource::Computed)))
+    };
+    let mut callers = vec![Vec::new(); count];
+    for id in modules.ids() {
+        callees(modules, id).into_iter().for_each(|callee| callers[callee.0].push(id));
+    }
+    let shares = graph::reachable(count, modules.ids().filter(may_share), |id| callers[id.0].clone());
+    let is_kept = down(modules.ids().filter(|id| is_concerned[id.0] || (tops[id.0] && shares[id.0])).collect());
+    Relevant { is_concerned, is_kept }
+}

@@ -1,0 +1,65 @@
+//! The values that a root's variables have before `init`, and the code that a computed source is evaluated in.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{walk, walk::Listing};
+use crate::{
+    os::file_system::FileSystem,
+    syntax::{
+        eval::{Budget, File, Input, ModuleCode, VariableFile},
+        hcl::node::Dialect,
+    },
+    tree::module::Module,
+};
+
+/// What the user gives for the variables of every root.
+#[derive(Clone, Default)]
+pub struct GivenVariables {
+    /// `TF_VAR_NAME`, by NAME.
+    pub environment: HashMap<String, String>,
+    /// Each is absolute, or else is looked for in every root.
+    pub files: Vec<PathBuf>,
+    /// These win over all else.
+    pub values: HashMap<String, String>,
+}
+
+pub struct Variables<'a> {
+    given: &'a GivenVariables,
+    /// A later one wins.
+    files: Vec<VariableFile>,
+}
+
+fn open(fs: &dyn FileSystem, path: &Path) -> Option<Arc<File>> {
+    let text = fs.is_file(path).then(|| fs.read(path).ok())??;
+    Some(File::new(path, text, Dialect::of(&path.to_string_lossy())))
+}
+
+impl<'a> Variables<'a> {
+    pub fn of_root(dir: &Path, given: &'a GivenVariables, fs: &dyn FileSystem) -> Self {
+        let is_automatic = |name: &str| name.ends_with(".auto.tfvars") || name.ends_with(".auto.tfvars.json");
+        let mut paths = vec![dir.join("terraform.tfvars"), dir.join("terraform.tfvars.json")];
+        paths.extend(fs.children(dir).into_iter().filter(|(name, _)| is_automatic(name)).map(|(_, path)| path));
+        paths.extend(given.files.iter().map(|file| dir.join(file)));
+        Self { given, files: paths.iter().filter_map(|path| VariableFile::parse(&open(fs, path)?).ok()).collect() }
+    }
+
+    pub fn input(&self, name: &str, budget: &Budget) -> Option<Input> {
+        let text = |values: &HashMap<String, String>| values.get(name).cloned().map(Input::Text);
+        text(&self.given.values)
+            .or_else(|| self.files.iter().rev().find_map(|file| file.input(name, budget)))
+            .or_else(|| text(&self.given.environment))
+    }
+}
+
+/// Reads a module's files again, since few modules need this and the tree does not keep them.
+pub fn code_of(module: &Module, fs: &dyn FileSystem) -> ModuleCode {
+    let listing = Listing::read(fs, module.dir.clone());
+    let mut names: Vec<_> =
+        listing.iter().flat_map(|listing| listing.files_for(module.engine)).map(|file| &file.name).collect();
+    names.sort_by_key(|name| walk::is_override(name));
+    ModuleCode::new(names.into_iter().filter_map(|name| open(fs, &module.dir.join(name))))
+}

@@ -1,0 +1,111 @@
+//! Reads the tree, and fetches the modules that it calls on the way.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use super::{error::Result, settings::Settings, ui::Ui};
+use crate::{
+    model::{
+        engine::{Engine, PerEngine},
+        module_fetch::{FetchedModule, ModuleError},
+    },
+    os,
+    os::file_system::Disk,
+    registry::{ConfigError, Registry, read_cli_config},
+    syntax::cli_config::CliConfig,
+    tree,
+    tree::{Around, Requests, Tree},
+};
+
+const PARALLEL_MODULES: usize = 12;
+
+/// The registry client of each engine. It is made when it is first needed, and serves the whole run.
+pub(super) struct Registries<'a> {
+    settings: &'a Settings,
+    open: PerEngine<OnceLock<Registry>>,
+}
+
+impl<'a> Registries<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        Self { settings, open: PerEngine::default() }
+    }
+
+    pub fn open(&self, engine: Engine) -> std::result::Result<&Registry, ConfigError> {
+        if let Some(registry) = self.open[engine].get() {
+            return Ok(registry);
+        }
+        let Settings { offline, cache_dir, .. } = self.settings;
+        let config = match read_cli_config(engine) {
+            // Offline, a damaged CLI configuration is no reason to stop.
+            Err(_) if *offline => CliConfig::default(),
+            config => config?,
+        };
+        Ok(self.open[engine].get_or_init(|| Registry::new(engine, config, cache_dir.clone(), *offline)))
+    }
+
+    pub fn get(&self, engine: Engine) -> Option<&Registry> {
+        self.open[engine].get()
+    }
+
+    fn fetch(
+        &self,
+        requests: &Requests,
+        ui: &dyn Ui,
+    ) -> std::result::Result<Vec<std::result::Result<FetchedModule, ModuleError>>, ConfigError> {
+        let mut jobs = Vec::new();
+        for (engine, request) in requests {
+            jobs.push((self.open(*engine)?, request));
+        }
+        if self.settings.offline || jobs.is_empty() {
+            return Ok(jobs.iter().map(|(registry, request)| registry.module(request)).collect());
+        }
+        let progress = ui.progress("Fetching modules", jobs.len());
+        Ok(os::in_parallel(&jobs, PARALLEL_MODULES, |(registry, request)| {
+            let module = registry.module(request);
+            progress.step();
+            module
+        }))
+    }
+}
+
+/// What a job reads besides the modules under PATH.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub around: Around,
+    pub fetches_modules: bool,
+}
+
+impl Reach {
+    pub const USUAL: Self = Self { around: Around::Nothing, fetches_modules: true };
+    /// For a job that leaves the code to the engine.
+    pub const LOCAL: Self = Self { fetches_modules: false, ..Self::USUAL };
+
+    pub const fn with(around: Around) -> Self {
+        Self { around, ..Self::USUAL }
+    }
+}
+
+pub(super) fn tree(registries: &Registries, reach: Reach, ui: &dyn Ui) -> Result<Tree> {
+    let settings = registries.settings;
+    let data_dir = env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into());
+    let fetch = |requests: &Requests| registries.fetch(requests, ui);
+    let options = tree::Options {
+        fs: &Disk,
+        paths: if settings.paths.is_empty() { &[PathBuf::from(".")] } else { &settings.paths },
+        cwd: &settings.cwd,
+        engine: settings.engine,
+        excludes: &settings.excludes,
+        around: reach.around,
+        libraries: &settings.libraries,
+        cache_dir: settings.cache_dir.as_deref(),
+        test_dir: &settings.test_dir,
+        variables: &settings.variables,
+        fetch: if settings.fetch_modules && reach.fetches_modules { Some(&fetch) } else { None },
+        data_dir: Path::new(&data_dir),
+        backend_config: &settings.backend_config,
+    };
+    Ok(tree::load(&options)?)
+}
