@@ -7,3 +7,4 @@ pub mod mirror;
 pub mod plugins;
 pub mod prepare;
 pub mod restore;
+pub mod state_findings;

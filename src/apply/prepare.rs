@@ -3,7 +3,10 @@
 use std::fs;
 
 use crate::{
-    engine::{failure::Failure, workdir::Workdir},
+    engine::{
+        failure::{Failure, FailureKind, Problem},
+        workdir::Workdir,
+    },
     os::{
         atomic::Slot,
         file_system::{Disk, FileSystem},
@@ -35,5 +38,27 @@ pub fn for_state_commands(workdir: &Workdir) -> Result<(), Failure> {
             "it chose another state file than the one that provup read",
         )),
         _ => Ok(()),
+    }
+}
+
+/// Like `for_state_commands`, for code that may have been reverted to 0.12. The new engine refuses such a root,
+/// and is then run where there is only the backend.
+pub fn for_any_code(workdir: Workdir) -> Result<Workdir, Failure> {
+    let has_remote_block = workdir.root.remote_backend().is_some() && workdir.module.backend_block().is_some();
+    let was_set_up_by_old =
+        workdir.root.earlier.backend.as_ref().is_some_and(|earlier| earlier.by_old_engine && earlier.agrees);
+    if has_remote_block && (was_set_up_by_old || workdir.module.pinned_before(13).is_some()) {
+        return workdir.backend_only(workdir.program);
+    }
+    let is_about_the_code = |problem: &Problem| {
+        !problem.kind.is_about_the_state()
+            && !matches!(problem.kind, FailureKind::BackendChanged | FailureKind::LeftoverState)
+    };
+    match for_state_commands(&workdir) {
+        Ok(()) => Ok(workdir),
+        Err(failure) if has_remote_block && failure.problems.iter().all(is_about_the_code) => {
+            workdir.backend_only(workdir.program).map_err(|_| failure)
+        }
+        Err(failure) => Err(failure),
     }
 }

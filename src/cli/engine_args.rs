@@ -1,8 +1,15 @@
 //! The arguments of the commands that run the engine.
 
-use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf};
+use std::{
+    ffi::{OsStr, OsString},
+    num::NonZeroUsize,
+    path::PathBuf,
+};
+
+use clap::{builder::TypedValueParser, error::ErrorKind};
 
 use crate::{
+    engine::variables::{Assignment, Variables},
     plan::state::explain::Action,
     workflow::{engines::EngineOptions, ui::Consent, verify::PlanOptions},
 };
@@ -16,6 +23,12 @@ pub struct EngineArgs {
     /// Passed on to init as -backend-config; repeatable
     #[arg(long, value_name = "KEY=VALUE|FILE")]
     pub backend_config: Vec<OsString>,
+    /// Passed on to the engine as -var-file, with {workspace} filled in; repeatable
+    #[arg(long, value_name = "FILE")]
+    var_file: Vec<String>,
+    /// Passed on to the engine as -var, after the files; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = AssignmentParser)]
+    var: Vec<Assignment>,
     /// How many roots to work on at once
     #[arg(short, long, env = "PROVUP_JOBS", default_value = "4", value_name = "N")]
     jobs: NonZeroUsize,
@@ -23,7 +36,27 @@ pub struct EngineArgs {
 
 impl EngineArgs {
     pub fn options(&self) -> EngineOptions {
-        EngineOptions { path: self.engine_path.clone(), old_path: None, jobs: self.jobs }
+        let variables = Variables { files: self.var_file.clone(), values: self.var.clone() };
+        EngineOptions { path: self.engine_path.clone(), old_path: None, jobs: self.jobs, variables }
+    }
+}
+
+/// clap's own error would repeat the value.
+#[derive(Clone)]
+struct AssignmentParser;
+
+impl TypedValueParser for AssignmentParser {
+    type Value = Assignment;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        _: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<Assignment, clap::Error> {
+        let invalid =
+            || command.clone().error(ErrorKind::InvalidValue, "--var takes a variable's name, `=` and a value");
+        text.to_str().and_then(Assignment::parse).ok_or_else(invalid)
     }
 }
 
@@ -49,9 +82,6 @@ impl ConsentArgs {
 
 #[derive(clap::Args)]
 pub struct PlanArgs {
-    /// Passed on to plan as -var-file, with {workspace} filled in; repeatable
-    #[arg(long, value_name = "FILE")]
-    var_file: Vec<String>,
     /// The kinds of change that do not fail the run
     #[arg(long, value_name = "KINDS", value_delimiter = ',')]
     allow: Vec<Action>,
@@ -59,6 +89,6 @@ pub struct PlanArgs {
 
 impl PlanArgs {
     pub fn options(&self) -> PlanOptions {
-        PlanOptions { var_files: self.var_file.clone(), allow: self.allow.clone() }
+        PlanOptions { allow: self.allow.clone() }
     }
 }

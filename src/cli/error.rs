@@ -56,7 +56,7 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
         Cause::StateWithoutRoot => "name that root as PATH",
         Cause::ScriptFromStdin => "use --pull, or give --state a file",
         Cause::NoBackup { known, .. } if known.is_empty() => {
-            "`provup state apply` makes them; a script's copies, in .provup/backups/script-*, are put back by hand"
+            "`provup state apply` makes them, and so does the script of `provup state plan`"
         }
         Cause::NoBackup { known, .. } => return format!("there are: {}", listed(known)).into(),
         Cause::UnusedProvider => "`provup scan` lists the providers in use",

@@ -24,10 +24,10 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     pub paths: Paths,
-    /// A directory's name in .provup/backups [default: each root's latest]
+    /// A directory's name in .provup/backups [default: those of the backend's latest migration]
     #[arg(long, value_name = "ID")]
     backup: Option<PathBuf>,
-    /// Restore a state even if it has been written since the migration
+    /// Restore a state even if it has been written since the migration, but never one of another lineage
     #[arg(long)]
     force: bool,
     #[command(flatten)]

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     model::rule::Severity,
     report,
-    report::{excerpt::Excerpts, json, text::Page},
+    report::{excerpt::Excerpts, json, script::Script, text::Page},
     workflow::{
         conclude::{Conclusion, Status},
         engines,
@@ -109,11 +109,13 @@ pub fn plan(mut session: Session, args: &PlanArgs) -> Result<Status> {
         PlanFormat::Json => console.print(&json::document(report::state::json(tree, &plans, &[]), &findings)),
         PlanFormat::Script => {
             let named = args.engine.engine_path.as_ref().map(|path| engines::probe(&settings.cwd, path, Named::Engine));
-            let program =
-                named.transpose()?.map_or(tree.engine.to_string(), |program| program.path.display().to_string());
-            console.print(
-                report::script::write(tree, &plans, &program, &settings.backend_config, states.is_given()).as_bytes(),
-            );
+            let script = Script {
+                program: named.transpose()?,
+                backend_config: &settings.backend_config,
+                variables: &request.engine.variables,
+                is_loose: states.is_given(),
+            };
+            console.print(script.write(tree, &plans).as_bytes());
             console.aside(|page| report::findings::write(page, &findings));
         }
         PlanFormat::Text => console.section(|page| {

@@ -12,13 +12,31 @@ use crate::{
         words::listed,
     },
     os::paths,
-    syntax::{engine_output::Diagnostic, state::State},
+    syntax::{engine_output::Diagnostic, masked, state::State},
 };
+
+/// The argument or block that an error is about. The engine's detail may quote values, so only these are taken from it.
+fn argument(error: &Diagnostic) -> Option<String> {
+    let detail = error.detail.join(" ");
+    let leads = ["An argument named \"", "The argument \"", "Blocks of type \""];
+    let named = leads.iter().find_map(|lead| detail.strip_prefix(lead)?.split('"').next());
+    named.or_else(|| masked::argument(error.source.as_ref()?)).map(String::from)
+}
+
+/// The line of code, as a further line of a finding's help.
+fn excerpt(error: &Diagnostic) -> String {
+    let line = error.place.as_ref().zip(error.source.as_ref());
+    line.map(|((_, number), code)| format!("\n{number} | {code}")).unwrap_or_default()
+}
 
 impl Workdir<'_> {
     fn place(&self, error: &Diagnostic) -> Location {
-        match &error.place {
-            Some((file, line)) => Location::new(&paths::shown_in(&self.root.path, file), Region::point(*line, 1)),
+        // A name in angle brackets stands for a value on the command line.
+        match error.place.as_ref().filter(|(file, _)| self.scratch.is_none() && !file.starts_with('<')) {
+            Some((file, line)) => {
+                let path = paths::relative(&paths::joined(self.dir(), file), self.cwd);
+                Location::new(&path, Region::point(*line, 1))
+            }
             None => Location::whole(self.root.path.clone()),
         }
     }
@@ -28,9 +46,14 @@ impl Workdir<'_> {
         let problem = failure.problems.iter().find(|problem| !self.is_about_old_address(problem));
         let Problem { kind, diagnostic } = problem.unwrap_or(&failure.problems[0]);
         let within = workspace.map(|name| format!(" in workspace {name}")).unwrap_or_default();
-        let quoted: String = diagnostic.detail.iter().take(12).map(|line| format!("\n| {line}")).collect();
-        let message = format!("`{}` failed{within}: {}", failure.command, diagnostic.summary);
-        Finding::new(Rule::EngineFailed, self.place(diagnostic), message, self.next_step(kind) + &quoted)
+        let mut help = self.next_step(kind) + &excerpt(diagnostic);
+        // The first two quote values. The last advises an option that can leave the workspace unusable.
+        if !matches!(kind, FailureKind::Condition | FailureKind::InvalidVariable | FailureKind::WorkspaceVersion) {
+            let detail = self.variables.mask(&diagnostic.detail.join("\n"));
+            help.extend(detail.lines().take(12).map(|line| format!("\n| {line}")));
+        }
+        let message = format!("`{}` failed{within}: {}", failure.command, self.variables.mask(&diagnostic.summary));
+        Finding::new(Rule::EngineFailed, self.place(diagnostic), message, help)
     }
 
     fn next_step(&self, kind: &FailureKind) -> String {
@@ -42,6 +65,10 @@ impl Workdir<'_> {
             FailureKind::LeftoverState => {
                 "move that file out of the root if the backend has the state, or run `init` yourself to migrate it"
                     .to_owned()
+            }
+            // The system frees the lock on a file when its holder ends.
+            FailureKind::Locked if self.root.remote_backend().is_none() => {
+                "wait until the run that holds the state file ends, then run this again".to_owned()
             }
             FailureKind::Locked => format!(
                 "wait until the other run ends, then run this again; if it has died, `{engine} force-unlock ID` frees the lock"
@@ -65,6 +92,25 @@ impl Workdir<'_> {
             FailureKind::Backend if self.root.remote_backend().is_some() => {
                 "check the backend's credentials and --backend-config, then run this again".to_owned()
             }
+            FailureKind::BackendUnreachable => {
+                "check the backend's address and the network, then run this again".to_owned()
+            }
+            FailureKind::WorkspaceVersion => format!(
+                "the workspace is set to another version: choose {} in its settings on the server, then run this again",
+                self.program.version
+            ),
+            FailureKind::RunVariables => {
+                "this backend takes no --var or --var-file: set them on the workspace, or in a *.auto.tfvars file"
+                    .to_owned()
+            }
+            FailureKind::MissingVariable(_) => "pass --var-file or --var, or set TF_VAR_NAME".to_owned(),
+            FailureKind::VariablesFile => "check --var-file".to_owned(),
+            FailureKind::UndeclaredVariable => {
+                "each root must declare a --var: name only those that do as PATH, or set TF_VAR_NAME instead".to_owned()
+            }
+            FailureKind::InvalidVariable | FailureKind::Condition => {
+                "correct the variable's value in --var, --var-file or TF_VAR_NAME".to_owned()
+            }
             FailureKind::Code => "mend the code there, then run this again".to_owned(),
             _ => "settle that, then run this again".to_owned(),
         }
@@ -72,28 +118,34 @@ impl Workdir<'_> {
 
     /// Why a plan stopped, and what to do. The engine's detail may quote values, so it is not repeated.
     pub fn explain_stop(&self, Problem { kind, diagnostic }: &Problem, workspace: &str) -> Finding {
-        let summary = &diagnostic.summary;
+        let summary = self.variables.mask(&diagnostic.summary);
         let subject = diagnostic.address.as_ref().map(|address| format!(" for {address}")).unwrap_or_default();
-        let (message, help) = match kind {
-            FailureKind::PreventDestroy(address) => (
-                format!("`prevent_destroy` stopped the plan, which would destroy {address}"),
-                "undo what forces that, or add `ignore_changes`; remove `prevent_destroy` only if it is meant",
-            ),
-            FailureKind::Condition => (
-                format!("a failed condition stopped the plan{subject}: {summary}"),
-                "meet the condition or correct it; `plan` shows its message",
-            ),
-            FailureKind::MissingVariable(name) => {
-                (format!("the plan failed: no value for the variable {name}"), "pass --var-file, or set TF_VAR_NAME")
+        let message = match kind {
+            FailureKind::PreventDestroy(address) => {
+                format!("`prevent_destroy` stopped the plan, which would destroy {address}")
             }
-            FailureKind::VariablesFile => {
-                (format!("the plan failed: {}", diagnostic.detail.join(" ")), "check --var-file")
+            FailureKind::Condition => format!("a failed condition stopped the plan{subject}: {summary}"),
+            FailureKind::MissingVariable(name) => format!("the plan failed: no value for the variable {name}"),
+            FailureKind::VariablesFile | FailureKind::UndeclaredVariable => {
+                format!("the plan failed: {}", diagnostic.detail.join(" "))
             }
-            _ => (
-                format!("the plan failed{subject}: {summary}"),
-                "run `plan` in the root for the whole message, which may hold values",
-            ),
+            _ => {
+                let argument = argument(diagnostic).map(|name| format!(" (`{name}`)")).unwrap_or_default();
+                format!("the plan failed{subject}: {summary}{argument}")
+            }
         };
-        Finding::new(Rule::PlanStopped, self.place(diagnostic), format!("in workspace {workspace}, {message}"), help)
+        let help = match kind {
+            FailureKind::PreventDestroy(_) => {
+                "undo what forces that, or add `ignore_changes`; remove `prevent_destroy` only if it is meant"
+                    .to_owned()
+            }
+            FailureKind::Condition => "meet the condition or correct it; `plan` shows its message".to_owned(),
+            FailureKind::Code | FailureKind::Install(_) | FailureKind::Other => {
+                "run `plan` in the root for the whole message, which may hold values".to_owned()
+            }
+            _ => self.next_step(kind),
+        };
+        let message = format!("in workspace {workspace}, {message}");
+        Finding::new(Rule::PlanStopped, self.place(diagnostic), message, help + &excerpt(diagnostic))
     }
 }

@@ -8,8 +8,15 @@ pub enum FailureKind {
     LeftoverState,
     /// Another run holds the state's lock.
     Locked,
-    /// The backend refused the request or could not be reached.
+    /// The backend refused the request.
     Backend,
+    BackendUnreachable,
+    /// A push was refused, because the state has moved on.
+    Superseded,
+    /// A workspace of the `remote` or `cloud` backend is set to another version of the engine.
+    WorkspaceVersion,
+    /// The `remote` backend takes no variables for a run.
+    RunVariables,
     BackendChanged,
     NoWorkspaces,
     /// The state is encrypted, and this engine lacks the key or knows no encryption.
@@ -26,6 +33,9 @@ pub enum FailureKind {
     /// With the variable's name.
     MissingVariable(String),
     VariablesFile,
+    UndeclaredVariable,
+    /// A variable's value has the wrong type or form.
+    InvalidVariable,
     /// Any other error that points at a line of the code.
     Code,
     Other,
@@ -34,7 +44,15 @@ pub enum FailureKind {
 impl FailureKind {
     /// Whether the engine never got at the state, so that its message holds none of the state's values.
     pub fn is_about_the_state(&self) -> bool {
-        matches!(self, Self::Locked | Self::Backend | Self::Encryption | Self::UnreadableState)
+        matches!(
+            self,
+            Self::Locked
+                | Self::Backend
+                | Self::BackendUnreachable
+                | Self::WorkspaceVersion
+                | Self::Encryption
+                | Self::UnreadableState
+        )
     }
 }
 
@@ -91,6 +109,12 @@ fn classify(error: &Diagnostic) -> FailureKind {
         FailureKind::UnreadableState
     } else if says(&["Lock Info:", "state already locked", "resource temporarily unavailable"]) {
         FailureKind::Locked
+    } else if says(&["cannot import state with", "cannot overwrite existing state with serial"]) {
+        FailureKind::Superseded
+    } else if says(&["version for remote workspace", "requirements for remote workspace", "-ignore-remote-version"]) {
+        FailureKind::WorkspaceVersion
+    } else if begins(&["Run variables are currently not supported"]) {
+        FailureKind::RunVariables
     } else if says(&["Backend configuration changed", "Backend configuration block has changed"]) {
         FailureKind::BackendChanged
     } else if says(&["workspaces not supported"]) {
@@ -112,8 +136,14 @@ fn classify(error: &Diagnostic) -> FailureKind {
         FailureKind::MissingVariable(detail.split('"').nth(1).unwrap_or_default().to_owned())
     } else if begins(&["Failed to read variables file"]) {
         FailureKind::VariablesFile
+    } else if begins(&["Value for undeclared variable"]) {
+        FailureKind::UndeclaredVariable
+    } else if begins(&["Invalid value for input variable"]) || is_in_a_value(error) {
+        FailureKind::InvalidVariable
     } else if error.place.is_some() {
         FailureKind::Code
+    } else if says(BACKEND) && says(&["connection refused", "no such host", "i/o timeout", "network is unreachable"]) {
+        FailureKind::BackendUnreachable
     } else if says(BACKEND) {
         FailureKind::Backend
     } else {
@@ -121,7 +151,15 @@ fn classify(error: &Diagnostic) -> FailureKind {
     }
 }
 
+fn is_in_a_value(error: &Diagnostic) -> bool {
+    let is_of_values = |file: &str| file.starts_with("<value for ") || file.contains(".tfvars");
+    error.place.as_ref().is_some_and(|(file, _)| is_of_values(file))
+}
+
 const BACKEND: &[&str] = &[
+    "Error accessing remote state",
+    "Failed to read organization",
+    "Retrieving AWS account details",
     "Error acquiring the state lock",
     "Error locking state",
     "Error loading state",
@@ -154,6 +192,9 @@ mod tests {
             (format!("{lock}HTTP remote state endpoint invalid auth"), FailureKind::Backend),
             (format!("{lock}2 problems:\n\n- Unsupported state file format: not JSON"), FailureKind::UnreadableState),
             (format!("{lock}Unsupported state file format: This state file is\nencrypted and can not be read"), FailureKind::Encryption),
+            ("Error: Failed to load state: Get \"http://h/s\": connect: connection refused".into(), FailureKind::BackendUnreachable),
+            ("Failed to write state: cannot import state with serial 9 over newer state with serial 10".into(), FailureKind::Superseded),
+            ("Error: Mismatch\n\n1.15.5 is not the configured\nversion for remote workspace o/w (0.12.31).".into(), FailureKind::WorkspaceVersion),
         ] {
             assert_eq!(classify(&engine_output::errors(&output)[0]), kind, "{output}");
         }

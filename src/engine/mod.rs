@@ -2,6 +2,9 @@
 
 pub mod advice;
 pub mod failure;
+pub mod plan;
 mod process;
 pub mod program;
+mod scratch;
+pub mod variables;
 pub mod workdir;

@@ -1,8 +1,10 @@
 //! A `terraform` or `tofu` on this machine, and the environment that it runs in.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     process::Command,
+    sync::{Arc, Mutex},
 };
 
 use super::process;
@@ -17,6 +19,8 @@ pub struct Program {
     pub path: PathBuf,
     pub engine: Engine,
     pub version: Version,
+    /// Whether each command that was asked so far takes `-var` and `-var-file`.
+    pub(super) takes_variables: Arc<Mutex<BTreeMap<&'static str, bool>>>,
 }
 
 impl Program {
@@ -27,7 +31,7 @@ impl Program {
             .map_err(|failure| failure.summary().to_owned())?;
         let (engine, version) =
             engine_output::version(&output).ok_or("its `version` names neither Terraform nor OpenTofu")?;
-        Ok(Self { path, engine, version })
+        Ok(Self { path, engine, version, takes_variables: Arc::default() })
     }
 
     pub fn has_lock_files(&self) -> bool {

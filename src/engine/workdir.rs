@@ -2,19 +2,21 @@
 //! environment, so the selected one stays as it was.
 
 use std::{
-    ffi::OsString,
-    fs,
+    env,
+    ffi::{OsStr, OsString},
     fs::File,
     io,
     io::BufRead,
-    path::{Path, PathBuf},
+    path::Path,
     process::Command,
+    sync::{Arc, PoisonError},
 };
 
 use super::{
     failure::{Failure, FailureKind, Problem},
     process,
     program::Program,
+    variables::Variables,
 };
 use crate::{
     model::address::Address,
@@ -25,12 +27,9 @@ use crate::{
     },
     plan::state::replace::Replacement,
     syntax::{
-        engine_output,
-        hcl::{node::Dialect, value::quoted},
-        lock_file,
+        engine_output, lock_file,
         lock_file::LockFile,
-        plan_json::Plan,
-        state::{Summary, summarise},
+        state::{Stub, Summary, examine, summarise},
     },
     tree::{Module, Root},
 };
@@ -40,28 +39,24 @@ pub struct Workdir<'a> {
     pub program: &'a Program,
     pub module: &'a Module,
     pub root: &'a Root,
+    /// Where provup was started.
+    pub cwd: &'a Path,
     pub backend_config: &'a [OsString],
+    pub variables: &'a Variables,
     /// The providers that the code needs.
     pub needs: Vec<Address>,
-    /// Where the engine runs: the root, or a scratch directory with only its backend.
-    pub dir: PathBuf,
+    /// A directory with only the root's backend, if the engine runs there and not in the root.
+    pub scratch: Option<Arc<Temporary>>,
 }
 
-pub struct PlanRun {
-    /// `None` if nothing is planned.
-    pub plan: Option<Plan>,
-    /// What kept it from finishing.
-    pub stopped: Option<Failure>,
-}
-
-fn option(name: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
+pub(super) fn option(name: &str, value: impl AsRef<OsStr>) -> OsString {
     let mut option = OsString::from(format!("{name}="));
     option.push(value);
     option
 }
 
 /// Passes the warnings that some commands print before their JSON.
-fn skip_to_json(output: &mut dyn BufRead) -> io::Result<()> {
+pub(super) fn skip_to_json(output: &mut dyn BufRead) -> io::Result<()> {
     while output.fill_buf()?.first().is_some_and(|&byte| byte != b'{') {
         output.skip_until(b'\n')?;
     }
@@ -69,29 +64,84 @@ fn skip_to_json(output: &mut dyn BufRead) -> io::Result<()> {
 }
 
 impl Workdir<'_> {
-    /// Returns the command and its name for messages.
-    fn command(&self, words: &str, workspace: Option<&str>) -> (Command, String) {
-        let mut command = self.program.command(&self.dir);
+    /// Where the engine runs.
+    pub fn dir(&self) -> &Path {
+        self.scratch.as_ref().map_or(&self.root.dir, |scratch| scratch.path())
+    }
+
+    /// The backend's settings, as the last `init` here recorded them.
+    pub fn stub(&self) -> Option<Stub> {
+        match &self.scratch {
+            Some(scratch) => Stub::parse(File::open(scratch.path().join(".terraform/terraform.tfstate")).ok()?),
+            None => self.root.earlier.read_stub(&Disk),
+        }
+    }
+
+    /// Every command of the engine in a root starts here. Returns it with its name for messages.
+    pub(super) fn bare_command(&self, words: &str, workspace: Option<&str>) -> (Command, String) {
+        let mut command = self.program.command(self.dir());
         command.args(words.split(' ')).arg("-no-color").envs(workspace.map(|name| ("TF_WORKSPACE", name)));
-        if self.dir != self.root.dir {
+        if self.scratch.is_some() {
             command.env_remove("TF_DATA_DIR");
         }
         (command, format!("{} {words}", self.program.engine))
     }
 
-    fn state_command(&self, words: &str, workspace: Option<&str>) -> (Command, String) {
+    /// Which commands take variables differs with the engine and its version, and each one's help says.
+    pub(super) fn takes_variables(&self, words: &'static str) -> bool {
+        // A scratch directory declares none.
+        if self.variables.is_empty() || self.scratch.is_some() {
+            return false;
+        }
+        let mut known = self.program.takes_variables.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(words).or_insert_with(|| {
+            let (mut command, label) = self.bare_command(words, None);
+            let help = process::run(&label, command.arg("-help"), &[0], process::text);
+            help.is_ok_and(|(help, _)| help.contains("-var-file"))
+        })
+    }
+
+    /// With the variables of the workspace, or else of the selected one, if the command takes them.
+    pub(super) fn command(&self, words: &'static str, workspace: Option<&str>) -> (Command, String) {
+        let (mut command, label) = self.bare_command(words, workspace);
+        if self.takes_variables(words) {
+            command.args(match workspace {
+                Some(workspace) => self.variables.for_loading(self.cwd, self.dir(), workspace),
+                None => self.variables.for_any_workspace(self.cwd, self.dir(), &self.selected_workspace()),
+            });
+        }
+        (command, label)
+    }
+
+    fn selected_workspace(&self) -> String {
+        let recorded = || String::from_utf8(Disk.read(&self.root.earlier.data_dir.join("environment")).ok()?).ok();
+        let name = env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()).or_else(recorded);
+        name.map_or("default".to_owned(), |name| name.trim().to_owned())
+    }
+
+    fn state_command(&self, words: &'static str, workspace: Option<&str>) -> (Command, String) {
         let (mut command, label) = self.command(words, workspace);
-        let lock = Disk.read(&self.dir.join(lock_file::NAME)).ok().and_then(|text| LockFile::parse(&text).ok());
+        let lock = Disk.read(&self.dir().join(lock_file::NAME)).ok().and_then(|text| LockFile::parse(&text).ok());
         command.envs(lock.and_then(|lock| lock.exemption(self.program.engine)));
         (command, label)
     }
 
     pub fn init(&self) -> Result<(), Failure> {
+        self.init_with(None)
+    }
+
+    /// A variable may choose a module's source, so each workspace with files of its own needs its own `init`.
+    pub fn init_again_for(&self, workspace: &str) -> Result<(), Failure> {
+        let may_differ = self.variables.differ_by_workspace() && !self.module.calls.is_empty();
+        if may_differ && self.takes_variables("init") { self.init_with(Some(workspace)) } else { Ok(()) }
+    }
+
+    fn init_with(&self, workspace: Option<&str>) -> Result<(), Failure> {
         let init = |extra: &[&str]| {
-            if !extra.is_empty() || self.root.earlier.read_stub(&Disk).is_none() {
+            if !extra.is_empty() || self.stub().is_none() {
                 self.refuse_leftover_state()?;
             }
-            let (mut command, label) = self.command("init", None);
+            let (mut command, label) = self.command("init", workspace);
             let settings = self
                 .backend_config
                 .iter()
@@ -115,8 +165,8 @@ impl Workdir<'_> {
 
     /// When `init` sets up a remote backend, it moves any local state there and empties the file.
     fn refuse_leftover_state(&self) -> Result<(), Failure> {
-        let others = Disk.children(&self.dir.join("terraform.tfstate.d")).into_iter().map(|(_, dir)| dir);
-        let mut files = [self.dir.clone()].into_iter().chain(others).map(|dir| dir.join("terraform.tfstate"));
+        let others = Disk.children(&self.dir().join("terraform.tfstate.d")).into_iter().map(|(_, dir)| dir);
+        let mut files = [self.dir().to_path_buf()].into_iter().chain(others).map(|dir| dir.join("terraform.tfstate"));
         match files
             .find(|file| self.root.remote_backend().is_some() && file.metadata().is_ok_and(|meta| meta.len() > 0))
         {
@@ -125,7 +175,7 @@ impl Workdir<'_> {
                 format!("{} init", self.program.engine),
                 format!(
                     "it was not run, because the root has a remote backend and also a local state, {}, which it would move or empty",
-                    paths::relative(&file, &self.dir)
+                    paths::relative(&file, self.dir())
                 ),
             )),
             None => Ok(()),
@@ -168,85 +218,42 @@ impl Workdir<'_> {
         Ok(process::run(&label, &mut command, &[0], |output| skip_to_json(output).and_then(|()| read(output)))?.0)
     }
 
-    /// The state as it is now: from its file, or through the engine if it is remote or encrypted.
+    /// The providers of a state: from its file, or through the engine if it is remote or encrypted.
     pub fn read(&self, workspace: &str, file: Option<&Path>, is_encrypted: bool) -> Result<Summary, Failure> {
-        match file.filter(|_| !is_encrypted) {
-            Some(file) => {
-                File::open(file).and_then(summarise).map_err(|cause| Failure::new("reading the state", cause))
-            }
-            None => self.pull(workspace, |output| summarise(output)),
+        self.read_with(workspace, file.filter(|_| !is_encrypted), |state| summarise(state))
+    }
+
+    /// Like `read`, with the digest of the content.
+    pub fn examine(&self, workspace: &str, file: Option<&Path>, is_encrypted: bool) -> Result<Summary, Failure> {
+        self.read_with(workspace, file.filter(|_| !is_encrypted), |state| examine(state))
+    }
+
+    fn read_with(
+        &self,
+        workspace: &str,
+        file: Option<&Path>,
+        parse: fn(&mut dyn io::Read) -> io::Result<Summary>,
+    ) -> Result<Summary, Failure> {
+        match file {
+            Some(file) => File::open(file)
+                .and_then(|mut file| parse(&mut file))
+                .map_err(|cause| Failure::new("reading the state", cause)),
+            None => self.pull(workspace, |mut output| parse(&mut output)),
         }
     }
 
-    pub fn replace_provider(&self, workspace: &str, step: &Replacement) -> Result<(), Failure> {
+    /// The engine copies a local state to `backup` first. Left to itself, it puts that copy beside the code.
+    pub fn replace_provider(&self, workspace: &str, step: &Replacement, backup: &Path) -> Result<(), Failure> {
         let (mut command, label) = self.state_command("state replace-provider", Some(workspace));
-        command.args(self.root.engine_backup(workspace)).args([
-            "-auto-approve",
-            "-lock=true",
-            &step.from.to_string(),
-            &step.to.to_string(),
-        ]);
+        command.arg(option("-backup", backup)).args(["-auto-approve", "-lock=true"]);
+        command.args([step.from.to_string(), step.to.to_string()]);
         process::run(&label, &mut command, &[0], process::ignore).map(drop)
     }
 
+    /// Never forced. Under the backend's lock, the engine then refuses to overwrite another lineage, a higher serial,
+    /// or the same serial with other content.
     pub fn push(&self, workspace: &str, file: &Path) -> Result<(), Failure> {
         let (mut command, label) = self.state_command("state push", Some(workspace));
-        process::run(&label, command.args(["-force", "-lock=true"]).arg(file), &[0], process::ignore).map(drop)
-    }
-
-    /// A scratch root with only this one's backend, for an engine that cannot load the upgraded code.
-    pub fn for_old_engine<'o>(&'o self, old: &'o Program, parent: &Path) -> Result<(Temporary, Workdir<'o>), Failure> {
-        let failed = |cause: &dyn ToString| Failure::new("preparing the old engine", cause.to_string());
-        let block = self.module.backend_block().ok_or_else(|| failed(&"the code has no `backend` block for it"))?;
-        let scratch = Temporary::private_dir(parent).map_err(|cause| failed(&cause))?;
-        let kind = quoted(&block.kind);
-        let (name, head, tail) = match block.dialect {
-            Dialect::Native => ("backend.tf", format!("terraform {{\n  backend {kind} "), "\n}\n"),
-            Dialect::Json => ("backend.tf.json", format!("{{\"terraform\": {{\"backend\": {{{kind}: "), "}}}"),
-        };
-        fs::write(scratch.path().join(name), [head.as_bytes(), &block.body, tail.as_bytes()].concat())
-            .map_err(|cause| failed(&cause))?;
-        let workdir = Workdir { program: old, dir: scratch.path().to_path_buf(), ..self.clone() };
-        let (mut command, label) = workdir.command("init", None);
-        command.args(["-input=false", "-get-plugins=false"]).args(
-            self.backend_config.iter().map(|setting| option("-backend-config", paths::file_from(&self.dir, setting))),
-        );
-        // With no plugins `init` fails, but only after it has set the backend up.
-        match process::run(&label, &mut command, &[0], process::ignore) {
-            Err(failure) if !scratch.path().join(".terraform/terraform.tfstate").exists() => Err(failure),
-            _ => Ok((scratch, workdir)),
-        }
-    }
-
-    /// Plans and never applies. It is an error if the plan could not be begun, or not be read.
-    pub fn plan(&self, workspace: &str, var_files: &[PathBuf]) -> Result<PlanRun, Failure> {
-        // A saved plan holds every value of the state.
-        let scratch = Temporary::private_dir(&std::env::temp_dir())
-            .map_err(|cause| Failure::new("making a temporary directory", cause))?;
-        let saved = scratch.path().join("plan");
-        let (mut command, label) = self.command("plan", Some(workspace));
-        command
-            .args(["-input=false", "-detailed-exitcode"])
-            .arg(option("-out", &saved))
-            .args(var_files.iter().map(|file| option("-var-file", file)));
-        let stopped = match process::run(&label, &mut command, &[0, 2], process::ignore) {
-            Ok(((), 0)) => return Ok(PlanRun { plan: None, stopped: None }),
-            Err(failure) if failure.problems.iter().any(|problem| problem.kind.is_about_the_state()) => {
-                return Err(failure);
-            }
-            Err(failure) if !saved.exists() => return Ok(PlanRun { plan: None, stopped: Some(failure) }),
-            result => result.err(),
-        };
-        let (mut command, label) = self.command("show", Some(workspace));
-        let parse = |output: &mut dyn BufRead| {
-            skip_to_json(output)?;
-            serde::Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(output))
-                .map_err(|_| io::Error::other("it printed no plan that provup can read"))
-        };
-        match process::run(&label, command.arg("-json").arg(&saved), &[0], parse) {
-            Ok((plan, _)) => Ok(PlanRun { plan: Some(plan), stopped }),
-            Err(_) if stopped.is_some() => Ok(PlanRun { plan: None, stopped }),
-            Err(failure) => Err(failure),
-        }
+        process::run(&label, command.arg("-lock=true").arg(file), &[0], process::ignore).map(drop)
     }
 }

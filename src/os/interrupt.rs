@@ -1,6 +1,7 @@
 //! Ctrl-C: stops this run's engines and removes its temporary files before the process ends.
 
 use std::{
+    cell::Cell,
     collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
@@ -28,7 +29,7 @@ static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
     Mutex::default()
 });
 
-/// Steps pass it side by side, and the handler waits for those under way.
+/// Each uninterrupted step holds it for reading. The handler takes it for writing, and so waits for them.
 static GATE: RwLock<()> = RwLock::new(());
 
 fn pending() -> MutexGuard<'static, Pending> {
@@ -75,11 +76,20 @@ impl Drop for Supervision {
     }
 }
 
-/// Runs a short step that must not fall between the clean-up and the end of the process.
+/// Runs a step to its end before Ctrl-C takes effect. Steps may be nested.
 pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
+    thread_local! {
+        static HOLDS_GATE: Cell<bool> = const { Cell::new(false) };
+    }
+    // A second read lock would queue behind the handler, which waits for the first.
+    if HOLDS_GATE.replace(true) {
+        return step();
+    }
     LazyLock::force(&PENDING);
     let _open = GATE.read();
-    step()
+    let result = step();
+    HOLDS_GATE.set(false);
+    result
 }
 
 pub(super) fn remove(path: &Path) {

@@ -18,6 +18,8 @@ pub struct Restoration {
 pub struct Restored {
     pub pending: Vec<Restoration>,
     pub done: Vec<Restoration>,
+    /// Whether a state differs from its copy without holding anything of the migration.
+    pub has_unmigrated: bool,
 }
 
 pub fn proposal(page: &mut Page, pending: &[Restoration]) {
@@ -34,7 +36,10 @@ impl Restored {
     pub fn text(&self, page: &mut Page, dry_run: bool, findings: &[Finding]) {
         findings::write(page, findings);
         page.gap();
-        page.paragraph(&if self.pending.is_empty() && findings.is_empty() {
+        let is_idle = self.pending.is_empty() && findings.is_empty();
+        page.paragraph(&if is_idle && self.has_unmigrated {
+            "No state holds anything of the migration. What was written since the backup stays.".to_owned()
+        } else if is_idle {
             "The states are already as the backup has them.".to_owned()
         } else if dry_run {
             format!("Would restore {}.", count(self.pending.len(), "state"))

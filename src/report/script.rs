@@ -6,12 +6,20 @@ use std::{ffi::OsString, fmt::Write};
 use sha2::{Digest, Sha256};
 
 use super::shell::{directory, quote};
-use crate::{os::paths, plan::state::replace::StatePlan, tree::Tree};
+use crate::{
+    engine::{
+        program::Program,
+        variables::{Variables, WORKSPACE},
+    },
+    os::paths,
+    plan::state::replace::StatePlan,
+    tree::{Root, Tree},
+};
 
 const FUNCTIONS: &str = r#"
 # Runs `init` or `get`. A failure on a legacy address is the one that this script cures.
 prepare() {
-  if ! output=$("$engine" "$@" -no-color 2>&1); then
+  if ! output=$(run "$@" -no-color 2>&1); then
     case $output in
       *"legacy provider"*) ;;
       *) printf '%s\n' "$output" >&2; return 1 ;;
@@ -19,28 +27,42 @@ prepare() {
   fi
 }
 
-# back_up WORKSPACE [FILE]: the first copy is never overwritten.
-back_up() (
-  umask 077
-  mkdir -p "$backups"
+lineage() {
+  head -c 4096 "$1" | sed -n 's/.*"lineage": *"\([^"]*\)".*/\1/p' | head -n 1
+}
+
+# back_up WORKSPACE [FILE]: the first copy of a state is never overwritten. Leaves its path in $copy.
+back_up() {
+  (umask 077 && mkdir -p "$backups" .provup/replaced)
+  chmod 700 .provup
   echo '*' >.provup/.gitignore
   copy=$backups/$(printf '%s' "$1" | tr / _).tfstate
-  if [ ! -e "$copy" ]; then
-    if [ $# -gt 1 ]; then cat <"$2"; else TF_WORKSPACE=$1 "$engine" state pull; fi >"$copy.part"
-    mv "$copy.part" "$copy"
+  part=$copy.part
+  (
+    umask 077
+    export TF_WORKSPACE="$1"
+    if [ $# -gt 1 ]; then cat <"$2"; else run 'state pull'; fi >"$part"
+  )
+  # The root may have been set up for another backend since the last run.
+  if [ -e "$copy" ] && [ "$(lineage "$copy")" != "$(lineage "$part")" ]; then
+    copy=$backups-$(lineage "$part" | cksum | cut -d ' ' -f 1)/${copy##*/}
+    mkdir -p "${copy%/*}"
   fi
-)
+  if [ -e "$copy" ]; then rm "$part"; else mv "$part" "$copy"; fi
+}
 
 # replace WORKSPACE [OPTION] FROM TO: does nothing if the state has no FROM.
 replace() (
+  umask 077
   export TF_WORKSPACE="$1"
+  backup=.provup/replaced/$(printf '%s' "$1" | tr / _).tfstate
   shift
-  "$engine" state replace-provider -auto-approve -lock=true "$@"
+  run 'state replace-provider' -auto-approve -lock=true -backup="$backup" "$@"
 )
 
 # Prints the backend's workspaces, one a line.
 workspaces() {
-  if output=$("$engine" workspace list -no-color 2>&1); then
+  if output=$(run 'workspace list' -no-color 2>&1); then
     printf '%s\n' "$output" | sed -n 's/^[* ] \([^ ][^ ]*\)$/\1/p'
   else
     case $output in
@@ -51,62 +73,101 @@ workspaces() {
 }
 "#;
 
-/// `is_loose` says that each state is a file that belongs to no backend.
-pub fn write(tree: &Tree, states: &[StatePlan], program: &str, backend_config: &[OsString], is_loose: bool) -> String {
-    let pending: Vec<_> = states.iter().filter(|state| !state.replace.is_empty()).collect();
-    let mut body = String::new();
-    for states in pending.chunk_by(|a, b| a.root == b.root) {
+const EACH_WORKSPACE: &str = r#"  names=$(workspaces)
+  for name in $names; do
+    back_up "$name"
+    grep -q '"resources"' "$copy" || continue
+"#;
+
+pub struct Script<'a> {
+    /// The program that the user named. It runs the roots of its engine.
+    pub program: Option<Program>,
+    pub backend_config: &'a [OsString],
+    pub variables: &'a Variables,
+    /// Whether each state is a file that belongs to no backend.
+    pub is_loose: bool,
+}
+
+impl Script<'_> {
+    pub fn write(&self, tree: &Tree, states: &[StatePlan]) -> String {
+        let pending: Vec<_> = states.iter().filter(|state| !state.replace.is_empty()).collect();
+        let body: String = pending.chunk_by(|a, b| a.root == b.root).map(|states| self.root(tree, states)).collect();
+        // Another migration is another script, and gets backups of its own.
+        let id = &format!("{:x}", Sha256::digest(&body))[..8];
+        format!(
+            "#!/bin/sh\n# Written by `provup state plan`. Run it from the directory where that was run.\nset -euf\n\
+             unset CDPATH\nexport TF_INPUT=0\nbackups=.provup/backups/script-{id}\n{}{FUNCTIONS}{body}",
+            self.run_function()
+        )
+    }
+
+    /// A variable's value is never printed, so the script takes it from the environment.
+    fn run_function(&self) -> String {
+        let mut text = String::new();
+        let mut options = String::new();
+        // Each option goes before the others, so the last comes first.
+        for name in self.variables.values.iter().rev().map(|assignment| &assignment.name) {
+            let source = quote(&format!("TF_VAR_{name}"));
+            let _ = writeln!(text, "printenv {source} >/dev/null || {{ echo error: set {source} first >&2; exit 1; }}");
+            let _ = writeln!(options, "    set -- {}\"$(printenv {source})\" \"$@\"", quote(&format!("-var={name}=")));
+        }
+        for pattern in self.variables.files.iter().rev() {
+            let parts: Vec<_> = pattern.split(WORKSPACE).map(quote).collect();
+            let _ = writeln!(options, "    file={}", parts.join("\"${TF_WORKSPACE:-$(\"$engine\" workspace show)}\""));
+            options += "    if [ -f \"$top/$file\" ]; then file=$top/$file; fi\n";
+            options += "    if [ -f \"$file\" ]; then set -- \"-var-file=$file\" \"$@\"; fi\n";
+        }
+        if !options.is_empty() {
+            text += "top=$PWD\n";
+            options = format!("  if \"$engine\" $words -help 2>&1 | grep -q -e -var-file; then\n{options}  fi\n");
+        }
+        format!(
+            "{text}\n# run 'COMMAND' [ARGUMENT...]\nrun() (\n  words=$1\n  shift\n{options}  \"$engine\" $words \"$@\"\n)\n"
+        )
+    }
+
+    fn program_for(&self, root: &Root) -> String {
+        let named = self.program.as_ref().filter(|program| program.engine == root.engine);
+        named.map_or(root.engine.program().to_owned(), |program| program.path.display().to_string())
+    }
+
+    /// The subshell for the states of one root.
+    fn root(&self, tree: &Tree, states: &[&StatePlan]) -> String {
         let root = &tree[states[0].root];
-        let _ = writeln!(body, "\n(\n  cd {}", directory(&root.path));
-        if let Some(step) = root.preparation(&tree[root.module], !backend_config.is_empty()) {
-            let settings = backend_config.iter().filter(|_| root.backend.is_some());
+        let mut text = format!("\n(\n  cd {}\n  engine={}\n", directory(&root.path), quote(&self.program_for(root)));
+        if let Some(step) = root.preparation(&tree[root.module], !self.backend_config.is_empty()) {
+            let settings = self.backend_config.iter().filter(|_| root.backend.is_some());
             let options: String = settings
                 .map(|setting| format!(" {}", quote(&format!("-backend-config={}", setting.display()))))
                 .collect();
-            let _ = writeln!(body, "  prepare {step}{options}");
+            let _ = writeln!(text, "  prepare {step}{options}");
         }
         if let Some((name, value)) = root.lock_file().and_then(|lock| lock.exemption(root.engine)) {
-            let _ = writeln!(
-                body,
-                "  # The state commands start no provider, so the locked ones need not be installed.\n  export {name}={}",
-                quote(&value)
-            );
+            text += "  # The state commands start no provider, so the locked ones need not be installed.\n";
+            let _ = writeln!(text, "  export {name}={}", quote(&value));
         }
         let file = |state: &StatePlan| {
             state.path.as_ref().map(|path| paths::relative(&paths::joined(&tree.cwd, &**path), &root.dir))
         };
-        for state in states.iter().filter(|state| state.workspace.is_some()) {
-            let from = file(state).map(|file| format!(" {}", quote(&file))).unwrap_or_default();
-            let _ = writeln!(body, "  back_up {}{from}", quote(state.workspace.as_deref().unwrap_or_default()));
+        for state in states {
+            if let Some(workspace) = &state.workspace {
+                let from = file(state).map(|file| format!(" {}", quote(&file))).unwrap_or_default();
+                let _ = writeln!(text, "  back_up {}{from}", quote(workspace));
+            }
         }
         for state in states {
-            let (workspace, indent) =
-                state.workspace.as_ref().map_or(("\"$name\"".to_owned(), "    "), |name| (quote(name), "  "));
-            if state.workspace.is_none() {
-                body += "  names=$(workspaces)\n  for name in $names; do\n    back_up \"$name\"\n    grep -q '\"resources\"' \"$backups/$name.tfstate\" || continue\n";
-            }
-            let backup = || root.engine_backup(state.workspace.as_ref()?);
-            let option = file(state).filter(|_| is_loose).map(|file| format!("-state={file}")).or_else(backup);
-            let option = option.map(|option| format!(" {}", quote(&option))).unwrap_or_default();
-            for step in &state.replace {
-                let _ = writeln!(
-                    body,
-                    "{indent}replace {workspace}{option} {} {}",
-                    quote(&step.from.to_string()),
-                    quote(&step.to.to_string())
-                );
-            }
-            if state.workspace.is_none() {
-                body += "  done\n";
-            }
+            let option = file(state).filter(|_| self.is_loose).map(|file| quote(&format!("-state={file}")) + " ");
+            let option = option.unwrap_or_default();
+            let steps = |start: &str| -> String {
+                let pairs =
+                    state.replace.iter().map(|step| [&step.from, &step.to].map(|address| quote(&address.to_string())));
+                pairs.map(|[from, to]| format!("{start} {option}{from} {to}\n")).collect()
+            };
+            text += &match &state.workspace {
+                Some(workspace) => steps(&format!("  replace {}", quote(workspace))),
+                None => format!("{EACH_WORKSPACE}{}  done\n", steps("    replace \"$name\"")),
+            };
         }
-        body += ")\n";
+        text + ")\n"
     }
-    // Another migration is another script, and gets backups of its own.
-    let id = &format!("{:x}", Sha256::digest(&body))[..8];
-    format!(
-        "#!/bin/sh\n# Written by `provup state plan`. Run it from the directory where that was run.\nset -euf\nunset CDPATH\n\
-         export TF_INPUT=0\nengine={}\nbackups=.provup/backups/script-{id}\n{FUNCTIONS}{body}",
-        quote(program)
-    )
 }

@@ -2,7 +2,8 @@
 
 use crate::{
     plan::state::replace::{Replacement, StatePlan},
-    tree::{Runner, Tree},
+    syntax::config::Backend,
+    tree::{Root, Runner, Tree},
 };
 
 pub fn quote(text: &str) -> String {
@@ -19,6 +20,20 @@ pub fn directory(path: &str) -> String {
 
 fn run_in(dir: &str, command: &str) -> String {
     if dir == "." { command.to_owned() } else { format!("(cd {} && {command})", directory(dir)) }
+}
+
+/// The engine leaves copies of a local state beside the code, for all to read. This moves them out of sight.
+fn hide_backups(root: &Root, state: &StatePlan) -> Option<String> {
+    let workspace = state.workspace.as_ref().filter(|_| state.unread.is_none())?;
+    let dir = match &root.backend {
+        _ if workspace == "default" => String::new(),
+        Some(Backend::Local { workspace_dir: Some(dir), .. }) => directory(&format!("{dir}/{workspace}/")),
+        _ => quote(&format!("terraform.tfstate.d/{workspace}/")),
+    };
+    let to = quote(&format!(".provup/replaced/{workspace}"));
+    Some(format!(
+        "mkdir -p {to} && chmod 700 .provup && echo '*' >.provup/.gitignore && mv {dir}terraform.tfstate.*.backup {to}"
+    ))
 }
 
 /// The commands for the states of one root. Each line stands by itself, so any can be pasted alone.
@@ -49,6 +64,7 @@ pub fn commands(tree: &Tree, states: &[&StatePlan]) -> Vec<String> {
                 format!("{select}{program} state replace-provider {backup}{from} {to}")
             };
             lines.extend(state.replace.iter().map(|replacement| run_in(dir, &command(replacement))));
+            lines.extend(hide_backups(root, state).map(|command| run_in(dir, &command)));
         }
     }
     lines

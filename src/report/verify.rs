@@ -33,6 +33,9 @@ pub struct PlanRecord {
 
 /// `2 to replace, 1 to create`.
 pub fn tally(changes: &[PlannedChange]) -> String {
+    if changes.is_empty() {
+        return "changes that the engine did not list".to_owned();
+    }
     let describe = |same: &[PlannedChange]| match same[0].action {
         Action::Output => format!("{} to change", count(same.len(), "output")),
         action => format!("{} to {}", same.len(), action.as_str()),

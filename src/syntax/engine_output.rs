@@ -1,6 +1,6 @@
 //! What the engine prints with `-no-color`: its version, its workspaces and its errors.
 
-use super::url::without_credentials;
+use super::{masked, url::without_credentials};
 use crate::model::{engine::Engine, version::Version};
 
 pub fn version(output: &str) -> Option<(Engine, Version)> {
@@ -28,6 +28,8 @@ pub struct Diagnostic {
     pub summary: String,
     /// The file, relative to the root, and the line.
     pub place: Option<(String, u32)>,
+    /// That line of the code, with its values masked.
+    pub source: Option<String>,
     /// The resource that it is about, if the engine says.
     pub address: Option<String>,
     /// Without source snippets, the values shown beside them, or credentials in URLs.
@@ -40,14 +42,26 @@ pub fn errors(output: &str) -> Vec<Diagnostic> {
     for line in plain.lines().filter(|line| !line.starts_with(['╷', '╵'])) {
         let line = line.strip_prefix('│').map_or(line, |rest| rest.strip_prefix(' ').unwrap_or(rest));
         let (text, is_indented) = (line.trim(), line.starts_with(' '));
-        let is_snippet = is_indented
-            && (text.starts_with(['├', '│', '|'])
-                || text.split_once(':').is_some_and(|(number, _)| number.parse::<u32>().is_ok()));
+        let numbered = text.split_once(':').and_then(|(number, code)| Some((number.parse::<u32>().ok()?, code)));
+        // From line 1000 on, the number fills the whole margin.
+        let numbered = numbered.filter(|(number, _)| is_indented || *number >= 1000);
+        let is_snippet = numbered.is_some() || (is_indented && text.starts_with(['├', '│', '|']));
+        if text.starts_with("There are some problems with the") {
+            continue;
+        }
         if line.starts_with("Warning: ") || line.starts_with("Error: ") {
             in_warning = line.starts_with('W');
         }
         match found.last_mut() {
-            _ if in_warning || text.is_empty() || is_snippet => {}
+            _ if in_warning || text.is_empty() => {}
+            Some(last) if is_snippet => {
+                if let Some((_, code)) =
+                    numbered.filter(|(number, _)| last.place.as_ref().is_some_and(|place| place.1 == *number))
+                {
+                    last.source = masked::line(code);
+                }
+            }
+            None if is_snippet => {}
             Some(last) if !line.starts_with("Error: ") => {
                 let place = || {
                     let (file, rest) = text.strip_prefix("on ")?.rsplit_once(" line ")?;
@@ -87,6 +101,7 @@ mod tests {
         let expected = Diagnostic {
             summary: "Bad backend".into(),
             place: Some(("b.tf".into(), 4)),
+            source: Some("password = \"…\"".into()),
             address: Some("a_b.c".into()),
             detail,
         };

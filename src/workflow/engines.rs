@@ -14,7 +14,7 @@ use super::{
     ui::Ui,
 };
 use crate::{
-    engine::{program::Program, workdir::Workdir},
+    engine::{program::Program, variables::Variables, workdir::Workdir},
     model::{
         engine::{Engine, PerEngine},
         version::Version,
@@ -32,6 +32,7 @@ pub struct EngineOptions {
     /// The engine that wrote the states.
     pub old_path: Option<PathBuf>,
     pub jobs: NonZeroUsize,
+    pub variables: Variables,
 }
 
 /// Asks the program that the user has named what it is. A bare name is also looked for on PATH.
@@ -91,9 +92,11 @@ impl<'a> Engines<'a> {
             program: self.program(engine)?,
             module: view.module,
             root: view.root,
+            cwd: &self.settings.cwd,
+            variables: &self.options.variables,
             backend_config: &self.settings.backend_config,
             needs: view.needs.keys().cloned().collect(),
-            dir: view.root.dir.clone(),
+            scratch: None,
         })
     }
 

@@ -150,7 +150,7 @@ fn question(jobs: &[RootMigration]) -> String {
     format!("Back up and migrate {pending} with {}?", listed(programs.collect::<BTreeSet<_>>()))
 }
 
-fn apply(engines: &Engines, jobs: &[RootMigration], result: &mut Migrated) {
+fn apply<'a>(engines: &'a Engines, jobs: &[RootMigration<'a>], result: &mut Migrated) {
     let id = backup::new_id(SystemTime::now());
     for (job, outcome) in jobs.iter().zip(engines.each("Migrating", jobs, |job| job.run(engines.old.as_ref(), &id))) {
         let root = job.workdir.root;

@@ -10,7 +10,12 @@ use super::{
     ui::Consent,
 };
 use crate::{
-    apply::{backup, backup::Backup, migrate::backup_failure, restore::Restore},
+    apply::{
+        backup,
+        backup::Backup,
+        restore::{Choice, Pending, Restore},
+        state_findings::backup_failure,
+    },
     model::{finding::Finding, words::count},
     plan::analysis::{Analysis, RootView},
     report::restore::{Restoration, Restored},
@@ -29,61 +34,75 @@ pub struct Request<'a> {
 pub fn run(estate: &Estate, request: &Request, show: &dyn Fn(&[Restoration])) -> Result<(Restored, Conclusion)> {
     let analysis = estate.analyse_without_lookups();
     let engines = Engines::new(estate.settings, estate.ui, request.engine)?;
+    let wanted = request.backup.map(|path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy());
+    let choice = Choice { backup: wanted.as_deref(), force: request.force };
     let mut findings = Vec::new();
     let mut jobs = Vec::new();
-    for (view, backup) in find_backups(&analysis, request, &mut findings)? {
+    for (view, backups) in find_backups(&analysis, choice.backup, &mut findings)? {
         // The engine that migrated a state is the one that can read it.
-        let workdir = backup.needs_engine().then(|| engines.workdir_with(view, backup.manifest.engine)).transpose()?;
-        let restore = Restore { root: view.root, workdir, backup };
-        match restore.pending(request.force) {
-            Ok(pending) if pending.is_empty() => {}
-            Ok(pending) => jobs.push((restore, pending)),
+        let engine = choice.needing_engine(view.root, &backups).map(|backup| backup.manifest.engine);
+        let workdir = engine.map(|engine| engines.workdir_with(view, engine)).transpose()?;
+        match Restore::survey(view.root, workdir, &backups, choice) {
+            Ok(mut restore) => {
+                findings.append(&mut restore.findings);
+                jobs.push(restore);
+            }
             Err(finding) => findings.push(finding),
         }
     }
-    let record = |restore: &Restore, workspace: &str| Restoration {
+    let record = |restore: &Restore, pending: &Pending| Restoration {
         root: restore.root.path.clone(),
-        workspace: workspace.to_owned(),
-        backup: restore.backup.id.clone(),
+        workspace: pending.workspace.clone(),
+        backup: pending.backup.clone(),
     };
-    let mut restored = Restored { pending: Vec::new(), done: Vec::new() };
-    for (restore, pending) in &jobs {
-        restored
-            .pending
-            .extend(pending.iter().map(|&index| record(restore, &restore.backup.manifest.states[index].workspace)));
-    }
+    let pending = jobs.iter().flat_map(|restore| restore.pending.iter().map(|pending| record(restore, pending)));
+    let has_unmigrated = jobs.iter().any(|restore| restore.has_unmigrated);
+    let mut restored = Restored { pending: pending.collect(), done: Vec::new(), has_unmigrated };
     show(&restored.pending);
     let mut was_declined = false;
-    if !jobs.is_empty() && !request.dry_run {
+    if !restored.pending.is_empty() && !request.dry_run {
         was_declined =
             !request.consent.obtain(estate.ui, &format!("Restore {}?", count(restored.pending.len(), "state")))?;
-        for (restore, pending) in jobs.iter_mut().filter(|_| !was_declined) {
-            let workspaces = restore.run(pending, request.force, engines.old.as_ref(), &mut findings);
-            restored.done.extend(workspaces.iter().map(|workspace| record(restore, workspace)));
+        for restore in jobs.iter().filter(|_| !was_declined) {
+            let done = restore.run(engines.old.as_ref(), &mut findings);
+            restored.done.extend(done.into_iter().map(|pending| record(restore, pending)));
         }
     }
     Ok((restored, conclude(estate, &analysis, Job::RunEngine, findings).declined(was_declined)))
 }
 
+/// The roots that have the wanted backup, or any, each with all its backups, newest first.
 fn find_backups<'v, 'a>(
     analysis: &'v Analysis<'a>,
-    request: &Request,
+    wanted: Option<&str>,
     findings: &mut Vec<Finding>,
-) -> Result<Vec<(&'v RootView<'a>, Backup)>> {
-    let wanted = request.backup.and_then(|path| path.file_name()?.to_str());
-    let mut backups = Vec::new();
+) -> Result<Vec<(&'v RootView<'a>, Vec<Backup>)>> {
+    let mut found = Vec::new();
     let mut known = BTreeSet::new();
-    for view in &analysis.roots {
-        let ids = backup::ids(&view.root.dir);
-        let chosen = ids.iter().rfind(|id| wanted.is_none_or(|wanted| wanted == *id));
-        match chosen.map(|id| Backup::open(&view.root.dir, id)) {
-            Some(Ok(backup)) => backups.push((view, backup)),
-            Some(Err(cause)) => findings.push(backup_failure(view.root, cause)),
-            None => known.extend(ids),
+    'roots: for view in analysis.roots.iter().filter(|view| view.root.is_under_path) {
+        let ids = backup::ids(view.root);
+        let Some(first_choice) = ids.iter().rfind(|id| wanted.is_none_or(|wanted| wanted == *id)) else {
+            known.extend(ids);
+            continue;
+        };
+        let mut backups = Vec::new();
+        for id in ids.iter().rev() {
+            match Backup::open(view.root, id) {
+                Ok(backup) => backups.push(backup),
+                // An older one must not be restored in its place.
+                Err(cause) if id == first_choice => {
+                    findings.push(backup_failure(view.root, cause));
+                    continue 'roots;
+                }
+                // It may be of an earlier run of the migration.
+                Err(cause) if wanted.is_none() => findings.push(backup_failure(view.root, cause)),
+                Err(_) => {}
+            }
         }
+        found.push((view, backups));
     }
-    if backups.is_empty() && findings.is_empty() {
+    if found.is_empty() && findings.is_empty() {
         return Err(Error::NoBackup { wanted: wanted.map(String::from), known });
     }
-    Ok(backups)
+    Ok(found)
 }

@@ -174,7 +174,7 @@ fn continue_with_state(
     let was_declined = migrated.migration.ending == Ending::Declined;
     let settled: Vec<_> =
         analysis.roots.iter().filter(|view| !was_declined && migrated.settled.contains(&view.root.id)).collect();
-    let plans = verify::plan_roots(&estate.settings.cwd, engines, &settled, request.plan)?;
+    let plans = verify::plan_roots(engines, &settled, request.plan)?;
     findings.extend(plans.findings);
 
     // Lines have moved since the earlier findings were made, so they are known again by their words.

@@ -1,6 +1,6 @@
 //! `provup verify`: plans every root and workspace, and judges each plan.
 
-use std::{env, path::Path};
+use std::env;
 
 use super::{
     conclude::{Conclusion, Job, conclude},
@@ -11,9 +11,8 @@ use super::{
     ui::Ui,
 };
 use crate::{
-    engine::workdir::{PlanRun, Workdir},
+    engine::{plan::PlanRun, workdir::Workdir},
     model::{finding::Finding, location::Location, rule::Rule},
-    os::paths,
     plan::{
         analysis::RootView,
         state::{explain, explain::Action, readiness, readiness::Chosen},
@@ -22,8 +21,6 @@ use crate::{
 };
 
 pub struct PlanOptions {
-    /// `{workspace}` in each is filled in.
-    pub var_files: Vec<String>,
     /// The kinds of change that do not fail the run.
     pub allow: Vec<Action>,
 }
@@ -64,34 +61,32 @@ pub fn run(
     if roots.is_empty() {
         return Err(Error::NothingToPlan);
     }
-    let Plans { records, findings } = plan_roots(&settings.cwd, &engines, &roots, options)?;
+    let Plans { records, findings } = plan_roots(&engines, &roots, options)?;
     Ok((records, conclude(&estate, &analysis, Job::RunEngine, [skipped, findings].concat())))
 }
 
-pub(super) fn plan_roots(cwd: &Path, engines: &Engines, roots: &[&RootView], options: &PlanOptions) -> Result<Plans> {
+pub(super) fn plan_roots(engines: &Engines, roots: &[&RootView], options: &PlanOptions) -> Result<Plans> {
     let workdirs: Vec<_> = roots.iter().map(|view| engines.workdir(view)).collect::<Result<_>>()?;
     let mut all = Plans::default();
-    for plans in engines.each("Planning", &workdirs, |workdir| plan_root(cwd, workdir, options)) {
+    for plans in engines.each("Planning", &workdirs, |workdir| plan_root(workdir, options)) {
         all.records.extend(plans.records);
         all.findings.extend(plans.findings);
     }
     Ok(all)
 }
 
-fn plan_root(cwd: &Path, workdir: &Workdir, options: &PlanOptions) -> Plans {
+fn plan_root(workdir: &Workdir, options: &PlanOptions) -> Plans {
     let mut plans = Plans::default();
     match workdir.init().and_then(|()| workdir.workspaces()) {
-        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(cwd, workdir, name, options)),
+        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(workdir, name, options)),
         Err(failure) => plans.findings.push(workdir.explain(&failure, None)),
     }
     plans
 }
 
 impl Plans {
-    fn add_workspace(&mut self, cwd: &Path, workdir: &Workdir, workspace: String, options: &PlanOptions) {
-        // A file is looked for from the working directory first, and otherwise in each root.
-        let locate = |name: &String| paths::file_from(cwd, name.replace("{workspace}", &workspace));
-        let run = workdir.plan(&workspace, &options.var_files.iter().map(locate).collect::<Vec<_>>());
+    fn add_workspace(&mut self, workdir: &Workdir, workspace: String, options: &PlanOptions) {
+        let run = workdir.init_again_for(&workspace).and_then(|()| workdir.plan(&workspace));
         let changes = run.iter().flat_map(|run| &run.plan).flat_map(explain::changes).collect::<Vec<_>>();
         let is_allowed =
             !changes.is_empty() && changes.iter().all(|change| change.action.is_covered_by(&options.allow));
@@ -105,6 +100,9 @@ impl Plans {
                 Verdict::Failed
             }
             Ok(PlanRun { plan: None, .. }) => Verdict::Empty,
+            Ok(PlanRun { plan: Some(plan), .. }) if changes.is_empty() && explain::opens_ephemerals(&plan) => {
+                Verdict::Empty
+            }
             Ok(_) if is_allowed => Verdict::Allowed,
             Ok(_) => {
                 let message = format!("the plan of workspace {workspace} is not empty: {}", tally(&changes));

@@ -199,7 +199,9 @@ fn nothing_happens_without_consent_and_restore_refuses_a_state_written_since() {
     assert!(sandbox.snapshot() == before);
 
     sandbox.run(APPLY).exits(0);
-    sandbox.shell("cd r; terraform state rm null_resource.a").exits(0);
+    sandbox
+        .shell("cd r; for name in default it-s; do TF_WORKSPACE=$name terraform state rm null_resource.a; done")
+        .exits(0);
     let written = sandbox.snapshot();
     sandbox.run("state restore --yes").exits(1).says("has been written since the migration");
     sandbox.run("state restore --yes --backup nope").exits(2).says("there are: 2");

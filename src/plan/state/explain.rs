@@ -69,8 +69,14 @@ fn reason(cause: &'static str, text: &str, remedy: &str) -> Reason {
     }
 }
 
+/// OpenTofu lists an ephemeral resource as something to `open`, in every plan. Nothing of it is stored.
+pub fn opens_ephemerals(plan: &Plan) -> bool {
+    plan.resource_changes.iter().any(|resource| resource.mode == "ephemeral")
+}
+
 pub fn changes(plan: &Plan) -> Vec<PlannedChange> {
-    let resources = plan.resource_changes.iter().filter(|resource| resource.mode != "data").filter_map(|resource| {
+    let is_managed = |resource: &&ResourceChange| !["data", "ephemeral"].contains(&resource.mode.as_str());
+    let resources = plan.resource_changes.iter().filter(is_managed).filter_map(|resource| {
         let action = match resource.change.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["no-op" | "read"] if resource.change.importing.is_some() => Action::Import,
             ["no-op" | "read"] if resource.previous_address.is_some() => Action::Move,
@@ -185,6 +191,9 @@ fn why_replaced(plan: &Plan, resource: &ResourceChange) -> Vec<Reason> {
         }
         "replace_by_request" => return vec![reason("requested", "a `-replace` option asks for it", "")],
         _ => {}
+    }
+    if change.before.is_null() {
+        return vec![reason("unstated", "this backend does not say what forces it", "`plan` in the root shows that")];
     }
     if change.replace_paths.is_empty() {
         let differs =

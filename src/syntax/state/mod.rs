@@ -1,11 +1,16 @@
 //! The provider addresses in a state file. It is streamed, and no attribute value is kept.
 
+pub mod head;
+mod provider;
+mod values;
+
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     hash::{DefaultHasher, Hash, Hasher},
     io,
     io::{BufReader, Read},
+    marker::PhantomData,
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -15,46 +20,10 @@ use serde::{
 };
 use serde_json::Value;
 
+pub use self::provider::Stored;
+use self::values::{Hashed, Values};
 use super::{config::Backend, error::SyntaxError};
 use crate::model::{address::Address, location::Region};
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stored {
-    /// `provider.NAME`, as 0.12 wrote it. The name need not be valid today.
-    Bare(String),
-    Full(Address),
-}
-
-fn without_module(mut text: &str) -> &str {
-    while let Some((_, rest)) = text.strip_prefix("module.").and_then(|rest| rest.split_once('.')) {
-        text = rest;
-    }
-    text
-}
-
-impl Stored {
-    /// Reads `[module.NAME.]…provider.NAME[.ALIAS]` or `…provider["ADDRESS"][.ALIAS]`.
-    fn parse(text: &str) -> Option<Self> {
-        let text = without_module(text);
-        if let Some(rest) = text.strip_prefix("provider[\"") {
-            let address = rest.split_once('"')?.0;
-            return match (address.parse(), address.split_once("/-/")) {
-                (Ok(parsed), _) if address == address.to_lowercase() => Some(Self::Full(parsed)),
-                (_, Some((_, name))) => Some(Self::Bare(name.to_owned())),
-                (parsed, None) => parsed.ok().map(Self::Full),
-            };
-        }
-        let name = text.strip_prefix("provider.").unwrap_or(text).split('.').next()?;
-        (!name.is_empty()).then(|| Self::Bare(name.to_owned()))
-    }
-
-    fn is_builtin(&self) -> bool {
-        match self {
-            Self::Bare(name) => name == "terraform",
-            Self::Full(address) => address.is_builtin(),
-        }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
@@ -65,6 +34,27 @@ pub struct Summary {
     pub serial: u64,
     /// The same for two states, in either format, that have as many instances of each resource.
     pub resources: u64,
+    /// A digest of the instances and outputs, without their providers. Only `examine` makes it, and not for format 3.
+    pub content: Option<String>,
+}
+
+impl Summary {
+    pub fn holds(&self, address: &Address) -> bool {
+        self.providers.keys().any(|stored| stored.is(address))
+    }
+
+    /// Whether both have the same lineage, instances and values, as far as those were read.
+    pub fn has_content_of(&self, earlier: &Self) -> bool {
+        let contents = self.content.as_ref().zip(earlier.content.as_ref());
+        (self.lineage == earlier.lineage || earlier.lineage.is_empty())
+            && self.resources == earlier.resources
+            && contents.is_none_or(|(now, earlier)| now == earlier)
+    }
+
+    /// Whether nothing was written between the two.
+    pub fn is_still(&self, earlier: &Self) -> bool {
+        self.serial == earlier.serial && self.has_content_of(earlier)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,19 +64,28 @@ pub enum State {
 }
 
 #[derive(Deserialize)]
-struct File {
+#[serde(bound = "V: Values")]
+struct File<V> {
     version: Option<u64>,
     encryption_version: Option<IgnoredAny>,
     lineage: Option<String>,
     serial: Option<u64>,
+    outputs: Option<BTreeMap<String, Output<V>>>,
     #[serde(default, deserialize_with = "tally")]
-    resources: Tally,
+    resources: Tally<V>,
     modules: Option<Vec<OldModule>>,
     backend: Option<StubBackend>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "V: Values")]
+struct Output<V> {
+    value: V,
+}
+
 #[derive(Deserialize)]
-struct Resource {
+#[serde(bound = "V: Values")]
+struct Resource<V> {
     #[serde(default)]
     module: String,
     #[serde(default)]
@@ -97,7 +96,20 @@ struct Resource {
     name: String,
     #[serde(default)]
     provider: String,
-    instances: Option<Vec<IgnoredAny>>,
+    instances: Option<Vec<Instance<V>>>,
+}
+
+/// The fields that every engine writes back as it read them.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "V: Values")]
+struct Instance<V> {
+    /// With `for_each` on a provider, OpenTofu records it here and not on the resource.
+    provider: Option<String>,
+    index_key: V,
+    status: V,
+    deposed: V,
+    attributes: V,
+    attributes_flat: V,
 }
 
 #[derive(Deserialize)]
@@ -117,24 +129,35 @@ struct OldResource {
 
 /// Resources are counted as they stream past, so memory does not grow with the state.
 #[derive(Default)]
-struct Tally {
+struct Tally<V> {
     providers: BTreeMap<String, usize>,
     digest: u64,
+    content: u128,
+    values: PhantomData<V>,
 }
 
-impl Tally {
-    fn add(&mut self, resource: Resource) {
+impl<V: Values> Tally<V> {
+    fn add(&mut self, Resource { module, mode, kind, name, provider, instances }: Resource<V>) {
+        let instances = instances.unwrap_or_default();
         let mut hasher = DefaultHasher::new();
-        (&resource.module, &resource.mode, &resource.kind, &resource.name).hash(&mut hasher);
-        self.digest = self
-            .digest
-            .wrapping_add(hasher.finish().wrapping_mul(resource.instances.map_or(0, |all| all.len()) as u64));
-        let provider = match resource.provider {
-            implied if implied.is_empty() => resource.kind.split('_').next().unwrap_or_default().to_owned(),
-            // Dropping the module keeps the map small.
-            text => without_module(&text).to_owned(),
-        };
-        *self.providers.entry(provider).or_default() += 1;
+        (&module, &mode, &kind, &name).hash(&mut hasher);
+        self.digest = self.digest.wrapping_add(hasher.finish().wrapping_mul(instances.len() as u64));
+        if V::ARE_HASHED {
+            let address = values::of_text(&format!("{module} {mode} {kind} {name}"));
+            for Instance { index_key, status, deposed, attributes, attributes_flat, .. } in &instances {
+                let fields = [index_key, status, deposed, attributes, attributes_flat].map(V::digest);
+                self.content = self.content.wrapping_add(fields.into_iter().fold(address, values::pair));
+            }
+        }
+        let named = instances.iter().filter_map(|instance| instance.provider.as_deref()).chain([provider.as_str()]);
+        // The short forms keep the map small.
+        let mut named: BTreeSet<_> = named.filter(|text| !text.is_empty()).map(provider::shortened).collect();
+        if named.is_empty() {
+            named.extend(kind.split('_').next());
+        }
+        for provider in named {
+            *self.providers.entry(provider.to_owned()).or_default() += 1;
+        }
     }
 
     /// Format 3 has one entry for each instance, called `[data.]TYPE.NAME[.INDEX]`.
@@ -148,7 +171,7 @@ impl Tally {
             resources
                 .entry(address)
                 .or_insert_with(Vec::new)
-                .extend(old.primary.into_iter().chain(old.deposed.into_iter().flatten()));
+                .extend(old.primary.iter().chain(old.deposed.iter().flatten()).map(|_| Instance::default()));
         }
         for ((mode, kind, name, provider), instances) in resources {
             self.add(Resource {
@@ -163,7 +186,7 @@ impl Tally {
     }
 }
 
-impl<'de> Visitor<'de> for Tally {
+impl<'de, V: Values> Visitor<'de> for Tally<V> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -182,7 +205,7 @@ impl<'de> Visitor<'de> for Tally {
     }
 }
 
-fn tally<'de, D: Deserializer<'de>>(input: D) -> Result<Tally, D::Error> {
+fn tally<'de, D: Deserializer<'de>, V: Values>(input: D) -> Result<Tally<V>, D::Error> {
     input.deserialize_any(Tally::default())
 }
 
@@ -194,11 +217,11 @@ struct StubBackend {
 }
 
 /// `None` for an empty input, which the engine takes for no state.
-fn read(input: impl Read) -> Result<Option<File>, SyntaxError> {
+fn read<V: Values>(input: impl Read) -> Result<Option<File<V>>, SyntaxError> {
     // PowerShell's `>` writes UTF-16 with a byte order mark.
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
     let mut values =
-        serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, decoded)).into_iter::<File>();
+        serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, decoded)).into_iter::<File<V>>();
     let file = values.next().transpose().map_err(|error| {
         // serde's own message may quote a value.
         let message = match error.classify() {
@@ -213,7 +236,11 @@ fn read(input: impl Read) -> Result<Option<File>, SyntaxError> {
 }
 
 pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
-    let Some(file) = read(input)? else { return Ok(State::Plain(Summary::default())) };
+    parse_with::<IgnoredAny>(input)
+}
+
+fn parse_with<V: Values>(input: impl Read) -> Result<State, SyntaxError> {
+    let Some(file) = read::<V>(input)? else { return Ok(State::Plain(Summary::default())) };
     let mut tally = file.resources;
     match file.version {
         _ if file.encryption_version.is_some() => return Ok(State::Encrypted),
@@ -237,7 +264,13 @@ pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
             *providers.entry(stored).or_default() += count;
         }
     }
+    let content = (V::ARE_HASHED && file.version == Some(4)).then(|| {
+        let outputs = file.outputs.iter().flatten();
+        let digests = outputs.map(|(name, output)| values::entry(values::of_text(name), output.value.digest()));
+        format!("{:032x}", digests.fold(tally.content, u128::wrapping_add))
+    });
     Ok(State::Plain(Summary {
+        content,
         providers,
         lineage: file.lineage.unwrap_or_default(),
         serial: file.serial.unwrap_or(0),
@@ -247,7 +280,16 @@ pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
 
 /// Like `parse`, where an encrypted state is of no use.
 pub fn summarise(input: impl io::Read) -> io::Result<Summary> {
-    match parse(input).map_err(io::Error::other)? {
+    plain(parse(input))
+}
+
+/// Like `summarise`, and slower, since it also makes the digest of the content.
+pub fn examine(input: impl io::Read) -> io::Result<Summary> {
+    plain(parse_with::<Hashed>(input))
+}
+
+fn plain(state: Result<State, SyntaxError>) -> io::Result<Summary> {
+    match state.map_err(io::Error::other)? {
         State::Plain(summary) => Ok(summary),
         State::Encrypted => Err(io::Error::other("the state is encrypted")),
     }
@@ -264,7 +306,7 @@ pub struct Stub {
 
 impl Stub {
     pub fn parse(input: impl Read) -> Option<Self> {
-        let file = read(input).ok()??;
+        let file = read::<IgnoredAny>(input).ok()??;
         let StubBackend { kind, config } = file.backend?;
         let settings = config
             .into_iter()
@@ -289,69 +331,4 @@ impl Stub {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn sample(name: &str) -> Vec<u8> {
-        std::fs::read(format!("{}/tests/data/states/{name}.tfstate", env!("CARGO_MANIFEST_DIR"))).unwrap()
-    }
-
-    fn providers(bytes: &[u8]) -> Vec<String> {
-        let State::Plain(summary) = parse(bytes).unwrap() else { panic!("encrypted") };
-        let show = |(stored, count): (&Stored, &usize)| match stored {
-            Stored::Bare(name) => format!("{name} {count}"),
-            Stored::Full(address) => format!("{address} {count}"),
-        };
-        summary.providers.iter().map(show).collect()
-    }
-
-    #[test]
-    fn reads_every_format() {
-        assert_eq!(providers(&sample("v3-terraform-0.11.14")), ["null 3", "random 2"]);
-        assert_eq!(providers(&sample("v4-terraform-0.12.31")), ["null 3", "random 2"]);
-        assert_eq!(providers(&sample("v4-half-migrated-0.13.7"))[0], "registry.terraform.io/-/random 2");
-        assert_eq!(providers(&sample("v4-terraform-1.15.5"))[0], "registry.terraform.io/hashicorp/null 3");
-        assert_eq!(providers(&sample("v4-tofu-1.11.5"))[0], "registry.opentofu.org/hashicorp/null 3");
-        assert_eq!(parse(&sample("encrypted-tofu-1.11.5")[..]), Ok(State::Encrypted));
-    }
-
-    #[test]
-    fn the_same_resources_have_one_digest_in_every_format() {
-        let digest =
-            |bytes: &[u8]| if let Ok(State::Plain(summary)) = parse(bytes) { summary.resources } else { panic!() };
-        let old = sample("v3-terraform-0.11.14");
-        assert_eq!(digest(&old), digest(&sample("v4-terraform-1.15.5")));
-        assert_ne!(
-            digest(&old),
-            digest(String::from_utf8(old).unwrap().replace("null_resource.a\"", "null_resource.z\"").as_bytes())
-        );
-    }
-
-    #[test]
-    fn a_backend_stub_is_not_an_empty_state() {
-        for name in ["backend-stub-0.12.31", "backend-stub-1.15.5"] {
-            assert!(parse(&sample(name)[..]).is_err());
-            assert_eq!(Stub::parse(&sample(name)[..]).unwrap().backend(), Backend::Remote("http".into()));
-        }
-    }
-
-    #[test]
-    fn reads_utf16_and_a_byte_order_mark() {
-        let text = format!("\u{feff}{}", String::from_utf8(sample("v4-terraform-0.12.31")).unwrap());
-        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(providers(&utf16), ["null 3", "random 2"]);
-        assert_eq!(providers(text.as_bytes()), ["null 3", "random 2"]);
-    }
-
-    #[test]
-    fn a_module_or_alias_called_provider_is_no_provider() {
-        assert_eq!(Stored::parse("module.provider.provider.aws.provider"), Some(Stored::Bare("aws".into())));
-        assert_eq!(Stored::parse("null.alt"), Some(Stored::Bare("null".into())));
-    }
-
-    #[test]
-    fn errors_never_quote_a_value() {
-        let error = parse(&br#"{"version": 4, "resources": "hunter2"}"#[..]).unwrap_err();
-        assert_eq!(error.message, "it is not a Terraform state");
-    }
-}
+mod tests;

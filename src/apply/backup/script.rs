@@ -1,0 +1,56 @@
+//! The copies that the script of `state plan` makes: `script-ID/WORKSPACE.tfstate`, with no manifest.
+
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::manifest::{Method, Saved};
+use crate::{
+    model::{address::Address, engine::Engine},
+    os::{
+        archive,
+        file_system::{Disk, FileSystem},
+    },
+    plan::state::replace::Replacement,
+    syntax::state::{Stored, examine, head::Head},
+};
+
+pub const PREFIX: &str = "script-";
+
+/// Each workspace and its copy. The copy of a workspace with no state is empty, and left out.
+pub fn copies(dir: &Path) -> Vec<(String, PathBuf)> {
+    let copy = |(name, file): (String, PathBuf)| {
+        let workspace = name.strip_suffix(".tfstate")?.to_owned();
+        (file.metadata().ok()?.len() > 0).then_some((workspace, file))
+    };
+    Disk.children(dir).into_iter().filter_map(copy).collect()
+}
+
+/// What a manifest would say of a copy. `path` is that of the workspace's state, if it is local.
+pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: Engine) -> io::Result<Saved> {
+    let summary = examine(File::open(copy)?).ok();
+    let head = Head::parse(File::open(copy)?).unwrap_or_default();
+    // Which addresses the script replaced is not recorded, so each may have been.
+    let step = |stored: &Stored| {
+        let from = match stored {
+            Stored::Bare(name) => Address::legacy(&name.parse().ok()?, engine),
+            Stored::Full(address) => address.clone(),
+        };
+        Some(Replacement { to: from.clone(), from, resources: None })
+    };
+    Ok(Saved {
+        file: format!("{workspace}.tfstate"),
+        workspace,
+        sha256: archive::file_sha256(copy)?,
+        method: if path.is_some() { Method::Copied } else { Method::Pulled },
+        path,
+        encrypted: summary.is_none(),
+        lineage: head.lineage,
+        serial: head.serial,
+        replace: summary.iter().flat_map(|summary| summary.providers.keys()).filter_map(step).collect(),
+        content: summary.and_then(|summary| summary.content),
+        ..Saved::default()
+    })
+}

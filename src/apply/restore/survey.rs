@@ -1,0 +1,257 @@
+//! Chooses the backups of one root, and finds what there is to undo. Nothing is written.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+};
+
+use super::{
+    judge::{Case, Verdict},
+    seen::Seen,
+};
+use crate::{
+    apply::{
+        backup::{Backup, Saved},
+        prepare,
+        state_findings::{backup_failure, changed},
+    },
+    engine::workdir::Workdir,
+    model::{finding::Finding, location::Location, rule::Rule, words::listed},
+    os::{archive, paths},
+    registry::{backend, backend::BackendId},
+    syntax::state::{Stored, Summary, examine},
+    tree::Root,
+};
+
+#[derive(Clone, Copy)]
+pub struct Choice<'a> {
+    /// Without one, it is every backup of the latest migration.
+    pub backup: Option<&'a str>,
+    pub force: bool,
+}
+
+impl Choice<'_> {
+    fn admits(self, backup: &Backup) -> bool {
+        self.backup.is_none_or(|id| id == backup.id)
+    }
+
+    /// The backup whose engine it takes to judge this root. `backups` are newest first.
+    pub fn needing_engine<'b>(self, root: &Root, backups: &'b [Backup]) -> Option<&'b Backup> {
+        let needs = |saved: &Saved| match saved.path {
+            None => root.remote_backend().is_some(),
+            Some(_) => saved.encrypted && saved.migrated.is_none() && !saved.restored && !self.force,
+        };
+        backups.iter().find(|backup| self.admits(backup) && backup.manifest.states.iter().any(needs))
+    }
+}
+
+/// One state to put back.
+pub struct Pending {
+    pub backup: String,
+    pub workspace: String,
+    pub(super) seen: Seen,
+}
+
+pub struct Restore<'a> {
+    pub root: &'a Root,
+    /// Needed only for remote states, and to judge an encrypted one whose migration did not finish.
+    pub(super) workdir: Option<Workdir<'a>>,
+    pub pending: Vec<Pending>,
+    /// Whether a state differs from its copy without holding anything of the migration.
+    pub has_unmigrated: bool,
+    /// What cannot be undone.
+    pub findings: Vec<Finding>,
+}
+
+/// One state's record in one backup.
+type Record<'b> = (&'b Backup, &'b Saved);
+
+struct Survey<'s, 'a> {
+    root: &'a Root,
+    workdir: Option<&'s Workdir<'a>>,
+    backend: Option<BackendId>,
+    /// Newest first.
+    backups: &'s [Backup],
+    choice: Choice<'s>,
+    /// By workspace. Each state is looked at once.
+    seen: BTreeMap<&'s str, Result<Seen, Finding>>,
+}
+
+impl<'a> Restore<'a> {
+    /// `backups` are newest first. It is an error if nothing of the root can be judged.
+    pub fn survey(
+        root: &'a Root,
+        workdir: Option<Workdir<'a>>,
+        backups: &[Backup],
+        choice: Choice,
+    ) -> Result<Self, Finding> {
+        let prepare = |workdir: Workdir<'a>| {
+            prepare::for_any_code(workdir.clone()).map_err(|failure| workdir.explain(&failure, None))
+        };
+        let workdir = workdir.map(prepare).transpose()?;
+        let backend = workdir.as_ref().and_then(Workdir::stub).map(BackendId::of);
+        let mut survey = Survey { root, workdir: workdir.as_ref(), backend, backups, choice, seen: BTreeMap::new() };
+        let mut restore =
+            Self { root, workdir: workdir.clone(), pending: Vec::new(), has_unmigrated: false, findings: Vec::new() };
+        let records = survey.migration()?;
+        for workspace in records.iter().map(|(_, saved)| &saved.workspace).collect::<BTreeSet<_>>() {
+            let runs: Vec<_> = records.iter().filter(|(_, saved)| saved.workspace == *workspace).copied().collect();
+            if let Err(finding) = survey.judge(&runs, &mut restore) {
+                restore.findings.push(finding);
+            }
+        }
+        Ok(restore)
+    }
+}
+
+impl<'s> Survey<'s, '_> {
+    fn records_in(&self, backup: &'s Backup) -> Vec<Record<'s>> {
+        // A local copy goes back to its own file, so one that is asked for by name cannot go astray.
+        let is_asked_for = |saved: &Saved| self.choice.backup == Some(&backup.id) && saved.path.is_some();
+        let is_ours =
+            |saved: &&Saved| is_asked_for(saved) || backup.may_be_from(saved, self.root, self.backend.as_ref());
+        backup.manifest.states.iter().filter(is_ours).map(|saved| (backup, saved)).collect()
+    }
+
+    /// The records of the latest migration of the backend in use, newest first.
+    /// Runs are of one migration as long as they replace the same addresses.
+    fn migration(&mut self) -> Result<Vec<Record<'s>>, Finding> {
+        let (choice, mut found) = (self.choice, Vec::<Record>::new());
+        let mut strangers = Vec::new();
+        for backup in self.backups.iter().filter(|backup| choice.admits(backup)) {
+            let records = self.records_in(backup);
+            if !self.is_of_these_states(&records) {
+                strangers.extend(records);
+                continue;
+            }
+            let is_shared = |(_, saved): &Record| found.iter().any(|(_, later)| saved.shares_a_step_with(later));
+            if !found.is_empty() && !records.iter().any(is_shared) {
+                break;
+            }
+            found.extend(records);
+        }
+        // With nothing better, each of these gets a finding that says why it does not fit.
+        if found.is_empty() {
+            let newest = strangers.first().map(|(backup, _)| &backup.id);
+            found.extend(strangers.iter().filter(|(backup, _)| Some(&backup.id) == newest));
+        }
+        if found.is_empty() {
+            let ids = listed(self.backups.iter().filter(|backup| choice.admits(backup)).map(|backup| &backup.id));
+            let message = format!("the backend in use is not the one that these backups were made of: {ids}");
+            let help = "nothing was restored; give the --backend-config that `provup state apply` had";
+            return Err(Finding::new(Rule::StateChanged, Location::whole(self.root.path.clone()), message, help));
+        }
+        Ok(found)
+    }
+
+    /// A state that cannot be read counts, so that an older backup is never taken in its place.
+    fn is_of_these_states(&mut self, records: &[Record<'s>]) -> bool {
+        records.iter().any(|&(backup, saved)| match self.look(saved) {
+            Ok(seen) if seen.head.is_none() => is_backend_known(backup, saved),
+            Ok(seen) => !saved.is_stranger_to(seen.lineage()),
+            Err(_) => true,
+        })
+    }
+
+    fn look(&mut self, saved: &'s Saved) -> Result<Seen, Finding> {
+        let (root, workdir, workspace) = (self.root, self.workdir, &saved.workspace);
+        let look = || {
+            let mut seen = Seen::default();
+            if let Some(path) = &saved.path {
+                seen = Seen::local(&paths::joined(&root.dir, path)).map_err(|cause| {
+                    changed(root, workspace, &format!("cannot be read: {cause}"), "run again once the cause is gone")
+                })?;
+            }
+            let is_encrypted = seen.summary.is_none() && seen.head.is_some();
+            match workdir {
+                Some(workdir) if saved.path.is_none() || is_encrypted => Seen::remote(workdir, workspace)
+                    .map(|pulled| Seen { sha256: seen.sha256, ..pulled })
+                    .map_err(|failure| workdir.explain(&failure, Some(workspace))),
+                _ => Ok(seen),
+            }
+        };
+        self.seen.entry(workspace).or_insert_with(look).clone()
+    }
+
+    /// Checks a copy. Returns its record, with the digest that format 1 lacks, and what it holds.
+    fn open_copy(&self, (backup, saved): Record) -> Result<(Saved, Summary), Finding> {
+        let copy = backup.dir.join(&saved.file);
+        if archive::file_sha256(&copy).ok().as_ref() != Some(&saved.sha256) {
+            let what = format!("has a damaged copy in backup {}", backup.id);
+            return Err(changed(self.root, &saved.workspace, &what, "name another backup with --backup"));
+        }
+        let file = File::open(&copy).map_err(|cause| backup_failure(self.root, cause))?;
+        // Of an encrypted copy, only what the manifest says is known.
+        let summary = examine(file).unwrap_or_else(|_| Summary {
+            providers: saved.replace.iter().map(|step| (Stored::Full(step.from.clone()), 1)).collect(),
+            lineage: saved.lineage.clone(),
+            serial: saved.serial,
+            content: saved.content.clone(),
+            ..Summary::default()
+        });
+        Ok((Saved { content: summary.content.clone(), ..saved.clone() }, summary))
+    }
+
+    /// `runs` are the records of one state, newest first. It goes back as far as only the migration has written it.
+    fn judge(&mut self, runs: &[Record<'s>], restore: &mut Restore) -> Result<(), Finding> {
+        let Some((&(mut backup, newest), earlier_runs)) = runs.split_first() else { return Ok(()) };
+        let (root, workspace) = (self.root, &newest.workspace);
+        let seen = self.look(newest)?;
+        let (mut saved, mut copy) = self.open_copy((backup, newest))?;
+        let mut later = Vec::new();
+        for &record in earlier_runs.iter().filter(|(_, earlier)| !earlier.is_stranger_to(&newest.lineage)) {
+            if record.1.steps_in(&copy) == 0 {
+                continue;
+            }
+            let (earlier, earlier_copy) = self.open_copy(record)?;
+            if !earlier.accounts_for(&copy) {
+                let what =
+                    format!("keeps the steps of backup {}: someone else wrote it before the next run", record.0.id);
+                let help = format!("`--backup {} --force` goes back that far, and drops their write", record.0.id);
+                restore.findings.extend((!earlier.restored).then(|| changed(root, workspace, &what, &help)));
+                break;
+            }
+            later.push(std::mem::replace(&mut saved, earlier));
+            (backup, copy) = (record.0, earlier_copy);
+        }
+        let all = self.backups.iter().flat_map(|backup| self.records_in(backup)).map(|(_, saved)| saved);
+        let case = Case {
+            saved: &saved,
+            later: &later,
+            all: &all.filter(|other| other.workspace == *workspace).collect::<Vec<_>>(),
+            seen: &seen,
+            force: self.choice.force,
+            is_named: self.choice.backup.is_some(),
+            is_backend_known: is_backend_known(backup, &saved),
+            can_upload: self.workdir.is_some_and(|workdir| backend::open(workdir.stub(), workspace).is_ok()),
+        };
+        let (what, help) = match case.verdict() {
+            Verdict::AsSaved => return Ok(()),
+            Verdict::NotMigrated => {
+                restore.has_unmigrated = true;
+                return Ok(());
+            }
+            Verdict::Restore => {
+                restore.pending.push(Pending { backup: backup.id.clone(), workspace: workspace.clone(), seen });
+                return Ok(());
+            }
+            Verdict::WrittenSince => (
+                "has been written since the migration".to_owned(),
+                "it was left as it is; --force restores it all the same, and keeps the present state in the backup",
+            ),
+            Verdict::OtherLineage => (
+                format!("has another lineage than its copy in backup {}, so it is another state", backup.id),
+                "it is never overwritten, even with --force; check the backend and --backend-config",
+            ),
+            Verdict::Absent => (
+                format!("does not exist, and backup {} does not say which backend it is of", backup.id),
+                "check the backend and --backend-config; if they are right, `state push` the copy yourself",
+            ),
+        };
+        Err(changed(root, workspace, &what, help))
+    }
+}
+
+fn is_backend_known(backup: &Backup, saved: &Saved) -> bool {
+    saved.path.is_some() || backup.manifest.backend.is_some()
+}
