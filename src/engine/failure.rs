@@ -82,7 +82,10 @@ impl Failure {
     }
 
     /// For the errors that the engine printed.
-    pub(super) fn reported(command: &str, errors: Vec<Diagnostic>) -> Self {
+    pub(super) fn reported(command: &str, mut errors: Vec<Diagnostic>) -> Self {
+        if !errors.iter().all(is_preface) {
+            errors.retain(|error| !is_preface(error));
+        }
         let problems = errors.into_iter().map(|diagnostic| Problem { kind: classify(&diagnostic), diagnostic });
         Self { command: command.to_owned(), problems: problems.collect() }
     }
@@ -94,6 +97,13 @@ impl Failure {
     pub fn summary(&self) -> &str {
         &self.problems[0].diagnostic.summary
     }
+}
+
+/// `init` announces the errors in the code before it prints them.
+fn is_preface(error: &Diagnostic) -> bool {
+    ["encountered problems during initiali", "There are some problems with the"]
+        .iter()
+        .any(|phrase| error.summary.contains(phrase))
 }
 
 /// Goes by whole phrases of the engines, since a message also quotes the user's own names.

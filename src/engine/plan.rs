@@ -5,11 +5,11 @@ use std::{io, io::BufRead, process::Command};
 use super::{
     failure::Failure,
     process, scratch,
-    workdir::{Workdir, option, skip_to_json},
+    workdir::{Workdir, option},
 };
 use crate::{
     model::version::Version,
-    syntax::{plan_json::Plan, plan_stream::Stream},
+    syntax::{engine_output::skip_to_json, plan_json::Plan, plan_stream::Stream},
 };
 
 pub struct PlanRun {

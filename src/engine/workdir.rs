@@ -55,14 +55,6 @@ pub(super) fn option(name: &str, value: impl AsRef<OsStr>) -> OsString {
     option
 }
 
-/// Passes the warnings that some commands print before their JSON.
-pub(super) fn skip_to_json(output: &mut dyn BufRead) -> io::Result<()> {
-    while output.fill_buf()?.first().is_some_and(|&byte| byte != b'{') {
-        output.skip_until(b'\n')?;
-    }
-    Ok(())
-}
-
 impl Workdir<'_> {
     /// Where the engine runs.
     pub fn dir(&self) -> &Path {
@@ -93,6 +85,8 @@ impl Workdir<'_> {
         if self.variables.is_empty() || self.scratch.is_some() {
             return false;
         }
+        // Terraform's `show` needs them since the same release as its state commands, and its help does not say so.
+        let words = if words == "show" { "state pull" } else { words };
         let mut known = self.program.takes_variables.lock().unwrap_or_else(PoisonError::into_inner);
         *known.entry(words).or_insert_with(|| {
             let (mut command, label) = self.bare_command(words, None);
@@ -215,7 +209,10 @@ impl Workdir<'_> {
 
     pub fn pull<T>(&self, workspace: &str, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> Result<T, Failure> {
         let (mut command, label) = self.state_command("state pull", Some(workspace));
-        Ok(process::run(&label, &mut command, &[0], |output| skip_to_json(output).and_then(|()| read(output)))?.0)
+        Ok(process::run(&label, &mut command, &[0], |output| {
+            engine_output::skip_to_json(output).and_then(|()| read(output))
+        })?
+        .0)
     }
 
     /// The providers of a state: from its file, or through the engine if it is remote or encrypted.

@@ -1,5 +1,7 @@
 //! What the engine prints with `-no-color`: its version, its workspaces and its errors.
 
+use std::{io, io::BufRead};
+
 use super::{masked, url::without_credentials};
 use crate::model::{engine::Engine, version::Version};
 
@@ -12,6 +14,14 @@ pub fn version(output: &str) -> Option<(Engine, Version)> {
             .1;
         Some((engine, number.split_whitespace().next()?.parse::<Version>().ok()?.release()))
     })
+}
+
+/// Passes the warnings that some commands print before their JSON.
+pub fn skip_to_json(output: &mut dyn BufRead) -> io::Result<()> {
+    while output.fill_buf()?.first().is_some_and(|&byte| byte != b'{') {
+        output.skip_until(b'\n')?;
+    }
+    Ok(())
 }
 
 /// The list may come after warnings, whose source snippets are indented too.
@@ -46,9 +56,6 @@ pub fn errors(output: &str) -> Vec<Diagnostic> {
         // From line 1000 on, the number fills the whole margin.
         let numbered = numbered.filter(|(number, _)| is_indented || *number >= 1000);
         let is_snippet = numbered.is_some() || (is_indented && text.starts_with(['├', '│', '|']));
-        if text.starts_with("There are some problems with the") {
-            continue;
-        }
         if line.starts_with("Warning: ") || line.starts_with("Error: ") {
             in_warning = line.starts_with('W');
         }

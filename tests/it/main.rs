@@ -15,7 +15,10 @@ mod migration;
 mod mirror;
 mod plugins;
 mod properties;
+#[cfg(target_os = "linux")]
+mod races;
 mod registry;
+mod restore;
 mod rewrite;
 mod snapshots;
 mod sources;

@@ -6,7 +6,9 @@ use std::sync::{
 };
 
 use crate::support::{
-    Run, Sandbox, calls, data, engines, needs,
+    Run, Sandbox, calls, data, engines,
+    legacy::{old_engine, sample},
+    needs,
     registry::Registry,
     s3::S3,
     server::{Response, Server},
@@ -15,10 +17,6 @@ use crate::support::{
 
 const MAPS: &str = "--map null=acme/null --map random=corp.example/it/random";
 const NULL: &str = "resource \"null_resource\" \"x\" {}\n";
-
-fn old_engine() -> String {
-    format!("--old-engine {}", engines::path(engines::OLD).display())
-}
 
 /// Two child modules, two workspaces, a third-party and an in-house plugin, applied by the real 0.12.
 fn legacy_project(sandbox: &mut Sandbox, dir: &str, backend: &str) {
@@ -120,10 +118,6 @@ fn upgraded(roots: &[&str], hook: &str) -> Sandbox {
     }
     sandbox.write_program("../engine", format!("#!/bin/sh\n{hook}\nexec terraform \"$@\"\n"));
     sandbox
-}
-
-fn sample() -> String {
-    std::fs::read_to_string(data("states/v4-terraform-0.12.31.tfstate")).unwrap()
 }
 
 const APPLY: &str = "state apply --offline --yes --format json";
@@ -381,4 +375,22 @@ fn a_script_leaves_out_what_it_could_not_finish() {
     sandbox.run("state plan --offline --format script").exits(1).never_says("acme/null");
     sandbox.run("state plan --offline --format script --state -").exits(2).says("which workspace");
     sandbox.shell("TF_CLI_ARGS_plan=-target=a.b $PROVUP verify").exits(2).says("narrows every plan");
+}
+
+#[test]
+fn the_script_runs_each_root_with_its_own_engine() {
+    let sandbox = Sandbox::new();
+    for (root, host) in [("a", "registry.terraform.io"), ("b", "registry.opentofu.org")] {
+        sandbox.write(&format!("{root}/main.tf"), needs("acme/null", ""));
+        sandbox.write(&format!("{root}/terraform.tfstate"), state(&["null"]));
+        let lock = format!("provider \"{host}/acme/null\" {{\n  version = \"1.0.0\"\n}}\n");
+        sandbox.write(&format!("{root}/.terraform.lock.hcl"), lock);
+    }
+    let script = sandbox.run("state plan --offline --format script").exits(0).out;
+    let engines = "terraform() { echo terraform $*; }; tofu() { echo tofu $*; }";
+    let run = sandbox.shell(&format!("{engines}\n{script}")).exits(0);
+    let replacements: Vec<_> = run.out.lines().collect();
+    assert_eq!(replacements.len(), 2);
+    // The address is that of the root's engine.
+    assert!(replacements.iter().all(|line| line.starts_with("tofu") == line.ends_with("opentofu.org/acme/null")));
 }

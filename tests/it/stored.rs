@@ -1,6 +1,10 @@
-//! What format 1 stored must open in every later release. These texts are never changed.
+//! What a release stored must open in every later release. These texts are never changed.
 
-use crate::support::{Sandbox, needs, uses};
+use crate::support::{
+    Sandbox,
+    backend::{Backend, Kind},
+    legacy, needs, uses,
+};
 
 #[test]
 fn a_format_1_cache_opens() {
@@ -36,6 +40,66 @@ fn a_format_1_backup_is_restored() {
     ]);
     sandbox.run("state restore --yes").exits(0);
     assert_eq!(sandbox.read("terraform.tfstate"), "a");
+}
+
+const BEFORE: &str = r#"{"version":4,"serial":1,"lineage":"l","outputs":{"o":{"value":[1.5,true],"type":["tuple",["number","bool"]]}},"resources":[{"mode":"managed","type":"null_resource","name":"x","provider":"provider.null","instances":[{"attributes":{"id":"a"}}]}]}"#;
+
+fn after(state: &str) -> String {
+    state.replace("provider.null", r#"provider[\"registry.terraform.io/acme/null\"]"#).replace(":1,", ":2,")
+}
+
+const FORMAT_2: &str = r#"{"format":2,"engine":"terraform","engine_version":"1.15.5","backend":null,"states":[{"workspace":"default",
+    "file":"1-default.tfstate","sha256":"d81f5bfc3626a0addda7dc75b9b4b245ac7d787e5405079e185c5634a031ff6b","method":"copied",
+    "path":"terraform.tfstate","encrypted":false,"lineage":"l","serial":1,"content":"3dcaca12a7679b6ef897d39c4f362d02",
+    "replace":[{"from":"registry.terraform.io/-/null","to":"registry.terraform.io/acme/null","resources":1}],
+    "migrated":null,"restoring":null,"restored":false,"pushed":null}]}"#;
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_format_2_backup_is_gone_on_with_and_restored() {
+    let sandbox = legacy::root("");
+    sandbox.write("terraform.tfstate", BEFORE);
+    sandbox.write(".provup/backups/20261226T120000.000Z/manifest.json", FORMAT_2);
+    sandbox.write(".provup/backups/20261226T120000.000Z/1-default.tfstate", BEFORE);
+    // Only a state that has the recorded digest is gone on with.
+    sandbox.run("state apply --offline --yes --format json").exits(0).says("20261226T120000.000Z");
+    sandbox.run("state restore --yes").exits(0);
+    assert_eq!(sandbox.read("terraform.tfstate"), BEFORE);
+}
+
+#[test]
+fn the_copies_of_the_first_releases_script_are_restored() {
+    let sandbox = Sandbox::with(&[
+        ("main.tf", ""),
+        ("terraform.tfstate", &after(BEFORE).replace("\"a\"", "\"b\"")),
+        (".provup/backups/script-0772cffa/default.tfstate", BEFORE),
+    ]);
+    sandbox.run("state restore --yes").exits(1).says("has been written since");
+    sandbox.write("terraform.tfstate", after(BEFORE));
+    sandbox.run("state restore --yes").exits(0);
+    assert_eq!(sandbox.read("terraform.tfstate"), BEFORE);
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_format_1_backup_of_a_remote_state_goes_only_to_that_state() {
+    let manifest = r#"{"format":1,"engine":"terraform","engine_version":"1.15.5","states":[{"workspace":"default",
+        "file":"1-default.tfstate","sha256":"d81f5bfc3626a0addda7dc75b9b4b245ac7d787e5405079e185c5634a031ff6b",
+        "method":"pulled-by-old-engine","path":null,"encrypted":false,"lineage":"l","serial":1,
+        "replace":[{"from":"registry.terraform.io/-/null","to":"registry.terraform.io/acme/null","resources":1}],
+        "migrated":{"serial":2,"sha256":null},"restored":false}]}"#;
+    let backend = Backend::start(Kind::Http);
+    let sandbox = legacy::root(&backend.block(&backend.settings("main")));
+    sandbox.write(".provup/backups/20261225T120000.000Z/manifest.json", manifest);
+    sandbox.write(".provup/backups/20261225T120000.000Z/1-default.tfstate", BEFORE);
+    sandbox.run("state restore --yes --force").exits(1).says("does not say which backend");
+    backend.put("main", &after(BEFORE).replace("\"l\"", "\"other\""));
+    sandbox.run("state restore --yes --force").exits(1).says("another lineage");
+    backend.put("main", &after(BEFORE).replace("\"a\"", "\"b\""));
+    sandbox.run("state restore --yes").exits(1).says("has been written since");
+    backend.put("main", &after(BEFORE));
+    sandbox.run("state restore --yes").exits(0);
+    assert_eq!(backend.get("main"), BEFORE);
 }
 
 #[test]

@@ -3,8 +3,11 @@
 use serde_json::json;
 
 use crate::support::{
-    Run, Sandbox, engines,
+    Run, Sandbox,
+    backend::{Backend, Kind},
+    calls, engines,
     server::{Response, Server},
+    state,
 };
 
 fn with_plugins(engine: &str) -> Sandbox {
@@ -154,4 +157,131 @@ fn allow_covers_kinds_of_change_and_var_files_are_passed_on() {
     sandbox.run("verify --var-file ../{workspace}.tfvars").exits(0).says("no changes");
     sandbox.run("verify --var-file ../two.tfvars").exits(1).says("create null_resource.x[1]");
     sandbox.run("verify --var-file ../two.tfvars --allow create").exits(0).says("(allowed)");
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn variables_reach_every_command_that_needs_them_and_are_never_printed() {
+    let declared = |extra| {
+        format!(
+            "variable \"size\" {{\n  type = string\n{extra}}}\nvariable \"secret\" {{\n  type = number\n  default = 1\n}}\n"
+        )
+    };
+    let call = "module \"m\" {\n  source = \"./${var.size}\"\n}\n";
+    for (engine, extra) in [(engines::TOFU, ""), (engines::TERRAFORM, "  const = true\n")] {
+        let mut sandbox = Sandbox::with(&[
+            ("main.tf", &(declared(extra) + call)),
+            ("small/main.tf", "resource \"terraform_data\" \"small\" {}\n"),
+            ("large/main.tf", "resource \"terraform_data\" \"large\" {}\n"),
+            ("vars/dev.tfvars", "size = \"small\"\n"),
+            ("vars/prod.tfvars", "size = \"large\"\n"),
+            ("terraform.tfstate.d/dev/terraform.tfstate", &state(&[])),
+            ("terraform.tfstate.d/prod/terraform.tfstate", &state(&["registry.terraform.io/old/x"])),
+        ]);
+        sandbox.use_engine(engine);
+        let migrate = "state apply --offline --yes --move registry.terraform.io/old/x=new/x";
+        sandbox.run(&format!("{migrate} --var size=large")).exits(0).says("Migrated and confirmed 1");
+        sandbox.run("state restore --yes").exits(0);
+        let script = sandbox
+            .run("state plan --offline --format script --move registry.terraform.io/old/x=new/x --var size=large");
+        sandbox.write("../migrate.sh", script.never_says("large").out);
+        sandbox.shell("sh ../migrate.sh").exits(1).says("set TF_VAR_size");
+        sandbox.shell("TF_VAR_size=large sh ../migrate.sh; grep new/x terraform.tfstate.d/prod/*").exits(0);
+
+        sandbox.write("terraform.tfstate.d/prod/terraform.tfstate", state(&[]));
+        let verify = "verify . --var-file vars/{workspace}.tfvars --allow create";
+        sandbox.run(verify).exits(0).says("module.m.terraform_data.small").says("module.m.terraform_data.large");
+        sandbox.run(&format!("{verify} --var size=small")).exits(0).never_says("large");
+        sandbox.run(&format!("{verify} --var size=hunter2")).exits(1).never_says("hunter2");
+        sandbox.run(&format!("{verify} --var secret=hunter2")).exits(1).never_says("hunter2").says("--var");
+        sandbox.run("verify --var hunter2").exits(2).never_says("hunter2");
+    }
+}
+
+/// An engine whose `plan` and `show` are these shell commands.
+fn with_stand_in(code: &str, plan: &str, show: &str) -> Sandbox {
+    let mut sandbox = Sandbox::with(&[("main.tf", code), ("terraform.tfstate", "")]);
+    let cases =
+        format!("version) echo OpenTofu v1.11.5;;\nworkspace) echo '* default';;\nplan) {plan};;\nshow) {show};;");
+    sandbox.write_program("../engine", format!("#!/bin/sh\ncase $1 in\n{cases}\nesac\n"));
+    sandbox.set("PROVUP_ENGINE_PATH", sandbox.path("../engine"));
+    sandbox
+}
+
+#[test]
+fn opening_an_ephemeral_resource_is_no_change() {
+    let plan = json!({"resource_changes": [{"address": "ephemeral.a.b", "mode": "ephemeral", "change": {"actions": ["open"]}}]});
+    with_stand_in("", "exit 2", &format!("echo '{plan}'")).run("verify").exits(0).says("no changes");
+    with_stand_in("", "exit 2", "echo {}").run("verify --allow create").exits(1).says("did not list");
+}
+
+const CLOUD: &str = "terraform {\n  cloud {}\n}\n";
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_backend_that_saves_no_plan_is_judged_by_the_stream() {
+    let code = r#"
+        resource "terraform_data" "edited" { triggers_replace = "⟦hunter2|hunter3⟧" }
+        resource "terraform_data" "counted" { count = ⟦2|1⟧ }
+        resource "terraform_data" "tainted" {}
+        resource "terraform_data" "⟦old|new⟧" {}
+        ⟦|moved {
+          from = terraform_data.old
+          to   = terraform_data.new
+        }⟧
+        output "same" { value = 1 }
+    "#;
+    for engine in [engines::TERRAFORM, engines::TOFU] {
+        // The real engine plans another directory, as the server would.
+        let real = planned(engine, code, "$ENGINE taint terraform_data.tainted");
+        let plan = format!(
+            "case $* in *-out*) exit 1;; esac; echo Running; cd {:?}; exec {:?} \"$@\"",
+            real.path(""),
+            engines::path(engine)
+        );
+        let sandbox = with_stand_in(CLOUD, &plan, "exit 1");
+        let mut found = causes(&sandbox.run("verify --format json").exits(1).never_says("hunter"));
+        found.sort();
+        let expected = ["counted[1] count-index", "edited unstated", "tainted tainted"];
+        assert_eq!(found, expected.map(|cause| format!("terraform_data.{cause}")));
+        sandbox.run("verify --allow replace,delete,move").exits(0).says("move terraform_data.new");
+        real.write("main.tf", "resource \"terraform_data\" \"x\" {\n  inptu = \"hunter2\"\n}\n");
+        sandbox.run("verify").exits(1).says("2 | inptu = \"…\"").never_says("hunter2");
+    }
+}
+
+#[test]
+fn a_workspace_on_an_older_version_gets_the_real_remedy() {
+    let error = "Error: Incompatible version\\n\\nThe requirements for remote workspace o/w are 0.12.31. See -ignore-remote-version.";
+    let run = with_stand_in(CLOUD, &format!("printf '{error}' >&2; exit 1"), "").run("verify").exits(1);
+    run.says("choose 1.11.5 in its settings").never_says("-ignore-remote-version");
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_failure_shows_its_line_and_a_next_step_that_fits() {
+    for engine in [engines::TERRAFORM, engines::TOFU] {
+        let mut sandbox = Sandbox::with(&[
+            ("envs/a/main.tf", &calls("../../m")),
+            ("m/main.tf", "resource \"terraform_data\" \"x\" {\n  input = tonumber(\"hunter2\")\n}\n"),
+        ]);
+        sandbox.use_engine(engine);
+        let fails = || sandbox.run("verify envs/a").exits(1).never_says("hunter2");
+        fails().says("--> m/main.tf:2").says("(`input`)").says("2 | input = tonumber(\"…\")");
+
+        let backend = Backend::start(Kind::Http);
+        sandbox.write("envs/a/main.tf", backend.block(&backend.settings("a")) + "locals {\n  a = \"hunter2\" 1\n}\n");
+        fails().says("mend the code").says("--> envs/a/main.tf:9").never_says("credentials");
+        sandbox.write("envs/a/main.tf", backend.block(&backend.settings("a")));
+        backend.before_each(|_, _| Some(Response::status(401)));
+        fails().says("check the backend's credentials").never_says("force-unlock");
+        backend.before_each(|_, _| None);
+        backend.objects().0.insert(Kind::Http.lock("a"), br#"{"ID": "held-by-ci"}"#.to_vec());
+        fails().says("held-by-ci").says("force-unlock").never_says("credentials");
+
+        sandbox.shell("rm -r envs/a/.terraform; : >envs/a/main.tf").exits(0);
+        let utf16: Vec<_> = format!("\u{feff}{}", state(&[])).encode_utf16().flat_map(u16::to_le_bytes).collect();
+        sandbox.write("envs/a/terraform.tfstate", utf16);
+        fails().says("UTF-8").never_says("force-unlock");
+    }
 }

@@ -1,12 +1,14 @@
 //! What a backup records of each state, and which later states that accounts for.
 
+use std::{fs::File, io, io::BufReader, path::Path};
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
     model::{engine::Engine, version::Version},
     plan::state::replace::Replacement,
     registry::backend::BackendId,
-    syntax::state::Summary,
+    syntax::{engine_output, state::Summary},
 };
 
 /// Format 1 lacks `backend`, `content`, `restoring` and `pushed`.
@@ -39,6 +41,17 @@ pub enum Method {
     PulledByOldEngine,
     /// `state pull` of the new engine, which re-encodes it.
     Pulled,
+}
+
+impl Method {
+    /// Opens a copy at its state. What the script pulled may begin with the engine's warnings.
+    pub fn open(self, copy: &Path) -> io::Result<BufReader<File>> {
+        let mut reader = BufReader::new(File::open(copy)?);
+        if self == Self::Pulled {
+            engine_output::skip_to_json(&mut reader)?;
+        }
+        Ok(reader)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,7 +1,6 @@
 //! The copies that the script of `state plan` makes: `script-ID/WORKSPACE.tfstate`, with no manifest.
 
 use std::{
-    fs::File,
     io,
     path::{Path, PathBuf},
 };
@@ -30,8 +29,9 @@ pub fn copies(dir: &Path) -> Vec<(String, PathBuf)> {
 
 /// What a manifest would say of a copy. `path` is that of the workspace's state, if it is local.
 pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: Engine) -> io::Result<Saved> {
-    let summary = examine(File::open(copy)?).ok();
-    let head = Head::parse(File::open(copy)?).unwrap_or_default();
+    let method = if path.is_some() { Method::Copied } else { Method::Pulled };
+    let summary = examine(method.open(copy)?).ok();
+    let head = Head::parse(method.open(copy)?).unwrap_or_default();
     // Which addresses the script replaced is not recorded, so each may have been.
     let step = |stored: &Stored| {
         let from = match stored {
@@ -44,7 +44,7 @@ pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: En
         file: format!("{workspace}.tfstate"),
         workspace,
         sha256: archive::file_sha256(copy)?,
-        method: if path.is_some() { Method::Copied } else { Method::Pulled },
+        method,
         path,
         encrypted: summary.is_none(),
         lineage: head.lineage,

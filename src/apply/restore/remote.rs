@@ -1,7 +1,7 @@
 //! Puts a remote state back. The engine stamps what it pushes with its own version, and the old engine refuses to
 //! read or overwrite that. So the old engine's own copy goes up directly, where the backend allows it.
 
-use std::{fs::File, io};
+use std::io;
 
 use super::{seen, turn::Turn};
 use crate::{
@@ -111,7 +111,7 @@ fn push(turn: &mut Turn, workdir: &Workdir) -> Result<(), Finding> {
     let workspace = turn.saved.workspace.clone();
     let explain = |failure: Failure| workdir.explain(&failure, Some(&workspace));
     let (present, renumbered) = (turn.staged(PRESENT), turn.staged("renumbered"));
-    let copy = File::open(&turn.copy).and_then(examine).map_err(|cause| turn.disk(cause))?;
+    let copy = turn.saved.method.open(&turn.copy).and_then(examine).map_err(|cause| turn.disk(cause))?;
     let is_back = |now: &Summary| now.has_content_of(&copy) && turn.saved.steps_in(now) == 0;
     let before = turn.seen.summary.clone().unwrap_or_default();
     if is_back(&before) {
@@ -126,7 +126,9 @@ fn push(turn: &mut Turn, workdir: &Workdir) -> Result<(), Finding> {
         return Err(turn.written_meanwhile());
     }
     turn.keep(PRESENT)?;
-    File::open(&turn.copy)
+    turn.saved
+        .method
+        .open(&turn.copy)
         .and_then(|copy| head::with_serial(copy, before.serial.saturating_add(1)))
         .and_then(|mut copy| backup::save(&mut copy, &renumbered))
         .map_err(|cause| turn.disk(cause))?;

@@ -53,8 +53,10 @@ impl Seen {
     }
 }
 
+/// For a state that does not exist, an engine prints nothing or a blank one.
 fn head_of(summary: &Summary) -> Option<Head> {
-    (*summary != Summary::default()).then(|| Head { lineage: summary.lineage.clone(), serial: summary.serial })
+    let is_blank = summary.lineage.is_empty() && summary.serial == 0 && summary.providers.is_empty();
+    (!is_blank).then(|| Head { lineage: summary.lineage.clone(), serial: summary.serial })
 }
 
 /// Some backends create a workspace that is merely read.

@@ -1,9 +1,6 @@
 //! Chooses the backups of one root, and finds what there is to undo. Nothing is written.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs::File,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     judge::{Case, Verdict},
@@ -180,7 +177,7 @@ impl<'s> Survey<'s, '_> {
             let what = format!("has a damaged copy in backup {}", backup.id);
             return Err(changed(self.root, &saved.workspace, &what, "name another backup with --backup"));
         }
-        let file = File::open(&copy).map_err(|cause| backup_failure(self.root, cause))?;
+        let file = saved.method.open(&copy).map_err(|cause| backup_failure(self.root, cause))?;
         // Of an encrypted copy, only what the manifest says is known.
         let summary = examine(file).unwrap_or_else(|_| Summary {
             providers: saved.replace.iter().map(|step| (Stored::Full(step.from.clone()), 1)).collect(),

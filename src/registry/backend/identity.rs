@@ -90,6 +90,8 @@ mod tests {
     fn a_backend_is_known_by_its_place_and_not_by_its_credentials() {
         let plain = id("http", json!({"address": "https://h/prod"}));
         assert_eq!(plain, id("http", json!({"address": "https://me:pw@h/prod?token=x", "password": "pw"})));
+        let stored = "75fa0e6a1490d607786ac45176b2fa50697d1d349aaa65220d5f611e9985fadf";
+        assert_eq!(json!(plain), json!({"type": "http", "sha256": stored}));
         assert_ne!(plain, id("http", json!({"address": "https://h/dev"})));
         assert_eq!(id("pg", json!({"conn_str": "host=h password=a"})), id("pg", json!({"conn_str": "host=h"})));
         assert_ne!(id("gcs", json!({"bucket": "b", "prefix": "a"})), id("gcs", json!({"bucket": "b", "prefix": "c"})));

@@ -1,4 +1,6 @@
+pub mod backend;
 pub mod engines;
+pub mod legacy;
 pub mod registry;
 pub mod s3;
 mod sandbox;
