@@ -251,6 +251,7 @@ impl Workdir<'_> {
     /// or the same serial with other content.
     pub fn push(&self, workspace: &str, file: &Path) -> Result<(), Failure> {
         let (mut command, label) = self.state_command("state push", Some(workspace));
-        process::run(&label, command.arg("-lock=true").arg(file), &[0], process::ignore).map(drop)
+        // These come after any options in TF_CLI_ARGS, and so win.
+        process::run(&label, command.args(["-force=false", "-lock=true"]).arg(file), &[0], process::ignore).map(drop)
     }
 }

@@ -196,9 +196,9 @@ impl World {
 
     fn race_apply(&mut self, options: &str) {
         let apply = format!("{APPLY} {options}");
-        // Half of the seeds finish the migration before they undo it.
-        let then = if self.seed.is_multiple_of(2) { &[&apply, RESTORE][..] } else { &[RESTORE] };
-        self.race(&apply, then);
+        self.race(&apply, &[RESTORE]);
+        self.rewind();
+        self.race(&apply, &[&apply, RESTORE]);
         assert!(legacy::is_migrated(&self.state()));
     }
 

@@ -236,6 +236,22 @@ fn no_copy_is_readable_by_others_or_shows_in_git() {
 
 #[test]
 #[ignore = "needs scripts/install-engines"]
+fn a_write_that_the_backend_refuses_leaves_no_copy_in_the_open() {
+    let backend = Backend::start(Kind::Http);
+    backend.put("main", &sample());
+    let sandbox = legacy::root(&backend.block(&backend.settings("main")));
+    for command in [APPLY, RESTORE] {
+        backend.before_each(|request, _| (request.method == "POST").then(|| Response::status(403)));
+        sandbox.run(command).exits(1);
+        sandbox.shell("grep -rl --exclude-dir=.provup null_resource . ../tmp ../home").exits(1);
+        backend.before_each(|_, _| None);
+        sandbox.run(command).exits(0);
+    }
+    assert!(is_legacy(&backend.get("main")));
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
 fn the_scripts_copies_of_remote_states_are_restored_each_to_its_own() {
     // The engine warns about these settings, and that goes into the copy too.
     let backend = Backend::start(Kind::S3WithTable);

@@ -50,7 +50,7 @@ fn after(state: &str) -> String {
 
 const FORMAT_2: &str = r#"{"format":2,"engine":"terraform","engine_version":"1.15.5","backend":null,"states":[{"workspace":"default",
     "file":"1-default.tfstate","sha256":"d81f5bfc3626a0addda7dc75b9b4b245ac7d787e5405079e185c5634a031ff6b","method":"copied",
-    "path":"terraform.tfstate","encrypted":false,"lineage":"l","serial":1,"content":"3dcaca12a7679b6ef897d39c4f362d02",
+    "path":"terraform.tfstate","encrypted":false,"lineage":"l","serial":1,"content":"c8c7fe3ca7698a67474733a9c2150074",
     "replace":[{"from":"registry.terraform.io/-/null","to":"registry.terraform.io/acme/null","resources":1}],
     "migrated":null,"restoring":null,"restored":false,"pushed":null}]}"#;
 

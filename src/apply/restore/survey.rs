@@ -159,7 +159,7 @@ impl<'s> Survey<'s, '_> {
                     changed(root, workspace, &format!("cannot be read: {cause}"), "run again once the cause is gone")
                 })?;
             }
-            let is_encrypted = seen.summary.is_none() && seen.head.is_some();
+            let is_encrypted = seen.summary.is_none() && seen.head.is_some() && root.remote_backend().is_none();
             match workdir {
                 Some(workdir) if saved.path.is_none() || is_encrypted => Seen::remote(workdir, workspace)
                     .map(|pulled| Seen { sha256: seen.sha256, ..pulled })

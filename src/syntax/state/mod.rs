@@ -65,12 +65,12 @@ pub enum State {
 
 #[derive(Deserialize)]
 #[serde(bound = "V: Values")]
-struct File<V> {
+struct File<V: Values> {
     version: Option<u64>,
     encryption_version: Option<IgnoredAny>,
     lineage: Option<String>,
     serial: Option<u64>,
-    outputs: Option<BTreeMap<String, Output<V>>>,
+    outputs: Option<BTreeMap<String, Output<V::Unordered>>>,
     #[serde(default, deserialize_with = "tally")]
     resources: Tally<V>,
     modules: Option<Vec<OldModule>>,

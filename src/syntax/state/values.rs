@@ -11,6 +11,8 @@ use sha2::{Digest, Sha256};
 
 pub trait Values: DeserializeOwned + Default {
     const ARE_HASHED: bool;
+    /// For values that the engine decodes and encodes again, which may put a set in another order.
+    type Unordered: Values;
 
     /// 0 for null.
     fn digest(&self) -> u128;
@@ -18,6 +20,7 @@ pub trait Values: DeserializeOwned + Default {
 
 impl Values for IgnoredAny {
     const ARE_HASHED: bool = false;
+    type Unordered = Self;
 
     fn digest(&self) -> u128 {
         0
@@ -26,10 +29,11 @@ impl Values for IgnoredAny {
 
 /// Any JSON value, whatever its spacing, escapes and order of keys. A key that is null counts as absent.
 #[derive(Clone, Copy, Default)]
-pub struct Hashed(u128);
+pub struct Hashed<const IS_ORDERED: bool = true>(u128);
 
-impl Values for Hashed {
+impl<const IS_ORDERED: bool> Values for Hashed<IS_ORDERED> {
     const ARE_HASHED: bool = true;
+    type Unordered = Hashed<false>;
 
     fn digest(&self) -> u128 {
         self.0
@@ -55,13 +59,13 @@ pub fn entry(key: u128, value: u128) -> u128 {
     if value == 0 { 0 } else { pair(key, value) }
 }
 
-impl<'de> Deserialize<'de> for Hashed {
+impl<'de, const IS_ORDERED: bool> Deserialize<'de> for Hashed<IS_ORDERED> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Hashed {
+impl<'de, const IS_ORDERED: bool> Visitor<'de> for Hashed<IS_ORDERED> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -95,7 +99,7 @@ impl<'de> Visitor<'de> for Hashed {
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
         let mut digest = hash(b'l', &[]);
         while let Some(Self(item)) = items.next_element()? {
-            digest = pair(digest, item);
+            digest = if IS_ORDERED { pair(digest, item) } else { digest.wrapping_add(pair(0, item)) };
         }
         Ok(Self(digest))
     }
