@@ -17,7 +17,10 @@ mod module_fixtures;
 mod outside;
 mod plugins;
 mod properties;
+#[cfg(target_os = "linux")]
+mod races;
 mod registry;
+mod restore;
 mod rewrite;
 mod snapshots;
 mod sources;
