@@ -25,12 +25,13 @@ struct Pattern {
 
 impl Pattern {
     fn new(pattern: &str, budget: &Budget) -> Result<Self, Fault> {
-        let states = if pattern.contains('{') { MAX_STATES } else { pattern.len() + 1 };
+        let (pattern, has_counts) = with_plain_braces_escaped(pattern);
+        let states = if has_counts { MAX_STATES } else { pattern.len() + 1 };
         budget.spend_steps(pattern.len() + states)?;
         // Go's syntax is a little wider, so a refusal here is not the engine's.
         let refused =
             |_| Fault::new(Cause::Unsupported, "the pattern is too large, or of a form that is not evaluated");
-        let regex = RegexBuilder::new(pattern).size_limit(MAX_COMPILED).build().map_err(refused)?;
+        let regex = RegexBuilder::new(&pattern).size_limit(MAX_COMPILED).build().map_err(refused)?;
         Ok(Self { weight: states * regex.captures_len(), regex })
     }
 
@@ -61,6 +62,24 @@ impl Pattern {
             _ => Err(Fault::invalid("the pattern has groups with and without names")),
         }
     }
+}
+
+/// To Go, a `{` that begins no count such as `{2,3}` is a plain character. Also says whether there is a count.
+fn with_plain_braces_escaped(pattern: &str) -> (String, bool) {
+    let mut pieces = pattern.split('{');
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
+    let mut has_counts = false;
+    for piece in pieces {
+        let is_count = piece.starts_with(|c: char| c.is_ascii_digit())
+            && piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',').starts_with('}');
+        // As in `\{` and `\x{41}`.
+        let before = escaped.strip_suffix(['x', 'p', 'P']).unwrap_or(&escaped);
+        let is_in_escape = before.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+        escaped.push_str(if is_count || is_in_escape { "{" } else { "\\{" });
+        escaped.push_str(piece);
+        has_counts |= is_count;
+    }
+    (escaped, has_counts)
 }
 
 fn search(arguments: &Arguments, most: usize) -> Result<Vec<Value>, Fault> {
