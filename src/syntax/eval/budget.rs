@@ -27,11 +27,16 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { work: Cell::new(MAX_WORK), depth: Cell::new(0) }
+        Self::times(1)
     }
 }
 
 impl Budget {
+    /// For a job that is as large as `jobs` usual ones.
+    pub fn times(jobs: usize) -> Self {
+        Self { work: Cell::new(MAX_WORK.saturating_mul(jobs)), depth: Cell::new(0) }
+    }
+
     pub fn spend(&self, work: usize) -> Result<(), Fault> {
         let left = self.work.get().checked_sub(work);
         self.work.set(left.unwrap_or(0));

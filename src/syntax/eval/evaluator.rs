@@ -125,7 +125,8 @@ impl<S: Scope> Evaluator<'_, S> {
             Node::Traversal(traversal) => return self.traversal(context, traversal, node),
             Node::FuncCall(call) => return self.call(context, call),
             Node::Conditional(choice) => {
-                let holds = self.node_value(context, &choice.cond_expr).bool()?;
+                let condition = self.node_value(context, &choice.cond_expr).bool();
+                let holds = condition.or_else(|fault| self.scope.guess().ok_or(fault))?;
                 return Ok(self.node_term(context, if holds { &choice.true_expr } else { &choice.false_expr }));
             }
             Node::Null(_) => Value::Null,

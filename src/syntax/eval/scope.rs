@@ -47,6 +47,11 @@ pub trait Scope {
         None
     }
 
+    /// The arm to take where a condition is unknown, for a caller that tries each in turn.
+    fn guess(&self) -> Option<bool> {
+        None
+    }
+
     /// What reads the file that a function names, and the file's path. `None` if no file may be read.
     fn locate(&self, _path: &Path) -> Option<(&Files<'_>, PathBuf)> {
         None

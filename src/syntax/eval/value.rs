@@ -269,6 +269,22 @@ impl ObjectBuilder {
         self.others = Some(blame.clone());
     }
 
+    /// Adds the entries of an object. Null has none.
+    pub fn extend(&mut self, object: &Value) -> Result<(), Fault> {
+        match object {
+            Value::Null => {}
+            Value::Unknown(blame) => self.insert_unknown(blame),
+            Value::Object(object) => {
+                if let Some(blame) = &object.others {
+                    self.insert_unknown(blame);
+                }
+                self.entries.extend(object.entries.iter().map(|(key, value)| (key.clone(), value.clone())));
+            }
+            other => return Err(other.is_not("an object")),
+        }
+        Ok(())
+    }
+
     pub fn finish(mut self) -> Result<Value, Fault> {
         if let Some(blame) = &self.others {
             for key in self.doubtful {

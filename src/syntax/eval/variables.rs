@@ -40,16 +40,13 @@ impl VariableFile {
         Ok(Self(arguments.map(|(name, argument)| (name, plain(&argument.value))).collect()))
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
-    }
-
-    pub fn value(&self, name: &str, budget: &Budget) -> Option<Value> {
-        Some(constant(self.0.get(name)?, budget))
+    /// All the variables, as one object.
+    pub fn values(&self, budget: &Budget) -> Result<Value, Fault> {
+        Value::from_entries(self.0.iter().map(|(name, value)| (name.clone(), constant(value, budget))).collect())
     }
 
     pub fn input(&self, name: &str, budget: &Budget) -> Option<Input> {
-        Some(Input::Value(Evaluated { value: self.value(name, budget)?, is_sensitive: false }))
+        Some(Input::Value(Evaluated { value: constant(self.0.get(name)?, budget), is_sensitive: false }))
     }
 }
 

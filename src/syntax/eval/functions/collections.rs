@@ -38,17 +38,7 @@ pub fn length(arguments: &Arguments) -> Outcome {
 
 pub fn merge(arguments: &Arguments) -> Outcome {
     let mut merged = ObjectBuilder::default();
-    for argument in arguments.all() {
-        match argument {
-            Value::Null => {}
-            Value::Unknown(blame) => merged.insert_unknown(blame),
-            Value::Object(object) => {
-                object.others.iter().for_each(|blame| merged.insert_unknown(blame));
-                object.entries.iter().for_each(|(key, value)| merged.insert(key.clone(), value.clone()));
-            }
-            other => return Err(other.is_not("an object")),
-        }
-    }
+    arguments.all().iter().try_for_each(|object| merged.extend(object))?;
     merged.finish()
 }
 

@@ -10,4 +10,5 @@ mod table;
 mod yaml;
 
 pub use arguments::Arguments;
+pub use encoding::json as to_json;
 pub use table::call;
