@@ -10,6 +10,7 @@ pub mod plugins;
 mod requirements;
 mod root;
 mod terragrunt;
+pub mod units;
 mod walk;
 
 use std::{

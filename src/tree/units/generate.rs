@@ -1,0 +1,63 @@
+//! The files that Terragrunt writes into a unit's code before it runs the engine.
+
+use super::{
+    contents::Contents,
+    sections::{Placed, Section},
+    session::Session,
+    shelf::Known,
+};
+use crate::syntax::{
+    eval::{Fault, Place, Value},
+    hcl::node::Dialect,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfExists {
+    Error,
+    Skip,
+    Overwrite,
+    /// Overwrites a file that Terragrunt generated, and fails on any other.
+    OverwriteTerragrunt,
+}
+
+impl IfExists {
+    fn parse(value: &Value) -> Result<Self, Fault> {
+        match value.string()?.as_str() {
+            "error" => Ok(Self::Error),
+            "skip" => Ok(Self::Skip),
+            "overwrite" => Ok(Self::Overwrite),
+            "overwrite_terragrunt" => Ok(Self::OverwriteTerragrunt),
+            _ => Err(Fault::invalid("`if_exists` has no such setting")),
+        }
+    }
+}
+
+pub struct Generate {
+    /// The block's label, or `remote_state`.
+    pub name: String,
+    pub place: Place,
+    /// Relative to the module, unless it is absolute. It has no leading `./`.
+    pub path: Known<String>,
+    pub if_exists: Known<IfExists>,
+    pub is_disabled: Known<bool>,
+    /// Whether `if_disabled = "remove"` deletes the module's own file at `path` when the block is disabled.
+    pub removes_if_disabled: Known<bool>,
+    pub contents: Contents,
+}
+
+impl Session<'_> {
+    pub fn generate(&self, name: String, section: &Section, contents: Placed) -> Generate {
+        let path = self.required(section, "path").to(|path| Ok(path.string()?.trim_start_matches("./").to_owned()));
+        let dialect = path.as_deref().map_or(Dialect::Native, Dialect::of);
+        let removes = |setting: Placed| setting.to(|setting| Ok(setting.string()? == "remove"));
+        Generate {
+            name,
+            place: section.place().clone(),
+            path,
+            if_exists: self.required(section, "if_exists").to(IfExists::parse),
+            is_disabled: self.field(section, "disable").map_or(Ok(false), |disable| disable.to(Value::bool)),
+            removes_if_disabled: self.field(section, "if_disabled").map_or(Ok(false), removes),
+            contents: Contents::new(contents.to(Value::text), dialect, contents.place),
+        }
+    }
+}

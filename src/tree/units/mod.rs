@@ -1,0 +1,35 @@
+//! Evaluates Terragrunt's units and stacks, as far as is needed to know the code that each unit runs.
+//! Nothing is run: commands, secrets, cloud calls and the outputs of dependencies are unknown values.
+
+mod address;
+mod contents;
+mod exports;
+mod functions;
+mod generate;
+mod includes;
+mod layout;
+mod placeholder;
+mod reader;
+mod remote_state;
+mod role;
+mod scope;
+mod sections;
+mod session;
+mod shelf;
+mod source;
+mod stack;
+#[cfg(test)]
+mod tests;
+mod unit;
+
+pub use address::Address;
+pub use contents::{Contents, Hole, Written};
+pub use generate::{Generate, IfExists};
+pub use placeholder::Position;
+pub use reader::Reader;
+pub use remote_state::RemoteState;
+pub use role::{Role, Roles};
+pub use shelf::{Environment, FileError, Known, STACK_FILE, UNIT_FILES};
+pub use source::Source;
+pub use stack::{Member, Stack, Unread};
+pub use unit::Unit;
