@@ -13,6 +13,7 @@ pub mod plugins;
 mod read;
 mod requirement;
 mod root;
+pub mod units;
 mod whole;
 
 pub use call::{Call, CallSource, Target, Unread};
