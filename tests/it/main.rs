@@ -5,21 +5,30 @@
 mod bump;
 mod cases;
 mod check;
+mod cli_config;
+mod engine_choice;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod faults;
 mod gathering;
 mod habits;
+mod impact;
 mod layers;
+mod libraries;
 mod lock;
 mod migration;
 mod mirror;
 mod module_fixtures;
+mod module_sources;
+mod modules;
+mod modules_unread;
 mod outside;
 mod plugins;
 mod properties;
+mod pruning;
 #[cfg(target_os = "linux")]
 mod races;
 mod registry;
+mod releases;
 mod restore;
 mod rewrite;
 mod snapshots;
@@ -27,6 +36,7 @@ mod sources;
 mod states;
 mod stored;
 mod support;
+mod terragrunt;
 mod traps;
 mod upgrade;
 mod verify;

@@ -1,0 +1,1 @@
+//! The engine's CLI configuration and plugin directories, as each command reads them.

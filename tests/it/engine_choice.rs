@@ -1,0 +1,1 @@
+//! Each root has its own engine.

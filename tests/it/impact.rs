@@ -1,0 +1,1 @@
+//! `impact`: what a provider version would break.

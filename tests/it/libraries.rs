@@ -1,0 +1,1 @@
+//! Libraries are not roots, and a subdirectory is not the whole repository.

@@ -1,0 +1,1 @@
+//! Remote modules, in every command.

@@ -1,0 +1,1 @@
+//! Terragrunt's units, in every command.
