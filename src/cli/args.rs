@@ -4,7 +4,9 @@ use std::{path::PathBuf, str::FromStr};
 
 use clap::{ColorChoice, ValueEnum, builder::BoolishValueParser};
 
+use super::assignment::AssignmentParser;
 use crate::{
+    engine::variables::Assignment,
     model::{
         address::{AddressError, Name, Source},
         engine::Engine,
@@ -41,6 +43,12 @@ pub struct Common {
     /// Where in a root its test files are [default: tests]
     #[arg(long, global = true, env = "PROVUP_TEST_DIRECTORY", value_name = "DIR")]
     pub test_directory: Option<String>,
+    /// A file of input variables, for module sources and the engine, with {workspace} filled in; repeatable
+    #[arg(long, global = true, value_name = "FILE")]
+    pub var_file: Vec<String>,
+    /// An input variable, which wins over the files; repeatable
+    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = AssignmentParser)]
+    pub var: Vec<Assignment>,
     /// Where to keep registry answers and packages
     #[arg(long, global = true, env = "PROVUP_CACHE_DIR", value_name = "DIR")]
     pub cache_dir: Option<PathBuf>,

@@ -1,15 +1,8 @@
 //! The arguments of the commands that run the engine.
 
-use std::{
-    ffi::{OsStr, OsString},
-    num::NonZeroUsize,
-    path::PathBuf,
-};
-
-use clap::{builder::TypedValueParser, error::ErrorKind};
+use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf};
 
 use crate::{
-    engine::variables::{Assignment, Variables},
     plan::state::explain::Action,
     workflow::{engines::EngineOptions, ui::Consent, verify::PlanOptions},
 };
@@ -23,12 +16,6 @@ pub struct EngineArgs {
     /// Passed on to init as -backend-config; repeatable
     #[arg(long, value_name = "KEY=VALUE|FILE")]
     pub backend_config: Vec<OsString>,
-    /// Passed on to the engine as -var-file, with {workspace} filled in; repeatable
-    #[arg(long, value_name = "FILE")]
-    var_file: Vec<String>,
-    /// Passed on to the engine as -var, after the files; repeatable
-    #[arg(long, value_name = "KEY=VALUE", value_parser = AssignmentParser)]
-    var: Vec<Assignment>,
     /// How many roots to work on at once
     #[arg(short, long, env = "PROVUP_JOBS", default_value = "4", value_name = "N")]
     jobs: NonZeroUsize,
@@ -36,27 +23,7 @@ pub struct EngineArgs {
 
 impl EngineArgs {
     pub fn options(&self) -> EngineOptions {
-        let variables = Variables { files: self.var_file.clone(), values: self.var.clone() };
-        EngineOptions { path: self.engine_path.clone(), old_path: None, jobs: self.jobs, variables }
-    }
-}
-
-/// clap's own error would repeat the value.
-#[derive(Clone)]
-struct AssignmentParser;
-
-impl TypedValueParser for AssignmentParser {
-    type Value = Assignment;
-
-    fn parse_ref(
-        &self,
-        command: &clap::Command,
-        _: Option<&clap::Arg>,
-        text: &OsStr,
-    ) -> Result<Assignment, clap::Error> {
-        let invalid =
-            || command.clone().error(ErrorKind::InvalidValue, "--var takes a variable's name, `=` and a value");
-        text.to_str().and_then(Assignment::parse).ok_or_else(invalid)
+        EngineOptions { path: self.engine_path.clone(), old_path: None, jobs: self.jobs }
     }
 }
 

@@ -2,6 +2,7 @@
 //! Only this layer prints or exits.
 
 mod args;
+mod assignment;
 mod bump;
 mod catalogue;
 mod check;

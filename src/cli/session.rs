@@ -17,6 +17,7 @@ use super::{
     error::{Error, Result},
 };
 use crate::{
+    engine::variables::Variables,
     model::{
         platform::Platform,
         rule::{Rule, Severity},
@@ -91,6 +92,12 @@ impl<'a> Session<'a> {
         let cache_dir = (common.cache_dir.as_ref().map(|dir| cwd.join(dir)))
             .or_else(|| settings.cache_dir.as_ref().map(|dir| config.dir().join(dir)))
             .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("provup")));
+        let engine_variables = Variables { files: common.var_file.clone(), values: common.var.clone() };
+        let variables = GivenVariables {
+            environment: env::vars_os().filter_map(variable).collect(),
+            files: engine_variables.default_files(&cwd),
+            values: engine_variables.by_name(),
+        };
         let settings = Settings {
             cwd,
             paths: paths.to_vec(),
@@ -99,10 +106,8 @@ impl<'a> Session<'a> {
             libraries,
             fetch_modules: common.fetch_modules.or(settings.fetch_modules).unwrap_or(true),
             test_dir: common.test_directory.clone().or(settings.test_directory.clone()).unwrap_or("tests".to_owned()),
-            variables: GivenVariables {
-                environment: env::vars_os().filter_map(variable).collect(),
-                ..GivenVariables::default()
-            },
+            variables,
+            engine_variables,
             mapped_now: common.map.iter().map(|Mapping(name, _)| name.clone()).collect(),
             plugin_dirs: settings.plugin_dirs.iter().map(|dir| paths::joined(config.dir(), dir)).collect(),
             unread_module_level: settings.rules.get(&Rule::ModuleNotDownloaded).copied(),

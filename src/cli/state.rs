@@ -113,7 +113,7 @@ pub fn plan(mut session: Session, args: &PlanArgs) -> Result<Status> {
             let script = Script {
                 program: named.transpose()?,
                 backend_config: &settings.backend_config,
-                variables: &request.engine.variables,
+                variables: &session.settings.engine_variables,
                 is_loose: states.is_given(),
             };
             console.print(script.write(tree, &plans).as_bytes());

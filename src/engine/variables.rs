@@ -1,6 +1,10 @@
 //! The input variables that a run was given, as options of the engine. No type here has `Debug`: a value may be a secret.
 
-use std::{ffi::OsString, path::Path};
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use crate::os::{
     file_system::{Disk, FileSystem},
@@ -24,7 +28,7 @@ impl Assignment {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Variables {
     /// Each is looked for from the working directory first, and otherwise in each root.
     pub files: Vec<String>,
@@ -34,6 +38,15 @@ pub struct Variables {
 impl Variables {
     pub fn is_empty(&self) -> bool {
         self.files.is_empty() && self.values.is_empty()
+    }
+
+    /// The files of the default workspace. Each is absolute, or else is looked for in every root.
+    pub fn default_files(&self, cwd: &Path) -> Vec<PathBuf> {
+        self.files.iter().map(|name| paths::file_from(cwd, name.replace(WORKSPACE, "default"))).collect()
+    }
+
+    pub fn by_name(&self) -> HashMap<String, String> {
+        self.values.iter().map(|Assignment { name, value }| (name.clone(), value.clone())).collect()
     }
 
     pub fn differ_by_workspace(&self) -> bool {

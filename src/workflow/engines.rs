@@ -14,7 +14,7 @@ use super::{
     ui::Ui,
 };
 use crate::{
-    engine::{program::Program, variables::Variables, workdir::Workdir},
+    engine::{program::Program, workdir::Workdir},
     model::{
         engine::{Engine, PerEngine},
         version::Version,
@@ -33,7 +33,6 @@ pub struct EngineOptions {
     /// The engine that wrote the states.
     pub old_path: Option<PathBuf>,
     pub jobs: NonZeroUsize,
-    pub variables: Variables,
 }
 
 /// Asks the program that the user has named what it is. A bare name is also looked for on PATH.
@@ -94,7 +93,7 @@ impl<'a> Engines<'a> {
             module: view.module,
             root: view.root,
             cwd: &self.settings.cwd,
-            variables: &self.options.variables,
+            variables: &self.settings.engine_variables,
             backend_config: &self.settings.backend_config,
             needs: view.needs.keys().cloned().collect(),
             scratch: None,

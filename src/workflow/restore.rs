@@ -17,7 +17,10 @@ use crate::{
         state_findings::backup_failure,
     },
     model::{finding::Finding, words::count},
-    plan::analysis::{Analysis, RootView},
+    plan::{
+        analysis::{Analysis, RootView},
+        state::readiness,
+    },
     report::restore::{Restoration, Restored},
 };
 
@@ -79,7 +82,11 @@ fn find_backups<'v, 'a>(
 ) -> Result<Vec<(&'v RootView<'a>, Vec<Backup>)>> {
     let mut found = Vec::new();
     let mut known = BTreeSet::new();
-    'roots: for view in analysis.roots.iter().filter(|view| view.root.is_under_path) {
+    'roots: for view in analysis.under_path() {
+        if let Some(link) = view.root.links_out.first().filter(|_| !backup::ids(view.root).is_empty()) {
+            findings.push(readiness::link_out(analysis.tree, view.root, link));
+            continue;
+        }
         let ids = backup::ids(view.root);
         let Some(first_choice) = ids.iter().rfind(|id| wanted.is_none_or(|wanted| wanted == *id)) else {
             known.extend(ids);

@@ -6,6 +6,7 @@ use elsa::sync::FrozenMap;
 
 use super::error::{Error, Result};
 use crate::{
+    engine::variables::Variables,
     model::{
         address::{Address, Name, Source},
         constraint::Constraint,
@@ -48,6 +49,8 @@ pub struct Settings {
     pub fetch_modules: bool,
     pub test_dir: String,
     pub variables: GivenVariables,
+    /// `--var-file` and `--var`, as the engine gets them.
+    pub engine_variables: Variables,
     /// The engine that the user has named.
     pub engine: Option<Engine>,
     pub offline: bool,

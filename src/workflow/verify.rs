@@ -12,11 +12,13 @@ use super::{
     ui::Ui,
 };
 use crate::{
+    apply::files,
     engine::{plan::PlanRun, workdir::Workdir},
     model::{finding::Finding, location::Location, rule::Rule},
     plan::{
         analysis::RootView,
         state::{explain, explain::Action, readiness, readiness::Chosen},
+        versions::keep::keep_versions,
     },
     report::verify::{PlanRecord, Verdict, tally},
 };
@@ -62,8 +64,15 @@ pub fn run(
     if roots.is_empty() {
         return Err(Error::NothingToPlan);
     }
+    // The other engine's `init` would convert these lock files by itself, and take the newest versions.
+    let converted: Vec<_> = roots.iter().copied().filter(|view| view.is_changing_engine()).collect();
+    let mut locks = estate.complete(|| keep_versions(&estate.tree, &converted));
+    locks.findings.extend(files::write(&mut locks.changes));
+    if locks.findings.iter().any(Finding::is_error) {
+        roots.retain(|view| !view.is_changing_engine());
+    }
     let Plans { records, findings } = plan_roots(&engines, &roots, options)?;
-    Ok((records, conclude(&estate, &analysis, Job::RunEngine, [skipped, findings].concat())))
+    Ok((records, conclude(&estate, &analysis, Job::RunEngine, [skipped, locks.findings, findings].concat())))
 }
 
 pub(super) fn plan_roots(engines: &Engines, roots: &[&RootView], options: &PlanOptions) -> Result<Plans> {

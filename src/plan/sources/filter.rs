@@ -1,6 +1,6 @@
 //! `--provider NAME|SOURCE`.
 
-use std::str::FromStr;
+use std::{collections::HashSet, str::FromStr};
 
 use crate::{
     model::{

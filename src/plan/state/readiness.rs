@@ -1,6 +1,6 @@
 //! Which roots' states may be migrated.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
@@ -8,6 +8,7 @@ use crate::{
         analysis::{Analysis, RootView},
         sources::{resolve::Meaning, unresolved, unresolved::Hits},
     },
+    tree::{Root, Tree},
 };
 
 /// The roots that have a backend or a state, or that PATH names.
@@ -49,14 +50,6 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
             "mend the file that the other finding names",
         );
     }
-    for link in &view.root.links_out {
-        let problem = "this is a link that leads out of PATH and its repository".to_owned();
-        hold(
-            Location::whole(tree.shown(link)),
-            problem,
-            "name the directory that it leads to as a PATH too, or replace the link",
-        );
-    }
     let is_here = |at: &&Location| {
         view.closure.iter().any(|&id| at.path.rsplit_once('/').map_or(".", |(dir, _)| dir) == &*tree[id].path)
     };
@@ -84,5 +77,15 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
         }
     }
     findings.extend(unknown);
+    findings.extend(view.root.links_out.iter().map(|link| link_out(tree, view.root, link)));
     findings
+}
+
+pub fn link_out(tree: &Tree, root: &Root, link: &Path) -> Finding {
+    let message = format!(
+        "the states of {} stay as they are: this is a link that leads out of PATH and its repository",
+        root.path
+    );
+    let help = "name the directory that it leads to as a PATH too, or replace the link";
+    Finding::new(Rule::NotUpgraded, Location::whole(tree.shown(link)), message, help)
 }
