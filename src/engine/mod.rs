@@ -5,6 +5,7 @@ pub mod failure;
 pub mod plan;
 mod process;
 pub mod program;
+mod schema;
 mod scratch;
 pub mod variables;
 pub mod workdir;

@@ -44,6 +44,10 @@ impl Edit {
     pub fn span(&self) -> Span {
         self.span
     }
+
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
 }
 
 /// A file, by where its bytes are: absolute, and past any link. Modules that share a file name it alike.
@@ -70,6 +74,15 @@ impl Fix {
     pub fn in_file(file: &FileId, edits: impl IntoIterator<Item = Edit>) -> Self {
         Self { edits: edits.into_iter().map(|edit| (file.clone(), edit)).collect() }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Safety {
+    /// The infrastructure stays as it is.
+    Safe,
+    /// A setting that may matter is dropped, or the state has to follow.
+    Unsafe,
 }
 
 /// Applies every edit, or none if two overlap. Insertions at one place keep their order.

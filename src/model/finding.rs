@@ -1,7 +1,7 @@
 //! The one type in which every command says that something needs attention.
 
 use super::{
-    edit::Fix,
+    edit::{Fix, Safety},
     location::Location,
     rule::{Rule, Severity},
 };
@@ -26,6 +26,8 @@ pub struct Finding {
     pub labels: Box<[Label]>,
     /// The edits that settle it, where they follow from the finding alone.
     pub fix: Option<Box<Fix>>,
+    /// How safely `bump --fix` mends it, if it can.
+    pub safety: Option<Safety>,
 }
 
 impl Finding {
@@ -43,6 +45,7 @@ impl Finding {
             help: help.into(),
             labels: Box::default(),
             fix: None,
+            safety: None,
         }
     }
 

@@ -19,6 +19,7 @@ pub mod on_demand;
 pub mod package;
 pub mod platform;
 pub mod rule;
+pub mod schema;
 pub mod source_url;
 pub mod version;
 pub mod words;

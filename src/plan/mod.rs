@@ -1,6 +1,7 @@
 //! Decides. Nothing here touches the disk, the network, the clock or the environment.
 
 pub mod analysis;
+pub mod breaking;
 pub mod check;
 pub mod edit;
 pub mod facts;

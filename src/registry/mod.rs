@@ -14,6 +14,8 @@ mod network_mirror;
 mod offer;
 mod packages;
 mod protocol;
+pub mod recipes;
+mod schemas;
 mod search;
 mod signature;
 mod tls;

@@ -15,6 +15,8 @@ pub mod masked;
 pub mod mirror_index;
 pub mod plan_json;
 pub mod plan_stream;
+pub mod recipe;
+pub mod schema_json;
 pub mod state;
 pub mod terragrunt;
 pub mod url;

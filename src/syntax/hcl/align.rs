@@ -13,7 +13,7 @@ pub fn preserve(before: &[u8], after: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// `None` if the text is aligned already.
-fn align(text: &[u8]) -> Option<Vec<u8>> {
+pub fn align(text: &[u8]) -> Option<Vec<u8>> {
     let assigned = align_column(text, |line| line.equals);
     align_column(assigned.as_deref().unwrap_or(text), |line| line.comment).or(assigned)
 }

@@ -36,7 +36,7 @@ fn labels_of(parent: &str, name: &str) -> Option<usize> {
     }
 }
 
-fn parse(text: &[u8]) -> Result<Option<Value<'_>>, SyntaxError> {
+pub(super) fn parse(text: &[u8]) -> Result<Option<Value<'_>>, SyntaxError> {
     let json = str::from_utf8(text).map_err(|e| SyntaxError::at(text, e.valid_up_to(), "it is not UTF-8"))?;
     match jsonc_parser::parse_to_ast(json, &CollectOptions::default(), &STRICT) {
         Ok(parsed) => Ok(parsed.value),
@@ -46,7 +46,7 @@ fn parse(text: &[u8]) -> Result<Option<Value<'_>>, SyntaxError> {
     }
 }
 
-fn span(node: &impl Ranged) -> Span {
+pub(super) fn span(node: &impl Ranged) -> Span {
     Span::new(node.start(), node.end())
 }
 

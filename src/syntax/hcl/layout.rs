@@ -104,6 +104,24 @@ pub fn comments(text: &[u8], within: Span) -> Vec<Span> {
     found
 }
 
+/// Whether an expression has a line end that would end an argument.
+pub fn breaks_outside_brackets(text: &[u8]) -> bool {
+    let mut scanner = Scanner::new(text, 0);
+    let mut open = 0_usize;
+    while !scanner.at_end() {
+        match scanner.peek() {
+            b'(' | b'[' | b'{' => open += 1,
+            b')' | b']' | b'}' => open = open.saturating_sub(1),
+            b'\n' if open == 0 => return true,
+            _ => {}
+        }
+        if !scanner.comment().unwrap_or(false) {
+            scanner.pass_token();
+        }
+    }
+    false
+}
+
 impl Scanner<'_> {
     /// Passes a whole string or heredoc, or else one byte.
     pub(super) fn pass_token(&mut self) {

@@ -1,10 +1,16 @@
 //! HCL as spans of bytes: the scanner, the outline that it makes, and the splices that keep a file's layout.
 
 pub mod align;
+pub mod blocks;
 pub mod document;
+pub mod expr;
 mod expression;
+pub mod indent;
 mod json;
+mod json_blocks;
+pub mod parsed;
 pub mod json_edits;
+pub mod json_values;
 pub mod layout;
 pub mod literal;
 pub mod native_edits;
@@ -12,5 +18,6 @@ pub mod node;
 mod outline;
 mod scanner;
 pub mod shape;
+pub mod snippet;
 pub mod template;
 pub mod value;

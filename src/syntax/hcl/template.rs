@@ -60,7 +60,12 @@ pub(super) fn in_expression(text: &[u8], span: Span) -> Scan<Template> {
 
 pub(super) fn in_file(text: &[u8]) -> Scan<Template> {
     let start = if text.starts_with(layout::BOM) { layout::BOM.len() } else { 0 };
-    build(text, &tokens(text, Span::new(start, text.len()), false)?, &Spelling::Template, 0)
+    in_span(text, Span::new(start, text.len()))
+}
+
+/// Text with no quotes around it.
+pub(super) fn in_span(text: &[u8], span: Span) -> Scan<Template> {
+    build(text, &tokens(text, span, false)?, &Spelling::Template, span.start)
 }
 
 fn tokens(text: &[u8], body: Span, is_quoted: bool) -> Scan<Vec<Token>> {

@@ -1,0 +1,124 @@
+//! Holds code against a provider's schema.
+
+use super::{
+    constant,
+    mention::Mention,
+    site::Site,
+    values::Values,
+};
+use crate::{
+    model::schema::{Field, Schema, Shape, Usage, Written},
+    syntax::hcl::blocks::Form,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    Gone,
+    ReadOnly,
+    Missing,
+    /// It is written as a block, and has to be an argument.
+    NotABlock,
+    NotAnArgument,
+    TooMany(usize),
+    /// Its value is written or read as something else than this.
+    Shape(Shape),
+}
+
+#[derive(Clone, Copy)]
+pub struct Schemas<'a> {
+    pub old: Option<&'a Schema>,
+    pub new: &'a Schema,
+}
+
+impl<'a> Schemas<'a> {
+    fn old_field(&self, site: &Site) -> Option<&'a Field> {
+        self.old?.field(&site.subject.kind, &site.path())
+    }
+
+    pub fn field(&self, site: &Site) -> Option<&'a Field> {
+        self.new.field(&site.subject.kind, &site.path())
+    }
+
+    /// What is wrong with a site itself, whatever may be wrong inside it.
+    pub fn flaw(&self, site: &Site, values: &Values) -> Option<Flaw> {
+        let Some(field) = self.field(site) else { return (site.name.is_empty() || !site.items.is_empty()).then_some(Flaw::Gone) };
+        let Some(first) = site.items.first() else {
+            return (!site.name.is_empty() && self.is_required(site, field)).then_some(Flaw::Missing);
+        };
+        let value = first.has_value().then(|| site.value()).flatten();
+        let is_nothing = value.as_ref().is_some_and(|value| value.is_null() || value.text() == "[]");
+        match (&first.form, field.written) {
+            (Form::Block | Form::Dynamic(_), Written::AsArgument) if field.usage != Usage::ReadOnly => Some(Flaw::NotABlock),
+            _ if field.usage == Usage::ReadOnly => value.is_none_or(|value| !value.is_null()).then_some(Flaw::ReadOnly),
+            (Form::Argument, Written::AsBlock) => (!(is_nothing && site.file().is_json())).then_some(Flaw::NotAnArgument),
+            (Form::Argument, _) | (Form::Either, Written::AsArgument) => {
+                let value = value.filter(|value| !value.is_null())?;
+                let fits = match (values.shape(&value), constant::of(&value).filter(|_| value.tree.is_literal())) {
+                    (_, Some(serde_json::Value::String(text))) if field.shape == Shape::Bool => matches!(&*text, "true" | "false" | "0" | "1"),
+                    (_, Some(serde_json::Value::String(text))) if field.shape == Shape::Number => text.parse::<f64>().is_ok(),
+                    (Some(shape), _) => shape.converts_to(field.shape),
+                    (None, _) => self.old_field(site).is_none_or(|old| old.written == Written::AsBlock || old.shape.converts_to(field.shape)),
+                };
+                (!fits).then_some(Flaw::Shape(field.shape))
+            }
+            _ => {
+                let blocks: usize = site.items.iter().filter(|item| item.dynamic().is_none()).map(|item| item.bodies.len()).sum();
+                field.most.filter(|&most| blocks > most).map(Flaw::TooMany)
+            }
+        }
+    }
+
+    /// A provider calls an argument of its own block required if the environment does not give it.
+    fn is_required(&self, site: &Site, field: &Field) -> bool {
+        let may_come_from_outside = site.subject.is_provider()
+            && field.written == Written::AsArgument
+            && (self.old.is_none() || self.old_field(site).is_some_and(|old| old.usage == Usage::Required));
+        field.usage == Usage::Required && !may_come_from_outside
+    }
+
+    /// Visits a body and all inside it that the schema describes, and what they lack.
+    pub fn walk<'s>(&self, body: &Site<'s>, values: &Values, visit: &mut dyn FnMut(&Site<'s>, Option<Flaw>))
+    where
+        'a: 's,
+    {
+        let Some(fields) = self.field(body).and_then(|field| self.new.inside(field)) else { return };
+        for site in body.written() {
+            let flaw = self.flaw(&site, values);
+            visit(&site, flaw);
+            let has_bodies = fields.get(site.name).is_some_and(|field| field.shape != Shape::Map || field.written == Written::AsBlock);
+            if has_bodies && matches!(flaw, None | Some(Flaw::TooMany(_))) {
+                site.inside().for_each(|inner| self.walk(&inner, values, visit));
+            }
+        }
+        for (name, _) in fields.iter().filter(|(name, field)| field.usage == Usage::Required && !body.has(name)) {
+            let site = body.at(name);
+            if body.is_whole() && self.flaw(&site, values).is_some() {
+                visit(&site, Some(Flaw::Missing));
+            }
+        }
+    }
+}
+
+/// The first hop of a reference that a schema does not bear out. A type that is gone has every attribute gone.
+pub fn misread(schema: &Schema, kind: &str, mention: &Mention) -> Option<(usize, Flaw)> {
+    let Some(mut field) = schema.types.get(kind) else { return Some((0, Flaw::Gone)) };
+    let inside = |field: &Field| schema.inside(field).filter(|_| field.shape != Shape::Map);
+    for name in &mention.outer {
+        field = inside(field)?.get(name)?;
+    }
+    for (number, hop) in mention.hops.iter().enumerate() {
+        let Some(found) = inside(field)?.get(&hop.name) else { return Some((number, Flaw::Gone)) };
+        field = found;
+        let fits = match field.shape {
+            Shape::Any | Shape::Map => true,
+            _ if mention.is_ignored() && !mention.is_indexed(number) => true,
+            Shape::List => !mention.is_unindexed(number),
+            Shape::Object => !mention.is_indexed(number),
+            _ => !mention.is_indexed(number) && !mention.is_unindexed(number),
+        };
+        if !fits {
+            return Some((number, Flaw::Shape(field.shape)));
+        }
+    }
+    None
+}

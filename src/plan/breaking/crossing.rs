@@ -1,0 +1,73 @@
+//! One provider of one module, on its way from one version to another, and which rows of its recipes that brings in.
+
+use super::conform::Schemas;
+use crate::{
+    model::{rule::Rule, schema::Schema, version::Version},
+    syntax::recipe::{Row, Spelling},
+};
+
+pub struct Crossing<'a> {
+    /// The provider, as the code spells it.
+    pub source: String,
+    /// Its local names in the module.
+    pub names: Vec<&'a str>,
+    /// `None` if no older version is known.
+    pub from: Option<&'a Version>,
+    /// The oldest version that the code may have been written for.
+    pub oldest: &'a Version,
+    pub to: &'a Version,
+    pub rows: &'a [Row],
+    pub old: Option<&'a Schema>,
+    pub new: Option<&'a Schema>,
+}
+
+/// What the target's schema says of a place.
+#[derive(Clone, Copy, Default)]
+pub struct Verdict {
+    pub is_rejected: bool,
+    pub is_deprecated: bool,
+}
+
+impl<'a> Crossing<'a> {
+    pub fn schemas(&self) -> Option<Schemas<'a>> {
+        Some(Schemas { old: self.old, new: self.new? })
+    }
+
+    pub fn has_reached(&self, row: &Row) -> bool {
+        row.since <= self.to.release()
+    }
+
+    pub fn crosses(&self, row: &Row) -> bool {
+        self.has_reached(row) && self.from.is_some_and(|from| *from < row.since)
+    }
+
+    fn may_cross(&self, row: &Row) -> bool {
+        self.has_reached(row) && *self.oldest < row.since
+    }
+
+    /// The rule under which a row applies to a place that it names, if it does. `verdict` is `None` with no schema.
+    pub fn rule(&self, row: &Row, verdict: Option<Verdict>) -> Option<Rule> {
+        let is_latest = row.major() == self.to.major();
+        let applies = match (row.rule, verdict) {
+            (Rule::ChangedDefault, _) => self.crosses(row),
+            (Rule::DeprecatedUse, verdict) => verdict.is_none_or(|verdict| verdict.is_deprecated),
+            (_, verdict) if !self.has_reached(row) => {
+                let is_early = row.spelling.is_none() && verdict.is_some_and(|verdict| verdict.is_deprecated);
+                return is_early.then_some(Rule::DeprecatedUse);
+            }
+            _ if row.spelling.is_some() => true,
+            (_, None) => self.may_cross(row),
+            (_, Some(verdict)) if verdict.is_rejected => true,
+            // From here on the schema takes the code, so the row has to be about what a schema cannot show.
+            _ if row.is_listed => is_latest || self.may_cross(row),
+            _ if row.when.is_some() || row.given.is_some() || !row.neighbours.is_empty() => self.may_cross(row),
+            _ => row.is_about_absence && is_latest && self.may_cross(row),
+        };
+        applies.then_some(row.rule)
+    }
+
+    /// Whether a list of accepted values can be trusted to be complete. Later versions add to it.
+    pub fn knows_all_values(&self, row: &Row) -> bool {
+        !matches!(row.spelling, Some(Spelling::Accepts(_))) || (row.major() == self.to.major() && self.may_cross(row))
+    }
+}

@@ -1,0 +1,11 @@
+//! The verbs of recipes. Each turns one place into edits, or says what stands in the way.
+
+mod assign;
+pub mod read;
+pub mod relocate;
+mod repeat;
+mod reshape;
+pub mod respell;
+mod set;
+pub mod template;
+pub mod work;

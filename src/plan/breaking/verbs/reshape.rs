@@ -1,0 +1,129 @@
+//! `becomes`: blocks to a list or an object, and back. A `dynamic` block becomes an expression with the same meaning.
+
+use super::{
+    repeat::{Repeat, UNREADABLE, parse},
+    work::{Content, Work},
+};
+use crate::{
+    model::edit::Span,
+    plan::{
+        breaking::{constant, site::Site},
+        edit::{
+            new_item::New,
+            patch::{IN_JSON, Obstacle},
+        },
+    },
+    syntax::{
+        hcl::{
+            blocks::{Body, Item},
+            expr::{Expr, Kind},
+            snippet::Snippet,
+        },
+        recipe::{Becomes, Destination},
+    },
+};
+
+/// A list of `element` for each of a site's blocks, in their order. `comments` gives what goes before and after each.
+pub fn list_of<'a>(
+    site: &Site<'a>,
+    element: &dyn Fn(&'a Body) -> Result<Snippet, Obstacle>,
+    comments: &dyn Fn(&Item) -> (String, String),
+) -> Result<Snippet, Obstacle> {
+    let line = |item: &Item, text: String| {
+        let (above, after) = comments(item);
+        format!("{above}{text},{after}\n")
+    };
+    let runs: Vec<_> = site.items.chunk_by(|a, b| a.dynamic().is_none() && b.dynamic().is_none()).collect();
+    let mut lists = String::new();
+    for run in &runs {
+        let mut elements = Vec::new();
+        for &item in *run {
+            item.bodies.iter().try_for_each(|body| element(body).map(|element| elements.push((item, element))))?;
+        }
+        let list = match (Repeat::of(site.file(), run[0])?, &elements[..]) {
+            (Some(repeat), [(_, element)]) => repeat.list(element)?.text().to_owned(),
+            (Some(_), _) => return Err(UNREADABLE),
+            (None, _) if elements.iter().all(|(_, element)| !element.text().contains(['\n', '{'])) => {
+                format!("[{}]", elements.iter().map(|(_, element)| element.element()).collect::<Vec<_>>().join(", "))
+            }
+            (None, _) => format!("[\n{}]", elements.iter().map(|(item, element)| line(item, element.element())).collect::<String>()),
+        };
+        if runs.len() == 1 {
+            return parse(&list);
+        }
+        lists += &if run[0].dynamic().is_some() { line(run[0], list) } else { format!("{list},\n") };
+    }
+    parse(&format!("concat(\n{lists})"))
+}
+
+impl<'a> Work<'a> {
+    pub fn reshape(&mut self, becomes: Becomes) -> Result<(), Obstacle> {
+        let site = self.site;
+        let first = site.items[0];
+        if site.file().is_json() {
+            return self.reshape_json(becomes);
+        } else if becomes == Becomes::Block {
+            return self.unpack();
+        } else if site.items.iter().any(|item| item.is_argument()) {
+            return Err("it is already an argument, of another shape".into());
+        }
+        let value = match (becomes, &site.items[..], &first.bodies[..]) {
+            (Becomes::List, ..) => {
+                let comments = |item: &Item| if item.key == first.key { Default::default() } else { self.patch.comments_around(item) };
+                list_of(site, &|body| self.object(body), &comments)?
+            }
+            (_, [_], [body]) => match Repeat::of(site.file(), first)? {
+                Some(repeat) => repeat.single(&self.object(body)?)?,
+                None => self.object(body)?,
+            },
+            _ => return Err(format!("there is more than one `{}` block", site.name).into()),
+        };
+        self.patch.replace(site.body(), first, &[New::Argument(site.name.to_owned(), value)]);
+        site.items[1..].iter().for_each(|item| self.patch.take(site.body(), item));
+        Ok(())
+    }
+
+    /// A block's braces are an object already, if it holds nothing but arguments.
+    fn object(&self, body: &Body) -> Result<Snippet, Obstacle> {
+        match body.items.iter().find(|item| !item.is_argument()) {
+            Some(inner) => Err(format!("its `{}` block has no known place in an object", inner.name).into()),
+            None => self.site.file().snippet(body.braces).ok_or(UNREADABLE),
+        }
+    }
+
+    /// In JSON only the brackets differ.
+    fn reshape_json(&mut self, becomes: Becomes) -> Result<(), Obstacle> {
+        let &[item] = &self.site.items[..] else { return Err(IN_JSON) };
+        let (whole, [only]) = (item.node.value, &item.bodies[..]) else { return Err(IN_JSON) };
+        let (opening, closing) = (Span::new(whole.start, only.braces.start), Span::new(only.braces.end, whole.end));
+        let brackets = match becomes {
+            Becomes::List if item.has_value() && whole == only.braces => ["[", "]"],
+            Becomes::Object if item.has_value() && whole != only.braces => ["", ""],
+            _ => return Err(IN_JSON),
+        };
+        self.patch.splice(opening, brackets[0]);
+        self.patch.splice(closing, brackets[1]);
+        Ok(())
+    }
+
+    fn unpack(&mut self) -> Result<(), Obstacle> {
+        const COMPUTED: &str = "its value is not written out as objects";
+        let value = self.site.value().ok_or(COMPUTED)?;
+        let block = |object: &Expr| {
+            let Kind::Object(parts) = &object.kind else { return None };
+            let argument = |pair: &[Expr]| {
+                let key = value.part(&pair[0]);
+                let name = if matches!(key.tree.kind, Kind::Scalar) { key.text().to_owned() } else { constant::text(&constant::of(&key)?) };
+                Snippet::parse(&name).filter(Snippet::is_name).map(|_| New::Argument(name, value.part(&pair[1])))
+            };
+            Some(New::block(self.site.name, None, parts.chunks_exact(2).map(argument).collect::<Option<_>>()?))
+        };
+        let blocks: Option<Vec<_>> = match &value.tree.kind {
+            Kind::Tuple(objects) => objects.iter().map(block).collect(),
+            _ if value.is_null() => Some(Vec::new()),
+            _ => block(&value.tree).map(|block| vec![block]),
+        };
+        let to = Destination::beside(self.site.name);
+        self.assign(blocks.ok_or(COMPUTED)?.into_iter().map(|block| (&to, Content::Block(block))).collect(), false)
+    }
+}

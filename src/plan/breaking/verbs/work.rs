@@ -1,0 +1,205 @@
+//! What every verb works with, and how it writes to a place that a recipe names.
+
+use super::{
+    repeat::{Repeat, UNREADABLE, parse},
+    template::{Filled, Inputs},
+};
+use crate::{
+    model::{edit::Safety, schema::Usage},
+    plan::{
+        breaking::{crossing::Crossing, site::Site, values::Values},
+        edit::{
+            new_item::New,
+            patch::{Obstacle, Patch},
+        },
+    },
+    syntax::{
+        hcl::{
+            blocks::{Body, Item},
+            expr::Kind,
+            snippet::Snippet,
+        },
+        recipe::Destination,
+    },
+};
+
+const WHEN_PRESENT: &str = " ? [1] : []";
+
+pub struct Work<'a> {
+    pub site: &'a Site<'a>,
+    pub values: &'a Values<'a>,
+    pub crossing: &'a Crossing<'a>,
+    pub patch: Patch<'a>,
+    pub safety: Safety,
+    /// What the user still has to do once the fix is made.
+    pub sequel: Option<String>,
+}
+
+#[derive(Clone)]
+pub enum Content {
+    Value(Filled),
+    Block(New),
+}
+
+pub type Assignment<'a> = (&'a Destination, Content);
+
+impl<'a> Work<'a> {
+    pub fn inputs(&self) -> Inputs<'a> {
+        let old = self.crossing.old.and_then(|old| old.field(&self.site.subject.kind, &self.site.path()));
+        Inputs { is_required: old.is_some_and(|old| old.usage == Usage::Required), ..Inputs::new(self.site, self.values) }
+    }
+
+    pub fn remove_all(&mut self) {
+        self.site.items.iter().for_each(|item| self.patch.remove(self.site.body(), item));
+    }
+
+    /// Blocks in override files replace whole blocks, so a block cannot be made in just one of them.
+    pub fn refuse_overrides(&self) -> Result<(), Obstacle> {
+        if self.site.subject.parts.len() > 1 { Err("an override file has a part of this block".into()) } else { Ok(()) }
+    }
+
+    /// Replaces the site's items by the assignments. With `appends`, no block that is there already is written into.
+    pub fn assign(&mut self, mut assignments: Vec<Assignment>, appends: bool) -> Result<(), Obstacle> {
+        let site = self.site;
+        assignments.retain(|(_, content)| !matches!(content, Content::Value(filled) if filled.value.is_null()));
+        let (here, further): (Vec<_>, Vec<_>) = assignments.into_iter().partition(|(to, _)| to.ups == 0);
+        let new = self.merged(site.body(), 0, here, appends)?;
+        let is_block = site.items.first().is_some_and(|item| !item.has_value());
+        let (instead, added): (Vec<_>, Vec<_>) =
+            new.into_iter().partition(|new| !site.items.is_empty() && (is_block || !new.is_block() || site.file().is_json()));
+        for (number, item) in site.items.iter().enumerate() {
+            self.patch.replace(site.body(), item, if number == 0 { &instead } else { &[] });
+        }
+        self.patch.add(site.body(), &added);
+        for group in further.chunk_by(|a, b| a.0.ups == b.0.ups) {
+            let level = site.levels.len().checked_sub(group[0].0.ups + 1).ok_or("the recipe leads out of the resource")?;
+            let lifted = group.iter().map(|(to, content)| Ok((*to, self.lifted(content.clone(), level)?))).collect::<Result<_, Obstacle>>()?;
+            let new = self.merged(site.levels[level].body, 0, lifted, appends)?;
+            self.patch.add(site.levels[level].body, &new);
+        }
+        Ok(())
+    }
+
+    /// `content` as it has to be written further out, in the body at `level`.
+    fn lifted(&self, mut content: Content, level: usize) -> Result<Content, Obstacle> {
+        for pair in self.site.levels[level..].windows(2).rev() {
+            let item = pair[1].item;
+            if pair[0].body.named(&item.name).count() > 1 || item.bodies.len() > 1 {
+                return Err(format!("there is more than one `{}` block", item.name).into());
+            }
+            content = match (Repeat::of(self.site.file(), item)?, content) {
+                (None, content) => content,
+                (Some(repeat), Content::Value(filled)) => Content::Value(repeat.single(&filled.value)?.into()),
+                (Some(_), Content::Block(_)) => return Err("a block would have to leave a `dynamic` block".into()),
+            };
+        }
+        Ok(content)
+    }
+
+    /// Writes into what `body` has already, and returns what it has to gain. `depth` blocks of each destination are passed.
+    fn merged(&mut self, body: &'a Body, depth: usize, mut assignments: Vec<Assignment>, appends: bool) -> Result<Vec<New>, Obstacle> {
+        let mut new = Vec::new();
+        while let Some((to, _)) = assignments.first() {
+            let (block, name) = (to.blocks.get(depth), to.blocks.get(depth).unwrap_or(&to.name));
+            let is_alike = |(other, _): &mut Assignment| other.blocks.get(depth) == block && (block.is_some() || other.name == *name);
+            let group: Vec<_> = assignments.extract_if(.., is_alike).collect();
+            let is_leaving = |item: &&Item| self.site.items.iter().any(|own| own.key == item.key);
+            let existing: Vec<_> = body.named(name).filter(|item| !appends && !is_leaving(item)).collect();
+            if block.is_some() || group.iter().any(|(_, content)| matches!(content, Content::Block(_))) {
+                self.refuse_overrides()?;
+            }
+            match (block, &existing[..], &group[0].1) {
+                (_, [], _) => new.extend(self.made(depth, group, false)?),
+                (None, [item], Content::Value(filled)) if item.has_value() => self.fall_back(item, &filled.value)?,
+                (Some(_), [item], _) if item.bodies.len() == 1 => {
+                    self.widen(item, &group)?;
+                    let inner = self.merged(&item.bodies[0], depth + 1, group, false)?;
+                    self.patch.add(&item.bodies[0], &inner);
+                }
+                _ => return Err(format!("`{name}` is already written here").into()),
+            }
+        }
+        Ok(new)
+    }
+
+    /// The old and the new argument are both there, as in a module that serves both. The new one wins unless it is null.
+    fn fall_back(&mut self, item: &Item, value: &Snippet) -> Result<(), Obstacle> {
+        let present = self.site.file().snippet(item.node.value).ok_or(UNREADABLE)?;
+        if present.is_null() {
+            self.patch.set_value(item.node.value, value);
+        } else if present.text() != value.text() {
+            self.safety = Safety::Unsafe;
+            if !self.values.is_never_null(&present) {
+                let both = format!("{} != null ? {} : {}", present.operand(), present.branch(), value.branch());
+                self.patch.set_value(item.node.value, &parse(&both)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The condition under which a content has to be written. `None` is always.
+    fn presence(&self, content: &Content) -> Option<String> {
+        let Content::Value(Filled { value, guard }) = content else { return None };
+        let subject = match guard {
+            Some((input, plain)) if plain.text() == input.text() || !self.values.is_likely_null(plain) => input,
+            _ => Some(value).filter(|value| self.values.is_likely_null(value) || value.text().starts_with("one("))?,
+        };
+        Some(match &subject.tree.kind {
+            Kind::Choice(parts) if parts.len() == 3 && subject.at(parts[2].span) == "null" && parts[1].is_literal() => {
+                subject.part(&parts[0]).element()
+            }
+            _ => format!("{} != null", subject.operand()),
+        })
+    }
+
+    /// The condition under which any of them has to be written, in its parts. Empty for always.
+    pub fn presences<'c>(&self, contents: impl Iterator<Item = &'c Content>) -> Vec<String> {
+        let mut conditions: Vec<_> = contents.map(|content| self.presence(content)).collect::<Option<_>>().unwrap_or_default();
+        conditions.dedup();
+        conditions
+    }
+
+    /// Makes a `dynamic` block appear for `group` too. Only one that appears for the sake of its own arguments can.
+    fn widen(&mut self, item: &Item, group: &[Assignment]) -> Result<(), Obstacle> {
+        let Some(dynamic) = item.dynamic() else { return Ok(()) };
+        let file = self.site.file();
+        let for_each = file.snippet(dynamic.for_each).ok_or(UNREADABLE)?;
+        let condition = for_each.text().strip_suffix(WHEN_PRESENT).unwrap_or_default();
+        let is_reason = |inner: &Item| {
+            let value = file.snippet(inner.node.value).filter(|_| inner.is_argument());
+            value.is_some_and(|value| condition.split(" || ").any(|part| part == format!("{} != null", value.operand())))
+        };
+        if condition.is_empty() || !item.bodies[0].items.iter().all(is_reason) {
+            return Err(format!("`{}` is already written here, as a `dynamic` block", item.name).into());
+        }
+        let more = self.presences(group.iter().map(|(_, content)| content)).join(" || ");
+        let widened = if more.is_empty() { "[1]".to_owned() } else { format!("{condition} || {more}{WHEN_PRESENT}") };
+        self.patch.set_value(dynamic.for_each, &parse(&widened)?);
+        Ok(())
+    }
+
+    /// New arguments and blocks for assignments. With `is_guarded`, they are written only where their inputs are not null.
+    pub fn made(&self, depth: usize, mut assignments: Vec<Assignment>, is_guarded: bool) -> Result<Vec<New>, Obstacle> {
+        let mut new = Vec::new();
+        while let Some((to, _)) = assignments.first() {
+            let Some(name) = to.blocks.get(depth) else {
+                new.push(match assignments.remove(0) {
+                    (_, Content::Block(block)) => block,
+                    (to, Content::Value(filled)) if to.is_empty_block => {
+                        let for_each = (filled.value.text() != "true").then(|| parse(&format!("{} == true{WHEN_PRESENT}", filled.value.operand())));
+                        New::block(&to.name, for_each.transpose()?, Vec::new())
+                    }
+                    (to, Content::Value(Filled { value, guard })) => {
+                        New::Argument(to.name.clone(), guard.filter(|_| is_guarded).map_or(value, |(_, plain)| plain))
+                    }
+                });
+                continue;
+            };
+            let group: Vec<_> = assignments.extract_if(.., |(other, _)| other.blocks.get(depth) == Some(name)).collect();
+            let conditions = if is_guarded { Vec::new() } else { self.presences(group.iter().map(|(_, content)| content)) };
+            let for_each = (!conditions.is_empty()).then(|| parse(&(conditions.join(" || ") + WHEN_PRESENT))).transpose()?;
+            new.push(New::block(name, for_each, self.made(depth + 1, group, is_guarded || conditions.len() == 1)?));
+        }
+        Ok(new)
+    }
+}

@@ -1,0 +1,74 @@
+//! Finds the recipes of a provider: a team's own, and those that are built in.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    model::address::Address,
+    os::file_system::FileSystem,
+    syntax::{error::SyntaxError, recipe, recipe::Row},
+};
+
+/// By `NAMESPACE/TYPE/MAJOR.toml`.
+const BUILT_IN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/recipes.rs"));
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}:{}: {cause}", path.display(), cause.region.line)]
+pub struct RecipeError {
+    pub path: PathBuf,
+    pub cause: SyntaxError,
+}
+
+fn read(path: &Path, bytes: std::io::Result<impl AsRef<[u8]>>) -> Result<Vec<Row>, RecipeError> {
+    let major = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+    let rows = major.ok_or_else(|| SyntaxError::whole("its name is not a major version, such as 3.toml"));
+    let rows = rows.and_then(|major| recipe::parse(bytes.map_err(SyntaxError::whole)?.as_ref(), major));
+    rows.map_err(|cause| RecipeError { path: path.to_path_buf(), cause })
+}
+
+/// The rows of every major version, those from `dirs` first. The host does not count, since a private registry may
+/// serve a public provider.
+pub fn load(fs: &dyn FileSystem, dirs: &[PathBuf], address: &Address) -> Result<Vec<Row>, RecipeError> {
+    let namespace = address.namespace.as_str();
+    let mut kinds = vec![address.kind.as_str()];
+    kinds.extend((namespace == "hashicorp" && kinds[0] == "google-beta").then_some("google"));
+    let child = |dir: &Path, name: &str| {
+        fs.children(dir).into_iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, path)| path)
+    };
+    let mut rows = Vec::new();
+    for kind in &kinds {
+        for dir in dirs.iter().filter_map(|dir| child(&child(dir, namespace)?, kind)) {
+            let is_recipe = |name: &str| !name.starts_with('.') && name.to_ascii_lowercase().ends_with(".toml");
+            for (_, path) in fs.children(&dir).into_iter().filter(|(name, _)| is_recipe(name)) {
+                rows.extend(read(&path, fs.read(&path))?);
+            }
+        }
+    }
+    for kind in &kinds {
+        let dir = format!("{namespace}/{kind}/");
+        for (path, bytes) in BUILT_IN.iter().filter(|(path, _)| path.starts_with(&dir)) {
+            rows.extend(read(Path::new(path), Ok(bytes))?);
+        }
+    }
+    Ok(rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::os::memory::Memory;
+
+    #[test]
+    fn every_built_in_file_is_valid() {
+        let errors: Vec<_> = BUILT_IN.iter().filter_map(|(path, bytes)| read(Path::new(path), Ok(bytes)).err()).collect();
+        assert!(errors.is_empty(), "{errors:#?}");
+    }
+
+    #[test]
+    fn google_beta_and_other_hosts_share_recipes() {
+        let count = |address: &str| load(&Memory::with(&[]), &[], &address.parse().unwrap()).unwrap().len();
+        let google = count("registry.terraform.io/hashicorp/google");
+        assert!(google > 0);
+        assert_eq!(count("registry.opentofu.org/hashicorp/google-beta"), google);
+        assert_eq!(count("registry.terraform.io/acme/google"), 0);
+    }
+}

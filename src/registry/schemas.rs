@@ -1,0 +1,36 @@
+//! Schemas in the cache, so that a provider is run once for each release.
+
+use serde::{Deserialize, Serialize};
+
+use super::client::Registry;
+use crate::{
+    model::{package::PackageRequest, schema::Schema},
+    os::archive,
+};
+
+#[derive(Serialize, Deserialize)]
+struct Record<S> {
+    /// Tells a package on this machine from another build with the same version. `None` for a published one.
+    stamp: Option<String>,
+    schema: S,
+}
+
+fn name(request: &PackageRequest) -> String {
+    format!("{}/schema.json", request.id.version)
+}
+
+fn stamp(request: &PackageRequest) -> Option<String> {
+    request.local.as_ref().map(|local| archive::stamp(&local.path, local.form).unwrap_or_default())
+}
+
+impl Registry {
+    /// The schema that the package of `request` gave, or with `or_any`, that any package of its release gave.
+    pub fn cached_schema(&self, request: &PackageRequest, or_any: bool) -> Option<Schema> {
+        let record: Record<Schema> = self.cache.read(&request.id.address, &name(request))?;
+        (or_any || record.stamp == stamp(request)).then_some(record.schema)
+    }
+
+    pub fn keep_schema(&self, request: &PackageRequest, schema: &Schema) {
+        self.cache.write(&request.id.address, &name(request), &Record { stamp: stamp(request), schema });
+    }
+}

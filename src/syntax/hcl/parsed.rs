@@ -1,0 +1,85 @@
+//! One file with all of its nested blocks, native or JSON. Expressions are parsed when they are asked for.
+
+use std::{borrow::Cow, sync::Arc};
+
+use super::{
+    blocks,
+    blocks::Item,
+    document::Document,
+    expr::Expr,
+    json_blocks, json_values,
+    layout::Style,
+    node::Dialect,
+    snippet::Snippet,
+};
+use crate::{model::edit::Span, syntax::error::SyntaxError};
+
+pub struct Parsed {
+    pub text: Arc<[u8]>,
+    pub dialect: Dialect,
+    pub items: Vec<Item>,
+    pub style: Style,
+    /// What the spans of expressions are to be read in. It is as long as `text`.
+    code: Arc<[u8]>,
+    /// Whether it has a form that only Terraform 0.11 accepts.
+    is_legacy: bool,
+}
+
+impl Parsed {
+    pub fn new(text: Arc<[u8]>, dialect: Dialect) -> Result<Self, SyntaxError> {
+        let document = Document::parse(&text, dialect)?;
+        let (items, code) = match dialect {
+            Dialect::Native => (blocks::native(&document, document.root()), text.clone()),
+            Dialect::Json => (json_blocks::top_level(&text), json_blocks::unescaped(&text).into()),
+        };
+        let nested = match dialect {
+            Dialect::Native => items.iter().flat_map(|item| &item.bodies).find_map(|body| body.items.first()).map(|item| item.span().start),
+            Dialect::Json => memchr::memchr(b'"', &text),
+        };
+        let is_legacy = document.legacy.is_some();
+        Ok(Self { style: Style::of(&text, nested), text, dialect, items, code, is_legacy })
+    }
+
+    /// An edited text, unless its syntax is worse than it was `before`.
+    pub fn strict(text: Arc<[u8]>, before: &Self) -> Option<Self> {
+        Self::new(text, before.dialect).ok().filter(|after| before.is_legacy || !after.is_legacy)
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.dialect == Dialect::Json
+    }
+
+    /// The text at a span of an expression's tree.
+    pub fn code(&self, span: Span) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.code[span])
+    }
+
+    pub fn expression(&self, span: Span) -> Option<Expr> {
+        self.read(span, false)
+    }
+
+    /// For an argument such as `depends_on`, which JSON writes with no `${…}`.
+    pub fn addresses(&self, span: Span) -> Option<Expr> {
+        self.read(span, true)
+    }
+
+    fn read(&self, span: Span, is_bare: bool) -> Option<Expr> {
+        match self.dialect {
+            Dialect::Native => Expr::parse(&self.text, span),
+            Dialect::Json => json_blocks::expression(&self.text, &self.code, span, is_bare),
+        }
+    }
+
+    /// The expression inside a quoted string, as 0.11 wrote addresses.
+    pub fn unquoted(&self, string: Span) -> Option<Expr> {
+        Expr::parse(&self.code, Span::new(string.start + 1, string.end - 1))
+    }
+
+    /// The value at `span` by itself, in native syntax.
+    pub fn snippet(&self, span: Span) -> Option<Snippet> {
+        match self.dialect {
+            Dialect::Native => Snippet::parse(&self.code(span)),
+            Dialect::Json => Snippet::parse(&json_values::to_native(&self.text[span])?),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Recipes: what a major version of a provider changes, and how to mend code for it. docs/recipes.md has the format.
+
+mod path;
+mod read;
+mod row;
+
+pub use path::Destination;
+pub use read::parse;
+pub use row::{Assign, Becomes, Only, Retype, Row, Spelling, Split, Verb};

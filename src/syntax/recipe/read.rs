@@ -1,0 +1,291 @@
+//! Reads a recipe file, and refuses a row that could not mean anything.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use toml::Spanned;
+
+use super::{
+    path::{Destination, PathPattern, TypePattern},
+    row::{Assign, Becomes, Only, Retype, Row, Spelling, Split, Verb},
+};
+use crate::{
+    model::{edit::Safety, rule::Rule, schema::Shape, version::Version},
+    syntax::{error::SyntaxError, hcl::snippet::Snippet},
+};
+
+const FORMAT: u32 = 1;
+
+#[derive(Deserialize)]
+struct Head {
+    format: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    format: u32,
+    guide: Option<String>,
+    breaking: Vec<Spanned<Written>>,
+    default: Vec<Spanned<Written>>,
+    deprecated: Vec<Spanned<Written>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a string or a list of strings")]
+enum Strings {
+    One(String),
+    Many(Vec<String>),
+}
+
+fn list(strings: Option<Strings>) -> Vec<String> {
+    match strings {
+        Some(Strings::One(only)) => vec![only],
+        Some(Strings::Many(all)) => all,
+        None => Vec::new(),
+    }
+}
+
+type Table<T> = BTreeMap<Spanned<String>, T>;
+
+/// In the order of the file.
+fn entries<T>(table: Table<T>) -> impl Iterator<Item = (String, T)> {
+    let mut entries = Vec::from_iter(table);
+    entries.sort_by_key(|(key, _)| key.span().start);
+    entries.into_iter().map(|(key, value)| (key.into_inner(), value))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    #[serde(rename = "in")]
+    types: Option<Strings>,
+    path: Option<Strings>,
+    why: Option<String>,
+    guide: Option<String>,
+    safety: Option<Safety>,
+    only: Option<Only>,
+    missing: bool,
+    listed: bool,
+    given: Option<Shape>,
+    when: Option<String>,
+    with: Vec<String>,
+    without: Vec<String>,
+    replaces: bool,
+    since: Option<Version>,
+    /// For whoever holds the rows against schemas.
+    #[serde(rename = "added")]
+    _added: Option<Version>,
+    delete: bool,
+    harmless: Vec<Value>,
+    rename: Table<String>,
+    set: Table<String>,
+    nulls: bool,
+    each: bool,
+    append: bool,
+    drop: Vec<String>,
+    was: Table<Value>,
+    values: Table<Value>,
+    accepts: Vec<Value>,
+    rejects: Vec<Value>,
+    becomes: Option<Becomes>,
+    hoist: bool,
+    retype: Option<String>,
+    moved: bool,
+    import: Option<String>,
+    split: Option<WrittenSplit>,
+    read: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenSplit {
+    #[serde(rename = "type")]
+    kind: String,
+    link: Table<String>,
+    import: Option<String>,
+    #[serde(default)]
+    then: Vec<Written>,
+}
+
+/// The rows of the file for version `major`, in its order.
+pub fn parse(bytes: &[u8], major: u64) -> Result<Vec<Row>, SyntaxError> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let at = |offset, message: &str| SyntaxError::at(text.as_bytes(), offset, message);
+    let invalid = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
+    let file = toml::from_str::<File>(&text);
+    // A later format may have keys that this one lacks.
+    let format = file.as_ref().map(|file| file.format).or_else(|_| toml::from_str::<Head>(&text).map(|head| head.format));
+    if format.is_ok_and(|format| format != FORMAT) {
+        return Err(at(0, "this provup reads only files with `format = 1`"));
+    }
+    let file = file.map_err(invalid)?;
+    let tables = [(Rule::BreakingChange, file.breaking), (Rule::ChangedDefault, file.default), (Rule::DeprecatedUse, file.deprecated)];
+    let mut rows = Vec::new();
+    for (rule, table) in tables {
+        let reader = Reader { rule, major, guide: file.guide.as_deref() };
+        for written in table {
+            let start = written.span().start;
+            rows.extend(reader.rows(written.into_inner()).map_err(|message| at(start, &message))?);
+        }
+    }
+    Ok(rows)
+}
+
+struct Reader<'a> {
+    rule: Rule,
+    major: u64,
+    guide: Option<&'a str>,
+}
+
+fn template(text: &str) -> Result<Snippet, String> {
+    let snippet = Snippet::parse(text).ok_or_else(|| format!("`{text}` is not an HCL expression"))?;
+    match snippet.free().iter().find(|free| !["value", "key", "old", "self"].contains(&free.name)) {
+        Some(free) => Err(format!("a template knows `value`, `key`, `old` and `self`, and not `{}`", free.name)),
+        None => Ok(snippet.clone()),
+    }
+}
+
+fn optional(text: Option<String>) -> Result<Option<Snippet>, String> {
+    text.as_deref().map(template).transpose()
+}
+
+fn type_name(text: String) -> Result<String, String> {
+    let name = text.strip_prefix("data.").unwrap_or(&text);
+    Snippet::parse(name).filter(Snippet::is_name).map(|_| name.to_owned()).ok_or(format!("`{text}` is not a type"))
+}
+
+fn require(holds: bool, otherwise: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(otherwise.to_owned()) }
+}
+
+impl Reader<'_> {
+    /// `rename` and `was` give a row for each of their keys.
+    fn rows(&self, mut written: Written) -> Result<Vec<Row>, String> {
+        let mut keyed = Vec::new();
+        for (path, to) in entries(std::mem::take(&mut written.rename)) {
+            keyed.push((path.parse::<PathPattern>()?, Verb::Rename(to.parse()?)));
+        }
+        for (path, value) in entries(std::mem::take(&mut written.was)) {
+            keyed.push((path.parse()?, Verb::Was(value)));
+        }
+        let row = self.row(written)?;
+        if keyed.is_empty() {
+            let is_about_type = matches!(row.verb, None | Some(Verb::Retype(_))) && row.read.is_none() && row.spelling.is_none();
+            require(!row.paths.is_empty() || (is_about_type && !row.is_about_absence), "this row needs a `path`")?;
+            let says_something = row.verb.is_some() || row.read.is_some() || row.spelling.is_some() || row.why.is_some();
+            return require(says_something, "a row with no verb needs a `why`").map(|()| vec![row]);
+        }
+        require(row.verb.is_none() && row.paths.is_empty(), "`rename` and `was` go with no `path` and no other verb")?;
+        let one = |(path, verb)| Row {
+            is_about_absence: matches!(verb, Verb::Was(_)),
+            paths: vec![path],
+            verb: Some(verb),
+            ..row.clone()
+        };
+        Ok(keyed.into_iter().map(one).collect())
+    }
+
+    fn row(&self, mut written: Written) -> Result<Row, String> {
+        let types: Vec<_> = list(written.types.take()).into_iter().map(TypePattern).collect();
+        require(!types.is_empty(), "this row needs `in`")?;
+        require(!written.delete || written.safety.is_some(), "`delete` needs a `safety`")?;
+        require(written.since.as_ref().is_none_or(|since| since.major() == self.major), "`since` is of another major version than this file")?;
+        let moves_state = written.retype.is_some() && types.iter().any(|kind| !kind.0.contains('.'));
+        require(!moves_state || written.moved != written.import.is_some(), "`retype` of a resource needs either `moved` or `import`")?;
+        let is_unsafe = moves_state || written.split.is_some();
+        let verb = self.verb(&mut written)?;
+        let mut spellings = [
+            (!written.values.is_empty()).then(|| Spelling::Changed(entries(written.values).collect())),
+            (!written.accepts.is_empty()).then_some(Spelling::Accepts(written.accepts)),
+            (!written.rejects.is_empty()).then_some(Spelling::Rejects(written.rejects)),
+        ]
+        .into_iter()
+        .flatten();
+        let spelling = spellings.next();
+        require(spellings.next().is_none(), "a row has only one of `values`, `accepts` and `rejects`")?;
+        let goes_together = matches!(
+            (&spelling, &verb),
+            (None, _) | (_, None) | (Some(Spelling::Rejects(_)), Some(Verb::Delete(_) | Verb::Set(_)))
+        );
+        require(goes_together, "only `rejects` goes with a verb, and only with `delete` or `set`")?;
+        require(!written.missing || matches!(verb, None | Some(Verb::Set(_))), "`missing` goes with no verb but `set`")?;
+        let neighbours = written.with.iter().map(|path| (path, true)).chain(written.without.iter().map(|path| (path, false)));
+        Ok(Row {
+            rule: self.rule,
+            since: written.since.unwrap_or(Version::new(self.major, 0, 0)),
+            types,
+            paths: list(written.path).iter().map(|path| path.parse()).collect::<Result<_, _>>()?,
+            only: written.only,
+            is_about_absence: written.missing,
+            is_listed: written.listed,
+            given: written.given,
+            when: optional(written.when)?,
+            neighbours: neighbours.map(|(path, is_written)| path.parse().map(|path| (path, is_written))).collect::<Result<_, _>>()?,
+            spelling,
+            verb,
+            read: optional(written.read)?,
+            safety: if is_unsafe { Safety::Unsafe } else { written.safety.unwrap_or(Safety::Safe) },
+            replaces: written.replaces,
+            why: written.why,
+            guide: match written.guide {
+                Some(anchor) if anchor.starts_with('#') => self.guide.map(|page| format!("{page}{anchor}")),
+                own => own.or(self.guide.map(String::from)),
+            },
+        })
+    }
+
+    fn verb(&self, written: &mut Written) -> Result<Option<Verb>, String> {
+        let mut verbs = Vec::from_iter(written.becomes.map(Verb::Becomes));
+        verbs.extend(written.hoist.then_some(Verb::Hoist));
+        verbs.extend(written.delete.then(|| Verb::Delete(written.harmless.clone())));
+        if !written.set.is_empty() {
+            let assignment = |(to, text): (String, String)| Ok((to.parse::<Destination>()?, template(&text)?));
+            verbs.push(Verb::Set(Assign {
+                to: entries(std::mem::take(&mut written.set)).map(assignment).collect::<Result<_, String>>()?,
+                takes_null: written.nulls,
+                is_for_each: written.each,
+                appends: written.append,
+                drop: written.drop.clone(),
+            }));
+        }
+        if let Some(to) = written.retype.take() {
+            verbs.push(Verb::Retype(Retype { to: type_name(to)?, import: optional(written.import.take())? }));
+        }
+        if let Some(split) = written.split.take() {
+            let mut then = Vec::new();
+            for inner in split.then {
+                require(inner.split.is_none() && inner.retype.is_none(), "a `then` row cannot split or retype")?;
+                then.extend(self.rows(Written { types: Some(Strings::One(split.kind.clone())), ..inner })?);
+            }
+            let link = entries(split.link).map(|(name, text)| Ok((name, template(&text)?))).collect::<Result<_, String>>()?;
+            verbs.push(Verb::Split(Split { to: type_name(split.kind)?, link, import: optional(split.import)?, then }));
+        }
+        require(verbs.len() < 2, "a row has at most one verb").map(|()| verbs.pop())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_that_means_nothing_is_refused_at_its_line() {
+        for (row, cause) in [
+            ("path = 'a'\ndelete = true", "needs a `safety`"),
+            ("path = 'a'", "needs a `why`"),
+            ("hoist = true", "needs a `path`"),
+            ("path = 'a'\nhoist = true\nbecomes = 'list'", "at most one verb"),
+            ("path = 'a'\nset = { b = 'valeu' }", "and not `valeu`"),
+            ("path = 'a'\nset = { b = '[value' }", "not an HCL expression"),
+            ("rename = { a = 'b c' }", "not a path"),
+            ("retype = 'x_b'", "either `moved` or `import`"),
+        ] {
+            let error = parse(format!("format = 1\n\n[[breaking]]\nin = 'x_a'\n{row}\n").as_bytes(), 2).unwrap_err();
+            assert!(error.message.contains(cause) && error.region.line == 3, "{row}: {error:?}");
+        }
+        assert!(parse(b"format = 2\nnew = 1\n", 2).unwrap_err().message.contains("format = 1"));
+        assert_eq!(parse(b"\xef\xbb\xbfformat = 1\r\n[[default]]\r\nin = 'x'\r\nwas = { a = 1, b = 2 }\r\n", 2).unwrap().len(), 2);
+    }
+}

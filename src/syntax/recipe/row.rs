@@ -1,0 +1,120 @@
+//! One row of a recipe, checked and with its templates parsed.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::path::{Destination, PathPattern, TypePattern};
+use crate::{
+    model::{edit::Safety, rule::Rule, schema::Shape, version::Version},
+    syntax::hcl::snippet::Snippet,
+};
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub rule: Rule,
+    /// The first release that it is true of.
+    pub since: Version,
+    pub types: Vec<TypePattern>,
+    /// Empty for a row about the type.
+    pub paths: Vec<PathPattern>,
+    pub only: Option<Only>,
+    pub is_about_absence: bool,
+    /// Whether the provider rejects it although its schema lists it.
+    pub is_listed: bool,
+    /// The shape of the values that it is about.
+    pub given: Option<Shape>,
+    pub when: Option<Snippet>,
+    /// Neighbours, each with whether it has to be written or must not be.
+    pub neighbours: Vec<(Destination, bool)>,
+    /// The values that it is about. With none, it is about any.
+    pub spelling: Option<Spelling>,
+    pub verb: Option<Verb>,
+    pub read: Option<Snippet>,
+    pub safety: Safety,
+    pub replaces: bool,
+    pub why: Option<String>,
+    pub guide: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Only {
+    Written,
+    Block,
+    Argument,
+    Read,
+    Indexed,
+    Unindexed,
+}
+
+#[derive(Clone, Debug)]
+pub enum Spelling {
+    /// Each old value as text, and the new one.
+    Changed(Vec<(String, Value)>),
+    Accepts(Vec<Value>),
+    Rejects(Vec<Value>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Verb {
+    /// With the values whose removal is safe.
+    Delete(Vec<Value>),
+    Rename(Destination),
+    Set(Assign),
+    /// Writes out the old default.
+    Was(Value),
+    Becomes(Becomes),
+    Hoist,
+    Retype(Retype),
+    Split(Split),
+}
+
+#[derive(Clone, Debug)]
+pub struct Assign {
+    pub to: Vec<(Destination, Snippet)>,
+    pub takes_null: bool,
+    pub is_for_each: bool,
+    pub appends: bool,
+    pub drop: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Becomes {
+    List,
+    Object,
+    Block,
+}
+
+#[derive(Clone, Debug)]
+pub struct Retype {
+    pub to: String,
+    pub import: Option<Snippet>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Split {
+    pub to: String,
+    pub link: Vec<(String, Snippet)>,
+    pub import: Option<Snippet>,
+    pub then: Vec<Row>,
+}
+
+impl Row {
+    pub fn major(&self) -> u64 {
+        self.since.major()
+    }
+
+    pub fn is_about(&self, kind: &str) -> bool {
+        self.types.iter().any(|pattern| pattern.matches(kind))
+    }
+
+    /// Where its verb writes, relative to the block that holds its path.
+    pub fn destinations(&self) -> Vec<&Destination> {
+        match &self.verb {
+            Some(Verb::Rename(to)) => vec![to],
+            Some(Verb::Set(assign)) => assign.to.iter().map(|(to, _)| to).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
