@@ -3,7 +3,7 @@
 use crate::support::{
     Sandbox,
     backend::{Backend, Kind},
-    legacy, needs, uses,
+    data, legacy, module, needs, uses,
 };
 
 #[test]
@@ -23,6 +23,22 @@ fn a_format_1_cache_opens() {
             .read(".terraform.lock.hcl")
             .ends_with("\"1.2.0\"\n  hashes = [\n    \"h1:a\",\n    \"zh:b\",\n    \"zh:c\",\n  ]\n}\n")
     );
+}
+
+#[test]
+fn a_format_1_module_cache_opens() {
+    for (source, version) in [
+        ("acme/net/demo", "~> 1.0"),
+        ("acme/net/demo", "1.2.0"),
+        ("git::https://example.com/net.git//modules/net?ref=v1", ""),
+        ("git::https://example.com/net.git//modules/net?ref=0123456789abcdef0123456789abcdef01234567", ""),
+        ("https://example.com/net.zip//modules/net?id=7", ""),
+    ] {
+        let sandbox = Sandbox::with(&[("main.tf", &module("net", source, version))]);
+        sandbox.copy_in(&data("module-cache-1"), "../home/.cache/provup");
+        let run = sandbox.run("check --offline --format json").exits(0);
+        assert_eq!(run.list("providers")[0]["source"], "acme/demo", "{source}");
+    }
 }
 
 #[test]

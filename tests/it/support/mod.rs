@@ -9,6 +9,11 @@ pub mod server;
 
 pub use sandbox::{Run, Sandbox};
 
+pub const LOCK: &str = ".terraform.lock.hcl";
+
+/// A backend whose state provup does not read.
+pub const REMOTE_BACKEND: &str = "terraform {\n  backend \"http\" {}\n}\n";
+
 /// A `terraform` block with these lines in its `required_providers`.
 pub fn requires(entries: &str) -> String {
     let lines: String = entries.lines().map(|line| format!("    {}\n", line.trim())).collect();
@@ -25,6 +30,12 @@ pub fn needs(source: &str, version: &str) -> String {
 pub fn calls(source: &str) -> String {
     let name: String = source.chars().filter(char::is_ascii_alphanumeric).collect();
     format!("module \"m{name}\" {{\n  source = \"{source}\"\n}}\n")
+}
+
+/// A call whose `source` is on its second line. An empty `version` is left out.
+pub fn module(name: &str, source: &str, version: &str) -> String {
+    let version = if version.is_empty() { String::new() } else { format!("  version = \"{version}\"\n") };
+    format!("module \"{name}\" {{\n  source = \"{source}\"\n{version}}}\n")
 }
 
 pub fn uses(name: &str) -> String {
@@ -49,6 +60,11 @@ pub fn lock(providers: &[(&str, &str)]) -> String {
         format!("provider \"registry.terraform.io/{source}\" {{\n  version = \"{version}\"\n}}\n")
     };
     providers.iter().map(block).collect()
+}
+
+/// The same as OpenTofu has it.
+pub fn tofu_lock(providers: &[(&str, &str)]) -> String {
+    lock(providers).replace("registry.terraform.io", "registry.opentofu.org")
 }
 
 pub fn data(path: &str) -> std::path::PathBuf {

@@ -196,6 +196,10 @@ impl Registry {
         self.publish_zips(source, version, &PLATFORMS.map(|platform| (platform, package(source, version, platform))));
     }
 
+    pub fn publish_all(&self, source: &str, versions: &[&str]) {
+        versions.iter().for_each(|version| self.publish(source, version));
+    }
+
     /// Adds `packages` to each download reply of what `publish` published, as OpenTofu's registry has it.
     /// A platform's `h1:` is its name, without the underscore.
     pub fn list_packages(&self, source: &str, version: &str) {

@@ -85,6 +85,38 @@ impl Sandbox {
         String::from_utf8_lossy(&fs::read(self.path(path)).expect(path)).into_owned()
     }
 
+    /// `address version` for each entry of the lock file in `dir`, without Terraform's host.
+    #[track_caller]
+    pub fn locked(&self, dir: &str) -> Vec<String> {
+        let text = self.read(&format!("{dir}/{}", super::LOCK)).replace("registry.terraform.io/", "");
+        let entry = |block: &str| block.split('"').skip(1).step_by(2).take(2).collect::<Vec<_>>().join(" ");
+        format!("\n{text}").split("\nprovider ").skip(1).map(entry).collect()
+    }
+
+    /// `address version` for each release that the packed mirror in `dir` has a zip of, without Terraform's host.
+    pub fn mirrored(&self, dir: &str) -> Vec<String> {
+        let release = |file: String| {
+            let (address, name) = file.strip_suffix(".zip")?.rsplit_once('/')?;
+            Some(format!("{} {}", address.replace("registry.terraform.io/", ""), name.split('_').nth(1)?))
+        };
+        let mut releases: Vec<_> = self.files_in(dir).into_iter().filter_map(release).collect();
+        releases.dedup();
+        releases
+    }
+
+    /// Makes the tree a git repository.
+    pub fn git_init(&self) {
+        self.run_program("git", &["init", "--quiet"]).exits(0);
+    }
+
+    pub fn append(&self, path: &str, text: &str) {
+        self.write(path, self.read(path) + text);
+    }
+
+    pub fn remove(&self, path: &str) {
+        self.run_program("rm", &["-r", self.path(path).to_str().unwrap()]).exits(0);
+    }
+
     pub fn exists(&self, path: &str) -> bool {
         self.path(path).symlink_metadata().is_ok()
     }
