@@ -1,6 +1,6 @@
 //! Where a provider's zip is, and what its registry or mirror vouches for.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use url::Url;
 
@@ -80,14 +80,24 @@ impl Registry {
         Ok(Offer { url, accepted, download: None, listed: None })
     }
 
+    /// Whether the release's checksum list is gone, as every file is once its publisher has deleted a release.
+    pub(super) fn is_gone(&self, http: &Http, offer: &Offer) -> bool {
+        let list = |(base, download): &(Url, Download)| self.release_file(http, base, &download.shasums_url);
+        matches!(offer.download.as_ref().map(list), Some(Ok(None)))
+    }
+
+    /// Every platform shares it, so it is fetched once.
+    fn release_file(&self, http: &Http, base: &Url, reference: &str) -> Result<Option<Arc<[u8]>>, Failure> {
+        let url = http::resolve(base, reference)?;
+        self.documents.get_or_init(url.clone(), || Ok(http.fetch(&url, None)?.map(|reply| reply.body.into())))
+    }
+
     /// Checks the release's signature, and that its checksum list vouches for this package.
     pub(super) fn signed_hashes(&self, http: &Http, id: &PackageId, offer: &Offer) -> Result<Vec<Hash>, PackageError> {
         let Some((base, download)) = &offer.download else { return Ok(Vec::new()) };
         let rejected = |why: &str| PackageError::Rejected(why.to_owned());
         let get = |reference: &str, file: ReleaseFile| -> Result<_, PackageError> {
-            let url = http::resolve(base, reference)?;
-            let fetch = || Ok(http.fetch(&url, None)?.map(|reply| reply.body.into()));
-            self.documents.get_or_init(url.clone(), fetch)?.ok_or(PackageError::Gone(file))
+            self.release_file(http, base, reference)?.ok_or(PackageError::Gone(file))
         };
         let list = get(&download.shasums_url, ReleaseFile::Checksums)?;
         let keys = download.keys();

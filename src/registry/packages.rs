@@ -109,7 +109,9 @@ impl Registry {
     }
 
     pub fn checksums(&self, id: &PackageId) -> Result<BTreeSet<Hash>, PackageError> {
-        Ok(self.offer(self.http.as_ref().ok_or(PackageError::NotCached)?, id)?.accepted)
+        let http = self.http.as_ref().ok_or(PackageError::NotCached)?;
+        let offer = self.offer(http, id)?;
+        if self.is_gone(http, &offer) { Err(PackageError::Gone(ReleaseFile::Checksums)) } else { Ok(offer.accepted) }
     }
 
     /// A file's hashes are remembered for as long as its size and times stay the same.

@@ -68,7 +68,7 @@ fn roots_take_turns_when_the_setting_gives_them_one_plugin_cache() {
     );
     sandbox.write_program("../bin/terraform", noting);
     sandbox.write(RC, "plugin_cache_dir = \"$HOME/../plugin-cache\"\n");
-    let run = sandbox.run("verify --offline --jobs 3 --engine-path ../bin/terraform --format json");
+    let run = sandbox.run("verify a b c --offline --jobs 3 --engine-path ../bin/terraform --format json");
     assert_eq!(run.list("plans").len(), 3);
     assert!(!sandbox.files_in("../plugin-cache").is_empty());
     assert!(!sandbox.read("../log").contains("in\nin"), "two engines ran at once");

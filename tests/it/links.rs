@@ -58,9 +58,9 @@ fn code_behind_a_link_that_leads_out_is_read_and_not_written() {
         let rules = sandbox.upgrade(&format!("{dir} --map demo=acme/demo")).exits(1).rules();
         assert!(rules.contains(&"read-only-module".to_owned()), "{dir}: {rules:?}");
     }
-    ["../out/child/main.tf", "../out/versions.tf"].map(|file| sandbox.write(file, needs("acme/demo", "1.0.0")));
+    assert!(sandbox.snapshot_of("../out") == before);
+    before.keys().for_each(|file| sandbox.write(&format!("../out/{file}"), needs("acme/demo", "1.0.0")));
     let pinned = sandbox.snapshot_of("../out");
-    assert!(before.keys().eq(pinned.keys()));
     assert_eq!(sandbox.run("bump --format json").exits(0).rules(), ["left-behind"; 2]);
     assert!(sandbox.snapshot_of("../out") == pinned);
 }

@@ -42,7 +42,7 @@ fn lock_mirror_and_bump_count_modules_at_any_depth_and_write_no_data_directory()
 
 #[test]
 #[ignore = "needs scripts/install-engines"]
-fn the_lock_file_is_the_one_that_get_and_providers_lock_write() {
+fn the_lock_file_is_the_one_that_init_writes() {
     for engine in [engines::TERRAFORM, engines::TOFU] {
         let (mut sandbox, registry, _) = estate();
         sandbox.use_engine(engine);
@@ -50,7 +50,7 @@ fn the_lock_file_is_the_one_that_get_and_providers_lock_write() {
         sandbox.write("app/tests/a.tftest.hcl", test_of("acme/setup/demo"));
         sandbox.run("lock").exits(0);
         let ours = sandbox.read(&format!("app/{LOCK}"));
-        sandbox.shell(&format!("cd app; rm {LOCK}; $ENGINE get; $ENGINE providers lock")).exits(0);
+        sandbox.shell(&format!("cd app; rm {LOCK}; $ENGINE init")).exits(0);
         assert_eq!(ours, sandbox.read(&format!("app/{LOCK}")), "{engine}");
         assert_eq!(sandbox.run("lock --fetch-modules=false --format json").exits(0).json()["changed"], json!([]));
     }
@@ -69,7 +69,7 @@ fn scan_lists_each_call_with_its_version_or_commit() {
     };
     assert_eq!(call("net"), json!(["app/main.tf", 2, "registry.terraform.io/acme/net/demo", "~> 1.0", "1.4.0", null]));
     let source = "git::https://github.com/acme/dns.git//zone?ref=v1";
-    assert_eq!(call("dns"), json!(["acme/net/demo@1.4.0/inner/main.tf", 2, source, null, null, commit]));
+    assert_eq!(call("dns"), json!(["acme/net/demo@1.4.0//inner/main.tf", 2, source, null, null, commit]));
     assert_eq!(calls.len(), 3);
 }
 
@@ -126,7 +126,7 @@ fn upgrade_takes_a_remote_modules_source_as_evidence_and_never_writes_to_the_cac
 
     let run = sandbox.run("upgrade --format json").exits(1).says("acme/old/demo@1.0.0");
     assert_eq!(run.source(".", "demo"), "acme/demo callee");
-    assert_eq!(run.findings(), ["read-only-module main.tf:6"]);
+    assert_eq!(run.findings(), ["unknown-provider main.tf:6", "read-only-module main.tf:6"]);
     assert!(sandbox.snapshot_of(packages) == before);
 }
 

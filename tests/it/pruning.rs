@@ -1,8 +1,6 @@
 //! Nothing is removed from a lock file or a mirror on account of what was not read.
 
-use crate::support::{
-    LOCK, REMOTE_BACKEND, Sandbox, lock, module, needs, registry::Registry, server::Response, state, tofu_lock,
-};
+use crate::support::{LOCK, REMOTE_BACKEND, Sandbox, lock, module, needs, registry::Registry, state, tofu_lock};
 
 const BOTH: [(&str, &str); 2] = [("acme/demo", "1.0.0"), ("acme/orphan", "1.0.0")];
 const PRUNE: &str = "mirror build ../mirror --prune --format json";
@@ -91,13 +89,15 @@ fn libraries_and_roots_that_are_excluded_or_outside_path_keep_their_releases() {
 }
 
 #[test]
-fn an_excluded_root_with_an_unread_module_holds_pruning_back() {
-    let sandbox = Sandbox::with(&[("app/main.tf", &demo("1.2.0")), ("old/main.tf", &module("n", "acme/net/demo", ""))]);
-    let registry = published(&sandbox);
-    registry.respond("/v1/modules/acme/net/demo/versions", [Response::status(401)]);
+fn an_excluded_root_that_is_not_wholly_known_keeps_what_it_shows_and_holds_nothing_back() {
+    let old = demo("1.0.0") + &module("net", "acme/net/demo", "");
+    let sandbox = Sandbox::with(&[("app/main.tf", &demo("1.2.0")), ("old/main.tf", &old)]);
+    sandbox.git_init();
+    let _registry = published(&sandbox);
     stock(&sandbox, "");
-    sandbox.run(&format!("{PRUNE} --exclude old")).exits(0).says("what old needs is not wholly known");
-    assert_eq!(sandbox.mirrored("../mirror").len(), 3);
+    sandbox.run(&format!("{PRUNE} app")).exits(0).says("what old needs is not wholly known");
+    sandbox.run(&format!("{PRUNE} app --exclude old")).exits(0);
+    assert_eq!(sandbox.mirrored("../mirror"), ["acme/demo 1.0.0", "acme/demo 1.2.0"]);
 }
 
 #[test]
@@ -107,6 +107,7 @@ fn the_other_engines_host_is_pruned_only_when_a_root_under_path_runs_that_engine
     stock(&sandbox, "--engine tofu");
     sandbox.run(PRUNE).exits(0);
     assert_eq!(sandbox.mirrored("../mirror").len(), 4);
+    sandbox.run("lock").exits(0);
     sandbox.write("tofu/main.tf", demo(""));
     sandbox.write(&format!("tofu/{LOCK}"), tofu_lock(&[("acme/demo", "1.1.0")]));
     sandbox.run(PRUNE).exits(0);

@@ -19,7 +19,10 @@ use crate::{
         analysis::{Need, RootView, User},
         facts::known::Facts,
         gaps,
-        versions::refusals::{speaks_only, withdrawn},
+        versions::{
+            refusals::{speaks_only, withdrawn},
+            required::Required,
+        },
     },
 };
 
@@ -174,11 +177,15 @@ fn judge_release(
     report: &mut Report,
 ) {
     let release = facts.release(address, version);
-    if let Some(release) =
-        release.filter(|release| !release.can_run() && facts.local_packages(Some(view.root), address).is_empty())
-    {
-        let message =
-            format!("`init` takes {} {version}, which {}", facts.short(address), speaks_only(&release.protocols));
+    let why_unusable = release.and_then(|release| {
+        if !release.can_run() && facts.local_packages(Some(view.root), address).is_empty() {
+            return Some(speaks_only(&release.protocols));
+        }
+        // Without platforms, version lists are all that is asked for.
+        Required::of(view, address, need).why_unusable_without_download(version, options.platforms.first()?)
+    });
+    if let Some(why) = why_unusable {
+        let message = format!("`init` takes {} {version}, which {why}", facts.short(address));
         let help = format!(
             "add `!= {version}` to the constraint, or run `provup lock --upgrade`, which locks a release that works"
         );

@@ -47,6 +47,15 @@ impl Unavailable {
     }
 }
 
+/// The words for an error that no platform and no other day would be spared.
+fn unusable(error: &PackageError) -> Option<String> {
+    match error {
+        PackageError::UnusableProtocol(protocols) => Some(speaks_only(protocols)),
+        PackageError::Gone(file) => Some(format!("is listed, but its {file} is gone")),
+        _ => None,
+    }
+}
+
 impl<'a> Required<'a> {
     /// The locked version, or with `upgrade` or no lock, the newest that meets the constraints.
     pub fn version(&self, upgrade: bool) -> Result<Version, Unavailable> {
@@ -115,11 +124,16 @@ impl<'a> Required<'a> {
         if let Some(release) = release.filter(|release| !release.can_run()) {
             return Some(speaks_only(&release.protocols));
         }
-        requests.iter().find_map(|request| match self.package(request)?.err()? {
-            PackageError::UnusableProtocol(protocols) => Some(speaks_only(&protocols)),
-            PackageError::Gone(file) => Some(format!("is listed, but its {file} is gone")),
-            _ => None,
-        })
+        requests.iter().find_map(|request| unusable(&self.package(request)?.err()?))
+    }
+
+    /// Like `why_unusable`, as far as the registry's small documents tell. No package is asked for.
+    pub fn why_unusable_without_download(&self, version: &Version, platform: &Platform) -> Option<String> {
+        let request = self.request(version, platform);
+        if request.local.is_some() || self.facts.is_offline || self.facts.is_local_only(&self.address) {
+            return None;
+        }
+        unusable(self.facts.checksums.get(&request.id)?.as_ref().err()?)
     }
 
     pub fn request(&self, version: &Version, platform: &Platform) -> PackageRequest {
