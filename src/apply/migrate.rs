@@ -12,11 +12,10 @@ use super::{
 use crate::{
     engine::{program::Program, workdir::Workdir},
     model::finding::Finding,
-    os::{archive, file_system::Disk, paths},
+    os::{archive, paths},
     plan::state::replace::{ReadState, Replacement},
     registry::backend::BackendId,
     syntax::state::{Summary, examine},
-    tree::Root,
 };
 
 pub struct RootMigration<'a> {
@@ -35,13 +34,14 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
 }
 
-fn remote_backend(root: &Root) -> Option<BackendId> {
-    root.remote_backend().and_then(|_| root.earlier.read_stub(&Disk)).map(BackendId::of)
+fn remote_backend(workdir: &Workdir) -> Option<BackendId> {
+    workdir.root.remote_backend().and_then(|_| workdir.stub()).map(BackendId::of)
 }
 
 /// An engine that is killed while it writes a local state leaves it empty, which would pass for migrated.
-pub fn lost_in_interruption(root: &Root, states: &[ReadState]) -> Option<Finding> {
-    let backup = Backup::latest(root, remote_backend(root).as_ref()).ok()??;
+pub fn lost_in_interruption(workdir: &Workdir, states: &[ReadState]) -> Option<Finding> {
+    let root = workdir.root;
+    let backup = Backup::latest(root, remote_backend(workdir).as_ref()).ok()??;
     let is_gone = |saved: &Saved| {
         states.iter().any(|now| {
             now.workspace == saved.workspace && now.summary.lineage.is_empty() && now.summary.providers.is_empty()
@@ -69,7 +69,7 @@ impl<'a> RootMigration<'a> {
             prepare::for_state_commands(workdir).map_err(|failure| workdir.explain(&failure, None))?;
         }
         let store = Store::open(&root.dir).map_err(disk)?;
-        let latest = Backup::latest(root, remote_backend(root).as_ref()).map_err(disk)?;
+        let latest = Backup::latest(root, remote_backend(workdir).as_ref()).map_err(disk)?;
         let mut backup = match latest.filter(|backup| self.can_resume(backup, old_engine)) {
             Some(backup) => backup,
             None => self.back_up(&store, old_engine, id)?,
@@ -141,7 +141,7 @@ impl<'a> RootMigration<'a> {
             });
         }
         let Program { engine, version, .. } = workdir.program;
-        let manifest = Manifest::new(*engine, Some(version.clone()), remote_backend(root), saved);
+        let manifest = Manifest::new(*engine, Some(version.clone()), remote_backend(workdir), saved);
         Backup::commit(store, staging, id, manifest).map_err(disk)
     }
 

@@ -16,11 +16,15 @@ use crate::{
 
 pub fn for_state_commands(workdir: &Workdir) -> Result<(), Failure> {
     let root = workdir.root;
-    if root.backend.is_none() {
+    if root.backend.is_none() && root.unit().is_none() {
         return if workdir.module.calls.is_empty() { Ok(()) } else { workdir.get() };
     }
     // `init` also locks providers, at versions that nobody chose.
-    let lock = root.lock.as_ref().map_or(root.dir.join(lock_file::NAME), |lock| lock.real.clone());
+    let lock = root
+        .lock
+        .as_ref()
+        .filter(|_| root.template.is_none())
+        .map_or(root.dir.join(lock_file::NAME), |lock| lock.real.clone());
     let failed = |cause| Failure::new("keeping the lock file", cause);
     let before = Disk.read_optional(&lock).map_err(failed)?;
     let result = workdir.init();
@@ -32,7 +36,8 @@ pub fn for_state_commands(workdir: &Workdir) -> Result<(), Failure> {
     {
         return Err(failure);
     }
-    match root.earlier.read_stub(&Disk).map(|stub| stub.backend()) {
+    // A unit's local state is named to the engine outright.
+    match workdir.stub().filter(|_| root.unit().is_none()).map(|stub| stub.backend()) {
         Some(used) if root.remote_backend().is_none() && Some(&used) != root.backend.as_ref() => Err(Failure::new(
             format!("{} init", root.engine),
             "it chose another state file than the one that provup read",
@@ -44,10 +49,12 @@ pub fn for_state_commands(workdir: &Workdir) -> Result<(), Failure> {
 /// Like `for_state_commands`, for code that may have been reverted to 0.12. The new engine refuses such a root,
 /// and is then run where there is only the backend.
 pub fn for_any_code(workdir: Workdir) -> Result<Workdir, Failure> {
-    let has_remote_block = workdir.root.remote_backend().is_some() && workdir.module.backend_block().is_some();
+    let is_unit = workdir.root.unit().is_some();
+    let has_remote_block =
+        workdir.root.remote_backend().is_some() && (is_unit || workdir.module.backend_block().is_some());
     let was_set_up_by_old =
         workdir.root.earlier.backend.as_ref().is_some_and(|earlier| earlier.by_old_engine && earlier.agrees);
-    if has_remote_block && (was_set_up_by_old || workdir.module.pinned_before(13).is_some()) {
+    if has_remote_block && !is_unit && (was_set_up_by_old || workdir.module.pinned_before(13).is_some()) {
         return workdir.backend_only(workdir.program);
     }
     let is_about_the_code = |problem: &Problem| {

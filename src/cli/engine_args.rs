@@ -13,6 +13,9 @@ pub struct EngineArgs {
     /// The engine's program [default: terraform or tofu on PATH]
     #[arg(long, env = "PROVUP_ENGINE_PATH", value_name = "PATH")]
     pub engine_path: Option<PathBuf>,
+    /// The program that runs Terragrunt units [default: terragrunt on PATH]
+    #[arg(long, env = "PROVUP_TERRAGRUNT_PATH", value_name = "PATH")]
+    pub terragrunt_path: Option<PathBuf>,
     /// Passed on to init as -backend-config; repeatable
     #[arg(long, value_name = "KEY=VALUE|FILE")]
     pub backend_config: Vec<OsString>,
@@ -23,7 +26,12 @@ pub struct EngineArgs {
 
 impl EngineArgs {
     pub fn options(&self) -> EngineOptions {
-        EngineOptions { path: self.engine_path.clone(), old_path: None, jobs: self.jobs }
+        EngineOptions {
+            path: self.engine_path.clone(),
+            old_path: None,
+            terragrunt_path: self.terragrunt_path.clone(),
+            jobs: self.jobs,
+        }
     }
 }
 

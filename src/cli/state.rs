@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     model::rule::Severity,
+    os::paths,
     report,
     report::{excerpt::Excerpts, json, script::Script, text::Page},
     workflow::{
@@ -112,6 +113,7 @@ pub fn plan(mut session: Session, args: &PlanArgs) -> Result<Status> {
             let named = args.engine.engine_path.as_ref().map(|path| engines::probe(&settings.cwd, path, Named::Engine));
             let script = Script {
                 program: named.transpose()?,
+                terragrunt: args.engine.terragrunt_path.as_ref().map(|path| paths::file_from(&settings.cwd, path)),
                 backend_config: &settings.backend_config,
                 variables: &session.settings.engine_variables,
                 is_loose: states.is_given(),

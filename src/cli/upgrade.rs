@@ -15,6 +15,7 @@ use crate::{
     report::{json, upgrade::UpgradeDocument},
     workflow::{
         conclude::Status,
+        engines,
         ui::Ui,
         upgrade,
         upgrade::{Chooser, Step, WithState},
@@ -133,7 +134,8 @@ fn show(console: &Console, step: Step, args: &Args) {
             console.section(|page| {
                 report::upgrade::summary(page, analysis, plan, args.dry_run);
                 if !args.state.with_state {
-                    report::upgrade::next_steps(page, analysis.tree, plan, args.dry_run);
+                    let flags = engines::terragrunt_flags(analysis.tree, &plan.states, &args.state.engine.options());
+                    report::upgrade::next_steps(page, analysis.tree, plan, args.dry_run, flags);
                 } else if args.dry_run {
                     report::upgrade::steps_with_state(page, analysis.tree, plan);
                 }

@@ -33,6 +33,14 @@ impl Workdir<'_> {
     fn place(&self, error: &Diagnostic) -> Location {
         // A name in angle brackets stands for a value on the command line.
         match error.place.as_ref().filter(|(file, _)| self.scratch.is_none() && !file.starts_with('<')) {
+            // The engine ran in a copy of the unit's files.
+            Some((name, line)) if self.terragrunt.is_some() => {
+                let on_disk = self.module.unit.iter().flat_map(|unit| &unit.files);
+                match on_disk.chain(&self.module.text.files).find(|file| file.name == *name) {
+                    Some(file) => file.generation().map_or(file.at(Region::point(*line, 1)), |text| text.at.clone()),
+                    None => Location::whole(self.root.path.clone()),
+                }
+            }
             Some((file, line)) => {
                 let path = paths::relative(&paths::joined(self.dir(), file), self.cwd);
                 Location::new(&path, Region::point(*line, 1))
@@ -58,7 +66,7 @@ impl Workdir<'_> {
 
     fn next_step(&self, kind: &FailureKind) -> String {
         const GIVE_KEY: &str = "give tofu the state's key, in the code or in TF_ENCRYPTION, and use --engine tofu";
-        let engine = self.program.engine;
+        let engine = self.root.unit().map_or(self.program.engine.program(), |_| "terragrunt");
         let extra = self.root.earlier.backend.as_ref().map(|earlier| listed(&earlier.extra)).unwrap_or_default();
         let is_encrypted = self.root.states.iter().any(|file| file.state == Some(State::Encrypted));
         match kind {

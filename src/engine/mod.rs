@@ -1,4 +1,4 @@
-//! Runs `terraform` or `tofu`, and turns their failures into types.
+//! Runs `terraform` or `tofu`, also through `terragrunt`, and turns their failures into types.
 
 pub mod advice;
 pub mod failure;
@@ -6,5 +6,6 @@ pub mod plan;
 mod process;
 pub mod program;
 mod scratch;
+pub mod terragrunt;
 pub mod variables;
 pub mod workdir;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::failure::Failure;
-use crate::{os::interrupt, syntax::engine_output};
+use crate::{os::interrupt, syntax::terragrunt};
 
 pub fn text(output: &mut dyn BufRead) -> io::Result<String> {
     let mut bytes = Vec::new();
@@ -42,7 +42,7 @@ pub fn run<T>(
         (result, complaints.join().unwrap_or_default(), status)
     });
     let status = status.map_err(failed)?;
-    match (status.code().filter(|code| expected.contains(code)), engine_output::errors(&complaints)) {
+    match (status.code().filter(|code| expected.contains(code)), terragrunt::errors(&complaints)) {
         (Some(code), _) => Ok((result.map_err(failed)?, code)),
         (None, errors) if errors.is_empty() => Err(Failure::new(label, status)),
         (None, errors) => Err(Failure::reported(label, errors)),

@@ -45,7 +45,7 @@ impl Program {
     }
 }
 
-fn command(path: &Path) -> Command {
+pub(super) fn command(path: &Path) -> Command {
     let mut command = Command::new(path);
     command.envs([
         ("CHECKPOINT_DISABLE", "1"),

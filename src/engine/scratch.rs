@@ -38,11 +38,31 @@ fn write_backend(dir: &Path, block: &BackendBlock) -> io::Result<()> {
     fs::write(dir.join(name), [head.as_bytes(), &block.body, tail.as_bytes()].concat())
 }
 
+fn setting(key: &str, value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{key} = {}\n", quoted(text)),
+        other => format!("{key} = {other}\n"),
+    }
+}
+
 impl<'a> Workdir<'a> {
     /// Sets the backend up for `program`, and installs nothing.
     pub fn backend_only(&self, program: &'a Program) -> Result<Self, Failure> {
         let failed = |cause: &dyn ToString| Failure::new("preparing a copy of the backend", cause.to_string());
-        let block = self.module.backend_block().ok_or_else(|| failed(&"the code has no `backend` block"))?;
+        // Only Terragrunt knows all the settings of a unit's backend, and `init` has recorded them.
+        let of_unit = self.terragrunt.and_then(|_| self.stub());
+        let bare = of_unit.as_ref().map(|stub| BackendBlock {
+            dialect: Dialect::Native,
+            kind: stub.kind.clone(),
+            body: b"{}".to_vec(),
+            settings: Vec::new(),
+        });
+        let missing = if self.terragrunt.is_some() {
+            "no `init` has set it up in this unit"
+        } else {
+            "the code has no `backend` block"
+        };
+        let block = bare.as_ref().or(self.module.backend_block()).ok_or_else(|| failed(&missing))?;
         let scratch = hidden_dir().map_err(|cause| failed(&cause))?;
         write_backend(scratch.path(), block).map_err(|cause| failed(&cause))?;
         let workdir = Workdir { program, scratch: Some(Arc::new(scratch)), ..self.clone() };
@@ -50,10 +70,11 @@ impl<'a> Workdir<'a> {
         let (mut command, label) = workdir.bare_command("init", None);
         command.arg("-input=false");
         command.arg(if program.version < Version::new(0, 13, 0) { "-get-plugins=false" } else { "-plugin-dir=." });
-        for setting in self.backend_config {
-            command.arg(option("-backend-config", paths::file_from(&self.root.dir, setting)));
+        for given in self.backend_config.iter().filter(|_| self.terragrunt.is_none()) {
+            command.arg(option("-backend-config", paths::file_from(&self.root.dir, given)));
         }
-        if let Some(settings) = self.recorded_settings() {
+        let all = of_unit.map(|stub| stub.settings.iter().map(|(key, value)| setting(key, value)).collect());
+        if let Some(settings) = all.or_else(|| self.recorded_settings()) {
             fs::write(workdir.dir().join(RECORDED), settings).map_err(|cause| failed(&cause))?;
             command.arg(option("-backend-config", RECORDED));
         }
@@ -68,10 +89,7 @@ impl<'a> Workdir<'a> {
     fn recorded_settings(&self) -> Option<String> {
         let earlier = self.root.earlier.backend.as_ref().filter(|earlier| earlier.agrees)?;
         let stub = self.root.earlier.read_stub(&Disk)?;
-        let line = |key: &String| match stub.settings.get(key)? {
-            Value::String(text) => Some(format!("{key} = {}\n", quoted(text))),
-            other => Some(format!("{key} = {other}\n")),
-        };
+        let line = |key: &String| Some(setting(key, stub.settings.get(key)?));
         let settings: String = earlier.extra.iter().filter_map(line).collect();
         (self.backend_config.is_empty() && !settings.is_empty()).then_some(settings)
     }

@@ -7,7 +7,7 @@ use std::{
     fs::File,
     io,
     io::BufRead,
-    path::Path,
+    path::{Path, PathBuf},
     process::Command,
     sync::{Arc, PoisonError},
 };
@@ -16,6 +16,7 @@ use super::{
     failure::{Failure, FailureKind, Problem},
     process,
     program::Program,
+    terragrunt::Terragrunt,
     variables::Variables,
 };
 use crate::{
@@ -45,6 +46,8 @@ pub struct Workdir<'a> {
     pub variables: &'a Variables,
     /// The providers that the code needs.
     pub needs: Vec<Address>,
+    /// What runs the engine, if the root is a unit.
+    pub terragrunt: Option<&'a Terragrunt>,
     /// A directory with only the root's backend, if the engine runs there and not in the root.
     pub scratch: Option<Arc<Temporary>>,
 }
@@ -58,25 +61,41 @@ pub(super) fn option(name: &str, value: impl AsRef<OsStr>) -> OsString {
 impl Workdir<'_> {
     /// Where the engine runs.
     pub fn dir(&self) -> &Path {
-        self.scratch.as_ref().map_or(&self.root.dir, |scratch| scratch.path())
+        match (&self.scratch, self.terragrunt) {
+            (Some(scratch), _) => scratch.path(),
+            // If Terragrunt cannot say, every command of it fails too, with the cause.
+            (None, Some(terragrunt)) => terragrunt.working_dir(&self.root.dir, self.program).unwrap_or(&self.root.dir),
+            (None, None) => &self.root.dir,
+        }
+    }
+
+    fn data_dir(&self) -> PathBuf {
+        match (&self.scratch, self.terragrunt) {
+            (Some(scratch), _) => scratch.path().join(".terraform"),
+            (None, Some(_)) => {
+                self.dir().join(env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into()))
+            }
+            (None, None) => self.root.earlier.data_dir.clone(),
+        }
     }
 
     /// The backend's settings, as the last `init` here recorded them.
     pub fn stub(&self) -> Option<Stub> {
-        match &self.scratch {
-            Some(scratch) => Stub::parse(File::open(scratch.path().join(".terraform/terraform.tfstate")).ok()?),
-            None => self.root.earlier.read_stub(&Disk),
-        }
+        Stub::parse(File::open(self.data_dir().join("terraform.tfstate")).ok()?)
     }
 
     /// Every command of the engine in a root starts here. Returns it with its name for messages.
     pub(super) fn bare_command(&self, words: &str, workspace: Option<&str>) -> (Command, String) {
-        let mut command = self.program.command(self.dir());
+        let terragrunt = self.terragrunt.filter(|_| self.scratch.is_none());
+        let mut command = match terragrunt {
+            Some(terragrunt) => terragrunt.command(&self.root.dir, self.program),
+            None => self.program.command(self.dir()),
+        };
         command.args(words.split(' ')).arg("-no-color").envs(workspace.map(|name| ("TF_WORKSPACE", name)));
         if self.scratch.is_some() {
             command.env_remove("TF_DATA_DIR");
         }
-        (command, format!("{} {words}", self.program.engine))
+        (command, format!("{} {words}", terragrunt.map_or(self.program.engine.program(), |_| "terragrunt")))
     }
 
     /// Which commands take variables differs with the engine and its version, and each one's help says.
@@ -89,8 +108,8 @@ impl Workdir<'_> {
         let words = if words == "show" { "state pull" } else { words };
         let mut known = self.program.takes_variables.lock().unwrap_or_else(PoisonError::into_inner);
         *known.entry(words).or_insert_with(|| {
-            let (mut command, label) = self.bare_command(words, None);
-            let help = process::run(&label, command.arg("-help"), &[0], process::text);
+            let mut command = self.program.command(&self.root.dir);
+            let help = process::run(words, command.args(words.split(' ')).arg("-help"), &[0], process::text);
             help.is_ok_and(|(help, _)| help.contains("-var-file"))
         })
     }
@@ -108,7 +127,7 @@ impl Workdir<'_> {
     }
 
     fn selected_workspace(&self) -> String {
-        let recorded = || String::from_utf8(Disk.read(&self.root.earlier.data_dir.join("environment")).ok()?).ok();
+        let recorded = || String::from_utf8(Disk.read(&self.data_dir().join("environment")).ok()?).ok();
         let name = env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()).or_else(recorded);
         name.map_or("default".to_owned(), |name| name.trim().to_owned())
     }
@@ -131,6 +150,9 @@ impl Workdir<'_> {
     }
 
     fn init_with(&self, workspace: Option<&str>) -> Result<(), Failure> {
+        if let Some(terragrunt) = self.terragrunt {
+            terragrunt.working_dir(&self.root.dir, self.program)?;
+        }
         let init = |extra: &[&str]| {
             if !extra.is_empty() || self.stub().is_none() {
                 self.refuse_leftover_state()?;
@@ -139,7 +161,7 @@ impl Workdir<'_> {
             let settings = self
                 .backend_config
                 .iter()
-                .filter(|_| self.root.backend.is_some())
+                .filter(|_| self.root.backend.is_some() && self.terragrunt.is_none())
                 .map(|setting| option("-backend-config", setting));
             process::run(&label, command.arg("-input=false").args(extra).args(settings), &[0], process::ignore)
                 .map(drop)
@@ -161,9 +183,10 @@ impl Workdir<'_> {
     fn refuse_leftover_state(&self) -> Result<(), Failure> {
         let others = Disk.children(&self.dir().join("terraform.tfstate.d")).into_iter().map(|(_, dir)| dir);
         let mut files = [self.dir().to_path_buf()].into_iter().chain(others).map(|dir| dir.join("terraform.tfstate"));
-        match files
-            .find(|file| self.root.remote_backend().is_some() && file.metadata().is_ok_and(|meta| meta.len() > 0))
-        {
+        match files.find(|file| {
+            self.root.remote_backend().is_some_and(|kind| kind != "local")
+                && file.metadata().is_ok_and(|meta| meta.len() > 0)
+        }) {
             Some(file) => Err(Failure::of_kind(
                 FailureKind::LeftoverState,
                 format!("{} init", self.program.engine),
@@ -243,6 +266,9 @@ impl Workdir<'_> {
     pub fn replace_provider(&self, workspace: &str, step: &Replacement, backup: &Path) -> Result<(), Failure> {
         let (mut command, label) = self.state_command("state replace-provider", Some(workspace));
         command.arg(option("-backup", backup)).args(["-auto-approve", "-lock=true"]);
+        // Terragrunt would have the engine write its own copy of a state that lies in the unit.
+        let local = self.root.states.iter().find(|state| state.workspace == workspace && self.terragrunt.is_some());
+        command.args(local.map(|state| option("-state", &state.file)));
         command.args([step.from.to_string(), step.to.to_string()]);
         process::run(&label, &mut command, &[0], process::ignore).map(drop)
     }

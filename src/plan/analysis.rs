@@ -136,7 +136,9 @@ impl<'a> RootView<'a> {
 
     /// Whether all the code that it runs was read.
     pub fn is_complete(&self) -> bool {
-        !self.modules().any(Module::is_broken) && self.calls().all(|call| call.is_read_in(self.root.id))
+        !self.module.is_partial()
+            && !self.modules().any(Module::is_broken)
+            && self.calls().all(|call| call.is_read_in(self.root.id))
     }
 
     /// Every call that it or its tests make, at any depth.
@@ -220,11 +222,9 @@ mod tests {
             ("dev/terragrunt.hcl", unit),
             ("prod/terragrunt.hcl", &format!("{unit}remote_state {{}}\n")),
         ]);
-        let roots = scene.tree.roots_of(scene.module("app")).iter();
-        let roots: Vec<_> = roots.map(|root| (&*root.path, root.runner, root.backend.is_some())).collect();
-        use crate::tree::Runner::{Engine, Terragrunt};
-        assert_eq!(roots, [("app", Engine, false), ("dev", Terragrunt, false), ("prod", Terragrunt, false)]);
         let analysis = scene.analyse();
+        let roots = analysis.roots.iter().map(|view| (&*view.root.path, view.root.program(), &*view.module.path));
+        assert_eq!(roots.collect::<Vec<_>>(), [("dev", "terragrunt", "app"), ("prod", "terragrunt", "app")]);
         let constraints: Vec<_> = analysis.roots[0].needs.values().map(|need| need.constraint.to_string()).collect();
         assert_eq!(constraints, ["~> 1.0, < 1.5.0"]);
     }

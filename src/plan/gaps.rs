@@ -43,17 +43,14 @@ pub fn unread_modules<'v, 'a: 'v>(
 ) -> Vec<Finding> {
     let mut findings = BTreeSet::new();
     for view in roots {
-        for call in view.calls() {
-            for target in call.targets_in(view.root.id) {
-                if let Err(Unread::NotFetched { cause, help }) = &target.callee {
-                    let message = format!("a module was not read, so {consequence}: {cause}");
-                    findings.extend(view.relocate([Finding::new(
-                        Rule::ModuleNotDownloaded,
-                        call.at.clone(),
-                        message,
-                        &**help,
-                    )]));
-                }
+        let targets =
+            view.calls().flat_map(|call| call.targets_in(view.root.id).iter().map(move |target| (call, target)));
+        let calls = targets.filter_map(|(call, target)| Some((&call.at, target.callee.as_ref().err()?)));
+        let source = view.module.unit.as_ref().and_then(|unit| unit.remote_at.as_ref().zip(unit.unread.as_ref()));
+        for (at, unread) in calls.chain(source) {
+            if let Unread::NotFetched { cause, help } = unread {
+                let message = format!("a module was not read, so {consequence}: {cause}");
+                findings.extend(view.relocate([Finding::new(Rule::ModuleNotDownloaded, at.clone(), message, &**help)]));
             }
         }
     }

@@ -38,6 +38,8 @@ fn load(files: &Memory) -> Tree {
         test_dir: "tests",
         variables: &GivenVariables::default(),
         fetch: None,
+        fetches_calls: true,
+        environment: &Default::default(),
         data_dir: Path::new(".terraform"),
         backend_config: &[],
     };

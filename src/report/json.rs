@@ -108,6 +108,11 @@ struct CallRecord<'a> {
     modules: Vec<&'a str>,
 }
 
+/// A module that units run from elsewhere is no root itself.
+fn is_root(tree: &Tree, id: ModuleId) -> bool {
+    tree.root_in(id).is_some_and(|root| root.role == Role::Root && root.dir == tree[id].dir)
+}
+
 /// The constraints of one name in one module, as their authors spelled them.
 pub fn constraint_text(requirement: &Requirement) -> String {
     let mut bounds = requirement.bounds.iter();
@@ -210,12 +215,7 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
             });
             providers[at].version = Some(pin.text.clone());
         }
-        ModuleRecord {
-            path: &module.path,
-            root: tree.root_in(id).is_some_and(|root| root.role == Role::Root),
-            providers,
-            calls: None,
-        }
+        ModuleRecord { path: &module.path, root: is_root(tree, id), providers, calls: None }
     };
     let versions = plan.versions.selections.iter().map(|selection| SelectionRecord {
         root: &tree[selection.root].path,
@@ -289,6 +289,9 @@ pub fn scan<'a>(analysis: &'a Analysis, filter: &ProviderFilter) -> impl Seriali
         runner: &'static str,
         complete: bool,
         modules: Vec<&'a str>,
+        /// What a unit's module requires with the unit's files laid over it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        providers: Option<Vec<ProviderRecord<'a>>>,
     }
     #[derive(Serialize)]
     struct Scan<'a> {
@@ -317,7 +320,7 @@ pub fn scan<'a>(analysis: &'a Analysis, filter: &ProviderFilter) -> impl Seriali
         });
         ModuleRecord {
             path: &module.path,
-            root: tree.root_in(id).is_some_and(|root| root.role == Role::Root),
+            root: is_root(tree, id),
             providers: providers.collect(),
             calls: Some(calls.collect()),
         }
@@ -328,19 +331,25 @@ pub fn scan<'a>(analysis: &'a Analysis, filter: &ProviderFilter) -> impl Seriali
         engine: view.root.engine,
         runner: view.root.program(),
         complete: view.is_complete(),
+        providers: view.root.unit().map(|_| module((view.root.module, view.module)).providers),
         modules: view.closure.iter().copied().filter(is_shown).map(|id| &*tree[id].path).collect(),
     };
     let roots = |views: &'a [RootView]| views.iter().map(root).filter(|root| !root.modules.is_empty()).collect();
     let leading = filter.leading_to_matches(analysis);
-    let calls = tree.directories().flat_map(|(_, module)| module.all_calls().map(move |call| (module, call)));
+    let calls = tree.first_readings().flat_map(|(_, module)| module.all_calls().map(move |call| (module, call)));
     let calls = calls.flat_map(|(module, call)| call.targets.iter().map(move |target| (module, call, target)));
     let calls =
         calls.filter(|(.., target)| target.callee.as_ref().map_or(filter.is_empty(), |id| leading.contains(id)));
+    // The units of one module make the same calls.
+    let mut seen = BTreeSet::new();
     Scan {
         engine: tree.engine,
         roots: roots(&analysis.roots),
         libraries: roots(&analysis.libraries),
-        calls: calls.map(|(module, call, target)| ResolvedCall::new(tree, module, call, target)).collect(),
+        calls: calls
+            .filter(|(_, call, target)| seen.insert((&call.at, target.root, &target.callee)))
+            .map(|(module, call, target)| ResolvedCall::new(tree, module, call, target))
+            .collect(),
         modules: tree.directories().filter(|(id, _)| is_shown(id)).map(module).collect(),
     }
 }

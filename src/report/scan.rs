@@ -42,17 +42,22 @@ fn write_root(
     let tree = analysis.tree;
     let root = view.root;
     page.gap();
-    let mut notes = vec![if root.role == Role::Library { "library" } else { "root" }.to_owned()];
+    let kind = match (root.role, root.unit()) {
+        (Role::Library, _) => "library",
+        (_, Some(_)) => "Terragrunt unit",
+        (_, None) => "root",
+    };
+    let mut notes = vec![kind.to_owned()];
     if root.engine != tree.engine {
         notes.push(root.engine.to_string());
     }
-    notes.extend(
-        root.has_terragrunt_states
-            .then_some("terragrunt")
-            .or(root.remote_backend())
-            .map(|kind| format!("{kind} backend")),
-    );
-    page.put(BOLD, &root.path).line(DIM, &format!(" ({})", listed(notes)));
+    notes.extend(root.remote_backend().map(|kind| format!("{kind} backend")));
+    notes.extend(view.module.is_partial().then(|| "not all read".to_owned()));
+    page.put(BOLD, &root.path);
+    if view.module.path != root.path {
+        page.put(PLAIN, &format!(" -> {}", view.module.path));
+    }
+    page.line(DIM, &format!(" ({})", listed(notes)));
     write_providers(page, analysis, filter, root.module, "  ");
 
     // The next to be shown is last.

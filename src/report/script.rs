@@ -1,14 +1,15 @@
 //! `state plan --format script`: one POSIX script that backs up, stops at the first failure,
 //! and is safe to run twice. No user's text stands outside quotes, or in a comment.
 
-use std::{ffi::OsString, fmt::Write};
+use std::{ffi::OsString, fmt::Write, path::PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::shell::{directory, quote};
+use super::shell::{directory, engine_of, quote};
 use crate::{
     engine::{
         program::Program,
+        terragrunt::Flags,
         variables::{Variables, WORKSPACE},
     },
     os::paths,
@@ -55,7 +56,7 @@ back_up() {
 replace() (
   umask 077
   export TF_WORKSPACE="$1"
-  backup=.provup/replaced/$(printf '%s' "$1" | tr / _).tfstate
+  backup=$PWD/.provup/replaced/$(printf '%s' "$1" | tr / _).tfstate
   shift
   run 'state replace-provider' -auto-approve -lock=true -backup="$backup" "$@"
 )
@@ -82,6 +83,8 @@ const EACH_WORKSPACE: &str = r#"  names=$(workspaces)
 pub struct Script<'a> {
     /// The program that the user named. It runs the roots of its engine.
     pub program: Option<Program>,
+    /// The Terragrunt that the user named.
+    pub terragrunt: Option<PathBuf>,
     pub backend_config: &'a [OsString],
     pub variables: &'a Variables,
     /// Whether each state is a file that belongs to no backend.
@@ -92,11 +95,13 @@ impl Script<'_> {
     pub fn write(&self, tree: &Tree, states: &[StatePlan]) -> String {
         let pending: Vec<_> = states.iter().filter(|state| !state.replace.is_empty()).collect();
         let body: String = pending.chunk_by(|a, b| a.root == b.root).map(|states| self.root(tree, states)).collect();
+        let has_units = pending.iter().any(|state| tree[state.root].unit().is_some());
+        let for_units = if has_units { self.unit_function() } else { String::new() };
         // Another migration is another script, and gets backups of its own.
         let id = &format!("{:x}", Sha256::digest(&body))[..8];
         format!(
             "#!/bin/sh\n# Written by `provup state plan`. Run it from the directory where that was run.\nset -euf\n\
-             unset CDPATH\nexport TF_INPUT=0\nbackups=.provup/backups/script-{id}\n{}{FUNCTIONS}{body}",
+             unset CDPATH unit_engine\nexport TF_INPUT=0\nbackups=.provup/backups/script-{id}\n{}{FUNCTIONS}{for_units}{body}",
             self.run_function()
         )
     }
@@ -119,24 +124,47 @@ impl Script<'_> {
         }
         if !options.is_empty() {
             text += "top=$PWD\n";
-            options = format!("  if \"$engine\" $words -help 2>&1 | grep -q -e -var-file; then\n{options}  fi\n");
+            options = format!(
+                "  if \"${{unit_engine:-$engine}}\" $words -help 2>&1 | grep -q -e -var-file; then\n{options}  fi\n"
+            );
         }
         format!(
             "{text}\n# run 'COMMAND' [ARGUMENT...]\nrun() (\n  words=$1\n  shift\n{options}  \"$engine\" $words \"$@\"\n)\n"
         )
     }
 
+    /// Terragrunt's flags are chosen when the script runs, which may be on another machine.
+    fn unit_function(&self) -> String {
+        let terragrunt =
+            self.terragrunt.as_ref().map_or("terragrunt".to_owned(), |path| quote(&path.to_string_lossy()));
+        let [prefixed, current] = [Flags::Prefixed, Flags::Current].map(|flags| {
+            let variables =
+                flags.unattended().iter().map(|(name, value)| format!("{name}={value} ")).collect::<String>();
+            let (before, after) = flags.around("\"$unit_engine\"");
+            format!(
+                "    {variables}\\\n      {}",
+                [vec![&*terragrunt], before, vec!["\"$@\""], after].concat().join(" ")
+            )
+        });
+        format!(
+            "\n# Runs the engine through Terragrunt.\nif {terragrunt} --help 2>&1 | grep -q -e --terragrunt-tfpath; then\n  \
+             in_unit() {{\n{prefixed}\n  }}\nelse\n  in_unit() {{\n{current}\n  }}\nfi\n"
+        )
+    }
+
     fn program_for(&self, root: &Root) -> String {
         let named = self.program.as_ref().filter(|program| program.engine == root.engine);
-        named.map_or(root.engine.program().to_owned(), |program| program.path.display().to_string())
+        named.map_or(engine_of(root).to_owned(), |program| program.path.display().to_string())
     }
 
     /// The subshell for the states of one root.
     fn root(&self, tree: &Tree, states: &[&StatePlan]) -> String {
         let root = &tree[states[0].root];
-        let mut text = format!("\n(\n  cd {}\n  engine={}\n", directory(&root.path), quote(&self.program_for(root)));
+        let program = quote(&self.program_for(root));
+        let engine = if root.unit().is_some() { format!("in_unit unit_engine={program}") } else { program };
+        let mut text = format!("\n(\n  cd {}\n  engine={engine}\n", directory(&root.path));
         if let Some(step) = root.preparation(&tree[root.module], !self.backend_config.is_empty()) {
-            let settings = self.backend_config.iter().filter(|_| root.backend.is_some());
+            let settings = self.backend_config.iter().filter(|_| root.backend.is_some() && root.unit().is_none());
             let options: String = settings
                 .map(|setting| format!(" {}", quote(&format!("-backend-config={}", setting.display()))))
                 .collect();
@@ -156,8 +184,12 @@ impl Script<'_> {
             }
         }
         for state in states {
-            let option = file(state).filter(|_| self.is_loose).map(|file| quote(&format!("-state={file}")) + " ");
-            let option = option.unwrap_or_default();
+            let option = match file(state) {
+                // Terragrunt runs the engine in a copy of the unit.
+                Some(file) if root.unit().is_some() => format!("-state=\"$PWD\"/{} ", quote(&file)),
+                Some(file) if self.is_loose => quote(&format!("-state={file}")) + " ",
+                _ => String::new(),
+            };
             let steps = |start: &str| -> String {
                 let pairs =
                     state.replace.iter().map(|step| [&step.from, &step.to].map(|address| quote(&address.to_string())));

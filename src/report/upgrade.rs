@@ -15,6 +15,7 @@ use super::{
     verify::PlanRecord,
 };
 use crate::{
+    engine::terragrunt::Flags,
     model::{
         rule::Severity,
         words::{count, listed},
@@ -127,7 +128,7 @@ fn providers(page: &mut Page, analysis: &Analysis, plan: &Upgrade) {
     page.table(&["provider", "source from", "needed by", "init selects"], &rows);
 }
 
-pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
+pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool, flags: Flags) {
     let pending: Vec<&StatePlan> = plan.states.iter().filter(|state| !state.replace.is_empty()).collect();
     if !pending.is_empty() {
         page.heading(if dry_run { "After the upgrade, update the states:" } else { "Next, update the states:" });
@@ -149,7 +150,7 @@ pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
             None => listed(states.iter().filter_map(|state| Some(format!("workspace {}", state.workspace.as_ref()?)))),
         };
         page.hanging(DIM, &format!("Root {root}: "), &note, 2);
-        shell::commands(tree, states).iter().for_each(|command| page.line(PLAIN, &format!("  {command}")));
+        shell::commands(tree, states, flags).iter().for_each(|command| page.line(PLAIN, &format!("  {command}")));
     }
     if page.is_quiet() {
         return;

@@ -17,7 +17,13 @@ impl Entries {
         let mut entries = Self::default();
         for &id in callers_first {
             let caller = &modules[id.0];
-            let inherited = entries.0.get(&caller.path).cloned();
+            let inherited = match &caller.unit {
+                Some(unit) => unit.remote_at.clone().map(|at| BTreeSet::from([(id, at)])),
+                None => entries.0.get(&caller.path).cloned(),
+            };
+            if let Some(source) = inherited.as_ref().filter(|_| caller.unit.is_some()) {
+                entries.0.entry(caller.path.clone()).or_default().extend(source.iter().cloned());
+            }
             for call in caller.all_calls() {
                 for callee in call.callees().map(|callee| &modules[callee.0]).filter(|callee| callee.origin.is_remote())
                 {

@@ -1,7 +1,8 @@
-//! One file of a module, and whose it is.
+//! One file of a module.
 
 use std::sync::Arc;
 
+use super::{generated::Generation, origin::Origin};
 use crate::{
     model::{
         edit::FileId,
@@ -9,31 +10,6 @@ use crate::{
     },
     syntax::{config::Config, hcl::node::Dialect},
 };
-
-/// How a module or file came into the tree. That alone decides whether provup may write it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// Under PATH, or called from there within the git repository around it.
-    Own,
-    Excluded,
-    /// Outside both PATH and the git repository around it.
-    Outside,
-    /// `init` fetched it, or it is called from such a module.
-    Downloaded,
-    /// provup fetched it into its cache, or it is called from such a module.
-    Fetched,
-}
-
-impl Origin {
-    pub fn is_writable(self) -> bool {
-        self == Self::Own
-    }
-
-    /// Whether it came from a remote source, so that its files are nothing that the user could open.
-    pub fn is_remote(self) -> bool {
-        matches!(self, Self::Downloaded | Self::Fetched)
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Link {
@@ -43,6 +19,16 @@ pub struct Link {
     pub leaves_scope: bool,
 }
 
+/// Who puts a file among the code that a root runs.
+#[derive(Clone, Debug)]
+pub enum Layer {
+    Module,
+    /// Terragrunt copies it there from the unit's directory.
+    Unit,
+    /// It is on no disk. Its `id` only tells it from others, and edits go to where its text is written.
+    Generated(Arc<Generation>),
+}
+
 #[derive(Clone, Debug)]
 pub struct SourceFile {
     pub id: FileId,
@@ -50,6 +36,7 @@ pub struct SourceFile {
     pub path: Arc<str>,
     pub link: Option<Link>,
     pub origin: Origin,
+    pub layer: Layer,
     pub dialect: Dialect,
     pub is_override: bool,
     pub text: Vec<u8>,
@@ -58,6 +45,29 @@ pub struct SourceFile {
 
 impl SourceFile {
     pub fn at(&self, region: Region) -> Location {
-        Location::new(&self.path, region)
+        self.generation().map_or_else(|| Location::new(&self.path, region), |generation| generation.location(region))
+    }
+
+    pub fn generation(&self) -> Option<&Generation> {
+        match &self.layer {
+            Layer::Generated(generation) => Some(generation),
+            Layer::Module | Layer::Unit => None,
+        }
+    }
+
+    pub fn is_in_module(&self) -> bool {
+        matches!(self.layer, Layer::Module)
+    }
+
+    /// Whether the same roots run both files, as far as their layers tell, so that text may move between them.
+    pub fn goes_with(&self, other: &Self) -> bool {
+        matches!((&self.layer, &other.layer), (Layer::Module, Layer::Module) | (Layer::Unit, Layer::Unit))
+            || self.id == other.id
+    }
+
+    /// The files on the disk that an edit of it changes.
+    pub fn stored_in(&self) -> impl Iterator<Item = &FileId> {
+        let hosts = self.generation().into_iter().flat_map(|generation| &generation.hosts).map(|host| &host.id);
+        hosts.chain(self.generation().is_none().then_some(&self.id))
     }
 }

@@ -5,22 +5,25 @@ mod call;
 mod entries;
 mod excludes;
 mod file;
+pub mod generated;
 mod id;
 pub mod mirror;
 pub mod mirror_audit;
 mod module;
+mod origin;
 pub mod plugins;
 mod read;
 mod requirement;
 mod root;
-pub mod units;
+mod units;
 mod whole;
 
 pub use call::{Call, CallSource, Target, Unread};
 pub use excludes::Excludes;
-pub use file::{Origin, SourceFile};
+pub use file::SourceFile;
 pub use id::{ModuleId, RootId};
 pub use module::{Module, Relevance};
+pub use origin::Origin;
 pub use read::{
     load::{LoadError, Options, load},
     packages::Requests,

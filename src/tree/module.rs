@@ -7,9 +7,10 @@ use std::{
 };
 
 use super::{
-    call::Call,
-    file::{Origin, SourceFile},
+    call::{Call, Unread},
+    file::SourceFile,
     id::ModuleId,
+    origin::Origin,
     requirement::Requirement,
 };
 use crate::{
@@ -46,8 +47,6 @@ pub struct Text {
     pub unshared: Vec<String>,
     /// The habits of its files, for a new one to follow.
     pub style: Style,
-    /// The Terragrunt unit in this very directory, if it copies these files over another module's.
-    pub copied_by: Option<Location>,
 }
 
 /// What is wrong with a module, and what its authors have chosen to live with.
@@ -61,6 +60,24 @@ pub struct Flaws {
     pub possible_sources: Vec<Address>,
     /// The `provup:ignore` comments of its files and lock file.
     pub ignores: Vec<(Arc<str>, Ignore)>,
+    /// The place of something that might run it and whose code is not known. Then its own files are not written.
+    pub held_by: Option<Location>,
+}
+
+/// What sets apart the module of one Terragrunt unit: the files that its `source` names, with its own laid over them.
+/// Each unit has its own, so one directory may be in the tree many times.
+#[derive(Debug, Default)]
+pub struct UnitCode {
+    /// Where the unit is run.
+    pub dir: PathBuf,
+    /// The place of a remote `source`.
+    pub remote_at: Option<Location>,
+    /// Why that was not fetched.
+    pub unread: Option<Unread>,
+    /// Whether its `source`, or generated text that concerns providers, is unknown. The tree has a finding for that.
+    pub is_partial: bool,
+    /// All its files that are on the disk, without their contents.
+    pub files: Vec<SourceFile>,
 }
 
 #[derive(Debug)]
@@ -81,6 +98,9 @@ pub struct Module {
     pub test_calls: Vec<Call>,
     pub text: Text,
     pub flaws: Flaws,
+    pub unit: Option<Box<UnitCode>>,
+    /// Whether an earlier module has the same directory, because several units run it.
+    pub(super) is_repeat: bool,
 }
 
 impl Module {
@@ -98,6 +118,8 @@ impl Module {
             test_calls: Vec::new(),
             text: Text::default(),
             flaws: Flaws::default(),
+            unit: None,
+            is_repeat: false,
         }
     }
 
@@ -117,6 +139,16 @@ impl Module {
 
     pub fn is_broken(&self) -> bool {
         self.flaws.is_broken
+    }
+
+    /// Whether some of what a unit runs at its top is not known.
+    pub fn is_partial(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.is_partial || unit.unread.is_some())
+    }
+
+    /// The file with its first `required_providers` block.
+    pub fn home(&self) -> Option<&SourceFile> {
+        self.text.files.iter().find(|file| !file.is_override && !file.config.requirements.is_empty())
     }
 
     pub fn callees(&self) -> impl Iterator<Item = ModuleId> {

@@ -39,6 +39,9 @@ pub struct Requirement {
     /// An entry gives a source that cannot be read, so nothing may be assumed in its place.
     pub is_garbled: bool,
     pub bounds: Vec<Bound>,
+    /// It needs no source in writing where the implied one is right: in a Terragrunt unit, its entry would go where
+    /// other units read it too, or into remote code.
+    pub may_stay_implied: bool,
 }
 
 impl Requirement {

@@ -3,16 +3,17 @@
 use std::{path::PathBuf, sync::Arc};
 
 use super::{
-    file::Origin,
     id::{ModuleId, RootId},
     module::Module,
+    origin::Origin,
     plugins::Installed,
 };
 use crate::{
-    model::{engine::Engine, location::Location, package::LocalPackage},
+    model::{engine::Engine, package::LocalPackage},
     os::file_system::FileSystem,
     syntax::{
         config::{Backend, BackendBlock},
+        lock_file,
         lock_file::LockFile,
         state,
         state::{State, Stub},
@@ -79,6 +80,8 @@ pub struct Lock {
     pub origin: Origin,
     /// Whether other roots may use the same file, through links.
     pub is_shared: bool,
+    /// Whether a unit has none of its own, and runs with its module's. Then `real` is where its own would be.
+    pub is_inherited: bool,
     pub engine: Option<Engine>,
     pub text: Vec<u8>,
     /// `None` if it is damaged, which a finding reports.
@@ -113,22 +116,24 @@ pub enum Role {
 }
 
 /// What a person types to run a root.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug)]
 pub enum Runner {
     /// `terraform` or `tofu` itself.
     Engine,
-    Terragrunt,
+    Terragrunt(Box<UnitRun>),
+    /// Terraform Stacks, which run on a server.
+    Stacks,
 }
 
-/// A file that Terragrunt writes into the module at run time.
-#[derive(Clone, Debug)]
-pub struct Generated {
-    pub block: String,
-    pub at: Location,
-    pub file_name: Option<String>,
-    /// Whether it holds a `required_providers` block that would be the module's second.
-    pub declares_providers: bool,
-    pub keeps_existing: bool,
+/// What it takes to run a Terragrunt unit.
+#[derive(Debug)]
+pub struct UnitRun {
+    /// The engine's program that its configuration or the environment names.
+    pub binary: Option<String>,
+    /// Whether Terragrunt runs the engine in other units too, for their outputs.
+    pub has_dependencies: bool,
+    /// Whether its directory exists. That of a stack's unit does only after `stack generate`.
+    pub exists: bool,
 }
 
 /// What one `init` runs. Many roots may run one module.
@@ -144,12 +149,10 @@ pub struct Root {
     pub module: ModuleId,
     pub engine: Engine,
     pub runner: Runner,
-    /// The files that its runner writes into the module.
-    pub overlay: Vec<Generated>,
     pub lock: Option<Lock>,
+    /// Where a new lock file goes, if that is not `dir`: a stack copies its units from there.
+    pub template: Option<(PathBuf, Origin)>,
     pub backend: Option<Backend>,
-    /// Terragrunt keeps the states of this code, in a remote backend that it sets up as it runs.
-    pub has_terragrunt_states: bool,
     /// The local ones.
     pub states: Vec<StateFile>,
     /// Its own plugin files and plugin directory.
@@ -172,10 +175,10 @@ impl Root {
 
             engine: module.engine,
             runner: Runner::Engine,
-            overlay: Vec::new(),
+            template: None,
             lock: None,
             backend: None,
-            has_terragrunt_states: false,
+
             states: Vec::new(),
             plugins: Vec::new(),
             earlier: EarlierInit::default(),
@@ -186,13 +189,26 @@ impl Root {
     /// The program that a person types to run it.
     pub fn program(&self) -> &'static str {
         match self.runner {
-            Runner::Engine => self.engine.program(),
-            Runner::Terragrunt => "terragrunt",
+            Runner::Engine | Runner::Stacks => self.engine.program(),
+            Runner::Terragrunt(_) => "terragrunt",
         }
     }
 
+    pub fn unit(&self) -> Option<&UnitRun> {
+        match &self.runner {
+            Runner::Terragrunt(unit) => Some(unit),
+            Runner::Engine | Runner::Stacks => None,
+        }
+    }
+
+    /// Where its lock file is written.
+    pub fn lock_target(&self) -> PathBuf {
+        let dir = self.template.as_ref().map_or(&self.dir, |(dir, _)| dir);
+        self.lock.as_ref().map_or_else(|| dir.join(lock_file::NAME), |lock| lock.real.clone())
+    }
+
     pub fn has_state(&self) -> bool {
-        self.backend.is_some() || self.has_terragrunt_states || !self.states.is_empty()
+        self.backend.is_some() || !self.states.is_empty()
     }
 
     /// The engine's command that the state commands need first: they want the backend and the modules.
@@ -208,7 +224,7 @@ impl Root {
     }
 
     pub fn needs_init(&self) -> bool {
-        self.backend.is_some() || self.has_terragrunt_states || self.lock.is_some()
+        self.backend.is_some() || self.unit().is_some() || self.lock.is_some()
     }
 
     /// The engine puts its own backup of a workspace's state under `terraform.tfstate.d`, and fails
@@ -239,6 +255,6 @@ impl Root {
 
     /// Whether a state is remote, encrypted or damaged.
     pub fn has_unread_state(&self) -> bool {
-        self.remote_backend().is_some() || self.has_terragrunt_states || self.summaries().count() < self.states.len()
+        self.remote_backend().is_some() || self.summaries().count() < self.states.len()
     }
 }

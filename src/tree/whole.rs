@@ -9,10 +9,10 @@ use std::{
 
 use super::{
     entries::Entries,
-    file::Origin,
     id::{ModuleId, RootId},
     module::{Module, Relevance},
-    root::{Generated, Role, Root, Runner},
+    origin::Origin,
+    root::{Role, Root},
 };
 use crate::{
     model::{engine::Engine, finding::Finding},
@@ -27,7 +27,7 @@ pub struct Tree {
     pub engine: Engine,
     /// The first file that showed OpenTofu, when no engine was named.
     pub engine_clue: Option<Arc<str>>,
-    /// Sorted by directory.
+    /// Sorted by directory, and that of a unit by where it is run.
     pub(super) modules: Vec<Module>,
     /// Sorted by module.
     pub(super) roots: Vec<Root>,
@@ -72,10 +72,11 @@ impl Tree {
         let own = self
             .modules()
             .filter(|(_, module)| module.relevance == Relevance::UnderPath)
-            .map(|(_, module)| module.dir.clone());
+            .map(|(_, module)| module.unit.as_ref().map_or(&module.dir, |unit| &unit.dir).clone());
         let first_in = |dir: PathBuf| {
-            let is_code =
-                |name: &str| [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| name.ends_with(ending));
+            let is_code = |name: &str| {
+                [".tf", ".tofu", ".tf.json", ".tofu.json", "terragrunt.hcl"].iter().any(|ending| name.ends_with(ending))
+            };
             fs.children(&dir).into_iter().find(|(name, _)| is_code(name)).map(|(_, file)| file)
         };
         let file =
@@ -103,21 +104,26 @@ impl Tree {
         self.all_modules().filter(|(_, module)| module.is_concerned())
     }
 
-    /// Like `modules`, with each directory once: as Terraform reads it, if both engines run it.
-    pub fn directories(&self) -> impl Iterator<Item = (ModuleId, &Module)> {
+    /// Like `modules`, with a directory that both engines run only as Terraform reads it.
+    pub fn first_readings(&self) -> impl Iterator<Item = (ModuleId, &Module)> {
         let is_second = |module: &Module| {
             module.engine == Engine::Tofu && module.other_reading.is_some_and(|other| self[other].is_concerned())
         };
         self.modules().filter(move |(_, module)| !is_second(module))
     }
 
+    /// Like `first_readings`, with each directory once, however many units run it.
+    pub fn directories(&self) -> impl Iterator<Item = (ModuleId, &Module)> {
+        self.first_readings().filter(|(_, module)| !module.is_repeat)
+    }
+
     pub fn uses(&self, engine: Engine) -> bool {
         engine == self.engine || self.callers_first.iter().any(|&id| self[id].engine == engine)
     }
 
-    /// Whatever the engine runs by itself, or could. Only these have their lock files and states read.
+    /// Whatever is run, or could be.
     pub fn all_roots(&self) -> impl Iterator<Item = &Root> {
-        self.roots.iter().filter(|root| root.runner == Runner::Engine)
+        self.roots.iter()
     }
 
     /// Those of them that are under PATH and are no libraries.
@@ -125,20 +131,9 @@ impl Tree {
         self.all_roots().filter(|root| root.role == Role::Root)
     }
 
-    /// Every root that runs `module` at its top, whatever its runner.
-    pub fn roots_of(&self, module: ModuleId) -> &[Root] {
-        let from = &self.roots[self.roots.partition_point(|root| root.module < module)..];
-        &from[..from.partition_point(|root| root.module == module)]
-    }
-
-    /// The root that the engine runs in the module's own directory.
+    /// The root that runs `module` at its top.
     pub fn root_in(&self, module: ModuleId) -> Option<&Root> {
-        self.roots_of(module).iter().find(|root| root.runner == Runner::Engine)
-    }
-
-    /// The files that runners write into `module`.
-    pub fn generated_in(&self, module: ModuleId) -> impl Iterator<Item = &Generated> {
-        self.roots_of(module).iter().flat_map(|root| &root.overlay)
+        self.roots.binary_search_by_key(&module, |root| root.module).ok().map(|index| &self.roots[index])
     }
 
     /// The root's module and every one that it or its tests reach, each once however many paths lead there.

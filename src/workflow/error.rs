@@ -26,6 +26,7 @@ pub enum Named {
     Mirror,
     Engine,
     OldEngine,
+    Terragrunt,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +47,8 @@ pub enum Error {
     CannotRunEngine { named: Named, path: PathBuf, cause: String },
     #[error("cannot find `{0}` on PATH")]
     NoEngine(Engine),
+    #[error("cannot find `terragrunt` on PATH, and {0} is a Terragrunt unit")]
+    NoTerragrunt(String),
     #[error("{} is {found}, not {wanted}", path.display())]
     OtherEngine { path: PathBuf, found: Engine, wanted: Engine },
     #[error("{} is {engine} {version}, which knows no provider addresses", path.display())]

@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    ffi::OsString,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
@@ -92,6 +93,7 @@ pub(super) fn tree(registries: &Registries, reach: Reach, ui: &dyn Ui) -> Result
     let settings = registries.settings;
     let data_dir = env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into());
     let fetch = |requests: &Requests| registries.fetch(requests, ui);
+    let as_text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
     let options = tree::Options {
         fs: &Disk,
         paths: if settings.paths.is_empty() { &[PathBuf::from(".")] } else { &settings.paths },
@@ -103,7 +105,9 @@ pub(super) fn tree(registries: &Registries, reach: Reach, ui: &dyn Ui) -> Result
         cache_dir: settings.cache_dir.as_deref(),
         test_dir: &settings.test_dir,
         variables: &settings.variables,
-        fetch: if settings.fetch_modules && reach.fetches_modules { Some(&fetch) } else { None },
+        fetch: if settings.fetch_modules { Some(&fetch) } else { None },
+        fetches_calls: reach.fetches_modules,
+        environment: &env::vars_os().filter_map(as_text).collect(),
         data_dir: Path::new(&data_dir),
         backend_config: &settings.backend_config,
     };

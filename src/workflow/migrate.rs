@@ -112,7 +112,8 @@ fn plan<'a>(
     let mut result = Migrated { migration, settled: BTreeSet::new(), findings };
     let mut jobs = Vec::new();
     for ((view, read), mut planned) in read.into_iter().zip(planned) {
-        planned.findings.extend(lost_in_interruption(view.root, read));
+        let workdir = engines.workdir(view)?;
+        planned.findings.extend(lost_in_interruption(&workdir, read));
         let is_blocked = planned.findings.iter().any(Finding::is_error);
         result.findings.append(&mut planned.findings);
         if is_blocked {
@@ -125,7 +126,7 @@ fn plan<'a>(
             result.settled.insert(view.root.id);
             continue;
         }
-        let job = RootMigration { workdir: engines.workdir(view)?, states, is_prepared: view.root.has_unread_state() };
+        let job = RootMigration { workdir, states, is_prepared: view.root.has_unread_state() };
         if engines.old.is_none() {
             result.findings.extend(no_way_back(&job));
         }

@@ -164,7 +164,8 @@ fn continue_with_state(
     let with_state = readiness::choose_roots(&analysis, &[]).roots;
     let only_locked = analysis.roots.iter().filter(|view| !view.root.has_state() && view.root.lock.is_some());
     for view in with_state.into_iter().chain(only_locked) {
-        let has_lock_files = !view.root.has_state() || engines.program(view.root.engine)?.has_lock_files();
+        let has_lock_files =
+            !view.root.has_state() || engines.program_for(view.root, view.root.engine)?.has_lock_files();
         if has_lock_files && readiness::obstacles(&analysis, view).is_empty() {
             to_lock.push(view);
         }

@@ -32,12 +32,11 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
         }
         for bound in requirement.bounds.iter().filter(|bound| bound.in_provider_block) {
             let message = format!("`version` in the provider block of `{name}` is deprecated");
-            report.add(
-                Rule::ProviderBlockVersion,
-                &bound.at,
-                message,
-                "run `provup upgrade` to move it into `required_providers`",
-            );
+            let help = match module.unit {
+                None => "run `provup upgrade` to move it into `required_providers`",
+                Some(_) => "move it into `required_providers`, which `provup upgrade` does if the same units run both",
+            };
+            report.add(Rule::ProviderBlockVersion, &bound.at, message, help);
         }
         if options.is_on(Rule::UnusedProvider) && is_unused(analysis, id, name, requirement) {
             report.add(
@@ -53,15 +52,17 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
 fn judge_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requirement, report: &mut Report) {
     let facts = analysis.inputs.of(id);
     let module = &analysis.tree[id];
-    // The entry may be in a file that could not be read, or in one that Terragrunt writes.
-    let may_be_declared =
-        module.is_broken() || analysis.tree.generated_in(id).any(|generated| generated.declares_providers);
+    // The entry may be in a file that could not be read, or in one that an unread unit generates.
+    let may_be_declared = module.is_broken() || (module.flaws.held_by.is_some() && module.home().is_none());
     let is_undeclared = !requirement.has_entry() && !may_be_declared;
     if requirement.is_garbled || (requirement.sourceless.is_empty() && !is_undeclared) {
         return;
     }
     let implied = Address::implied(name, facts.engine);
     let right = analysis.resolution.choice(id, name).map(|choice| &choice.address);
+    if requirement.may_stay_implied && right == Some(&requirement.address_today(name, facts.engine)) {
+        return;
+    }
     let help = match (right.map(|address| facts.short(address)), module.origin) {
         (Some(source), Origin::Own) => format!("run `provup upgrade`, which writes source = \"{source}\""),
         (None, Origin::Own) => format!("run `provup upgrade --map {name}=NAMESPACE/{name}`"),

@@ -10,9 +10,13 @@ use std::{
 use super::{
     change::Change,
     open_file::{OpenFile, Permission},
+    written::HostEdits,
 };
 use crate::{
-    model::edit::{Edit, FileId, Fix, Span, splice},
+    model::{
+        edit::{Edit, FileId, Fix, Span, splice},
+        location::Location,
+    },
     syntax::{
         config::Config,
         error::SyntaxError,
@@ -35,12 +39,17 @@ pub enum Cause {
     Overlap,
     #[error("the result would not parse: {0}")]
     Unparsable(SyntaxError),
+    #[error("Terragrunt makes that text from {0}, which a person has to change")]
+    Computed(Location),
 }
 
 #[derive(Default)]
 pub struct Editor<'a> {
     files: Vec<OpenFile<'a>>,
     numbers: HashMap<FileId, usize>,
+    /// What the edits of generated files come to.
+    host_edits: HostEdits,
+    host_changes: Vec<Change>,
 }
 
 impl<'a> Editor<'a> {
@@ -67,7 +76,7 @@ impl<'a> Editor<'a> {
         let mut refused = BTreeMap::new();
         loop {
             let edits = self.accept(fixes, &mut refused);
-            match self.scan(edits) {
+            match self.scan(edits).and_then(|scanned| self.carry_to_hosts(&scanned).map(|()| scanned)) {
                 Ok(scanned) => {
                     for (number, text, config) in scanned {
                         self.files[number].text = Cow::Owned(text);
@@ -134,6 +143,24 @@ impl<'a> Editor<'a> {
         edits.into_iter().map(scan_one).collect()
     }
 
+    /// Works out anew where the edits of generated files go, if `scanned` has such a file.
+    fn carry_to_hosts(&mut self, scanned: &[(usize, Vec<u8>, Config)]) -> Result<(), Refusal> {
+        let Some((first, ..)) = scanned.iter().find(|(number, ..)| self.files[*number].is_generated()) else {
+            return Ok(());
+        };
+        let texts: HashMap<_, _> = scanned.iter().map(|(number, text, _)| (*number, text.as_slice())).collect();
+        let mut edits = HostEdits::default();
+        for (number, file) in self.files.iter().enumerate() {
+            let Some(base) = file.base else { continue };
+            let added = edits.add(base, texts.get(&number).copied().unwrap_or(&file.text));
+            added.map_err(|at| Refusal { file: file.id.clone(), cause: Cause::Computed(at) })?;
+        }
+        let overlap = |_| Refusal { file: self.files[*first].id.clone(), cause: Cause::Overlap };
+        self.host_changes = edits.changes().map_err(overlap)?;
+        self.host_edits = edits;
+        Ok(())
+    }
+
     /// Gives each changed file the columns of `terraform fmt` again, if it had them.
     pub fn realign(&mut self) {
         let realigned = |file: &OpenFile| {
@@ -147,6 +174,15 @@ impl<'a> Editor<'a> {
     }
 
     pub fn changes(&self) -> Vec<Change> {
+        [self.direct_changes(), self.host_changes.clone()].concat()
+    }
+
+    pub fn host_edits(&self) -> &HostEdits {
+        &self.host_edits
+    }
+
+    /// Those of the files that are on the disk.
+    pub fn direct_changes(&self) -> Vec<Change> {
         let change = |file: &OpenFile| Change {
             file: file.id.clone(),
             path: file.base.and_then(|base| base.link.as_ref()).map_or(&file.path, |link| &link.shown).clone(),
@@ -154,7 +190,7 @@ impl<'a> Editor<'a> {
             after: file.text.to_vec(),
             follows: Vec::new(),
         };
-        self.files.iter().filter(|file| file.is_changed()).map(change).collect()
+        self.files.iter().filter(|file| file.is_changed() && !file.is_generated()).map(change).collect()
     }
 }
 

@@ -3,3 +3,4 @@
 pub mod change;
 pub mod editor;
 pub mod open_file;
+pub mod written;

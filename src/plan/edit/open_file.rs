@@ -45,6 +45,7 @@ impl<'a> OpenFile<'a> {
     pub fn existing(file: &'a SourceFile, limit: Permission) -> Self {
         let own = match &file.link {
             _ if !file.origin.is_writable() => Permission::ReadOnly,
+            _ if file.generation().is_some_and(|generation| generation.is_partial) => Permission::ReadOnly,
             Some(link) if link.leaves_scope => Permission::InPlace,
             _ => Permission::Full,
         };
@@ -88,9 +89,18 @@ impl<'a> OpenFile<'a> {
         *self.text != *self.base.map_or(&[][..], |base| &base.text)
     }
 
+    pub fn is_generated(&self) -> bool {
+        self.base.is_some_and(|base| base.generation().is_some())
+    }
+
+    /// Where a region of it is written.
+    pub fn location(&self, region: Region) -> Location {
+        self.base.map_or_else(|| Location::new(&self.path, region), |base| base.at(region))
+    }
+
     fn at(&self) -> Location {
         let block = self.base.and_then(|base| base.config.requirements.first());
-        Location::new(&self.path, block.map_or(Region::START, |block| block.region))
+        self.location(block.map_or(Region::START, |block| block.region))
     }
 
     /// The finding for a change that is not permitted in this file.
@@ -99,6 +109,16 @@ impl<'a> OpenFile<'a> {
             Some((Origin::Excluded, _)) => {
                 (Rule::ReadOnlyModule, "it is excluded", "make the change by hand, or stop excluding the file")
             }
+            _ if self.is_generated() => (
+                Rule::TerragruntGenerate,
+                "Terragrunt generates it, for units that need different things or from values that are not known",
+                "make the change by hand, in a `generate` block that only the units which need it have",
+            ),
+            Some((Origin::Fetched, None)) => (
+                Rule::ReadOnlyModule,
+                "it is part of a remote module",
+                "run a release of the module that has been upgraded, or upgrade it where it comes from",
+            ),
             Some((Origin::Outside | Origin::Downloaded | Origin::Fetched, _)) => (
                 Rule::ReadOnlyModule,
                 "it links to a file outside PATH and its git repository",
@@ -111,7 +131,7 @@ impl<'a> OpenFile<'a> {
             ),
             _ => (
                 Rule::SharedFile,
-                "modules that need something else share it through links",
+                "modules or Terragrunt units that need something else share it",
                 "give this module a copy of the file, or make the change by hand",
             ),
         };

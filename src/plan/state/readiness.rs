@@ -8,23 +8,24 @@ use crate::{
         analysis::{Analysis, RootView},
         sources::{resolve::Meaning, unresolved, unresolved::Hits},
     },
-    tree::{Root, Tree},
+    tree::{Root, Runner, Tree},
 };
 
 /// The roots that have a backend or a state, or that PATH names.
 pub struct Chosen<'v, 'a> {
     pub roots: Vec<&'v RootView<'a>>,
-    /// One for each root that Terragrunt runs, which is passed over.
+    /// One for each root that cannot be run yet.
     pub skipped: Vec<Finding>,
 }
 
 pub fn choose_roots<'v, 'a>(analysis: &'v Analysis<'a>, named: &[PathBuf]) -> Chosen<'v, 'a> {
     let has_state = |view: &&RootView| view.root.has_state() || named.contains(&view.root.dir);
-    let (theirs, roots): (Vec<_>, Vec<_>) =
-        analysis.under_path().filter(has_state).partition(|view| view.root.has_terragrunt_states);
+    let is_absent = |view: &&RootView| view.root.unit().is_some_and(|unit| !unit.exists);
+    let runnable = analysis.under_path().filter(|view| !matches!(view.root.runner, Runner::Stacks));
+    let (theirs, roots): (Vec<_>, Vec<_>) = runnable.filter(has_state).partition(is_absent);
     let skipped = |view: &RootView| {
-        let message = "Terragrunt runs this module, so its states were passed over";
-        let help = "run the `terragrunt` commands that `provup upgrade` prints";
+        let message = "this unit of a stack has not been generated, so its states were passed over";
+        let help = "run `terragrunt stack generate`, then run this again";
         Finding::new(Rule::StateSkipped, Location::whole(view.root.path.clone()), message, help)
     };
     Chosen { roots, skipped: theirs.into_iter().map(skipped).collect() }
@@ -49,6 +50,10 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
             "a file of it is unreadable or invalid".to_owned(),
             "mend the file that the other finding names",
         );
+    }
+    if view.module.is_partial() {
+        let problem = "not all that the unit runs is known".to_owned();
+        hold(Location::whole(view.root.path.clone()), problem, "settle the other finding about this unit");
     }
     let is_here = |at: &&Location| {
         view.closure.iter().any(|&id| at.path.rsplit_once('/').map_or(".", |(dir, _)| dir) == &*tree[id].path)

@@ -36,8 +36,6 @@ pub struct Replacement {
 pub enum Unread {
     /// Behind a backend of this type.
     Remote(String),
-    /// Behind a backend that Terragrunt sets up.
-    Terragrunt,
     Encrypted,
 }
 
@@ -46,7 +44,7 @@ impl Unread {
     pub fn backend(&self) -> Option<&str> {
         match self {
             Self::Remote(kind) => Some(kind),
-            Self::Terragrunt => Some("terragrunt"),
+
             Self::Encrypted => None,
         }
     }
@@ -107,12 +105,10 @@ impl Planner<'_, '_> {
     pub fn plan_root(&self, assume: Assume, hits: &Hits) -> Planned {
         let root = self.view.root;
         let mut planned = Planned::default();
-        let remote = match root.remote_backend() {
-            _ if root.has_terragrunt_states => Some(Unread::Terragrunt),
-            kind => kind.map(|kind| Unread::Remote(kind.to_owned())),
-        };
+        let remote = root.remote_backend().map(|kind| Unread::Remote(kind.to_owned()));
         if remote.is_some() {
-            let replace = self.guess(assume == Assume::LegacyAddresses || root.lock.is_none());
+            let replace = self
+                .guess(assume == Assume::LegacyAddresses || root.lock.as_ref().is_none_or(|lock| lock.is_inherited));
             planned.states.push(StatePlan { root: root.id, workspace: None, path: None, unread: remote, replace });
             return planned;
         }

@@ -1,6 +1,6 @@
 //! The lock file that each root should have.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use super::{
     install::{Selected, Unavailable},
@@ -23,13 +23,11 @@ use crate::{
         analysis::{Analysis, RootView},
         edit::change::Change,
     },
-    syntax::{
-        lock_file,
-        lock_file::{LockFile, Locked},
-    },
+    syntax::lock_file::{LockFile, Locked},
     tree::{Root, RootId, Tree},
 };
 
+#[derive(Clone)]
 pub struct Options {
     pub platforms: Vec<Platform>,
     pub upgrade: bool,
@@ -51,7 +49,16 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Locks {
         let mut findings = required::unwritten_sources(analysis, view);
         let may_lock = findings.is_empty();
         let unread_states = if options.prune { UnreadStates::Nothing } else { UnreadStates::WhatIsLocked };
-        let file = entries(view, required::by_root(analysis, view, unread_states), options, &mut findings);
+        let mut all = required::by_root(analysis, view, unread_states);
+        // A constraint may be among what is unknown of a unit, so no version is chosen for it.
+        if view.module.is_partial() {
+            all.retain(|required| required.locked().is_some());
+            if all.is_empty() {
+                continue;
+            }
+        }
+        let options = &Options { upgrade: options.upgrade && !view.module.is_partial(), ..options.clone() };
+        let file = entries(view, all, options, &mut findings);
         locks.findings.extend(view.relocate(findings));
         if let Some(file) = file.filter(|_| may_lock) {
             locks.write(view, file);
@@ -135,11 +142,15 @@ pub fn entry(required: &Required, Selected { version, packages, .. }: Selected) 
 pub fn change(view: &RootView, file: &LockFile) -> Option<Change> {
     let root = view.root;
     let after = file.render(root.engine);
-    if root.lock_file().is_some_and(|old| old.misspelt.is_none() && old.render(root.engine) == after) {
+    let own = root.lock.as_ref().filter(|lock| !lock.is_inherited);
+    if own
+        .and_then(|lock| lock.file.as_ref())
+        .is_some_and(|old| old.misspelt.is_none() && old.render(root.engine) == after)
+    {
         return None;
     }
-    let target = root.lock.as_ref().map_or_else(|| root.dir.join(lock_file::NAME), |old| old.real.clone());
-    let before = root.lock.as_ref().map(|old| old.text.clone());
+    let target = root.lock_target();
+    let before = own.map(|old| old.text.clone());
     Some(Change {
         file: FileId::new(&target),
         path: view.facts.tree.shown(&target),
@@ -151,6 +162,14 @@ pub fn change(view: &RootView, file: &LockFile) -> Option<Change> {
 
 /// Why a root's lock file may not be written.
 pub fn read_only(view: &RootView) -> Option<Finding> {
+    if view.root.template.as_ref().is_some_and(|(_, origin)| !origin.is_writable()) {
+        let message =
+            "this unit's lock file needs a change, but its stack copies it from code that is not ours to write";
+        let help = "run `provup lock` where that unit is kept";
+        return Some(
+            Finding::new(Rule::ReadOnlyModule, Location::whole(view.root.path.clone()), message, help).into_warning(),
+        );
+    }
     let lock = view.root.lock.as_ref().filter(|lock| !lock.origin.is_writable())?;
     let message = "this lock file needs a change, but it is a link to a file that is excluded, or outside PATH and its repository";
     let help = "replace the link with a copy of the file, or lock it where it lives";
@@ -168,13 +187,12 @@ impl Locks {
         self.roots.push((view.root.id, file));
     }
 
-    /// A lock file that roots share through links changes only if they all need the same change.
+    /// A lock file that roots share, through links or a stack, changes only if they all need the same change.
     pub fn settle_shared(&mut self, tree: &Tree) {
-        let mut sharers = BTreeMap::<&Path, Vec<&Root>>::new();
-        for (root, lock) in
-            tree.all_roots().filter_map(|root| Some((root, root.lock.as_ref()?))).filter(|(_, lock)| lock.is_shared)
-        {
-            sharers.entry(&lock.real).or_default().push(root);
+        let mut sharers = BTreeMap::<PathBuf, Vec<&Root>>::new();
+        let is_shared = |root: &&Root| root.template.is_some() || root.lock.as_ref().is_some_and(|lock| lock.is_shared);
+        for root in tree.all_roots().filter(is_shared) {
+            sharers.entry(root.lock_target()).or_default().push(root);
         }
         for (file, roots) in sharers {
             let wanted: Vec<_> = self.changes.extract_if(.., |change| change.file.path() == file).collect();
@@ -184,7 +202,7 @@ impl Locks {
                 continue;
             }
             let message = format!(
-                "{} share this lock file through links, and need different things in it",
+                "{} share this lock file, and need different things in it",
                 listed(roots.iter().map(|root| &root.path))
             );
             self.findings.push(Finding::new(

@@ -7,18 +7,19 @@ use std::{
 
 use super::{
     beside::Beside, context::Context, graph, module::ReadModule, modules::Modules, reading::Reading,
-    relevance::Relevant, terragrunt::Attached,
+    relevance::Relevant,
 };
 use crate::{
-    syntax::config::Backend,
+    model::engine::Engine,
+    os::paths,
     tree::{
         call::{Call, Unread},
         entries::Entries,
         excludes::Excludes,
-        file::Origin,
         id::{ModuleId, RootId},
-        module::Relevance,
-        root::{Role, Root, Runner},
+        module::{Module, Relevance},
+        origin::Origin,
+        root::{Role, Root, Runner, UnitRun},
         whole::Tree,
     },
 };
@@ -29,6 +30,8 @@ pub struct Libraries<'a> {
     pub patterns: &'a Excludes,
     /// The real path of each PATH.
     pub named: &'a HashSet<PathBuf>,
+    /// The modules that a unit might run.
+    pub held: HashSet<ModuleId>,
 }
 
 impl Libraries<'_> {
@@ -46,22 +49,7 @@ impl Libraries<'_> {
     }
 }
 
-/// The Terragrunt units that run each module.
-pub type Units = HashMap<ModuleId, Vec<Attached>>;
-
-pub fn has_terragrunt_states(read: &ReadModule, unit: &Attached) -> bool {
-    let backend = read.beside.as_ref().and_then(|beside| beside.backend.as_ref());
-    unit.has_remote_state || matches!(backend, Some(Backend::Remote(_)))
-}
-
-pub fn assemble(
-    tree: &mut Tree,
-    mut modules: Modules,
-    tops: &[bool],
-    relevant: &Relevant,
-    mut units: Units,
-    libraries: &Libraries,
-) {
+pub fn assemble(tree: &mut Tree, mut modules: Modules, tops: &[bool], relevant: &Relevant, libraries: &Libraries) {
     let mut kept: Vec<_> = modules.ids().filter(|id| relevant.is_kept[id.0]).collect();
     for &id in &kept {
         let module = &mut modules.list[id.0].reading.module;
@@ -72,16 +60,20 @@ pub fn assemble(
         };
     }
     pair_readings(&mut modules, &mut kept, relevant);
-    kept.sort_by(|&a, &b| modules[a].dir.cmp(&modules[b].dir).then(modules[a].engine.cmp(&modules[b].engine)));
+    let place =
+        |id: ModuleId| (modules[id].unit.as_ref().map_or(&modules[id].dir, |unit| &unit.dir), modules[id].engine);
+    kept.sort_by_key(|&id| place(id));
 
     let mut module_ids = vec![None; modules.list.len()];
     let mut root_ids = vec![None; modules.list.len()];
     for (index, &old) in kept.iter().enumerate() {
         module_ids[old.0] = Some(ModuleId(index));
-        let units = units.remove(&old).unwrap_or_default();
-        let is_top = tops.get(old.0) == Some(&true);
-        root_ids[old.0] = is_top.then_some(RootId(tree.roots.len()));
-        add_roots(tree, ModuleId(index), &mut modules.list[old.0], is_top, units, libraries, modules.context);
+        if tops.get(old.0) == Some(&true) {
+            let id = RootId(tree.roots.len());
+            root_ids[old.0] = Some(id);
+            let is_held = libraries.held.contains(&old);
+            tree.roots.push(root(id, ModuleId(index), &mut modules.list[old.0], is_held, libraries, modules.context));
+        }
     }
     mark_shared_locks(&mut tree.roots);
 
@@ -106,6 +98,7 @@ pub fn assemble(
         }
         tree.modules.push(module);
     }
+    mark_repeats(&mut tree.modules);
     tree.entries = Entries::of(&tree.modules, &tree.callers_first);
 }
 
@@ -142,55 +135,77 @@ fn renumber(call: &mut Call, module_ids: &[Option<ModuleId>], root_ids: &[Option
     call.targets.sort_by_key(|target| target.root);
 }
 
-fn add_roots(
-    tree: &mut Tree,
-    id: ModuleId,
+fn root(
+    id: RootId,
+    module_id: ModuleId,
     read: &mut ReadModule,
-    is_top: bool,
-    units: Vec<Attached>,
+    is_held: bool,
     libraries: &Libraries,
     context: &Context,
-) {
-    let unit_states: Vec<bool> = units.iter().map(|unit| has_terragrunt_states(read, unit)).collect();
-    let is_library = is_top && units.is_empty() && libraries.has(read, context);
+) -> Root {
+    let is_library = is_held || (read.unit.is_none() && libraries.has(read, context));
     let module = &read.reading.module;
-    if let Some(beside) = read.beside.take().filter(|_| is_top) {
-        let role = if module.relevance != Relevance::UnderPath {
-            Role::Around
-        } else if is_library && beside.lock.is_none() && !libraries.named.contains(&module.dir) {
-            Role::Library
-        } else {
-            Role::Root
-        };
-        tree.roots.push(Root {
-            role,
-            is_library,
-            lock: beside.lock,
-            backend: beside.backend,
-            has_terragrunt_states: unit_states.contains(&true),
-            states: beside.states,
-            plugins: beside.plugins,
-            earlier: beside.earlier,
-            links_out: beside.links_out,
-            ..Root::bare(RootId(tree.roots.len()), id, module)
-        });
+    let beside = read.beside.take().unwrap_or_default();
+    let is_under_path = read.unit.as_ref().map_or(module.relevance == Relevance::UnderPath, |unit| unit.is_under_path);
+    let role = if !is_under_path {
+        Role::Around
+    } else if is_held || (is_library && beside.lock.is_none() && !libraries.named.contains(&module.dir)) {
+        Role::Library
+    } else {
+        Role::Root
+    };
+    let bare = Root { role, is_library, ..Root::bare(id, module_id, module) };
+    if is_held {
+        return bare;
     }
-    for (unit, has_terragrunt_states) in units.into_iter().zip(unit_states) {
-        tree.roots.push(Root {
-            path: tree.shown(&unit.dir),
-            dir: unit.dir,
-            runner: Runner::Terragrunt,
-            overlay: unit.overlay,
-            has_terragrunt_states,
-            ..Root::bare(RootId(tree.roots.len()), id, module)
-        });
+    let root = Root {
+        lock: beside.lock,
+        backend: beside.backend,
+        states: beside.states,
+        plugins: beside.plugins,
+        earlier: beside.earlier,
+        links_out: beside.links_out,
+        ..bare
+    };
+    let Some(unit) = &read.unit else { return root };
+    let run = UnitRun {
+        binary: unit.binary.clone(),
+        has_dependencies: unit.has_dependencies,
+        exists: context.fs.is_dir(&unit.dir),
+    };
+    Root {
+        dir: unit.dir.clone(),
+        path: paths::relative(&unit.dir, context.cwd),
+        runner: if unit.is_terragrunt { Runner::Terragrunt(Box::new(run)) } else { Runner::Stacks },
+        template: (unit.own.dir != unit.dir).then(|| (unit.own.dir.clone(), unit.own.origin)),
+        ..root
     }
 }
 
-/// A lock file that others link to is shared, like the links themselves.
+/// Several modules have one directory where units run it. A new file in it needs a name that is free for all.
+fn mark_repeats(modules: &mut [Module]) {
+    if modules.iter().all(|module| module.unit.is_none()) {
+        return;
+    }
+    let mut free = HashMap::<(PathBuf, Engine), Vec<&str>>::new();
+    let mut seen = HashSet::new();
+    for module in modules.iter_mut() {
+        let own = &module.text.free_names;
+        free.entry((module.dir.clone(), module.engine)).or_insert(own.clone()).retain(|name| own.contains(name));
+        let is_second = module.engine == Engine::Tofu && module.other_reading.is_some() && module.unit.is_none();
+        module.is_repeat = module.is_concerned() && !is_second && !seen.insert(module.dir.clone());
+    }
+    for module in modules {
+        module.text.free_names.clone_from(&free[&(module.dir.clone(), module.engine)]);
+    }
+}
+
+/// A lock file that others link to is shared, like the links themselves. So is one that a stack copies more than once.
 fn mark_shared_locks(roots: &mut [Root]) {
-    let locks = roots.iter().filter_map(|root| root.lock.as_ref());
-    let linked: HashSet<_> = locks.filter(|lock| lock.is_shared).map(|lock| lock.real.clone()).collect();
+    let mut seen = HashSet::new();
+    let locks = roots.iter().filter_map(|root| Some((root.lock.as_ref()?, root.template.is_some())));
+    let shared = locks.filter(|(lock, is_copied)| lock.is_shared || (*is_copied && !seen.insert(&lock.real)));
+    let linked: HashSet<_> = shared.map(|(lock, _)| lock.real.clone()).collect();
     for lock in roots.iter_mut().filter_map(|root| root.lock.as_mut()) {
         lock.is_shared |= linked.contains(&lock.real);
     }

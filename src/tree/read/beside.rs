@@ -9,7 +9,7 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    context::{Context, Reached},
+    context::{Context, Folder, Reached},
     reading::{Reading, unreadable},
     walk::Listing,
 };
@@ -82,9 +82,15 @@ impl Record {
 }
 
 impl Beside {
-    pub fn read(mut listing: Listing, backend: Option<Backend>, reading: &mut Reading, context: &Context) -> Self {
+    pub fn read(
+        folder: &Folder,
+        mut listing: Listing,
+        backend: Option<Backend>,
+        reading: &mut Reading,
+        context: &Context,
+    ) -> Self {
         let fs = context.fs;
-        let mut beside = Self { backend, lock: read_lock(&mut listing, reading, context), ..Self::default() };
+        let mut beside = Self { backend, lock: read_lock(folder, &mut listing, reading, context), ..Self::default() };
         beside.earlier.data_dir = listing.dir.join(context.data_dir);
         if listing.has("terraform.d") {
             let dir = listing.dir.join("terraform.d").join("plugins");
@@ -144,7 +150,7 @@ impl Beside {
         }
     }
 
-    fn read_data_dir(&mut self, fs: &dyn FileSystem, module: &Module) {
+    pub fn read_data_dir(&mut self, fs: &dyn FileSystem, module: &Module) {
         if let Some(stub) = self.earlier.read_stub(fs) {
             self.earlier.backend = module.backend_block().map(|block| RecordedBackend::compare(&stub, block));
             self.earlier.was_by_old_engine |= stub.is_old;
@@ -189,13 +195,14 @@ impl Beside {
     }
 }
 
-fn read_lock(listing: &mut Listing, reading: &mut Reading, context: &Context) -> Option<Lock> {
+pub fn read_lock(folder: &Folder, listing: &mut Listing, reading: &mut Reading, context: &Context) -> Option<Lock> {
     let text = listing.lock.take()?;
     let file = listing.dir.join(lock_file::NAME);
     let mut lock = Lock {
-        path: paths::shown_in(&reading.module.path, lock_file::NAME),
+        path: paths::shown_in(&folder.path, lock_file::NAME),
         real: file.clone(),
-        origin: reading.module.origin,
+        origin: folder.origin,
+        is_inherited: false,
         is_shared: listing.lock_is_link,
         engine: text.as_deref().ok().and_then(LockFile::engine_of),
         text: Vec::new(),

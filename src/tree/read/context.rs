@@ -5,12 +5,13 @@ use std::{
     ffi::OsString,
     io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use crate::{
-    model::{finding::Finding, location::Location, rule::Rule},
+    model::{engine::Engine, finding::Finding, location::Location, rule::Rule},
     os::{file_system::FileSystem, paths},
-    tree::{excludes::Excludes, file::Origin},
+    tree::{excludes::Excludes, origin::Origin},
 };
 
 /// How the loader came to a module or file.
@@ -44,6 +45,8 @@ pub struct Context<'a> {
     pub data_dir: &'a Path,
     pub backend_config: &'a [OsString],
     pub test_dir: &'a str,
+    /// provup's own.
+    pub cache: Option<PathBuf>,
     /// The directories that PATH names.
     pub scope: HashSet<PathBuf>,
     /// The git repositories around them.
@@ -56,7 +59,7 @@ impl Context<'_> {
     }
 
     pub fn origin(&self, path: &Path, is_dir: bool, reached: Reached) -> Origin {
-        if reached == Reached::FromFetch {
+        if reached == Reached::FromFetch || self.cache.as_ref().is_some_and(|cache| path.starts_with(cache)) {
             Origin::Fetched
         } else if reached == Reached::FromDownload || self.is_among_downloads(path) {
             Origin::Downloaded
@@ -89,4 +92,41 @@ impl Context<'_> {
         let message = format!("cannot list this directory: {error}");
         Finding::new(Rule::UnreadableFile, at, message, "make it readable, or leave it out with --exclude")
     }
+}
+
+/// A directory that files are read from.
+#[derive(Clone)]
+pub struct Folder {
+    /// Absolute, with no links in it.
+    pub dir: PathBuf,
+    pub path: Arc<str>,
+    pub origin: Origin,
+}
+
+impl Folder {
+    pub fn new(dir: &Path, reached: Reached, package: Option<&Package>, context: &Context) -> Self {
+        let path = match package {
+            Some(package) if package.dir == dir => package.label.as_str().into(),
+            Some(package) => format!("{}//{}", package.label, paths::relative(dir, &package.dir)).into(),
+            None => paths::relative(dir, context.cwd),
+        };
+        Self { dir: dir.to_path_buf(), path, origin: context.origin(dir, true, reached) }
+    }
+}
+
+/// The whole of what a remote source stands for.
+pub struct Package {
+    pub dir: PathBuf,
+    /// What people see in place of `dir`.
+    pub label: String,
+}
+
+/// A directory that something names as a module.
+#[derive(Clone)]
+pub struct Named {
+    /// Absolute. It may have links in it.
+    pub dir: PathBuf,
+    pub engine: Engine,
+    pub reached: Reached,
+    pub package: Option<Arc<Package>>,
 }

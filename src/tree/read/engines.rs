@@ -19,17 +19,19 @@ use crate::{
 };
 
 /// An engine, and the file that shows it.
-type Clue = (Engine, Arc<str>);
+pub type Clue = (Engine, Arc<str>);
+
+pub fn clue_in_lock(listing: &Listing, context: &Context) -> Option<Clue> {
+    let engine = LockFile::engine_of(listing.lock.as_ref()?.as_ref().ok()?)?;
+    Some((engine, paths::relative(&listing.dir.join(lock_file::NAME), context.cwd)))
+}
 
 /// A `.tofu` file beside its `.tf` twin is there to serve both engines, and shows nothing.
-fn clue_in(listing: &Listing, context: &Context) -> Option<Clue> {
-    let clue = |engine, name: &str| (engine, paths::relative(&listing.dir.join(name), context.cwd));
-    let locked_by = listing.lock.as_ref().and_then(|text| LockFile::engine_of(text.as_ref().ok()?));
-    let mut names = listing.files.iter().map(|file| file.name.as_str());
-    let mut for_tofu_alone = || names.find(|name| walk::is_tofu(name) && !listing.has_twin(name));
-    locked_by
-        .map(|engine| clue(engine, lock_file::NAME))
-        .or_else(|| for_tofu_alone().map(|name| clue(Engine::Tofu, name)))
+pub fn clue_in(listing: &Listing, context: &Context) -> Option<Clue> {
+    clue_in_lock(listing, context).or_else(|| {
+        let file = listing.files.iter().find(|file| walk::is_tofu(&file.name) && !listing.has_twin(&file.name))?;
+        Some((Engine::Tofu, paths::relative(&listing.dir.join(&file.name), context.cwd)))
+    })
 }
 
 /// A tie goes to Terraform. What lies around PATH has no vote, so that every command comes to the same engine.
@@ -49,7 +51,13 @@ pub struct Walked {
     pub tofu_clue: Option<Arc<str>>,
 }
 
-pub fn read(listings: Vec<(Listing, Relevance)>, named: Option<Engine>, context: &Context) -> Walked {
+/// `of_units` are the clues of the Terragrunt units, which vote too.
+pub fn read(
+    listings: Vec<(Listing, Relevance)>,
+    of_units: Vec<(Option<Clue>, Relevance)>,
+    named: Option<Engine>,
+    context: &Context,
+) -> Walked {
     let read = |listing, engine, relevance| {
         let mut read = read_module(listing, engine, Reached::ByWalk, None, context);
         read.reading.module.relevance = relevance;
@@ -63,6 +71,7 @@ pub fn read(listings: Vec<(Listing, Relevance)>, named: Option<Engine>, context:
     }
     let mut clues: Vec<_> =
         listings.iter().map(|(listing, relevance)| (clue_in(listing, context), *relevance)).collect();
+    clues.extend(of_units);
     let choose = |clue: &Option<Clue>, usual| clue.as_ref().map_or(usual, |(engine, _)| *engine);
     let likely = most_shown(&clues);
     let with_clues = listings.into_par_iter().zip(&clues);

@@ -10,26 +10,29 @@ use std::{
 use rayon::prelude::*;
 
 use super::{
-    assemble::{Libraries, Units, assemble, has_terragrunt_states},
+    assemble::{Libraries, assemble},
     context::Context,
     engines,
     engines::Walked,
+    holds,
     modules::Modules,
-    packages::Fetch,
+    packages::{Fetch, Packages},
     relevance,
     relevance::Around,
     remote,
     remote::Sources,
-    terragrunt::Unit,
+    stacks, unit_modules,
+    unit_sources::UnitSources,
+    units::Finder,
     variables::GivenVariables,
     walk,
     walk::Listing,
 };
 use crate::{
-    model::{engine::Engine, finding::Finding, location::Location, words::listed},
+    model::{engine::Engine, finding::Finding, words::listed},
     os::file_system::{FileSystem, Kind},
     registry::ConfigError,
-    tree::{excludes::Excludes, id::ModuleId, module::Relevance, whole::Tree},
+    tree::{excludes::Excludes, module::Relevance, whole::Tree},
 };
 
 pub struct Options<'a> {
@@ -49,6 +52,10 @@ pub struct Options<'a> {
     pub variables: &'a GivenVariables,
     /// `None` turns the fetching of modules off.
     pub fetch: Option<Fetch<'a>>,
+    /// Whether that goes for what modules call too, and not only for what units run.
+    pub fetches_calls: bool,
+    /// What Terragrunt's `get_env` reads.
+    pub environment: &'a HashMap<String, String>,
     /// `.terraform`, or what `TF_DATA_DIR` says.
     pub data_dir: &'a Path,
     /// Each `KEY=VALUE` or file that `init` will get as `-backend-config`.
@@ -75,47 +82,58 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
         data_dir: options.data_dir,
         backend_config: options.backend_config,
         test_dir: options.test_dir,
+        cache: options.cache_dir.map(|dir| options.fs.real_once_made(&dir.join("v1"))),
         repositories: scope.iter().filter_map(|dir| options.fs.repository_around(dir)).map(PathBuf::from).collect(),
         scope,
     };
     let mut findings = Vec::new();
-    let mut listings = list(options, &named, &context, &mut findings);
-    let units = read_units(&listings, &context, &mut findings);
-    listings.retain(|(listing, _)| !listing.files.is_empty());
-    let Walked { modules, engine, tofu_clue } = engines::read(listings, options.engine, &context);
+    let listings = list(options, &named, &context, &mut findings);
+    let mut sources = UnitSources { packages: Packages::default(), fetch: options.fetch };
+    let Walked { modules, engine, tofu_clue } = read_walked(listings, options, &mut sources, &context)?;
     if !modules.iter().any(|read| read.reading.module.relevance == Relevance::UnderPath) {
         return Err(LoadError::NoModules(listed(options.paths.iter().map(|path| path.display()))));
     }
 
     let mut modules = Modules::new(modules, findings, &context);
     modules.open(Vec::new());
-    let units = attach_units(&mut modules, &units);
-    let find_tops = |modules: &Modules| {
-        let is_run_by_units = |id: ModuleId| {
-            units.get(&id).into_iter().flatten().any(|unit| has_terragrunt_states(&modules.list[id.0], unit))
-        };
-        relevance::tops(modules, is_run_by_units)
-    };
     // Only the roots that matter have their remote modules fetched. A computed source may then make a child of one.
-    let likely_tops = find_tops(&modules);
+    let likely_tops = relevance::tops(&modules);
     let likely = relevance::find(&modules, &likely_tops, options.around, true);
     let to_follow: Vec<_> = modules.ids().filter(|id| likely_tops[id.0] && likely.is_kept[id.0]).collect();
-    remote::follow(&mut modules, &to_follow, &Sources { fetch: options.fetch, variables: options.variables })?;
-    let tops = find_tops(&modules);
+    let fetch = options.fetch.filter(|_| options.fetches_calls);
+    remote::follow(&mut modules, &to_follow, sources.packages, &Sources { fetch, variables: options.variables })?;
+    let tops = relevance::tops(&modules);
     let relevant = relevance::find(&modules, &tops, options.around, false);
 
     let mut tree = Tree::empty(options.cwd.to_path_buf(), engine);
     tree.engine_clue = tofu_clue;
-    assemble(
-        &mut tree,
-        modules,
-        &tops,
-        &relevant,
-        units,
-        &Libraries { patterns: options.libraries, named: &context.scope },
-    );
+    let libraries = Libraries { patterns: options.libraries, named: &context.scope, held: holds::mark(&mut modules) };
+    assemble(&mut tree, modules, &tops, &relevant, &libraries);
     tree.writable = context.scope.into_iter().chain(context.repositories).collect();
     Ok(tree)
+}
+
+/// The module of each directory, then that of each unit.
+fn read_walked(
+    mut listings: Vec<(Listing, Relevance)>,
+    options: &Options,
+    sources: &mut UnitSources,
+    context: &Context,
+) -> Result<Walked, ConfigError> {
+    let finder =
+        Finder { context, environment: options.environment, engine: options.engine.unwrap_or(Engine::Terraform) };
+    let mut units = finder.find(&listings, sources)?;
+    units.extend(listings.iter().filter_map(|listing| stacks::find(listing, context)));
+    listings.retain(|(listing, _)| !listing.files.is_empty());
+
+    let clues: Vec<_> = units.par_iter().map(|unit| unit_modules::clue(unit, context)).collect();
+    let relevances = units.iter().map(|unit| if unit.is_under_path { Relevance::UnderPath } else { Relevance::Around });
+    let mut walked = engines::read(listings, clues.iter().cloned().zip(relevances).collect(), options.engine, context);
+    let engines =
+        clues.into_iter().map(|clue| options.engine.or(clue.map(|(engine, _)| engine)).unwrap_or(walked.engine));
+    let units = units.into_iter().zip(engines).collect();
+    walked.modules.extend(unit_modules::read(units, options.around, sources, context)?);
+    Ok(walked)
 }
 
 /// The real directories that PATH names.
@@ -145,8 +163,7 @@ impl Paths {
 /// The directories under PATH and around it, sorted.
 fn list(options: &Options, named: &Paths, context: &Context, findings: &mut Vec<Finding>) -> Vec<(Listing, Relevance)> {
     let fs = options.fs;
-    let cache = options.cache_dir.and_then(|dir| fs.real(&dir.join("v1")).ok());
-    let is_cache = |dir: &Path| cache.as_deref() == Some(dir);
+    let is_cache = |dir: &Path| context.cache.as_deref() == Some(dir);
     let is_excluded = |dir: &Path| is_cache(dir) || options.excludes.covers(dir, true);
     let mut found: Vec<_> =
         named.dirs.iter().filter(|dir| !is_excluded(dir)).flat_map(|dir| walk::walk(fs, dir, &is_excluded)).collect();
@@ -184,37 +201,4 @@ fn list(options: &Options, named: &Paths, context: &Context, findings: &mut Vec<
     listings.sort_by(|(a, _), (b, _)| a.dir.cmp(&b.dir));
     listings.dedup_by(|(a, _), (b, _)| a.dir == b.dir);
     listings
-}
-
-fn attach_units(modules: &mut Modules, units: &[Unit]) -> Units {
-    let context = modules.context;
-    let mut attached = Units::new();
-    let mut adopted = HashMap::<ModuleId, BTreeSet<Location>>::new();
-    for unit in units {
-        for engine in Engine::ALL {
-            if let Some(id) = unit.module.as_ref().and_then(|dir| modules.in_dir(dir, engine)) {
-                let module = &mut modules.list[id.0].reading.module;
-                attached.entry(id).or_default().push(unit.attach(module, adopted.entry(id).or_default(), context));
-            }
-            if let Some(id) = modules.in_dir(&unit.dir, engine) {
-                modules.list[id.0].reading.module.text.copied_by = unit.copies_own_files();
-            }
-        }
-    }
-    attached
-}
-
-fn read_units(listings: &[(Listing, Relevance)], context: &Context, findings: &mut Vec<Finding>) -> Vec<Unit> {
-    let read = |(listing, relevance): &(Listing, Relevance)| {
-        Some((Unit::read(&listing.dir, listing.terragrunt_file()?, context), *relevance))
-    };
-    let mut units = Vec::new();
-    for (unit, relevance) in listings.par_iter().filter_map(read).collect::<Vec<_>>() {
-        match unit {
-            Ok(unit) => units.push(unit),
-            Err(finding) if relevance == Relevance::UnderPath => findings.push(finding),
-            Err(_) => {}
-        }
-    }
-    units
 }

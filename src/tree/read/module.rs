@@ -1,12 +1,14 @@
 //! Reads one module's files as its engine would, and the calls that they make.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     beside::Beside,
-    context::{Context, Reached},
+    context::{Context, Folder, Package, Reached},
     reading::{Reading, unreadable},
-    requirements, walk,
+    requirements,
+    unit_plan::UnitPlan,
+    walk,
     walk::{ListedFile, Listing},
 };
 use crate::{
@@ -19,20 +21,14 @@ use crate::{
     },
     tree::{
         call::{Call, CallSource},
-        file::{Link, Origin, SourceFile},
+        file::{Layer, Link, SourceFile},
         module::Module,
+        origin::Origin,
     },
 };
 
 const MEND: &str =
     "mend the file, or --exclude its directory if it is no module; until then the module is left as it is";
-
-/// The whole of what a remote source stands for.
-pub struct Package {
-    pub dir: PathBuf,
-    /// What people see in place of `dir`.
-    pub label: String,
-}
 
 /// A module that has been read, before it is connected with the others.
 pub struct ReadModule {
@@ -47,6 +43,8 @@ pub struct ReadModule {
     pub has_twins: bool,
     /// What provup fetched it as a part of.
     pub package: Option<Arc<Package>>,
+    /// What it was put together from, if it is a unit's.
+    pub unit: Option<Arc<UnitPlan>>,
 }
 
 pub fn read_module(
@@ -56,30 +54,34 @@ pub fn read_module(
     package: Option<Arc<Package>>,
     context: &Context,
 ) -> ReadModule {
-    let path = match &package {
-        Some(package) if package.dir == listing.dir => package.label.as_str().into(),
-        Some(package) => format!("{}//{}", package.label, paths::relative(&listing.dir, &package.dir)).into(),
-        None => paths::relative(&listing.dir, context.cwd),
-    };
-    let mut module = Module::empty(listing.dir.clone(), path, engine, context.origin(&listing.dir, true, reached));
+    let folder = Folder::new(&listing.dir, reached, package.as_deref(), context);
     let is_walked = reached == Reached::ByWalk;
-    module.text.free_names = free_names(&listing, engine);
-    module.text.unshared = listing.only_for(engine).map(|file| file.name.clone()).collect();
-    let has_twins = listing.has_twins();
-    let mut reading = Reading { module, findings: Vec::new() };
+    let mut reading = Reading::start(&folder, &listing, engine);
+    let files = listing.files_for(engine).filter_map(|file| reading.read_file(&folder, file, context)).collect();
+    let tests = if is_walked { reading.read_tests(&folder, &listing, context) } else { Vec::new() };
+    let mut read = ReadModule { package, ..assemble_files(reading, files, &tests, &listing) };
+    let backend = read.reading.module.text.files.iter().rev().find_map(|file| file.config.backend.clone());
+    read.beside = is_walked.then(|| Beside::read(&folder, listing, backend, &mut read.reading, context));
+    read
+}
 
-    let mut files: Vec<_> = listing.files_for(engine).filter_map(|file| reading.read_file(file, context)).collect();
+/// Works out what `files` require and call together, and keeps those that an edit can touch.
+pub fn assemble_files(
+    mut reading: Reading,
+    mut files: Vec<SourceFile>,
+    tests: &[SourceFile],
+    listing: &Listing,
+) -> ReadModule {
+    let engine = reading.module.engine;
     files.sort_by_key(|file| file.is_override);
-    let tests = if is_walked { reading.read_tests(&listing, context) } else { Vec::new() };
     reading.read_core_constraints(&files);
     reading.judge_syntax(&files);
     reading.module.calls = reading.read_calls(&files, |config| &config.calls);
-    reading.module.test_calls = reading.read_calls(&tests, |config| &config.test_calls);
+    reading.module.test_calls = reading.read_calls(tests, |config| &config.test_calls);
     // tofu requires the providers that test files configure. Terraform does not.
-    reading.read_requirements(&files, if engine == Engine::Tofu { &tests } else { &[] });
+    reading.read_requirements(&files, if engine == Engine::Tofu { tests } else { &[] });
 
     let module = &mut reading.module;
-    let backend = files.iter().rev().find_map(|file| file.config.backend.clone());
     let is_own_clue = |file: &&SourceFile| file.config.is_for_tofu && !listing.has_twin(&file.name);
     let tofu_clue = files.iter().find(is_own_clue).map(|file| file.path.clone());
     let has_provider_block =
@@ -87,20 +89,29 @@ pub fn read_module(
     let has_resources = files.iter().flat_map(|file| &file.config.uses).any(|used| !used.resource.is_empty());
     let fragments =
         (!has_resources && module.calls.is_empty()).then(|| files.iter().map(|file| file.name.clone()).collect());
-    if let Some(file) = files.iter().find(|file| file.dialect == Dialect::Native && !file.text.is_empty()) {
+    if let Some(file) =
+        files.iter().find(|file| file.is_in_module() && file.dialect == Dialect::Native && !file.text.is_empty())
+    {
         module.text.style = file.config.style.clone();
     }
     module.text.files = files.into_iter().filter_map(keep_if_editable).collect();
     module.text.files.shrink_to_fit();
 
-    let beside = is_walked.then(|| Beside::read(listing, backend, &mut reading, context));
-    ReadModule { reading, beside, fragments, tofu_clue, has_provider_block, has_twins, package }
+    let has_twins = listing.has_twins();
+    ReadModule { reading, beside: None, fragments, tofu_clue, has_provider_block, has_twins, package: None, unit: None }
 }
 
 impl Reading {
-    fn read_file(&mut self, listed: &ListedFile, context: &Context) -> Option<SourceFile> {
-        let path = paths::shown_in(&self.module.path, &listed.name);
-        let full = self.module.dir.join(&listed.name);
+    pub fn start(folder: &Folder, listing: &Listing, engine: Engine) -> Self {
+        let mut module = Module::empty(folder.dir.clone(), folder.path.clone(), engine, folder.origin);
+        module.text.free_names = free_names(listing, engine);
+        module.text.unshared = listing.only_for(engine).map(|file| file.name.clone()).collect();
+        Self { module, findings: Vec::new() }
+    }
+
+    pub fn read_file(&mut self, folder: &Folder, listed: &ListedFile, context: &Context) -> Option<SourceFile> {
+        let path = paths::shown_in(&folder.path, &listed.name);
+        let full = folder.dir.join(&listed.name);
         let dialect = Dialect::of(&listed.name);
         let read = || {
             let text = context.fs.read(&full).map_err(SyntaxError::whole)?;
@@ -117,9 +128,9 @@ impl Reading {
         };
         self.module.flaws.ignores.extend(config.ignores.iter().map(|ignore| (path.clone(), ignore.clone())));
         let origin = match &target {
-            _ if !self.module.origin.is_remote() && context.excludes.covers(&full, false) => Origin::Excluded,
-            Some(target) => context.origin(target, false, Reached::from(self.module.origin)),
-            None => self.module.origin,
+            _ if !folder.origin.is_remote() && context.excludes.covers(&full, false) => Origin::Excluded,
+            Some(target) => context.origin(target, false, Reached::from(folder.origin)),
+            None => folder.origin,
         };
         let link = target.as_ref().map(|target| Link {
             shown: paths::relative(target, context.cwd),
@@ -127,10 +138,11 @@ impl Reading {
         });
         let is_override = walk::is_override(&listed.name);
         let id = FileId::new(target.as_ref().unwrap_or(&full));
-        Some(SourceFile { id, name: listed.name.clone(), path, link, origin, dialect, is_override, text, config })
+        let name = listed.name.clone();
+        Some(SourceFile { id, name, path, link, origin, layer: Layer::Module, dialect, is_override, text, config })
     }
 
-    fn read_tests(&mut self, listing: &Listing, context: &Context) -> Vec<SourceFile> {
+    pub fn read_tests(&mut self, folder: &Folder, listing: &Listing, context: &Context) -> Vec<SourceFile> {
         let mut names: Vec<_> = listing.others.iter().filter(|name| walk::is_test(name)).cloned().collect();
         let test_dir = context.test_dir;
         if listing.has("tests") || test_dir != "tests" {
@@ -139,7 +151,10 @@ impl Reading {
         }
         names.retain(|name| self.module.engine == Engine::Tofu || !name.contains(".tofutest."));
         names.sort();
-        names.into_iter().filter_map(|name| self.read_file(&ListedFile { name, is_link: false }, context)).collect()
+        names
+            .into_iter()
+            .filter_map(|name| self.read_file(folder, &ListedFile { name, is_link: false }, context))
+            .collect()
     }
 
     fn read_core_constraints(&mut self, files: &[SourceFile]) {
@@ -231,13 +246,13 @@ fn call_source(source: Option<&Literal>, version: Option<&Literal>, engine: Engi
 }
 
 fn keep_if_editable(mut file: SourceFile) -> Option<SourceFile> {
-    let config = &mut file.config;
+    let config = &file.config;
     let can_change =
         !config.terraform_blocks.is_empty() || !config.block_versions.is_empty() || file.name.starts_with("versions.");
-    if !can_change && file.link.is_none() {
+    if !can_change && file.link.is_none() && file.generation().is_none() {
         return None;
     }
-    (config.uses, config.calls) = (Vec::new(), Vec::new());
+    (file.config.uses, file.config.calls) = (Vec::new(), Vec::new());
     file.text = file.text.as_slice().to_vec();
     Some(file)
 }

@@ -4,14 +4,14 @@ use std::{
     collections::HashMap,
     ops::Index,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use rayon::prelude::*;
 
 use super::{
-    context::{Context, Reached},
-    module::{Package, ReadModule, read_module},
+    context::{Context, Named, Reached},
+    module::{ReadModule, read_module},
+    overlay,
     walk::Listing,
 };
 use crate::{
@@ -27,25 +27,19 @@ use crate::{
     },
 };
 
-/// A directory that something names as a module.
-#[derive(Clone)]
-pub struct Named {
-    /// Absolute. It may have links in it.
-    pub dir: PathBuf,
-    pub engine: Engine,
-    pub reached: Reached,
-    pub package: Option<Arc<Package>>,
-}
-
-impl Named {
-    /// What a local source means in `caller`.
-    pub fn by_call(caller: &ReadModule, path: &str) -> Self {
-        let Module { dir, engine, origin, .. } = &caller.reading.module;
-        Self {
-            dir: paths::joined(dir, path),
-            engine: *engine,
-            reached: (*origin).into(),
-            package: caller.package.clone(),
+impl ReadModule {
+    /// What a local source means in it. Terragrunt copies a unit's own directories into its module too.
+    pub fn callee(&self, path: &str, context: &Context) -> Named {
+        let Module { dir, engine, origin, .. } = &self.reading.module;
+        let copied =
+            self.unit.as_ref().filter(|_| !path.starts_with("..")).map(|unit| paths::joined(&unit.own.dir, path));
+        let in_module = paths::joined(dir, path);
+        match copied.filter(|copied| !context.fs.is_dir(&in_module) && context.fs.is_dir(copied)) {
+            Some(dir) => Named { dir, engine: *engine, reached: Reached::FromOwnCode, package: None },
+            None => {
+                let reached = if self.package.is_some() { Reached::FromFetch } else { (*origin).into() };
+                Named { dir: in_module, engine: *engine, reached, package: self.package.clone() }
+            }
         }
     }
 }
@@ -66,7 +60,7 @@ impl<'a> Modules<'a> {
         let ids = PerEngine::new(|engine| {
             let modules = list.iter().map(|read| &read.reading.module).zip((0..).map(ModuleId));
             modules
-                .filter(|(module, _)| module.engine == engine)
+                .filter(|(module, _)| module.engine == engine && module.unit.is_none())
                 .map(|(module, id)| (module.dir.clone(), Some(id)))
                 .collect()
         });
@@ -101,7 +95,7 @@ impl<'a> Modules<'a> {
             for index in callers {
                 for (number, call) in self.list[index].reading.module.all_calls().enumerate() {
                     if let CallSource::Local(path) = &call.source {
-                        calls.push((index, number, Named::by_call(&self.list[index], path)));
+                        calls.push((index, number, self.list[index].callee(path, self.context)));
                     }
                 }
             }
@@ -172,13 +166,19 @@ impl<'a> Modules<'a> {
 
     /// The same directory as the other engine reads it.
     pub fn other_reading(&self, id: ModuleId) -> Option<ModuleId> {
-        self.in_dir(&self[id].dir, self[id].engine.other())
+        self.in_dir(&self[id].dir, self[id].engine.other()).filter(|_| self[id].unit.is_none())
     }
 
     /// Reads a module again as the other engine would, only so that its twin files are edited with it.
     pub fn add_twin(&mut self, id: ModuleId) -> Option<ModuleId> {
-        let listing = Listing::read(self.context.fs, self[id].dir.clone()).ok()?;
-        let mut twin = read_module(listing, self[id].engine.other(), self[id].origin.into(), None, self.context);
+        let engine = self[id].engine.other();
+        let mut twin = match &self.list[id.0].unit {
+            Some(unit) => overlay::read(unit, engine, self.context),
+            None => {
+                let listing = Listing::read(self.context.fs, self[id].dir.clone()).ok()?;
+                read_module(listing, engine, self[id].origin.into(), None, self.context)
+            }
+        };
         twin.reading.module.relevance = Relevance::Twin;
         self.list.push(twin);
         Some(ModuleId(self.list.len() - 1))

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{context::Reached, module::Package, modules::Named};
+use super::context::{Named, Package, Reached};
 use crate::{
     model::{
         engine::{Engine, PerEngine},
@@ -22,6 +22,7 @@ pub type Requests = [(Engine, Arc<ModuleRequest>)];
 /// Fetches modules into the cache, and answers each request in order.
 pub type Fetch<'a> = &'a dyn Fn(&Requests) -> Result<Vec<Result<FetchedModule, ModuleError>>, ConfigError>;
 
+#[derive(Clone)]
 pub struct Fetched {
     pub module: Named,
     pub version: Option<Version>,

@@ -5,13 +5,32 @@ use std::{path::Path, sync::Arc};
 use crate::{
     model::{address::Source, finding::Finding, location::Location, rule::Rule},
     os::file_system::FileSystem,
-    syntax::error::SyntaxError,
-    tree::module::Module,
+    syntax::{
+        error::SyntaxError,
+        eval::{Blame, Cause},
+    },
+    tree::{generated::location, module::Module},
 };
 
 pub fn unreadable(path: &Arc<str>, error: &SyntaxError, help: &str) -> Finding {
     let message = format!("cannot read this file: {error}");
     Finding::new(Rule::UnreadableFile, Location::new(path, error.region), message, help)
+}
+
+/// The finding for a unit, configured at `unit`, of which `what` depends on an unknown value.
+pub fn unknown(what: &str, blame: &Blame, unit: &Location, cwd: &Path) -> Finding {
+    let blamed = location(&blame.place, cwd);
+    let message = format!("{what} is not known, since {} ({blamed})", blame.description);
+    let help = match blame.cause {
+        Cause::RunTime => "provup runs nothing to read a unit: build it from values that are in the files",
+        Cause::Invalid | Cause::Unset => {
+            "run provup in the environment that Terragrunt runs in, or mend the expression"
+        }
+        Cause::Unsupported | Cause::Cycle | Cause::Limit => {
+            "write it more simply; docs/terragrunt.md says what is evaluated"
+        }
+    };
+    Finding::new(Rule::UnitNotRead, if blamed.path == unit.path { blamed } else { unit.clone() }, message, help)
 }
 
 pub struct Reading {

@@ -2,11 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::{graph, modules::Modules};
-use crate::tree::{
-    call::{Call, CallSource},
-    id::ModuleId,
-    module::Relevance,
+use super::{graph, holds, modules::Modules};
+use crate::{
+    model::edit::FileId,
+    tree::{
+        call::{Call, CallSource},
+        file::SourceFile,
+        id::ModuleId,
+        module::Relevance,
+    },
 };
 
 /// How much of the repository around PATH is read too.
@@ -25,8 +29,9 @@ fn callees(modules: &Modules, id: ModuleId) -> Vec<ModuleId> {
     modules[id].all_calls().flat_map(Call::callees).collect()
 }
 
-/// For each module, whether it is run in its own right: nothing calls it, or `stands_alone` says so all the same.
-pub fn tops(modules: &Modules, stands_alone: impl Fn(ModuleId) -> bool) -> Vec<bool> {
+/// For each module, whether it is run in its own right: no module calls it and no unit runs it, or it stands alone.
+pub fn tops(modules: &Modules) -> Vec<bool> {
+    let is_run_by_units = holds::run_by_units(modules);
     let mut is_called = vec![false; modules.list.len()];
     for callee in modules.ids().flat_map(|id| modules[id].callees()) {
         is_called[callee.0] = true;
@@ -34,7 +39,8 @@ pub fn tops(modules: &Modules, stands_alone: impl Fn(ModuleId) -> bool) -> Vec<b
     let is_top = |id: ModuleId| {
         let is_called = is_called[id.0] || modules.other_reading(id).is_some_and(|other| is_called[other.0]);
         let beside = modules.list[id.0].beside.as_ref().filter(|_| !modules[id].origin.is_remote());
-        beside.is_some_and(|beside| !is_called || beside.stands_alone() || stands_alone(id))
+        modules[id].unit.is_some()
+            || (!is_run_by_units[id.0] && beside.is_some_and(|beside| !is_called || beside.stands_alone()))
     };
     let mut tops: Vec<bool> = modules.ids().map(is_top).collect();
     for id in only_linked_to(modules, &is_called) {
@@ -47,7 +53,8 @@ pub fn tops(modules: &Modules, stands_alone: impl Fn(ModuleId) -> bool) -> Vec<b
 fn only_linked_to(modules: &Modules, is_called: &[bool]) -> Vec<ModuleId> {
     let mut linked = HashSet::new();
     for module in modules.ids().map(|id| &modules[id]) {
-        let links = module.text.files.iter().filter(|file| file.link.is_some()).map(|file| file.id.path());
+        let links = module.text.files.iter().filter(|file| file.link.is_some() || file.generation().is_some());
+        let links = links.flat_map(SourceFile::stored_in).map(FileId::path);
         linked.extend(links.filter(|target| target.parent() != Some(&module.dir)));
     }
     let is_only_linked_to = |id: &ModuleId| {
@@ -89,12 +96,19 @@ pub fn find(modules: &Modules, tops: &[bool], around: Around, is_open: bool) -> 
     }
 
     let concerned = || modules.ids().filter(|id| is_concerned[id.0]);
-    let files: HashSet<_> = concerned().flat_map(|id| &modules[id].text.files).map(|file| &file.id).collect();
+    let files: HashSet<_> =
+        concerned().flat_map(|id| &modules[id].text.files).flat_map(SourceFile::stored_in).collect();
+    let dirs: HashSet<_> =
+        concerned().filter(|&id| !modules[id].origin.is_remote()).map(|id| &modules[id].dir).collect();
     let may_share = |id: &ModuleId| {
         let module = &modules[*id];
         around == Around::Everything
-            || (is_concerned[id.0] && !module.origin.is_remote())
-            || module.text.files.iter().any(|file| !file.origin.is_remote() && files.contains(&file.id))
+            || dirs.contains(&module.dir)
+            || module
+                .text
+                .files
+                .iter()
+                .any(|file| !file.origin.is_remote() && file.stored_in().any(|id| files.contains(id)))
             || (is_open && module.all_calls().any(|call| matches!(call.source, CallSource::Computed)))
     };
     let mut callers = vec![Vec::new(); count];

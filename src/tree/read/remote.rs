@@ -10,9 +10,9 @@ use std::{
 
 use super::{
     beside::Record,
-    context::Reached,
+    context::{Named, Reached},
     graph,
-    modules::{Modules, Named},
+    modules::Modules,
     packages::{Fetch, Fetched, Packages},
     variables,
     variables::{GivenVariables, Variables},
@@ -39,12 +39,16 @@ pub struct Sources<'a> {
 }
 
 /// Gives every call below `tops` its targets. A top stands for its root, by its own number, until the roots are known.
-pub fn follow(modules: &mut Modules, tops: &[ModuleId], sources: &Sources) -> Result<(), ConfigError> {
+pub fn follow(
+    modules: &mut Modules,
+    tops: &[ModuleId],
+    mut packages: Packages,
+    sources: &Sources,
+) -> Result<(), ConfigError> {
     let is_local = |call: &Call| matches!(call.source, CallSource::Local(_));
     if modules.ids().all(|id| modules[id].all_calls().all(is_local)) {
         return Ok(());
     }
-    let mut packages = Packages::default();
     let mut code = Vec::new();
     for wave in 0.. {
         code.resize_with(modules.list.len(), OnceCell::new);
@@ -143,7 +147,7 @@ impl<'w> Walk<'w> {
         let variables = OnceCell::new();
         let inputs = |name: &str| {
             variables
-                .get_or_init(|| Variables::of_root(&modules[top].dir, given, modules.context.fs))
+                .get_or_init(|| Variables::of_root(&modules.list[top.0], given, modules.context.fs))
                 .input(name, &budget)
         };
         self.for_root(&mut RootWalk { top, downloads, budget: &budget, instances: 0 }, top, &[], &inputs);
@@ -230,7 +234,7 @@ impl<'w> Walk<'w> {
         let read = &self.modules.list[caller.0];
         let engine = read.reading.module.engine;
         let request = match source {
-            CallSource::Local(path) => return self.open(Named::by_call(read, path)).into(),
+            CallSource::Local(path) => return self.open(read.callee(path, self.modules.context)).into(),
             CallSource::Remote(request) => request,
             CallSource::Computed => {
                 return Err(Unread::because("its source has no value here", "write it as a literal")).into();
@@ -246,7 +250,7 @@ impl<'w> Walk<'w> {
                 .into();
             }
             let dir = subdir.parts().fold(package.clone(), |dir, part| dir.join(part));
-            return self.open(Named { dir, ..Named::by_call(read, ".") }).into();
+            return self.open(Named { dir, ..read.callee(".", self.modules.context) }).into();
         }
         match self.packages.get(engine, request) {
             Some(Ok(Fetched { module, version, commit })) => {

@@ -6,11 +6,11 @@ use std::{
     sync::Arc,
 };
 
-use super::{walk, walk::Listing};
+use super::{module::ReadModule, walk, walk::Listing};
 use crate::{
     os::file_system::FileSystem,
     syntax::{
-        eval::{Budget, File, Input, ModuleCode, VariableFile},
+        eval::{Budget, Cause, Evaluated, Fault, File, Input, ModuleCode, Place, Value, VariableFile},
         hcl::node::Dialect,
     },
     tree::module::Module,
@@ -31,6 +31,8 @@ pub struct Variables<'a> {
     given: &'a GivenVariables,
     /// A later one wins.
     files: Vec<VariableFile>,
+    /// A unit's `inputs`, which win only over the defaults.
+    inputs: Option<Place>,
 }
 
 fn open(fs: &dyn FileSystem, path: &Path) -> Option<Arc<File>> {
@@ -39,12 +41,17 @@ fn open(fs: &dyn FileSystem, path: &Path) -> Option<Arc<File>> {
 }
 
 impl<'a> Variables<'a> {
-    pub fn of_root(dir: &Path, given: &'a GivenVariables, fs: &dyn FileSystem) -> Self {
+    pub fn of_root(root: &ReadModule, given: &'a GivenVariables, fs: &dyn FileSystem) -> Self {
         let is_automatic = |name: &str| name.ends_with(".auto.tfvars") || name.ends_with(".auto.tfvars.json");
-        let mut paths = vec![dir.join("terraform.tfvars"), dir.join("terraform.tfvars.json")];
-        paths.extend(fs.children(dir).into_iter().filter(|(name, _)| is_automatic(name)).map(|(_, path)| path));
-        paths.extend(given.files.iter().map(|file| dir.join(file)));
-        Self { given, files: paths.iter().filter_map(|path| VariableFile::parse(&open(fs, path)?).ok()).collect() }
+        let dirs = || [&root.reading.module.dir].into_iter().chain(root.unit.as_ref().map(|unit| &unit.own.dir));
+        let mut paths = Vec::new();
+        for dir in dirs() {
+            paths.extend([dir.join("terraform.tfvars"), dir.join("terraform.tfvars.json")]);
+            paths.extend(fs.children(dir).into_iter().filter(|(name, _)| is_automatic(name)).map(|(_, path)| path));
+        }
+        paths.extend(given.files.iter().flat_map(|file| dirs().map(move |dir| dir.join(file))));
+        let files = paths.iter().filter_map(|path| VariableFile::parse(&open(fs, path)?).ok()).collect();
+        Self { given, files, inputs: root.unit.as_ref().and_then(|unit| unit.inputs.clone()) }
     }
 
     pub fn input(&self, name: &str, budget: &Budget) -> Option<Input> {
@@ -52,11 +59,24 @@ impl<'a> Variables<'a> {
         text(&self.given.values)
             .or_else(|| self.files.iter().rev().find_map(|file| file.input(name, budget)))
             .or_else(|| text(&self.given.environment))
+            .or_else(|| {
+                let fault = Fault::new(Cause::Unsupported, format!("Terragrunt's `inputs` may set `var.{name}`"));
+                let value = Value::Unknown(fault.at(self.inputs.as_ref()?));
+                Some(Input::Value(Evaluated { value, is_sensitive: false }))
+            })
     }
 }
 
 /// Reads a module's files again, since few modules need this and the tree does not keep them.
 pub fn code_of(module: &Module, fs: &dyn FileSystem) -> ModuleCode {
+    if let Some(unit) = &module.unit {
+        let on_disk = unit.files.iter().filter_map(|file| Some((file.is_override, open(fs, file.id.path())?)));
+        let generated = module.text.files.iter().filter(|file| file.generation().is_some());
+        let generated = generated.map(|file| (file.is_override, File::new(file.id.path(), &*file.text, file.dialect)));
+        let mut files: Vec<_> = on_disk.chain(generated).collect();
+        files.sort_by_key(|(is_override, _)| *is_override);
+        return ModuleCode::new(files.into_iter().map(|(_, file)| file));
+    }
     let listing = Listing::read(fs, module.dir.clone());
     let mut names: Vec<_> =
         listing.iter().flat_map(|listing| listing.files_for(module.engine)).map(|file| &file.name).collect();

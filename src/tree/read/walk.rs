@@ -12,6 +12,7 @@ use crate::{
     model::engine::Engine,
     os::file_system::{FileSystem, Kind},
     syntax::lock_file,
+    tree::units::{STACK_FILE, UNIT_FILES},
 };
 
 #[derive(Clone, Debug)]
@@ -34,9 +35,13 @@ pub struct Listing {
     subdirs: Vec<PathBuf>,
 }
 
-fn is_config(name: &str) -> bool {
+pub fn is_config(name: &str) -> bool {
     let native = name.strip_suffix(".json").unwrap_or(name);
     !name.starts_with('.') && (native.ends_with(".tf") || native.ends_with(".tofu"))
+}
+
+fn is_component(name: &str) -> bool {
+    [".tfcomponent.hcl", ".tfcomponent.json", ".tfstack.hcl"].iter().any(|end| name.ends_with(end))
 }
 
 pub fn is_tofu(name: &str) -> bool {
@@ -83,7 +88,12 @@ impl Listing {
                 kind == Kind::File || (is_link && fs.kind(&dir.join(&name)).unwrap_or(Kind::File) == Kind::File);
             if is_file && is_config(&name) {
                 files.push(ListedFile { name, is_link });
-            } else if name.starts_with("terra") || name.starts_with(['.', 'v']) || name == "tests" || is_test(&name) {
+            } else if name.starts_with("terra")
+                || name.starts_with(['.', 'v'])
+                || name == "tests"
+                || is_test(&name)
+                || is_component(&name)
+            {
                 lock_is_link |= name == lock_file::NAME && is_link;
                 others.push(name);
             }
@@ -91,6 +101,10 @@ impl Listing {
         files.sort_by(|a, b| a.name.cmp(&b.name));
         let lock = others.iter().any(|name| name == lock_file::NAME).then(|| fs.read(&dir.join(lock_file::NAME)));
         Ok(Self { dir, files, others, lock, lock_is_link, subdirs })
+    }
+
+    pub fn empty(dir: PathBuf) -> Self {
+        Self { dir, files: Vec::new(), others: Vec::new(), lock: None, lock_is_link: false, subdirs: Vec::new() }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -124,7 +138,17 @@ impl Listing {
     }
 
     pub fn terragrunt_file(&self) -> Option<&'static str> {
-        ["terragrunt.hcl", "terragrunt.hcl.json"].into_iter().find(|name| self.has(name))
+        UNIT_FILES.into_iter().find(|name| self.has(name))
+    }
+
+    /// The files of Terraform Stacks that hold its components.
+    pub fn component_files(&self) -> impl Iterator<Item = &String> {
+        self.others.iter().filter(|name| is_component(name))
+    }
+
+    /// Whether something other than the engine itself is run here.
+    pub fn has_other_runner(&self) -> bool {
+        self.terragrunt_file().is_some() || self.has(STACK_FILE) || self.component_files().next().is_some()
     }
 }
 
@@ -186,7 +210,7 @@ impl Walk<'_> {
                     scope.spawn(move |scope| self.visit(scope, subdir, ignores));
                 }
             }
-            if listing.files.is_empty() && listing.terragrunt_file().is_none() {
+            if listing.files.is_empty() && !listing.has_other_runner() {
                 return;
             }
         }

@@ -72,6 +72,16 @@ impl Contents {
         self.push(placeholder, Origin::Unknown(blame.clone()));
     }
 
+    /// The stretches of files that are part of the text as they stand.
+    pub fn written(&self) -> impl Iterator<Item = Place> {
+        self.parts.iter().filter_map(|(part, origin)| match origin {
+            Origin::Written { file, literal, offset } => {
+                Some(file.place(literal.spelled_at(Span::new(*offset, offset + part.end - part.start))))
+            }
+            Origin::Computed(_) | Origin::Unknown(_) => None,
+        })
+    }
+
     /// Where `range` of the text comes from. An empty range is a place to insert at.
     /// Ask for the narrowest range: in `"${local.v}"` the version is written in one place, and its quotes in another.
     pub fn locate(&self, range: Span) -> Written {

@@ -62,14 +62,17 @@ impl Session<'_> {
 
     fn get_env(&self, arguments: &Arguments) -> Result<Value, Fault> {
         let name = arguments.string(0)?;
+        if self.doubts_environment {
+            return Err(Fault::new(Cause::RunTime, "it differs with the environment"));
+        }
+        self.trail.borrow_mut().environment.insert(name.clone());
         match (self.shelf.environment.get(&name), arguments.all()) {
             (Some(value), [_] | [_, _]) => {
                 self.budget.spend(value.len())?;
-                self.trail.borrow_mut().environment.insert(name);
                 Ok(value.as_str().into())
             }
             (None, [_, default]) => default.text().map(Value::Text),
-            (None, [_]) => Err(Fault::invalid("the environment variable is not set")),
+            (None, [_]) => Err(Fault::invalid(format!("the environment variable {} is not set", name.escape_debug()))),
             _ => Err(Arguments::wrong_count()),
         }
     }

@@ -1,5 +1,7 @@
 //! The files that Terragrunt writes into a unit's code before it runs the engine.
 
+use std::sync::Arc;
+
 use super::{
     contents::Contents,
     sections::{Placed, Section},
@@ -42,7 +44,7 @@ pub struct Generate {
     pub is_disabled: Known<bool>,
     /// Whether `if_disabled = "remove"` deletes the module's own file at `path` when the block is disabled.
     pub removes_if_disabled: Known<bool>,
-    pub contents: Contents,
+    pub contents: Arc<Contents>,
 }
 
 impl Session<'_> {
@@ -57,7 +59,7 @@ impl Session<'_> {
             if_exists: self.required(section, "if_exists").to(IfExists::parse),
             is_disabled: self.field(section, "disable").map_or(Ok(false), |disable| disable.to(Value::bool)),
             removes_if_disabled: self.field(section, "if_disabled").map_or(Ok(false), removes),
-            contents: Contents::new(contents.to(Value::text), dialect, contents.place),
+            contents: Arc::new(Contents::new(contents.to(Value::text), dialect, contents.place)),
         }
     }
 }

@@ -62,8 +62,8 @@ pub struct Include<'a> {
 /// What an evaluation has drawn on.
 #[derive(Default)]
 pub struct Trail {
-    pub files: BTreeSet<PathBuf>,
     pub errors: Vec<FileError>,
+    /// The variables that were asked for, set or not.
     pub environment: BTreeSet<String>,
 }
 
@@ -85,6 +85,8 @@ pub struct Session<'a> {
     pub includes: Memo<FrameId, Rc<[Include<'a>]>>,
     pub trail: RefCell<Trail>,
     pub guesses: Option<RefCell<Guesses>>,
+    /// Whether every environment variable is taken to be unknown.
+    pub doubts_environment: bool,
     frames: FrozenVec<Box<Frame<'a>>>,
     ids: RefCell<HashMap<(PathBuf, Option<FrameId>), FrameId>>,
 }
@@ -101,6 +103,7 @@ impl<'a> Session<'a> {
             includes: Memo::default(),
             trail: RefCell::default(),
             guesses: None,
+            doubts_environment: false,
             frames: FrozenVec::new(),
             ids: RefCell::default(),
         }
@@ -149,7 +152,7 @@ impl<'a> Session<'a> {
         match self.shelf.config(&self.on_disk(path)) {
             Ok(config) => {
                 self.budget.spend(config.file.text().len())?;
-                trail.files.insert(config.file.path().into());
+
                 Ok(self.add(config, path, includer))
             }
             Err(error) => {

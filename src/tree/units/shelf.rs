@@ -33,6 +33,7 @@ const SCHEMA: &Schema = &[
     ("include", 1),
     ("generate", 1),
     ("feature", 1),
+    ("dependency", 1),
     ("unit", 1),
     ("stack", 1),
 ];

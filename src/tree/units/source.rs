@@ -11,7 +11,7 @@ use super::{
     address::Address,
     session::{FrameId, Guesses, Session},
 };
-use crate::syntax::eval::{Blame, Origin, Place, Text, Value};
+use crate::syntax::eval::{Blame, Origin, Place, Value};
 
 const MAX_GUESSES: usize = 16;
 
@@ -19,12 +19,14 @@ pub enum Source {
     /// The unit runs its own directory.
     Absent,
     Known {
-        /// Its parts say where they are written.
-        text: Text,
+        #[cfg(test)]
+        text: crate::syntax::eval::Text,
         address: Address,
         place: Place,
-        /// The environment variables that were read on the way. Their values may be in the text.
+        /// The environment variables that were asked for on the way. Their values may be in the text.
         environment: Vec<String>,
+        /// The local modules that it may name in another environment.
+        elsewhere: Vec<PathBuf>,
     },
     Unknown {
         blame: Arc<Blame>,
@@ -41,10 +43,21 @@ impl Session<'_> {
         match text {
             Ok((text, _)) if text.known_parts().is_empty() => Source::Absent,
             Ok((text, place)) => {
-                let environment = self.trail.borrow().environment.iter().cloned().collect();
-                Source::Known { address: self.address(text.known_parts()), text, place, environment }
+                let environment: Vec<_> = self.trail.borrow().environment.iter().cloned().collect();
+                let elsewhere = if environment.is_empty() { None } else { self.might_run(file, true) };
+                let address = self.address(text.known_parts());
+                Source::Known {
+                    address,
+                    #[cfg(test)]
+                    text,
+                    place,
+                    environment,
+                    elsewhere: elsewhere.unwrap_or_default(),
+                }
             }
-            Err(blame) => Source::Unknown { blame, might_run: self.might_run(file) },
+            Err(blame) => {
+                Source::Unknown { blame, might_run: self.might_run(file, true).or_else(|| self.might_run(file, false)) }
+            }
         }
     }
 
@@ -57,11 +70,12 @@ impl Session<'_> {
     }
 
     /// Evaluates the source again for each way through the conditions that are unknown.
-    fn might_run(&self, file: &Path) -> Option<Vec<PathBuf>> {
+    fn might_run(&self, file: &Path, doubts_environment: bool) -> Option<Vec<PathBuf>> {
         let mut dirs = Vec::new();
         let mut arms = Vec::new();
         for _ in 0..MAX_GUESSES {
             let mut trial = Session::new(self.shelf, self.layout, self.budget, self.original_dir);
+            trial.doubts_environment = doubts_environment;
             trial.guesses = Some(RefCell::new(Guesses { arms, used: 0 }));
             let source = trial.source_setting(trial.start(file).ok()?).transpose().ok()?;
             let text = source.map_or_else(|| Value::from("."), |source| source.value).text().ok()?;

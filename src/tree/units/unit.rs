@@ -13,7 +13,7 @@ use super::{
     shelf::{FileError, Known, Shelf},
     source::Source,
 };
-use crate::syntax::eval::{Blame, Budget, Value};
+use crate::syntax::eval::{Blame, Budget, Place, Value};
 
 pub struct Unit {
     /// Where Terragrunt runs. For a stack's unit it need not exist yet.
@@ -30,9 +30,11 @@ pub struct Unit {
     pub remote_state: Option<Known<RemoteState>>,
     pub terraform_binary: Option<Known<String>>,
     pub includes: Vec<PathBuf>,
-    /// The includes, and what `read_terragrunt_config` opened for the values above.
-    pub files_read: Vec<PathBuf>,
-    /// Those of such files that cannot be read.
+    /// The first `inputs`, which are never evaluated.
+    pub inputs: Option<Place>,
+    /// Whether Terragrunt reads the outputs of other units for it.
+    pub has_dependencies: bool,
+    /// The files that it includes or reads and that cannot be read.
     pub errors: Vec<FileError>,
 }
 
@@ -55,6 +57,10 @@ impl Unit {
         });
         let terraform_binary = session.setting(id, "terraform_binary").map(|binary| binary?.to(Value::string));
 
+        let body = |id| &session.frame(id).config.body;
+        let inputs = session.first(id, |id| Some(body(id).get("inputs")?.place())).and_then(Result::ok);
+        let has_dependencies = session.first(id, |id| body(id).blocks("dependency").next()).is_some();
+
         let real_path = |id| session.frame(id).config.file.path().to_path_buf();
         let includes = session.includes_of(id).unwrap_or_default();
         let trail = session.trail.take();
@@ -68,7 +74,8 @@ impl Unit {
             remote_state,
             terraform_binary,
             includes: includes.iter().filter_map(|include| include.frame.clone().ok()).map(real_path).collect(),
-            files_read: trail.files.into_iter().collect(),
+            inputs,
+            has_dependencies,
             errors: trail.errors,
         })
     }

@@ -136,7 +136,14 @@ fn groups(tree: &Tree) -> Vec<usize> {
         index
     }
     let mut parents: Vec<usize> = (0..tree.by_index().len()).collect();
+    let mut first_in = HashMap::new();
     for (id, module) in tree.all_modules() {
+        // The units of one module must come to the same text for it.
+        if module.unit.is_some() && module.origin == Origin::Own {
+            let first = *first_in.entry((&module.dir, module.engine)).or_insert(id.index());
+            let joined = leader(&mut parents, id.index());
+            parents[joined] = leader(&mut parents, first);
+        }
         // Roots that call one published module have nothing to do with each other.
         for callee in module.callees().filter(|&callee| tree[callee].origin != Origin::Fetched) {
             let joined = leader(&mut parents, id.index());

@@ -2,9 +2,7 @@
 
 use super::rewriter::Rewriter;
 use crate::{
-    model::{
-        core_constraint::CoreConstraint, edit::Edit, finding::Finding, location::Location, rule::Rule, version::Version,
-    },
+    model::{core_constraint::CoreConstraint, edit::Edit, finding::Finding, rule::Rule, version::Version},
     syntax::entry_edits::replace_string,
 };
 
@@ -20,7 +18,7 @@ impl Rewriter<'_> {
                     continue;
                 };
                 let mut warn = |rule, message: String, help: &str| {
-                    self.findings.push(Finding::new(rule, Location::new(&file.path, literal.region), message, help));
+                    self.findings.push(Finding::new(rule, file.location(literal.region), message, help));
                 };
                 if !constraint.allows_any_from(0, 12) {
                     let help = "that command cannot read upgraded code: run it with Terraform 0.12 on the module as it was, then run this again";

@@ -7,6 +7,7 @@ mod obstacles;
 mod readings;
 mod rewriter;
 mod shared;
+mod sharing;
 mod verify;
 
 pub use module::Request;

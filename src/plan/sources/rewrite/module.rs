@@ -20,6 +20,7 @@ use crate::{
             change::Change,
             editor::Editor,
             open_file::{OpenFile, Permission},
+            written::HostEdits,
         },
         facts::known::Facts,
         versions::selection::Pins,
@@ -41,15 +42,26 @@ pub struct Request<'a> {
 #[derive(Default)]
 pub struct Outcome {
     pub changes: Vec<Change>,
+    pub host_edits: HostEdits,
     pub findings: Vec<Finding>,
+}
+
+impl Outcome {
+    pub fn refused(findings: Vec<Finding>) -> Self {
+        Self { findings, ..Self::default() }
+    }
 }
 
 /// The source that each resolved name of a module is to have.
 pub type Sources = BTreeMap<Name, Address>;
 
 pub fn sources(analysis: &Analysis, request: &Request, id: ModuleId) -> Sources {
-    let names = analysis.tree[id].requirements.keys();
-    let resolved = names.filter_map(|name| Some((name, &analysis.resolution.choice(id, name)?.address)));
+    let module = &analysis.tree[id];
+    let resolved = module.requirements.iter().filter_map(|(name, requirement)| {
+        let address = &analysis.resolution.choice(id, name)?.address;
+        let stays = requirement.may_stay_implied && *address == requirement.address_today(name, module.engine);
+        (!stays).then_some((name, address))
+    });
     let pinned = request.pins.get(&id).into_iter().flatten().map(|(name, pin)| (name, &pin.address));
     resolved.chain(pinned).map(|(name, address)| (name.clone(), address.clone())).collect()
 }
@@ -71,26 +83,31 @@ pub fn plan(
     let pins: BTreeMap<_, _> = pins.map(|(name, pin)| (name.clone(), pin.text.clone())).collect();
     let mut editor = Editor::default();
     for file in &module.text.files {
-        editor.open(OpenFile::existing(file, limits.get(&file.id).copied().unwrap_or(Permission::Full)));
+        // Nothing moves between a module and what a unit lays over it, since other units have only one of the two.
+        let may_move = module.home().map_or(file.is_in_module(), |home| file.goes_with(home));
+        let most = if may_move { Permission::Full } else { Permission::InPlace };
+        editor.open(OpenFile::existing(file, limits.get(&file.id).map_or(most, |&limit| limit.min(most))));
     }
+    let is_disputed =
+        module.text.free_names.iter().any(|name| limits.contains_key(&FileId::new(&module.dir.join(name))));
     let extra = pins.iter().map(|(name, text)| (name.to_string(), text.clone())).collect();
     let mut rewriter = Rewriter { facts, id, module, editor, sources, extra, pins, findings: Vec::new() };
-    match rewriter.run(request.target[facts.engine].as_ref()) {
-        Ok(changes) => Outcome { changes, findings: rewriter.findings },
-        Err(finding) => Outcome { changes: Vec::new(), findings: vec![finding] },
+    match rewriter.run(request.target[facts.engine].as_ref(), is_disputed) {
+        Ok(changes) => {
+            Outcome { changes, host_edits: rewriter.editor.host_edits().clone(), findings: rewriter.findings }
+        }
+        Err(finding) => Outcome::refused(vec![finding]),
     }
 }
 
 impl Rewriter<'_> {
-    fn run(&mut self, target: Option<&Version>) -> Result<Vec<Change>, Finding> {
+    /// `is_disputed` says that others who run its directory would not write the same new file.
+    fn run(&mut self, target: Option<&Version>, is_disputed: bool) -> Result<Vec<Change>, Finding> {
         self.warn_of_changed_meanings();
         let respellings: Vec<_> =
             self.module.flaws.mendable.iter().filter_map(|flaw| flaw.fix.as_deref().cloned()).collect();
         self.apply(&respellings)?;
         self.widen_core_versions(target)?;
-        if obstacles::is_supplied_by_terragrunt(self)? {
-            return Ok(Vec::new());
-        }
         let mut home = self.existing_home();
         if let Some(home) = home {
             self.merge_into(home)?;
@@ -103,6 +120,9 @@ impl Rewriter<'_> {
         }
         let missing = self.missing_entries();
         if !missing.is_empty() {
+            if home.is_none() && is_disputed {
+                return Err(obstacles::disputed_block(self));
+            }
             let index = home.map_or_else(|| self.make_home(), Ok)?;
             home = Some(index);
             if can_add {
@@ -240,7 +260,7 @@ impl Rewriter<'_> {
         {
             Some("an override file touches that provider, so moving it would change the constraint in effect")
         } else if file.permission < Permission::Full || !can_add {
-            Some("a file that it would leave or enter is shared with other modules, or is not ours to change")
+            Some("a file that it would leave or enter is shared with other modules or units, or is not ours to change")
         } else {
             None
         }
@@ -265,12 +285,7 @@ impl Rewriter<'_> {
                 let region = file.base.map_or(block, |base| &base.config.block_versions[number]).version.region;
                 let message = format!("`version` stays in the provider block of `{}`: {reason}", block.name);
                 let help = "it still works; move it into `required_providers` by hand to silence the engine's warning";
-                self.findings.push(Finding::new(
-                    Rule::ProviderBlockVersion,
-                    Location::new(&file.path, region),
-                    message,
-                    help,
-                ));
+                self.findings.push(Finding::new(Rule::ProviderBlockVersion, file.location(region), message, help));
             }
             let remove = |&number: &usize| match (&file.config.block_versions[number].argument, file.dialect) {
                 (argument, Dialect::Native) => file.native().remove_argument(argument),
@@ -300,10 +315,11 @@ impl Rewriter<'_> {
     fn finish(&mut self, home: Option<usize>) -> Result<Vec<Change>, Finding> {
         let Some(first) = self.editor.files().iter().position(OpenFile::is_changed) else { return Ok(Vec::new()) };
         self.editor.realign();
-        obstacles::refuse_overwritten(self)?;
+        obstacles::refuse_held(self)?;
         verify::intent(self).map_err(|why| self.editor[first].unsafe_to_edit(&why))?;
-        let mut changes = self.editor.changes();
-        if let Some(home) = home.map(|home| &self.editor[home]).filter(|home| home.is_changed()) {
+        let mut changes = self.editor.direct_changes();
+        if let Some(home) = home.map(|home| &self.editor[home]).filter(|home| home.is_changed() && !home.is_generated())
+        {
             for change in changes.iter_mut().filter(|change| change.file != home.id) {
                 change.follows.push(home.id.clone());
             }

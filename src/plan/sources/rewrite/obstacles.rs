@@ -2,14 +2,7 @@
 
 use super::rewriter::Rewriter;
 use crate::{
-    model::{
-        address::{Address, Name},
-        finding::Finding,
-        location::Location,
-        rule::Rule,
-        version::Version,
-        words::listed,
-    },
+    model::{finding::Finding, location::Location, rule::Rule, version::Version},
     plan::analysis::Analysis,
     tree::{ModuleId, Origin},
 };
@@ -64,67 +57,32 @@ pub fn read_only(analysis: &Analysis, id: ModuleId, target: Option<&Version>) ->
     findings
 }
 
-fn collision(rewriter: &Rewriter, at: &Location, problem: String) -> Finding {
-    let wanted = rewriter.sources.iter().map(|(name, address)| format!("{name} = {}", rewriter.facts.short(address)));
-    let help = format!("the module was left as it is; make the change there by hand (sources: {})", listed(wanted));
-    Finding::new(
-        Rule::TerragruntGenerate,
-        at.clone(),
-        format!("{} needs a change, but {problem}", rewriter.module.path),
-        help,
-    )
+/// Why a module gets no new `required_providers` block: not all that run it need the same one.
+pub fn disputed_block(rewriter: &Rewriter) -> Finding {
+    let dir = &rewriter.module.dir;
+    let others = rewriter.facts.tree.all_modules().filter(|(_, other)| other.dir == *dir);
+    match others.filter_map(|(_, other)| other.home()?.generation()).next() {
+        Some(generation) => rewriter.leave_to_a_person(
+            &generation.at,
+            &format!("for some that run it, `generate \"{}\"` supplies its `required_providers`", generation.block),
+        ),
+        None => rewriter.leave_to_a_person(
+            &Location::whole(rewriter.module.path.clone()),
+            "the units that run it need different entries in its `required_providers`",
+        ),
+    }
 }
 
-/// Whether a `generate` block supplies the module's `required_providers`. It is an error if more is needed.
-pub fn is_supplied_by_terragrunt(rewriter: &Rewriter) -> Result<bool, Finding> {
-    let module = rewriter.module;
-    let Some(generated) = rewriter.facts.tree.generated_in(rewriter.id).find(|generated| generated.declares_providers)
-    else {
-        return Ok(false);
-    };
-    let is_current = |(name, address): (&Name, &Address)| {
-        module
-            .requirements
-            .get(name)
-            .is_some_and(|r| r.is_explicit && r.address_today(name, rewriter.facts.engine) == *address)
-    };
-    if rewriter.sources.iter().all(is_current)
-        && rewriter.pins.is_empty()
-        && !rewriter.editor.files().iter().any(|file| file.is_changed())
-    {
-        return Ok(true);
-    }
-    Err(collision(
-        rewriter,
-        &generated.at,
-        format!("Terragrunt's `generate \"{}\"` supplies its `required_providers`", generated.block),
-    ))
-}
-
-/// Refuses changes that Terragrunt would overwrite, or that would overwrite another module's files.
-pub fn refuse_overwritten(rewriter: &Rewriter) -> Result<(), Finding> {
-    for file in rewriter.editor.files().iter().filter(|file| file.is_changed()) {
-        let mut same_name = rewriter
-            .facts
-            .tree
-            .generated_in(rewriter.id)
-            .filter(|generated| generated.file_name.as_deref() == Some(file.name));
-        if let Some(generated) = same_name.find(|generated| !generated.keeps_existing || file.base.is_none()) {
-            return Err(collision(
-                rewriter,
-                &generated.at,
-                format!("Terragrunt's `generate \"{}\"` writes {} too", generated.block, file.name),
-            ));
+/// Refuses to change a module that may be run with code that is not known.
+pub fn refuse_held(rewriter: &Rewriter) -> Result<(), Finding> {
+    let is_changed = rewriter.editor.files().iter().any(|file| file.is_changed() && !file.is_generated());
+    match rewriter.module.flaws.held_by.as_ref().filter(|_| is_changed) {
+        Some(holder) => {
+            let at = Location::whole(rewriter.module.path.clone());
+            let message = format!("this module needs a change, but {holder} might run it, with code that is not known");
+            let help = "it was left as it is; settle the `unit-not-read` finding there, or --exclude that directory";
+            Err(Finding::new(Rule::TerragruntGenerate, at, message, help))
         }
-        let gains_block =
-            !file.config.requirements.is_empty() && file.base.is_none_or(|base| base.config.requirements.is_empty());
-        if let Some(unit) = rewriter.module.text.copied_by.as_ref().filter(|_| gains_block) {
-            return Err(collision(
-                rewriter,
-                unit,
-                "Terragrunt copies its files into another module, where the entries belong".to_owned(),
-            ));
-        }
+        None => Ok(()),
     }
-    Ok(())
 }

@@ -24,7 +24,7 @@ pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashM
         let readings = [id].into_iter().chain(first.other_reading.filter(|&other| tree[other].is_concerned()));
         let findings =
             readings.flat_map(|id| obstacles::read_only(analysis, id, request.target[tree[id].engine].as_ref()));
-        return Outcome { changes: Vec::new(), findings: findings.collect() };
+        return Outcome::refused(findings.collect());
     }
     let sources = module::sources(analysis, request, id);
     let outcome = module::plan(facts, request, id, id, sources.clone(), limits);
@@ -53,16 +53,14 @@ pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashM
         }
         if let Some(changes) = together(first, &outcome.changes, second, &theirs.changes) {
             theirs.findings.extend(outcome.findings);
-            return Outcome { changes, findings: theirs.findings };
+            theirs.host_edits.extend(outcome.host_edits);
+            return Outcome { changes, ..theirs };
         }
     }
     let message =
         "Terraform and OpenTofu read this module differently, and need different changes in a file that both read";
     let help = "give each engine its own `required_providers` block, in versions.tf and versions.tofu, and run again";
-    Outcome {
-        changes: Vec::new(),
-        findings: vec![Finding::new(Rule::SharedFile, Location::whole(first.path.clone()), message, help)],
-    }
+    Outcome::refused(vec![Finding::new(Rule::SharedFile, Location::whole(first.path.clone()), message, help)])
 }
 
 /// The changes of both readings, unless one would see a change that it did not make itself.

@@ -9,6 +9,7 @@ use crate::{
         finding::Finding,
         location::Location,
         rule::Rule,
+        words::listed,
     },
     plan::{
         edit::editor::{Cause, Editor, Refusal},
@@ -37,12 +38,27 @@ impl Rewriter<'_> {
         let Some((_, Refusal { file, cause })) = self.editor.apply(fixes).pop_first() else { return Ok(()) };
         Err(match (self.editor.file(&file), cause) {
             (Some(file), Cause::ReadOnly) => file.not_ours("the module needs a change in this file"),
+            (Some(_), Cause::Computed(at)) => {
+                self.leave_to_a_person(&at, "Terragrunt computes the text that it goes into")
+            }
             (Some(file), cause) => file.unsafe_to_edit(&cause.to_string()),
             (None, _) => {
                 let at = Location::whole(self.facts.tree.shown(file.path()));
                 Finding::new(Rule::CannotRewrite, at, "this file cannot be rewritten", "make the change by hand")
             }
         })
+    }
+
+    /// Says what the module needs, and where.
+    pub fn leave_to_a_person(&self, at: &Location, problem: &str) -> Finding {
+        let wanted = self.sources.iter().map(|(name, address)| format!("{name} = {}", self.facts.short(address)));
+        let help = format!("the module was left as it is; make the change there by hand (sources: {})", listed(wanted));
+        Finding::new(
+            Rule::TerragruntGenerate,
+            at.clone(),
+            format!("{} needs a change, but {problem}", self.module.path),
+            help,
+        )
     }
 
     pub fn edit(&mut self, file: usize, edits: Vec<Edit>) -> Result<(), Finding> {

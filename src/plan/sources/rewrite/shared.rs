@@ -1,18 +1,19 @@
 //! Rewrites every module, and settles the files that modules share.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 
 use super::{
-    module::{Outcome, Request},
+    module::Request,
     readings,
+    sharing::{Outcomes, Sharing},
 };
 use crate::{
-    model::{edit::FileId, finding::Finding},
+    model::{edit::FileId, finding::Finding, location::Location, rule::Rule},
     plan::{
         analysis::Analysis,
-        edit::{change::Change, open_file::Permission},
+        edit::{change::Change, open_file::Permission, written::HostEdits},
     },
     tree::{ModuleId, Tree},
 };
@@ -28,40 +29,41 @@ pub struct Rewrite {
 pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
     let tree = analysis.tree;
     let mut limits: HashMap<FileId, Permission> = HashMap::new();
-    let ids: Vec<_> = tree.directories().map(|(id, _)| id).collect();
-    let mut outcomes: BTreeMap<ModuleId, Outcome> =
-        ids.par_iter().map(|&id| (id, readings::plan(analysis, request, id, &limits))).collect();
+    // A unit around PATH is never changed for its own sake, but has a say in what it shares.
+    let bystanders = tree.all_modules().filter(|(_, module)| module.unit.is_some() && !module.is_concerned());
+    let ids: Vec<_> = tree.first_readings().chain(bystanders).map(|(id, _)| id).collect();
+    let plan_each = |ids: &[ModuleId], limits: &HashMap<FileId, Permission>| -> Outcomes {
+        ids.par_iter().map(|&id| (id, readings::plan(analysis, request, id, limits))).collect()
+    };
+    let mut outcomes = plan_each(&ids, &limits);
 
     // A shared file is edited only as far as all its modules agree. Each dispute narrows what may be done to it.
-    let shared = shared_files(tree);
+    let sharing = Sharing::new(tree, &ids);
     loop {
-        let mut again = Vec::new();
-        for (file, sharers) in &shared {
-            let proposal = |id: &ModuleId| {
-                outcomes[id].changes.iter().find(|change| change.file == *file).map(|change| &change.after)
-            };
-            if sharers.iter().any(|id| proposal(id) != proposal(&sharers[0])) {
-                limits
-                    .entry(file.clone())
-                    .and_modify(|limit| *limit = Permission::ReadOnly)
-                    .or_insert(Permission::InPlace);
-                again.extend(sharers);
-            }
-        }
-        if again.is_empty() {
+        let disputes = sharing.disputes(&outcomes);
+        if disputes.is_empty() {
             break;
         }
-        again.sort();
-        again.dedup();
-        outcomes.extend(again.into_iter().map(|id: ModuleId| (id, readings::plan(analysis, request, id, &limits))));
+        for file in disputes.keys() {
+            limits.entry(file.clone()).and_modify(|limit| *limit = Permission::ReadOnly).or_insert(Permission::InPlace);
+        }
+        let again: BTreeSet<_> = disputes.into_values().flatten().collect();
+        outcomes.extend(plan_each(&Vec::from_iter(again), &limits));
     }
 
     let mut rewrite = Rewrite::default();
-    for outcome in outcomes.into_values() {
-        rewrite.changed_modules += usize::from(!outcome.changes.is_empty());
+    let mut host_edits = HostEdits::default();
+    let mut changed = HashSet::new();
+    for (id, outcome) in outcomes.into_iter().filter(|(id, _)| tree[*id].is_concerned()) {
+        if !outcome.changes.is_empty() || !outcome.host_edits.is_empty() {
+            changed.insert(&tree[id].dir);
+        }
         rewrite.changes.extend(outcome.changes);
         rewrite.findings.extend(outcome.findings);
+        host_edits.extend(outcome.host_edits);
     }
+    rewrite.changed_modules = changed.len();
+    rewrite.add_hosts(tree, &host_edits);
     rewrite.changes.sort_by(|a, b| a.path.cmp(&b.path));
     rewrite.changes.dedup_by(|later, first| {
         let is_same = later.file == first.file;
@@ -73,19 +75,25 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
     rewrite
 }
 
-/// The files that several modules reach through links, with those modules.
-fn shared_files(tree: &Tree) -> BTreeMap<FileId, Vec<ModuleId>> {
-    let links = tree.directories().flat_map(|(_, module)| &module.text.files).filter(|file| file.link.is_some());
-    let mut shared: BTreeMap<FileId, Vec<ModuleId>> = links.map(|file| (file.id.clone(), Vec::new())).collect();
-    if !shared.is_empty() {
-        for (id, module) in tree.directories() {
-            for file in &module.text.files {
-                shared.entry(file.id.clone()).and_modify(|sharers| sharers.push(id));
-            }
+impl Rewrite {
+    /// A host may also be a file of some module, which must then need the same.
+    fn add_hosts(&mut self, tree: &Tree, edits: &HostEdits) {
+        let direct: HashMap<_, _> = self.changes.iter().map(|change| (&change.file, &change.after)).collect();
+        let changes = edits.changes().and_then(|changes| {
+            let clash =
+                changes.iter().find(|change| direct.get(&change.file).is_some_and(|after| **after != change.after));
+            clash.map(|change| change.file.clone()).map_or(Ok(changes), Err)
+        });
+        match changes {
+            Ok(changes) => self.changes.extend(changes),
+            Err(host) => self.findings.push(Finding::new(
+                Rule::TerragruntGenerate,
+                Location::whole(tree.shown(host.path())),
+                "those who use this file need different changes in it, so no generated text was changed",
+                "give each a copy of the text, or make the change by hand",
+            )),
         }
     }
-    shared.retain(|_, sharers| sharers.len() > 1);
-    shared
 }
 
 #[cfg(test)]

@@ -42,7 +42,7 @@ use crate::{
         hcl::value,
         lock_file::{LockFile, Locked},
     },
-    tree::{Role, RootId},
+    tree::{Role, RootId, SourceFile},
 };
 
 /// Why a root does not get the newest release.
@@ -137,7 +137,7 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
         let is_shared = view.root.lock.as_ref().is_some_and(|lock| lock.is_shared);
         file.providers.retain(|address, _| is_shared || needed.iter().any(|required| required.address == *address));
         // A lock file follows its code, so that a run that stops half-way can be run again.
-        let files = view.modules().flat_map(|module| &module.text.files).map(|file| &file.id);
+        let files = view.modules().flat_map(|module| &module.text.files).flat_map(SourceFile::stored_in);
         let follows = files.filter(|file| code.contains(file)).cloned().collect();
         bump.changes.extend(lock::change(view, &file).map(|change| Change { follows, ..change }));
     }

@@ -185,12 +185,10 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         let facts = self.view.facts;
         let address = self.address;
         for site in self.sites.clone().into_iter().map(|id| &sites[id]) {
-            let (bound, module) = (site.bound, &facts.tree[site.module].path);
-            if let Some(why) = site.frozen {
-                self.restrict(
-                    |version| bound.constraint.holds(version),
-                    || format!("{why} {module} caps it with `{}` ({})", bound.text, bound.at),
-                );
+            let bound = site.bound;
+            if site.frozen.is_some() {
+                let wanted = self.target().cloned();
+                self.restrict(|version| bound.constraint.holds(version), || site.cap(facts.tree, wanted.as_ref()));
             }
             let is_excluded = |version: &Version| {
                 bound.constraint.terms().iter().any(|term| term.op == Op::Not && !term.holds(version))
@@ -199,6 +197,9 @@ impl<'p, 'a> RootTarget<'p, 'a> {
                 |version| !is_excluded(version),
                 || format!("`{}` ({}) excludes the newer release", bound.text, bound.at),
             );
+        }
+        if self.view.module.is_partial() {
+            self.restrict(|_| false, || "not all that the unit runs is known".to_owned());
         }
         if let Some(recorded) = self.view.recorded_constraint(address) {
             let reason =

@@ -13,7 +13,7 @@ fn estate(path: &str, expression: &str, more: &str) -> Estate {
     ))
 }
 
-fn contents(estate: &Estate) -> Contents {
+fn contents(estate: &Estate) -> std::sync::Arc<Contents> {
     estate.unit("").generates.remove(0).contents
 }
 

@@ -24,7 +24,6 @@ fn an_included_file_is_evaluated_for_the_unit() {
     assert_eq!(unit.generates[1].if_exists, Ok(IfExists::OverwriteTerragrunt));
     assert_eq!(unit.terraform_binary, Some(Ok("tofu".into())));
     assert_eq!(unit.includes, [at("live/root.hcl")]);
-    assert_eq!(unit.files_read, [at("live/prod/env.hcl"), at("live/root.hcl")]);
 }
 
 #[test]

@@ -1,0 +1,156 @@
+//! Makes a file of a `generate` block.
+
+use std::{path::Path, sync::Arc};
+
+use super::{
+    context::{Context, Reached},
+    holes,
+    reading::{Reading, unknown},
+    unit_plan::UnitPlan,
+    walk,
+};
+use crate::{
+    model::{edit::FileId, finding::Finding, rule::Rule},
+    os::paths,
+    syntax::{
+        config::{Backend, Config},
+        eval::{Blame, Cause, Fault, File},
+        hcl::{document::Document, node::Dialect},
+        ignore::Ignore,
+    },
+    tree::{
+        file::{Layer, SourceFile},
+        generated::{Generation, Host, location},
+        units::{Generate, IfExists, Position},
+    },
+};
+
+/// What a block does to the code.
+pub enum Effect {
+    Nothing,
+    Removes(String),
+    Writes { name: String, keeps_existing: bool },
+}
+
+/// Whether its text shows, or may hide, something that concerns providers.
+pub fn may_concern_providers(generate: &Generate) -> bool {
+    let contents = &generate.contents;
+    ["provider", "module", "resource", "data"].iter().any(|word| contents.text.contains(word))
+        || contents.holes.iter().any(|hole| hole.position == Position::Items)
+}
+
+/// `Err` if that is unknown.
+pub fn effect(generate: &Generate, plan: &UnitPlan) -> Result<Effect, Arc<Blame>> {
+    let path = generate.path.as_ref().map(Path::new);
+    let is_code = |path: &&Path| path.file_name().is_some_and(|name| walk::is_config(&name.to_string_lossy()));
+    if path.as_ref().is_ok_and(|path| !is_code(path)) {
+        return Ok(Effect::Nothing);
+    }
+    let name = || {
+        let path = path.map_err(Arc::clone)?;
+        let inside = path.strip_prefix(&plan.dir).unwrap_or(path);
+        let elsewhere = || Fault::new(Cause::Unsupported, "it writes into another directory").at(&generate.place);
+        inside.to_str().filter(|_| inside.components().count() == 1).map(String::from).ok_or_else(elsewhere)
+    };
+    if generate.is_disabled.clone()? {
+        return Ok(if generate.removes_if_disabled.clone()? { Effect::Removes(name()?) } else { Effect::Nothing });
+    }
+    Ok(Effect::Writes { name: name()?, keeps_existing: generate.if_exists.clone()? == IfExists::Skip })
+}
+
+impl Reading {
+    /// Notes that `blame` keeps a generated file from being known.
+    pub fn miss_generated(&mut self, generate: &Generate, blame: &Blame, plan: &UnitPlan, context: &Context) {
+        let what = format!("what `generate \"{}\"` says of providers", generate.name);
+        self.findings.push(unknown(&what, blame, &plan.at, context.cwd));
+        self.module.unit.get_or_insert_default().is_partial = true;
+    }
+
+    pub fn generate(
+        &mut self,
+        generate: &Generate,
+        name: String,
+        plan: &UnitPlan,
+        context: &Context,
+    ) -> Option<SourceFile> {
+        let contents = &generate.contents;
+        let dialect = Dialect::of(&name);
+        let text = contents.text.as_bytes();
+        let at = location(&generate.place, context.cwd);
+        let (document, mut config) = match Document::parse(text, dialect)
+            .and_then(|document| Ok((document, Config::parse(text, dialect)?)))
+        {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                if let Some(hole) = contents.holes.first() {
+                    self.miss_generated(generate, &hole.blame, plan, context);
+                } else {
+                    let message =
+                        format!("cannot read line {} of the {name} that this generates: {error}", error.region.line);
+                    self.reject(Finding::new(Rule::UnreadableFile, at, message, "mend its `contents`"));
+                }
+                return None;
+            }
+        };
+        let missed = contents.holes.iter().find(|hole| holes::matters(hole, &document));
+        if let Some(hole) = missed {
+            self.miss_generated(generate, &hole.blame, plan, context);
+        }
+        if !contents.holes.is_empty() {
+            holes::drop_unknown(&mut config, &contents.holes);
+        }
+        let has_unknown_settings =
+            config.terraform_blocks.iter().any(|block| holes::has_hole(&contents.holes, block.value));
+        if has_unknown_settings && let Some(Backend::Local { .. }) = config.backend {
+            config.backend = Some(Backend::Remote("local".to_owned()));
+        }
+        // Of `remote_state`, only the plain settings are in the text.
+        config.backend_block.take_if(|_| has_unknown_settings || generate.name == "remote_state");
+
+        let generation = Generation {
+            block: generate.name.clone(),
+            is_partial: missed.is_some(),
+            hosts: hosts(generate, context),
+            contents: contents.clone(),
+            cwd: context.cwd.into(),
+            at,
+        };
+        self.module.flaws.ignores.extend(config.ignores.iter().map(|ignore| in_host(ignore, &generation)));
+        let host_origin = generation.hosts.iter().map(|host| host.origin).min_by_key(|origin| !origin.is_writable());
+        Some(SourceFile {
+            id: FileId::new(&plan.dir.join(".terragrunt-cache").join(&name)),
+            path: generation.at.path.clone(),
+            link: None,
+            origin: host_origin.unwrap_or(plan.own.origin),
+            layer: Layer::Generated(Arc::new(generation)),
+            dialect,
+            is_override: walk::is_override(&name),
+            text: text.to_vec(),
+            config,
+            name,
+        })
+    }
+}
+
+pub fn hosts(generate: &Generate, context: &Context) -> Vec<Host> {
+    let mut files: Vec<_> = generate.contents.written().map(|place| place.file).collect();
+    files.sort_by(|a, b| a.path().cmp(b.path()));
+    files.dedup_by(|a, b| a.path() == b.path());
+    let host = |file: Arc<File>| Host {
+        id: FileId::new(file.path()),
+        path: paths::relative(file.path(), context.cwd),
+        origin: context.origin(file.path(), false, Reached::FromOwnCode),
+        file,
+    };
+    files.into_iter().map(host).collect()
+}
+
+fn in_host(ignore: &Ignore, generation: &Generation) -> (Arc<str>, Ignore) {
+    let at = generation.location(ignore.region);
+    let region = at.region.unwrap_or(ignore.region);
+    let moved = |line: &u32| (line + region.line).saturating_sub(ignore.region.line);
+    (
+        at.path,
+        Ignore { rules: ignore.rules.clone(), lines: moved(ignore.lines.start())..=moved(ignore.lines.end()), region },
+    )
+}

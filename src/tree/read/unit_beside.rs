@@ -1,0 +1,124 @@
+//! A unit's lock file, backend and local states, and what an earlier run left in Terragrunt's cache.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    beside::{Beside, read_lock},
+    context::{Context, Folder},
+    reading::Reading,
+    unit_plan::{Code, UnitPlan},
+    walk::Listing,
+};
+use crate::{
+    model::{finding::Finding, rule::Rule},
+    syntax::{config::Backend, lock_file},
+    tree::{
+        module::Module,
+        root::{Lock, RecordedBackend},
+    },
+};
+
+const CACHE: &str = ".terragrunt-cache";
+const STATE: &str = "terraform.tfstate";
+
+pub fn read(
+    plan: &UnitPlan,
+    mut own: Listing,
+    (folder, mut module): (&Folder, Listing),
+    reading: &mut Reading,
+    context: &Context,
+) -> Beside {
+    let copies = working_dirs(plan, context);
+    let mut backend = backend(plan, &reading.module);
+    if !own.has(STATE) {
+        backend = state_in_cache(backend, &copies, plan, reading, context);
+    }
+    // What lies in a stack's template is no trace of this unit's runs.
+    if plan.own.dir != plan.dir {
+        own.others.retain(|name| name == lock_file::NAME);
+    }
+    let mut beside = Beside::read(&plan.own, own, backend.clone(), reading, context);
+    // Terragrunt copies the module's lock file too, and puts the unit's over it.
+    if beside.lock.is_none() && !matches!(plan.code, Code::Own) {
+        beside.lock = read_lock(folder, &mut module, reading, context).map(|lock| Lock {
+            real: plan.own.dir.join(lock_file::NAME),
+            origin: plan.own.origin,
+            is_shared: false,
+            is_inherited: true,
+            ..lock
+        });
+    }
+    let ran_in: Vec<_> = copies.iter().filter(|dir| context.fs.is_dir(&dir.join(".terraform"))).collect();
+    if let [dir] = ran_in[..] {
+        beside.earlier.data_dir = dir.join(".terraform");
+        beside.read_data_dir(context.fs, &reading.module);
+        for record in beside.downloads.values_mut() {
+            record.dir = dir.join(&record.dir).to_string_lossy().into_owned();
+        }
+    }
+    // Terragrunt gives the backend's settings on every run, so only the old engine's record is in the way of `init`.
+    beside.backend = backend;
+    beside.earlier.backend = beside.earlier.read_stub(context.fs).map(|stub| RecordedBackend {
+        by_old_engine: stub.is_old,
+        agrees: stub.is_old && Some(stub.backend()) == beside.backend,
+        extra: Vec::new(),
+    });
+    beside
+}
+
+/// The directories in which Terragrunt has run the engine for this unit.
+fn working_dirs(plan: &UnitPlan, context: &Context) -> Vec<PathBuf> {
+    let below = |dir: &Path| context.fs.children(dir).into_iter().map(|(_, path)| path);
+    let copies = below(&plan.dir.join(CACHE)).flat_map(|dir| below(&dir));
+    copies.map(|copy| copy.join(&plan.subdir)).collect()
+}
+
+fn backend(plan: &UnitPlan, module: &Module) -> Option<Backend> {
+    let unknown = || Some(Backend::Remote("terragrunt".to_owned()));
+    let state = match &plan.remote_state {
+        None => return module.text.files.iter().rev().find_map(|file| file.config.backend.clone()),
+        Some(Ok(state)) => state,
+        Some(Err(_)) => return unknown(),
+    };
+    let setting = |name| state.settings.get(name).cloned().transpose();
+    match (state.backend.as_deref(), setting("path"), setting("workspace_dir")) {
+        (Ok("local"), Ok(path), Ok(workspace_dir)) if state.hidden_settings.is_none() => {
+            Some(Backend::Local { path, workspace_dir })
+        }
+        (Ok(kind), ..) => Some(Backend::Remote(kind.to_owned())),
+        (Err(_), ..) => unknown(),
+    }
+}
+
+/// A local state at a relative path lies where the engine ran.
+fn state_in_cache(
+    backend: Option<Backend>,
+    copies: &[PathBuf],
+    plan: &UnitPlan,
+    reading: &mut Reading,
+    context: &Context,
+) -> Option<Backend> {
+    let (path, workspace_dir) = match &backend {
+        Some(Backend::Remote(_)) => return backend,
+        Some(Backend::Local { path, workspace_dir }) => (path.as_deref().unwrap_or(STATE), workspace_dir.as_deref()),
+        None => (STATE, None),
+    };
+    if context.fs.is_file(&plan.dir.join(path)) || Path::new(path).is_absolute() {
+        return backend;
+    }
+    let with_state: Vec<_> = copies.iter().filter(|dir| context.fs.is_file(&dir.join(path))).collect();
+    let inside = |dir: &Path, path: &str| Some(dir.join(path).to_string_lossy().into_owned());
+    match with_state[..] {
+        [] => backend,
+        [dir] => Some(Backend::Local {
+            path: inside(dir, path),
+            workspace_dir: inside(dir, workspace_dir.unwrap_or("terraform.tfstate.d")),
+        }),
+        _ => {
+            let message = format!("this unit has local states in several copies under {CACHE}, and none was read");
+            let help = "give it a backend, or an absolute `path` for its local one";
+            reading.findings.push(Finding::new(Rule::StateSkipped, plan.at.clone(), message, help));
+            backend
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! What one Terragrunt unit is made of, before its files are read. A directory of Terraform Stacks is one with no code.
+
+use std::path::PathBuf;
+
+use super::context::{Folder, Named};
+use crate::{
+    model::{finding::Finding, location::Location},
+    syntax::eval::Place,
+    tree::{
+        call::Unread,
+        units::{Address, Generate, Known, RemoteState},
+    },
+};
+
+pub enum Code {
+    /// It has no `source`.
+    Own,
+    Local(PathBuf),
+    /// It is still to be fetched, once the unit's engine is known.
+    Wanted(Address),
+    Fetched(Named),
+    Unread(Unread),
+    /// A finding says why.
+    Unknown,
+}
+
+/// The modules that a unit might run, besides any that it is known to.
+pub enum MightRun {
+    These(Vec<PathBuf>),
+    Any,
+}
+
+pub struct UnitPlan {
+    /// Where it is run.
+    pub dir: PathBuf,
+    /// Where its own files are: `dir`, or the directory that a stack copies there.
+    pub own: Folder,
+    /// Its configuration, or its block in a stack.
+    pub at: Location,
+    pub is_terragrunt: bool,
+    pub is_under_path: bool,
+    pub code: Code,
+    pub source_at: Option<Location>,
+    /// What follows the `//` of its source.
+    pub subdir: PathBuf,
+    pub might_run: MightRun,
+    pub generates: Vec<Generate>,
+    /// Whether it may generate other files too.
+    pub has_hidden_files: bool,
+    pub remote_state: Option<Known<RemoteState>>,
+    pub binary: Option<String>,
+    pub inputs: Option<Place>,
+    pub has_dependencies: bool,
+    pub findings: Vec<Finding>,
+}
+
+impl UnitPlan {
+    /// One of which nothing is known but what `finding` says.
+    pub fn unknown(own: Folder, at: Location, is_under_path: bool, finding: Option<Finding>) -> Self {
+        Self {
+            dir: own.dir.clone(),
+            own,
+            at,
+            is_terragrunt: true,
+            is_under_path,
+            code: Code::Unknown,
+            source_at: None,
+            subdir: PathBuf::new(),
+            might_run: MightRun::These(Vec::new()),
+            generates: Vec::new(),
+            has_hidden_files: false,
+            remote_state: None,
+            binary: None,
+            inputs: None,
+            has_dependencies: false,
+            findings: Vec::from_iter(finding),
+        }
+    }
+
+    /// The directory of its module, if that is one of the user's own.
+    pub fn local_dir(&self) -> Option<&PathBuf> {
+        match &self.code {
+            Code::Own => Some(&self.own.dir),
+            Code::Local(dir) => Some(dir),
+            Code::Wanted(_) | Code::Fetched(_) | Code::Unread(_) | Code::Unknown => None,
+        }
+    }
+}

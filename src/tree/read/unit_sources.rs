@@ -1,0 +1,85 @@
+//! Fetches what the remote sources of Terragrunt units and stacks name.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{
+    context::Named,
+    packages::{Fetch, Packages},
+};
+use crate::{
+    model::{
+        engine::Engine, module_constraint::ModuleConstraint, module_fetch::ModuleRequest, module_source::ModuleSource,
+    },
+    registry::ConfigError,
+    tree::{
+        call::{CallSource, Unread},
+        units::{Address, Environment},
+    },
+};
+
+const SECRET_WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "AUTH"];
+
+pub struct UnitSources<'a> {
+    pub packages: Packages,
+    pub fetch: Option<Fetch<'a>>,
+}
+
+fn request(address: &Address, engine: Engine) -> Result<Arc<ModuleRequest>, Unread> {
+    let invalid = |cause: &dyn ToString| Unread::because(cause.to_string(), "correct the `source`");
+    let (host, module, version, subdir) = match address {
+        Address::Registry { host, module, version, subdir } => (host, module, version, subdir),
+        Address::Remote(text) => {
+            return match CallSource::parse(text, None, engine) {
+                CallSource::Remote(request) => Ok(request),
+                CallSource::Invalid(cause) => Err(invalid(&cause)),
+                CallSource::Local(_) | CallSource::Computed => Err(Unread::Nowhere),
+            };
+        }
+        Address::Local { .. } => return Err(Unread::Nowhere),
+    };
+    let host = host.as_deref().map_or(Ok(engine.host()), str::parse);
+    let host = host.map_err(|_| invalid(&"the host of its `source` is not valid"))?;
+    let path = subdir.as_ref().map_or(module.clone(), |subdir| format!("{module}//{subdir}"));
+    let source =
+        ModuleSource::registry(host, &path).map_err(|cause| invalid(&format!("its `source` is not valid: {cause}")))?;
+    let constraint = version.as_deref().map_or(Ok(ModuleConstraint::default()), str::parse);
+    let constraint = constraint.map_err(|_| invalid(&"the `version` in its `source` is not valid"))?;
+    Ok(Arc::new(ModuleRequest { source, constraint }))
+}
+
+/// Refuses a source that would show a secret wherever it is printed. A URL's credentials never are.
+pub fn refuse_secrets(address: &Address, variables: &[String], environment: &Environment) -> Result<(), Unread> {
+    let Ok(request) = request(address, Engine::Terraform) else { return Ok(()) };
+    let shown = format!("{} {}", request.source, request.constraint).to_lowercase();
+    let is_secret = |name: &&String| SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
+    let is_shown = |name: &&String| {
+        environment.get(*name).is_some_and(|value| value.len() > 7 && shown.contains(&value.to_lowercase()))
+    };
+    match variables.iter().filter(is_secret).find(is_shown) {
+        Some(name) => Err(Unread::because(
+            format!("its `source` holds the value of {name} outside the credentials of a URL"),
+            "if that is no secret, give the variable a name that does not suggest one",
+        )),
+        None => Ok(()),
+    }
+}
+
+impl UnitSources<'_> {
+    /// Fetches those that have not been asked for. Returns whether there were any.
+    pub fn fetch<'w>(&mut self, wanted: impl IntoIterator<Item = (Engine, &'w Address)>) -> Result<bool, ConfigError> {
+        let requests =
+            wanted.into_iter().filter_map(|(engine, address)| Some((engine, request(address, engine).ok()?)));
+        let new: BTreeSet<_> =
+            requests.filter(|(engine, request)| self.packages.get(*engine, request).is_none()).collect();
+        if new.is_empty() {
+            return Ok(false);
+        }
+        self.packages.fetch(&Vec::from_iter(new), self.fetch).map(|_| true)
+    }
+
+    pub fn get(&self, engine: Engine, address: &Address) -> Result<Named, Unread> {
+        let never_asked = || Err(Unread::because("it lies past the limit of 16 levels of stacks", "nest fewer stacks"));
+        let fetched = self.packages.get(engine, &*request(address, engine)?);
+        fetched.map_or_else(never_asked, |fetched| fetched.clone().map(|fetched| fetched.module))
+    }
+}
