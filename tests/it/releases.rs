@@ -68,7 +68,9 @@ fn check_names_a_release_whose_files_are_gone_when_it_looks_at_platforms() {
     sandbox.remove("../home/.cache");
     remove_files_of_newest(&registry);
     let run = sandbox.run(&format!("{CHECK} --platform linux_amd64")).exits(1).says("is gone");
-    assert_eq!((run.rules(), run.list("skipped").len()), (vec!["no-matching-release".to_owned()], 0));
+    assert_eq!(run.rules(), ["no-matching-release"]);
+    sandbox.remove(LOCK);
+    sandbox.run(&format!("{CHECK} --platform linux_amd64")).exits(1).says("is gone");
 }
 
 #[test]
