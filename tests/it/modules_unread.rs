@@ -103,6 +103,8 @@ fn with_no_lock_file_nothing_is_raised_in_an_incomplete_root() {
     let rules = sandbox.run("bump --format json").exits(0).rules();
     assert!(rules.contains(&"left-behind".to_owned()), "{rules:?}");
     assert!(sandbox.snapshot() == before);
+    sandbox.write("main.tf", module("net", "acme/net/demo", "") + &needs("acme/demo", "~> 1.2"));
+    assert_eq!(sandbox.run("bump --format json").exits(0).rules(), ["module-not-downloaded"]);
 }
 
 #[test]
