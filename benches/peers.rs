@@ -6,7 +6,7 @@
 mod support;
 
 #[cfg(unix)]
-#[path = "peers/scenarios.rs"]
+#[path = "peers/scenarios/mod.rs"]
 mod scenarios;
 
 fn main() {
