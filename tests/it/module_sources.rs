@@ -6,6 +6,7 @@ use crate::support::{
     Sandbox, calls, engines, module, needs,
     registry::{Registry, zip},
     repository::Repository,
+    requires,
     server::Response,
 };
 
@@ -227,6 +228,25 @@ fn a_token_in_a_url_reaches_no_output_file_name_or_cache_entry() {
     for (name, bytes) in sandbox.snapshot_of("../home/.cache") {
         assert!(!format!("{name} {}", String::from_utf8_lossy(&bytes)).contains("hunter2"), "{name}");
     }
+}
+
+#[test]
+fn a_diff_keeps_clear_of_a_token_beside_the_change_and_masks_one_on_the_same_line() {
+    let source = "git::https://me:hunter2@example.com/net.git";
+    let sandbox = Sandbox::with(&[(
+        "main.tf",
+        &(requires("aws = \"1.0.0\"") + &format!("module \"n\" {{ source = \"{source}\" }}\n")),
+    )]);
+    sandbox
+        .shell("$PROVUP upgrade --offline --dry-run >../patch; git apply ../patch; cat ../patch")
+        .exits(0)
+        .never_says("hunter2");
+    assert!(sandbox.read("main.tf").contains("hashicorp/aws"));
+
+    sandbox.remove("main.tf");
+    let code = json!({"module": {"n": {"source": source}}, "terraform": {"required_providers": {"aws": "1.0.0"}}});
+    sandbox.write("main.tf.json", code.to_string());
+    sandbox.run("upgrade --offline --dry-run").exits(0).says("hashicorp/aws").never_says("hunter2");
 }
 
 #[test]

@@ -151,3 +151,18 @@ fn the_modules_of_tests_count_from_the_directory_that_is_named() {
     assert_eq!(locked(""), NEEDED);
     assert_eq!(locked("--test-directory tests"), NEEDED[..1]);
 }
+
+#[test]
+fn a_test_file_for_tofu_hides_its_twin() {
+    let (sandbox, registry, _) = estate();
+    sandbox.write("app/main.tf", "");
+    for (kind, version) in [("tftest", "1.0.0"), ("tofutest", "1.1.0")] {
+        let source = format!("acme/{kind}/demo");
+        registry.publish_module(&source, "1.0.0", &[("main.tf", &needs("acme/demo", version))]);
+        sandbox.write(&format!("app/tests/a.{kind}.hcl"), test_of(&source));
+    }
+    for (engine, entry) in [("terraform", "acme/demo 1.0.0"), ("tofu", "registry.opentofu.org/acme/demo 1.1.0")] {
+        sandbox.run(&format!("lock --upgrade --engine {engine}")).exits(0);
+        assert_eq!(sandbox.locked("app"), [entry]);
+    }
+}

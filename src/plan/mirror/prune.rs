@@ -37,7 +37,7 @@ pub enum Doubt {
     NoCode,
     #[error("what the roots need is not wholly known or not all in the mirror")]
     Incomplete,
-    #[error("what {0} needs is not wholly known, and it has no lock file")]
+    #[error("what {0} needs is not wholly known, and it has no lock file and is not excluded")]
     IncompleteElsewhere(Arc<str>),
 }
 

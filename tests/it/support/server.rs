@@ -143,11 +143,13 @@ fn serve(stream: impl Read + Write, handler: &Handler) -> Option<()> {
         let headers: HashMap<_, _> = lines.filter_map(header).collect();
         let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
         stream.read_exact(&mut body).ok()?;
+        let is_head = method == "HEAD";
         let Response { status, headers, body, is_cut } = handler(&Request { method, path, body, headers });
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let out = stream.get_mut();
         out.write_all(format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\n{headers}\r\n", body.len()).as_bytes())
             .ok()?;
+        let body = if is_head { &[] } else { &body[..] };
         out.write_all(&body[..body.len() / if is_cut { 2 } else { 1 }]).and_then(|()| out.flush()).ok()?;
         if is_cut {
             return None;
