@@ -1,4 +1,4 @@
-//! Runs `terraform` or `tofu`, and turns their failures into types.
+//! Runs `terraform` or `tofu`, also through `terragrunt`, and turns their failures into types.
 
 pub mod advice;
 pub mod failure;
@@ -7,5 +7,6 @@ mod process;
 pub mod program;
 mod schema;
 mod scratch;
+pub mod terragrunt;
 pub mod variables;
 pub mod workdir;

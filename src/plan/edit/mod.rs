@@ -6,3 +6,4 @@ pub mod editor;
 pub mod new_item;
 pub mod open_file;
 pub mod patch;
+pub mod written;
