@@ -1,0 +1,80 @@
+//! `provup impact`.
+
+use super::{
+    args::{PackageOptions, Paths, ReportFormat, SchemaEngine, goal},
+    error::Result,
+    session::Session,
+};
+use crate::{
+    model::rule::Severity,
+    os::file_system::Disk,
+    plan::{
+        breaking::moves,
+        check,
+        sources::filter::{Pattern, ProviderFilter},
+        versions::goal::Goal,
+    },
+    report,
+    report::{annotations, json},
+    workflow,
+    workflow::{conclude::Status, load::Reach},
+};
+
+/// Show what another version of a provider would break; writes nothing and needs no init
+#[derive(clap::Args)]
+#[command(mut_arg("from", PackageOptions::also_a_version), after_help = "\
+Examples:
+  provup impact --provider hashicorp/aws
+  provup impact --provider azurerm --from 3.117.0 --to 4.x --format markdown")]
+pub struct Args {
+    #[command(flatten)]
+    pub paths: Paths,
+    /// Look only at the provider with this local name, type or source; repeatable
+    #[arg(long, value_name = "NAME|SOURCE")]
+    provider: Vec<Pattern>,
+    /// A version, `5.x` for the newest 5, or `next` for the next major version [default: the newest release]
+    #[arg(long, value_name = "VERSION", value_parser = goal)]
+    to: Option<Goal>,
+    /// Look at the newest release, as with no --to
+    #[arg(long)]
+    major: bool,
+    /// The lowest severity that makes the exit status 1 [default: error]
+    #[arg(long, env = "PROVUP_FAIL_ON", value_name = "SEVERITY")]
+    fail_on: Option<Severity>,
+    /// How to print the result
+    #[arg(long, env = "PROVUP_FORMAT", default_value = "text")]
+    format: ReportFormat,
+    #[command(flatten)]
+    engine: SchemaEngine,
+    #[command(flatten)]
+    packages: PackageOptions,
+}
+
+pub fn run(mut session: Session, args: &Args) -> Result<Status> {
+    let from = session.add_packages_and_version(&args.packages)?;
+    session.add_engine_path(args.engine.engine_path.as_deref())?;
+    let file = &session.config.settings;
+    let options = workflow::impact::Options {
+        moves: moves::Options { filter: ProviderFilter(args.provider.clone()), from, to: args.to.clone() },
+        grading: check::Options { levels: file.rules.clone(), ..check::Options::default() },
+        fail_on: args.fail_on.or(file.fail_on).unwrap_or(Severity::Error),
+        engine_path: args.engine.engine_path.clone(),
+    };
+    let estate = session.load(Reach::USUAL)?;
+    let (impact, status) = workflow::impact::run(&estate, &options)?;
+
+    let console = session.console;
+    let tree = &estate.tree;
+    let note = report::impact::not_run(&impact);
+    match args.format {
+        ReportFormat::Text => console.section(|page| report::impact::text(page, tree, &impact, options.fail_on)),
+        ReportFormat::Json => console.print(&json::document_with_fixes(report::impact::json(tree, &impact), &impact.findings)),
+        ReportFormat::Sarif => {
+            let has_run = status != Status::CouldNotRun;
+            console.print(&annotations::sarif(&impact.findings, &|path| tree.file_for(&Disk, path), note, has_run));
+        }
+        ReportFormat::Github => console.print(annotations::github(&impact.findings, note).as_bytes()),
+        ReportFormat::Markdown => console.print(report::impact::markdown(tree, &impact).as_bytes()),
+    }
+    Ok(status)
+}

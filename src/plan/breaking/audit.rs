@@ -1,0 +1,96 @@
+//! Holds a module, as the recipes have left it, against the target's schema.
+
+use std::collections::BTreeMap;
+
+use super::{
+    conform,
+    conform::{Flaw, Schemas},
+    crossing::Crossing,
+    index::{Index, Subject},
+    ledger::Words,
+    mention::Mention,
+    site::Site,
+    values::Values,
+    wording,
+};
+use crate::model::{edit::Span, rule::Rule};
+
+pub struct Remark {
+    pub file: usize,
+    pub span: Span,
+    pub lacks: String,
+    pub rule: Rule,
+    pub words: Words,
+    /// The body that it is in or about.
+    pub body: Span,
+}
+
+pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Crossing) -> Vec<Remark> {
+    let Some(schemas) = crossing.schemas() else { return Vec::new() };
+    let is_ours = |subject: &&Subject| crossing.names.contains(&subject.provider.as_str());
+    let mut remarks = Vec::new();
+    for subject in index.subjects.iter().filter(is_ours) {
+        let top = Site::top(subject, &subject.parts[0]);
+        let mut found = vec![(top.clone(), schemas.flaw(&top, values))];
+        for part in &subject.parts {
+            schemas.walk(&Site::top(subject, part), values, &mut |site, flaw| found.push((site.clone(), flaw)));
+        }
+        let partners = partners(&found, schemas);
+        for (number, (site, flaw)) in found.iter().enumerate() {
+            let deprecation = || schemas.field(site)?.deprecated.as_ref().filter(|_| site.value().is_none_or(|value| !value.is_null()));
+            let (rule, words) = match *flaw {
+                Some(Flaw::Missing) if partners.values().any(|&missing| missing == number) => continue,
+                Some(flaw) => {
+                    let partner = partners.get(&number).map(|&missing| found[missing].0.name);
+                    (Rule::BreakingChange, wording::of_flaw(crossing, &subject.kind, &site.path(), flaw, partner))
+                }
+                None => match deprecation() {
+                    Some(advice) => (Rule::DeprecatedUse, wording::of_deprecation(crossing, &subject.kind, &site.path(), advice)),
+                    None => continue,
+                },
+            };
+            let lacks = if site.items.is_empty() { site.name } else { "" };
+            let spared = if let Some(Flaw::TooMany(most)) = flaw { (*most).min(site.items.len() - 1) } else { 0 };
+            let (file, body) = (site.part.number, site.body().braces);
+            let remark = |span| Remark { file, span, lacks: lacks.to_owned(), rule, words: words.clone(), body };
+            remarks.extend(site.places().into_iter().skip(spared).map(remark));
+        }
+    }
+    for mention in mentions {
+        let subject = Some(&index.subjects[mention.subject]).filter(is_ours);
+        remarks.extend(subject.and_then(|subject| of_reference(&subject.kind, mention, schemas, crossing)));
+    }
+    remarks
+}
+
+/// Where a body has one name that is gone and lacks one that is new and required, they are most likely one cause.
+fn partners(found: &[(Site, Option<Flaw>)], schemas: Schemas) -> BTreeMap<usize, usize> {
+    let mut by_body = BTreeMap::<_, (Vec<usize>, Vec<usize>)>::new();
+    for (number, (site, flaw)) in found.iter().enumerate().filter(|(_, (_, flaw))| flaw.is_some()) {
+        let (gone, missing) = by_body.entry((site.part.number, site.body().braces)).or_default();
+        let is_new = schemas.old.is_none_or(|old| old.field(&site.subject.kind, &site.path()).is_none());
+        match flaw {
+            Some(Flaw::Gone) => gone.push(number),
+            Some(Flaw::Missing) if is_new => missing.push(number),
+            _ => {}
+        }
+    }
+    by_body.into_values().filter_map(|(gone, missing)| (gone.len() == 1 && missing.len() == 1).then(|| (gone[0], missing[0]))).collect()
+}
+
+fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, crossing: &Crossing) -> Option<Remark> {
+    // References to a type that is gone belong to the finding at the resource.
+    schemas.new.types.get(kind)?;
+    let (hop, rule, words) = match conform::misread(schemas.new, kind, mention) {
+        // What the old version did not have either is no news: it is most likely in a `try()` for the sake of others.
+        Some(same) if schemas.old.is_some_and(|old| old.types.contains_key(kind) && conform::misread(old, kind, mention) == Some(same)) => return None,
+        Some((hop, flaw)) => (hop, Rule::BreakingChange, wording::of_flaw(crossing, kind, &mention.path(hop), flaw, None)),
+        None if mention.is_ignored() => return None,
+        None => {
+            let deprecated = |hop| Some((hop, schemas.new.field(kind, &mention.path(hop))?.deprecated.as_ref()?));
+            let (hop, advice) = (0..mention.hops.len()).find_map(deprecated)?;
+            (hop, Rule::DeprecatedUse, wording::of_deprecation(crossing, kind, &mention.path(hop), advice))
+        }
+    };
+    Some(Remark { file: mention.file, span: mention.hops[hop].key, lacks: String::new(), rule, words, body: mention.whole })
+}

@@ -1,0 +1,231 @@
+//! Finds the places that rows are about.
+
+use super::{
+    conform,
+    conform::Flaw,
+    constant,
+    crossing::{Crossing, Verdict},
+    index::{Index, Subject},
+    mention::Mention,
+    site::Site,
+    values::Values,
+    verbs::{respell, respell::Misspelt, template::Inputs},
+};
+use crate::{
+    model::{edit::Span, rule::Rule, schema::Shape},
+    syntax::recipe::{Becomes, Destination, Only, Row, Verb},
+};
+
+pub enum Place<'a> {
+    /// Something that is written or missing, or with no name, the type.
+    Site(Site<'a>),
+    Mention(&'a Mention, usize),
+}
+
+pub struct Hit<'a> {
+    pub row: &'a Row,
+    pub rule: Rule,
+    pub subject: &'a Subject<'a>,
+    pub place: Place<'a>,
+    pub misspelt: Vec<Misspelt>,
+    /// Whether the row's condition is known to hold.
+    pub is_certain: bool,
+}
+
+impl Hit<'_> {
+    pub fn file(&self) -> usize {
+        match &self.place {
+            Place::Site(site) => site.part.number,
+            Place::Mention(mention, _) => mention.file,
+        }
+    }
+
+    pub fn path(&self) -> Vec<&str> {
+        match &self.place {
+            Place::Site(site) => site.path(),
+            Place::Mention(mention, hop) => mention.path(*hop),
+        }
+    }
+
+    pub fn places(&self) -> Vec<Span> {
+        match &self.place {
+            Place::Site(site) => site.places(),
+            Place::Mention(mention, hop) => vec![mention.hops[*hop].key],
+        }
+    }
+
+    /// The name of what is missing at its place.
+    pub fn lacks(&self) -> &str {
+        match &self.place {
+            Place::Site(site) if site.items.is_empty() => site.name,
+            _ => "",
+        }
+    }
+}
+
+pub struct Finder<'a> {
+    pub crossing: &'a Crossing<'a>,
+    pub rows: &'a [&'a Row],
+    pub values: &'a Values<'a>,
+    /// Whether rows apply whatever the versions and schemas say, as they do to a resource that a fix has made.
+    pub is_unconditional: bool,
+}
+
+impl<'a> Finder<'a> {
+    fn rows_for(&self, subject: &Subject) -> Vec<&'a Row> {
+        let is_ours = self.is_unconditional || self.crossing.names.contains(&subject.provider.as_str());
+        self.rows.iter().copied().filter(|row| is_ours && row.is_about(&subject.kind)).collect()
+    }
+
+    pub fn concerns(&self, index: &Index) -> bool {
+        index.subjects.iter().any(|subject| !self.rows_for(subject).is_empty())
+    }
+
+    pub fn in_bodies(&self, index: &'a Index<'a>) -> Vec<Hit<'a>> {
+        let mut hits = Vec::new();
+        for subject in &index.subjects {
+            let (of_type, rows): (Vec<_>, Vec<_>) = self.rows_for(subject).into_iter().partition(|row| row.paths.is_empty());
+            let top = Site::top(subject, &subject.parts[0]);
+            hits.extend(of_type.into_iter().find_map(|row| self.judge(row, &top)));
+            for part in subject.parts.iter().filter(|_| !rows.is_empty()) {
+                self.in_body(&Site::top(subject, part), &rows, &mut hits);
+            }
+        }
+        hits
+    }
+
+    fn in_body(&self, body: &Site<'a>, rows: &[&'a Row], hits: &mut Vec<Hit<'a>>) {
+        let (parents, first) = (body.parents(), hits.len());
+        for &row in rows {
+            let mut sites = row.paths.iter().filter(|path| path.is_in(&parents)).map(|path| body.at(path.last())).collect::<Vec<_>>();
+            if matches!(row.verb, Some(Verb::Split(_))) {
+                sites.retain(|site| !site.items.is_empty());
+                let items = sites.iter().flat_map(|site| site.items.clone()).collect();
+                sites = Vec::from_iter(sites.first().map(|site| Site { items, ..site.clone() }));
+            }
+            for site in sites {
+                let is_taken = |hit: &Hit| hit.row.rule == row.rule && matches!(&hit.place, Place::Site(other) if other.name == site.name);
+                if !hits[first..].iter().any(is_taken) {
+                    hits.extend(self.judge(row, &site));
+                }
+            }
+        }
+        body.written().iter().flat_map(Site::inside).for_each(|inner| self.in_body(&inner, rows, hits));
+    }
+
+    fn is_written_as_the_row_says(&self, row: &Row, site: &Site) -> bool {
+        let Some(first) = site.items.first() else {
+            return site.name.is_empty() || (row.is_about_absence && site.is_whole() && !site.has(site.name));
+        };
+        match (row.only, &row.verb) {
+            (_, Some(Verb::Was(_))) => site.value().is_some_and(|value| self.values.is_likely_null(&value)),
+            _ if row.is_about_absence => false,
+            (Some(Only::Read | Only::Indexed | Only::Unindexed), _) => false,
+            (Some(Only::Block), _) | (_, Some(Verb::Hoist)) => !first.is_argument(),
+            (Some(Only::Argument), _) => first.has_value(),
+            (Some(Only::Written) | None, _) => true,
+        }
+    }
+
+    fn judge(&self, row: &'a Row, site: &Site<'a>) -> Option<Hit<'a>> {
+        let is_as_wanted = |(path, is_written): &(Destination, bool)| has(site, path) == *is_written;
+        if !self.is_written_as_the_row_says(row, site) || !row.neighbours.iter().all(is_as_wanted) {
+            return None;
+        }
+        let rule = if self.is_unconditional { row.rule } else { self.crossing.rule(row, self.verdict(row, site))? };
+        if let Some(given) = row.given {
+            let alike = |shape: Shape| shape.converts_to(given);
+            let value = site.value().filter(|value| !value.is_null())?;
+            self.values.shape(&value).map_or(self.crossing.crosses(row), alike).then_some(())?;
+        }
+        let misspelt = match &row.spelling {
+            Some(spelling) => {
+                let found = respell::find(self.values, &site.value()?, spelling, self.crossing.knows_all_values(row));
+                Some(found).filter(|found| !found.is_empty())?
+            }
+            None => Vec::new(),
+        };
+        let holds = row.when.as_ref().map_or(Some(true), |when| Inputs::new(site, self.values).holds(when));
+        let is_reported = holds.unwrap_or(rule == Rule::ChangedDefault && !self.is_unconditional);
+        let is_certain = holds.is_some();
+        is_reported.then(|| Hit { row, rule, subject: site.subject, place: Place::Site(site.clone()), misspelt, is_certain })
+    }
+
+    fn verdict(&self, row: &Row, site: &Site) -> Option<Verdict> {
+        let schemas = self.crossing.schemas()?;
+        let field = schemas.field(site);
+        // What is missing from a block that is gone, or is gone itself, has to be written only for the sake of later rows.
+        let is_passing = row.is_about_absence && field.is_none() && row.verb.is_some() && self.crossing.crosses(row);
+        let flaw = schemas.flaw(site, self.values);
+        // A schema takes a value of unknown shape for granted, and the row knows better.
+        let keeps_name = row.destinations().iter().any(|to| to.is_beside() && to.name == site.name) && !row.is_about_absence;
+        let is_reshaped = keeps_name && self.crossing.crosses(row) && self.crossing.old.is_none()
+            && site.value().is_some_and(|value| self.values.shape(&value).is_none() && constant::of(&value).is_none());
+        let is_rejected = is_passing || is_reshaped || flaw.is_some_and(|flaw| !matches!(flaw, Flaw::TooMany(_)) || row.verb.is_none());
+        Some(Verdict { is_rejected, is_deprecated: field.is_some_and(|field| field.deprecated.is_some()) })
+    }
+
+    pub fn in_references(&self, index: &'a Index<'a>, mentions: &'a [Mention]) -> Vec<Hit<'a>> {
+        let rows: Vec<_> = index.subjects.iter().map(|subject| self.rows_for(subject)).collect();
+        let mut hits = Vec::new();
+        for mention in mentions.iter().filter(|mention| !rows[mention.subject].is_empty()) {
+            let subject = &index.subjects[mention.subject];
+            for hop in 0..mention.hops.len() {
+                let path = mention.path(hop);
+                let mut named = rows[mention.subject].iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
+                hits.extend(named.find_map(|row| self.judge_reference(row, subject, mention, hop)));
+            }
+        }
+        hits
+    }
+
+    fn judge_reference(&self, row: &'a Row, subject: &'a Subject<'a>, mention: &'a Mention, hop: usize) -> Option<Hit<'a>> {
+        let crossing = self.crossing;
+        let moves = matches!(row.verb, Some(Verb::Rename(_) | Verb::Set(_)));
+        let fits = match row.only {
+            _ if row.is_about_absence || row.spelling.is_some() => false,
+            _ if row.read.is_none() && (row.when.is_some() || row.given.is_some() || !row.neighbours.is_empty()) && !moves => false,
+            None => row.rule != Rule::ChangedDefault || !mention.is_ignored(),
+            Some(Only::Read) => !mention.is_ignored() || row.rule == Rule::BreakingChange,
+            Some(Only::Written | Only::Argument) => mention.is_ignored() && moves,
+            Some(Only::Block | Only::Indexed) => mention.is_indexed(hop),
+            Some(Only::Unindexed) => mention.is_unindexed(hop),
+        };
+        let top = Site::top(subject, &subject.parts[0]);
+        let is_excluded = |when| mention.path(hop).len() == 1 && Inputs::new(&top.at(&mention.hops[hop].name), self.values).holds(when) == Some(false);
+        if !fits || row.when.as_ref().is_some_and(is_excluded) {
+            return None;
+        }
+        let keeps_name = row.destinations().iter().any(|to| to.is_beside() && to.name == mention.hops[hop].name);
+        let is_whole_list = mention.is_last(hop) && mention.hops[hop].pick.is_none() && !mention.is_ignored();
+        let verdict = crossing.new.map(|new| {
+            // These stay valid, and no longer do what they did.
+            let is_silent = match row.verb {
+                Some(Verb::Becomes(Becomes::Object)) => is_whole_list,
+                _ => mention.is_ignored() && moves && !keeps_name,
+            };
+            let is_flawed = conform::misread(new, &subject.kind, mention).is_some_and(|(flawed, _)| flawed <= hop);
+            let field = new.field(&subject.kind, &mention.path(hop));
+            Verdict { is_rejected: is_flawed || (is_silent && crossing.crosses(row)), is_deprecated: field.is_some_and(|field| field.deprecated.is_some()) }
+        });
+        let is_unaffected = match row.verb {
+            Some(Verb::Becomes(Becomes::Object)) => !is_whole_list && !mention.is_indexed(hop),
+            Some(Verb::Becomes(_)) => true,
+            _ => row.read.is_none() && keeps_name,
+        };
+        let is_about_the_value = row.rule == Rule::BreakingChange && row.read.is_none() && verdict.is_some_and(|verdict| !verdict.is_rejected);
+        let rule = crossing.rule(row, verdict).filter(|rule| !is_unaffected && (!is_about_the_value || *rule == Rule::DeprecatedUse))?;
+        Some(Hit { row, rule, subject, place: Place::Mention(mention, hop), misspelt: Vec::new(), is_certain: true })
+    }
+}
+
+/// Whether a neighbour is written, and not as null.
+fn has(site: &Site, path: &Destination) -> bool {
+    let Some(level) = site.levels.len().checked_sub(path.ups + 1) else { return false };
+    let parts = site.subject.parts.iter().map(|part| (part.file, part.body));
+    let mut bodies = if level == 0 { parts.collect() } else { vec![(site.file(), site.levels[level].body)] };
+    for block in &path.blocks {
+        bodies = bodies.iter().flat_map(|&(file, body)| body.named(block).flat_map(|item| &item.bodies).map(move |inner| (file, inner))).collect();
+    }
+    bodies.iter().any(|(file, body)| body.named(&path.name).any(|item| file.code(item.node.value) != "null"))
+}

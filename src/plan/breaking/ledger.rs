@@ -1,0 +1,70 @@
+//! What was found in one module, by the place in the text as its author left it. A cause that several versions or a
+//! recipe and a schema all speak of is there once.
+
+use std::collections::{BTreeMap, btree_map::Entry as Slot};
+
+use crate::model::{
+    edit::{Safety, Span},
+    rule::Rule,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub file: usize,
+    pub span: Span,
+    /// The name of what the block there lacks.
+    pub lacks: String,
+    pub rule: Rule,
+}
+
+#[derive(Clone, Default)]
+pub struct Words {
+    pub message: String,
+    /// Sentences, each on a line of its own.
+    pub advice: Vec<String>,
+    pub guide: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Entry {
+    pub words: Words,
+    /// `None` if it needs a person.
+    pub safety: Option<Safety>,
+    pub is_mended: bool,
+    pub can_replace: bool,
+    /// What the user still has to do after the fix.
+    pub sequel: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Ledger(pub BTreeMap<Key, Entry>);
+
+impl Ledger {
+    /// An entry that was mended takes on what a later version asks of the same place.
+    pub fn add(&mut self, key: Key, new: Entry) {
+        let entry = match self.0.entry(key) {
+            Slot::Vacant(slot) => return drop(slot.insert(new)),
+            Slot::Occupied(slot) => slot.into_mut(),
+        };
+        if entry.is_mended {
+            entry.safety = entry.safety.zip(new.safety).map(|(first, second)| first.max(second));
+            entry.is_mended = new.is_mended;
+            entry.can_replace |= new.can_replace;
+            entry.sequel = new.sequel.or(entry.sequel.take());
+            if entry.words.message != new.words.message {
+                entry.words.advice.push(format!("then {}", new.words.message));
+                entry.words.advice.extend(new.words.advice);
+            }
+        }
+    }
+
+    pub fn is_left(&self, key: &Key) -> bool {
+        self.0.get(key).is_some_and(|entry| !entry.is_mended)
+    }
+
+    /// Every entry at a place, whatever it lacks and whatever its rule.
+    pub fn at(&self, file: usize, span: Span) -> impl Iterator<Item = (&Key, &Entry)> {
+        let first = Key { file, span, lacks: String::new(), rule: Rule::ALL[0] };
+        self.0.range(first..).take_while(move |(key, _)| key.file == file && key.span == span)
+    }
+}

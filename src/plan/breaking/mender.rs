@@ -1,0 +1,261 @@
+//! Takes one module through every major version on its way, in memory. `impact` and `bump --fix` both run this, so a
+//! finding promises only a fix that was really made, and that the target's schema took.
+
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use super::{
+    audit,
+    audit::Remark,
+    crossing::Crossing,
+    hits::{Finder, Hit, Place},
+    index::Index,
+    ledger::{Entry, Key, Ledger, Words},
+    offshoot, references,
+    remedy::{Remedy, Shop},
+    rounds::{Judge, Outcome, Progress},
+    values::Values,
+    wording,
+};
+use crate::{
+    model::{
+        edit::{Safety, Span},
+        rule::Rule,
+        version::Version,
+    },
+    plan::edit::{draft::Draft, patch::Obstacle},
+    syntax::recipe::Row,
+};
+
+/// Which fixes are made.
+#[derive(Clone, Copy)]
+pub struct Allowed {
+    pub safety: Safety,
+    pub deprecated: bool,
+}
+
+impl Allowed {
+    pub const ALL: Self = Self { safety: Safety::Unsafe, deprecated: true };
+}
+
+pub struct Task<'a> {
+    pub code: &'a Draft,
+    /// The number of the first override file.
+    pub overrides: usize,
+    /// For each file, why it may not be changed.
+    pub frozen: &'a [Option<&'static str>],
+    pub crossings: &'a [Crossing<'a>],
+    pub allowed: Allowed,
+    pub takes_imports: bool,
+    pub is_silenced: &'a dyn Fn(&Key) -> bool,
+}
+
+pub struct Mended {
+    pub draft: Draft,
+    pub ledger: Ledger,
+    /// For each crossing that changed the code, the lowest version that takes it.
+    pub floors: BTreeMap<usize, Version>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    References,
+    Written,
+    Missing,
+    Types,
+}
+
+struct Phase<'a> {
+    crossing: usize,
+    kind: Kind,
+    rows: Vec<&'a Row>,
+}
+
+/// Each major version in turn, and then what the target deprecates.
+fn phases<'a>(crossings: &[Crossing<'a>]) -> Vec<Phase<'a>> {
+    let mut phases = Vec::new();
+    for (number, crossing) in crossings.iter().enumerate() {
+        let mut steps = BTreeMap::<u64, Vec<&Row>>::new();
+        for row in crossing.rows {
+            match (row.rule, crossing.has_reached(row)) {
+                (Rule::DeprecatedUse, true) => steps.entry(u64::MAX).or_default().insert(0, row),
+                (_, true) => steps.entry(row.major()).or_default().push(row),
+                (Rule::BreakingChange, false) if !row.is_about_absence => steps.entry(u64::MAX).or_default().push(row),
+                _ => {}
+            }
+        }
+        steps.entry(u64::MAX).or_default().sort_by_key(|row| (row.rule != Rule::DeprecatedUse, std::ptr::from_ref(*row)));
+        for (rows, kind) in steps.values().flat_map(|rows| [Kind::References, Kind::Written, Kind::Missing, Kind::Types].map(|kind| (rows, kind))) {
+            let belongs = |row: &&Row| match kind {
+                Kind::Types => row.paths.is_empty(),
+                Kind::Missing => row.is_about_absence,
+                Kind::References | Kind::Written => !row.paths.is_empty() && !row.is_about_absence,
+            };
+            phases.push(Phase { crossing: number, kind, rows: rows.iter().copied().filter(belongs).collect() });
+        }
+    }
+    phases
+}
+
+/// A fix whose result the target's schema rejects is left out of the next attempt.
+pub fn mend(task: &Task) -> Mended {
+    let phases = phases(task.crossings);
+    let mut banned = BTreeMap::new();
+    loop {
+        let mut run = Run { task, banned: &banned, ledger: Ledger::default(), floors: BTreeMap::new(), awaited: BTreeSet::new() };
+        let mut draft = task.code.clone();
+        let blamed = run.through(&phases, &mut draft);
+        let Run { ledger, floors, .. } = run;
+        let known = banned.len();
+        banned.extend(blamed);
+        if banned.len() == known {
+            return Mended { draft, ledger, floors };
+        }
+    }
+}
+
+struct Run<'a> {
+    task: &'a Task<'a>,
+    /// With what the schema said.
+    banned: &'a BTreeMap<Key, String>,
+    ledger: Ledger,
+    floors: BTreeMap<usize, Version>,
+    /// The names that bodies will get once a fix that was not made is, by where the bodies were at first.
+    awaited: BTreeSet<(usize, usize, String)>,
+}
+
+fn origin(draft: &Draft, file: usize, span: Span) -> Span {
+    draft.trace(file, span, 0).span
+}
+
+fn body_origin(draft: &Draft, file: usize, braces: Span) -> usize {
+    origin(draft, file, Span::new(braces.start, braces.start + 1)).start
+}
+
+fn keys(draft: &Draft, hit: &Hit) -> Vec<Key> {
+    let key = |span| Key { file: hit.file(), span: origin(draft, hit.file(), span), lacks: hit.lacks().to_owned(), rule: hit.rule };
+    hit.places().into_iter().map(key).collect()
+}
+
+impl Run<'_> {
+    /// Returns the fixes that made something invalid.
+    fn through(&mut self, mut phases: &[Phase], draft: &mut Draft) -> Vec<(Key, String)> {
+        let task = self.task;
+        let mut progress = Progress::new(draft);
+        'edited: loop {
+            let files = draft.files();
+            let (index, values) = (&Index::new(&files, task.overrides), &Values::new(&files));
+            let found = OnceCell::new();
+            let references = &|| found.get_or_init(|| references::find(index));
+            while let [phase, later @ ..] = phases {
+                let crossing = &task.crossings[phase.crossing];
+                let finder = Finder { crossing, rows: &phase.rows, values, is_unconditional: false };
+                let hits = match phase.kind {
+                    Kind::References if finder.concerns(index) => finder.in_references(index, &references().mentions),
+                    Kind::References => Vec::new(),
+                    _ => finder.in_bodies(index),
+                };
+                let mend = &|text: &str, split: &_| offshoot::mend(text, split, values, crossing);
+                let shop = Shop { index, values, references, crossing, takes_imports: task.takes_imports, mend };
+                if progress.round(draft, hits, &mut Recorder { run: self, shop, crossing: phase.crossing }) {
+                    continue 'edited;
+                }
+                (phases, progress) = (later, Progress::new(draft));
+            }
+            for &(file, span) in &references().unread {
+                let message = "this expression nests too deep, so its references were not checked".to_owned();
+                let words = Words { message, advice: vec!["split it into locals".to_owned()], guide: None };
+                let key = Key { file, span: origin(draft, file, span), lacks: String::new(), rule: Rule::NotChecked };
+                self.ledger.add(key, Entry { words, ..Entry::default() });
+            }
+            let remarks = task.crossings.iter().flat_map(|crossing| audit::audit(index, &references().mentions, values, crossing));
+            return remarks.filter_map(|remark| self.note(draft, remark)).collect();
+        }
+    }
+
+    /// Enters what a schema shows, unless a recipe has spoken of it. Returns the fix to blame for it, if any.
+    fn note(&mut self, draft: &Draft, remark: Remark) -> Option<(Key, String)> {
+        let Remark { file, lacks, rule, words, .. } = remark;
+        let traced = draft.trace(file, remark.span, 0);
+        let key = Key { file, span: traced.span, lacks, rule };
+        let is_awaited = self.awaited.contains(&(file, body_origin(draft, file, remark.body), key.lacks.clone()));
+        let mut here = self.ledger.at(file, traced.span).filter(|(other, _)| other.lacks == key.lacks || traced.is_new);
+        let is_left = |(other, entry): (&Key, &Entry)| !entry.is_mended && (other.rule == rule || other.rule == Rule::BreakingChange);
+        if is_awaited || (self.task.is_silenced)(&key) || self.ledger.at(file, traced.span).filter(|(other, _)| other.lacks == key.lacks).any(is_left) {
+            return None;
+        }
+        match here.find(|(_, entry)| entry.is_mended) {
+            // A value of unknown shape still looks as it did to a schema.
+            Some(_) if !traced.is_new && key.lacks.is_empty() => None,
+            Some((culprit, _)) if traced.is_new && rule == Rule::BreakingChange => Some((culprit.clone(), words.message)),
+            _ => {
+                drop(here);
+                self.ledger.add(key, Entry { words, ..Entry::default() });
+                None
+            }
+        }
+    }
+}
+
+struct Recorder<'r, 'a, 's> {
+    run: &'r mut Run<'a>,
+    shop: Shop<'s>,
+    crossing: usize,
+}
+
+impl Judge for Recorder<'_, '_, '_> {
+    fn is_open(&self, draft: &Draft, hit: &Hit) -> bool {
+        let Run { task, ledger, awaited, .. } = &*self.run;
+        let is_awaited = match &hit.place {
+            Place::Site(site) => awaited.contains(&(hit.file(), body_origin(draft, hit.file(), site.body().braces), hit.lacks().to_owned())),
+            Place::Mention(..) => false,
+        };
+        let is_closed = |key: &Key| (task.is_silenced)(key) || ledger.is_left(key) || ledger.is_left(&Key { rule: Rule::BreakingChange, ..key.clone() });
+        !is_awaited && !keys(draft, hit).iter().any(is_closed)
+    }
+
+    fn remedy(&self, draft: &Draft, hit: &Hit) -> Result<Remedy, Obstacle> {
+        if let Some(flaw) = keys(draft, hit).iter().find_map(|key| self.run.banned.get(key)) {
+            return Err(format!("after the recipe's fix, {flaw}").into());
+        }
+        let remedy = self.shop.remedy(hit)?;
+        let frozen = remedy.revision.edits.iter().find_map(|(file, _)| self.run.task.frozen[*file]);
+        frozen.map_or(Ok(remedy), |why| Err(why.into()))
+    }
+
+    fn allows(&self, hit: &Hit, remedy: &Remedy) -> bool {
+        let allowed = self.run.task.allowed;
+        remedy.safety <= allowed.safety && (allowed.deprecated || hit.rule != Rule::DeprecatedUse)
+    }
+
+    fn record(&mut self, draft: &Draft, hit: &Hit, outcome: Outcome) {
+        let crossing = self.shop.crossing;
+        let (remedy, obstacle) = match outcome {
+            Outcome::Mended(remedy) | Outcome::Withheld(remedy) => (Some(remedy), ""),
+            Outcome::Stuck(obstacle) => (None, obstacle),
+        };
+        let is_mended = matches!(outcome, Outcome::Mended(_));
+        if is_mended {
+            // Only the target is known to take what replaces a deprecated use.
+            let floor = if hit.rule == Rule::DeprecatedUse { &crossing.to.release() } else { &hit.row.since };
+            let known = self.run.floors.entry(self.crossing).or_insert(floor.clone());
+            *known = floor.max(known).clone();
+        } else if let Place::Site(site) = &hit.place {
+            for to in hit.row.destinations() {
+                let body = site.levels[(site.levels.len() - 1).saturating_sub(to.ups)].body.braces;
+                let name = to.blocks.first().unwrap_or(&to.name).clone();
+                self.run.awaited.insert((hit.file(), body_origin(draft, hit.file(), body), name));
+            }
+        }
+        let entry = Entry {
+            words: wording::of_hit(hit, crossing, obstacle),
+            safety: remedy.map(|remedy| remedy.safety),
+            is_mended,
+            can_replace: hit.row.replaces,
+            sequel: remedy.and_then(|remedy| remedy.sequel.clone()),
+        };
+        keys(draft, hit).into_iter().for_each(|key| self.run.ledger.add(key, entry.clone()));
+    }
+}

@@ -1,0 +1,26 @@
+//! What another version of a provider breaks, and how to mend it.
+//!
+//! `survey` gives each module to the `mender`, which applies the rows of recipes in `rounds`: `hits` finds their places
+//! in the `index` and among the `references`, and the `verbs` make the edits. Then `audit` holds what is left against
+//! the target's schema.
+
+mod audit;
+mod conform;
+mod constant;
+mod crossing;
+mod hits;
+pub mod impact;
+mod index;
+mod ledger;
+pub mod mender;
+mod mention;
+pub mod moves;
+mod offshoot;
+mod references;
+mod remedy;
+mod rounds;
+mod site;
+pub mod survey;
+mod values;
+mod verbs;
+mod wording;

@@ -1,0 +1,135 @@
+//! From which version to which a root takes a provider, and the packages whose schemas tell what that changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    model::{
+        address::Address,
+        constraint::{Constraint, Op},
+        finding::Finding,
+        hash::Hash,
+        package::PackageRequest,
+        platform::Platform,
+        rule::Rule,
+        schema::Schema,
+        version::Version,
+    },
+    plan::{
+        analysis::{Analysis, Need, RootView},
+        sources::filter::ProviderFilter,
+        versions::{goal::Goal, required, required::Required},
+    },
+    syntax::recipe::Row,
+    tree::{ModuleId, RootId},
+};
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Versions {
+    pub address: Address,
+    /// `None` if no version before `to` is known.
+    pub from: Option<Version>,
+    /// The oldest version that the code may have been written for.
+    pub oldest: Version,
+    pub to: Version,
+}
+
+#[derive(Clone)]
+pub struct Move {
+    pub root: RootId,
+    pub versions: Versions,
+    /// The modules of the root that use the provider, each with a name for it.
+    pub users: Vec<(ModuleId, String)>,
+    /// The packages of both versions, each with what the root's lock file holds for it.
+    pub packages: Vec<(PackageRequest, BTreeSet<Hash>)>,
+}
+
+/// What is known of the providers that move.
+#[derive(Default)]
+pub struct Library {
+    pub recipes: BTreeMap<Address, Vec<Row>>,
+    /// `Err` says why there is none.
+    pub schemas: BTreeMap<(Address, Version), Result<Schema, String>>,
+}
+
+impl Library {
+    pub fn schema(&self, address: &Address, version: &Version) -> Option<&Result<Schema, String>> {
+        self.schemas.get(&(address.clone(), version.clone()))
+    }
+}
+
+/// The stable versions that there are, oldest first.
+fn published(view: &RootView, address: &Address) -> Vec<Version> {
+    let listed = view.facts.answers.listing(address).into_iter().flat_map(|listing| listing.versions());
+    let local = view.facts.local_packages(Some(view.root), address).into_iter().filter_map(|package| package.version.as_ref());
+    listed.chain(local).cloned().collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn floor(constraint: &Constraint) -> Option<&Version> {
+    let floors = constraint.terms().iter().filter(|term| matches!(term.op, Op::Exact | Op::Pessimistic | Op::AtLeast | Op::Above));
+    floors.map(|term| &term.version).max()
+}
+
+/// The version that is given, else the one in use, else the newest that the constraints allow, or the lowest if no list is known.
+fn old_version(view: &RootView, address: &Address, need: &Need, given: Option<&Version>) -> Option<Version> {
+    let versions = published(view, address);
+    given.or(view.version_in_use(address)).or(need.constraint.select(&versions)).or(floor(&need.constraint)).cloned()
+}
+
+impl Move {
+    pub fn new(view: &RootView, address: &Address, need: &Need, given: Option<&Version>, to: Version) -> Self {
+        let from = old_version(view, address, need, given).filter(|from| *from < to);
+        let certain = given.or(view.version_in_use(address));
+        let oldest = certain.or(floor(&need.constraint)).cloned().unwrap_or(Version::new(0, 0, 0));
+        let required = Required::of(view, address, need);
+        let package = |version: &Version| {
+            (required.request(version, &Platform::current()), required.locked_hashes(version).cloned().unwrap_or_default())
+        };
+        Self {
+            root: view.root.id,
+            users: need.users.iter().map(|user| (user.module, user.name.to_string())).collect(),
+            packages: from.iter().chain([&to]).map(package).collect(),
+            versions: Versions { address: address.clone(), from, oldest, to },
+        }
+    }
+}
+
+pub struct Options {
+    pub filter: ProviderFilter,
+    pub from: Option<Version>,
+    /// `None` is the newest release.
+    pub to: Option<Goal>,
+}
+
+/// Each chosen provider of each root, by its address.
+pub fn chosen<'v, 'a>(analysis: &'v Analysis<'a>, filter: &ProviderFilter) -> Vec<(&'v RootView<'a>, Address, Need<'a>)> {
+    let needs = analysis.under_path().flat_map(|view| required::needs_today(analysis, view).into_iter().map(move |(address, need)| (view, address, need)));
+    needs.filter(|(view, address, need)| need.users.iter().any(|user| filter.matches(user.name, address, view.root.engine))).collect()
+}
+
+/// Where `impact` takes a root. Constraints do not hold it back, since `bump` would raise them.
+pub fn plan(view: &RootView, address: &Address, need: &Need, options: &Options, rows: &[Row]) -> Result<Move, Box<Finding>> {
+    let versions = published(view, address);
+    let old = old_version(view, address, need, options.from.as_ref());
+    let newest = |major: Option<u64>| {
+        let stable = versions.iter().rfind(|version| !version.is_prerelease() && major.is_none_or(|major| version.major() == major));
+        // With no list of releases, the recipes still tell what a major version breaks.
+        let assumed = major.or(rows.iter().map(Row::major).max()).filter(|_| versions.is_empty());
+        let since = |major| rows.iter().map(|row| &row.since).filter(|since| since.major() == major).max().cloned();
+        stable.cloned().or(assumed.map(|major| since(major).unwrap_or(Version::new(major, 0, 0))))
+    };
+    let source = view.facts.short(address);
+    let to = match &options.to {
+        Some(Goal::Version(to)) if view.facts.answers.listing(address).is_none() || versions.contains(to) => Ok(to.clone()),
+        Some(Goal::Version(to)) => Err(format!("{source} {to} is not published")),
+        Some(goal) => match goal.major(old.as_ref()) {
+            // A root that is in the newest major version has no next one.
+            Some(major) if *goal == Goal::NextMajor => newest(Some(major)).or(newest(None)),
+            major => newest(major),
+        }
+        .ok_or(format!("{source} has no release for `--to {goal}`")),
+        None => newest(None).ok_or(format!("no release of {source} is known")),
+    };
+    let help = "name a published version with --to; `provup check` without --offline lists the newest";
+    let refused = |message| Box::new(Finding::new(Rule::NoMatchingRelease, need.constrained_at().clone(), message, help));
+    Ok(Move::new(view, address, need, options.from.as_ref(), to.map_err(refused)?))
+}

@@ -1,0 +1,77 @@
+//! Mends a resource that `split` has made, by the rows that go with it.
+
+use super::{
+    crossing::Crossing,
+    hits::{Finder, Hit},
+    index::Index,
+    references::References,
+    remedy::{Remedy, Shop},
+    rounds::{Judge, Outcome, Progress},
+    site::Site,
+    values::Values,
+    verbs::repeat::{NO_FIX, UNREADABLE},
+    wording,
+};
+use crate::{
+    plan::edit::{draft::Draft, patch::Obstacle},
+    syntax::{hcl::node::Dialect, recipe::Split},
+};
+
+/// Makes every fix, and notes the first thing that has none.
+struct Strict<'a> {
+    shop: Shop<'a>,
+    obstacle: Option<String>,
+}
+
+impl Judge for Strict<'_> {
+    fn is_open(&self, _: &Draft, _: &Hit) -> bool {
+        true
+    }
+
+    fn remedy(&self, _: &Draft, hit: &Hit) -> Result<Remedy, Obstacle> {
+        self.shop.remedy(hit)
+    }
+
+    fn allows(&self, _: &Hit, _: &Remedy) -> bool {
+        true
+    }
+
+    fn record(&mut self, _: &Draft, hit: &Hit, outcome: Outcome) {
+        if let Outcome::Stuck(obstacle) = outcome {
+            self.obstacle.get_or_insert(hit.row.why.clone().filter(|_| obstacle.is_empty()).unwrap_or(obstacle.to_owned()));
+        }
+    }
+}
+
+pub fn mend(text: &str, split: &Split, values: &Values, crossing: &Crossing) -> Result<String, Obstacle> {
+    let mut draft = Draft::default();
+    draft.add(format!("{text}\n").as_bytes(), Dialect::Native).map_err(|_| UNREADABLE)?;
+    let none = References::default();
+    for row in &split.then {
+        let mut progress = Progress::new(&draft);
+        loop {
+            let files = draft.files();
+            let index = &Index::new(&files, files.len());
+            let hits = Finder { crossing, rows: &[row], values, is_unconditional: true };
+            let shop = Shop { index, values, references: &|| &none, crossing, takes_imports: false, mend: &|_, _| Err(NO_FIX) };
+            let mut judge = Strict { shop, obstacle: None };
+            let goes_on = progress.round(&mut draft, hits.in_bodies(index), &mut judge);
+            judge.obstacle.map_or(Ok(()), Err)?;
+            if !goes_on {
+                break;
+            }
+        }
+    }
+    let files = draft.files();
+    let index = Index::new(&files, files.len());
+    let mut flaws = Vec::new();
+    if let Some((schemas, subject)) = crossing.schemas().zip(index.subjects.first()) {
+        let top = Site::top(subject, &subject.parts[0]);
+        let mut note = |site: &Site, flaw: Option<_>| {
+            flaws.extend(flaw.map(|flaw| wording::of_flaw(crossing, &subject.kind, &site.path(), flaw, None).message));
+        };
+        note(&top, schemas.flaw(&top, values));
+        schemas.walk(&top, values, &mut note);
+    }
+    flaws.into_iter().next().map_or_else(|| Ok(String::from_utf8_lossy(&files[0].text).trim_end().to_owned()), |flaw| Err(flaw.into()))
+}

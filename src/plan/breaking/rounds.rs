@@ -1,0 +1,112 @@
+//! Applies the rows of one phase to a draft, a round at a time. Deeper places go first, and a body takes one fix in a round.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use super::{
+    hits::{Hit, Place},
+    remedy,
+    remedy::Remedy,
+};
+use crate::{
+    model::{edit::Span, rule::Rule},
+    plan::edit::{draft::Draft, patch::Obstacle},
+    syntax::recipe::Verb,
+};
+
+/// What became of a hit.
+pub enum Outcome<'a> {
+    Mended(&'a Remedy),
+    /// There is a fix, which this run may not make.
+    Withheld(&'a Remedy),
+    Stuck(&'a str),
+}
+
+pub trait Judge {
+    /// Whether the hit is to be looked at at all.
+    fn is_open(&self, draft: &Draft, hit: &Hit) -> bool;
+
+    fn remedy(&self, draft: &Draft, hit: &Hit) -> Result<Remedy, Obstacle>;
+
+    fn allows(&self, hit: &Hit, remedy: &Remedy) -> bool;
+
+    /// Told before any edit lands, so the hit's spans are those of `draft`.
+    fn record(&mut self, draft: &Draft, hit: &Hit, outcome: Outcome);
+}
+
+/// The places that a phase is done with, as they were when it began.
+pub struct Progress {
+    start: usize,
+    settled: BTreeSet<(usize, Span, String, Rule)>,
+}
+
+impl Progress {
+    pub fn new(draft: &Draft) -> Self {
+        Self { start: draft.rounds(), settled: BTreeSet::new() }
+    }
+
+    /// `None` for text that this phase wrote, of which its rows do not speak.
+    fn key(&self, draft: &Draft, hit: &Hit) -> Option<(usize, Span, String, Rule)> {
+        let traced = draft.trace(hit.file(), hit.places()[0], self.start);
+        (!traced.is_new).then(|| (hit.file(), traced.span, hit.lacks().to_owned(), hit.rule))
+    }
+
+    /// Settles the hits that can be settled together. Returns whether there may be more.
+    pub fn round(&mut self, draft: &mut Draft, mut hits: Vec<Hit>, judge: &mut dyn Judge) -> bool {
+        hits.retain(|hit| self.key(draft, hit).is_some_and(|key| !self.settled.contains(&key)) && judge.is_open(draft, hit));
+        hits.sort_by_cached_key(order);
+        let mut claims = BTreeMap::<(usize, usize), usize>::new();
+        let mut batch = Vec::new();
+        for hit in &hits {
+            let (file, claim) = (hit.file(), remedy::claim(hit));
+            let nearest = claims.range(..(file, claim.end)).next_back();
+            if nearest.is_some_and(|(&(other, _), &end)| other == file && end > claim.start) {
+                continue;
+            }
+            match judge.remedy(draft, hit) {
+                Ok(remedy) if judge.allows(hit, &remedy) => {
+                    claims.insert((file, claim.start), claim.end);
+                    batch.push((hit, remedy));
+                }
+                Ok(remedy) => self.settle(draft, hit, judge, Outcome::Withheld(&remedy)),
+                Err(obstacle) => self.settle(draft, hit, judge, Outcome::Stuck(&obstacle)),
+            }
+        }
+        if batch.is_empty() {
+            return false;
+        }
+        // If they do not land together, halving finds the one to blame.
+        let round = loop {
+            match draft.prepare(&batch.iter().map(|(_, remedy)| &remedy.revision).collect::<Vec<_>>()) {
+                Some(round) => break round,
+                None if batch.len() > 1 => batch.truncate(batch.len() / 2),
+                None => {
+                    self.settle(draft, batch[0].0, judge, Outcome::Stuck("the result would not be valid HCL"));
+                    return true;
+                }
+            }
+        };
+        for (hit, remedy) in batch.iter().filter(|(_, remedy)| !remedy.is_preparation) {
+            self.settle(draft, hit, judge, Outcome::Mended(remedy));
+        }
+        draft.land(round);
+        true
+    }
+
+    fn settle(&mut self, draft: &Draft, hit: &Hit, judge: &mut dyn Judge, outcome: Outcome) {
+        self.settled.extend(self.key(draft, hit));
+        judge.record(draft, hit, outcome);
+    }
+}
+
+/// Literals go first, so that a block which is made for several values is `dynamic` only if it has to be. Each new
+/// resource goes directly after the old one, so the last goes first.
+fn order(hit: &Hit) -> (Reverse<usize>, bool, isize) {
+    let is_computed = matches!(&hit.place, Place::Site(site) if site.value().is_some_and(|value| !value.tree.is_literal()));
+    let goes_into_block = hit.row.destinations().iter().any(|to| !to.blocks.is_empty());
+    let position = hit.places()[0].start.cast_signed();
+    let is_split = matches!(hit.row.verb, Some(Verb::Split(_)));
+    (Reverse(hit.path().len()), is_computed && goes_into_block, if is_split { -position } else { position })
+}

@@ -1,0 +1,101 @@
+//! The text, Markdown and JSON of `provup impact`. No line of code is quoted, since any argument may hold a secret.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{findings, markdown, text::Page};
+use crate::{
+    model::{address::Source, rule::Severity, version::Version, words::count},
+    plan::breaking::impact::{Impact, Row, Tally},
+    tree::Tree,
+};
+
+const HEADER: [&str; 8] = ["root", "provider", "from", "to", "places", "need a person", "deprecated", "note"];
+
+/// Roots in which nothing was found share a row.
+fn table(tree: &Tree, impact: &Impact) -> Vec<Vec<String>> {
+    let mut groups = BTreeMap::<_, Vec<&Row>>::new();
+    for row in &impact.rows {
+        let own = (row.tally != Tally::default()).then_some(&tree[row.root].path);
+        groups.entry((own.is_none(), own, &row.versions.address, &row.versions.from, &row.versions.to)).or_default().push(row);
+    }
+    let cells = |rows: &Vec<&Row>| {
+        let Row { root, versions, tally, has_schema } = rows[0];
+        vec![
+            if rows.len() == 1 { tree[*root].path.to_string() } else { count(rows.len(), "root") },
+            versions.address.source(tree[*root].engine).to_string(),
+            versions.from.as_ref().map_or("-".to_owned(), Version::to_string),
+            versions.to.to_string(),
+            tally.places.to_string(),
+            tally.need_a_person.to_string(),
+            tally.deprecated.to_string(),
+            if *has_schema { "" } else { "no schema" }.to_owned(),
+        ]
+    };
+    groups.values().map(cells).collect()
+}
+
+/// What the findings do not cover.
+pub fn not_run(impact: &Impact) -> Option<String> {
+    let unchecked = impact.rows.iter().any(|row| !row.has_schema).then(|| "Without a schema, only what recipes know was checked.".to_owned());
+    let notes: Vec<_> = [findings::incomplete(impact.incomplete), unchecked].into_iter().flatten().collect();
+    (!notes.is_empty()).then(|| notes.join(" "))
+}
+
+fn verdict(impact: &Impact) -> String {
+    let Tally { places, safe, not_safe, need_a_person, deprecated } = Tally::of(&impact.findings);
+    let places = match places {
+        0 => "No place was found that has to change.".to_owned(),
+        _ => format!(
+            "{} to change: {safe} with a safe fix, {not_safe} with an unsafe one, {need_a_person} for a person.",
+            count(places, "place")
+        ),
+    };
+    let deprecated = (deprecated > 0).then(|| format!("{}.", count(deprecated, "deprecated use")));
+    [Some(places), deprecated, not_run(impact)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+pub fn text(page: &mut Page, tree: &Tree, impact: &Impact, fails: Severity) {
+    findings::write_with(page, &impact.findings, fails, None);
+    if !page.is_quiet() {
+        page.gap();
+        page.table(&HEADER, &table(tree, impact));
+        page.gap();
+        page.paragraph(&verdict(impact));
+    }
+}
+
+pub fn markdown(tree: &Tree, impact: &Impact) -> String {
+    let mut out = markdown::findings("provup impact", &verdict(impact), &impact.findings);
+    markdown::table(&mut out, &HEADER, &table(tree, impact));
+    out
+}
+
+#[derive(Serialize)]
+struct RowRecord<'a> {
+    root: &'a str,
+    source: Source,
+    from: &'a Option<Version>,
+    to: &'a Version,
+    has_schema: bool,
+    #[serde(flatten)]
+    tally: Tally,
+}
+
+pub fn json<'a>(tree: &'a Tree, impact: &'a Impact) -> impl Serialize + 'a {
+    #[derive(Serialize)]
+    struct Record<'a> {
+        providers: Vec<RowRecord<'a>>,
+        incomplete_roots: usize,
+    }
+    let row = |row: &'a Row| RowRecord {
+        root: &tree[row.root].path,
+        source: row.versions.address.source(tree[row.root].engine),
+        from: &row.versions.from,
+        to: &row.versions.to,
+        has_schema: row.has_schema,
+        tally: row.tally,
+    };
+    Record { providers: impact.rows.iter().map(row).collect(), incomplete_roots: impact.incomplete }
+}

@@ -1,0 +1,57 @@
+//! `provup impact`.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use super::{
+    conclude::{Conclusion, Job, Status, conclude_graded},
+    error::{Error, Result},
+    gather::Estate,
+    library,
+};
+use crate::{
+    model::rule::Severity,
+    plan::{
+        breaking::{
+            impact,
+            impact::Impact,
+            moves,
+            moves::{Library, Move},
+        },
+        check,
+        versions::goal::Goal,
+    },
+};
+
+pub struct Options {
+    pub moves: moves::Options,
+    /// The levels of the rules.
+    pub grading: check::Options,
+    pub fail_on: Severity,
+    pub engine_path: Option<PathBuf>,
+}
+
+pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
+    let analysis = estate.analyse();
+    let chosen = moves::chosen(&analysis, &options.moves.filter);
+    let providers: BTreeSet<_> = chosen.iter().map(|(view, address, _)| view.facts.short(address)).collect();
+    if providers.is_empty() && !options.moves.filter.is_empty() && estate.tree.findings.is_empty() {
+        return Err(Error::UnusedProvider);
+    }
+    Error::if_several(providers, options.moves.from.is_some(), options.moves.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;
+
+    let mut library = Library::default();
+    library::add_recipes(&mut library, estate, chosen.iter().map(|(_, address, _)| address))?;
+    let planned: Vec<_> = estate.complete(|| {
+        chosen.iter().map(|(view, address, need)| moves::plan(view, address, need, &options.moves, &library.recipes[address])).collect()
+    });
+    let mut findings = Vec::new();
+    let moves: Vec<Move> = planned.into_iter().filter_map(|step| step.map_err(|refusal| findings.push(*refusal)).ok()).collect();
+    library::add_schemas(&mut library, estate, &moves, options.engine_path.as_ref())?;
+    let mut impact = library::with_surveyor(estate, &library, |surveyor| impact::assess(surveyor, &moves));
+    findings.append(&mut impact.findings);
+
+    let grade = |findings| check::grade(&estate.tree, findings, &options.grading);
+    let Conclusion { findings, status, incomplete } = conclude_graded(estate, &analysis, Job::Impact, findings, grade);
+    let fails = status == Status::Done && findings.iter().any(|finding| finding.severity <= options.fail_on);
+    Ok((Impact { findings, incomplete, ..impact }, if fails { Status::NeedsAPerson } else { status }))
+}
