@@ -92,9 +92,10 @@ fn only_a_named_engine_converts_a_lock_file_and_the_versions_carry_over() {
     assert_eq!(sandbox.locked("ours"), ["acme/demo 1.0.0", "acme/orphan 1.0.0"]);
     let terraforms = sandbox.read(&format!("ours/{LOCK}"));
 
+    sandbox.run("mirror build ../mirror ours --engine tofu").exits(0);
     sandbox.run("lock ours --engine tofu").exits(0);
     let converted = ["registry.opentofu.org/acme/demo 1.0.0", "registry.opentofu.org/acme/orphan 1.0.0"];
-    assert_eq!(sandbox.locked("ours"), converted);
+    assert_eq!([sandbox.locked("ours"), sandbox.mirrored("../mirror")], [converted; 2]);
     sandbox.run("lock ours").exits(0);
     assert_eq!(sandbox.locked("ours"), converted);
 

@@ -75,6 +75,20 @@ fn a_plugin_is_not_laid_out_through_a_link_that_leads_out() {
 }
 
 #[test]
+fn pruning_removes_nothing_behind_a_link_in_the_mirror() {
+    let sandbox = Sandbox::with(&[("main.tf", &needs("acme/demo", "1.2.0"))]);
+    let registry = published(&sandbox);
+    registry.publish("acme/old", "1.0.0");
+    sandbox.run("mirror build ../out --provider acme/old").exits(0);
+    sandbox.run("mirror build ../mirror --provider acme/demo@1.0.0").exits(0);
+    sandbox.link("../mirror/registry.terraform.io/acme/old", sandbox.path("../out/registry.terraform.io/acme/old"));
+    let before = sandbox.snapshot_of("../out");
+    sandbox.run("mirror build ../mirror --prune").exits(0);
+    assert_eq!(sandbox.mirrored("../mirror"), ["acme/demo 1.2.0"]);
+    assert!(sandbox.snapshot_of("../out") == before);
+}
+
+#[test]
 #[ignore = "needs scripts/install-engines"]
 fn a_state_or_a_backup_directory_that_leads_out_is_neither_migrated_nor_restored() {
     for name in ["terraform.tfstate", ".provup"] {
