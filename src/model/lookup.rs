@@ -159,6 +159,11 @@ impl Answers {
         self.0.peek(address)?.age
     }
 
+    /// The age of the oldest answer that came from the cache.
+    pub fn greatest_age(&self) -> Option<Duration> {
+        self.0.iter().filter_map(|(_, lookup)| lookup.age).max()
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = (Address, &Failure)> {
         self.0.iter().filter_map(|(address, lookup)| Some((address, lookup.failure.as_ref()?)))
     }

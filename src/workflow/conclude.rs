@@ -116,6 +116,10 @@ pub(super) fn conclude_graded(
     if job != Job::RunEngine {
         findings.extend(estate.tree.findings.iter().cloned());
     }
+    // `check` has the age in its report.
+    if matches!(job, Job::Upgrade | Job::Bump | Job::Lock | Job::MirrorBuild) {
+        estate.note_cache_age();
+    }
     if job.reports_conflicts() {
         findings.extend(analysis.resolution.conflicts().cloned());
     }

@@ -15,6 +15,7 @@ use crate::{
         engine::{Engine, PerEngine},
         lookup::Failure,
         package::PackageError,
+        words::rough_duration,
     },
     plan::{
         analysis::Analysis,
@@ -128,6 +129,13 @@ impl<'a> Estate<'a> {
 
     fn all_known(&self) -> impl Iterator<Item = &Known> {
         Engine::ALL.into_iter().map(|engine| &self.known[engine])
+    }
+
+    /// Says so if a version was chosen from a list that may have grown since.
+    pub(super) fn note_cache_age(&self) {
+        if let Some(age) = self.all_known().filter_map(|known| known.answers.greatest_age()).max() {
+            self.ui.note(&format!("version lists are from the cache, the oldest from {} ago", rough_duration(age)));
+        }
     }
 
     pub fn downloads(&self) -> usize {

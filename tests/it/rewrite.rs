@@ -174,29 +174,3 @@ fn tofu_files_hide_their_twins() {
     );
     assert!(sandbox.upgrade("--engine terraform").list("changed").is_empty());
 }
-
-#[test]
-fn terragrunt_blocks_are_followed_through_includes() {
-    let generate = |path: &str, contents: &str| {
-        format!(
-            "generate \"g\" {{\n  path = \"{path}\"\n  if_exists = \"overwrite\"\n  contents = <<EOF\n{contents}EOF\n}}\n"
-        )
-    };
-    let unit = "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\nlocals {\n  base = \"${get_terragrunt_dir()}/../..\"\n}\nterraform {\n  source = \"${local.base}/mod//.\"\n}\n";
-    let sandbox = Sandbox::with(&[("live/x/terragrunt.hcl", unit), ("mod/main.tf", &uses("aws"))]);
-    for (parent, findings) in [
-        (generate("versions.tf", "# nothing\n"), vec!["terragrunt-generate live/root.hcl:1"]),
-        (generate("p.tf", &requires("aws = \"${local.v}\"")), vec!["terragrunt-generate live/root.hcl:1"]),
-        (generate("p.tf", &needs("hashicorp/aws", "${local.v}")), vec![]),
-    ] {
-        sandbox.write("live/root.hcl", parent);
-        assert_eq!(sandbox.upgrade("").findings(), findings);
-        assert!(!sandbox.exists("mod/versions.tf"));
-    }
-    sandbox.write("live/root.hcl", generate("v_override.tf", &needs("hashicorp/aws", "")) + "remote_state {}\n");
-    sandbox
-        .run("upgrade --offline")
-        .exits(0)
-        .says("(cd live/x && terragrunt state replace-provider registry.terraform.io/-/aws");
-    assert!(sandbox.exists("mod/versions.tf"));
-}

@@ -22,29 +22,24 @@ use crate::{
 /// The top-level blocks to keep, each with its number of labels, 0 or 1. JSON does not show either.
 pub type Schema = [(&'static str, usize)];
 
-pub struct Argument {
-    pub key: Span,
-    pub value: Expression,
-}
-
 pub struct Block {
     pub kind: &'static str,
     /// Empty if it has none.
     pub label: String,
     /// Its first word, or in JSON its label.
     pub place: Place,
-    pub arguments: BTreeMap<String, Argument>,
+    pub arguments: BTreeMap<String, Expression>,
 }
 
 impl Block {
     pub fn get(&self, name: &str) -> Option<&Expression> {
-        self.arguments.get(name).map(|argument| &argument.value)
+        self.arguments.get(name)
     }
 }
 
 #[derive(Default)]
 pub struct Body {
-    pub arguments: BTreeMap<String, Argument>,
+    pub arguments: BTreeMap<String, Expression>,
     pub blocks: Vec<Block>,
 }
 
@@ -75,12 +70,12 @@ impl Body {
     }
 
     pub fn get(&self, name: &str) -> Option<&Expression> {
-        self.arguments.get(name).map(|argument| &argument.value)
+        self.arguments.get(name)
     }
 }
 
-fn argument(file: &Arc<File>, document: &Document, item: Item) -> (String, Argument) {
-    (document.word(item.key).into_owned(), Argument { key: item.key, value: Expression::new(file, item.value) })
+fn argument(file: &Arc<File>, document: &Document, item: Item) -> (String, Expression) {
+    (document.word(item.key).into_owned(), Expression::new(file, item.value))
 }
 
 fn from_json(file: &Arc<File>, document: &Document, schema: &Schema) -> Body {

@@ -10,13 +10,13 @@ use std::{
 
 use super::{
     blame::{Blame, Cause, Fault},
-    body::{Argument, Body},
+    body::Body,
     budget::Budget,
     evaluator::evaluate,
     expression::Expression,
     files::Files,
     functions::Arguments,
-    place::{File, Place},
+    place::File,
     scope::{Memo, Scope, Term, force},
     value::Value,
     variables::{Declaration, Evaluated, Input},
@@ -45,7 +45,7 @@ impl ModuleCode {
                     &mut code.variables.entry(block.label).or_insert(empty).arguments
                 }
             };
-            arguments.extend(block.arguments.into_iter().map(|(name, Argument { value, .. })| (name, value)));
+            arguments.extend(block.arguments);
         }
         code
     }
@@ -69,8 +69,6 @@ pub struct Surroundings<'a> {
 #[derive(Clone)]
 pub struct Setting {
     pub text: Result<String, Arc<Blame>>,
-    /// The whole expression.
-    pub place: Place,
     /// The text must then reach no output.
     pub is_sensitive: bool,
 }
@@ -122,11 +120,7 @@ impl<'a> Instance<'a> {
         let expression = self.code.calls.get(call)?.get(name)?;
         let Evaluated { value, is_sensitive } = self.evaluated(expression);
         let place = expression.place();
-        (!value.is_null()).then(|| Setting {
-            text: value.string().map_err(|fault| fault.at(&place)),
-            place,
-            is_sensitive,
-        })
+        (!value.is_null()).then(|| Setting { text: value.string().map_err(|fault| fault.at(&place)), is_sensitive })
     }
 
     fn evaluated(&self, expression: &Expression) -> Evaluated {

@@ -29,6 +29,8 @@ pub enum Input {
     Value(Evaluated),
     /// The text of a `TF_VAR_x` or `-var`, whose meaning depends on the variable's type.
     Text(String),
+    /// The name of a variable file that may give it a value, and cannot be read.
+    Unreadable(Arc<str>),
 }
 
 /// A `.tfvars` or `.tfvars.json` file.
@@ -37,7 +39,7 @@ pub struct VariableFile(BTreeMap<String, Expression>);
 impl VariableFile {
     pub fn parse(file: &Arc<File>) -> Result<Self, SyntaxError> {
         let arguments = Body::parse(file, &[])?.arguments.into_iter();
-        Ok(Self(arguments.map(|(name, argument)| (name, plain(&argument.value))).collect()))
+        Ok(Self(arguments.map(|(name, argument)| (name, plain(&argument))).collect()))
     }
 
     /// All the variables, as one object.
@@ -114,6 +116,10 @@ impl Declaration {
         let declared = self.arguments.get("type").map(|written| Type::parse(written, budget)).transpose()?;
         let given = input.map(|input| match input {
             Input::Value(given) => given.value,
+            Input::Unreadable(file) => {
+                let description = format!("{file}, which may set `var.{name}`, is missing or does not parse");
+                Value::Unknown(Fault::new(Cause::Unset, description).at(&self.place))
+            }
             Input::Text(text) if declared.as_ref().is_none_or(Type::is_primitive) => text.into(),
             // The declaration takes the blame, since the text is in no file and may be a secret.
             Input::Text(text) => {

@@ -66,7 +66,10 @@ pub fn order_and_break_cycles(modules: &mut [Reading]) -> Vec<ModuleId> {
     };
     let (mut seen, mut on_path) = (vec![false; modules.len()], vec![false; modules.len()]);
     let mut order = Vec::with_capacity(modules.len());
-    for start in 0..modules.len() {
+    // The user's modules go first, so that a cycle is never cut between one of their calls and a remote module.
+    let mut starts = Vec::from_iter(0..modules.len());
+    starts.sort_by_key(|&index| modules[index].module.origin.is_remote());
+    for start in starts {
         if std::mem::replace(&mut seen[start], true) {
             continue;
         }

@@ -149,7 +149,11 @@ impl Reading {
             let inside = context.fs.children(&listing.dir.join(test_dir)).into_iter();
             names.extend(inside.filter(|(name, _)| walk::is_test(name)).map(|(name, _)| format!("{test_dir}/{name}")));
         }
-        names.retain(|name| self.module.engine == Engine::Tofu || !name.contains(".tofutest."));
+        let for_tofu: Vec<_> = names.extract_if(.., |name| name.contains(".tofutest.")).collect();
+        if self.module.engine == Engine::Tofu {
+            names.retain(|name| !for_tofu.contains(&name.replace(".tftest.", ".tofutest.")));
+            names.extend(for_tofu);
+        }
         names.sort();
         names
             .into_iter()

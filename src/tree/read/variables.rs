@@ -29,8 +29,8 @@ pub struct GivenVariables {
 
 pub struct Variables<'a> {
     given: &'a GivenVariables,
-    /// A later one wins.
-    files: Vec<VariableFile>,
+    /// A later one wins. One that cannot be read is there by its name.
+    files: Vec<Result<VariableFile, Arc<str>>>,
     /// A unit's `inputs`, which win only over the defaults.
     inputs: Option<Place>,
 }
@@ -49,15 +49,30 @@ impl<'a> Variables<'a> {
             paths.extend([dir.join("terraform.tfvars"), dir.join("terraform.tfvars.json")]);
             paths.extend(fs.children(dir).into_iter().filter(|(name, _)| is_automatic(name)).map(|(_, path)| path));
         }
-        paths.extend(given.files.iter().flat_map(|file| dirs().map(move |dir| dir.join(file))));
-        let files = paths.iter().filter_map(|path| VariableFile::parse(&open(fs, path)?).ok()).collect();
-        Self { given, files, inputs: root.unit.as_ref().and_then(|unit| unit.inputs.clone()) }
+        paths.retain(|path| fs.is_file(path));
+        let given_file = |file: &PathBuf| dirs().map(|dir| dir.join(file)).rfind(|path| fs.is_file(path));
+        paths.extend(
+            given.files.iter().map(|file| given_file(file).unwrap_or_else(|| root.reading.module.dir.join(file))),
+        );
+        let read = |path: &PathBuf| {
+            let file = open(fs, path).and_then(|file| VariableFile::parse(&file).ok());
+            file.ok_or_else(|| path.file_name().unwrap_or_default().to_string_lossy().into())
+        };
+        Self {
+            given,
+            files: paths.iter().map(read).collect(),
+            inputs: root.unit.as_ref().and_then(|unit| unit.inputs.clone()),
+        }
     }
 
     pub fn input(&self, name: &str, budget: &Budget) -> Option<Input> {
         let text = |values: &HashMap<String, String>| values.get(name).cloned().map(Input::Text);
+        let in_file = |file: &Result<VariableFile, Arc<str>>| match file {
+            Ok(file) => file.input(name, budget),
+            Err(unreadable) => Some(Input::Unreadable(unreadable.clone())),
+        };
         text(&self.given.values)
-            .or_else(|| self.files.iter().rev().find_map(|file| file.input(name, budget)))
+            .or_else(|| self.files.iter().rev().find_map(in_file))
             .or_else(|| text(&self.given.environment))
             .or_else(|| {
                 let fault = Fault::new(Cause::Unsupported, format!("Terragrunt's `inputs` may set `var.{name}`"));

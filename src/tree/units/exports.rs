@@ -79,9 +79,7 @@ impl Session<'_> {
             Section::Object(object) => Ok(object.value.clone()),
             Section::Block(id, block) => {
                 let arguments = block.arguments.iter();
-                Value::from_entries(
-                    arguments.map(|(name, given)| (name.clone(), self.evaluate(*id, &given.value))).collect(),
-                )
+                Value::from_entries(arguments.map(|(name, given)| (name.clone(), self.evaluate(*id, given))).collect())
             }
         }
     }

@@ -28,7 +28,7 @@ impl Session<'_> {
         let Some((name, local)) = body.blocks("locals").find_map(|block| block.arguments.get_key_value(name)) else {
             return Ok(None);
         };
-        self.locals.get((id, name), || evaluate(&FileScope { session: self, id }, &local.value)).map(Some)
+        self.locals.get((id, name), || evaluate(&FileScope { session: self, id }, local)).map(Some)
     }
 
     /// What a stack gives to the unit or stack in `dir`.
@@ -42,7 +42,7 @@ impl Session<'_> {
         }
         let id = self.open(&path, None)?;
         let arguments = self.frame(id).config.body.arguments.iter();
-        let entries = arguments.map(|(name, argument)| (name.clone(), self.evaluate(id, &argument.value)));
+        let entries = arguments.map(|(name, argument)| (name.clone(), self.evaluate(id, argument)));
         let values = self.exports.get((id, "values".into()), || Value::from_entries(entries.collect()).map(Some))??;
         Ok(values.unwrap_or(Value::Null))
     }

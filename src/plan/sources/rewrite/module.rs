@@ -91,7 +91,7 @@ pub fn plan(
     let is_disputed =
         module.text.free_names.iter().any(|name| limits.contains_key(&FileId::new(&module.dir.join(name))));
     let extra = pins.iter().map(|(name, text)| (name.to_string(), text.clone())).collect();
-    let mut rewriter = Rewriter { facts, id, module, editor, sources, extra, pins, findings: Vec::new() };
+    let mut rewriter = Rewriter { facts, module, editor, sources, extra, pins, findings: Vec::new() };
     match rewriter.run(request.target[facts.engine].as_ref(), is_disputed) {
         Ok(changes) => {
             Outcome { changes, host_edits: rewriter.editor.host_edits().clone(), findings: rewriter.findings }

@@ -16,12 +16,11 @@ use crate::{
         facts::known::Facts,
     },
     syntax::{config::Entry, entry_edits::NewEntry, hcl::node::Dialect},
-    tree::{Module, ModuleId},
+    tree::Module,
 };
 
 pub struct Rewriter<'a> {
     pub facts: Facts<'a>,
-    pub id: ModuleId,
     pub module: &'a Module,
     pub editor: Editor<'a>,
     /// The source that each resolved name is to have.

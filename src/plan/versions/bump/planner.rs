@@ -199,16 +199,21 @@ impl<'a> Planner<'_, 'a> {
 
     /// Gets a root's lock entry for its target, or else lowers the target.
     fn follow(&mut self, root: &mut RootTarget, required: &Required) -> Followed {
-        let Some(target) = root.target().filter(|_| root.view.root.lock.is_some()).cloned() else {
-            return Followed::Ready(None);
-        };
+        let Some(target) = root.target().cloned() else { return Followed::Ready(None) };
+        let current = [Platform::current()];
+        let platforms = if self.options.platforms.is_empty() { &current } else { &self.options.platforms[..] };
+        if root.view.root.lock.is_none() {
+            let Some(why) = required.why_unusable_without_download(&target, &platforms[0]) else {
+                return Followed::Ready(None);
+            };
+            root.restrict(|version| *version != target, || format!("{target} {why}"));
+            return Followed::HeldBack;
+        }
         let refusal = match self.lock_entry(root, required, &target) {
             Ok(entry) => return Followed::Ready(entry),
             Err(Unavailable::Pending) => return Followed::Ready(None),
             Err(Unavailable::Refused(refusal)) => refusal,
         };
-        let current = [Platform::current()];
-        let platforms = if self.options.platforms.is_empty() { &current } else { &self.options.platforms[..] };
         if let Some(why) = required.why_unusable(&target, platforms) {
             root.restrict(|version| *version != target, || format!("{target} {why}"));
         } else if refusal.iter().all(|finding| finding.rule == Rule::NoMatchingRelease) {

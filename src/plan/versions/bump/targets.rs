@@ -236,6 +236,19 @@ impl<'p, 'a> RootTarget<'p, 'a> {
                 || "a prerelease needs a constraint that names it, and there is none to change".to_owned(),
             );
         }
+        if self.locked.is_none() && self.view.is_readable() && !self.view.is_complete() && self.would_change(sites) {
+            self.restrict(|_| false, || "a module was not read, and no lock file records what it allows".to_owned());
+        }
+    }
+
+    /// Whether its target is a new version, or raises one of its own constraints.
+    fn would_change(&self, sites: &[Site]) -> bool {
+        let Some(target) = self.target() else { return false };
+        let is_raised = |&id: &SiteId| {
+            let text = &sites[id].bound.text;
+            raise(text, target, target, self.eagerness(id)) != *text
+        };
+        Some(target) != self.current.as_ref() || self.own_sites.iter().any(is_raised)
     }
 }
 

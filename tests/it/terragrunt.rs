@@ -1,1 +1,0 @@
-//! Terragrunt's units, in every command.
