@@ -6,6 +6,7 @@ mod measure;
 mod modules;
 mod providers;
 mod scale;
+mod terragrunt;
 
 /// A file for each subject.
 const SUBJECTS: &[&[measure::Scenario]] = &[
@@ -13,6 +14,7 @@ const SUBJECTS: &[&[measure::Scenario]] = &[
     legacy::SCENARIOS,
     providers::SCENARIOS,
     modules::SCENARIOS,
+    terragrunt::SCENARIOS,
     scale::SCENARIOS,
 ];
 

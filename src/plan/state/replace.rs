@@ -107,8 +107,9 @@ impl Planner<'_, '_> {
         let mut planned = Planned::default();
         let remote = root.remote_backend().map(|kind| Unread::Remote(kind.to_owned()));
         if remote.is_some() {
-            let replace = self
-                .guess(assume == Assume::LegacyAddresses || root.lock.as_ref().is_none_or(|lock| lock.is_inherited));
+            // Stacks came long after 0.12.
+            let shows_no_later_run = root.lock.as_ref().is_none_or(|lock| lock.is_inherited) && root.template.is_none();
+            let replace = self.guess(assume == Assume::LegacyAddresses || shows_no_later_run);
             planned.states.push(StatePlan { root: root.id, workspace: None, path: None, unread: remote, replace });
             return planned;
         }

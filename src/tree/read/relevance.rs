@@ -1,8 +1,8 @@
 //! Decides which modules are at the top of a root, and which of all that were read belong in the tree.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::PathBuf};
 
-use super::{graph, holds, modules::Modules};
+use super::{graph, holds, modules::Modules, walk::Listing};
 use crate::{
     model::edit::FileId,
     tree::{
@@ -49,23 +49,28 @@ pub fn tops(modules: &Modules) -> Vec<bool> {
     tops
 }
 
-/// A directory that only holds settings for other modules to link to is no module itself.
+/// A directory that only holds settings for other modules to link to, or text for units to generate, is no module itself.
 fn only_linked_to(modules: &Modules, is_called: &[bool]) -> Vec<ModuleId> {
     let mut linked = HashSet::new();
     for module in modules.ids().map(|id| &modules[id]) {
-        let links = module.text.files.iter().filter(|file| file.link.is_some() || file.generation().is_some());
-        let links = links.flat_map(SourceFile::stored_in).map(FileId::path);
+        let links = module.text.files.iter().filter(|file| file.link.is_some()).map(|file| file.id.path());
         linked.extend(links.filter(|target| target.parent() != Some(&module.dir)));
     }
+    let generated = modules.ids().flat_map(|id| &modules[id].text.files).filter(|file| file.generation().is_some());
+    let hosts: HashSet<_> = generated.flat_map(SourceFile::stored_in).map(FileId::path).collect();
+    let host_dirs: HashSet<_> = hosts.iter().filter_map(|host| host.parent()).collect();
+    let is_all_generated = |dir: &PathBuf| {
+        let listing = host_dirs.contains(&**dir).then(|| Listing::read(modules.context.fs, dir.clone()).ok()).flatten();
+        listing.is_some_and(|listing| listing.files.iter().all(|file| hosts.contains(&*dir.join(&file.name))))
+    };
     let is_only_linked_to = |id: &ModuleId| {
         let read = &modules.list[id.0];
         let is_linked = |name: &String| linked.contains(modules[*id].dir.join(name).as_path());
         let is_used = is_called[id.0]
             || read.beside.as_ref().is_some_and(|beside| !beside.states.is_empty() || beside.lock.is_some());
-        !linked.is_empty()
-            && read.fragments.as_ref().is_some_and(|names| names.iter().all(is_linked))
-            && !is_used
-            && !modules[*id].is_broken()
+        let is_fragment =
+            !linked.is_empty() && read.fragments.as_ref().is_some_and(|names| names.iter().all(is_linked));
+        !is_used && ((is_fragment && !modules[*id].is_broken()) || is_all_generated(&modules[*id].dir))
     };
     modules.ids().filter(is_only_linked_to).collect()
 }

@@ -30,7 +30,7 @@ fn a_file_that_a_block_reads_is_edited_and_is_no_module_itself() {
     for function in ["file(%s)", "templatefile(%s, {})"] {
         let contents = function.replace("%s", "\"${get_parent_terragrunt_dir()}/common/versions.tf\"");
         let sandbox = estate(&generate("p.tf", "").replace("<<EOF\nEOF", &contents), &uses("ct"));
-        sandbox.write("live/common/versions.tf", shorthand());
+        sandbox.write("live/common/versions.tf", shorthand() + &uses("tls"));
         assert_eq!(sandbox.upgrade("").exits(0).list("changed"), ["live/common/versions.tf"]);
         assert!(sandbox.read("live/common/versions.tf").contains(UPGRADED));
         assert_eq!(sandbox.run("scan --offline --format json").list("roots").len(), 2);
