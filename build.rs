@@ -1,6 +1,9 @@
 //! Lists the built-in recipes, so that adding one takes no change to the code.
 
-use std::{env, fs, io, path::{Path, PathBuf}};
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+};
 
 const TOP: &str = "registry-cache/upgrades";
 
@@ -16,7 +19,11 @@ fn list(dir: &Path, shown: &str, out: &mut String) -> io::Result<()> {
         if path.is_dir() {
             list(&path, &shown, out)?;
         } else if shown.ends_with(".toml") {
-            *out += &format!("({:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), {:?}))),\n", &shown[1..], format!("/{TOP}{shown}"));
+            *out += &format!(
+                "({:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), {:?}))),\n",
+                &shown[1..],
+                format!("/{TOP}{shown}")
+            );
         }
     }
     Ok(())

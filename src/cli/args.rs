@@ -15,6 +15,7 @@ use crate::{
         rule::Severity,
         version::Version,
     },
+    plan::versions::goal::Goal,
     workflow::settings::Plugin,
 };
 
@@ -77,6 +78,23 @@ pub struct Paths {
 pub enum Format {
     Text,
     Json,
+}
+
+/// The formats of the commands that CI runs.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Markdown,
+}
+
+#[derive(clap::Args)]
+pub struct SchemaEngine {
+    /// The engine's program, which reads providers' schemas [default: terraform or tofu on PATH]
+    #[arg(long, env = "PROVUP_ENGINE_PATH", value_name = "PATH")]
+    pub engine_path: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -173,6 +191,17 @@ pub fn selectable(text: &str) -> Result<Version, String> {
     }
 }
 
+pub fn goal(text: &str) -> Result<Goal, String> {
+    let lower = text.to_ascii_lowercase();
+    match lower.strip_suffix(".x").map(|major| major.strip_prefix('v').unwrap_or(major).parse()) {
+        Some(major) => {
+            major.map(Goal::Major).map_err(|_| "only a major version goes before `.x`, as in 5.x".to_owned())
+        }
+        None if lower == "next" => Ok(Goal::NextMajor),
+        None => selectable(text).map(Goal::Version),
+    }
+}
+
 fn plugin_version(text: &str) -> Result<(Name, Version), String> {
     let (name, version) = text.split_once('=').ok_or("expected NAME=VERSION, such as secret=1.0.0")?;
     Ok((Name::folded(name).map_err(|cause| cause.to_string())?, selectable(version)?))
@@ -192,6 +221,16 @@ pub struct PackageOptions {
     pub plugin: Vec<Plugin>,
     #[command(flatten)]
     pub versions: PluginVersions,
+}
+
+impl PackageOptions {
+    /// `--from` as `impact` and `bump` describe it.
+    pub fn also_a_version(from: clap::Arg) -> clap::Arg {
+        from.value_name("VERSION|DIR").help(
+            "The version that the code was written for [default: the one in use, else the newest allowed], \
+             or a mirror to take packages from before any registry; repeatable",
+        )
+    }
 }
 
 /// `HOST/NAMESPACE`, on a host of the user's own.

@@ -1,15 +1,16 @@
 //! `provup bump`.
 
 use super::{
-    args::{FailOn, Format, Output, PackageOptions, Paths, Platforms, selectable},
+    args::{FailOn, Format, Output, PackageOptions, Paths, Platforms, SchemaEngine, goal},
     error::Result,
     session::Session,
 };
 use crate::{
-    model::version::Version,
+    model::edit::Safety,
     plan::{
+        breaking::mender::Allowed,
         sources::filter::{Pattern, ProviderFilter},
-        versions::bump,
+        versions::{bump, goal::Goal},
     },
     report,
     report::json,
@@ -19,23 +20,38 @@ use crate::{
 
 /// Raise version constraints across the tree, and the lock files with them
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    mut_arg("from", PackageOptions::also_a_version),
+    after_help = "\
 Examples:
   provup bump --dry-run
   provup bump --provider hashicorp/aws --major
-  provup bump --provider aws --to 5.31.0")]
+  provup bump --provider aws --to 5.31.0
+  provup bump --provider aws --to next --fix"
+)]
 pub struct Args {
     #[command(flatten)]
     pub paths: Paths,
     /// Raise only the provider with this local name, type or source; repeatable
     #[arg(long, value_name = "NAME|SOURCE")]
     provider: Vec<Pattern>,
-    /// The version to go to [default: the newest in the current major version]
-    #[arg(long, value_name = "VERSION", value_parser = selectable)]
-    to: Option<Version>,
+    /// A version, `5.x` for the newest 5, or `next` for the next major version [default: the newest in the current one]
+    #[arg(long, value_name = "VERSION", value_parser = goal)]
+    to: Option<Goal>,
     /// Go to the newest release, also in a later major version
     #[arg(long)]
     major: bool,
+    /// Mend the code that the new version breaks, with the fixes that keep the infrastructure as it is
+    #[arg(long)]
+    fix: bool,
+    /// With --fix, also make the fixes that drop a setting or need import or moved blocks
+    #[arg(long, requires = "fix")]
+    unsafe_fixes: bool,
+    /// With --fix, also mend what the new version deprecates
+    #[arg(long, requires = "fix")]
+    deprecated: bool,
+    #[command(flatten)]
+    engine: SchemaEngine,
     #[command(flatten)]
     platforms: Platforms,
     /// Show a diff and write nothing
@@ -50,20 +66,26 @@ pub struct Args {
 }
 
 pub fn run(mut session: Session, args: &Args) -> Result<Status> {
-    session.add_packages(&args.packages);
+    let from = session.add_packages_and_version(&args.packages)?;
+    session.add_engine_path(args.engine.engine_path.as_deref().filter(|_| args.fix))?;
     session.add_fail_on(&args.fail_on);
-    let options = bump::Options {
+    let safety = if args.unsafe_fixes { Safety::Unsafe } else { Safety::Safe };
+    let plan = bump::Options {
+        from,
+        fix: args.fix.then_some(Allowed { safety, deprecated: args.deprecated }),
         filter: ProviderFilter(args.provider.clone()),
         to: args.to.clone(),
         major: args.major,
         platforms: session.platforms(&args.platforms),
     };
+    let options = workflow::bump::Options { plan, dry_run: args.dry_run, engine_path: args.engine.engine_path.clone() };
     let console = session.console;
     let estate = session.load(workflow::bump::REACH)?;
-    let (bump, Conclusion { findings, status, incomplete }) = workflow::bump::run(&estate, &options, args.dry_run)?;
+    let (bump, Conclusion { findings, status, incomplete }) = workflow::bump::run(&estate, &options)?;
 
     if args.output.format == Format::Json {
-        console.print(&json::document(report::bump::json(&estate.tree, &bump), &findings));
+        let document = if args.fix { json::document_with_fixes } else { json::document };
+        console.print(&document(report::bump::json(&estate.tree, &bump), &findings));
     } else {
         console.show_diff(if args.dry_run { &bump.changes } else { &[] });
         console.section(|page| {

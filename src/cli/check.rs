@@ -1,7 +1,7 @@
 //! `provup check`.
 
 use super::{
-    args::{Paths, Platforms},
+    args::{Paths, Platforms, ReportFormat},
     error::Result,
     session::Session,
 };
@@ -14,15 +14,6 @@ use crate::{
     workflow,
     workflow::{conclude::Status, load::Reach},
 };
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Sarif,
-    Github,
-    Markdown,
-}
 
 /// Check sources, constraints, lock files and local states; writes nothing and needs no init
 #[derive(clap::Args)]
@@ -43,7 +34,7 @@ pub struct Args {
     platforms: Platforms,
     /// How to print the result
     #[arg(long, env = "PROVUP_FORMAT", default_value = "text")]
-    format: Format,
+    format: ReportFormat,
 }
 
 pub fn run(session: Session, args: &Args) -> Result<Status> {
@@ -62,17 +53,17 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
     let tree = &estate.tree;
     let note = report::check::not_run(&report);
     match args.format {
-        Format::Text => console
+        ReportFormat::Text => console
             .section(|page| report::check::text(page, tree, &report, fail_on, &Excerpts::of_every_finding(&tree.cwd))),
-        Format::Json => console.print(&json::document(report::check::json(tree, &report), &report.findings)),
-        Format::Sarif => console.print(&annotations::sarif(
+        ReportFormat::Json => console.print(&json::document(report::check::json(tree, &report), &report.findings)),
+        ReportFormat::Sarif => console.print(&annotations::sarif(
             &report.findings,
             &|path| tree.file_for(&Disk, path),
             note,
             status != Status::CouldNotRun,
         )),
-        Format::Github => console.print(annotations::github(&report.findings, note).as_bytes()),
-        Format::Markdown => console.print(report::check::markdown(tree, &report).as_bytes()),
+        ReportFormat::Github => console.print(annotations::github(&report.findings, note).as_bytes()),
+        ReportFormat::Markdown => console.print(report::check::markdown(tree, &report).as_bytes()),
     }
     Ok(status)
 }

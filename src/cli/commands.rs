@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    args::Common, bump, catalogue, check, console::Console, error::Result, lock, manual, mirror, restore, scan,
+    args::Common, bump, catalogue, check, console::Console, error::Result, impact, lock, manual, mirror, restore, scan,
     session::Session, state, upgrade, verify,
 };
 use crate::workflow::conclude::Status;
@@ -39,6 +39,7 @@ enum Command {
     State(state::Command),
     Verify(verify::Args),
     Check(check::Args),
+    Impact(impact::Args),
     Bump(bump::Args),
     Lock(lock::Args),
     #[command(subcommand)]
@@ -59,6 +60,7 @@ fn dispatch(command: Command, common: &Common, console: &Console) -> Result<Stat
         Command::State(state::Command::Restore(args)) => restore::run(session(&args.paths.paths)?, args),
         Command::Verify(args) => verify::run(session(&args.paths.paths)?, args),
         Command::Check(args) => check::run(session(&args.paths.paths)?, args),
+        Command::Impact(args) => impact::run(session(&args.paths.paths)?, args),
         Command::Bump(args) => bump::run(session(&args.paths.paths)?, args),
         Command::Lock(args) => lock::run(session(&args.paths.paths)?, args),
         Command::Mirror(mirror::Command::Build(args)) => mirror::build(session(&args.paths.paths)?, args),

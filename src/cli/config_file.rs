@@ -44,6 +44,7 @@ pub struct FileSettings {
     pub exclude: Vec<String>,
     pub libraries: Vec<String>,
     pub plugin_dirs: Vec<PathBuf>,
+    pub recipes: Vec<PathBuf>,
     pub fetch_modules: Option<bool>,
     pub test_directory: Option<String>,
     pub map: BTreeMap<Name, FullSource>,

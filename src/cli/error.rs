@@ -38,6 +38,7 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
             "mend that file, or name another in TF_CLI_CONFIG_FILE"
         }
         Cause::CannotOpen { named, .. } | Cause::CannotRunEngine { named, .. } => match named {
+            Named::Recipes => "check `recipes` in provup.toml",
             Named::Plugin => "check --plugin",
             Named::PluginDir => "check --plugin-dir",
             Named::SourceMirror => "check --from",
@@ -46,6 +47,7 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
             Named::OldEngine => "check --old-engine",
             Named::Terragrunt => "check --terragrunt-path",
         },
+        Cause::Recipe(_) => "docs/recipes.md has the format",
         Cause::BadPlugin { .. } => "check --plugin",
         Cause::AmbiguousMove(_) => "give one destination for each source",
         Cause::ChainedMove(_) => "name the final source in each --move",
@@ -64,7 +66,7 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
         }
         Cause::NoBackup { known, .. } => return format!("there are: {}", listed(known)).into(),
         Cause::UnusedProvider => "`provup scan` lists the providers in use",
-        Cause::SeveralProviders(_) => "name it with --provider SOURCE",
+        Cause::SeveralProviders { .. } => "name it with --provider SOURCE",
         Cause::CannotCreateMirror { .. } => "choose a directory that you can write to",
         Cause::EmptyMirror(_) => "DIR is the directory that holds HOST/NAMESPACE/TYPE",
         Cause::CatalogueOffline => "run it without --offline",

@@ -22,10 +22,13 @@ use crate::{
 
 /// Show what another version of a provider would break; writes nothing and needs no init
 #[derive(clap::Args)]
-#[command(mut_arg("from", PackageOptions::also_a_version), after_help = "\
+#[command(
+    mut_arg("from", PackageOptions::also_a_version),
+    after_help = "\
 Examples:
   provup impact --provider hashicorp/aws
-  provup impact --provider azurerm --from 3.117.0 --to 4.x --format markdown")]
+  provup impact --provider azurerm --from 3.117.0 --to 4.x --format markdown"
+)]
 pub struct Args {
     #[command(flatten)]
     pub paths: Paths,
@@ -68,7 +71,9 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let note = report::impact::not_run(&impact);
     match args.format {
         ReportFormat::Text => console.section(|page| report::impact::text(page, tree, &impact, options.fail_on)),
-        ReportFormat::Json => console.print(&json::document_with_fixes(report::impact::json(tree, &impact), &impact.findings)),
+        ReportFormat::Json => {
+            console.print(&json::document_with_fixes(report::impact::json(tree, &impact), &impact.findings))
+        }
         ReportFormat::Sarif => {
             let has_run = status != Status::CouldNotRun;
             console.print(&annotations::sarif(&impact.findings, &|path| tree.file_for(&Disk, path), note, has_run));

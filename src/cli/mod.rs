@@ -11,6 +11,7 @@ mod config_file;
 mod console;
 mod engine_args;
 mod error;
+mod impact;
 mod lock;
 mod manual;
 mod mirror;

@@ -10,7 +10,7 @@ use std::{
 use etcetera::BaseStrategy;
 
 use super::{
-    args::{Common, FailOn, LocalNamespace, Mapping, Move, Moves, PackageOptions, Platforms},
+    args::{Common, FailOn, LocalNamespace, Mapping, Move, Moves, PackageOptions, Platforms, selectable},
     config_file::ConfigFile,
     console::Console,
     engine_args::EngineArgs,
@@ -21,8 +21,10 @@ use crate::{
     model::{
         platform::Platform,
         rule::{Rule, Severity},
+        version::Version,
     },
     os::paths,
+    plan::check::Level,
     tree::{Excludes, GivenVariables},
     workflow::{
         engines,
@@ -110,6 +112,13 @@ impl<'a> Session<'a> {
             engine_variables,
             mapped_now: common.map.iter().map(|Mapping(name, _)| name.clone()).collect(),
             plugin_dirs: settings.plugin_dirs.iter().map(|dir| paths::joined(config.dir(), dir)).collect(),
+            recipe_dirs: settings.recipes.iter().map(|dir| paths::joined(config.dir(), dir)).collect(),
+            rules_off: settings
+                .rules
+                .iter()
+                .filter(|(_, level)| **level == Level::Off)
+                .map(|(rule, _)| *rule)
+                .collect(),
             unread_module_level: settings.rules.get(&Rule::ModuleNotDownloaded).copied(),
             engine: common.engine.or(settings.engine),
             offline: common.offline.or(settings.offline).unwrap_or(false),
@@ -128,10 +137,15 @@ impl<'a> Session<'a> {
 
     /// Adds what bears on reading the tree: the backend's settings, and which engine `--engine-path` is.
     pub fn add_engine(&mut self, args: &EngineArgs) -> Result<()> {
-        let Settings { cwd, backend_config, engine, .. } = &mut self.settings;
+        let Settings { cwd, backend_config, .. } = &mut self.settings;
         // A file is looked for from the working directory first, and otherwise in each root.
         *backend_config = args.backend_config.iter().map(|setting| paths::file_from(cwd, setting).into()).collect();
-        if let Some(path) = args.engine_path.as_ref().filter(|_| engine.is_none()) {
+        self.add_engine_path(args.engine_path.as_deref())
+    }
+
+    pub fn add_engine_path(&mut self, path: Option<&Path>) -> Result<()> {
+        let Settings { cwd, engine, .. } = &mut self.settings;
+        if let Some(path) = path.filter(|_| engine.is_none()) {
             *engine = Some(engines::probe(cwd, path, Named::Engine)?.engine);
         }
         Ok(())
@@ -153,6 +167,21 @@ impl<'a> Session<'a> {
             plugins: args.plugin.clone(),
             versions: args.versions.plugin_version.iter().cloned().collect(),
         };
+    }
+
+    /// For a command whose `--from` also takes a version, which this returns. A directory of that name comes first.
+    pub fn add_packages_and_version(&mut self, args: &PackageOptions) -> Result<Option<Version>> {
+        self.add_packages(args);
+        let Settings { cwd, packages, .. } = &mut self.settings;
+        let mut versions = BTreeSet::new();
+        packages.mirrors.retain(|path| {
+            let version = path.to_str().and_then(|text| selectable(text).ok()).filter(|_| !cwd.join(path).is_dir());
+            version.map(|version| versions.insert(version)).is_none()
+        });
+        match versions.len() {
+            0 | 1 => Ok(versions.pop_first()),
+            _ => Err(Error::new("--from names more than one version", "name the one that the code was written for")),
+        }
     }
 
     pub fn load(&self, reach: Reach) -> Result<Estate<'_>> {

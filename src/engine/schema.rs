@@ -27,10 +27,19 @@ impl Program {
             command.envs(KEPT.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
             command.envs(["HOME", "USERPROFILE", "APPDATA"].map(|name| (name, dir)));
             command.env("TF_CLI_CONFIG_FILE", dir.join("empty.tfrc"));
-            command.envs([("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("AWS_EC2_METADATA_DISABLED", "true")]);
+            command.envs([
+                ("CHECKPOINT_DISABLE", "1"),
+                ("TF_IN_AUTOMATION", "1"),
+                ("AWS_EC2_METADATA_DISABLED", "true"),
+            ]);
             command
         };
-        process::run("init", &mut run(&["init", "-input=false", "-no-color", "-plugin-dir=plugins"]), &[0], process::ignore)?;
+        process::run(
+            "init",
+            &mut run(&["init", "-input=false", "-no-color", "-plugin-dir=plugins"]),
+            &[0],
+            process::ignore,
+        )?;
         let mut ask = run(&["providers", "schema", "-json", "-no-color"]);
         Ok(process::run("providers schema", &mut ask, &[0], |output| schema_json::parse(io::BufReader::new(output)))?.0)
     }
@@ -38,7 +47,9 @@ impl Program {
 
 fn prepare(dir: &Path, id: &PackageId, package: &Package) -> io::Result<()> {
     let (source, version) = (quoted(&id.address.to_string()), quoted(&id.version.to_string()));
-    let code = format!("terraform {{\n  required_providers {{\n    it = {{ source = {source}, version = {version} }}\n  }}\n}}\n");
+    let code = format!(
+        "terraform {{\n  required_providers {{\n    it = {{ source = {source}, version = {version} }}\n  }}\n}}\n"
+    );
     fs::write(dir.join("main.tf"), code)?;
     fs::write(dir.join("empty.tfrc"), "")?;
     let unpacked = id.unpacked_in(&dir.join("plugins"));

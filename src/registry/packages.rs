@@ -31,6 +31,8 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     Hashes,
+    /// The file too.
+    File,
     /// The file too, for the mirror at this path, which may hold it already.
     Mirror(&'a Path),
 }
@@ -69,7 +71,7 @@ impl Entry {
     fn intact_zip(&self, id: &PackageId, purpose: Purpose, accepted: &BTreeSet<Hash>) -> Option<PathBuf> {
         let in_mirror = match purpose {
             Purpose::Mirror(mirror) => Some(id.packed_in(mirror)),
-            Purpose::Hashes => None,
+            Purpose::Hashes | Purpose::File => None,
         };
         let mut places = in_mirror.into_iter().chain([self.zip.clone()]);
         places.find(|path| archive::zh(path).is_ok_and(|zh| accepted.contains(&zh)))
@@ -80,7 +82,9 @@ impl Entry {
         let path = match purpose {
             _ if record.is_unread && !may_stay_unread(id, purpose) => return None,
             Purpose::Hashes => self.zip.clone(),
-            Purpose::Mirror(_) => self.intact_zip(id, purpose, &record.hashes.zh.iter().cloned().collect())?,
+            Purpose::File | Purpose::Mirror(_) => {
+                self.intact_zip(id, purpose, &record.hashes.zh.iter().cloned().collect())?
+            }
         };
         Some(record.into_package(id, path, false))
     }

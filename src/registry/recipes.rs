@@ -59,7 +59,8 @@ mod tests {
 
     #[test]
     fn every_built_in_file_is_valid() {
-        let errors: Vec<_> = BUILT_IN.iter().filter_map(|(path, bytes)| read(Path::new(path), Ok(bytes)).err()).collect();
+        let errors: Vec<_> =
+            BUILT_IN.iter().filter_map(|(path, bytes)| read(Path::new(path), Ok(bytes)).err()).collect();
         assert!(errors.is_empty(), "{errors:#?}");
     }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::text::Page;
 use crate::{
-    model::{version::Version, words::count},
+    model::{finding::Finding, version::Version, words::count},
     plan::versions::bump::{Bump, Shortfall, Step},
     tree::Tree,
 };
@@ -39,9 +39,51 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
     };
     page.gap();
     page.table(&["provider", "from", "to", "root", "note"], &groups.values().map(row).collect::<Vec<_>>());
+    match &bump.mended {
+        Some(mended) => list_mended(page, mended, dry_run),
+        None => point_to_impact(page, tree, bump, dry_run),
+    }
+}
+
+fn list_mended(page: &mut Page, mended: &[Finding], dry_run: bool) {
+    if !mended.is_empty() {
+        page.heading(&format!("{} {}:", if dry_run { "Would mend" } else { "Mended" }, count(mended.len(), "place")));
+        let line = |finding: &Finding| Some(format!("{}: {}", finding.at.as_ref()?, finding.message));
+        page.list(&mended.iter().filter_map(line).collect::<Vec<_>>());
+    }
+}
+
+fn point_to_impact(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
+    let mut widest = BTreeMap::new();
+    for step in bump.steps.iter().filter(|step| step.crosses_major()) {
+        let Some((from, to)) = step.from.as_ref().zip(step.to.as_ref()) else { continue };
+        let known = widest.entry(step.address.source(tree[step.root].engine).to_string()).or_insert((from, to));
+        *known = (from.min(known.0), to.max(known.1));
+    }
+    for (source, (from, to)) in widest {
+        let mend = if dry_run {
+            "--fix".to_owned()
+        } else {
+            format!("`provup bump --provider {source} --from {from} --to {to} --fix`")
+        };
+        page.gap();
+        page.paragraph(&format!(
+            "{source} crosses a major version, which may break the code. \
+             `provup impact --provider {source} --from {from} --to {to}` shows where, and {mend} mends it."
+        ));
+    }
 }
 
 pub fn json(tree: &Tree, bump: &Bump) -> impl Serialize {
-    let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string)});
-    serde_json::json!({"providers": bump.steps.iter().map(step).collect::<Vec<_>>(), "changed": bump.changes.iter().map(|change| &change.path).collect::<Vec<_>>()})
+    let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string), "crosses_major": step.crosses_major()});
+    let mended = |finding: &Finding| {
+        let at = finding.at.as_ref();
+        let line = at.and_then(|at| at.region).map(|region| region.line);
+        serde_json::json!({"rule": finding.rule.id(), "path": at.map(|at| &at.path), "line": line, "message": finding.message, "fix": finding.safety})
+    };
+    serde_json::json!({
+        "providers": bump.steps.iter().map(step).collect::<Vec<_>>(),
+        "changed": bump.changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
+        "mended": bump.mended.iter().flatten().map(mended).collect::<Vec<_>>(),
+    })
 }

@@ -1,19 +1,18 @@
 //! The text, Markdown and JSON of `provup check`.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::{
     excerpt::Excerpts,
-    findings,
-    text::{Page, count_roots, printable},
+    findings, markdown,
+    text::{Page, count_roots},
 };
 use crate::{
     model::{
         address::Source,
         constraint::Constraint,
-        finding::Finding,
         rule::Severity,
         version::Version,
         words::{count, listed, rough_duration},
@@ -23,8 +22,6 @@ use crate::{
 };
 
 const HEADER: [&str; 6] = ["provider", "constraint", "locked", "newest allowed", "newest", "root"];
-/// GitHub refuses a comment of more than 65,536 characters.
-const MAX_COMMENT: usize = 50_000;
 
 /// Roots that stand alike share a row.
 fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
@@ -87,59 +84,11 @@ pub fn text(page: &mut Page, tree: &Tree, report: &Report, fails: Severity, exce
     }
 }
 
-/// Text that stays text in a table cell: no markup, no HTML, no link and no mention.
-fn escape(text: &str) -> String {
-    let mut out = String::new();
-    for c in printable(text).chars() {
-        match c {
-            '<' => out += "&lt;",
-            '>' => out += "&gt;",
-            '&' => out += "&amp;",
-            '@' => out += "@&#8203;",
-            '/' if out.ends_with(':') => out += "&#8203;/",
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '!' | '#' | '$' => out.extend(['\\', c]),
-            other => out.push(other),
-        }
-    }
-    out
-}
-
-fn markdown_table(out: &mut String, header: &[&str], rows: &[Vec<String>]) {
-    let _ = writeln!(out, "\n| {} |\n|{}", header.join(" | "), " --- |".repeat(header.len()));
-    let limit = out.len() + (MAX_COMMENT - out.len().min(MAX_COMMENT)) * 3 / 4;
-    for (index, row) in rows.iter().enumerate() {
-        if out.len() > limit {
-            let _ = writeln!(out, "\n{} left out for length.", count(rows.len() - index, "more row"));
-            return;
-        }
-        let _ = writeln!(out, "| {} |", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "));
-    }
-}
-
 pub fn markdown(tree: &Tree, report: &Report) -> String {
-    let mut out = format!("### provup check\n\n{}\n", escape(&verdict(tree, report)));
-    let mut groups = findings::fold(&report.findings);
-    groups.sort_by_key(|group| !group[0].is_error());
-    let row = |group: &Vec<&Finding>| {
-        let first = group[0];
-        let more = if group.len() > 3 { format!(" and {} more", group.len() - 3) } else { String::new() };
-        let places = listed(group.iter().take(3).filter_map(|finding| finding.at.as_ref())) + &more;
-        vec![
-            first.severity.as_str().to_owned(),
-            first.rule.id().to_owned(),
-            places,
-            first.message.clone(),
-            first.help.replace('\n', " "),
-        ]
-    };
-    if !groups.is_empty() {
-        markdown_table(
-            &mut out,
-            &["Severity", "Rule", "Where", "Finding", "Next step"],
-            &groups.iter().map(row).collect::<Vec<_>>(),
-        );
+    let mut out = markdown::findings("provup check", &verdict(tree, report), &report.findings);
+    if !report.findings.is_empty() {
         out += "\n<details><summary>Provider versions</summary>\n";
-        markdown_table(&mut out, &HEADER, &table(tree, report));
+        markdown::table(&mut out, &HEADER, &table(tree, report));
         out += "\n</details>\n";
     }
     out

@@ -18,7 +18,10 @@ fn table(tree: &Tree, impact: &Impact) -> Vec<Vec<String>> {
     let mut groups = BTreeMap::<_, Vec<&Row>>::new();
     for row in &impact.rows {
         let own = (row.tally != Tally::default()).then_some(&tree[row.root].path);
-        groups.entry((own.is_none(), own, &row.versions.address, &row.versions.from, &row.versions.to)).or_default().push(row);
+        groups
+            .entry((own.is_none(), own, &row.versions.address, &row.versions.from, &row.versions.to))
+            .or_default()
+            .push(row);
     }
     let cells = |rows: &Vec<&Row>| {
         let Row { root, versions, tally, has_schema } = rows[0];
@@ -38,7 +41,11 @@ fn table(tree: &Tree, impact: &Impact) -> Vec<Vec<String>> {
 
 /// What the findings do not cover.
 pub fn not_run(impact: &Impact) -> Option<String> {
-    let unchecked = impact.rows.iter().any(|row| !row.has_schema).then(|| "Without a schema, only what recipes know was checked.".to_owned());
+    let unchecked = impact
+        .rows
+        .iter()
+        .any(|row| !row.has_schema)
+        .then(|| "Without a schema, only what recipes know was checked.".to_owned());
     let notes: Vec<_> = [findings::incomplete(impact.incomplete), unchecked].into_iter().flatten().collect();
     (!notes.is_empty()).then(|| notes.join(" "))
 }

@@ -8,6 +8,7 @@ use crate::{
     model::{
         address::{Address, Name},
         constraint,
+        edit::Safety,
         engine::Engine,
         finding::Finding,
         location::Location,
@@ -55,10 +56,22 @@ struct FindingRecord<'a> {
     place: Place<'a>,
     message: &'a str,
     help: &'a str,
+    /// Only for the commands that know of fixes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<Option<Safety>>,
 }
 
 /// One object with `schema`, the keys of `body`, and `findings`.
 pub fn document(body: impl Serialize, findings: &[Finding]) -> Vec<u8> {
+    enveloped(body, findings, false)
+}
+
+/// Like `document`, with `fix` in each finding.
+pub fn document_with_fixes(body: impl Serialize, findings: &[Finding]) -> Vec<u8> {
+    enveloped(body, findings, true)
+}
+
+fn enveloped(body: impl Serialize, findings: &[Finding], has_fixes: bool) -> Vec<u8> {
     let findings = (findings.iter())
         .map(|f| FindingRecord {
             rule: f.rule.id(),
@@ -66,6 +79,7 @@ pub fn document(body: impl Serialize, findings: &[Finding]) -> Vec<u8> {
             place: Place::new(f.at.as_ref()),
             message: &f.message,
             help: &f.help,
+            fix: has_fixes.then_some(f.safety),
         })
         .collect();
     let mut out =

@@ -59,7 +59,8 @@ struct Attribute {
 /// The schema of the one provider in the output.
 pub fn parse(output: impl Read) -> std::io::Result<Schema> {
     let mut output: Output = serde_json::from_reader(output)?;
-    let (_, provider) = output.provider_schemas.pop_first().ok_or_else(|| std::io::Error::other("it names no provider"))?;
+    let (_, provider) =
+        output.provider_schemas.pop_first().ok_or_else(|| std::io::Error::other("it names no provider"))?;
     let mut bodies = Bodies::default();
     let mut types = BTreeMap::from([(PROVIDER.to_owned(), bodies.nested(provider.provider))]);
     let kinds = [
@@ -100,7 +101,8 @@ impl Bodies {
     fn block(&mut self, block: Block) -> usize {
         // The engine takes blocks for an attribute only where nothing shows a provider that knows the difference.
         let is_strict = block.attributes.values().any(|attribute| attribute.nested_type.is_some());
-        let mut fields: Fields = block.attributes.into_iter().map(|(name, inner)| (name, self.attribute(inner))).collect();
+        let mut fields: Fields =
+            block.attributes.into_iter().map(|(name, inner)| (name, self.attribute(inner))).collect();
         fields.values_mut().filter(|_| is_strict).for_each(|field| field.written = Written::AsArgument);
         fields.extend(block.block_types.into_iter().map(|(name, inner)| (name, self.nested(inner))));
         self.number(fields)
@@ -120,7 +122,9 @@ impl Bodies {
 
     fn attribute(&mut self, attribute: Attribute) -> Field {
         let typed = match attribute.nested_type {
-            Some(inner) => Field { shape: shape(&inner.nesting_mode), body: Some(self.block(*inner)), ..Field::default() },
+            Some(inner) => {
+                Field { shape: shape(&inner.nesting_mode), body: Some(self.block(*inner)), ..Field::default() }
+            }
             None => self.typed(&attribute.kind),
         };
         let usage = match (attribute.required, attribute.optional) {
@@ -140,6 +144,11 @@ impl Bodies {
             self.number(fields)
         });
         let takes_blocks = body.is_some() && matches!(shape, Shape::List | Shape::Set);
-        Field { shape, body, written: if takes_blocks { Written::EitherWay } else { Written::AsArgument }, ..Field::default() }
+        Field {
+            shape,
+            body,
+            written: if takes_blocks { Written::EitherWay } else { Written::AsArgument },
+            ..Field::default()
+        }
     }
 }

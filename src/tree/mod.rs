@@ -25,6 +25,7 @@ pub use id::{ModuleId, RootId};
 pub use module::{Module, Relevance};
 pub use origin::Origin;
 pub use read::{
+    code::read_code,
     load::{LoadError, Options, load},
     packages::Requests,
     relevance::Around,

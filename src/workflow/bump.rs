@@ -1,40 +1,93 @@
 //! `provup bump`.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{
     conclude::{Conclusion, Job, conclude},
     error::{Error, Result},
     gather::Estate,
+    library,
     load::Reach,
 };
 use crate::{
     apply::files,
-    plan::versions::{bump, bump::Bump},
+    model::{finding::settle, rule::Rule},
+    plan::{
+        analysis::Analysis,
+        breaking::{mender::Allowed, moves::Library},
+        versions::{
+            bump,
+            bump::{Bump, Mends, fixing, fixing::Fixing},
+            goal::Goal,
+        },
+    },
     tree::Around,
 };
 
 /// Roots elsewhere in the repository may call the same children and have to keep working, so they are read too.
 pub const REACH: Reach = Reach::with(Around::AllCallers);
 
-pub fn run(estate: &Estate, options: &bump::Options, dry_run: bool) -> Result<(Bump, Conclusion)> {
+pub struct Options {
+    pub plan: bump::Options,
+    pub dry_run: bool,
+    pub engine_path: Option<PathBuf>,
+}
+
+pub fn run(estate: &Estate, options: &Options) -> Result<(Bump, Conclusion)> {
     let analysis = estate.analyse();
-    let mut bump = estate.complete(|| bump::plan(&analysis, options));
+    let asked = &options.plan;
+    let mut bump = estate.complete(|| bump::plan(&analysis, asked, &Mends::default()));
     let providers: BTreeSet<_> =
         bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
-    if providers.is_empty() && !options.filter.is_empty() && bump.findings.is_empty() {
+    if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() {
         return Err(Error::UnusedProvider);
     }
-    if providers.len() > 1 && options.to.is_some() {
-        return Err(Error::SeveralProviders(providers));
-    }
+    Error::if_several(providers, asked.from.is_some(), asked.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;
     // An old answer from the cache is no ground for writing.
     if estate.failed_lookups().next().is_some() {
         bump = Bump::default();
+    } else if let Some(allowed) = asked.fix {
+        bump = with_fixes(estate, &analysis, options, allowed, bump)?;
     }
     let mut findings = std::mem::take(&mut bump.findings);
-    if !dry_run {
+    if !options.dry_run {
         findings.extend(files::write(&mut bump.changes));
     }
-    Ok((bump, conclude(estate, &analysis, Job::Bump, findings)))
+    let is_asked_for = |rule| {
+        rule == Rule::ChangedDefault || (rule == Rule::DeprecatedUse && asked.fix.is_some_and(|fix| fix.deprecated))
+    };
+    let is_unfinished = findings.iter().any(|finding| is_asked_for(finding.rule));
+    Ok((bump, conclude(estate, &analysis, Job::Bump, findings).declined(is_unfinished)))
+}
+
+/// Mending raises floors, which may hold roots back, which changes what has to be mended. Targets only go down, so it ends.
+fn with_fixes(
+    estate: &Estate,
+    analysis: &Analysis,
+    options: &Options,
+    allowed: Allowed,
+    mut bump: Bump,
+) -> Result<Bump> {
+    let (mut library, mut fixing, mut mends) = (Library::default(), Fixing::default(), Mends::default());
+    let moves = loop {
+        let moves = fixing::moves(analysis, &bump, &options.plan);
+        library::add_recipes(&mut library, estate, moves.iter().map(|step| &step.versions.address))?;
+        library::add_schemas(&mut library, estate, &moves, options.engine_path.as_ref())?;
+        library::with_surveyor(estate, &library, |surveyor| fixing.update(surveyor, &moves, allowed));
+        if !fixing.add_floors(&estate.tree, &mut mends) {
+            break moves;
+        }
+        bump = estate.complete(|| bump::plan(analysis, &options.plan, &mends));
+    };
+    let (mut mended, left) = library::with_surveyor(estate, &library, |surveyor| {
+        fixing.finish(surveyor, &bump, &moves, allowed, &mut mends)
+    });
+    let mut bump = estate.complete(|| bump::plan(analysis, &options.plan, &mends));
+    // A plan that the editor refused has no steps, and changes nothing.
+    if !bump.steps.is_empty() {
+        settle(&mut mended);
+        bump.mended = Some(mended);
+        bump.findings.extend(left);
+    }
+    Ok(bump)
 }

@@ -38,9 +38,9 @@ impl Conclusion {
         if fails && !self.findings.is_empty() { Self { status: Status::NeedsAPerson, ..self } } else { self }
     }
 
-    /// A person who says no leaves something undone.
+    /// A person who says no leaves something undone, and so does a fix that was asked for and not made.
     pub(super) fn declined(self, was_declined: bool) -> Self {
-        if was_declined { Self { status: Status::NeedsAPerson, ..self } } else { self }
+        if was_declined && self.status == Status::Done { Self { status: Status::NeedsAPerson, ..self } } else { self }
     }
 }
 
@@ -53,6 +53,7 @@ pub(super) enum Job {
     /// `verify` and `state restore`, in which the engine reads the code and reports its faults.
     RunEngine,
     Check,
+    Impact,
     Bump,
     Lock,
     MirrorBuild,
@@ -74,6 +75,7 @@ impl Job {
     fn without_module(self) -> Option<&'static str> {
         match self {
             Self::Upgrade | Self::Check => Some("its providers were not checked"),
+            Self::Impact => Some("its code was not checked"),
             Self::Bump => Some("any cap that it puts on a provider was not seen"),
             Self::Lock => Some("its providers and constraints were not counted"),
             Self::Scan | Self::StatePlan | Self::StateApply | Self::MirrorBuild | Self::MirrorVerify => {
@@ -89,9 +91,13 @@ impl Job {
             Self::Check => OnFailure::Stop("the check is incomplete"),
             Self::Bump => OnFailure::Stop("nothing was changed"),
             Self::Lock | Self::MirrorBuild => OnFailure::FallBackForSources,
-            Self::Scan | Self::Upgrade | Self::StatePlan | Self::StateApply | Self::RunEngine | Self::MirrorVerify => {
-                OnFailure::FallBack
-            }
+            Self::Scan
+            | Self::Impact
+            | Self::Upgrade
+            | Self::StatePlan
+            | Self::StateApply
+            | Self::RunEngine
+            | Self::MirrorVerify => OnFailure::FallBack,
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{
         version::Version,
         words::{count, listed},
     },
-    registry::ConfigError,
+    registry::{ConfigError, recipes::RecipeError},
     tree::LoadError,
 };
 
@@ -21,6 +21,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone, Copy, Debug)]
 pub enum Named {
     Plugin,
+    Recipes,
     PluginDir,
     SourceMirror,
     Mirror,
@@ -35,6 +36,8 @@ pub enum Error {
     Load(#[from] LoadError),
     #[error(transparent)]
     CliConfig(#[from] ConfigError),
+    #[error(transparent)]
+    Recipe(#[from] RecipeError),
     #[error("cannot open {}: {cause}", path.display())]
     CannotOpen { named: Named, path: PathBuf, cause: io::Error },
     #[error("{}: {cause}", path.display())]
@@ -69,8 +72,8 @@ pub enum Error {
     NoBackup { wanted: Option<String>, known: BTreeSet<String> },
     #[error("no root under PATH uses that provider")]
     UnusedProvider,
-    #[error("--to needs one provider, and there are {}", listed(.0))]
-    SeveralProviders(BTreeSet<String>),
+    #[error("{flag} needs one provider, and there are {}", listed(providers))]
+    SeveralProviders { flag: &'static str, providers: BTreeSet<String> },
     #[error("cannot create {}: {cause}", path.display())]
     CannotCreateMirror { path: PathBuf, cause: io::Error },
     #[error("no provider package under {}", .0.display())]
@@ -79,4 +82,14 @@ pub enum Error {
     CatalogueOffline,
     #[error("{host} {failure}; {} went unanswered", count(*lookups, "lookup"))]
     CatalogueUnanswered { host: Host, failure: Failure, lookups: usize },
+}
+
+impl Error {
+    /// A version means nothing for more than one provider.
+    pub(super) fn if_several(providers: BTreeSet<String>, has_from: bool, has_to: bool) -> Result<()> {
+        match providers.len() > 1 && (has_from || has_to) {
+            true => Err(Self::SeveralProviders { flag: if has_to { "--to" } else { "--from" }, providers }),
+            false => Ok(()),
+        }
+    }
 }

@@ -37,15 +37,23 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     if providers.is_empty() && !options.moves.filter.is_empty() && estate.tree.findings.is_empty() {
         return Err(Error::UnusedProvider);
     }
-    Error::if_several(providers, options.moves.from.is_some(), options.moves.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;
+    Error::if_several(
+        providers,
+        options.moves.from.is_some(),
+        options.moves.to.as_ref().is_some_and(|to| *to != Goal::NextMajor),
+    )?;
 
     let mut library = Library::default();
     library::add_recipes(&mut library, estate, chosen.iter().map(|(_, address, _)| address))?;
     let planned: Vec<_> = estate.complete(|| {
-        chosen.iter().map(|(view, address, need)| moves::plan(view, address, need, &options.moves, &library.recipes[address])).collect()
+        chosen
+            .iter()
+            .map(|(view, address, need)| moves::plan(view, address, need, &options.moves, &library.recipes[address]))
+            .collect()
     });
     let mut findings = Vec::new();
-    let moves: Vec<Move> = planned.into_iter().filter_map(|step| step.map_err(|refusal| findings.push(*refusal)).ok()).collect();
+    let moves: Vec<Move> =
+        planned.into_iter().filter_map(|step| step.map_err(|refusal| findings.push(*refusal)).ok()).collect();
     library::add_schemas(&mut library, estate, &moves, options.engine_path.as_ref())?;
     let mut impact = library::with_surveyor(estate, &library, |surveyor| impact::assess(surveyor, &moves));
     findings.append(&mut impact.findings);

@@ -32,10 +32,18 @@ use crate::{
 /// A large provider takes most of a gigabyte to run.
 const PARALLEL_PROVIDERS: usize = 2;
 
-pub(super) fn add_recipes<'a>(library: &mut Library, estate: &Estate, addresses: impl Iterator<Item = &'a Address>) -> Result<()> {
+pub(super) fn add_recipes<'a>(
+    library: &mut Library,
+    estate: &Estate,
+    addresses: impl Iterator<Item = &'a Address>,
+) -> Result<()> {
     let dirs = &estate.settings.recipe_dirs;
     for dir in dirs {
-        Disk.list(dir).map_err(|cause| Error::CannotOpen { named: Named::Recipes, path: estate.tree.shown(dir).as_ref().into(), cause })?;
+        Disk.list(dir).map_err(|cause| Error::CannotOpen {
+            named: Named::Recipes,
+            path: estate.tree.shown(dir).as_ref().into(),
+            cause,
+        })?;
     }
     for address in addresses {
         if !library.recipes.contains_key(address) {
@@ -46,7 +54,12 @@ pub(super) fn add_recipes<'a>(library: &mut Library, estate: &Estate, addresses:
 }
 
 /// Fails only if the engine that the user has named cannot be run.
-pub(super) fn add_schemas(library: &mut Library, estate: &Estate, moves: &[Move], engine_path: Option<&PathBuf>) -> Result<()> {
+pub(super) fn add_schemas(
+    library: &mut Library,
+    estate: &Estate,
+    moves: &[Move],
+    engine_path: Option<&PathBuf>,
+) -> Result<()> {
     let mut wanted = BTreeMap::<_, (&PackageRequest, &Root, BTreeSet<&Hash>)>::new();
     for step in moves {
         for (request, locked) in &step.packages {
@@ -56,7 +69,8 @@ pub(super) fn add_schemas(library: &mut Library, estate: &Estate, moves: &[Move]
             }
         }
     }
-    let options = EngineOptions { path: engine_path.cloned(), old_path: None, terragrunt_path: None, jobs: NonZeroUsize::MIN };
+    let options =
+        EngineOptions { path: engine_path.cloned(), old_path: None, terragrunt_path: None, jobs: NonZeroUsize::MIN };
     let engines = Engines::new(estate.settings, estate.ui, &options)?;
     let wanted = Vec::from_iter(wanted);
     let schemas = os::in_parallel(&wanted, PARALLEL_PROVIDERS, |(_, (request, root, locked))| {
@@ -70,7 +84,9 @@ pub(super) fn add_schemas(library: &mut Library, estate: &Estate, moves: &[Move]
         };
         let fresh = program.and_then(|program| -> std::result::Result<Schema, String> {
             let progress = estate.ui.progress("Reading a provider's schema", 1);
-            let package = registry.package(request, Purpose::File, &*progress.download(request.id.zip_name())).map_err(explain)?;
+            let package = registry
+                .package(request, Purpose::File, &*progress.download(request.id.zip_name()))
+                .map_err(explain)?;
             if !package.hashes.pass(&locked.iter().copied().cloned().collect()) {
                 return Err("its package matches none of the hashes in the lock file, so it was not run".to_owned());
             }
@@ -78,7 +94,8 @@ pub(super) fn add_schemas(library: &mut Library, estate: &Estate, moves: &[Move]
             registry.keep_schema(request, &schema);
             Ok(schema)
         });
-        Ok(fresh.or_else(|why| request.local.is_none().then(|| registry.cached_schema(request, true)).flatten().ok_or(why)))
+        Ok(fresh
+            .or_else(|why| request.local.is_none().then(|| registry.cached_schema(request, true)).flatten().ok_or(why)))
     });
     for ((key, _), schema) in wanted.into_iter().zip(schemas) {
         library.schemas.insert(key, schema?);
@@ -88,7 +105,9 @@ pub(super) fn add_schemas(library: &mut Library, estate: &Estate, moves: &[Move]
 
 fn explain(error: PackageError) -> String {
     match error {
-        PackageError::NotPublished | PackageError::NotMirrored => "there is no package of it for this machine".to_owned(),
+        PackageError::NotPublished | PackageError::NotMirrored => {
+            "there is no package of it for this machine".to_owned()
+        }
         PackageError::NotCached => "its package is not in the cache".to_owned(),
         PackageError::UnusableProtocol(_) => "it speaks a plugin protocol that the engine does not".to_owned(),
         PackageError::Gone(file) => format!("its {file} is gone"),
@@ -102,5 +121,10 @@ fn explain(error: PackageError) -> String {
 pub(super) fn with_surveyor<T>(estate: &Estate, library: &Library, work: impl FnOnce(&Surveyor) -> T) -> T {
     let (tree, settings) = (&estate.tree, estate.settings);
     let excludes = &settings.excludes;
-    work(&Surveyor { tree, library, read: &|module| tree::read_code(&Disk, &tree[module], excludes), off: &settings.rules_off })
+    work(&Surveyor {
+        tree,
+        library,
+        read: &|module| tree::read_code(&Disk, &tree[module], excludes),
+        off: &settings.rules_off,
+    })
 }

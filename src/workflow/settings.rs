@@ -1,6 +1,10 @@
 //! What the user has set for a run, wherever it was said.
 
-use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    path::PathBuf,
+};
 
 use elsa::sync::FrozenMap;
 
@@ -12,6 +16,7 @@ use crate::{
         constraint::Constraint,
         engine::Engine,
         host::Host,
+        rule::Rule,
         version::Version,
     },
     plan::{check::Level, facts::policy::Policy},
@@ -68,6 +73,9 @@ pub struct Settings {
     pub plugin_dirs: Vec<PathBuf>,
     /// How `module-not-downloaded` is graded, if the settings say.
     pub unread_module_level: Option<Level>,
+    /// Directories with a team's own recipes.
+    pub recipe_dirs: Vec<PathBuf>,
+    pub rules_off: BTreeSet<Rule>,
     /// Whether a warning fails the run too.
     pub fails_on_warning: bool,
 }

@@ -37,7 +37,9 @@ pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Cr
         }
         let partners = partners(&found, schemas);
         for (number, (site, flaw)) in found.iter().enumerate() {
-            let deprecation = || schemas.field(site)?.deprecated.as_ref().filter(|_| site.value().is_none_or(|value| !value.is_null()));
+            let deprecation = || {
+                schemas.field(site)?.deprecated.as_ref().filter(|_| site.value().is_none_or(|value| !value.is_null()))
+            };
             let (rule, words) = match *flaw {
                 Some(Flaw::Missing) if partners.values().any(|&missing| missing == number) => continue,
                 Some(flaw) => {
@@ -45,7 +47,9 @@ pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Cr
                     (Rule::BreakingChange, wording::of_flaw(crossing, &subject.kind, &site.path(), flaw, partner))
                 }
                 None => match deprecation() {
-                    Some(advice) => (Rule::DeprecatedUse, wording::of_deprecation(crossing, &subject.kind, &site.path(), advice)),
+                    Some(advice) => {
+                        (Rule::DeprecatedUse, wording::of_deprecation(crossing, &subject.kind, &site.path(), advice))
+                    }
                     None => continue,
                 },
             };
@@ -75,7 +79,10 @@ fn partners(found: &[(Site, Option<Flaw>)], schemas: Schemas) -> BTreeMap<usize,
             _ => {}
         }
     }
-    by_body.into_values().filter_map(|(gone, missing)| (gone.len() == 1 && missing.len() == 1).then(|| (gone[0], missing[0]))).collect()
+    by_body
+        .into_values()
+        .filter_map(|(gone, missing)| (gone.len() == 1 && missing.len() == 1).then(|| (gone[0], missing[0])))
+        .collect()
 }
 
 fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, crossing: &Crossing) -> Option<Remark> {
@@ -83,8 +90,16 @@ fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, crossing: &Cros
     schemas.new.types.get(kind)?;
     let (hop, rule, words) = match conform::misread(schemas.new, kind, mention) {
         // What the old version did not have either is no news: it is most likely in a `try()` for the sake of others.
-        Some(same) if schemas.old.is_some_and(|old| old.types.contains_key(kind) && conform::misread(old, kind, mention) == Some(same)) => return None,
-        Some((hop, flaw)) => (hop, Rule::BreakingChange, wording::of_flaw(crossing, kind, &mention.path(hop), flaw, None)),
+        Some(same)
+            if schemas.old.is_some_and(|old| {
+                old.types.contains_key(kind) && conform::misread(old, kind, mention) == Some(same)
+            }) =>
+        {
+            return None;
+        }
+        Some((hop, flaw)) => {
+            (hop, Rule::BreakingChange, wording::of_flaw(crossing, kind, &mention.path(hop), flaw, None))
+        }
         None if mention.is_ignored() => return None,
         None => {
             let deprecated = |hop| Some((hop, schemas.new.field(kind, &mention.path(hop))?.deprecated.as_ref()?));
@@ -92,5 +107,12 @@ fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, crossing: &Cros
             (hop, Rule::DeprecatedUse, wording::of_deprecation(crossing, kind, &mention.path(hop), advice))
         }
     };
-    Some(Remark { file: mention.file, span: mention.hops[hop].key, lacks: String::new(), rule, words, body: mention.whole })
+    Some(Remark {
+        file: mention.file,
+        span: mention.hops[hop].key,
+        lacks: String::new(),
+        rule,
+        words,
+        body: mention.whole,
+    })
 }

@@ -1,11 +1,6 @@
 //! Holds code against a provider's schema.
 
-use super::{
-    constant,
-    mention::Mention,
-    site::Site,
-    values::Values,
-};
+use super::{constant, mention::Mention, site::Site, values::Values};
 use crate::{
     model::schema::{Field, Schema, Shape, Usage, Written},
     syntax::hcl::blocks::Form,
@@ -41,28 +36,41 @@ impl<'a> Schemas<'a> {
 
     /// What is wrong with a site itself, whatever may be wrong inside it.
     pub fn flaw(&self, site: &Site, values: &Values) -> Option<Flaw> {
-        let Some(field) = self.field(site) else { return (site.name.is_empty() || !site.items.is_empty()).then_some(Flaw::Gone) };
+        let Some(field) = self.field(site) else {
+            return (site.name.is_empty() || !site.items.is_empty()).then_some(Flaw::Gone);
+        };
         let Some(first) = site.items.first() else {
             return (!site.name.is_empty() && self.is_required(site, field)).then_some(Flaw::Missing);
         };
         let value = first.has_value().then(|| site.value()).flatten();
         let is_nothing = value.as_ref().is_some_and(|value| value.is_null() || value.text() == "[]");
         match (&first.form, field.written) {
-            (Form::Block | Form::Dynamic(_), Written::AsArgument) if field.usage != Usage::ReadOnly => Some(Flaw::NotABlock),
+            (Form::Block | Form::Dynamic(_), Written::AsArgument) if field.usage != Usage::ReadOnly => {
+                Some(Flaw::NotABlock)
+            }
             _ if field.usage == Usage::ReadOnly => value.is_none_or(|value| !value.is_null()).then_some(Flaw::ReadOnly),
-            (Form::Argument, Written::AsBlock) => (!(is_nothing && site.file().is_json())).then_some(Flaw::NotAnArgument),
+            (Form::Argument, Written::AsBlock) => {
+                (!(is_nothing && site.file().is_json())).then_some(Flaw::NotAnArgument)
+            }
             (Form::Argument, _) | (Form::Either, Written::AsArgument) => {
                 let value = value.filter(|value| !value.is_null())?;
                 let fits = match (values.shape(&value), constant::of(&value).filter(|_| value.tree.is_literal())) {
-                    (_, Some(serde_json::Value::String(text))) if field.shape == Shape::Bool => matches!(&*text, "true" | "false" | "0" | "1"),
-                    (_, Some(serde_json::Value::String(text))) if field.shape == Shape::Number => text.parse::<f64>().is_ok(),
+                    (_, Some(serde_json::Value::String(text))) if field.shape == Shape::Bool => {
+                        matches!(&*text, "true" | "false" | "0" | "1")
+                    }
+                    (_, Some(serde_json::Value::String(text))) if field.shape == Shape::Number => {
+                        text.parse::<f64>().is_ok()
+                    }
                     (Some(shape), _) => shape.converts_to(field.shape),
-                    (None, _) => self.old_field(site).is_none_or(|old| old.written == Written::AsBlock || old.shape.converts_to(field.shape)),
+                    (None, _) => self
+                        .old_field(site)
+                        .is_none_or(|old| old.written == Written::AsBlock || old.shape.converts_to(field.shape)),
                 };
                 (!fits).then_some(Flaw::Shape(field.shape))
             }
             _ => {
-                let blocks: usize = site.items.iter().filter(|item| item.dynamic().is_none()).map(|item| item.bodies.len()).sum();
+                let blocks: usize =
+                    site.items.iter().filter(|item| item.dynamic().is_none()).map(|item| item.bodies.len()).sum();
                 field.most.filter(|&most| blocks > most).map(Flaw::TooMany)
             }
         }
@@ -85,7 +93,9 @@ impl<'a> Schemas<'a> {
         for site in body.written() {
             let flaw = self.flaw(&site, values);
             visit(&site, flaw);
-            let has_bodies = fields.get(site.name).is_some_and(|field| field.shape != Shape::Map || field.written == Written::AsBlock);
+            let has_bodies = fields
+                .get(site.name)
+                .is_some_and(|field| field.shape != Shape::Map || field.written == Written::AsBlock);
             if has_bodies && matches!(flaw, None | Some(Flaw::TooMany(_))) {
                 site.inside().for_each(|inner| self.walk(&inner, values, visit));
             }

@@ -31,7 +31,9 @@ impl Scope for Nothing {
 
 pub fn of(snippet: &Snippet) -> Option<Value> {
     let text = snippet.text();
-    if !text.contains(['$', '%']) && let Ok(value) = serde_json::from_str(text) {
+    if !text.contains(['$', '%'])
+        && let Ok(value) = serde_json::from_str(text)
+    {
         return Some(value);
     }
     let file = File::new("", format!("x = jsonencode({})\n", snippet.element()).into_bytes(), Dialect::Native);

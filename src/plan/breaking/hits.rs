@@ -84,7 +84,8 @@ impl<'a> Finder<'a> {
     pub fn in_bodies(&self, index: &'a Index<'a>) -> Vec<Hit<'a>> {
         let mut hits = Vec::new();
         for subject in &index.subjects {
-            let (of_type, rows): (Vec<_>, Vec<_>) = self.rows_for(subject).into_iter().partition(|row| row.paths.is_empty());
+            let (of_type, rows): (Vec<_>, Vec<_>) =
+                self.rows_for(subject).into_iter().partition(|row| row.paths.is_empty());
             let top = Site::top(subject, &subject.parts[0]);
             hits.extend(of_type.into_iter().find_map(|row| self.judge(row, &top)));
             for part in subject.parts.iter().filter(|_| !rows.is_empty()) {
@@ -97,14 +98,21 @@ impl<'a> Finder<'a> {
     fn in_body(&self, body: &Site<'a>, rows: &[&'a Row], hits: &mut Vec<Hit<'a>>) {
         let (parents, first) = (body.parents(), hits.len());
         for &row in rows {
-            let mut sites = row.paths.iter().filter(|path| path.is_in(&parents)).map(|path| body.at(path.last())).collect::<Vec<_>>();
+            let mut sites = row
+                .paths
+                .iter()
+                .filter(|path| path.is_in(&parents))
+                .map(|path| body.at(path.last()))
+                .collect::<Vec<_>>();
             if matches!(row.verb, Some(Verb::Split(_))) {
                 sites.retain(|site| !site.items.is_empty());
                 let items = sites.iter().flat_map(|site| site.items.clone()).collect();
                 sites = Vec::from_iter(sites.first().map(|site| Site { items, ..site.clone() }));
             }
             for site in sites {
-                let is_taken = |hit: &Hit| hit.row.rule == row.rule && matches!(&hit.place, Place::Site(other) if other.name == site.name);
+                let is_taken = |hit: &Hit| {
+                    hit.row.rule == row.rule && matches!(&hit.place, Place::Site(other) if other.name == site.name)
+                };
                 if !hits[first..].iter().any(is_taken) {
                     hits.extend(self.judge(row, &site));
                 }
@@ -148,7 +156,14 @@ impl<'a> Finder<'a> {
         let holds = row.when.as_ref().map_or(Some(true), |when| Inputs::new(site, self.values).holds(when));
         let is_reported = holds.unwrap_or(rule == Rule::ChangedDefault && !self.is_unconditional);
         let is_certain = holds.is_some();
-        is_reported.then(|| Hit { row, rule, subject: site.subject, place: Place::Site(site.clone()), misspelt, is_certain })
+        is_reported.then(|| Hit {
+            row,
+            rule,
+            subject: site.subject,
+            place: Place::Site(site.clone()),
+            misspelt,
+            is_certain,
+        })
     }
 
     fn verdict(&self, row: &Row, site: &Site) -> Option<Verdict> {
@@ -158,10 +173,15 @@ impl<'a> Finder<'a> {
         let is_passing = row.is_about_absence && field.is_none() && row.verb.is_some() && self.crossing.crosses(row);
         let flaw = schemas.flaw(site, self.values);
         // A schema takes a value of unknown shape for granted, and the row knows better.
-        let keeps_name = row.destinations().iter().any(|to| to.is_beside() && to.name == site.name) && !row.is_about_absence;
-        let is_reshaped = keeps_name && self.crossing.crosses(row) && self.crossing.old.is_none()
+        let keeps_name =
+            row.destinations().iter().any(|to| to.is_beside() && to.name == site.name) && !row.is_about_absence;
+        let is_reshaped = keeps_name
+            && self.crossing.crosses(row)
+            && self.crossing.old.is_none()
             && site.value().is_some_and(|value| self.values.shape(&value).is_none() && constant::of(&value).is_none());
-        let is_rejected = is_passing || is_reshaped || flaw.is_some_and(|flaw| !matches!(flaw, Flaw::TooMany(_)) || row.verb.is_none());
+        let is_rejected = is_passing
+            || is_reshaped
+            || flaw.is_some_and(|flaw| !matches!(flaw, Flaw::TooMany(_)) || row.verb.is_none());
         Some(Verdict { is_rejected, is_deprecated: field.is_some_and(|field| field.deprecated.is_some()) })
     }
 
@@ -172,19 +192,31 @@ impl<'a> Finder<'a> {
             let subject = &index.subjects[mention.subject];
             for hop in 0..mention.hops.len() {
                 let path = mention.path(hop);
-                let mut named = rows[mention.subject].iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
+                let mut named =
+                    rows[mention.subject].iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
                 hits.extend(named.find_map(|row| self.judge_reference(row, subject, mention, hop)));
             }
         }
         hits
     }
 
-    fn judge_reference(&self, row: &'a Row, subject: &'a Subject<'a>, mention: &'a Mention, hop: usize) -> Option<Hit<'a>> {
+    fn judge_reference(
+        &self,
+        row: &'a Row,
+        subject: &'a Subject<'a>,
+        mention: &'a Mention,
+        hop: usize,
+    ) -> Option<Hit<'a>> {
         let crossing = self.crossing;
         let moves = matches!(row.verb, Some(Verb::Rename(_) | Verb::Set(_)));
         let fits = match row.only {
             _ if row.is_about_absence || row.spelling.is_some() => false,
-            _ if row.read.is_none() && (row.when.is_some() || row.given.is_some() || !row.neighbours.is_empty()) && !moves => false,
+            _ if row.read.is_none()
+                && (row.when.is_some() || row.given.is_some() || !row.neighbours.is_empty())
+                && !moves =>
+            {
+                false
+            }
             None => row.rule != Rule::ChangedDefault || !mention.is_ignored(),
             Some(Only::Read) => !mention.is_ignored() || row.rule == Rule::BreakingChange,
             Some(Only::Written | Only::Argument) => mention.is_ignored() && moves,
@@ -192,7 +224,10 @@ impl<'a> Finder<'a> {
             Some(Only::Unindexed) => mention.is_unindexed(hop),
         };
         let top = Site::top(subject, &subject.parts[0]);
-        let is_excluded = |when| mention.path(hop).len() == 1 && Inputs::new(&top.at(&mention.hops[hop].name), self.values).holds(when) == Some(false);
+        let is_excluded = |when| {
+            mention.path(hop).len() == 1
+                && Inputs::new(&top.at(&mention.hops[hop].name), self.values).holds(when) == Some(false)
+        };
         if !fits || row.when.as_ref().is_some_and(is_excluded) {
             return None;
         }
@@ -206,15 +241,22 @@ impl<'a> Finder<'a> {
             };
             let is_flawed = conform::misread(new, &subject.kind, mention).is_some_and(|(flawed, _)| flawed <= hop);
             let field = new.field(&subject.kind, &mention.path(hop));
-            Verdict { is_rejected: is_flawed || (is_silent && crossing.crosses(row)), is_deprecated: field.is_some_and(|field| field.deprecated.is_some()) }
+            Verdict {
+                is_rejected: is_flawed || (is_silent && crossing.crosses(row)),
+                is_deprecated: field.is_some_and(|field| field.deprecated.is_some()),
+            }
         });
         let is_unaffected = match row.verb {
             Some(Verb::Becomes(Becomes::Object)) => !is_whole_list && !mention.is_indexed(hop),
             Some(Verb::Becomes(_)) => true,
             _ => row.read.is_none() && keeps_name,
         };
-        let is_about_the_value = row.rule == Rule::BreakingChange && row.read.is_none() && verdict.is_some_and(|verdict| !verdict.is_rejected);
-        let rule = crossing.rule(row, verdict).filter(|rule| !is_unaffected && (!is_about_the_value || *rule == Rule::DeprecatedUse))?;
+        let is_about_the_value = row.rule == Rule::BreakingChange
+            && row.read.is_none()
+            && verdict.is_some_and(|verdict| !verdict.is_rejected);
+        let rule = crossing
+            .rule(row, verdict)
+            .filter(|rule| !is_unaffected && (!is_about_the_value || *rule == Rule::DeprecatedUse))?;
         Some(Hit { row, rule, subject, place: Place::Mention(mention, hop), misspelt: Vec::new(), is_certain: true })
     }
 }
@@ -225,7 +267,10 @@ fn has(site: &Site, path: &Destination) -> bool {
     let parts = site.subject.parts.iter().map(|part| (part.file, part.body));
     let mut bodies = if level == 0 { parts.collect() } else { vec![(site.file(), site.levels[level].body)] };
     for block in &path.blocks {
-        bodies = bodies.iter().flat_map(|&(file, body)| body.named(block).flat_map(|item| &item.bodies).map(move |inner| (file, inner))).collect();
+        bodies = bodies
+            .iter()
+            .flat_map(|&(file, body)| body.named(block).flat_map(|item| &item.bodies).map(move |inner| (file, inner)))
+            .collect();
     }
     bodies.iter().any(|(file, body)| body.named(&path.name).any(|item| file.code(item.node.value) != "null"))
 }

@@ -6,11 +6,11 @@ use super::{
     mender::Allowed,
     moves::{Move, Versions},
     survey,
-    survey::Surveyor,
+    survey::{Passage, Surveyor},
 };
 use crate::{
     model::{edit::Safety, finding::Finding, rule::Rule},
-    tree::RootId,
+    tree::{ModuleId, RootId},
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -30,7 +30,7 @@ impl Tally {
         for finding in findings {
             *match (finding.rule, finding.safety) {
                 (Rule::DeprecatedUse, _) => &mut tally.deprecated,
-                (rule, _) if !rule.is_about_provider_versions() => continue,
+                (rule, _) if !matches!(rule, Rule::BreakingChange | Rule::ChangedDefault) => continue,
                 (_, Some(Safety::Safe)) => &mut tally.safe,
                 (_, Some(Safety::Unsafe)) => &mut tally.not_safe,
                 (_, None) => &mut tally.need_a_person,
@@ -56,14 +56,22 @@ pub struct Impact {
     pub findings: Vec<Finding>,
 }
 
+fn passages(step: &Move) -> BTreeMap<ModuleId, Passage> {
+    let mut passages = BTreeMap::<_, Passage>::new();
+    for (module, name) in &step.users {
+        passages.entry(*module).or_default().entry(step.versions.clone()).or_default().insert(name.clone());
+    }
+    passages
+}
+
 /// A module is surveyed once for all the roots that take it the same way.
 pub fn assess(surveyor: &Surveyor, moves: &[Move]) -> Impact {
-    let of_moves: Vec<_> = moves.iter().map(|step| survey::passages(std::slice::from_ref(step))).collect();
-    let jobs = of_moves.iter().flatten().map(|((module, _), passage)| (*module, passage));
+    let of_moves: Vec<_> = moves.iter().map(passages).collect();
+    let jobs = of_moves.iter().flatten().map(|(module, passage)| (*module, passage));
     let jobs = Vec::from_iter(jobs.collect::<BTreeSet<_>>());
     let surveyed: BTreeMap<_, _> = jobs.iter().copied().zip(surveyor.each(&jobs, Allowed::ALL, false)).collect();
     let row = |(step, passages): (&Move, &BTreeMap<_, _>)| {
-        let findings = passages.iter().flat_map(|(&(module, _), passage)| &surveyed[&(module, passage)].findings);
+        let findings = passages.iter().flat_map(|(&module, passage)| &surveyed[&(module, passage)].findings);
         let Versions { address, to, .. } = &step.versions;
         Row {
             root: step.root,
@@ -73,7 +81,8 @@ pub fn assess(surveyor: &Surveyor, moves: &[Move]) -> Impact {
         }
     };
     let rows = moves.iter().zip(&of_moves).map(row).collect();
-    let mut findings: Vec<_> = surveyed.into_values().flat_map(|surveyed| surveyed.findings).map(|(finding, _)| finding).collect();
+    let mut findings: Vec<_> =
+        surveyed.into_values().flat_map(|surveyed| surveyed.findings).map(|(finding, _)| finding).collect();
     findings.extend(survey::unchecked(surveyor.tree, surveyor.library, moves));
     Impact { rows, incomplete: 0, findings }
 }

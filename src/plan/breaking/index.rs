@@ -63,7 +63,10 @@ impl<'a> Subject<'a> {
     pub fn is_meta(&self, name: &str) -> bool {
         match self.is_provider() {
             true => matches!(name, "alias" | "version" | "for_each"),
-            false => matches!(name, "count" | "for_each" | "provider" | "depends_on" | "lifecycle" | "provisioner" | "connection"),
+            false => matches!(
+                name,
+                "count" | "for_each" | "provider" | "depends_on" | "lifecycle" | "provisioner" | "connection"
+            ),
         }
     }
 

@@ -80,14 +80,17 @@ fn phases<'a>(crossings: &[Crossing<'a>]) -> Vec<Phase<'a>> {
         let mut steps = BTreeMap::<u64, Vec<&Row>>::new();
         for row in crossing.rows {
             match (row.rule, crossing.has_reached(row)) {
-                (Rule::DeprecatedUse, true) => steps.entry(u64::MAX).or_default().insert(0, row),
+                (Rule::DeprecatedUse, true) => steps.entry(u64::MAX).or_default().push(row),
                 (_, true) => steps.entry(row.major()).or_default().push(row),
                 (Rule::BreakingChange, false) if !row.is_about_absence => steps.entry(u64::MAX).or_default().push(row),
                 _ => {}
             }
         }
-        steps.entry(u64::MAX).or_default().sort_by_key(|row| (row.rule != Rule::DeprecatedUse, std::ptr::from_ref(*row)));
-        for (rows, kind) in steps.values().flat_map(|rows| [Kind::References, Kind::Written, Kind::Missing, Kind::Types].map(|kind| (rows, kind))) {
+        steps.entry(u64::MAX).or_default().sort_by_key(|row| row.rule != Rule::DeprecatedUse);
+        for (rows, kind) in steps
+            .values()
+            .flat_map(|rows| [Kind::References, Kind::Written, Kind::Missing, Kind::Types].map(|kind| (rows, kind)))
+        {
             let belongs = |row: &&Row| match kind {
                 Kind::Types => row.paths.is_empty(),
                 Kind::Missing => row.is_about_absence,
@@ -104,7 +107,8 @@ pub fn mend(task: &Task) -> Mended {
     let phases = phases(task.crossings);
     let mut banned = BTreeMap::new();
     loop {
-        let mut run = Run { task, banned: &banned, ledger: Ledger::default(), floors: BTreeMap::new(), awaited: BTreeSet::new() };
+        let mut run =
+            Run { task, banned: &banned, ledger: Ledger::default(), floors: BTreeMap::new(), awaited: BTreeSet::new() };
         let mut draft = task.code.clone();
         let blamed = run.through(&phases, &mut draft);
         let Run { ledger, floors, .. } = run;
@@ -135,7 +139,12 @@ fn body_origin(draft: &Draft, file: usize, braces: Span) -> usize {
 }
 
 fn keys(draft: &Draft, hit: &Hit) -> Vec<Key> {
-    let key = |span| Key { file: hit.file(), span: origin(draft, hit.file(), span), lacks: hit.lacks().to_owned(), rule: hit.rule };
+    let key = |span| Key {
+        file: hit.file(),
+        span: origin(draft, hit.file(), span),
+        lacks: hit.lacks().to_owned(),
+        rule: hit.rule,
+    };
     hit.places().into_iter().map(key).collect()
 }
 
@@ -148,7 +157,7 @@ impl Run<'_> {
             let files = draft.files();
             let (index, values) = (&Index::new(&files, task.overrides), &Values::new(&files));
             let found = OnceCell::new();
-            let references = &|| found.get_or_init(|| references::find(index));
+            let references = || found.get_or_init(|| references::find(index));
             while let [phase, later @ ..] = phases {
                 let crossing = &task.crossings[phase.crossing];
                 let finder = Finder { crossing, rows: &phase.rows, values, is_unconditional: false };
@@ -158,7 +167,7 @@ impl Run<'_> {
                     _ => finder.in_bodies(index),
                 };
                 let mend = &|text: &str, split: &_| offshoot::mend(text, split, values, crossing);
-                let shop = Shop { index, values, references, crossing, takes_imports: task.takes_imports, mend };
+                let shop = Shop { index, values, references: &found, crossing, takes_imports: task.takes_imports, mend };
                 if progress.round(draft, hits, &mut Recorder { run: self, shop, crossing: phase.crossing }) {
                     continue 'edited;
                 }
@@ -170,7 +179,10 @@ impl Run<'_> {
                 let key = Key { file, span: origin(draft, file, span), lacks: String::new(), rule: Rule::NotChecked };
                 self.ledger.add(key, Entry { words, ..Entry::default() });
             }
-            let remarks = task.crossings.iter().flat_map(|crossing| audit::audit(index, &references().mentions, values, crossing));
+            let remarks = task
+                .crossings
+                .iter()
+                .flat_map(|crossing| audit::audit(index, &references().mentions, values, crossing));
             return remarks.filter_map(|remark| self.note(draft, remark)).collect();
         }
     }
@@ -182,14 +194,21 @@ impl Run<'_> {
         let key = Key { file, span: traced.span, lacks, rule };
         let is_awaited = self.awaited.contains(&(file, body_origin(draft, file, remark.body), key.lacks.clone()));
         let mut here = self.ledger.at(file, traced.span).filter(|(other, _)| other.lacks == key.lacks || traced.is_new);
-        let is_left = |(other, entry): (&Key, &Entry)| !entry.is_mended && (other.rule == rule || other.rule == Rule::BreakingChange);
-        if is_awaited || (self.task.is_silenced)(&key) || self.ledger.at(file, traced.span).filter(|(other, _)| other.lacks == key.lacks).any(is_left) {
+        let is_left = |(other, entry): (&Key, &Entry)| {
+            !entry.is_mended && (other.rule == rule || other.rule == Rule::BreakingChange)
+        };
+        if is_awaited
+            || (self.task.is_silenced)(&key)
+            || self.ledger.at(file, traced.span).filter(|(other, _)| other.lacks == key.lacks).any(is_left)
+        {
             return None;
         }
         match here.find(|(_, entry)| entry.is_mended) {
             // A value of unknown shape still looks as it did to a schema.
             Some(_) if !traced.is_new && key.lacks.is_empty() => None,
-            Some((culprit, _)) if traced.is_new && rule == Rule::BreakingChange => Some((culprit.clone(), words.message)),
+            Some((culprit, _)) if traced.is_new && rule == Rule::BreakingChange => {
+                Some((culprit.clone(), words.message))
+            }
             _ => {
                 drop(here);
                 self.ledger.add(key, Entry { words, ..Entry::default() });
@@ -209,10 +228,18 @@ impl Judge for Recorder<'_, '_, '_> {
     fn is_open(&self, draft: &Draft, hit: &Hit) -> bool {
         let Run { task, ledger, awaited, .. } = &*self.run;
         let is_awaited = match &hit.place {
-            Place::Site(site) => awaited.contains(&(hit.file(), body_origin(draft, hit.file(), site.body().braces), hit.lacks().to_owned())),
+            Place::Site(site) => awaited.contains(&(
+                hit.file(),
+                body_origin(draft, hit.file(), site.body().braces),
+                hit.lacks().to_owned(),
+            )),
             Place::Mention(..) => false,
         };
-        let is_closed = |key: &Key| (task.is_silenced)(key) || ledger.is_left(key) || ledger.is_left(&Key { rule: Rule::BreakingChange, ..key.clone() });
+        let is_closed = |key: &Key| {
+            (task.is_silenced)(key)
+                || ledger.is_left(key)
+                || ledger.is_left(&Key { rule: Rule::BreakingChange, ..key.clone() })
+        };
         !is_awaited && !keys(draft, hit).iter().any(is_closed)
     }
 

@@ -16,7 +16,10 @@ pub enum Setting {
     /// The list that `element()` picks from.
     Picked,
     /// An entry of `ignore_changes`, with its quotes if it has any, and that list.
-    Ignored { entry: Span, list: Span },
+    Ignored {
+        entry: Span,
+        list: Span,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

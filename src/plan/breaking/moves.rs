@@ -60,12 +60,16 @@ impl Library {
 /// The stable versions that there are, oldest first.
 fn published(view: &RootView, address: &Address) -> Vec<Version> {
     let listed = view.facts.answers.listing(address).into_iter().flat_map(|listing| listing.versions());
-    let local = view.facts.local_packages(Some(view.root), address).into_iter().filter_map(|package| package.version.as_ref());
+    let local =
+        view.facts.local_packages(Some(view.root), address).into_iter().filter_map(|package| package.version.as_ref());
     listed.chain(local).cloned().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn floor(constraint: &Constraint) -> Option<&Version> {
-    let floors = constraint.terms().iter().filter(|term| matches!(term.op, Op::Exact | Op::Pessimistic | Op::AtLeast | Op::Above));
+    let floors = constraint
+        .terms()
+        .iter()
+        .filter(|term| matches!(term.op, Op::Exact | Op::Pessimistic | Op::AtLeast | Op::Above));
     floors.map(|term| &term.version).max()
 }
 
@@ -82,7 +86,10 @@ impl Move {
         let oldest = certain.or(floor(&need.constraint)).cloned().unwrap_or(Version::new(0, 0, 0));
         let required = Required::of(view, address, need);
         let package = |version: &Version| {
-            (required.request(version, &Platform::current()), required.locked_hashes(version).cloned().unwrap_or_default())
+            (
+                required.request(version, &Platform::current()),
+                required.locked_hashes(version).cloned().unwrap_or_default(),
+            )
         };
         Self {
             root: view.root.id,
@@ -101,17 +108,34 @@ pub struct Options {
 }
 
 /// Each chosen provider of each root, by its address.
-pub fn chosen<'v, 'a>(analysis: &'v Analysis<'a>, filter: &ProviderFilter) -> Vec<(&'v RootView<'a>, Address, Need<'a>)> {
-    let needs = analysis.under_path().flat_map(|view| required::needs_today(analysis, view).into_iter().map(move |(address, need)| (view, address, need)));
-    needs.filter(|(view, address, need)| need.users.iter().any(|user| filter.matches(user.name, address, view.root.engine))).collect()
+pub fn chosen<'v, 'a>(
+    analysis: &'v Analysis<'a>,
+    filter: &ProviderFilter,
+) -> Vec<(&'v RootView<'a>, Address, Need<'a>)> {
+    let needs = analysis.under_path().flat_map(|view| {
+        required::needs_today(analysis, view).into_iter().map(move |(address, need)| (view, address, need))
+    });
+    needs
+        .filter(|(view, address, need)| {
+            need.users.iter().any(|user| filter.matches(user.name, address, view.root.engine))
+        })
+        .collect()
 }
 
 /// Where `impact` takes a root. Constraints do not hold it back, since `bump` would raise them.
-pub fn plan(view: &RootView, address: &Address, need: &Need, options: &Options, rows: &[Row]) -> Result<Move, Box<Finding>> {
+pub fn plan(
+    view: &RootView,
+    address: &Address,
+    need: &Need,
+    options: &Options,
+    rows: &[Row],
+) -> Result<Move, Box<Finding>> {
     let versions = published(view, address);
     let old = old_version(view, address, need, options.from.as_ref());
     let newest = |major: Option<u64>| {
-        let stable = versions.iter().rfind(|version| !version.is_prerelease() && major.is_none_or(|major| version.major() == major));
+        let stable = versions
+            .iter()
+            .rfind(|version| !version.is_prerelease() && major.is_none_or(|major| version.major() == major));
         // With no list of releases, the recipes still tell what a major version breaks.
         let assumed = major.or(rows.iter().map(Row::major).max()).filter(|_| versions.is_empty());
         let since = |major| rows.iter().map(|row| &row.since).filter(|since| since.major() == major).max().cloned();
@@ -119,7 +143,9 @@ pub fn plan(view: &RootView, address: &Address, need: &Need, options: &Options, 
     };
     let source = view.facts.short(address);
     let to = match &options.to {
-        Some(Goal::Version(to)) if view.facts.answers.listing(address).is_none() || versions.contains(to) => Ok(to.clone()),
+        Some(Goal::Version(to)) if view.facts.answers.listing(address).is_none() || versions.contains(to) => {
+            Ok(to.clone())
+        }
         Some(Goal::Version(to)) => Err(format!("{source} {to} is not published")),
         Some(goal) => match goal.major(old.as_ref()) {
             // A root that is in the newest major version has no next one.
@@ -130,6 +156,7 @@ pub fn plan(view: &RootView, address: &Address, need: &Need, options: &Options, 
         None => newest(None).ok_or(format!("no release of {source} is known")),
     };
     let help = "name a published version with --to; `provup check` without --offline lists the newest";
-    let refused = |message| Box::new(Finding::new(Rule::NoMatchingRelease, need.constrained_at().clone(), message, help));
+    let refused =
+        |message| Box::new(Finding::new(Rule::NoMatchingRelease, need.constrained_at().clone(), message, help));
     Ok(Move::new(view, address, need, options.from.as_ref(), to.map_err(refused)?))
 }

@@ -1,10 +1,11 @@
 //! Mends a resource that `split` has made, by the rows that go with it.
 
+use std::cell::OnceCell;
+
 use super::{
     crossing::Crossing,
     hits::{Finder, Hit},
     index::Index,
-    references::References,
     remedy::{Remedy, Shop},
     rounds::{Judge, Outcome, Progress},
     site::Site,
@@ -38,7 +39,8 @@ impl Judge for Strict<'_> {
 
     fn record(&mut self, _: &Draft, hit: &Hit, outcome: Outcome) {
         if let Outcome::Stuck(obstacle) = outcome {
-            self.obstacle.get_or_insert(hit.row.why.clone().filter(|_| obstacle.is_empty()).unwrap_or(obstacle.to_owned()));
+            self.obstacle
+                .get_or_insert(hit.row.why.clone().filter(|_| obstacle.is_empty()).unwrap_or(obstacle.to_owned()));
         }
     }
 }
@@ -46,14 +48,20 @@ impl Judge for Strict<'_> {
 pub fn mend(text: &str, split: &Split, values: &Values, crossing: &Crossing) -> Result<String, Obstacle> {
     let mut draft = Draft::default();
     draft.add(format!("{text}\n").as_bytes(), Dialect::Native).map_err(|_| UNREADABLE)?;
-    let none = References::default();
     for row in &split.then {
         let mut progress = Progress::new(&draft);
         loop {
             let files = draft.files();
             let index = &Index::new(&files, files.len());
             let hits = Finder { crossing, rows: &[row], values, is_unconditional: true };
-            let shop = Shop { index, values, references: &|| &none, crossing, takes_imports: false, mend: &|_, _| Err(NO_FIX) };
+            let shop = Shop {
+                index,
+                values,
+                references: &OnceCell::new(),
+                crossing,
+                takes_imports: false,
+                mend: &|_, _| Err(NO_FIX),
+            };
             let mut judge = Strict { shop, obstacle: None };
             let goes_on = progress.round(&mut draft, hits.in_bodies(index), &mut judge);
             judge.obstacle.map_or(Ok(()), Err)?;
@@ -73,5 +81,8 @@ pub fn mend(text: &str, split: &Split, values: &Values, crossing: &Crossing) -> 
         note(&top, schemas.flaw(&top, values));
         schemas.walk(&top, values, &mut note);
     }
-    flaws.into_iter().next().map_or_else(|| Ok(String::from_utf8_lossy(&files[0].text).trim_end().to_owned()), |flaw| Err(flaw.into()))
+    flaws
+        .into_iter()
+        .next()
+        .map_or_else(|| Ok(String::from_utf8_lossy(&files[0].text).trim_end().to_owned()), |flaw| Err(flaw.into()))
 }

@@ -66,7 +66,8 @@ pub fn find(index: &Index) -> References {
     let mut locals = HashMap::new();
     for (number, file) in index.files.iter().enumerate() {
         let blocks = file.items.iter().filter(|item| item.name == "locals").flat_map(|item| &item.bodies);
-        locals.extend(blocks.flat_map(|body| &body.items).map(|local| (local.name.as_str(), (number, local.node.value))));
+        locals
+            .extend(blocks.flat_map(|body| &body.items).map(|local| (local.name.as_str(), (number, local.node.value))));
     }
     let found = References::default();
     let mut finder = Finder { index, locals, aliases: HashMap::new(), depth: 0, file: 0, bound: Vec::new(), found };
@@ -96,7 +97,9 @@ impl<'a> Finder<'a> {
         self.bind("each", true, each);
         for item in body.items.iter().filter(|item| for_each.is_none_or(|seen| seen.key != item.key)) {
             for lifecycle in item.bodies.iter().filter(|_| item.name == "lifecycle") {
-                subject.zip(lifecycle.get("ignore_changes")).inspect(|(subject, list)| self.ignored(*subject, list.node.value));
+                subject
+                    .zip(lifecycle.get("ignore_changes"))
+                    .inspect(|(subject, list)| self.ignored(*subject, list.node.value));
             }
             self.item(item);
         }
@@ -121,7 +124,8 @@ impl<'a> Finder<'a> {
         for written in entries {
             let quotes = usize::from(file.is_json());
             let entry = Span::new(written.span.start - quotes, written.span.end + quotes);
-            let inner = if matches!(written.kind, Kind::Template(_)) { file.unquoted(written.span) } else { Some(written) };
+            let inner =
+                if matches!(written.kind, Kind::Template(_)) { file.unquoted(written.span) } else { Some(written) };
             let Some(Expr { span: whole, kind: Kind::Reference(key, steps) }) = inner else { continue };
             let first = Hop { name: file.code(key).into_owned(), key, span: key, pick: None, splats: Vec::new() };
             let (hops, _) = mention::follow(file, &steps, 0, vec![first]);
@@ -157,7 +161,9 @@ impl<'a> Finder<'a> {
             Kind::Choice(parts) => {
                 let reaches: Vec<_> = parts.iter().map(|part| (part, self.expr(part, Setting::Operand))).collect();
                 let is_result = |number: &usize| number % 2 == 1 || number + 1 == parts.len();
-                return self.agreed(reaches.into_iter().enumerate().filter(|(number, _)| is_result(number)).map(|(_, pair)| pair));
+                return self.agreed(
+                    reaches.into_iter().enumerate().filter(|(number, _)| is_result(number)).map(|(_, pair)| pair),
+                );
             }
             other => {
                 let setting = if matches!(other, Kind::Operation(_)) { Setting::Operand } else { Setting::Free };
@@ -178,11 +184,15 @@ impl<'a> Finder<'a> {
     /// What the first words of a reference stand for, and the steps after them.
     fn start<'e>(&mut self, first: Span, steps: &'e [Step]) -> Option<(Reach, &'e [Step])> {
         let file = self.parsed();
-        let key = |number: usize| if let StepKind::Attribute(name) = steps.get(number)?.kind { Some(name) } else { None };
+        let key =
+            |number: usize| if let StepKind::Attribute(name) = steps.get(number)?.kind { Some(name) } else { None };
         let word = |number| key(number).map(|name| file.code(name));
         let name = file.code(first);
         if let Some(binding) = self.bound.iter().rfind(|binding| binding.name == name) {
-            let reach = binding.reach.clone().filter(|_| !binding.is_iterator || word(0).is_some_and(|word| word == "value"))?;
+            let reach = binding
+                .reach
+                .clone()
+                .filter(|_| !binding.is_iterator || word(0).is_some_and(|word| word == "value"))?;
             return Some((reach, &steps[usize::from(binding.is_iterator)..]));
         }
         let (kind, spelled, taken) = match &*name {
@@ -223,14 +233,16 @@ impl<'a> Finder<'a> {
         let results: Vec<_> = head.body.iter().map(|inner| self.expr(inner, Setting::Free)).collect();
         self.bound.truncate(outer);
         let is_object = file.text[expr.span.start] == b'{';
-        let groups = file.text[head.body.get(usize::from(is_object))?.span.end..].trim_ascii_start().starts_with(b"...");
+        let groups =
+            file.text[head.body.get(usize::from(is_object))?.span.end..].trim_ascii_start().starts_with(b"...");
         let result = results.into_iter().nth(usize::from(is_object))?.filter(|reach| reach.path.is_empty())?;
         Some(Reach { wraps: result.wraps + 1 + usize::from(groups), ..result })
     }
 
     fn call(&mut self, name: &str, arguments: &[Expr]) -> Option<Reach> {
         let setting = |number| if name == "element" && number == 0 { Setting::Picked } else { Setting::Free };
-        let reaches: Vec<_> = (0..).zip(arguments).map(|(number, inner)| (inner, self.expr(inner, setting(number)))).collect();
+        let reaches: Vec<_> =
+            (0..).zip(arguments).map(|(number, inner)| (inner, self.expr(inner, setting(number)))).collect();
         match name {
             "one" | "element" => reaches.into_iter().next()?.1?.element(),
             "values" => reaches.into_iter().next()?.1.filter(|reach| reach.path.is_empty() && reach.wraps > 0),

@@ -1,6 +1,8 @@
 //! Works out the fix for one hit.
 
-use super::{
+use std::cell::OnceCell;
+
+use super::{references,
     crossing::Crossing,
     hits::{Hit, Place},
     index::Index,
@@ -30,7 +32,8 @@ pub struct Remedy {
 pub struct Shop<'a> {
     pub index: &'a Index<'a>,
     pub values: &'a Values<'a>,
-    pub references: &'a dyn Fn() -> &'a References,
+    /// Filled when it is first needed.
+ pub references: &'a OnceCell<References>,
     pub crossing: &'a Crossing<'a>,
     pub takes_imports: bool,
     pub mend: Mend<'a>,
@@ -39,7 +42,13 @@ pub struct Shop<'a> {
 /// The text in which the fix of a hit may edit, so that no other may in the same round.
 pub fn claim(hit: &Hit) -> Span {
     match &hit.place {
-        Place::Mention(mention, _) => if let Setting::Ignored { list, .. } = mention.setting { list } else { mention.whole },
+        Place::Mention(mention, _) => {
+            if let Setting::Ignored { list, .. } = mention.setting {
+                list
+            } else {
+                mention.whole
+            }
+        }
         Place::Site(site) => {
             let ups = hit.row.destinations().iter().map(|to| to.ups).max().unwrap_or(0);
             site.levels[(site.levels.len() - 1).saturating_sub(ups)].body.braces
@@ -58,7 +67,14 @@ impl Shop<'_> {
                 (reading.follow(hit.row, &mut patch)?, None)
             }
             Place::Site(site) => {
-                let mut work = Work { site, values: self.values, crossing: self.crossing, patch, safety: hit.row.safety, sequel: None };
+                let mut work = Work {
+                    site,
+                    values: self.values,
+                    crossing: self.crossing,
+                    patch,
+                    safety: hit.row.safety,
+                    sequel: None,
+                };
                 self.apply(hit, site, &mut work)?;
                 patch = work.patch;
                 (work.safety, work.sequel)
@@ -72,7 +88,11 @@ impl Shop<'_> {
         if let Some(Verb::Retype(retype)) = &hit.row.verb {
             let labels = hit.subject.parts.iter().filter_map(|part| Some((part.number, part.item.node.labels[0]?)));
             let is_its = |subject: &usize| std::ptr::eq(&self.index.subjects[*subject], hit.subject);
-            let spelled = (self.references)().types.iter().filter(|(subject, ..)| is_its(subject)).map(|&(_, file, span)| (file, span));
+            let spelled = self.references.get_or_init(|| references::find(self.index))
+                .types
+                .iter()
+                .filter(|(subject, ..)| is_its(subject))
+                .map(|&(_, file, span)| (file, span));
             for (number, span) in labels.chain(spelled) {
                 let mut patch = Patch::new(&self.index.files[number]);
                 patch.rename(span, &retype.to);
@@ -84,10 +104,14 @@ impl Shop<'_> {
     }
 
     fn apply<'w>(&self, hit: &Hit<'w>, site: &Site, work: &mut Work<'w>) -> Result<(), Obstacle> {
-        let is_literal = site.value().is_some_and(|value| value.bare().tree.is_literal() && hit.misspelt.iter().all(|it| !it.found.is_element));
+        let is_literal = site
+            .value()
+            .is_some_and(|value| value.bare().tree.is_literal() && hit.misspelt.iter().all(|it| !it.found.is_element));
         match (&hit.row.spelling, &hit.row.verb) {
             (Some(_), None) => work.respell(&hit.misspelt, None),
-            (Some(Spelling::Rejects(_)), Some(Verb::Delete(_))) if !is_literal => work.respell(&hit.misspelt, Some(serde_json::Value::Null)),
+            (Some(Spelling::Rejects(_)), Some(Verb::Delete(_))) if !is_literal => {
+                work.respell(&hit.misspelt, Some(serde_json::Value::Null))
+            }
             (Some(_), Some(_)) if !is_literal => Err("its value is not written out".into()),
             (_, Some(Verb::Delete(harmless))) => {
                 work.delete(harmless);

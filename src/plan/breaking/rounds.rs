@@ -55,7 +55,9 @@ impl Progress {
 
     /// Settles the hits that can be settled together. Returns whether there may be more.
     pub fn round(&mut self, draft: &mut Draft, mut hits: Vec<Hit>, judge: &mut dyn Judge) -> bool {
-        hits.retain(|hit| self.key(draft, hit).is_some_and(|key| !self.settled.contains(&key)) && judge.is_open(draft, hit));
+        hits.retain(|hit| {
+            self.key(draft, hit).is_some_and(|key| !self.settled.contains(&key)) && judge.is_open(draft, hit)
+        });
         hits.sort_by_cached_key(order);
         let mut claims = BTreeMap::<(usize, usize), usize>::new();
         let mut batch = Vec::new();
@@ -104,7 +106,8 @@ impl Progress {
 /// Literals go first, so that a block which is made for several values is `dynamic` only if it has to be. Each new
 /// resource goes directly after the old one, so the last goes first.
 fn order(hit: &Hit) -> (Reverse<usize>, bool, isize) {
-    let is_computed = matches!(&hit.place, Place::Site(site) if site.value().is_some_and(|value| !value.tree.is_literal()));
+    let is_computed =
+        matches!(&hit.place, Place::Site(site) if site.value().is_some_and(|value| !value.tree.is_literal()));
     let goes_into_block = hit.row.destinations().iter().any(|to| !to.blocks.is_empty());
     let position = hit.places()[0].start.cast_signed();
     let is_split = matches!(hit.row.verb, Some(Verb::Split(_)));

@@ -65,8 +65,10 @@ impl<'a> Site<'a> {
     /// One for each name in the body that is the provider's.
     pub fn written(&self) -> Vec<Self> {
         let names = self.body().items.iter().map(|item| item.name.as_str());
-        let names: std::collections::BTreeSet<_> = names.filter(|name| !self.is_top() || !self.subject.is_meta(name)).collect();
-        let mut sites: Vec<_> = names.into_iter().map(|name| Self { name, items: Vec::new(), ..self.clone() }).collect();
+        let names: std::collections::BTreeSet<_> =
+            names.filter(|name| !self.is_top() || !self.subject.is_meta(name)).collect();
+        let mut sites: Vec<_> =
+            names.into_iter().map(|name| Self { name, items: Vec::new(), ..self.clone() }).collect();
         for item in &self.body().items {
             if let Ok(number) = sites.binary_search_by_key(&item.name.as_str(), |site| site.name) {
                 sites[number].items.push(item);
@@ -79,7 +81,13 @@ impl<'a> Site<'a> {
     pub fn inside(&self) -> impl Iterator<Item = Self> {
         let levels = self.items.iter().flat_map(|&item| item.bodies.iter().map(move |body| Level { item, body }));
         let Self { subject, part, .. } = *self;
-        levels.map(move |level| Self { subject, part, levels: [&self.levels[..], &[level]].concat(), name: "", items: Vec::new() })
+        levels.map(move |level| Self {
+            subject,
+            part,
+            levels: [&self.levels[..], &[level]].concat(),
+            name: "",
+            items: Vec::new(),
+        })
     }
 
     /// Whether `name` is written in the body, or for the top one, in any file's part of it.
@@ -101,6 +109,10 @@ impl<'a> Site<'a> {
 
     /// Where findings about it go: at each item, or else at the block that has none.
     pub fn places(&self) -> Vec<Span> {
-        if self.items.is_empty() { vec![self.level().item.key] } else { self.items.iter().map(|item| item.key).collect() }
+        if self.items.is_empty() {
+            vec![self.level().item.key]
+        } else {
+            self.items.iter().map(|item| item.key).collect()
+        }
     }
 }

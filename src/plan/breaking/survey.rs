@@ -13,15 +13,9 @@ use super::{
     wording,
 };
 use crate::{
-    model::{
-        address::Address,
-        finding::Finding,
-        location::Location,
-        rule::Rule,
-        version::Version,
-    },
+    model::{address::Address, finding::Finding, location::Location, rule::Rule, version::Version},
     plan::edit::{draft::Draft, written::HostEdits},
-    syntax::{error::SyntaxError, hcl::layout::Lines},
+    syntax::{error::SyntaxError, hcl::layout::Lines, ignore::Ignore},
     tree::{Module, ModuleId, Origin, Role, SourceFile, Tree},
 };
 
@@ -51,25 +45,18 @@ pub struct Surveyed {
     pub floors: Vec<(Address, Version)>,
 }
 
-/// For each root, what each of its modules goes through.
-pub fn passages(moves: &[Move]) -> BTreeMap<(ModuleId, crate::tree::RootId), Passage> {
-    let mut passages = BTreeMap::<_, Passage>::new();
-    for step in moves {
-        for (module, name) in &step.users {
-            passages.entry((*module, step.root)).or_default().entry(step.versions.clone()).or_default().insert(name.clone());
-        }
-    }
-    passages
-}
-
 fn why_frozen(module: &Module, file: &SourceFile) -> Option<&'static str> {
     Some(match file.origin {
         Origin::Downloaded | Origin::Fetched => "the code is a remote module's, so look for a newer release of that",
         Origin::Excluded => "the file is excluded",
         Origin::Outside => "the file is outside PATH and its repository",
         Origin::Own if module.is_broken() => "a file of the module cannot be read",
-        Origin::Own if file.link.as_ref().is_some_and(|link| link.leaves_scope) => "the file is a link to one that modules outside PATH may share",
-        Origin::Own if module.is_partial() || module.flaws.held_by.is_some() => "a Terragrunt unit that was not read in full may run it",
+        Origin::Own if file.link.as_ref().is_some_and(|link| link.leaves_scope) => {
+            "the file is a link to one that modules outside PATH may share"
+        }
+        Origin::Own if module.is_partial() || module.flaws.held_by.is_some() => {
+            "a Terragrunt unit that was not read in full may run it"
+        }
         Origin::Own => return None,
     })
 }
@@ -88,7 +75,9 @@ impl Surveyor<'_> {
         let module = &self.tree[id];
         let mut code = Draft::default();
         let read = (self.read)(id).and_then(|files| {
-            let parsed = |file: &SourceFile| code.add(&file.text, file.dialect).map(drop).map_err(|error| (file.at(error.region), error));
+            let parsed = |file: &SourceFile| {
+                code.add(&file.text, file.dialect).map(drop).map_err(|error| (file.at(error.region), error))
+            };
             files.iter().try_for_each(parsed).map(|()| files)
         });
         let files = match read {
@@ -96,16 +85,24 @@ impl Surveyor<'_> {
             // The tree has a finding for it.
             Err(_) if module.is_broken() => return Surveyed::default(),
             Err((at, error)) => {
-                let finding = Finding::new(Rule::UnreadableFile, at, format!("this file can no longer be read: {error}"), "run again");
+                let finding = Finding::new(
+                    Rule::UnreadableFile,
+                    at,
+                    format!("this file can no longer be read: {error}"),
+                    "run again",
+                );
                 return Surveyed { findings: vec![(finding, false)], ..Surveyed::default() };
             }
         };
-        let crossings: Vec<_> = passage.iter().map(|(versions, names)| self.crossing(module, versions, names)).collect();
+        let crossings: Vec<_> =
+            passage.iter().map(|(versions, names)| self.crossing(module, versions, names)).collect();
         let place = |key: &Key| files[key.file].at(Lines::new(&files[key.file].text).region(key.span));
         let is_silenced = |key: &Key| {
-            let covers = |(path, ignore): &(_, crate::syntax::ignore::Ignore)| {
+            let covers = |(path, ignore): &(_, Ignore)| {
                 let at = || place(key);
-                ignore.rules.iter().any(|rule| rule == key.rule.id()) && at().path == *path && at().region.is_some_and(|region| ignore.lines.contains(&region.line))
+                ignore.rules.iter().any(|rule| rule == key.rule.id())
+                    && at().path == *path
+                    && at().region.is_some_and(|region| ignore.lines.contains(&region.line))
             };
             let is_not_ours = key.rule == Rule::DeprecatedUse && files[key.file].origin != Origin::Own;
             is_not_ours || self.off.contains(&key.rule) || module.flaws.ignores.iter().any(covers)
@@ -113,8 +110,17 @@ impl Surveyor<'_> {
         let mut frozen: Vec<_> = files.iter().map(|file| why_frozen(module, file).or(held)).collect();
         let (overrides, takes_imports) = (files.partition_point(|file| !file.is_override), self.takes_imports(id));
         let (Mended { ledger, floors, .. }, texts) = loop {
-            let mended = mender::mend(&Task { code: &code, overrides, frozen: &frozen, crossings: &crossings, allowed, takes_imports, is_silenced: &is_silenced });
-            let texts: Vec<_> = (0..files.len()).filter_map(|number| Some((number, mended.draft.finished(number)?))).collect();
+            let mended = mender::mend(&Task {
+                code: &code,
+                overrides,
+                frozen: &frozen,
+                crossings: &crossings,
+                allowed,
+                takes_imports,
+                is_silenced: &is_silenced,
+            });
+            let texts: Vec<_> =
+                (0..files.len()).filter_map(|number| Some((number, mended.draft.finished(number)?))).collect();
             match texts.iter().find(|(number, text)| HostEdits::default().add(&files[*number], text).is_err()) {
                 Some((number, _)) => frozen[*number] = Some("Terragrunt computes that text"),
                 None => break (mended, texts),
@@ -126,7 +132,12 @@ impl Surveyor<'_> {
         for (key, entry) in ledger.0 {
             let at = files[key.file].at(lines[key.file].region(key.span));
             if let Some(sequel) = entry.sequel.as_ref().filter(|_| entry.is_mended) {
-                surveyed.sequels.push(Finding::new(key.rule, at.clone(), format!("{}, and was mended", entry.words.message), sequel).into_warning());
+                surveyed.sequels.push(Finding::new(
+                    Rule::StateStep,
+                    at.clone(),
+                    format!("{}, and its fix changes an address", entry.words.message),
+                    sequel,
+                ));
             }
             surveyed.findings.push((finding(at, key.rule, &entry), entry.is_mended));
         }
@@ -154,13 +165,17 @@ impl Surveyor<'_> {
     /// `import` blocks belong in a root, and take references and `for_each` from 1.7 on.
     fn takes_imports(&self, id: ModuleId) -> bool {
         let module = &self.tree[id];
-        let is_root = self.tree.root_in(id).is_some_and(|root| root.role == Role::Root && !root.is_library && root.dir == module.dir);
+        let is_root = self
+            .tree
+            .root_in(id)
+            .is_some_and(|root| root.role == Role::Root && !root.is_library && root.dir == module.dir);
         is_root && module.core_constraints.iter().all(|(constraint, _)| constraint.allows_any_from(1, 7))
     }
 }
 
 fn finding(at: Location, rule: Rule, entry: &Entry) -> Finding {
-    let finding = Finding { safety: entry.safety, ..Finding::new(rule, at, &entry.words.message, wording::help(entry, rule)) };
+    let finding =
+        Finding { safety: entry.safety, ..Finding::new(rule, at, &entry.words.message, wording::help(entry, rule)) };
     if entry.can_replace && rule == Rule::ChangedDefault { finding.into_error() } else { finding }
 }
 
@@ -172,16 +187,27 @@ pub fn unchecked(tree: &Tree, library: &Library, moves: &[Move]) -> Vec<Finding>
         let has_recipes = library.recipes.get(address).is_some_and(|rows| !rows.is_empty());
         let source = address.source(tree[*root].engine);
         let message = match (why(to), from.as_ref().and_then(|from| Some((from, why(from)?)))) {
-            (Some(why), _) if has_recipes => format!("only recipes were applied, since there is no schema of {source} {to}: {why}"),
-            (Some(why), _) => format!("nothing was checked, since {source} has no recipes and there is no schema of {to}: {why}"),
+            (Some(why), _) if has_recipes => {
+                format!("only recipes were applied, since there is no schema of {source} {to}: {why}")
+            }
+            (Some(why), _) => {
+                format!("nothing was checked, since {source} has no recipes and there is no schema of {to}: {why}")
+            }
             (None, Some((from, why))) => {
-                format!("values that are not written out were not checked for a new type, since there is no schema of {source} {from}: {why}")
+                format!(
+                    "values that are not written out were not checked for a new type, since there is no schema of {source} {from}: {why}"
+                )
             }
             (None, None) => continue,
         };
         let (module, name) = &users[0];
-        let at = tree[*module].requirements.iter().find(|(known, _)| known.as_str() == name).map(|(_, requirement)| requirement.at().clone());
-        let help = "a schema takes the engine and the provider's package, once; name them with --engine-path and --from DIR";
+        let at = tree[*module]
+            .requirements
+            .iter()
+            .find(|(known, _)| known.as_str() == name)
+            .map(|(_, requirement)| requirement.at().clone());
+        let help =
+            "a schema takes the engine and the provider's package, once; name them with --engine-path and --from DIR";
         findings.push(Finding::new(Rule::NotChecked, at, message, help));
     }
     findings

@@ -68,7 +68,11 @@ impl<'a> Values<'a> {
             let mut declare = |key, item| values.declared.entry(key).or_default().push((file, item));
             match (block.name.as_str(), block.labels.first()) {
                 ("variable", Some(name)) => declare(("var", name.as_str()), block),
-                ("locals", _) => block.bodies.iter().flat_map(|body| &body.items).for_each(|local| declare(("local", &local.name), local)),
+                ("locals", _) => block
+                    .bodies
+                    .iter()
+                    .flat_map(|body| &body.items)
+                    .for_each(|local| declare(("local", &local.name), local)),
                 _ => {}
             }
         }
@@ -77,7 +81,8 @@ impl<'a> Values<'a> {
 
     /// For `var.x`, its argument `setting`. For `local.x` and the setting `default`, its value.
     fn setting(&self, reference: &Snippet, setting: &str) -> Option<Snippet> {
-        let (scope, name) = reference.text().split_once('.').filter(|_| matches!(reference.tree.kind, Kind::Reference(..)))?;
+        let (scope, name) =
+            reference.text().split_once('.').filter(|_| matches!(reference.tree.kind, Kind::Reference(..)))?;
         let (file, item) = self.declared.get(&(scope, name))?.iter().find_map(|&(file, item)| match scope {
             "local" => (setting == "default").then_some((file, item)),
             _ => Some((file, item.bodies.first()?.get(setting)?)),
@@ -104,7 +109,10 @@ impl<'a> Values<'a> {
         match &expr.kind {
             Kind::Tuple(items) => {
                 let found = items.iter().flat_map(|item| self.collect(snippet, item, looks));
-                found.filter(|inner| !inner.value.is_null()).map(|inner| Candidate { is_element: inner.is_in_place, ..inner }).collect()
+                found
+                    .filter(|inner| !inner.value.is_null())
+                    .map(|inner| Candidate { is_element: inner.is_in_place, ..inner })
+                    .collect()
             }
             Kind::Scalar | Kind::Template(_) if expr.is_literal() => {
                 let value = constant::of(&snippet.part(expr));
@@ -133,7 +141,8 @@ impl<'a> Values<'a> {
     fn known_early(&self, value: &Snippet, looks: &mut usize) -> bool {
         value.free().iter().all(|free| match (free.name, free.steps.first()) {
             ("local", Some(Some(name))) => {
-                let local = Snippet::parse(&format!("local.{name}")).and_then(|reference| self.local(&reference, looks));
+                let local =
+                    Snippet::parse(&format!("local.{name}")).and_then(|reference| self.local(&reference, looks));
                 local.is_some_and(|local| self.known_early(&local, looks))
             }
             (name, _) => matches!(name, "var" | "each" | "count" | "path" | "terraform"),
@@ -148,12 +157,14 @@ impl<'a> Values<'a> {
         match &value.tree.kind {
             Kind::Scalar => !value.is_null(),
             Kind::Template(_) | Kind::Tuple(_) | Kind::Object(_) | Kind::Operation(_) | Kind::For(_) => true,
-            Kind::Choice(parts) => {
-                parts.chunks(2).filter_map(<[Expr]>::last).all(|result| self.never_null(&value.part(result.bare()), looks))
-            }
+            Kind::Choice(parts) => parts
+                .chunks(2)
+                .filter_map(<[Expr]>::last)
+                .all(|result| self.never_null(&value.part(result.bare()), looks)),
             Kind::Call(name, _) => {
                 let name = value.at(*name);
-                let hands_on = ["try", "lookup", "one", "element", "sensitive", "nonsensitive", "jsondecode", "yamldecode"];
+                let hands_on =
+                    ["try", "lookup", "one", "element", "sensitive", "nonsensitive", "jsondecode", "yamldecode"];
                 !hands_on.contains(&name) && !name.starts_with("to") && !name.contains("::")
             }
             Kind::Reference(..) => match self.local(value, looks) {
@@ -174,7 +185,9 @@ impl<'a> Values<'a> {
 
     fn shape_of(&self, value: &Snippet, looks: &mut usize) -> Option<Shape> {
         let named = |word: &str| match word.trim_matches('"') {
-            "string" | "tostring" | "join" | "format" | "lower" | "upper" | "jsonencode" | "file" | "templatefile" => Some(Shape::String),
+            "string" | "tostring" | "join" | "format" | "lower" | "upper" | "jsonencode" | "file" | "templatefile" => {
+                Some(Shape::String)
+            }
             "number" | "tonumber" | "length" => Some(Shape::Number),
             "bool" | "tobool" => Some(Shape::Bool),
             "list" | "tuple" | "tolist" | "split" | "concat" | "compact" | "distinct" | "flatten" => Some(Shape::List),
@@ -186,9 +199,14 @@ impl<'a> Values<'a> {
             Kind::Scalar if value.is_null() => None,
             Kind::Scalar => Some(if matches!(value.text(), "true" | "false") { Shape::Bool } else { Shape::Number }),
             Kind::Template(_) => Some(Shape::String),
-            Kind::Tuple(_) | Kind::Object(_) | Kind::For(_) => Some(if value.text().starts_with('[') { Shape::List } else { Shape::Map }),
+            Kind::Tuple(_) | Kind::Object(_) | Kind::For(_) => {
+                Some(if value.text().starts_with('[') { Shape::List } else { Shape::Map })
+            }
             Kind::Choice(parts) => {
-                let shapes = parts.chunks(2).filter_map(<[Expr]>::last).filter_map(|result| self.shape_of(&value.part(result.bare()), looks));
+                let shapes = parts
+                    .chunks(2)
+                    .filter_map(<[Expr]>::last)
+                    .filter_map(|result| self.shape_of(&value.part(result.bare()), looks));
                 shapes.min_by_key(|shape| *shape != Shape::String)
             }
             Kind::Call(name, _) => named(value.at(*name)),

@@ -27,14 +27,18 @@ pub fn of_hit(hit: &Hit, crossing: &Crossing, obstacle: &str) -> Words {
     let keeps_name = row.destinations().iter().any(|to| to.is_beside() && Some(&&*to.name) == path.last());
     let message = match (hit.rule, &row.verb) {
         (Rule::DeprecatedUse, _) => format!("{it} is deprecated in {} {}", crossing.source, crossing.to),
-        (Rule::ChangedDefault, _) if row.is_about_absence => format!("leaving out {it} means something else in {version}"),
+        (Rule::ChangedDefault, _) if row.is_about_absence => {
+            format!("leaving out {it} means something else in {version}")
+        }
         (Rule::ChangedDefault, _) => format!("{it} means something else in {version}"),
         _ if row.spelling.is_some() => format!("{it} has a value that {version} no longer takes"),
         _ if row.is_about_absence => format!("{it} is required in {version}"),
         (_, Some(Verb::Rename(to))) => format!("{it} is `{to}` in {version}"),
         (_, Some(Verb::Retype(retype))) => format!("{it} is `{}` in {version}", retype.to),
         (_, Some(Verb::Becomes(_))) => format!("{it} has another shape in {version}"),
-        _ if keeps_name || matches!(row.only, Some(Only::Indexed | Only::Unindexed)) => format!("{it} has another shape in {version}"),
+        _ if keeps_name || matches!(row.only, Some(Only::Indexed | Only::Unindexed)) => {
+            format!("{it} has another shape in {version}")
+        }
         _ if row.only.is_some_and(|only| only != Only::Read) || row.when.is_some() || !row.neighbours.is_empty() => {
             format!("{it} can no longer be written like this in {version}")
         }
@@ -62,17 +66,23 @@ fn action(hit: &Hit) -> Option<String> {
         (_, None, Some(Spelling::Accepts(all))) if hit.misspelt.iter().any(|it| it.new.is_none()) => {
             format!("use one of {}", quoted(all.iter().map(constant::text)))
         }
-        (_, None, Some(Spelling::Rejects(_))) => format!("stop using {}", quoted(hit.misspelt.iter().map(|it| &it.found.value))),
+        (_, None, Some(Spelling::Rejects(_))) => {
+            format!("stop using {}", quoted(hit.misspelt.iter().map(|it| &it.found.value)))
+        }
         (_, None, Some(_)) => format!("write {}", quoted(hit.misspelt.iter().filter_map(|it| it.new.as_ref()))),
         (_, Some(Verb::Delete(_)), Some(_)) => "leave it out, or make it null".to_owned(),
         (_, Some(Verb::Delete(_)), _) => "remove it".to_owned(),
-        (_, Some(Verb::Rename(_) | Verb::Set(_)), _) => format!("write {}{}", quoted(row.destinations()), if row.is_about_absence { "" } else { " instead" }),
+        (_, Some(Verb::Rename(_) | Verb::Set(_)), _) => {
+            format!("write {}{}", quoted(row.destinations()), if row.is_about_absence { "" } else { " instead" })
+        }
         (_, Some(Verb::Was(old)), _) => format!("write the old default, `{old}`, to keep what is there"),
         (_, Some(Verb::Becomes(Becomes::List)), _) => "write the blocks as one argument, a list of objects".to_owned(),
         (_, Some(Verb::Becomes(Becomes::Object)), _) => "write the block as an argument, with `=`".to_owned(),
         (_, Some(Verb::Becomes(Becomes::Block)), _) => "write it as blocks, with no `=`".to_owned(),
         (_, Some(Verb::Hoist), _) => "move what is in the block out of it".to_owned(),
-        (_, Some(Verb::Retype(retype)), _) if hit.subject.is_managed() => format!("use `{}`, and move or import its state", retype.to),
+        (_, Some(Verb::Retype(retype)), _) if hit.subject.is_managed() => {
+            format!("use `{}`, and move or import its state", retype.to)
+        }
         (_, Some(Verb::Retype(retype)), _) => format!("use `{}`", retype.to),
         (_, Some(Verb::Split(split)), _) => format!("move it to a resource of the type `{}`", split.to),
         (_, None, None) => return None,
@@ -87,15 +97,25 @@ pub fn of_flaw(crossing: &Crossing, kind: &str, path: &[&str], flaw: Flaw, partn
             format!("{version} has no {it}, and requires `{partner}`"),
             "see in the provider's changelog whether that is its new name",
         ),
-        (Flaw::Gone, None) => (format!("{version} has no {it}"), "see in the provider's changelog what takes its place"),
-        (Flaw::ReadOnly, _) => (format!("{it} is read-only in {version}"), "see in the provider's changelog where it is set now"),
-        (Flaw::Missing, _) => (format!("{it} is required in {version}"), "add it, with the value that the resource has today"),
+        (Flaw::Gone, None) => {
+            (format!("{version} has no {it}"), "see in the provider's changelog what takes its place")
+        }
+        (Flaw::ReadOnly, _) => {
+            (format!("{it} is read-only in {version}"), "see in the provider's changelog where it is set now")
+        }
+        (Flaw::Missing, _) => {
+            (format!("{it} is required in {version}"), "add it, with the value that the resource has today")
+        }
         (Flaw::NotABlock, _) => (
             format!("{it} is an argument in {version}, and no block"),
             "see in the provider's documentation what the argument means and takes",
         ),
-        (Flaw::NotAnArgument, _) => (format!("{it} is a block in {version}, and no argument"), "write it as a block, or as a `dynamic` one"),
-        (Flaw::TooMany(most), _) => (format!("{version} takes no more than {most} of {it}"), "merge the blocks, or remove some"),
+        (Flaw::NotAnArgument, _) => {
+            (format!("{it} is a block in {version}, and no argument"), "write it as a block, or as a `dynamic` one")
+        }
+        (Flaw::TooMany(most), _) => {
+            (format!("{version} takes no more than {most} of {it}"), "merge the blocks, or remove some")
+        }
         (Flaw::Shape(shape), _) => (format!("{it} is {} in {version}", shape.described()), "write and read it as such"),
     };
     Words { message, advice: vec![advice.to_owned()], guide: guide(crossing) }
@@ -109,7 +129,8 @@ pub fn of_deprecation(crossing: &Crossing, kind: &str, path: &[&str], advice: &s
 
 /// The guide to the target's major version, if any row knows one.
 fn guide(crossing: &Crossing) -> Option<String> {
-    let page = crossing.rows.iter().filter(|row| row.major() == crossing.to.major()).find_map(|row| row.guide.as_ref())?;
+    let page =
+        crossing.rows.iter().filter(|row| row.major() == crossing.to.major()).find_map(|row| row.guide.as_ref())?;
     page.split('#').next().map(String::from)
 }
 

@@ -20,6 +20,7 @@ pub struct Revision {
 }
 
 /// Where one edit stands before and after its round.
+#[derive(Clone)]
 struct Moved {
     old: Span,
     new: Span,
@@ -27,6 +28,7 @@ struct Moved {
     revision: usize,
 }
 
+#[derive(Clone)]
 struct Round {
     number: usize,
     before: Arc<[u8]>,
@@ -36,13 +38,17 @@ struct Round {
     revisions: BTreeMap<usize, (Span, Vec<Span>)>,
 }
 
+#[derive(Clone)]
 struct File {
     now: Arc<Parsed>,
     original: Arc<Parsed>,
     rounds: Vec<Round>,
 }
 
-#[derive(Default)]
+/// Each file's number, its new text, and how that came about.
+pub struct Prepared(Vec<(usize, Parsed, Round)>);
+
+#[derive(Clone, Default)]
 pub struct Draft {
     files: Vec<File>,
     rounds: usize,
@@ -72,8 +78,8 @@ impl Draft {
         self.rounds
     }
 
-    /// Lands all the revisions, or none if edits overlap or a file would not parse.
-    pub fn apply(&mut self, revisions: &[&Revision]) -> bool {
+    /// The next round. `None` if edits overlap or a file would not parse.
+    pub fn prepare(&self, revisions: &[&Revision]) -> Option<Prepared> {
         let mut by_file = BTreeMap::<usize, Vec<(usize, &Edit)>>::new();
         for (number, revision) in revisions.iter().enumerate() {
             revision.edits.iter().for_each(|(file, edit)| by_file.entry(*file).or_default().push((number, edit)));
@@ -83,8 +89,9 @@ impl Draft {
             edits.sort_by_key(|(_, edit)| edit.span());
             let now = &self.files[file].now;
             let text = splice(&now.text, edits.iter().map(|(_, edit)| (*edit).clone()).collect());
-            let Some(parsed) = text.and_then(|text| Parsed::strict(text.into(), now)) else { return false };
-            let mut round = Round { number: self.rounds, before: now.text.clone(), moved: Vec::new(), revisions: BTreeMap::new() };
+            let parsed = Parsed::strict(text?.into(), now)?;
+            let mut round =
+                Round { number: self.rounds, before: now.text.clone(), moved: Vec::new(), revisions: BTreeMap::new() };
             for (revision, edit) in edits {
                 let old = edit.span();
                 let start = round.moved.last().map_or(old.start, |last| last.new.end + old.start - last.old.end);
@@ -95,12 +102,15 @@ impl Draft {
             }
             landed.push((file, parsed, round));
         }
-        for (file, parsed, round) in landed {
+        Some(Prepared(landed))
+    }
+
+    pub fn land(&mut self, prepared: Prepared) {
+        for (file, parsed, round) in prepared.0 {
             self.files[file].now = Arc::new(parsed);
             self.files[file].rounds.push(round);
         }
         self.rounds += 1;
-        true
     }
 
     /// Where `span` was when `rounds` rounds had landed.
@@ -136,7 +146,8 @@ impl Draft {
 impl Round {
     fn back(&self, span: Span, after: &[u8]) -> Traced {
         let length = span.end - span.start;
-        let at = |start: usize, is_new| Traced { span: Span::new(start, (start + length).min(self.before.len())), is_new };
+        let at =
+            |start: usize, is_new| Traced { span: Span::new(start, (start + length).min(self.before.len())), is_new };
         let Some(moved) = self.moved[..self.moved.partition_point(|moved| moved.new.start <= span.start)].last() else {
             return at(span.start, false);
         };
@@ -174,13 +185,17 @@ mod tests {
         let mut draft = Draft::default();
         draft.add(text, Dialect::Native).unwrap();
         let edits = vec![(0, Edit::replace(span_of(text, "old = var.a"), "longer = [var.a]"))];
-        assert!(draft.apply(&[&Revision { edits, anchor: span_of(text, "old") }]));
+        draft.land(draft.prepare(&[&Revision { edits, anchor: span_of(text, "old") }]).unwrap());
         let now = draft.files()[0].text.clone();
         for (word, origin, is_new) in [("longer", "old", true), ("var.a", "var.a", true), ("end", "end", false)] {
             let traced = draft.trace(0, span_of(&now, word), 0);
             assert_eq!((traced.span, traced.is_new), (span_of(text, origin), is_new), "{word}");
         }
-        assert!(!draft.apply(&[&Revision { edits: vec![(0, Edit::remove(span_of(&now, "]")))], anchor: Span::default() }]));
+        assert!(
+            draft
+                .prepare(&[&Revision { edits: vec![(0, Edit::remove(span_of(&now, "]")))], anchor: Span::default() }])
+                .is_none()
+        );
         assert_eq!(draft.finished(0).unwrap(), b"x {\n  longer = [var.a]\n  end    = 1\n}\n");
     }
 }

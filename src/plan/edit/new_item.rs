@@ -6,9 +6,17 @@ use crate::syntax::hcl::{json_values, snippet::Snippet};
 pub enum New {
     Argument(String, Snippet),
     /// With a `for_each`, it is `dynamic`.
-    Block { name: String, for_each: Option<Snippet>, iterator: Option<String>, content: Vec<New> },
+    Block {
+        name: String,
+        for_each: Option<Snippet>,
+        iterator: Option<String>,
+        content: Vec<New>,
+    },
     /// Native text that is moved as it is.
-    Moved { text: String, is_block: bool },
+    Moved {
+        text: String,
+        is_block: bool,
+    },
 }
 
 impl New {
@@ -26,8 +34,16 @@ impl New {
             Self::Moved { text, .. } => text.clone(),
             Self::Block { name, for_each: None, content, .. } => braced(name, content),
             Self::Block { name, for_each: Some(for_each), iterator, content } => {
-                let iterator = iterator.as_ref().filter(|iterator| *iterator != name).map(|iterator| format!("\niterator = {iterator}")).unwrap_or_default();
-                format!("dynamic \"{name}\" {{\nfor_each = {}{iterator}\n\n{}\n}}", for_each.value(), braced("content", content))
+                let iterator = iterator
+                    .as_ref()
+                    .filter(|iterator| *iterator != name)
+                    .map(|iterator| format!("\niterator = {iterator}"))
+                    .unwrap_or_default();
+                format!(
+                    "dynamic \"{name}\" {{\nfor_each = {}{iterator}\n\n{}\n}}",
+                    for_each.value(),
+                    braced("content", content)
+                )
             }
         }
     }

@@ -87,7 +87,9 @@ impl<'a> Patch<'a> {
         let end = if text[comma] == b',' { layout::blanks_after(text, comma + 1).end } else { element.end };
         let has_own_line = begins_line(text, element.start) && text[end..next_line(text, end)].trim_ascii().is_empty();
         self.edits.push(Edit::remove(match previous {
-            Some(previous) if end == element.end && (self.file.is_json() || !has_own_line) => Span::new(previous.end, end),
+            Some(previous) if end == element.end && (self.file.is_json() || !has_own_line) => {
+                Span::new(previous.end, end)
+            }
             _ if has_own_line => Span::new(line_start(text, element.start), next_line(text, end)),
             _ => Span::new(element.start, end),
         }));
@@ -96,7 +98,10 @@ impl<'a> Patch<'a> {
     /// Removes what has been moved elsewhere with `moved`.
     pub fn take(&mut self, body: &'a Body, item: &'a Item) {
         self.remove(body, item);
-        self.edits.push(Edit::remove(Span::new(self.lead(item), line_start(&self.file.text, item.span().start).max(self.lead(item)))));
+        self.edits.push(Edit::remove(Span::new(
+            self.lead(item),
+            line_start(&self.file.text, item.span().start).max(self.lead(item)),
+        )));
     }
 
     /// Where the comment lines directly above an item begin, or else its own line.
@@ -182,7 +187,9 @@ impl<'a> Patch<'a> {
             let gap = |is_wanted: bool| if is_wanted { newline } else { "" };
             let before = gap(first.is_block() && (after.is_some() || !is_first));
             let next = kept.iter().find(|item| item.key.start >= at);
-            let behind = gap(!self.native().is_blank_line(at) && next.is_some_and(|next| first.is_block() || !next.is_argument()));
+            let behind =
+                gap(!self.native().is_blank_line(at)
+                    && next.is_some_and(|next| first.is_block() || !next.is_argument()));
             let lines = lay_out(&new_item::native(group), &indent, &self.file.style);
             self.edits.push(Edit::insert(at, format!("{before}{indent}{lines}{newline}{behind}")));
             is_first = false;
@@ -203,7 +210,8 @@ impl<'a> Patch<'a> {
         if let Some(&braces) = self.folded.iter().min() {
             return Ok(Patched::Prepared(self.native().unfold(braces)));
         }
-        let mut gone: Vec<Span> = self.edits.extract_if(.., |edit| edit.text().is_empty()).map(|edit| edit.span()).collect();
+        let mut gone: Vec<Span> =
+            self.edits.extract_if(.., |edit| edit.text().is_empty()).map(|edit| edit.span()).collect();
         for (body, item) in &self.removed {
             gone.push(if self.file.is_json() { self.json_removal(body, item)? } else { self.removal(item) });
         }
@@ -256,17 +264,25 @@ impl<'a> Patch<'a> {
     /// Whole lines, with a blank line that would be left beside another or beside a brace.
     fn with_spare_blank_line(&self, span: Span) -> Span {
         let (text, native) = (&self.file.text, self.native());
-        if span.start != line_start(text, span.start) || span.start == line_start(text, 0) || text[span.end - 1] != b'\n' {
+        if span.start != line_start(text, span.start)
+            || span.start == line_start(text, 0)
+            || text[span.end - 1] != b'\n'
+        {
             return span;
         }
         let above = line_start(text, span.start - 1);
         let is_refilled = self.edits.iter().any(|edit| {
-            (span.start..=span.end).contains(&edit.span().start) && !edit.text().starts_with(self.file.style.newline.as_bytes())
+            (span.start..=span.end).contains(&edit.span().start)
+                && !edit.text().starts_with(self.file.style.newline.as_bytes())
         });
         match (native.is_blank_line(above), native.is_blank_line(span.end)) {
             _ if is_refilled => span,
-            (true, below) if below || text[span.end..].trim_ascii_start().starts_with(b"}") => Span::new(above, span.end),
-            (false, true) if text[..span.start].trim_ascii_end().ends_with(b"{") => Span::new(span.start, next_line(text, span.end)),
+            (true, below) if below || text[span.end..].trim_ascii_start().starts_with(b"}") => {
+                Span::new(above, span.end)
+            }
+            (false, true) if text[..span.start].trim_ascii_end().ends_with(b"{") => {
+                Span::new(span.start, next_line(text, span.end))
+            }
             _ => span,
         }
     }

@@ -14,6 +14,14 @@ pub enum Goal {
 }
 
 impl Goal {
+    pub fn is_below(&self, current: &Version) -> bool {
+        match self {
+            Self::Version(version) => version < current,
+            Self::Major(major) => *major < current.major(),
+            Self::NextMajor => false,
+        }
+    }
+
     /// The major version that it names for a root that has `current`.
     pub fn major(&self, current: Option<&Version>) -> Option<u64> {
         match self {

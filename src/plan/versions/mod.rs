@@ -1,6 +1,7 @@
 //! Which version of each provider a root gets: constraints, packages and lock files.
 
 pub mod bump;
+pub mod goal;
 pub mod install;
 pub mod keep;
 pub mod lock;

@@ -77,7 +77,8 @@ impl Item {
         let (Some(for_each), iterator) = (value("for_each"), value("iterator").map(word)) else { return self };
         let content = body.items.iter_mut().find(|item| item.name == "content");
         let bodies = content.map(|content| std::mem::take(&mut content.bodies)).unwrap_or_default();
-        let dynamic = Dynamic { for_each, names_iterator: iterator.is_some(), iterator: iterator.unwrap_or(name.clone()) };
+        let dynamic =
+            Dynamic { for_each, names_iterator: iterator.is_some(), iterator: iterator.unwrap_or(name.clone()) };
         Self { name, key, labels: Vec::new(), node: self.node, form: Form::Dynamic(dynamic), bodies }
     }
 }

@@ -245,7 +245,8 @@ impl Scanner<'_> {
             let start = self.at;
             let kind = if self.eat("[") {
                 self.skip(true)?;
-                let kind = if self.eat("*") { StepKind::Splat } else { StepKind::Index(self.nested(|s| s.tree(true))?) };
+                let kind =
+                    if self.eat("*") { StepKind::Splat } else { StepKind::Index(self.nested(|s| s.tree(true))?) };
                 self.skip(true)?;
                 self.expect("]", "`]` was expected here")?;
                 kind

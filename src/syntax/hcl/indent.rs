@@ -53,7 +53,8 @@ mod tests {
     #[test]
     fn brackets_decide_the_depth_and_heredocs_are_left_alone() {
         let text = "a = concat([{\n      b = <<X\n {\nX\n\n # (\nlong = 1\nc = 2\n}], [\n1,\n])";
-        let expected = "a = concat([{\n    b = <<X\n {\nX\n\n    # (\n    long = 1\n    c    = 2\n    }], [\n    1,\n  ])";
+        let expected =
+            "a = concat([{\n    b = <<X\n {\nX\n\n    # (\n    long = 1\n    c    = 2\n    }], [\n    1,\n  ])";
         assert_eq!(lay_out(text, "  ", &Style::default()), expected);
     }
 }

@@ -142,7 +142,9 @@ impl Reader<'_> {
         let whole = self.placed(span(value));
         let kind = match value {
             Value::StringLit(_) => return self.string(whole),
-            Value::Array(array) => Kind::Tuple(array.elements.iter().map(|inner| self.value(inner)).collect::<Option<_>>()?),
+            Value::Array(array) => {
+                Kind::Tuple(array.elements.iter().map(|inner| self.value(inner)).collect::<Option<_>>()?)
+            }
             Value::Object(object) => {
                 let pair = |item: &ObjectProp| [self.string(self.placed(span(&item.name))), self.value(&item.value)];
                 Kind::Object(object.properties.iter().flat_map(pair).collect::<Option<_>>()?)

@@ -17,7 +17,9 @@ pub fn to_native(json: &[u8]) -> Option<String> {
 fn write(value: &Value, string: &dyn Fn(&str) -> String) -> String {
     match value {
         Value::String(text) => string(text),
-        Value::Array(items) => format!("[{}]", items.iter().map(|item| write(item, string)).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(|item| write(item, string)).collect::<Vec<_>>().join(", "))
+        }
         Value::Object(entries) if !entries.is_empty() => {
             let entry = |(key, value): (&String, &Value)| {
                 let is_name = Snippet::parse(key).is_some_and(|key| key.is_name()) && key != "for";
@@ -41,7 +43,11 @@ fn template(text: &str) -> String {
             '"' | '\\' if open == 0 => out.push('\\'),
             _ => {}
         }
-        if c.is_control() && open == 0 { out += &format!("\\u{:04x}", c as u32) } else { out.push(c) }
+        if c.is_control() && open == 0 {
+            out += &format!("\\u{:04x}", c as u32)
+        } else {
+            out.push(c)
+        }
         previous = [previous[1], c];
     }
     out.push('"');

@@ -3,13 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{
-    blocks,
-    blocks::Item,
-    document::Document,
-    expr::Expr,
-    json_blocks, json_values,
-    layout::Style,
-    node::Dialect,
+    blocks, blocks::Item, document::Document, expr::Expr, json_blocks, json_values, layout::Style, node::Dialect,
     snippet::Snippet,
 };
 use crate::{model::edit::Span, syntax::error::SyntaxError};
@@ -33,7 +27,11 @@ impl Parsed {
             Dialect::Json => (json_blocks::top_level(&text), json_blocks::unescaped(&text).into()),
         };
         let nested = match dialect {
-            Dialect::Native => items.iter().flat_map(|item| &item.bodies).find_map(|body| body.items.first()).map(|item| item.span().start),
+            Dialect::Native => items
+                .iter()
+                .flat_map(|item| &item.bodies)
+                .find_map(|body| body.items.first())
+                .map(|item| item.span().start),
             Dialect::Json => memchr::memchr(b'"', &text),
         };
         let is_legacy = document.legacy.is_some();

@@ -110,7 +110,8 @@ impl Snippet {
     fn find_free<'a>(&'a self, expr: &Expr, is_operand: bool, bound: &mut Vec<&'a str>, found: &mut Vec<Free<'a>>) {
         match &expr.kind {
             Kind::Reference(name, steps) if !bound.contains(&self.at(*name)) => {
-                let step = |step: &Step| if let StepKind::Attribute(name) = step.kind { Some(self.at(name)) } else { None };
+                let step =
+                    |step: &Step| if let StepKind::Attribute(name) = step.kind { Some(self.at(name)) } else { None };
                 found.push(Free {
                     name: self.at(*name),
                     steps: steps.iter().map(step).collect(),
@@ -172,6 +173,9 @@ mod tests {
         assert_eq!(filled("f(v, v.x, { v = 1 })", "a ? b : c"), "f(a ? b : c, (a ? b : c).x, { v = 1 })");
         assert_eq!(filled("[v]", "<<A\nx\nA"), "[(<<A\nx\nA\n)]");
         assert_eq!(filled("[for v in v : v]", "a"), "[for v in a : v]");
-        assert_eq!(filled(r#""%{ for v in v }${v}%{ endfor }${v[v]}""#, "a"), r#""%{ for v in a }${v}%{ endfor }${a[a]}""#);
+        assert_eq!(
+            filled(r#""%{ for v in v }${v}%{ endfor }${v[v]}""#, "a"),
+            r#""%{ for v in a }${v}%{ endfor }${a[a]}""#
+        );
     }
 }

@@ -22,7 +22,11 @@ impl TypePattern {
         let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
         let between = kind.strip_prefix(first).and_then(|kind| kind.strip_suffix(last));
         let between = between.filter(|between| !between.contains('.') && kind != "provider");
-        between.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(&text[text.find(part)? + part.len()..]))).is_some()
+        between
+            .and_then(|text| {
+                middle.split('*').try_fold(text, |text, part| Some(&text[text.find(part)? + part.len()..]))
+            })
+            .is_some()
     }
 }
 

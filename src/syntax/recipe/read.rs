@@ -116,12 +116,17 @@ pub fn parse(bytes: &[u8], major: u64) -> Result<Vec<Row>, SyntaxError> {
     let invalid = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
     let file = toml::from_str::<File>(&text);
     // A later format may have keys that this one lacks.
-    let format = file.as_ref().map(|file| file.format).or_else(|_| toml::from_str::<Head>(&text).map(|head| head.format));
+    let format =
+        file.as_ref().map(|file| file.format).or_else(|_| toml::from_str::<Head>(&text).map(|head| head.format));
     if format.is_ok_and(|format| format != FORMAT) {
         return Err(at(0, "this provup reads only files with `format = 1`"));
     }
     let file = file.map_err(invalid)?;
-    let tables = [(Rule::BreakingChange, file.breaking), (Rule::ChangedDefault, file.default), (Rule::DeprecatedUse, file.deprecated)];
+    let tables = [
+        (Rule::BreakingChange, file.breaking),
+        (Rule::ChangedDefault, file.default),
+        (Rule::DeprecatedUse, file.deprecated),
+    ];
     let mut rows = Vec::new();
     for (rule, table) in tables {
         let reader = Reader { rule, major, guide: file.guide.as_deref() };
@@ -172,9 +177,11 @@ impl Reader<'_> {
         }
         let row = self.row(written)?;
         if keyed.is_empty() {
-            let is_about_type = matches!(row.verb, None | Some(Verb::Retype(_))) && row.read.is_none() && row.spelling.is_none();
+            let is_about_type =
+                matches!(row.verb, None | Some(Verb::Retype(_))) && row.read.is_none() && row.spelling.is_none();
             require(!row.paths.is_empty() || (is_about_type && !row.is_about_absence), "this row needs a `path`")?;
-            let says_something = row.verb.is_some() || row.read.is_some() || row.spelling.is_some() || row.why.is_some();
+            let says_something =
+                row.verb.is_some() || row.read.is_some() || row.spelling.is_some() || row.why.is_some();
             return require(says_something, "a row with no verb needs a `why`").map(|()| vec![row]);
         }
         require(row.verb.is_none() && row.paths.is_empty(), "`rename` and `was` go with no `path` and no other verb")?;
@@ -191,9 +198,15 @@ impl Reader<'_> {
         let types: Vec<_> = list(written.types.take()).into_iter().map(TypePattern).collect();
         require(!types.is_empty(), "this row needs `in`")?;
         require(!written.delete || written.safety.is_some(), "`delete` needs a `safety`")?;
-        require(written.since.as_ref().is_none_or(|since| since.major() == self.major), "`since` is of another major version than this file")?;
+        require(
+            written.since.as_ref().is_none_or(|since| since.major() == self.major),
+            "`since` is of another major version than this file",
+        )?;
         let moves_state = written.retype.is_some() && types.iter().any(|kind| !kind.0.contains('.'));
-        require(!moves_state || written.moved != written.import.is_some(), "`retype` of a resource needs either `moved` or `import`")?;
+        require(
+            !moves_state || written.moved != written.import.is_some(),
+            "`retype` of a resource needs either `moved` or `import`",
+        )?;
         let is_unsafe = moves_state || written.split.is_some();
         let verb = self.verb(&mut written)?;
         let mut spellings = [
@@ -210,8 +223,12 @@ impl Reader<'_> {
             (None, _) | (_, None) | (Some(Spelling::Rejects(_)), Some(Verb::Delete(_) | Verb::Set(_)))
         );
         require(goes_together, "only `rejects` goes with a verb, and only with `delete` or `set`")?;
-        require(!written.missing || matches!(verb, None | Some(Verb::Set(_))), "`missing` goes with no verb but `set`")?;
-        let neighbours = written.with.iter().map(|path| (path, true)).chain(written.without.iter().map(|path| (path, false)));
+        require(
+            !written.missing || matches!(verb, None | Some(Verb::Set(_))),
+            "`missing` goes with no verb but `set`",
+        )?;
+        let neighbours =
+            written.with.iter().map(|path| (path, true)).chain(written.without.iter().map(|path| (path, false)));
         Ok(Row {
             rule: self.rule,
             since: written.since.unwrap_or(Version::new(self.major, 0, 0)),
@@ -222,7 +239,9 @@ impl Reader<'_> {
             is_listed: written.listed,
             given: written.given,
             when: optional(written.when)?,
-            neighbours: neighbours.map(|(path, is_written)| path.parse().map(|path| (path, is_written))).collect::<Result<_, _>>()?,
+            neighbours: neighbours
+                .map(|(path, is_written)| path.parse().map(|path| (path, is_written)))
+                .collect::<Result<_, _>>()?,
             spelling,
             verb,
             read: optional(written.read)?,
@@ -259,7 +278,8 @@ impl Reader<'_> {
                 require(inner.split.is_none() && inner.retype.is_none(), "a `then` row cannot split or retype")?;
                 then.extend(self.rows(Written { types: Some(Strings::One(split.kind.clone())), ..inner })?);
             }
-            let link = entries(split.link).map(|(name, text)| Ok((name, template(&text)?))).collect::<Result<_, String>>()?;
+            let link =
+                entries(split.link).map(|(name, text)| Ok((name, template(&text)?))).collect::<Result<_, String>>()?;
             verbs.push(Verb::Split(Split { to: type_name(split.kind)?, link, import: optional(split.import)?, then }));
         }
         require(verbs.len() < 2, "a row has at most one verb").map(|()| verbs.pop())
@@ -286,6 +306,9 @@ mod tests {
             assert!(error.message.contains(cause) && error.region.line == 3, "{row}: {error:?}");
         }
         assert!(parse(b"format = 2\nnew = 1\n", 2).unwrap_err().message.contains("format = 1"));
-        assert_eq!(parse(b"\xef\xbb\xbfformat = 1\r\n[[default]]\r\nin = 'x'\r\nwas = { a = 1, b = 2 }\r\n", 2).unwrap().len(), 2);
+        assert_eq!(
+            parse(b"\xef\xbb\xbfformat = 1\r\n[[default]]\r\nin = 'x'\r\nwas = { a = 1, b = 2 }\r\n", 2).unwrap().len(),
+            2
+        );
     }
 }

@@ -14,7 +14,11 @@ use crate::{
 };
 
 /// Override files come last. Only the files that the tree keeps have their `config`.
-pub fn read_code(fs: &dyn FileSystem, module: &Module, excludes: &Excludes) -> Result<Vec<SourceFile>, (Location, SyntaxError)> {
+pub fn read_code(
+    fs: &dyn FileSystem,
+    module: &Module,
+    excludes: &Excludes,
+) -> Result<Vec<SourceFile>, (Location, SyntaxError)> {
     let mut files = module.text.files.clone();
     let is_new = |name: &String| module.text.files.iter().all(|kept| kept.name != *name);
     let others = match &module.unit {
@@ -28,7 +32,8 @@ pub fn read_code(fs: &dyn FileSystem, module: &Module, excludes: &Excludes) -> R
         }
     };
     for file in others {
-        let text = fs.read(file.id.path()).map_err(|cause| (Location::whole(file.path.clone()), SyntaxError::whole(cause)))?;
+        let text =
+            fs.read(file.id.path()).map_err(|cause| (Location::whole(file.path.clone()), SyntaxError::whole(cause)))?;
         files.push(SourceFile { text, ..file });
     }
     files.sort_by(|a, b| (a.is_override, &a.name).cmp(&(b.is_override, &b.name)));

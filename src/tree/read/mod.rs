@@ -2,6 +2,7 @@
 
 mod assemble;
 mod beside;
+pub mod code;
 mod context;
 mod engines;
 mod generate;

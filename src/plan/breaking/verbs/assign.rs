@@ -9,7 +9,10 @@ use super::{
 };
 use crate::{
     model::edit::{Safety, Span},
-    plan::{breaking::constant, edit::{new_item::New, patch::Obstacle}},
+    plan::{
+        breaking::constant,
+        edit::{new_item::New, patch::Obstacle},
+    },
     syntax::{hcl::blocks::Item, recipe::Destination},
 };
 
@@ -26,7 +29,9 @@ impl Work<'_> {
         let site = self.site;
         if to.is_beside() && site.body().get(&to.name).is_none() {
             for item in &site.items {
-                renaming(site.file(), item, &to.name)?.into_iter().for_each(|(span, text)| self.patch.splice(span, &text));
+                renaming(site.file(), item, &to.name)?
+                    .into_iter()
+                    .for_each(|(span, text)| self.patch.splice(span, &text));
             }
             return Ok(());
         }
@@ -35,7 +40,11 @@ impl Work<'_> {
                 let inputs = Inputs { value: Input::Expression(value), ..self.inputs() };
                 vec![Content::Value(inputs.fill(&parse("value")?, false)?)]
             }
-            None => site.items.iter().map(|item| self.moved(item, &to.name).map(Content::Block)).collect::<Result<_, _>>()?,
+            None => site
+                .items
+                .iter()
+                .map(|item| self.moved(item, &to.name).map(Content::Block))
+                .collect::<Result<_, _>>()?,
         };
         self.assign(contents.into_iter().map(|content| (to, content)).collect(), false)
     }
@@ -53,7 +62,9 @@ impl Work<'_> {
             return Ok(());
         };
         let nulls = self.values.candidates(&value).into_iter().filter(|found| found.value.is_null());
-        let in_place = nulls.map(|found| found.is_in_place.then(|| (found.span, default.text().to_owned()))).collect::<Option<_>>();
+        let in_place = nulls
+            .map(|found| found.is_in_place.then(|| (found.span, default.text().to_owned())))
+            .collect::<Option<_>>();
         let new = match in_place.and_then(|spans| value.with(spans)) {
             Some(new) => new,
             None => parse(&format!("{} != null ? {} : {}", value.operand(), value.branch(), default.text()))?,
@@ -79,13 +90,23 @@ impl Work<'_> {
             Ok(match (&repeat, block.dynamic()) {
                 _ if item.has_value() => {
                     let value = file.snippet(item.node.value).ok_or(UNREADABLE)?;
-                    Content::Value(Filled::from(repeat.as_ref().map_or(Ok(value.clone()), |repeat| repeat.single(&value))?))
+                    Content::Value(Filled::from(
+                        repeat.as_ref().map_or(Ok(value.clone()), |repeat| repeat.single(&value))?,
+                    ))
                 }
-                (Some(_), _) if item.dynamic().is_some() => return Err("a `dynamic` block would have to leave another".into()),
+                (Some(_), _) if item.dynamic().is_some() => {
+                    return Err("a `dynamic` block would have to leave another".into());
+                }
                 (Some(repeat), Some(dynamic)) => {
-                    let text = file.code(Span::new(item.node.value.start + 1, item.node.value.end - 1)).trim().to_owned();
+                    let text =
+                        file.code(Span::new(item.node.value.start + 1, item.node.value.end - 1)).trim().to_owned();
                     let (for_each, iterator) = (Some(repeat.for_each.clone()), Some(dynamic.iterator.clone()));
-                    Content::Block(New::Block { name: item.name.clone(), for_each, iterator, content: vec![New::Moved { text, is_block: false }] })
+                    Content::Block(New::Block {
+                        name: item.name.clone(),
+                        for_each,
+                        iterator,
+                        content: vec![New::Moved { text, is_block: false }],
+                    })
                 }
                 _ => Content::Block(self.moved(item, &item.name)?),
             })

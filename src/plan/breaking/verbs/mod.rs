@@ -3,7 +3,7 @@
 mod assign;
 pub mod read;
 pub mod relocate;
-mod repeat;
+pub mod repeat;
 mod reshape;
 pub mod respell;
 mod set;

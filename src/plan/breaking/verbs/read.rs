@@ -1,6 +1,6 @@
 //! Makes references and `ignore_changes` follow a row.
 
-use super::repeat::{UNREADABLE, parse};
+use super::repeat::{NO_FIX, UNREADABLE, parse};
 use crate::{
     model::{
         edit::{Safety, Span},
@@ -41,27 +41,40 @@ impl Reading<'_> {
         match (&row.read, &row.verb) {
             (Some(template), verb) if !is_ignored || verb.is_none() => self.rewrite(template, patch)?,
             (_, Some(Verb::Rename(to))) => self.rename(to, patch)?,
-            (_, Some(Verb::Hoist)) if !self.mention.is_last(self.hop) && hop.pick.is_none_or(|(pick, _)| pick != Pick::Splat) => {
+            (_, Some(Verb::Hoist))
+                if !self.mention.is_last(self.hop) && hop.pick.is_none_or(|(pick, _)| pick != Pick::Splat) =>
+            {
                 let next = &self.mention.hops[self.hop + 1];
                 patch.splice(Span::new(hop.span.start, next.span.end), &self.step(hop, &next.name));
             }
             (_, Some(Verb::Becomes(Becomes::Object))) => match hop.pick {
-                Some((Pick::Position, span)) if self.file.code(span).trim_matches(['[', ']', '.', ' ']) == "0" => patch.splice(span, ""),
-                None if hop.splats.iter().all(|splat| !splat.is_dotted) => patch.splice(Span::new(hop.span.end, hop.span.end), "[*]"),
-                _ => return Err("".into()),
+                Some((Pick::Position, span)) if self.file.code(span).trim_matches(['[', ']', '.', ' ']) == "0" => {
+                    patch.splice(span, "")
+                }
+                None if hop.splats.iter().all(|splat| !splat.is_dotted) => {
+                    patch.splice(Span::new(hop.span.end, hop.span.end), "[*]")
+                }
+                _ => return Err(NO_FIX),
             },
-            (_, Some(Verb::Delete(_) | Verb::Split(_))) if is_ignored => return self.replace_entry(&[], patch).map(|()| Safety::Safe),
+            (_, Some(Verb::Delete(_) | Verb::Split(_))) if is_ignored => {
+                return self.replace_entry(&[], patch).map(|()| Safety::Safe);
+            }
             (_, Some(Verb::Set(assign))) if is_ignored && assign.to.iter().all(|(to, _)| to.ups == 0) => {
                 let before = self.file.code(Span::new(self.mention.whole.start, hop.span.start));
-                let name = |to: &Destination| if assign.is_for_each { to.blocks.first().unwrap_or(&to.name).clone() } else { self.steps(to) };
-                let mut entries: Vec<_> = assign.to.iter().map(|(to, _)| format!("{before}{}", self.step(hop, &name(to)))).collect();
+                let name = |to: &Destination| {
+                    if assign.is_for_each { to.blocks.first().unwrap_or(&to.name).clone() } else { self.steps(to) }
+                };
+                let mut entries: Vec<_> =
+                    assign.to.iter().map(|(to, _)| format!("{before}{}", self.step(hop, &name(to)))).collect();
                 entries.dedup();
                 self.replace_entry(&entries, patch)?;
             }
-            (_, Some(Verb::Set(assign))) if assign.to.len() == 1 && assign.to[0].1.text() == "value" && !assign.is_for_each => {
+            (_, Some(Verb::Set(assign)))
+                if assign.to.len() == 1 && assign.to[0].1.text() == "value" && !assign.is_for_each =>
+            {
                 self.rename(&assign.to[0].0, patch)?;
             }
-            _ => return Err("".into()),
+            _ => return Err(NO_FIX),
         }
         Ok(row.safety)
     }
@@ -103,12 +116,12 @@ impl Reading<'_> {
         }
         let passes_set = (0..to.blocks.len()).any(|number| self.shape_of_block(to, number) == Shape::Set);
         let start = self.hop.checked_sub(to.ups).map(|start| &self.mention.hops[start]);
-        let start = start.filter(|start| start.splats.len() == hop.splats.len()).ok_or("")?;
+        let start = start.filter(|start| start.splats.len() == hop.splats.len()).ok_or(NO_FIX)?;
         match &to.blocks[..] {
             [block] if passes_set && to.ups == 0 && !self.mention.is_ignored() => {
                 self.rewrite(&parse(&format!("one(self.{block}[*].{})", to.name))?, patch)?;
             }
-            _ if passes_set && !self.mention.is_ignored() => return Err("".into()),
+            _ if passes_set && !self.mention.is_ignored() => return Err(NO_FIX),
             _ => patch.splice(Span::new(start.span.start, hop.span.end), &self.step(start, &self.steps(to))),
         }
         Ok(())
@@ -116,11 +129,13 @@ impl Reading<'_> {
 
     fn rewrite(&self, template: &Snippet, patch: &mut Patch) -> Result<(), Obstacle> {
         let (Mention { whole, setting, .. }, hop) = (self.mention, self.hop());
-        if let Some(steps) = template.text().strip_prefix("self.").filter(|_| matches!(template.tree.kind, Kind::Reference(..))) {
+        if let Some(steps) =
+            template.text().strip_prefix("self.").filter(|_| matches!(template.tree.kind, Kind::Reference(..)))
+        {
             patch.splice(hop.span, &self.step(hop, &steps.replace("[0]", self.first())));
             return Ok(());
         } else if self.mention.is_ignored() {
-            return Err("".into());
+            return Err(NO_FIX);
         }
         let code = |start, end| self.file.code(Span::new(start, end));
         let filled = |this: &str| {
@@ -161,7 +176,9 @@ impl Reading<'_> {
     fn replace_entry(&self, entries: &[String], patch: &mut Patch) -> Result<(), Obstacle> {
         let Setting::Ignored { entry, list } = self.mention.setting else { return Err(UNREADABLE) };
         let Some(Expr { kind: Kind::Tuple(all), .. }) = self.file.expression(list) else { return Err(UNREADABLE) };
-        let listed = |new: &&String| all.iter().any(|other| other.span != entry && self.file.code(other.span).trim_matches('"') == **new);
+        let listed = |new: &&String| {
+            all.iter().any(|other| other.span != entry && self.file.code(other.span).trim_matches('"') == **new)
+        };
         let entries: Vec<_> = entries.iter().filter(|new| !listed(new)).cloned().collect();
         match entries.len() {
             0 => patch.remove_element(&all.iter().map(|other| other.span).collect::<Vec<_>>(), entry),

@@ -32,7 +32,8 @@ enum Repetition {
 
 impl Repetition {
     fn of(site: &Site) -> Result<Self, Obstacle> {
-        let value = |name| site.subject.argument(name).map(|(file, span)| file.snippet(span).ok_or(UNREADABLE)).transpose();
+        let value =
+            |name| site.subject.argument(name).map(|(file, span)| file.snippet(span).ok_or(UNREADABLE)).transpose();
         Ok(value("count")?.map(Self::Count).or(value("for_each")?.map(Self::ForEach)).unwrap_or(Self::Single))
     }
 
@@ -48,7 +49,9 @@ impl Repetition {
     fn only_if(&self, condition: &Snippet) -> Result<Self, Obstacle> {
         Ok(match self {
             Self::Single => Self::Count(parse(&format!("{} ? 1 : 0", condition.branch()))?),
-            Self::Count(_) if condition.uses("count") => return Err("whether it is there depends on `count.index`".into()),
+            Self::Count(_) if condition.uses("count") => {
+                return Err("whether it is there depends on `count.index`".into());
+            }
             Self::Count(count) => Self::Count(parse(&format!("{} ? {} : 0", condition.branch(), count.branch()))?),
             Self::ForEach(all) => {
                 let named = condition.substitute(|free| {
@@ -56,7 +59,10 @@ impl Repetition {
                     Some((1, Snippet::parse(name)?))
                 });
                 let condition = named.ok_or(UNREADABLE)?.element();
-                Self::ForEach(parse(&format!("{{ for key, value in {} : key => value if {condition} }}", all.branch()))?)
+                Self::ForEach(parse(&format!(
+                    "{{ for key, value in {} : key => value if {condition} }}",
+                    all.branch()
+                ))?)
             }
         })
     }
@@ -79,7 +85,8 @@ impl Repetition {
         let each = parse("each.value")?;
         let id = id.substitute(|free| (free.name == "count").then(|| (1, each.clone()))).ok_or(UNREADABLE)?;
         let arguments = [("for_each", for_each), ("to", Some(parse(&format!("{address}{index}"))?)), ("id", Some(id))];
-        let arguments: Vec<_> = arguments.into_iter().filter_map(|(name, value)| Some(New::Argument(name.to_owned(), value?))).collect();
+        let arguments: Vec<_> =
+            arguments.into_iter().filter_map(|(name, value)| Some(New::Argument(name.to_owned(), value?))).collect();
         Ok(new_item::braced("import", &arguments))
     }
 }
@@ -89,7 +96,11 @@ impl Work<'_> {
         let subject = self.site.subject;
         let kind = subject.kind.split_once('.').map_or(kind.to_owned(), |(mode, _)| format!("{mode}.{kind}"));
         let address = format!("{kind}.{}", subject.name);
-        if index.find(&kind, &subject.name).is_some() { Err(format!("`{address}` exists already").into()) } else { Ok(address) }
+        if index.find(&kind, &subject.name).is_some() {
+            Err(format!("`{address}` exists already").into())
+        } else {
+            Ok(address)
+        }
     }
 
     /// The blocks that go with a new type. The caller respells the type wherever it stands.
@@ -99,14 +110,17 @@ impl Work<'_> {
         let blocks = match &retype.import {
             _ if !site.subject.is_managed() => return Ok(()),
             None => format!("moved {{\nfrom = {old}\nto = {new}\n}}"),
-            Some(_) if !takes_imports => return Err("it has to be imported anew, which takes a root that admits Terraform 1.7".into()),
+            Some(_) if !takes_imports => {
+                return Err("it has to be imported anew, which takes a root that admits Terraform 1.7".into());
+            }
             Some(id) => {
                 let id = self.inputs().fill(id, true)?.value;
                 if id.is_null() || id.text().contains("${null}") {
                     return Err("the code does not give the id to import it by".into());
                 }
                 let import = Repetition::of(site)?.import(&new, &id)?;
-                self.sequel = Some(format!("if the plan cannot read `{old}` from the state, run `state rm` on it first"));
+                self.sequel =
+                    Some(format!("if the plan cannot read `{old}` from the state, run `state rm` on it first"));
                 format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}\n\n{import}")
             }
         };
@@ -152,22 +166,34 @@ impl Work<'_> {
         let inputs = Inputs { this: Some(this), ..self.inputs() };
 
         let provider = site.subject.argument("provider").and_then(|(file, span)| file.snippet(span));
-        let meta: Vec<_> = repetition.argument().into_iter().chain(provider.map(|name| New::Argument("provider".to_owned(), name))).collect();
+        let meta: Vec<_> = repetition
+            .argument()
+            .into_iter()
+            .chain(provider.map(|name| New::Argument("provider".to_owned(), name)))
+            .collect();
         let mut content = Vec::new();
         for (name, template) in &split.link {
             content.push(New::Argument(name.clone(), inputs.fill(template, true)?.value));
         }
         for item in &site.items {
             let (above, after) = self.patch.comments_around(item);
-            content.push(New::Moved { text: format!("{above}{}{after}", file.code(item.span())), is_block: !item.is_argument() });
+            content.push(New::Moved {
+                text: format!("{above}{}{after}", file.code(item.span())),
+                is_block: !item.is_argument(),
+            });
             self.patch.take(site.body(), item);
         }
         let sections = [new_item::native(&meta), new_item::native(&content)];
         let body = sections.iter().filter(|section| !section.is_empty()).cloned().collect::<Vec<_>>().join("\n\n");
         let mut blocks = mend(&format!("resource \"{}\" \"{}\" {{\n{body}\n}}", split.to, site.subject.name), split)?;
         match &split.import {
-            Some(id) if takes_imports => blocks += &format!("\n\n{}", repetition.import(&address, &inputs.fill(id, true)?.value)?),
-            Some(_) => self.sequel = Some(format!("import `{address}` in each root that runs this module, or its plan will create it")),
+            Some(id) if takes_imports => {
+                blocks += &format!("\n\n{}", repetition.import(&address, &inputs.fill(id, true)?.value)?)
+            }
+            Some(_) => {
+                self.sequel =
+                    Some(format!("import `{address}` in each root that runs this module, or its plan will create it"))
+            }
             None => {}
         }
         self.patch.add_after(site.part.item, &blocks);

@@ -11,6 +11,8 @@ use crate::{
     },
 };
 
+/// The recipe has no fix for this, and its own words say why.
+pub const NO_FIX: Obstacle = Obstacle::Borrowed("");
 pub const UNREADABLE: Obstacle = Obstacle::Borrowed("an expression here cannot be rewritten");
 
 pub fn parse(text: &str) -> Result<Snippet, Obstacle> {
@@ -53,7 +55,11 @@ impl<'a> Repeat<'a> {
         let [condition, first, second] = &parts[..] else { return None };
         let (Kind::Tuple(first), Kind::Tuple(second)) = (&first.kind, &second.kind) else { return None };
         let (([element], []) | ([], [element])) = (&first[..], &second[..]) else { return None };
-        Some(Switch { condition: for_each.part(condition), element: for_each.part(element), is_inverted: first.is_empty() })
+        Some(Switch {
+            condition: for_each.part(condition),
+            element: for_each.part(element),
+            is_inverted: first.is_empty(),
+        })
     }
 
     /// The condition under which there is any block.
@@ -133,7 +139,8 @@ pub fn renaming(file: &Parsed, item: &Item, name: &str) -> Result<Vec<(Span, Str
         if value.uses(name) || (value.uses(&item.name) && file.is_json()) {
             return Err("the iterator of this `dynamic` block cannot take the new name".into());
         } else if value.uses(&item.name) {
-            let renamed = value.substitute(|free| (free.name == item.name).then(|| (0, new.clone()))).ok_or(UNREADABLE)?;
+            let renamed =
+                value.substitute(|free| (free.name == item.name).then(|| (0, new.clone()))).ok_or(UNREADABLE)?;
             edits.push((span, renamed.text().to_owned()));
         }
     }

@@ -46,7 +46,10 @@ pub fn list_of<'a>(
             (None, _) if elements.iter().all(|(_, element)| !element.text().contains(['\n', '{'])) => {
                 format!("[{}]", elements.iter().map(|(_, element)| element.element()).collect::<Vec<_>>().join(", "))
             }
-            (None, _) => format!("[\n{}]", elements.iter().map(|(item, element)| line(item, element.element())).collect::<String>()),
+            (None, _) => format!(
+                "[\n{}]",
+                elements.iter().map(|(item, element)| line(item, element.element())).collect::<String>()
+            ),
         };
         if runs.len() == 1 {
             return parse(&list);
@@ -69,7 +72,9 @@ impl<'a> Work<'a> {
         }
         let value = match (becomes, &site.items[..], &first.bodies[..]) {
             (Becomes::List, ..) => {
-                let comments = |item: &Item| if item.key == first.key { Default::default() } else { self.patch.comments_around(item) };
+                let comments = |item: &Item| {
+                    if item.key == first.key { Default::default() } else { self.patch.comments_around(item) }
+                };
                 list_of(site, &|body| self.object(body), &comments)?
             }
             (_, [_], [body]) => match Repeat::of(site.file(), first)? {
@@ -113,7 +118,11 @@ impl<'a> Work<'a> {
             let Kind::Object(parts) = &object.kind else { return None };
             let argument = |pair: &[Expr]| {
                 let key = value.part(&pair[0]);
-                let name = if matches!(key.tree.kind, Kind::Scalar) { key.text().to_owned() } else { constant::text(&constant::of(&key)?) };
+                let name = if matches!(key.tree.kind, Kind::Scalar) {
+                    key.text().to_owned()
+                } else {
+                    constant::text(&constant::of(&key)?)
+                };
                 Snippet::parse(&name).filter(Snippet::is_name).map(|_| New::Argument(name, value.part(&pair[1])))
             };
             Some(New::block(self.site.name, None, parts.chunks_exact(2).map(argument).collect::<Option<_>>()?))

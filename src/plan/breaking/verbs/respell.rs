@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    repeat::{UNREADABLE, parse},
+    repeat::{NO_FIX, UNREADABLE, parse},
     work::Work,
 };
 use crate::{
@@ -51,12 +51,14 @@ impl Work<'_> {
             let found = &group[0].found;
             let mut pairs = Vec::new();
             for Misspelt { found, new } in group {
-                let new = new.as_ref().or(otherwise.as_ref().filter(|_| !found.is_element)).ok_or("")?;
+                let new = new.as_ref().or(otherwise.as_ref().filter(|_| !found.is_element)).ok_or(NO_FIX)?;
                 pairs.push([&found.value, new].map(|literal| constant::written(literal).text().to_owned()));
             }
             pairs.sort();
             pairs.dedup();
-            let mapped = |name: &str| pairs.iter().map(|[old, new]| format!("{name} == {old} ? {new} : ")).collect::<String>() + name;
+            let mapped = |name: &str| {
+                pairs.iter().map(|[old, new]| format!("{name} == {old} ? {new} : ")).collect::<String>() + name
+            };
             let reference = value.at(found.span);
             let text = match (found.is_in_place, found.is_element) {
                 (true, _) => pairs[0][1].clone(),

@@ -8,14 +8,28 @@ use super::{
 };
 use crate::{
     model::schema::Shape,
-    plan::{breaking::constant, edit::{new_item::New, patch::Obstacle}},
-    syntax::{hcl::{blocks::{Body, Item}, expr::{Expr, Kind}, snippet::Snippet}, recipe::{Assign, Destination}},
+    plan::{
+        breaking::constant,
+        edit::{new_item::New, patch::Obstacle},
+    },
+    syntax::{
+        hcl::{
+            blocks::{Body, Item},
+            expr::{Expr, Kind},
+            snippet::Snippet,
+        },
+        recipe::{Assign, Destination},
+    },
 };
 
 /// The first argument in a block that none of the paths in `used` leads to.
 fn unused<'a>(body: &'a Body, used: &[Vec<&str>]) -> Option<&'a str> {
     body.items.iter().find_map(|item| {
-        let inner: Vec<_> = used.iter().filter(|path| path.first() == Some(&item.name.as_str())).map(|path| path[1..].to_vec()).collect();
+        let inner: Vec<_> = used
+            .iter()
+            .filter(|path| path.first() == Some(&item.name.as_str()))
+            .map(|path| path[1..].to_vec())
+            .collect();
         match inner.iter().any(Vec::is_empty) {
             true => None,
             false if inner.is_empty() => Some(item.name.as_str()),
@@ -46,15 +60,29 @@ impl<'a> Work<'a> {
         let is_list = site.items.first().is_some_and(|item| item.is_argument());
         let assignments = match (assign.is_for_each, is_list) {
             (true, true) => return self.block_for_each_element(assign),
-            (true, false) if assign.to.iter().all(|(to, _)| to.blocks.first() == assign.to[0].0.blocks.first() && !to.blocks.is_empty()) && self.takes_blocks(assign) => {
+            (true, false)
+                if assign
+                    .to
+                    .iter()
+                    .all(|(to, _)| to.blocks.first() == assign.to[0].0.blocks.first() && !to.blocks.is_empty())
+                    && self.takes_blocks(assign) =>
+            {
                 return self.block_for_each_block(assign);
             }
             (true, false) => {
                 let list = |template| {
-                    let element = |body| Ok(Inputs { value: Input::Block(body), ..self.inputs() }.fill(template, assign.takes_null)?.value);
+                    let element = |body| {
+                        Ok(Inputs { value: Input::Block(body), ..self.inputs() }
+                            .fill(template, assign.takes_null)?
+                            .value)
+                    };
                     reshape::list_of(site, &element, &|_| Default::default())
                 };
-                assign.to.iter().map(|(to, template)| Ok((to, Content::Value(list(template)?.into())))).collect::<Result<_, Obstacle>>()?
+                assign
+                    .to
+                    .iter()
+                    .map(|(to, template)| Ok((to, Content::Value(list(template)?.into()))))
+                    .collect::<Result<_, Obstacle>>()?
             }
             (false, _) => self.once(assign)?,
         };
@@ -102,7 +130,10 @@ impl<'a> Work<'a> {
     }
 
     fn put_blocks(&mut self, assign: &Assign, blocks: Vec<New>) -> Result<(), Obstacle> {
-        let to = Destination { ups: assign.to[0].0.ups, ..Destination::beside(assign.to[0].0.blocks.first().map_or("", String::as_str)) };
+        let to = Destination {
+            ups: assign.to[0].0.ups,
+            ..Destination::beside(assign.to[0].0.blocks.first().map_or("", String::as_str))
+        };
         self.assign(blocks.into_iter().map(|block| (&to, Content::Block(block))).collect(), true)
     }
 
@@ -121,20 +152,42 @@ impl<'a> Work<'a> {
 
     fn block_for_each_element(&mut self, assign: &'a Assign) -> Result<(), Obstacle> {
         let list = self.site.value().ok_or(UNREADABLE)?;
-        let of = |key: Snippet, element: Snippet| Inputs { value: Input::Expression(element), key: Some(key), is_required: true, ..self.inputs() };
+        let of = |key: Snippet, element: Snippet| Inputs {
+            value: Input::Expression(element),
+            key: Some(key),
+            is_required: true,
+            ..self.inputs()
+        };
         let blocks = match &list.tree.kind {
             Kind::Scalar => Ok(Vec::new()),
-            Kind::Tuple(elements) => (0_u64..).zip(elements).map(|(key, element)| self.block(assign, &of(constant::written(&key.into()), list.part(element)), None)).collect(),
+            Kind::Tuple(elements) => (0_u64..)
+                .zip(elements)
+                .map(|(key, element)| self.block(assign, &of(constant::written(&key.into()), list.part(element)), None))
+                .collect(),
             Kind::Object(parts) => {
-                let key = |key: &Expr| if matches!(key.kind, Kind::Scalar) { constant::written(&list.at(key.span).into()) } else { list.part(key) };
-                parts.chunks_exact(2).map(|pair| self.block(assign, &of(key(&pair[0]), list.part(&pair[1])), None)).collect()
+                let key = |key: &Expr| {
+                    if matches!(key.kind, Kind::Scalar) {
+                        constant::written(&list.at(key.span).into())
+                    } else {
+                        list.part(key)
+                    }
+                };
+                parts
+                    .chunks_exact(2)
+                    .map(|pair| self.block(assign, &of(key(&pair[0]), list.part(&pair[1])), None))
+                    .collect()
             }
             _ => {
                 let name = assign.to[0].0.blocks.first().map_or("", String::as_str);
                 let is_map = self.values.shape(&list).is_some_and(|shape| shape.converts_to(Shape::Map));
                 let for_each = match self.values.is_never_null(&list) || self.inputs().is_required {
                     true => list.clone(),
-                    false => parse(&format!("{} == null ? {} : {}", list.operand(), if is_map { "{}" } else { "[]" }, list.branch()))?,
+                    false => parse(&format!(
+                        "{} == null ? {} : {}",
+                        list.operand(),
+                        if is_map { "{}" } else { "[]" },
+                        list.branch()
+                    ))?,
                 };
                 let inputs = of(parse(&format!("{name}.key"))?, parse(&format!("{name}.value"))?);
                 self.block(assign, &inputs, Some(for_each)).map(|block| vec![block])

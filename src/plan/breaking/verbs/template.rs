@@ -53,7 +53,9 @@ fn look(file: &Parsed, body: &Body, steps: &[Option<&str>]) -> Result<(usize, Sn
     let rest = &steps[first + 1..];
     let (taken, value) = match items[..] {
         [] => (rest.len(), Snippet::null()),
-        [item] if item.is_argument() || (item.has_value() && rest.is_empty()) => (0, file.snippet(item.node.value).ok_or(UNREADABLE)?),
+        [item] if item.is_argument() || (item.has_value() && rest.is_empty()) => {
+            (0, file.snippet(item.node.value).ok_or(UNREADABLE)?)
+        }
         [item] if item.bodies.len() == 1 => {
             let (taken, inner) = look(file, &item.bodies[0], rest)?;
             (taken, Repeat::of(file, item)?.map_or(Ok(inner.clone()), |repeat| repeat.single(&inner))?)
@@ -73,13 +75,21 @@ impl<'a> Inputs<'a> {
 
     fn resolve(&self, free: &Free) -> Result<(usize, Snippet), Obstacle> {
         let file = self.site.file();
-        let given = |snippet: &Option<Snippet>| Ok((0, snippet.clone().ok_or_else(|| format!("the recipe cannot use `{}` here", free.name))?));
+        let given = |snippet: &Option<Snippet>| {
+            Ok((0, snippet.clone().ok_or_else(|| format!("the recipe cannot use `{}` here", free.name))?))
+        };
         match (free.name, &self.value) {
-            ("value", Input::Expression(value)) => Ok((if value.is_null() { free.steps.len() } else { 0 }, value.clone())),
-            ("value", Input::Block(body)) if file.is_json() && free.steps.is_empty() => given(&file.snippet(body.braces)),
+            ("value", Input::Expression(value)) => {
+                Ok((if value.is_null() { free.steps.len() } else { 0 }, value.clone()))
+            }
+            ("value", Input::Block(body)) if file.is_json() && free.steps.is_empty() => {
+                given(&file.snippet(body.braces))
+            }
             ("value", Input::Block(body)) => look(file, body, &free.steps),
             ("old", _) if self.site.is_top() => {
-                let has_it = |part: &&Part| free.steps.first().copied().flatten().is_some_and(|name| part.body.get(name).is_some());
+                let has_it = |part: &&Part| {
+                    free.steps.first().copied().flatten().is_some_and(|name| part.body.get(name).is_some())
+                };
                 let part = self.site.subject.parts.iter().rfind(has_it).unwrap_or(self.site.part);
                 look(part.file, part.body, &free.steps)
             }
@@ -90,7 +100,11 @@ impl<'a> Inputs<'a> {
     }
 
     /// The template with its names replaced, and what each was replaced by.
-    fn substituted(&self, template: &Snippet, change: impl Fn(&Free, Snippet) -> Snippet) -> Result<(Snippet, Vec<Snippet>), Obstacle> {
+    fn substituted(
+        &self,
+        template: &Snippet,
+        change: impl Fn(&Free, Snippet) -> Snippet,
+    ) -> Result<(Snippet, Vec<Snippet>), Obstacle> {
         let resolved = template.free().iter().map(|free| self.resolve(free)).collect::<Result<Vec<_>, _>>()?;
         let mut used = Vec::new();
         let mut resolved = resolved.into_iter();
@@ -105,7 +119,8 @@ impl<'a> Inputs<'a> {
     /// Whether a condition holds, if that can be told.
     pub fn holds(&self, condition: &Snippet) -> Option<bool> {
         let stand_in = parse("true").ok()?;
-        let is_tested = |free: &Free| ["==null", "!=null"].iter().any(|test| free.following.replace(' ', "").starts_with(test));
+        let is_tested =
+            |free: &Free| ["==null", "!=null"].iter().any(|test| free.following.replace(' ', "").starts_with(test));
         let known = |free: &Free, input: Snippet| {
             if is_tested(free) && self.values.is_never_null(&input) { stand_in.clone() } else { input }
         };
@@ -123,7 +138,11 @@ impl<'a> Inputs<'a> {
         let copes = ["== null", "!= null", "coalesce(", "try("].iter().any(|word| template.text().contains(word));
         match &self.value {
             Input::Expression(value) => (!self.site.items.is_empty() && !self.is_required).then(|| value.clone()),
-            Input::Block(_) if copes || uses.iter().any(|free| free.steps != uses[0].steps || free.steps.is_empty()) => None,
+            Input::Block(_)
+                if copes || uses.iter().any(|free| free.steps != uses[0].steps || free.steps.is_empty()) =>
+            {
+                None
+            }
             Input::Block(_) => Some(self.resolve(uses.first()?).ok()?.1),
         }
     }
@@ -186,7 +205,9 @@ fn tidied(snippet: Snippet) -> Snippet {
         }
         Kind::Operation(operands) => match &operands[..] {
             [only] if snippet.text().starts_with("!(!") => match &only.bare().kind {
-                Kind::Operation(inner) if inner.len() == 1 && inner[0].span.start == only.bare().span.start + 1 => Some(snippet.part(&inner[0])),
+                Kind::Operation(inner) if inner.len() == 1 && inner[0].span.start == only.bare().span.start + 1 => {
+                    Some(snippet.part(&inner[0]))
+                }
                 _ => None,
             },
             _ => None,
@@ -194,7 +215,9 @@ fn tidied(snippet: Snippet) -> Snippet {
         Kind::Template(parts) if snippet.text().starts_with('"') => {
             let is_plain = |text: &str| text.starts_with('"') && !text.contains(['$', '%', '{']);
             let plain = parts.iter().map(|part| (part.span, snippet.at(part.span))).find(|(_, text)| is_plain(text));
-            plain.filter(|(span, _)| snippet.at(widened(*span)).starts_with("${")).and_then(|(span, text)| snippet.with(vec![(widened(span), text[1..text.len() - 1].to_owned())]))
+            plain
+                .filter(|(span, _)| snippet.at(widened(*span)).starts_with("${"))
+                .and_then(|(span, text)| snippet.with(vec![(widened(span), text[1..text.len() - 1].to_owned())]))
         }
         _ => None,
     };

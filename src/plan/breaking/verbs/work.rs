@@ -46,7 +46,10 @@ pub type Assignment<'a> = (&'a Destination, Content);
 impl<'a> Work<'a> {
     pub fn inputs(&self) -> Inputs<'a> {
         let old = self.crossing.old.and_then(|old| old.field(&self.site.subject.kind, &self.site.path()));
-        Inputs { is_required: old.is_some_and(|old| old.usage == Usage::Required), ..Inputs::new(self.site, self.values) }
+        Inputs {
+            is_required: old.is_some_and(|old| old.usage == Usage::Required),
+            ..Inputs::new(self.site, self.values)
+        }
     }
 
     pub fn remove_all(&mut self) {
@@ -65,15 +68,20 @@ impl<'a> Work<'a> {
         let (here, further): (Vec<_>, Vec<_>) = assignments.into_iter().partition(|(to, _)| to.ups == 0);
         let new = self.merged(site.body(), 0, here, appends)?;
         let is_block = site.items.first().is_some_and(|item| !item.has_value());
-        let (instead, added): (Vec<_>, Vec<_>) =
-            new.into_iter().partition(|new| !site.items.is_empty() && (is_block || !new.is_block() || site.file().is_json()));
+        let (instead, added): (Vec<_>, Vec<_>) = new
+            .into_iter()
+            .partition(|new| !site.items.is_empty() && (is_block || !new.is_block() || site.file().is_json()));
         for (number, item) in site.items.iter().enumerate() {
             self.patch.replace(site.body(), item, if number == 0 { &instead } else { &[] });
         }
         self.patch.add(site.body(), &added);
         for group in further.chunk_by(|a, b| a.0.ups == b.0.ups) {
-            let level = site.levels.len().checked_sub(group[0].0.ups + 1).ok_or("the recipe leads out of the resource")?;
-            let lifted = group.iter().map(|(to, content)| Ok((*to, self.lifted(content.clone(), level)?))).collect::<Result<_, Obstacle>>()?;
+            let level =
+                site.levels.len().checked_sub(group[0].0.ups + 1).ok_or("the recipe leads out of the resource")?;
+            let lifted = group
+                .iter()
+                .map(|(to, content)| Ok((*to, self.lifted(content.clone(), level)?)))
+                .collect::<Result<_, Obstacle>>()?;
             let new = self.merged(site.levels[level].body, 0, lifted, appends)?;
             self.patch.add(site.levels[level].body, &new);
         }
@@ -97,11 +105,19 @@ impl<'a> Work<'a> {
     }
 
     /// Writes into what `body` has already, and returns what it has to gain. `depth` blocks of each destination are passed.
-    fn merged(&mut self, body: &'a Body, depth: usize, mut assignments: Vec<Assignment>, appends: bool) -> Result<Vec<New>, Obstacle> {
+    fn merged(
+        &mut self,
+        body: &'a Body,
+        depth: usize,
+        mut assignments: Vec<Assignment>,
+        appends: bool,
+    ) -> Result<Vec<New>, Obstacle> {
         let mut new = Vec::new();
         while let Some((to, _)) = assignments.first() {
             let (block, name) = (to.blocks.get(depth), to.blocks.get(depth).unwrap_or(&to.name));
-            let is_alike = |(other, _): &mut Assignment| other.blocks.get(depth) == block && (block.is_some() || other.name == *name);
+            let is_alike = |(other, _): &mut Assignment| {
+                other.blocks.get(depth) == block && (block.is_some() || other.name == *name)
+            };
             let group: Vec<_> = assignments.extract_if(.., is_alike).collect();
             let is_leaving = |item: &&Item| self.site.items.iter().any(|own| own.key == item.key);
             let existing: Vec<_> = body.named(name).filter(|item| !appends && !is_leaving(item)).collect();
@@ -154,7 +170,8 @@ impl<'a> Work<'a> {
 
     /// The condition under which any of them has to be written, in its parts. Empty for always.
     pub fn presences<'c>(&self, contents: impl Iterator<Item = &'c Content>) -> Vec<String> {
-        let mut conditions: Vec<_> = contents.map(|content| self.presence(content)).collect::<Option<_>>().unwrap_or_default();
+        let mut conditions: Vec<_> =
+            contents.map(|content| self.presence(content)).collect::<Option<_>>().unwrap_or_default();
         conditions.dedup();
         conditions
     }
@@ -167,7 +184,8 @@ impl<'a> Work<'a> {
         let condition = for_each.text().strip_suffix(WHEN_PRESENT).unwrap_or_default();
         let is_reason = |inner: &Item| {
             let value = file.snippet(inner.node.value).filter(|_| inner.is_argument());
-            value.is_some_and(|value| condition.split(" || ").any(|part| part == format!("{} != null", value.operand())))
+            value
+                .is_some_and(|value| condition.split(" || ").any(|part| part == format!("{} != null", value.operand())))
         };
         if condition.is_empty() || !item.bodies[0].items.iter().all(is_reason) {
             return Err(format!("`{}` is already written here, as a `dynamic` block", item.name).into());
@@ -186,7 +204,8 @@ impl<'a> Work<'a> {
                 new.push(match assignments.remove(0) {
                     (_, Content::Block(block)) => block,
                     (to, Content::Value(filled)) if to.is_empty_block => {
-                        let for_each = (filled.value.text() != "true").then(|| parse(&format!("{} == true{WHEN_PRESENT}", filled.value.operand())));
+                        let for_each = (filled.value.text() != "true")
+                            .then(|| parse(&format!("{} == true{WHEN_PRESENT}", filled.value.operand())));
                         New::block(&to.name, for_each.transpose()?, Vec::new())
                     }
                     (to, Content::Value(Filled { value, guard })) => {
@@ -195,9 +214,12 @@ impl<'a> Work<'a> {
                 });
                 continue;
             };
-            let group: Vec<_> = assignments.extract_if(.., |(other, _)| other.blocks.get(depth) == Some(name)).collect();
-            let conditions = if is_guarded { Vec::new() } else { self.presences(group.iter().map(|(_, content)| content)) };
-            let for_each = (!conditions.is_empty()).then(|| parse(&(conditions.join(" || ") + WHEN_PRESENT))).transpose()?;
+            let group: Vec<_> =
+                assignments.extract_if(.., |(other, _)| other.blocks.get(depth) == Some(name)).collect();
+            let conditions =
+                if is_guarded { Vec::new() } else { self.presences(group.iter().map(|(_, content)| content)) };
+            let for_each =
+                (!conditions.is_empty()).then(|| parse(&(conditions.join(" || ") + WHEN_PRESENT))).transpose()?;
             new.push(New::block(name, for_each, self.made(depth + 1, group, is_guarded || conditions.len() == 1)?));
         }
         Ok(new)

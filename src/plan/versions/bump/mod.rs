@@ -1,10 +1,14 @@
 //! Raises constraints across the tree, and the lock files with them.
 
+pub mod fixing;
+mod floors;
 mod options;
 mod planner;
 mod raise;
 mod site;
 mod targets;
+mod writing;
 
+pub use floors::Mends;
 pub use options::Options;
 pub use planner::{Bump, Shortfall, Step, plan};

@@ -2,12 +2,17 @@
 
 use crate::{
     model::{platform::Platform, version::Version},
-    plan::sources::filter::ProviderFilter,
+    plan::{breaking::mender::Allowed, sources::filter::ProviderFilter, versions::goal::Goal},
 };
 
+#[derive(Default)]
 pub struct Options {
     pub filter: ProviderFilter,
-    pub to: Option<Version>,
+    /// The version that the code was written for.
+    pub from: Option<Version>,
+    pub to: Option<Goal>,
     pub major: bool,
     pub platforms: Vec<Platform>,
+    /// Which fixes to make, if the code is to be mended.
+    pub fix: Option<Allowed>,
 }

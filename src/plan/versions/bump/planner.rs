@@ -3,20 +3,22 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use super::{
+    floors,
+    floors::{Addition, Floors, Mends, Sharing},
     options::Options,
     site::{SiteId, Sites},
     targets,
     targets::RootTarget,
+    writing::Writing,
 };
 use crate::{
     model::{
         address::Address,
         constraint::Constraint,
-        edit::{Edit, Fix},
         engine::Engine,
         finding::Finding,
         location::Location,
@@ -27,21 +29,15 @@ use crate::{
     },
     plan::{
         analysis::{Analysis, Need, RootView},
-        edit::{
-            change::Change,
-            editor::Editor,
-            open_file::{OpenFile, Permission},
-        },
+        edit::change::Change,
         versions::{
+            goal::Goal,
             install::{LockedPlatforms, Unavailable},
             lock, required,
             required::{Required, UnreadStates},
         },
     },
-    syntax::{
-        hcl::value,
-        lock_file::{LockFile, Locked},
-    },
+    syntax::lock_file::{LockFile, Locked},
     tree::{Role, RootId, SourceFile},
 };
 
@@ -69,8 +65,18 @@ pub struct Step {
     pub reason: Option<Shortfall>,
 }
 
+impl Step {
+    pub fn crosses_major(&self) -> bool {
+        self.from.as_ref().zip(self.to.as_ref()).is_some_and(|(from, to)| from.major() < to.major())
+    }
+}
+
 #[derive(Default)]
 pub struct Bump {
+    /// The places that were mended, if that was asked for.
+    pub mended: Option<Vec<Finding>>,
+    /// The floors that some root which runs their directory does not reach.
+    pub unmet: BTreeSet<(Address, PathBuf, Version)>,
     pub steps: Vec<Step>,
     pub changes: Vec<Change>,
     pub findings: Vec<Finding>,
@@ -85,13 +91,14 @@ enum Followed {
 struct Planner<'p, 'a> {
     options: &'p Options,
     bump: Bump,
-    editor: Editor<'a>,
-    fixes: Vec<Fix>,
+    writing: Writing<'a>,
+    /// The directories that Terragrunt units run.
+    unit_dirs: BTreeSet<&'a Path>,
     /// By where each file's bytes are.
     locks: BTreeMap<&'a Path, LockFile>,
 }
 
-pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
+pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, mends: &Mends) -> Bump {
     let views: Vec<_> = analysis.under_path().chain(&analysis.around).collect();
     let needs: Vec<_> = views.iter().map(|&view| (view, required::needs_today(analysis, view))).collect();
     // Roots of both engines may share a constraint, and each means its own registry by it.
@@ -104,29 +111,42 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
     let mut planner = Planner {
         options,
         bump: Bump::default(),
-        editor: Editor::default(),
-        fixes: Vec::new(),
+        writing: Writing::default(),
+        unit_dirs: views
+            .iter()
+            .filter(|view| view.module.unit.is_some())
+            .map(|view| view.module.dir.as_path())
+            .collect(),
         locks: BTreeMap::new(),
     };
-    for users in providers.values() {
+    for (address, users) in &providers {
         let is_named = |(view, address, need): &(&RootView, &Address, &Need)| {
             view.root.role != Role::Around
                 && need.users.iter().any(|user| options.filter.matches(user.name, address, view.root.engine))
         };
         if users.iter().any(is_named) {
-            planner.provider(users);
+            planner.provider(users, mends.floors.get(address));
         }
     }
 
-    let Planner { mut bump, mut editor, fixes, locks, .. } = planner;
-    if let Some((_, refusal)) = editor.apply(&fixes).pop_first() {
-        let at = Location::whole(analysis.tree.shown(refusal.file.path()));
-        let message = format!("this file cannot be rewritten safely: {}", refusal.cause);
-        let finding = Finding::new(Rule::CannotRewrite, at, message, "raise its constraints by hand");
-        return Bump { findings: vec![finding], ..Bump::default() };
+    let Planner { mut bump, writing, locks, .. } = planner;
+    bump.changes = match writing.changes(mends) {
+        Ok(changes) => changes,
+        Err(refusal) => {
+            let at = Location::whole(analysis.tree.shown(refusal.file.path()));
+            let message = format!("this file cannot be rewritten safely: {}", refusal.cause);
+            let help = if mends.files.is_empty() {
+                "raise its constraints by hand"
+            } else {
+                "change it by hand; nothing was changed"
+            };
+            return Bump { findings: vec![Finding::new(Rule::CannotRewrite, at, message, help)], ..Bump::default() };
+        }
+    };
+    let mut by_dir = BTreeMap::<_, Vec<_>>::new();
+    for change in &bump.changes {
+        by_dir.entry(change.file.path().parent().map(Path::to_path_buf)).or_default().push(change.file.clone());
     }
-    editor.realign();
-    bump.changes = editor.changes();
     let code: BTreeSet<_> = bump.changes.iter().map(|change| change.file.clone()).collect();
     for view in views {
         let Some(mut file) = view.root.lock.as_ref().and_then(|lock| locks.get(lock.real.as_path())).cloned() else {
@@ -138,7 +158,9 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
         file.providers.retain(|address, _| is_shared || needed.iter().any(|required| required.address == *address));
         // A lock file follows its code, so that a run that stops half-way can be run again.
         let files = view.modules().flat_map(|module| &module.text.files).flat_map(SourceFile::stored_in);
-        let follows = files.filter(|file| code.contains(file)).cloned().collect();
+        let beside = view.modules().filter_map(|module| by_dir.get(&Some(module.dir.clone()))).flatten();
+        let follows: BTreeSet<_> = files.filter(|file| code.contains(file)).chain(beside).cloned().collect();
+        let follows = Vec::from_iter(follows);
         bump.changes.extend(lock::change(view, &file).map(|change| Change { follows, ..change }));
     }
     bump.changes.sort_by(|a, b| a.path.cmp(&b.path));
@@ -147,7 +169,7 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options) -> Bump {
 }
 
 impl<'a> Planner<'_, 'a> {
-    fn provider(&mut self, users: &[(&RootView<'a>, &Address, &Need<'a>)]) {
+    fn provider(&mut self, users: &[(&RootView<'a>, &Address, &Need<'a>)], floors: Option<&Floors>) {
         let mut sites = Sites::default();
         let mut roots = Vec::new();
         for &(view, address, need) in users {
@@ -160,14 +182,27 @@ impl<'a> Planner<'_, 'a> {
         }
         let sites = sites.list;
         // A root whose packages or lock file cannot follow stays where it is, which may hold back others.
-        let (texts, entries) = loop {
-            let texts = targets::settle(&mut roots, &sites);
+        let sharing = Sharing::new(floors, &roots);
+        let (texts, entries, added, reached) = loop {
+            let mut texts = targets::settle(&mut roots, &sites);
+            if sharing.hold(&mut roots) {
+                continue;
+            }
+            let reached = sharing.reached(&roots);
+            floors::raise(&mut texts, &sites, &roots, &reached);
+            let mut added = BTreeMap::new();
             let mut entries = Vec::new();
             let mut is_held = targets::hold_shared_locks(&mut roots);
             for root in roots.iter_mut().filter(|root| root.is_moving()) {
                 let text = |&id: &SiteId| texts.get(&id).unwrap_or(&sites[id].bound.text).parse::<Constraint>().ok();
                 let mut constraints: Vec<_> = root.sites.iter().filter_map(text).collect();
                 constraints.extend(root.view.recorded_constraint(root.address));
+                for addition in
+                    root.need.users.iter().filter_map(|user| Addition::for_user(root, user, &reached, &self.unit_dirs))
+                {
+                    constraints.extend(addition.constraint());
+                    added.insert((&addition.module.dir, addition.name.clone()), addition);
+                }
                 let required = Required {
                     constraint: constraints.iter().collect(),
                     ..Required::of(root.view, root.address, root.need)
@@ -178,9 +213,16 @@ impl<'a> Planner<'_, 'a> {
                 }
             }
             if !is_held {
-                break (texts, entries);
+                break (texts, entries, added, reached);
             }
         };
+        self.writing.added.extend(added.into_values());
+        for (dir, versions) in floors.into_iter().flatten().filter(|(dir, _)| sharing.has(dir)) {
+            let unmet = versions.iter().filter(|floor| reached.get(dir.as_path()) < Some(floor));
+            self.bump
+                .unmet
+                .extend(unmet.map(|floor| (users[0].1.rehosted(Engine::Terraform), dir.clone(), floor.clone())));
+        }
         for (view, address, (entry, warning)) in entries {
             if let Some(lock) = &view.root.lock {
                 let file = self.locks.entry(&lock.real).or_insert_with(|| view.lock_for_engine().unwrap_or_default());
@@ -190,8 +232,7 @@ impl<'a> Planner<'_, 'a> {
         }
         for (site, text) in texts.iter().map(|(&id, text)| (&sites[id], text)) {
             if let Some((file, span)) = site.literal {
-                self.editor.open(OpenFile::existing(file, Permission::InPlace));
-                self.fixes.push(Fix::in_file(&file.id, [Edit::replace(span, value::quoted(text))]));
+                self.writing.raised.push((file, span, text.clone()));
             }
         }
         roots.iter().filter(|root| root.is_chosen).for_each(|root| self.record(root));
@@ -237,7 +278,10 @@ impl<'a> Planner<'_, 'a> {
                 message,
                 "change what holds it by hand, or leave the provider where it is",
             );
-            let misses_request = self.options.to.is_some() && to < self.options.to;
+            let misses_request = match &self.options.to {
+                Some(Goal::Version(asked)) => to.as_ref() < Some(asked),
+                _ => to.as_ref().map(Version::major) < root.asked_major,
+            };
             self.bump.findings.extend(root.view.relocate([if misses_request {
                 finding.into_error()
             } else {
@@ -298,8 +342,8 @@ mod tests {
     use crate::plan::testing::{Scene, calls, needs};
 
     fn bumped(scene: Scene, major: bool) -> Scene {
-        let options = Options { filter: Default::default(), to: None, major, platforms: Vec::new() };
-        let changes = plan(&scene.analyse(), &options).changes;
+        let options = Options { major, ..Options::default() };
+        let changes = plan(&scene.analyse(), &options, &Mends::default()).changes;
         scene.after(&changes)
     }
 

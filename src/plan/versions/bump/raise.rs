@@ -34,6 +34,34 @@ pub fn raise(text: &str, target: &Version, highest: &Version, eagerness: Eagerne
     text.split(',').map(|written| raise_term(written).unwrap_or(written.to_owned())).collect::<Vec<_>>().join(",")
 }
 
+/// `text` changed so that it admits nothing below `floor`. `None` if it does not as it is.
+pub fn with_floor(text: &str, floor: &Version) -> Option<String> {
+    let is_floor = |term: &Term| matches!(term.op, Op::Exact | Op::Pessimistic | Op::AtLeast | Op::Above);
+    let terms: Vec<_> =
+        text.split(',').map(|written| (written, written.parse::<Term>().ok().filter(is_floor))).collect();
+    if terms.iter().filter_map(|(_, term)| term.as_ref()).any(|term| term.version.release() >= *floor) {
+        return None;
+    }
+    let spelled = |precision: usize| {
+        floor.spelled(precision.max(if floor.patch() > 0 { 3 } else { 1 + usize::from(floor.minor() > 0) }))
+    };
+    let is_open = |term: &Term| matches!(term.op, Op::AtLeast | Op::Above);
+    let Some(open) = terms.iter().position(|(_, term)| term.as_ref().is_some_and(is_open)) else {
+        return Some(format!(">= {}{}{text}", spelled(2), if text.trim().is_empty() { "" } else { ", " }));
+    };
+    let (written, term) = &terms[open];
+    let (start, end) = (written.find(|c: char| c.is_ascii_digit())?, written.trim_end().len());
+    let operator = written[..start].replace(">=", ">").replace('>', ">=");
+    let raised = format!("{operator}{}{}", spelled(term.as_ref()?.precision), &written[end..]);
+    Some(
+        (0..)
+            .zip(&terms)
+            .map(|(number, (other, _))| if number == open { &raised } else { *other })
+            .collect::<Vec<_>>()
+            .join(","),
+    )
+}
+
 fn raised(term: &Term, target: &Version, eagerness: Eagerness) -> Option<String> {
     let eagerly = match eagerness {
         Eagerness::None => false,
@@ -92,6 +120,20 @@ mod tests {
                 [raise(old, &target, &target, Eagerness::All), raise(old, &target, &target, Eagerness::None)],
                 [as_root, as_child]
             );
+        }
+    }
+
+    #[test]
+    fn a_floor_rises_and_nothing_else_moves() {
+        let floor = Version::new(5, 0, 0);
+        for (old, new) in [
+            (">=3.73, < 7", Some(">=5.0, < 7")),
+            ("> 4", Some(">= 5")),
+            ("< 7.0", Some(">= 5.0, < 7.0")),
+            ("", Some(">= 5.0")),
+            ("~> 5.1", None),
+        ] {
+            assert_eq!(with_floor(old, &floor).as_deref(), new);
         }
     }
 

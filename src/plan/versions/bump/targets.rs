@@ -17,7 +17,10 @@ use crate::{
         words::listed,
     },
     os::paths,
-    plan::analysis::{Need, RootView},
+    plan::{
+        analysis::{Need, RootView},
+        versions::goal::Goal,
+    },
     tree::{Bound, ModuleId, Requirement, Role, Tree},
 };
 
@@ -44,6 +47,8 @@ pub struct RootTarget<'p, 'a> {
     pub reason: Option<String>,
     /// The newest release, if only `--major` stands in the way.
     pub next_major: Option<Version>,
+    /// The major version that `--to` names for it.
+    pub asked_major: Option<u64>,
 }
 
 impl<'p, 'a> RootTarget<'p, 'a> {
@@ -70,9 +75,31 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         let floor = pins().map(|term| &term.version).max();
         let current = locked
             .filter(|locked| need.constraint.allows(locked) || floor < Some(locked))
+            .or(options.from.as_ref().filter(|from| need.constraint.allows(from)))
             .or(need.constraint.select(&versions))
             .or(floor)
             .cloned();
+        let asked_major = options.to.as_ref().and_then(|goal| goal.major(options.from.as_ref().or(current.as_ref())));
+        // A root that is in the newest major version has no next one.
+        let asked_major = match options.to {
+            Some(Goal::NextMajor) => {
+                asked_major.min(versions.iter().rfind(|version| !version.is_prerelease()).map(Version::major))
+            }
+            _ => asked_major,
+        };
+        // Code can be mended for any version that its constraints admit, as long as no lock file says that it has a newer one.
+        let is_asked = |version: &&Version| match &options.to {
+            Some(Goal::Version(to)) => *version == to,
+            _ => Some(version.major()) == asked_major,
+        };
+        let admitted = need
+            .constraint
+            .select(versions.iter().filter(is_asked))
+            .filter(|_| options.fix.is_some() && locked.is_none());
+        let current = admitted
+            .filter(|admitted| Some(*admitted) < current.as_ref() && view.root.role != Role::Around)
+            .cloned()
+            .or(current);
         let is_settled = current.as_ref().is_some_and(|current| Some(current) == locked || versions.contains(current));
         let is_chosen = view.root.role != Role::Around;
         let mut own_sites = Vec::new();
@@ -110,23 +137,34 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             candidates: Vec::new(),
             reason: None,
             next_major: None,
+            asked_major,
         };
 
         let stable = Constraint::default();
         let is_new = |version: &&Version| Some(*version) >= root.current.as_ref();
         root.candidates = match &options.to {
             _ if !is_chosen && locked.is_some() => Vec::new(),
-            Some(to) if is_chosen => {
+            Some(Goal::Version(to)) if is_chosen => {
                 Vec::from_iter((is_new(&to) && (versions.contains(to) || !is_listed)).then(|| to.clone()))
             }
+            Some(_) if is_chosen => versions
+                .iter()
+                .filter(is_new)
+                .filter(is_asked)
+                .filter(|version| stable.allows(version))
+                .cloned()
+                .collect(),
             _ => versions.iter().filter(is_new).filter(|version| stable.allows(version)).cloned().collect(),
         };
         root.reason = match (&options.to, &root.current) {
-            (Some(to), Some(current)) if current > to => {
+            (Some(to), Some(current)) if root.candidates.is_empty() && to.is_below(current) => {
                 Some(format!("it is at {current} already, and `bump` never lowers a version"))
             }
-            (Some(to), _) if root.candidates.is_empty() => Some(format!("{to} is not published")),
-            (None, _) if versions.is_empty() => {
+            (Some(Goal::Version(to)), _) if root.candidates.is_empty() => Some(format!("{to} is not published")),
+            (Some(Goal::Major(major)), _) if root.candidates.is_empty() => {
+                Some(format!("no release of {major}.x is published"))
+            }
+            (None | Some(Goal::NextMajor), _) if versions.is_empty() => {
                 Some("no release of it is known; `provup check` without --offline says why".to_owned())
             }
             (None, Some(current)) if root.candidates.is_empty() && !current.is_prerelease() => {

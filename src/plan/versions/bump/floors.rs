@@ -1,0 +1,191 @@
+//! Mended code needs the version that it was mended for. Its constraint has to say so, and every root that runs it has
+//! to get there, or else none does.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use super::{
+    raise::with_floor,
+    site::{Site, SiteId},
+    targets::RootTarget,
+};
+use crate::{
+    model::{
+        address::Address,
+        constraint::Constraint,
+        edit::{Edit, Fix},
+        version::Version,
+    },
+    plan::{
+        analysis::User,
+        edit::{
+            editor::Editor,
+            open_file::{OpenFile, Permission},
+        },
+    },
+    syntax::{
+        entry_edits::NewEntry,
+        hcl::{indent::lay_out, node::Dialect, value::quoted},
+    },
+    tree::{Module, SourceFile},
+};
+
+/// The versions that the code in each directory would need once mended.
+pub type Floors = BTreeMap<PathBuf, BTreeSet<Version>>;
+
+#[derive(Default)]
+pub struct Mends {
+    /// By the provider's address on Terraform's registry.
+    pub floors: BTreeMap<Address, Floors>,
+    /// Each mended file with its new text.
+    pub files: Vec<(SourceFile, Vec<u8>)>,
+}
+
+/// Each directory with floors, and the roots that run it, by their numbers.
+pub struct Sharing<'f>(Vec<(&'f Path, &'f BTreeSet<Version>, BTreeSet<usize>)>);
+
+impl<'f> Sharing<'f> {
+    pub fn new(floors: Option<&'f Floors>, roots: &[RootTarget]) -> Self {
+        let mut sharing = BTreeMap::new();
+        for (number, root) in roots.iter().enumerate() {
+            for module in root.view.modules() {
+                if let Some((dir, versions)) = floors.and_then(|floors| floors.get_key_value(&module.dir)) {
+                    sharing.entry(dir).or_insert((dir.as_path(), versions, BTreeSet::new())).2.insert(number);
+                }
+            }
+        }
+        Self(sharing.into_values().collect())
+    }
+
+    pub fn has(&self, dir: &Path) -> bool {
+        self.0.binary_search_by_key(&dir, |(dir, ..)| dir).is_ok()
+    }
+
+    /// Keeps all the roots that run a directory below a floor that one of them does not reach. Returns whether that
+    /// cost one its target.
+    pub fn hold(&self, roots: &mut [RootTarget]) -> bool {
+        let mut is_lowered = false;
+        for (dir, floors, users) in &self.0 {
+            let targets = users.iter().filter_map(|&user| Some((roots[user].target()?.clone(), roots[user].view)));
+            let Some((lowest, view)) = targets.min_by(|a, b| a.0.cmp(&b.0)) else { continue };
+            let Some(floor) = floors.iter().find(|floor| **floor > lowest.release()) else { continue };
+            let reason = || {
+                let (module, laggard) = (view.facts.tree.shown(dir), &view.root.path);
+                format!(
+                    "the code in {module} has to change for {floor}, and {laggard}, which runs it too, stays at {lowest}"
+                )
+            };
+            for &user in users {
+                if roots[user].current.as_ref() < Some(floor) {
+                    is_lowered |= roots[user].restrict(|version| version.release() < *floor, reason);
+                }
+            }
+        }
+        is_lowered
+    }
+
+    /// The highest floor of each directory that all its roots reach.
+    pub fn reached(&self, roots: &[RootTarget]) -> BTreeMap<&'f Path, &'f Version> {
+        let highest = |(dir, floors, users): &(&'f Path, &'f BTreeSet<Version>, BTreeSet<usize>)| {
+            let is_reached = |floor: &&Version| {
+                users.iter().filter_map(|&user| roots[user].target()).all(|target| target.release() >= **floor)
+            };
+            Some((*dir, floors.iter().rfind(is_reached)?))
+        };
+        self.0.iter().filter_map(highest).collect()
+    }
+}
+
+/// Raises the floor of each constraint in a mended module, unless a root that stays below it shares the constraint.
+pub fn raise(
+    texts: &mut BTreeMap<SiteId, String>,
+    sites: &[Site],
+    roots: &[RootTarget],
+    reached: &BTreeMap<&Path, &Version>,
+) {
+    let mut lowest = BTreeMap::<SiteId, &Version>::new();
+    for (root, target) in roots.iter().filter_map(|root| Some((root, root.target()?))) {
+        for &site in &root.sites {
+            lowest.entry(site).and_modify(|known| *known = target.min(known)).or_insert(target);
+        }
+    }
+    for (id, target) in lowest {
+        let site = &sites[id];
+        let floor = reached.get(roots[0].view.facts.tree[site.module].dir.as_path()).filter(|floor| target >= **floor);
+        if let Some(floor) = floor.filter(|_| site.frozen.is_none()) {
+            texts.extend(with_floor(texts.get(&id).unwrap_or(&site.bound.text), floor).map(|text| (id, text)));
+        }
+    }
+}
+
+/// A constraint for a mended module that has none.
+pub struct Addition<'a> {
+    pub module: &'a Module,
+    pub name: String,
+    pub source: String,
+    pub text: String,
+}
+
+impl<'a> Addition<'a> {
+    pub fn for_user(
+        root: &RootTarget<'_, 'a>,
+        user: &User,
+        reached: &BTreeMap<&Path, &Version>,
+        unit_dirs: &BTreeSet<&Path>,
+    ) -> Option<Self> {
+        let module = &root.view.facts.tree[user.module];
+        let floor = reached.get(module.dir.as_path()).filter(|floor| root.target() >= Some(floor))?;
+        // What a unit runs may get its requirements from generated text, which a second block would collide with.
+        let is_open = module.origin.is_writable() && module.unit.is_none() && !unit_dirs.contains(module.dir.as_path());
+        let has_place = module
+            .home()
+            .map_or(!module.text.free_names.is_empty(), |home| home.origin.is_writable() && home.link.is_none());
+        (user.requirement.bounds.is_empty() && is_open && has_place).then(|| Self {
+            module,
+            name: user.name.to_string(),
+            source: root.view.facts.short(root.address),
+            text: with_floor("", floor).unwrap_or_default(),
+        })
+    }
+
+    pub fn constraint(&self) -> Option<Constraint> {
+        self.text.parse().ok()
+    }
+
+    /// Makes room, if the block is on one line.
+    pub fn unfolding(&self, editor: &mut Editor<'a>) -> Option<Fix> {
+        let number = editor.open(OpenFile::existing(self.module.home()?, Permission::Full));
+        let file = Some(&editor[number]).filter(|file| file.dialect == Dialect::Native)?;
+        Some(Fix::in_file(&file.id, file.native().unfold(file.config.requirements.first()?.node.value)))
+    }
+
+    /// The edit, for the files as the editor has them now.
+    pub fn fix(&self, editor: &mut Editor<'a>) -> Option<Fix> {
+        let file = match self.module.home() {
+            Some(home) => OpenFile::existing(home, Permission::Full),
+            None => OpenFile::new_in(self.module, self.module.text.free_names.first()?),
+        };
+        let number = editor.open(file);
+        let file = &editor[number];
+        let Some(block) = file.config.requirements.first() else {
+            let (name, source, version) = (&self.name, quoted(&self.source), quoted(&self.text));
+            let text = format!(
+                "terraform {{\nrequired_providers {{\n{name} = {{\nsource = {source}\nversion = {version}\n}}\n}}\n}}\n"
+            );
+            let text = lay_out(&text, "", &file.config.style);
+            return Some(Fix::in_file(&file.id, [Edit::insert(0, text)]));
+        };
+        let entry = block.entries.iter().find(|entry| entry.name.eq_ignore_ascii_case(&self.name));
+        let new =
+            [NewEntry { name: self.name.clone(), source: Some(self.source.clone()), version: Some(self.text.clone()) }];
+        let edit = match (entry, file.dialect) {
+            (Some(entry), Dialect::Native) => file.native().add_version(entry, &self.text),
+            (Some(entry), Dialect::Json) => file.json().add_version(entry, &self.text),
+            (None, Dialect::Native) => file.native().add_entries(block, &new),
+            (None, Dialect::Json) => file.json().add_entries(block, &new),
+        };
+        Some(Fix::in_file(&file.id, [edit]))
+    }
+}
