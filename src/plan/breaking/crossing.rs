@@ -68,6 +68,6 @@ impl<'a> Crossing<'a> {
 
     /// Whether a list of accepted values can be trusted to be complete. Later versions add to it.
     pub fn knows_all_values(&self, row: &Row) -> bool {
-        !matches!(row.spelling, Some(Spelling::Accepts(_))) || (row.major() == self.to.major() && self.may_cross(row))
+        matches!(row.spelling, Some(Spelling::Accepts(_))) && row.major() == self.to.major() && self.may_cross(row)
     }
 }

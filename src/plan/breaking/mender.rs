@@ -167,7 +167,8 @@ impl Run<'_> {
                     _ => finder.in_bodies(index),
                 };
                 let mend = &|text: &str, split: &_| offshoot::mend(text, split, values, crossing);
-                let shop = Shop { index, values, references: &found, crossing, takes_imports: task.takes_imports, mend };
+                let shop =
+                    Shop { index, values, references: &found, crossing, takes_imports: task.takes_imports, mend };
                 if progress.round(draft, hits, &mut Recorder { run: self, shop, crossing: phase.crossing }) {
                     continue 'edited;
                 }

@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 
-use super::{references,
+use super::{
     crossing::Crossing,
     hits::{Hit, Place},
     index::Index,
     mention::Setting,
+    references,
     references::References,
     site::Site,
     values::Values,
@@ -33,7 +34,7 @@ pub struct Shop<'a> {
     pub index: &'a Index<'a>,
     pub values: &'a Values<'a>,
     /// Filled when it is first needed.
- pub references: &'a OnceCell<References>,
+    pub references: &'a OnceCell<References>,
     pub crossing: &'a Crossing<'a>,
     pub takes_imports: bool,
     pub mend: Mend<'a>,
@@ -75,6 +76,7 @@ impl Shop<'_> {
                     safety: hit.row.safety,
                     sequel: None,
                 };
+                work.remove_neighbours(&hit.row.drop);
                 self.apply(hit, site, &mut work)?;
                 patch = work.patch;
                 (work.safety, work.sequel)
@@ -88,7 +90,9 @@ impl Shop<'_> {
         if let Some(Verb::Retype(retype)) = &hit.row.verb {
             let labels = hit.subject.parts.iter().filter_map(|part| Some((part.number, part.item.node.labels[0]?)));
             let is_its = |subject: &usize| std::ptr::eq(&self.index.subjects[*subject], hit.subject);
-            let spelled = self.references.get_or_init(|| references::find(self.index))
+            let spelled = self
+                .references
+                .get_or_init(|| references::find(self.index))
                 .types
                 .iter()
                 .filter(|(subject, ..)| is_its(subject))
@@ -118,7 +122,7 @@ impl Shop<'_> {
                 Ok(())
             }
             (_, Some(Verb::Rename(to))) => work.rename(to),
-            (_, Some(Verb::Set(assign))) => work.set(assign),
+            (_, Some(Verb::Set(assign))) => work.set(assign, &hit.row.drop),
             (_, Some(Verb::Was(default))) => work.write_default(default),
             (_, Some(Verb::Becomes(becomes))) => work.reshape(*becomes),
             (_, Some(Verb::Hoist)) => work.hoist(),

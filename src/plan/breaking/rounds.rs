@@ -103,13 +103,13 @@ impl Progress {
     }
 }
 
-/// Literals go first, so that a block which is made for several values is `dynamic` only if it has to be. Each new
+/// A fix that takes its neighbours along comes before their own rows. Literals go first, so that a block which is made for several values is `dynamic` only if it has to be. Each new
 /// resource goes directly after the old one, so the last goes first.
-fn order(hit: &Hit) -> (Reverse<usize>, bool, isize) {
+fn order(hit: &Hit) -> (Reverse<usize>, bool, bool, isize) {
     let is_computed =
         matches!(&hit.place, Place::Site(site) if site.value().is_some_and(|value| !value.tree.is_literal()));
     let goes_into_block = hit.row.destinations().iter().any(|to| !to.blocks.is_empty());
     let position = hit.places()[0].start.cast_signed();
     let is_split = matches!(hit.row.verb, Some(Verb::Split(_)));
-    (Reverse(hit.path().len()), is_computed && goes_into_block, if is_split { -position } else { position })
+    (Reverse(hit.path().len()), hit.row.drop.is_empty(), is_computed && goes_into_block, if is_split { -position } else { position })
 }

@@ -87,6 +87,7 @@ struct Written {
     drop: Vec<String>,
     was: Table<Value>,
     values: Table<Value>,
+    spellings: Vec<Value>,
     accepts: Vec<Value>,
     rejects: Vec<Value>,
     becomes: Option<Becomes>,
@@ -211,13 +212,14 @@ impl Reader<'_> {
         let verb = self.verb(&mut written)?;
         let mut spellings = [
             (!written.values.is_empty()).then(|| Spelling::Changed(entries(written.values).collect())),
+            (!written.spellings.is_empty()).then_some(Spelling::Cases(written.spellings)),
             (!written.accepts.is_empty()).then_some(Spelling::Accepts(written.accepts)),
             (!written.rejects.is_empty()).then_some(Spelling::Rejects(written.rejects)),
         ]
         .into_iter()
         .flatten();
         let spelling = spellings.next();
-        require(spellings.next().is_none(), "a row has only one of `values`, `accepts` and `rejects`")?;
+        require(spellings.next().is_none(), "a row has only one of `values`, `spellings`, `accepts` and `rejects`")?;
         let goes_together = matches!(
             (&spelling, &verb),
             (None, _) | (_, None) | (Some(Spelling::Rejects(_)), Some(Verb::Delete(_) | Verb::Set(_)))
@@ -244,6 +246,7 @@ impl Reader<'_> {
                 .collect::<Result<_, _>>()?,
             spelling,
             verb,
+            drop: written.drop,
             read: optional(written.read)?,
             safety: if is_unsafe { Safety::Unsafe } else { written.safety.unwrap_or(Safety::Safe) },
             replaces: written.replaces,
@@ -266,7 +269,7 @@ impl Reader<'_> {
                 takes_null: written.nulls,
                 is_for_each: written.each,
                 appends: written.append,
-                drop: written.drop.clone(),
+                
             }));
         }
         if let Some(to) = written.retype.take() {

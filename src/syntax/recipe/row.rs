@@ -29,6 +29,8 @@ pub struct Row {
     /// The values that it is about. With none, it is about any.
     pub spelling: Option<Spelling>,
     pub verb: Option<Verb>,
+    /// Neighbours that go with it, or arguments of its block that the verb may lose.
+    pub drop: Vec<String>,
     pub read: Option<Snippet>,
     pub safety: Safety,
     pub replaces: bool,
@@ -51,6 +53,8 @@ pub enum Only {
 pub enum Spelling {
     /// Each old value as text, and the new one.
     Changed(Vec<(String, Value)>),
+    /// Some of the values that are taken, in their letter case.
+    Cases(Vec<Value>),
     Accepts(Vec<Value>),
     Rejects(Vec<Value>),
 }
@@ -75,7 +79,6 @@ pub struct Assign {
     pub takes_null: bool,
     pub is_for_each: bool,
     pub appends: bool,
-    pub drop: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -30,8 +30,8 @@ pub fn find(values: &Values, value: &Snippet, spelling: &Spelling, is_complete: 
         let new = match spelling {
             Spelling::Changed(pairs) => Some(pairs.iter().find(|(old, _)| *old == text)?.1.clone()),
             Spelling::Rejects(all) => constant::is_among(&found.value, all).then_some(None)?,
-            Spelling::Accepts(all) if constant::is_among(&found.value, all) => return None,
-            Spelling::Accepts(all) => {
+            Spelling::Accepts(all) | Spelling::Cases(all) if constant::is_among(&found.value, all) => return None,
+            Spelling::Accepts(all) | Spelling::Cases(all) => {
                 let alike = all.iter().find(|other| constant::text(other).eq_ignore_ascii_case(&text));
                 // A variable's empty default is mostly there to be replaced.
                 (alike.is_some() || (is_complete && (found.is_in_place || !text.is_empty()))).then(|| alike.cloned())?

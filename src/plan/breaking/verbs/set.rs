@@ -14,7 +14,7 @@ use crate::{
     },
     syntax::{
         hcl::{
-            blocks::{Body, Item},
+            blocks::Body,
             expr::{Expr, Kind},
             snippet::Snippet,
         },
@@ -39,24 +39,16 @@ fn unused<'a>(body: &'a Body, used: &[Vec<&str>]) -> Option<&'a str> {
 }
 
 impl<'a> Work<'a> {
-    pub fn set(&mut self, assign: &'a Assign) -> Result<(), Obstacle> {
+    pub fn set(&mut self, assign: &'a Assign, dropped: &[String]) -> Result<(), Obstacle> {
         let site = self.site;
         let uses = assign.to.iter().flat_map(|(_, template)| template.free()).filter(|free| free.name == "value");
         let mut used: Vec<Vec<&str>> = uses.map(|free| free.steps.into_iter().flatten().collect()).collect();
         let takes_whole = site.file().is_json() && used.iter().any(Vec::is_empty);
-        used.extend(assign.drop.iter().map(|path| path.split('.').collect()));
+        used.extend(dropped.iter().map(|path| path.split('.').collect()));
         let mut bodies = site.items.iter().flat_map(|item| &item.bodies).filter(|_| !takes_whole);
         if let Some(name) = bodies.find_map(|body| unused(body, &used)) {
             return Err(format!("its `{name}` has no place in the new form").into());
         }
-        let is_taken_in = |item: &&Item| {
-            let is_read = |(_, template): &(_, Snippet)| {
-                template.free().iter().any(|free| free.name == "old" && free.steps.first() == Some(&Some(&item.name)))
-            };
-            assign.drop.contains(&item.name) && item.name != site.name && assign.to.iter().any(is_read)
-        };
-        site.body().items.iter().filter(is_taken_in).for_each(|item| self.patch.remove(site.body(), item));
-
         let is_list = site.items.first().is_some_and(|item| item.is_argument());
         let assignments = match (assign.is_for_each, is_list) {
             (true, true) => return self.block_for_each_element(assign),

@@ -1,6 +1,6 @@
 //! Fills a recipe's template from the code. What is literal is folded, and null stays null.
 
-use super::repeat::{Repeat, UNREADABLE, parse};
+use super::repeat::{Repeat, NO_FIX, UNREADABLE, parse};
 use crate::{
     model::edit::Span,
     plan::{
@@ -9,7 +9,7 @@ use crate::{
     },
     syntax::hcl::{
         blocks::Body,
-        expr::Kind,
+        expr::{Expr, Kind, StepKind},
         parsed::Parsed,
         snippet::{Free, Snippet},
     },
@@ -65,6 +65,30 @@ fn look(file: &Parsed, body: &Body, steps: &[Option<&str>]) -> Result<(usize, Sn
     Ok((first + 1 + taken, value))
 }
 
+const SIBLING: &str = "sibling";
+
+/// What each `sibling(TYPE.NAME.ATTRIBUTE, "TYPE.ATTRIBUTE", "OTHER")` stands for: `TYPE.NAME.OTHER`.
+fn find_siblings(snippet: &Snippet, expr: &Expr, found: &mut Vec<(Span, String)>) -> Result<(), Obstacle> {
+    let arguments = match &expr.kind {
+        Kind::Call(name, arguments) if snippet.at(*name) == SIBLING => arguments,
+        _ => return expr.children().into_iter().try_for_each(|inner| find_siblings(snippet, inner, found)),
+    };
+    let [reference, expected, other] = &arguments[..] else { return Err(UNREADABLE) };
+    let [expected, other] = [expected, other].map(|word| snippet.at(word.span).trim_matches('"'));
+    let (kind, attribute) = expected.rsplit_once('.').ok_or(UNREADABLE)?;
+    let reference = reference.bare();
+    let Kind::Reference(_, steps) = &reference.kind else { return Err(NO_FIX) };
+    let (last, before) = steps.split_last().ok_or(NO_FIX)?;
+    let text = snippet.at(Span::new(reference.span.start, last.span.start));
+    let names = before.iter().filter(|step| matches!(step.kind, StepKind::Attribute(_))).count();
+    let own = text.strip_prefix("data.").filter(|_| names == 2).or(Some(text).filter(|_| names == 1));
+    if own.and_then(|own| own.split('.').next()) != Some(kind) || snippet.at(last.span).strip_prefix('.') != Some(attribute) {
+        return Err(NO_FIX);
+    }
+    found.push((expr.span, format!("{text}.{other}")));
+    Ok(())
+}
+
 impl<'a> Inputs<'a> {
     /// `value` is the site's argument or its one block, or else null.
     pub fn new(site: &'a Site<'a>, values: &'a Values<'a>) -> Self {
@@ -113,7 +137,12 @@ impl<'a> Inputs<'a> {
             used.push(change(free, input));
             Some((taken, used.last()?.clone()))
         });
-        Ok((filled.ok_or(UNREADABLE)?, used))
+        let filled = filled.ok_or(UNREADABLE)?;
+        let mut siblings = Vec::new();
+        if template.text().contains(SIBLING) {
+            find_siblings(&filled, &filled.tree, &mut siblings)?;
+        }
+        Ok((filled.with(siblings).ok_or(UNREADABLE)?, used))
     }
 
     /// Whether a condition holds, if that can be told.
@@ -137,6 +166,7 @@ impl<'a> Inputs<'a> {
         let uses: Vec<_> = template.free().into_iter().filter(|free| free.name == "value").collect();
         let copes = ["== null", "!= null", "coalesce(", "try("].iter().any(|word| template.text().contains(word));
         match &self.value {
+            _ if template.text().contains(SIBLING) => self.site.value().filter(Snippet::is_null),
             Input::Expression(value) => (!self.site.items.is_empty() && !self.is_required).then(|| value.clone()),
             Input::Block(_)
                 if copes || uses.iter().any(|free| free.steps != uses[0].steps || free.steps.is_empty()) =>
