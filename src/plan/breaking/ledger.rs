@@ -43,7 +43,10 @@ impl Ledger {
     /// An entry that was mended takes on what a later version asks of the same place.
     pub fn add(&mut self, key: Key, new: Entry) {
         let entry = match self.0.entry(key) {
-            Slot::Vacant(slot) => {slot.insert(new); return;}
+            Slot::Vacant(slot) => {
+                slot.insert(new);
+                return;
+            }
             Slot::Occupied(slot) => slot.into_mut(),
         };
         if entry.is_mended {

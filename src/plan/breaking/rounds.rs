@@ -111,5 +111,10 @@ fn order(hit: &Hit) -> (Reverse<usize>, bool, bool, isize) {
     let goes_into_block = hit.row.destinations().iter().any(|to| !to.blocks.is_empty());
     let position = hit.places()[0].start.cast_signed();
     let is_split = matches!(hit.row.verb, Some(Verb::Split(_)));
-    (Reverse(hit.path().len()), hit.row.drop.is_empty(), is_computed && goes_into_block, if is_split { -position } else { position })
+    (
+        Reverse(hit.path().len()),
+        hit.row.drop.is_empty(),
+        is_computed && goes_into_block,
+        if is_split { -position } else { position },
+    )
 }

@@ -269,7 +269,6 @@ impl Reader<'_> {
                 takes_null: written.nulls,
                 is_for_each: written.each,
                 appends: written.append,
-                
             }));
         }
         if let Some(to) = written.retype.take() {

@@ -1,6 +1,6 @@
 //! Fills a recipe's template from the code. What is literal is folded, and null stays null.
 
-use super::repeat::{Repeat, NO_FIX, UNREADABLE, parse};
+use super::repeat::{NO_FIX, Repeat, UNREADABLE, parse};
 use crate::{
     model::edit::Span,
     plan::{
@@ -82,7 +82,9 @@ fn find_siblings(snippet: &Snippet, expr: &Expr, found: &mut Vec<(Span, String)>
     let text = snippet.at(Span::new(reference.span.start, last.span.start));
     let names = before.iter().filter(|step| matches!(step.kind, StepKind::Attribute(_))).count();
     let own = text.strip_prefix("data.").filter(|_| names == 2).or(Some(text).filter(|_| names == 1));
-    if own.and_then(|own| own.split('.').next()) != Some(kind) || snippet.at(last.span).strip_prefix('.') != Some(attribute) {
+    if own.and_then(|own| own.split('.').next()) != Some(kind)
+        || snippet.at(last.span).strip_prefix('.') != Some(attribute)
+    {
         return Err(NO_FIX);
     }
     found.push((expr.span, format!("{text}.{other}")));

@@ -55,7 +55,8 @@ impl<'a> Work<'a> {
     /// Removes the neighbours with these names. A name inside the site's own block means that one.
     pub fn remove_neighbours(&mut self, names: &[String]) {
         let site = self.site;
-        let is_inner = |name: &str| site.items.iter().flat_map(|item| &item.bodies).any(|body| body.get(name).is_some());
+        let is_inner =
+            |name: &str| site.items.iter().flat_map(|item| &item.bodies).any(|body| body.get(name).is_some());
         let is_named = |item: &&Item| names.contains(&item.name) && item.name != site.name && !is_inner(&item.name);
         site.body().items.iter().filter(is_named).for_each(|item| self.patch.remove(site.body(), item));
     }
