@@ -24,10 +24,11 @@ fn stamp(request: &PackageRequest) -> Option<String> {
 }
 
 impl Registry {
-    /// The schema that the package of `request` gave, or with `or_any`, that any package of its release gave.
+    /// The schema that the package of `request` gave, or with `or_any`, one that may stand in: all but
+    /// that of another build on this machine.
     pub fn cached_schema(&self, request: &PackageRequest, or_any: bool) -> Option<Schema> {
         let record: Record<Schema> = self.cache.read(&request.id.address, &name(request))?;
-        (or_any || record.stamp == stamp(request)).then_some(record.schema)
+        (record.stamp == stamp(request) || (or_any && (record.stamp.is_none() || request.local.is_none()))).then_some(record.schema)
     }
 
     pub fn keep_schema(&self, request: &PackageRequest, schema: &Schema) {

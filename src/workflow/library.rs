@@ -95,7 +95,7 @@ pub(super) fn add_schemas(
             Ok(schema)
         });
         Ok(fresh
-            .or_else(|why| request.local.is_none().then(|| registry.cached_schema(request, true)).flatten().ok_or(why)))
+            .or_else(|why| registry.cached_schema(request, true).ok_or(why)))
     });
     for ((key, _), schema) in wanted.into_iter().zip(schemas) {
         library.schemas.insert(key, schema?);

@@ -64,7 +64,7 @@ impl Shop<'_> {
         let (safety, sequel) = match &hit.place {
             _ if !hit.is_certain => return Err("whether it applies depends on a value that is not written out".into()),
             Place::Mention(mention, hop) => {
-                let reading = Reading { file, kind: &hit.subject.kind, mention, hop: *hop, crossing: self.crossing };
+                let reading = Reading { file, subject: hit.subject, mention, hop: *hop, crossing: self.crossing };
                 (reading.follow(hit.row, &mut patch)?, None)
             }
             Place::Site(site) => {

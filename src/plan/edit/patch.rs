@@ -180,7 +180,9 @@ impl<'a> Patch<'a> {
         let last_argument = ordinary().take_while(|item| item.is_argument()).filter(is_simple).last();
         let newline = self.file.style.newline;
         let indent = self.native().inner_indent(body.braces);
+        let is_set_apart = |item: &Item| self.lead(item) > 0 && self.native().is_blank_line(line_start(text, self.lead(item) - 1));
         let mut is_first = true;
+        let mut edits = Vec::new();
         for (group, after) in [(&arguments, last_argument), (&blocks, ordinary().next_back())] {
             let Some(first) = group.first() else { continue };
             let at = next_line(text, after.map_or(body.braces.start, |item| item.node.line_end));
@@ -188,12 +190,12 @@ impl<'a> Patch<'a> {
             let before = gap(first.is_block() && (after.is_some() || !is_first));
             let next = kept.iter().find(|item| item.key.start >= at);
             let behind =
-                gap(!self.native().is_blank_line(at)
-                    && next.is_some_and(|next| first.is_block() || !next.is_argument()));
+                gap(next.is_some_and(|next| (first.is_block() || !next.is_argument()) && !is_set_apart(next)));
             let lines = lay_out(&new_item::native(group), &indent, &self.file.style);
-            self.edits.push(Edit::insert(at, format!("{before}{indent}{lines}{newline}{behind}")));
+            edits.push(Edit::insert(at, format!("{before}{indent}{lines}{newline}{behind}")));
             is_first = false;
         }
+ self.edits.extend(edits);
     }
 
     /// Adds top-level blocks after `item`.
@@ -217,6 +219,7 @@ impl<'a> Patch<'a> {
         }
         let mut gone = joined(gone);
         if !self.file.is_json() {
+            self.rescue_comments(&gone);
             gone = joined(gone.into_iter().map(|span| self.with_spare_blank_line(span)).collect());
         }
         for edit in &mut self.edits {
@@ -226,9 +229,6 @@ impl<'a> Patch<'a> {
             }
         }
         self.edits.extend(gone.into_iter().map(Edit::remove));
-        if !self.file.is_json() {
-            self.rescue_comments();
-        }
         let is_garbled = |edit: &Edit| memchr::memmem::find(edit.text(), "\u{fffd}".as_bytes()).is_some();
         if self.edits.iter().any(is_garbled) && str::from_utf8(&self.file.text).is_err() {
             return Err("the text that would move is not UTF-8".into());
@@ -287,8 +287,9 @@ impl<'a> Patch<'a> {
         }
     }
 
-    /// Each comment that is in replaced text and in no new text gets a line of its own there.
-    fn rescue_comments(&mut self) {
+    /// Each comment that is in replaced text and in no new text gets a line of its own: above the first new item, or
+    /// with none, where it was.
+    fn rescue_comments(&mut self, gone: &[Span]) {
         let text = &*self.file.text;
         let mut written = HashMap::<Vec<u8>, usize>::new();
         for new in self.edits.iter().map(Edit::text) {
@@ -296,19 +297,32 @@ impl<'a> Patch<'a> {
                 *written.entry(new[comment].trim_ascii_end().to_vec()).or_default() += 1;
             }
         }
-        let mut rescues = Vec::new();
-        for span in self.edits.iter().map(Edit::span) {
-            let mut lines = Vec::new();
-            let indent = indent_at(text, span.end - text[span].trim_ascii_start().len());
-            for comment in layout::comments(text, span).into_iter().map(|comment| text[comment].trim_ascii_end()) {
-                match written.get_mut(comment).filter(|left| **left > 0) {
-                    Some(left) => *left -= 1,
-                    None => lines.extend([indent.as_bytes(), comment, self.file.style.newline.as_bytes()].concat()),
+        let newline = self.file.style.newline.as_bytes();
+        let mut spans: Vec<_> = self.edits.iter().map(Edit::span).chain(gone.iter().copied()).collect();
+        spans.sort();
+        let mut rescued = Vec::new();
+        for (span, comment) in spans.into_iter().flat_map(|span| layout::comments(text, span).into_iter().map(move |comment| (span, comment))) {
+            let comment = text[comment].trim_ascii_end();
+            match written.get_mut(comment).filter(|left| **left > 0) {
+                Some(left) => *left -= 1,
+                None => rescued.push((span, comment)),
+            }
+        }
+        for (span, comment) in rescued.into_iter().rev() {
+            let line = |indent: &[u8]| [indent, comment, newline].concat();
+            let is_in_body = |edit: &&mut Edit| !edit.text().starts_with(&newline.repeat(2));
+            match self.edits.iter_mut().find(is_in_body).filter(|edit| edit.span().start == edit.span().end && edit.text().starts_with(newline)) {
+                Some(edit) => {
+                    let lines = &edit.text()[newline.len()..];
+                    *edit = Edit::replace(edit.span(), [newline, &line(indent_at(lines, 0).as_bytes()), lines].concat());
+                }
+                None => {
+                    let first = self.edits.iter().map(Edit::span).find(|new| new.start < new.end).unwrap_or(span);
+                    let indent = indent_at(text, first.end - text[first].trim_ascii_start().len());
+                    self.edits.insert(0, Edit::insert(line_start(text, first.start), line(indent.as_bytes())));
                 }
             }
-            rescues.extend((!lines.is_empty()).then(|| Edit::insert(line_start(text, span.start), lines)));
         }
-        self.edits.extend(rescues);
     }
 }
 

@@ -22,7 +22,8 @@ pub struct Free<'a> {
     /// Where it ends after no step, after one, and so on.
     ends: Vec<usize>,
     start: usize,
-    is_operand: bool,
+    /// How what replaces it has to be written.
+    spell: fn(&Snippet) -> String,
 }
 
 impl Snippet {
@@ -99,7 +100,7 @@ impl Snippet {
 
     pub fn free(&self) -> Vec<Free<'_>> {
         let mut found = Vec::new();
-        self.find_free(&self.tree, false, &mut Vec::new(), &mut found);
+        self.find_free(&self.tree, Self::element, &mut Vec::new(), &mut found);
         found
     }
 
@@ -107,7 +108,7 @@ impl Snippet {
         self.free().iter().any(|free| free.name == name)
     }
 
-    fn find_free<'a>(&'a self, expr: &Expr, is_operand: bool, bound: &mut Vec<&'a str>, found: &mut Vec<Free<'a>>) {
+    fn find_free<'a>(&'a self, expr: &Expr, spell: fn(&Self) -> String, bound: &mut Vec<&'a str>, found: &mut Vec<Free<'a>>) {
         match &expr.kind {
             Kind::Reference(name, steps) if !bound.contains(&self.at(*name)) => {
                 let step =
@@ -118,20 +119,20 @@ impl Snippet {
                     following: &self.source[expr.span.end..],
                     ends: [name.end].into_iter().chain(steps.iter().map(|step| step.span.end)).collect(),
                     start: name.start,
-                    is_operand,
+spell,
                 });
             }
             Kind::For(head) => {
-                self.find_free(&head.collection, false, bound, found);
+                self.find_free(&head.collection, Self::branch, bound, found);
                 let outer = bound.len();
                 bound.extend(head.key.into_iter().chain([head.value]).map(|name| self.at(name)));
-                head.body.iter().for_each(|inner| self.find_free(inner, false, bound, found));
+                head.body.iter().for_each(|inner| self.find_free(inner, Self::element, bound, found));
                 return bound.truncate(outer);
             }
             _ => {}
         }
-        let has_operands = matches!(expr.kind, Kind::Operation(_) | Kind::Choice(_));
-        expr.children().into_iter().for_each(|inner| self.find_free(inner, has_operands, bound, found));
+        let spell = match expr.kind { Kind::Operation(_) => Self::operand, Kind::Choice(_) => Self::branch, _ => Self::element };
+        expr.children().into_iter().for_each(|inner| self.find_free(inner, spell, bound, found));
     }
 
     /// Replaces each free name for which `with` gives a number of steps and what stands for the name and those steps.
@@ -143,7 +144,7 @@ impl Snippet {
             if span == self.tree.span {
                 return Some(new);
             }
-            edits.push((span, if free.is_operand || taken < free.steps.len() { new.operand() } else { new.element() }));
+            edits.push((span, if taken < free.steps.len() { new.operand() } else { (free.spell)(&new) }));
         }
         self.with(edits)
     }

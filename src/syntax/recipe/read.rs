@@ -75,8 +75,7 @@ struct Written {
     replaces: bool,
     since: Option<Version>,
     /// For whoever holds the rows against schemas.
-    #[serde(rename = "added")]
-    _added: Option<Version>,
+    added: Option<Version>,
     delete: bool,
     harmless: Vec<Value>,
     rename: Table<String>,
@@ -246,6 +245,8 @@ impl Reader<'_> {
                 .collect::<Result<_, _>>()?,
             spelling,
             verb,
+            #[cfg(test)]
+is_added_late: written.added.is_some(),
             drop: written.drop,
             read: optional(written.read)?,
             safety: if is_unsafe { Safety::Unsafe } else { written.safety.unwrap_or(Safety::Safe) },

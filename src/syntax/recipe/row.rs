@@ -34,6 +34,9 @@ pub struct Row {
     pub read: Option<Snippet>,
     pub safety: Safety,
     pub replaces: bool,
+    /// Whether what it is about came after the old release that the tests have a schema of.
+    #[cfg(test)]
+    pub is_added_late: bool,
     pub why: Option<String>,
     pub guide: Option<String>,
 }

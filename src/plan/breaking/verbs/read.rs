@@ -8,7 +8,7 @@ use crate::{
     },
     plan::{
         breaking::{
-            crossing::Crossing,
+            crossing::Crossing, index::Subject,
             mention::{Hop, Mention, Pick, Setting},
         },
         edit::patch::{IN_JSON, Obstacle, Patch},
@@ -25,7 +25,7 @@ use crate::{
 
 pub struct Reading<'a> {
     pub file: &'a Parsed,
-    pub kind: &'a str,
+    pub subject: &'a Subject<'a>,
     pub mention: &'a Mention,
     pub hop: usize,
     pub crossing: &'a Crossing<'a>,
@@ -92,7 +92,7 @@ impl Reading<'_> {
         let path = self.mention.path(self.hop);
         let whole = to.from(&path[..path.len() - 1]);
         let block = &whole[..whole.len() - to.blocks.len() + number];
-        self.crossing.new.and_then(|new| new.field(self.kind, block)).map_or(Shape::List, |field| field.shape)
+        self.crossing.new.and_then(|new| new.field(&self.subject.kind, block)).map_or(Shape::List, |field| field.shape)
     }
 
     /// The way to a destination, up to a set, whose elements cannot be named.
@@ -142,30 +142,27 @@ impl Reading<'_> {
             let this = parse(this)?;
             template.substitute(|free| (free.name == "self").then(|| (0, this.clone()))).ok_or(UNREADABLE)
         };
-        if self.file.is_json() && code(whole.start, whole.end).contains('"') {
-            return Err(IN_JSON);
-        }
+        let is_tight = *setting == Setting::Operand || hop.span.end < whole.end;
+        let spelled = |new: Snippet| if is_tight { new.operand() } else { new.element() };
+        let copied = |start, end| Some(code(start, end)).filter(|text| !self.file.is_json() || !text.contains('"')).ok_or(IN_JSON);
         match hop.splats[..] {
-            [] => {
-                let new = filled(&code(whole.start, hop.span.start))?;
-                let is_tight = *setting == Setting::Operand || hop.span.end < whole.end;
-                let text = if is_tight { new.operand() } else { new.element() };
-                // What comes before the attribute stays in place if it can, so that later rows still find it.
-                let this = code(whole.start, hop.span.start);
-                match text.split_once(&*this) {
-                    Some((before, after)) if template.free().len() == 1 => {
-                        patch.splice(Span::new(whole.start, whole.start), before);
-                        patch.splice(hop.span, after);
-                    }
-                    _ => patch.splice(Span::new(whole.start, hop.span.end), &text),
-                }
+            // What comes before the attribute stays in place, so that later rows still find it.
+            [] if template.text().matches("self").count() == 1 => {
+                let text = spelled(template.clone());
+                let (before, after) = text.split_once("self").ok_or(UNREADABLE)?;
+                patch.splice(Span::new(whole.start, whole.start), before);
+                patch.splice(hop.span, after);
             }
+            [] => patch.splice(Span::new(whole.start, hop.span.end), &spelled(filled(&copied(whole.start, hop.span.start)?)?)),
             [splat] => {
-                let new = filled(&format!("item{}", code(splat.span.end, hop.span.start)))?;
-                let rest = code(hop.span.end, splat.end);
+                let new = filled(&format!("item{}", copied(splat.span.end, hop.span.start)?))?;
+                let rest = copied(hop.span.end, splat.end)?;
+let list = code(whole.start, splat.span.start);
+let is_list = (self.subject.is_repeated() && list == self.subject.address()) || (list.starts_with("values(") && list.ends_with(')'));
+let as_list = if is_list { "" } else { "[*]" };
                 patch.splice(Span::new(whole.start, whole.start), "[for item in ");
                 let element = if rest.is_empty() { new.element() } else { new.operand() };
-                patch.splice(Span::new(splat.span.start, splat.end), &format!("[*] : {element}{rest}]"));
+                patch.splice(Span::new(splat.span.start, splat.end), &format!("{as_list} : {element}{rest}]"));
             }
             _ => return Err("it is read through more than one splat".into()),
         }

@@ -65,6 +65,13 @@ fn look(file: &Parsed, body: &Body, steps: &[Option<&str>]) -> Result<(usize, Sn
     Ok((first + 1 + taken, value))
 }
 
+/// An attribute of an object that is written out.
+fn attribute(object: &Snippet, name: &str) -> Option<Snippet> {
+    let Kind::Object(parts) = &object.tree.kind else { return None };
+    let pair = parts.chunks_exact(2).rfind(|pair| !pair[0].is_literal() || object.at(pair[0].span).trim_matches('"') == name)?;
+    pair[0].is_literal().then(|| object.part(&pair[1]))
+}
+
 const SIBLING: &str = "sibling";
 
 /// What each `sibling(TYPE.NAME.ATTRIBUTE, "TYPE.ATTRIBUTE", "OTHER")` stands for: `TYPE.NAME.OTHER`.
@@ -105,8 +112,10 @@ impl<'a> Inputs<'a> {
             Ok((0, snippet.clone().ok_or_else(|| format!("the recipe cannot use `{}` here", free.name))?))
         };
         match (free.name, &self.value) {
+            ("value", Input::Expression(value)) if value.is_null() => Ok((free.steps.len(), value.clone())),
             ("value", Input::Expression(value)) => {
-                Ok((if value.is_null() { free.steps.len() } else { 0 }, value.clone()))
+                let picked = free.steps.first().copied().flatten().and_then(|name| attribute(value, name));
+                Ok(picked.map_or((0, value.clone()), |picked| (1, picked)))
             }
             ("value", Input::Block(body)) if file.is_json() && free.steps.is_empty() => {
                 given(&file.snippet(body.braces))

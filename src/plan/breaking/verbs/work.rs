@@ -81,7 +81,11 @@ impl<'a> Work<'a> {
             .into_iter()
             .partition(|new| !site.items.is_empty() && (is_block || !new.is_block() || site.file().is_json()));
         for (number, item) in site.items.iter().enumerate() {
-            self.patch.replace(site.body(), item, if number == 0 { &instead } else { &[] });
+            match number {
+                0 if instead.is_empty() && !added.is_empty() => self.patch.take(site.body(), item),
+                0 => self.patch.replace(site.body(), item, &instead),
+                _ => self.patch.remove(site.body(), item),
+            }
         }
         self.patch.add(site.body(), &added);
         for group in further.chunk_by(|a, b| a.0.ups == b.0.ups) {

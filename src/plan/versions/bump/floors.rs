@@ -7,7 +7,8 @@ use std::{
 };
 
 use super::{
-    raise::with_floor,
+    raise,
+    raise::Eagerness,
     site::{Site, SiteId},
     targets::RootTarget,
 };
@@ -105,19 +106,28 @@ pub fn raise(
     roots: &[RootTarget],
     reached: &BTreeMap<&Path, &Version>,
 ) {
-    let mut lowest = BTreeMap::<SiteId, &Version>::new();
+    let mut lowest = BTreeMap::<SiteId, (&Version, bool)>::new();
     for (root, target) in roots.iter().filter_map(|root| Some((root, root.target()?))) {
         for &site in &root.sites {
-            lowest.entry(site).and_modify(|known| *known = target.min(known)).or_insert(target);
+            let known = lowest.entry(site).or_insert((target, true));
+            *known = (target.min(known.0), known.1 && root.owns(site));
         }
     }
-    for (id, target) in lowest {
+    for (id, (target, is_own)) in lowest {
         let site = &sites[id];
         let floor = reached.get(roots[0].view.facts.tree[site.module].dir.as_path()).filter(|floor| target >= **floor);
         if let Some(floor) = floor.filter(|_| site.frozen.is_none()) {
-            texts.extend(with_floor(texts.get(&id).unwrap_or(&site.bound.text), floor).map(|text| (id, text)));
+            texts.extend(
+                floored(texts.get(&id).unwrap_or(&site.bound.text), floor, target, is_own).map(|text| (id, text)),
+            );
         }
     }
+}
+
+/// A root's own constraint goes on up to its target, as the next bump would take it anyway.
+fn floored(text: &str, floor: &Version, target: &Version, is_own: bool) -> Option<String> {
+    let text = raise::with_floor(text, floor)?;
+    Some(if is_own { raise::raise(&text, target, target, Eagerness::All) } else { text })
 }
 
 /// A constraint for a mended module that has none.
@@ -136,7 +146,9 @@ impl<'a> Addition<'a> {
         unit_dirs: &BTreeSet<&Path>,
     ) -> Option<Self> {
         let module = &root.view.facts.tree[user.module];
-        let floor = reached.get(module.dir.as_path()).filter(|floor| root.target() >= Some(floor))?;
+        let target = root.target()?;
+        let floor = reached.get(module.dir.as_path()).filter(|floor| target >= **floor)?;
+        let is_own = user.module == root.view.root.module && !root.view.root.is_library;
         // What a unit runs may get its requirements from generated text, which a second block would collide with.
         let is_open = module.origin.is_writable() && module.unit.is_none() && !unit_dirs.contains(module.dir.as_path());
         let has_place = module
@@ -146,7 +158,7 @@ impl<'a> Addition<'a> {
             module,
             name: user.name.to_string(),
             source: root.view.facts.short(root.address),
-            text: with_floor("", floor).unwrap_or_default(),
+            text: floored("", floor, target, is_own).unwrap_or_default(),
         })
     }
 

@@ -191,11 +191,16 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         self.candidates.last().or(self.current.as_ref())
     }
 
+    /// Whether a constraint stands in the root itself, and PATH covers that.
+    pub fn owns(&self, site: SiteId) -> bool {
+        self.is_chosen && self.own_sites.contains(&site)
+    }
+
     /// How far a constraint may move up unasked for this root's sake.
     fn eagerness(&self, site: SiteId) -> Eagerness {
         let is_there =
             self.locked.as_ref().zip(self.target()).is_some_and(|(locked, target)| locked.major() == target.major());
-        if !self.is_chosen || !self.own_sites.contains(&site) {
+        if !self.owns(site) {
             Eagerness::None
         } else if self.may_cross_major || is_there {
             Eagerness::All

@@ -1,0 +1,183 @@
+provider "aws" {
+  region                   = "eu-west-1"
+  shared_credentials_files = ["~/.aws/ci"]
+
+  assume_role {
+    role_arn = "arn:aws:iam::123456789012:role/ci"
+    duration = "900s"
+  }
+}
+
+# delete
+resource "aws_vpc" "main" {
+  cidr_block = "10.0.0.0/16"
+  # never used
+
+  tags = { Name = "main" }
+
+  lifecycle {
+    ignore_changes = [tags]
+  }
+}
+
+# set
+resource "aws_eip" "literal" { domain = "vpc" }
+
+resource "aws_eip" "computed" {
+  count  = 2
+  domain = var.flag == null ? null : (var.flag ? "vpc" : null)
+}
+
+resource "aws_eip" "chosen" {
+  for_each = toset(["a", "b"])
+  domain   = each.key == "a" ? "vpc" : null
+
+  lifecycle {
+    ignore_changes = [
+      domain, # set by hand once
+      tags,
+    ]
+  }
+}
+
+# rename, into a block
+resource "aws_instance" "literal" {
+  ami           = "ami-1"
+  instance_type = "c5.large"
+
+  cpu_options {
+    core_count       = 2
+    threads_per_core = var.threads
+  }
+
+
+  lifecycle {
+    ignore_changes = [cpu_options[0].core_count]
+  }
+}
+
+resource "aws_instance" "computed" {
+  ami           = "ami-1"
+  instance_type = "c5.large"
+
+  dynamic "cpu_options" {
+    for_each = var.cores != null || var.threads != null ? [1] : []
+
+    content {
+      core_count       = var.cores
+      threads_per_core = var.threads
+    }
+  }
+}
+
+resource "aws_instance" "beside" {
+  ami           = "ami-1"
+  instance_type = "c5.large"
+
+  cpu_options {
+    amd_sev_snp = "disabled"
+    core_count  = 2
+  }
+}
+
+resource "aws_route" "nat" {
+  route_table_id         = aws_vpc.main.main_route_table_id
+  destination_cidr_block = "0.0.0.0/0"
+  network_interface_id   = aws_instance.literal.primary_network_interface_id
+}
+
+# rename and hoist
+resource "aws_elasticache_replication_group" "static" {
+  replication_group_id = "a"
+  description          = <<-EOT
+    Sessions
+  EOT
+
+  # Sized for the sale.
+  num_node_groups         = 2
+  replicas_per_node_group = 1 # one spare
+}
+
+resource "aws_elasticache_replication_group" "repeated" {
+  replication_group_id = "b"
+  description          = "Queues"
+
+  num_node_groups = one([for cluster_mode in var.shards : cluster_mode.groups])
+}
+
+# set, for each element
+resource "aws_autoscaling_group" "literal" {
+  min_size             = 1
+  max_size             = 2
+  launch_configuration = "a"
+
+  tag {
+    key                 = "Name"
+    value               = "web"
+    propagate_at_launch = true
+  }
+
+  tag {
+    key                 = { key = "Team", value = aws_vpc.main.id, propagate_at_launch = false }.key
+    value               = { key = "Team", value = aws_vpc.main.id, propagate_at_launch = false }.value
+    propagate_at_launch = { key = "Team", value = aws_vpc.main.id, propagate_at_launch = false }.propagate_at_launch
+  }
+  # Billing reads this.
+}
+
+resource "aws_autoscaling_group" "computed" {
+  min_size             = 1
+  max_size             = 2
+  launch_configuration = "a"
+
+  dynamic "tag" {
+    for_each = var.tags == null ? [] : var.tags
+
+    content {
+      key                 = tag.value.key
+      value               = tag.value.value
+      propagate_at_launch = tag.value.propagate_at_launch
+    }
+  }
+}
+
+# spellings and values
+resource "aws_lb_target_group" "literal" {
+  vpc_id             = aws_vpc.main.id
+  port               = 80
+  protocol           = var.flag == true ? "TCP" : "UDP"
+  preserve_client_ip = true
+}
+
+resource "aws_lb_target_group" "computed" {
+  vpc_id   = aws_vpc.main.id
+  port     = 443
+  protocol = var.protocol == "https" ? "HTTPS" : var.protocol
+}
+
+# was
+resource "aws_redshift_cluster" "main" {
+  cluster_identifier  = "main"
+  node_type           = "dc2.large"
+  publicly_accessible = var.flag != null ? var.flag : true
+  encrypted           = false
+}
+
+# retype
+data "aws_subnets" "private" {
+  filter {
+    name   = "tag:Tier"
+    values = ["private"]
+  }
+
+  filter {
+    name   = "vpc-id"
+    values = [aws_vpc.main.id]
+  }
+}
+
+resource "aws_db_instance" "main" {
+  instance_class = "db.t3.micro"
+  db_name        = "app"
+  depends_on     = [data.aws_subnets.private]
+}
