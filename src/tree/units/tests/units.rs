@@ -95,7 +95,7 @@ fn a_source_says_which_variables_it_draws_on() {
     let Source::Known { environment, .. } = with_source(r#""git::${get_env("STAGE")}${get_env("B", "")}""#) else {
         panic!()
     };
-    assert_eq!(environment, ["STAGE"]);
+    assert_eq!(environment, ["B", "STAGE"]);
 }
 
 #[test]
