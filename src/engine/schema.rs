@@ -53,6 +53,12 @@ fn prepare(dir: &Path, id: &PackageId, package: &Package) -> io::Result<()> {
     fs::write(dir.join("main.tf"), code)?;
     fs::write(dir.join("empty.tfrc"), "")?;
     let unpacked = id.unpacked_in(&dir.join("plugins"));
+    // A large provider takes longer to copy than to ask.
+    #[cfg(unix)]
+    if package.form == crate::model::package::Form::Directory {
+        fs::create_dir_all(unpacked.parent().unwrap_or(dir))?;
+        return std::os::unix::fs::symlink(&package.path, &unpacked);
+    }
     fs::create_dir_all(&unpacked)?;
     archive::unpack(&package.path, package.form, id, &unpacked)
 }

@@ -28,7 +28,8 @@ impl Registry {
     /// that of another build on this machine.
     pub fn cached_schema(&self, request: &PackageRequest, or_any: bool) -> Option<Schema> {
         let record: Record<Schema> = self.cache.read(&request.id.address, &name(request))?;
-        (record.stamp == stamp(request) || (or_any && (record.stamp.is_none() || request.local.is_none()))).then_some(record.schema)
+        (record.stamp == stamp(request) || (or_any && (record.stamp.is_none() || request.local.is_none())))
+            .then_some(record.schema)
     }
 
     pub fn keep_schema(&self, request: &PackageRequest, schema: &Schema) {

@@ -94,8 +94,7 @@ pub(super) fn add_schemas(
             registry.keep_schema(request, &schema);
             Ok(schema)
         });
-        Ok(fresh
-            .or_else(|why| registry.cached_schema(request, true).ok_or(why)))
+        Ok(fresh.or_else(|why| registry.cached_schema(request, true).ok_or(why)))
     });
     for ((key, _), schema) in wanted.into_iter().zip(schemas) {
         library.schemas.insert(key, schema?);

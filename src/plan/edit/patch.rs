@@ -180,7 +180,8 @@ impl<'a> Patch<'a> {
         let last_argument = ordinary().take_while(|item| item.is_argument()).filter(is_simple).last();
         let newline = self.file.style.newline;
         let indent = self.native().inner_indent(body.braces);
-        let is_set_apart = |item: &Item| self.lead(item) > 0 && self.native().is_blank_line(line_start(text, self.lead(item) - 1));
+        let is_set_apart =
+            |item: &Item| self.lead(item) > 0 && self.native().is_blank_line(line_start(text, self.lead(item) - 1));
         let mut is_first = true;
         let mut edits = Vec::new();
         for (group, after) in [(&arguments, last_argument), (&blocks, ordinary().next_back())] {
@@ -189,13 +190,12 @@ impl<'a> Patch<'a> {
             let gap = |is_wanted: bool| if is_wanted { newline } else { "" };
             let before = gap(first.is_block() && (after.is_some() || !is_first));
             let next = kept.iter().find(|item| item.key.start >= at);
-            let behind =
-                gap(next.is_some_and(|next| (first.is_block() || !next.is_argument()) && !is_set_apart(next)));
+            let behind = gap(next.is_some_and(|next| (first.is_block() || !next.is_argument()) && !is_set_apart(next)));
             let lines = lay_out(&new_item::native(group), &indent, &self.file.style);
             edits.push(Edit::insert(at, format!("{before}{indent}{lines}{newline}{behind}")));
             is_first = false;
         }
- self.edits.extend(edits);
+        self.edits.extend(edits);
     }
 
     /// Adds top-level blocks after `item`.
@@ -301,7 +301,10 @@ impl<'a> Patch<'a> {
         let mut spans: Vec<_> = self.edits.iter().map(Edit::span).chain(gone.iter().copied()).collect();
         spans.sort();
         let mut rescued = Vec::new();
-        for (span, comment) in spans.into_iter().flat_map(|span| layout::comments(text, span).into_iter().map(move |comment| (span, comment))) {
+        for (span, comment) in spans
+            .into_iter()
+            .flat_map(|span| layout::comments(text, span).into_iter().map(move |comment| (span, comment)))
+        {
             let comment = text[comment].trim_ascii_end();
             match written.get_mut(comment).filter(|left| **left > 0) {
                 Some(left) => *left -= 1,
@@ -311,10 +314,16 @@ impl<'a> Patch<'a> {
         for (span, comment) in rescued.into_iter().rev() {
             let line = |indent: &[u8]| [indent, comment, newline].concat();
             let is_in_body = |edit: &&mut Edit| !edit.text().starts_with(&newline.repeat(2));
-            match self.edits.iter_mut().find(is_in_body).filter(|edit| edit.span().start == edit.span().end && edit.text().starts_with(newline)) {
+            match self
+                .edits
+                .iter_mut()
+                .find(is_in_body)
+                .filter(|edit| edit.span().start == edit.span().end && edit.text().starts_with(newline))
+            {
                 Some(edit) => {
                     let lines = &edit.text()[newline.len()..];
-                    *edit = Edit::replace(edit.span(), [newline, &line(indent_at(lines, 0).as_bytes()), lines].concat());
+                    *edit =
+                        Edit::replace(edit.span(), [newline, &line(indent_at(lines, 0).as_bytes()), lines].concat());
                 }
                 None => {
                     let first = self.edits.iter().map(Edit::span).find(|new| new.start < new.end).unwrap_or(span);

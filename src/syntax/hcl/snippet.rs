@@ -108,7 +108,13 @@ impl Snippet {
         self.free().iter().any(|free| free.name == name)
     }
 
-    fn find_free<'a>(&'a self, expr: &Expr, spell: fn(&Self) -> String, bound: &mut Vec<&'a str>, found: &mut Vec<Free<'a>>) {
+    fn find_free<'a>(
+        &'a self,
+        expr: &Expr,
+        spell: fn(&Self) -> String,
+        bound: &mut Vec<&'a str>,
+        found: &mut Vec<Free<'a>>,
+    ) {
         match &expr.kind {
             Kind::Reference(name, steps) if !bound.contains(&self.at(*name)) => {
                 let step =
@@ -119,7 +125,7 @@ impl Snippet {
                     following: &self.source[expr.span.end..],
                     ends: [name.end].into_iter().chain(steps.iter().map(|step| step.span.end)).collect(),
                     start: name.start,
-spell,
+                    spell,
                 });
             }
             Kind::For(head) => {
@@ -131,7 +137,11 @@ spell,
             }
             _ => {}
         }
-        let spell = match expr.kind { Kind::Operation(_) => Self::operand, Kind::Choice(_) => Self::branch, _ => Self::element };
+        let spell = match expr.kind {
+            Kind::Operation(_) => Self::operand,
+            Kind::Choice(_) => Self::branch,
+            _ => Self::element,
+        };
         expr.children().into_iter().for_each(|inner| self.find_free(inner, spell, bound, found));
     }
 

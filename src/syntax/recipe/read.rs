@@ -246,7 +246,7 @@ impl Reader<'_> {
             spelling,
             verb,
             #[cfg(test)]
-is_added_late: written.added.is_some(),
+            is_added_late: written.added.is_some(),
             drop: written.drop,
             read: optional(written.read)?,
             safety: if is_unsafe { Safety::Unsafe } else { written.safety.unwrap_or(Safety::Safe) },

@@ -8,7 +8,8 @@ use crate::{
     },
     plan::{
         breaking::{
-            crossing::Crossing, index::Subject,
+            crossing::Crossing,
+            index::Subject,
             mention::{Hop, Mention, Pick, Setting},
         },
         edit::patch::{IN_JSON, Obstacle, Patch},
@@ -144,7 +145,9 @@ impl Reading<'_> {
         };
         let is_tight = *setting == Setting::Operand || hop.span.end < whole.end;
         let spelled = |new: Snippet| if is_tight { new.operand() } else { new.element() };
-        let copied = |start, end| Some(code(start, end)).filter(|text| !self.file.is_json() || !text.contains('"')).ok_or(IN_JSON);
+        let copied = |start, end| {
+            Some(code(start, end)).filter(|text| !self.file.is_json() || !text.contains('"')).ok_or(IN_JSON)
+        };
         match hop.splats[..] {
             // What comes before the attribute stays in place, so that later rows still find it.
             [] if template.text().matches("self").count() == 1 => {
@@ -153,13 +156,15 @@ impl Reading<'_> {
                 patch.splice(Span::new(whole.start, whole.start), before);
                 patch.splice(hop.span, after);
             }
-            [] => patch.splice(Span::new(whole.start, hop.span.end), &spelled(filled(&copied(whole.start, hop.span.start)?)?)),
+            [] => patch
+                .splice(Span::new(whole.start, hop.span.end), &spelled(filled(&copied(whole.start, hop.span.start)?)?)),
             [splat] => {
                 let new = filled(&format!("item{}", copied(splat.span.end, hop.span.start)?))?;
                 let rest = copied(hop.span.end, splat.end)?;
-let list = code(whole.start, splat.span.start);
-let is_list = (self.subject.is_repeated() && list == self.subject.address()) || (list.starts_with("values(") && list.ends_with(')'));
-let as_list = if is_list { "" } else { "[*]" };
+                let list = code(whole.start, splat.span.start);
+                let is_list = (self.subject.is_repeated() && list == self.subject.address())
+                    || (list.starts_with("values(") && list.ends_with(')'));
+                let as_list = if is_list { "" } else { "[*]" };
                 patch.splice(Span::new(whole.start, whole.start), "[for item in ");
                 let element = if rest.is_empty() { new.element() } else { new.operand() };
                 patch.splice(Span::new(splat.span.start, splat.end), &format!("{as_list} : {element}{rest}]"));

@@ -68,7 +68,9 @@ fn look(file: &Parsed, body: &Body, steps: &[Option<&str>]) -> Result<(usize, Sn
 /// An attribute of an object that is written out.
 fn attribute(object: &Snippet, name: &str) -> Option<Snippet> {
     let Kind::Object(parts) = &object.tree.kind else { return None };
-    let pair = parts.chunks_exact(2).rfind(|pair| !pair[0].is_literal() || object.at(pair[0].span).trim_matches('"') == name)?;
+    let pair = parts
+        .chunks_exact(2)
+        .rfind(|pair| !pair[0].is_literal() || object.at(pair[0].span).trim_matches('"') == name)?;
     pair[0].is_literal().then(|| object.part(&pair[1]))
 }
 

@@ -84,7 +84,7 @@ pub struct Bump {
 
 enum Followed {
     /// With the new entry and any warning about it, if the lock file changes.
-    Ready(Option<(Locked, Option<Finding>)>),
+    Ready(Option<Box<(Locked, Option<Finding>)>>),
     HeldBack,
 }
 
@@ -208,7 +208,7 @@ impl<'a> Planner<'_, 'a> {
                     ..Required::of(root.view, root.address, root.need)
                 };
                 match self.follow(root, &required) {
-                    Followed::Ready(entry) => entries.extend(entry.map(|entry| (root.view, root.address, entry))),
+                    Followed::Ready(entry) => entries.extend(entry.map(|entry| (root.view, root.address, *entry))),
                     Followed::HeldBack => is_held = true,
                 }
             }
@@ -251,7 +251,7 @@ impl<'a> Planner<'_, 'a> {
             return Followed::HeldBack;
         }
         let refusal = match self.lock_entry(root, required, &target) {
-            Ok(entry) => return Followed::Ready(entry),
+            Ok(entry) => return Followed::Ready(entry.map(Box::new)),
             Err(Unavailable::Pending) => return Followed::Ready(None),
             Err(Unavailable::Refused(refusal)) => refusal,
         };

@@ -76,7 +76,7 @@ resource "aws_s3_bucket_versioning" "logs" {
     for_each = var.versioned ? [1] : []
 
     content {
-      status = (each.key == "a") ? "Enabled" : "Suspended"
+      status = each.key == "a" ? "Enabled" : "Suspended"
     }
   }
 }

@@ -11,6 +11,7 @@ provider "aws" {
 # delete
 resource "aws_vpc" "main" {
   cidr_block = "10.0.0.0/16"
+
   # never used
 
   tags = { Name = "main" }
@@ -49,7 +50,6 @@ resource "aws_instance" "literal" {
     core_count       = 2
     threads_per_core = var.threads
   }
-
 
   lifecycle {
     ignore_changes = [cpu_options[0].core_count]
@@ -111,6 +111,7 @@ resource "aws_autoscaling_group" "literal" {
   max_size             = 2
   launch_configuration = "a"
 
+  # Billing reads this.
   tag {
     key                 = "Name"
     value               = "web"
@@ -118,11 +119,10 @@ resource "aws_autoscaling_group" "literal" {
   }
 
   tag {
-    key                 = { key = "Team", value = aws_vpc.main.id, propagate_at_launch = false }.key
-    value               = { key = "Team", value = aws_vpc.main.id, propagate_at_launch = false }.value
-    propagate_at_launch = { key = "Team", value = aws_vpc.main.id, propagate_at_launch = false }.propagate_at_launch
+    key                 = "Team"
+    value               = aws_vpc.main.id
+    propagate_at_launch = false
   }
-  # Billing reads this.
 }
 
 resource "aws_autoscaling_group" "computed" {

@@ -47,6 +47,7 @@ resource "helm_release" "mixed" {
   name  = "b"
   chart = "b"
 
+  # Whatever the caller wants.
   set = concat(
     [
       {
@@ -61,7 +62,6 @@ resource "helm_release" "mixed" {
       }
     ],
   )
-  # Whatever the caller wants.
 
   set_sensitive = length(var.settings) > 0 ? [{
     name  = "password"
