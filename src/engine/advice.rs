@@ -87,6 +87,13 @@ impl Workdir<'_> {
             FailureKind::BackendChanged => {
                 format!("run `{engine} init` yourself with -migrate-state or -reconfigure, then run this again")
             }
+            FailureKind::FixedWorkspace => {
+                "take TF_WORKSPACE out of `extra_arguments` for this run, so that each workspace can be reached"
+                    .to_owned()
+            }
+            FailureKind::NotInitialised if self.root.unit().is_some_and(|unit| !unit.dependencies.is_empty()) => {
+                "this may be about a unit that it depends on: name those as PATH too, or run `init` there".to_owned()
+            }
             FailureKind::Encryption => GIVE_KEY.to_owned(),
             FailureKind::UnreadableState if is_encrypted => GIVE_KEY.to_owned(),
             FailureKind::UnreadableState => {

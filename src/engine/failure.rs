@@ -19,6 +19,10 @@ pub enum FailureKind {
     RunVariables,
     BackendChanged,
     NoWorkspaces,
+    /// Terragrunt would run every command in one workspace, whichever is asked for.
+    FixedWorkspace,
+    /// `init` has not set the backend up.
+    NotInitialised,
     /// The state is encrypted, and this engine lacks the key or knows no encryption.
     Encryption,
     /// The state is not JSON as the engine writes it.
@@ -127,6 +131,8 @@ fn classify(error: &Diagnostic) -> FailureKind {
         FailureKind::RunVariables
     } else if says(&["Backend configuration changed", "Backend configuration block has changed"]) {
         FailureKind::BackendChanged
+    } else if begins(&["Backend initialization required"]) {
+        FailureKind::NotInitialised
     } else if says(&["workspaces not supported"]) {
         FailureKind::NoWorkspaces
     } else if error.summary.contains("legacy provider") {

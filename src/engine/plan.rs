@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::version::Version,
-    syntax::{engine_output::skip_to_json, plan_json::Plan, plan_stream::Stream},
+    syntax::{plan_json::Plan, plan_stream::Stream},
 };
 
 pub struct PlanRun {
@@ -67,9 +67,10 @@ impl Workdir<'_> {
         };
         let (mut command, label) = self.command("show", Some(workspace));
         let parse = |output: &mut dyn BufRead| {
-            skip_to_json(output)?;
-            serde::Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(output))
-                .map_err(|_| io::Error::other("it printed no plan that provup can read"))
+            self.read_json(output, "format_version", |plan| {
+                serde::Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(plan))
+                    .map_err(|_| io::Error::other("it printed no plan that provup can read"))
+            })
         };
         match process::run(&label, command.arg("-json").arg(&saved), &[0], parse) {
             Ok((plan, _)) => Ok(PlanRun { plan: Some(plan), stopped }),

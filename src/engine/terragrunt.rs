@@ -9,7 +9,7 @@ use std::{
 use elsa::sync::FrozenMap;
 
 use super::{failure::Failure, process, program, program::Program};
-use crate::syntax::{engine_output::skip_to_json, terragrunt::Info};
+use crate::syntax::terragrunt::{Info, find_object};
 
 /// Terragrunt's flags were all renamed after 0.67.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -107,8 +107,8 @@ impl Terragrunt {
         let mut command = self.bare(unit, engine);
         let (Info { working_dir }, _) =
             process::run(&format!("terragrunt {words}"), command.args(words.split(' ')), &[0], |output| {
-                skip_to_json(output)?;
-                Ok(serde::Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(output))?)
+                let output = process::text(output)?;
+                Ok(serde_json::from_slice(find_object(output.as_bytes(), &["working_dir", "WorkingDir"]))?)
             })?;
         Ok(self.working_dirs.insert(unit.to_path_buf(), Box::new(unit.join(working_dir))))
     }

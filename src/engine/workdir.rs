@@ -31,6 +31,7 @@ use crate::{
         engine_output, lock_file,
         lock_file::LockFile,
         state::{Stub, Summary, examine, summarise},
+        terragrunt,
     },
     tree::{Module, Root},
 };
@@ -225,6 +226,10 @@ impl Workdir<'_> {
             .map(|(output, _)| engine_output::workspaces(&output))
         {
             Ok(names) if names.is_empty() => Err(Failure::new(label, "it listed no workspace")),
+            Ok(names) if names.len() > 1 && self.root.unit().is_some_and(|unit| unit.sets_workspace) => {
+                let cause = "the backend has several workspaces, and the unit's `env_vars` may choose among them";
+                Err(Failure::of_kind(FailureKind::FixedWorkspace, label, cause))
+            }
             Err(failure) if failure.has(&FailureKind::NoWorkspaces) => Ok(vec!["default".to_owned()]),
             result => result,
         }
@@ -232,10 +237,22 @@ impl Workdir<'_> {
 
     pub fn pull<T>(&self, workspace: &str, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> Result<T, Failure> {
         let (mut command, label) = self.state_command("state pull", Some(workspace));
-        Ok(process::run(&label, &mut command, &[0], |output| {
-            engine_output::skip_to_json(output).and_then(|()| read(output))
-        })?
-        .0)
+        Ok(process::run(&label, &mut command, &[0], |output| self.read_json(output, "lineage", read))?.0)
+    }
+
+    /// Gives `read` the JSON object that has `key`. In a unit, hooks may print before and after it.
+    pub(super) fn read_json<T>(
+        &self,
+        output: &mut dyn BufRead,
+        key: &str,
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+    ) -> io::Result<T> {
+        if self.terragrunt.is_none() || self.scratch.is_some() {
+            return engine_output::skip_to_json(output).and_then(|()| read(output));
+        }
+        let mut all = Vec::new();
+        output.read_to_end(&mut all)?;
+        read(&mut terragrunt::find_object(&all, &[key]))
     }
 
     /// The providers of a state: from its file, or through the engine if it is remote or encrypted.

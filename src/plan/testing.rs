@@ -32,7 +32,7 @@ fn load(files: &Memory) -> Tree {
         cwd: Path::new(Memory::TOP),
         engine: None,
         excludes: &Excludes::default(),
-        around: Around::Nothing,
+        around: Around::Units,
         libraries: &Excludes::default(),
         cache_dir: None,
         test_dir: "tests",

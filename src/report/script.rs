@@ -44,6 +44,7 @@ back_up() {
     export TF_WORKSPACE="$1"
     if [ $# -gt 1 ]; then cat <"$2"; else run 'state pull'; fi >"$part"
   )
+  if [ -n "${unit_engine-}" ] && [ $# -eq 1 ]; then keep_state "$part"; fi
   # The root may have been set up for another backend since the last run.
   if [ -e "$copy" ] && [ "$(lineage "$copy")" != "$(lineage "$part")" ]; then
     copy=$backups-$(lineage "$part" | cksum | cut -d ' ' -f 1)/${copy##*/}
@@ -74,6 +75,26 @@ workspaces() {
 }
 "#;
 
+const KEEP_STATE: &str = r#"
+# keep_state FILE: drops what hooks and run_cmd printed around a pulled state.
+keep_state() (
+  umask 077
+  awk 'done { next }
+    inside { print; done = ($0 == "}"); next }
+    /\{"version":.*"lineage"/ { print substr($0, index($0, "{\"version\":")); done = 1; next }
+    /\{$/ { head = "{\n"; next }
+    { head = head $0 "\n" }
+    /^ *"lineage":/ { printf "%s", head; inside = 1 }' "$1" >"$1.clean"
+  mv "$1.clean" "$1"
+)
+"#;
+
+const ONE_WORKSPACE: &str = r#"  if [ "$(workspaces)" != default ]; then
+    echo "error: $PWD has several workspaces, and sets TF_WORKSPACE itself" >&2
+    exit 1
+  fi
+"#;
+
 const EACH_WORKSPACE: &str = r#"  names=$(workspaces)
   for name in $names; do
     back_up "$name"
@@ -94,7 +115,9 @@ pub struct Script<'a> {
 impl Script<'_> {
     pub fn write(&self, tree: &Tree, states: &[StatePlan]) -> String {
         let pending: Vec<_> = states.iter().filter(|state| !state.replace.is_empty()).collect();
-        let body: String = pending.chunk_by(|a, b| a.root == b.root).map(|states| self.root(tree, states)).collect();
+        let mut by_root: Vec<_> = pending.chunk_by(|a, b| a.root == b.root).collect();
+        tree.put_dependencies_first(&mut by_root, |states| states[0].root);
+        let body: String = by_root.into_iter().map(|states| self.root(tree, states)).collect();
         let has_units = pending.iter().any(|state| tree[state.root].unit().is_some());
         let for_units = if has_units { self.unit_function() } else { String::new() };
         // Another migration is another script, and gets backups of its own.
@@ -148,7 +171,7 @@ impl Script<'_> {
         });
         format!(
             "\n# Runs the engine through Terragrunt.\nif {terragrunt} --help 2>&1 | grep -q -e --terragrunt-tfpath; then\n  \
-             in_unit() {{\n{prefixed}\n  }}\nelse\n  in_unit() {{\n{current}\n  }}\nfi\n"
+             in_unit() {{\n{prefixed}\n  }}\nelse\n  in_unit() {{\n{current}\n  }}\nfi\n{KEEP_STATE}"
         )
     }
 
@@ -173,6 +196,9 @@ impl Script<'_> {
         if let Some((name, value)) = root.lock_file().and_then(|lock| lock.exemption(root.engine)) {
             text += "  # The state commands start no provider, so the locked ones need not be installed.\n";
             let _ = writeln!(text, "  export {name}={}", quote(&value));
+        }
+        if root.unit().is_some_and(|unit| unit.sets_workspace) && root.remote_backend().is_some() {
+            text += ONE_WORKSPACE;
         }
         let file = |state: &StatePlan| {
             state.path.as_ref().map(|path| paths::relative(&paths::joined(&tree.cwd, &**path), &root.dir))

@@ -24,13 +24,16 @@ pub fn skip_to_json(output: &mut dyn BufRead) -> io::Result<()> {
     Ok(())
 }
 
-/// The list may come after warnings, whose source snippets are indented too.
+/// The list may come among warnings and the output of hooks, which may be indented too.
 pub fn workspaces(output: &str) -> Vec<String> {
     let name = |line: &str| {
         Some(line.strip_prefix("* ").or(line.strip_prefix("  "))?.to_owned())
             .filter(|name| !name.is_empty() && !name.contains(' '))
     };
-    output.lines().filter_map(name).collect()
+    let lines: Vec<_> = output.lines().collect();
+    let is_list = |run: &&[&str]| run.iter().any(|line| line.starts_with("* ") || *line == "  default");
+    let list = lines.split(|line| name(line).is_none()).rfind(is_list);
+    list.into_iter().flatten().filter_map(|line| name(line)).collect()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! What Terragrunt prints: its log, as one JSON object a line, and where it runs the engine.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{engine_output, engine_output::Diagnostic, url::without_credentials};
 
@@ -16,6 +16,25 @@ struct Entry {
 pub struct Info {
     #[serde(alias = "WorkingDir")]
     pub working_dir: PathBuf,
+}
+
+/// The first JSON object with one of `keys`, among what hooks and `run_cmd` print. Empty if there is none.
+pub fn find_object<'a>(mut output: &'a [u8], keys: &[&str]) -> &'a [u8] {
+    while let Some(start) = memchr::memchr(b'{', output) {
+        let rest = &output[start..];
+        let mut objects = serde_json::Deserializer::from_slice(rest).into_iter::<BTreeMap<String, IgnoredAny>>();
+        let length = match objects.next() {
+            Some(Ok(object)) if keys.iter().any(|key| object.contains_key(*key)) => {
+                return &rest[..objects.byte_offset()];
+            }
+            Some(Ok(_)) => objects.byte_offset(),
+            // A state that is cut off must not pass for none.
+            Some(Err(error)) if error.is_eof() => return rest,
+            _ => 1,
+        };
+        output = &rest[length..];
+    }
+    &[]
 }
 
 /// The engine's errors, or else Terragrunt's first. Its log repeats the engine's options and output, and is not shown.

@@ -45,6 +45,9 @@ pub struct Text {
     pub free_names: Vec<&'static str>,
     /// The files that only this engine reads, because the other has a twin of each or does not know their kind.
     pub unshared: Vec<String>,
+    /// What may give it entries that are not seen here, so that none is added: a hook, or a block that is generated
+    /// otherwise in another environment.
+    pub closed_by: Option<Location>,
     /// The habits of its files, for a new one to follow.
     pub style: Style,
 }

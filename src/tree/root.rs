@@ -130,8 +130,10 @@ pub enum Runner {
 pub struct UnitRun {
     /// The engine's program that its configuration or the environment names.
     pub binary: Option<String>,
-    /// Whether Terragrunt runs the engine in other units too, for their outputs.
-    pub has_dependencies: bool,
+    /// The directories of the units in which Terragrunt runs the engine too, for their outputs.
+    pub dependencies: Vec<PathBuf>,
+    /// Whether its configuration chooses the workspace.
+    pub sets_workspace: bool,
     /// Whether its directory exists. That of a stack's unit does only after `stack generate`.
     pub exists: bool,
 }

@@ -1,7 +1,7 @@
 //! The tree as a whole: its modules, its roots, and what each root reaches.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     ops::Index,
     path::{Path, PathBuf},
     sync::Arc,
@@ -156,6 +156,23 @@ impl Tree {
             reached.extend(self[id].calls.iter().flat_map(|call| call.callees_in(root)).filter(|&id| seen.insert(id)));
         }
         reached
+    }
+
+    /// Terragrunt can read a unit's outputs only once `init` has run there. Other roots keep their order.
+    pub fn put_dependencies_first<T>(&self, items: &mut [T], root_of: impl Fn(&T) -> RootId) {
+        let units: HashMap<_, _> = self.roots.iter().filter_map(|root| Some((&root.dir, root.unit()?))).collect();
+        let mut order = HashMap::new();
+        let mut seen = HashSet::new();
+        let mut stack: Vec<_> = items.iter().rev().map(|item| (&self[root_of(item)].dir, false)).collect();
+        while let Some((dir, is_ready)) = stack.pop() {
+            if is_ready {
+                order.insert(dir, order.len());
+            } else if seen.insert(dir) {
+                stack.push((dir, true));
+                stack.extend(units.get(dir).iter().flat_map(|unit| &unit.dependencies).map(|dir| (dir, false)));
+            }
+        }
+        items.sort_by_key(|item| order[&self[root_of(item)].dir]);
     }
 
     /// Whether anything shows that 0.13 and later have never run this root.

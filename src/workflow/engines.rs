@@ -143,13 +143,22 @@ impl<'a> Engines<'a> {
 
     fn terragrunt_for(&self, root: &Root) -> Result<Option<&Terragrunt>> {
         let Some(unit) = root.unit() else { return Ok(None) };
-        self.has_dependencies.fetch_or(unit.has_dependencies, Ordering::Relaxed);
+        self.has_dependencies.fetch_or(!unit.dependencies.is_empty(), Ordering::Relaxed);
         if let Some(terragrunt) = self.terragrunt.get() {
             return Ok(Some(terragrunt));
         }
         let found = find_terragrunt(&self.settings.cwd, self.options)?;
         let found = found.ok_or_else(|| Error::NoTerragrunt(root.path.to_string()))?;
         Ok(Some(self.terragrunt.get_or_init(|| found)))
+    }
+
+    /// One for each root, in an order in which they can be run.
+    pub fn workdirs<'w>(&'w self, views: &[&RootView<'w>]) -> Result<Vec<Workdir<'w>>> {
+        let mut workdirs: Vec<_> = views.iter().map(|view| self.workdir(view)).collect::<Result<_>>()?;
+        if let Some(view) = views.first() {
+            view.facts.tree.put_dependencies_first(&mut workdirs, |workdir| workdir.root.id);
+        }
+        Ok(workdirs)
     }
 
     pub fn workdir<'w>(&'w self, view: &RootView<'w>) -> Result<Workdir<'w>> {

@@ -80,7 +80,7 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub const USUAL: Self = Self { around: Around::Nothing, fetches_modules: true };
+    pub const USUAL: Self = Self { around: Around::Units, fetches_modules: true };
     /// For a job that leaves the code to the engine.
     pub const LOCAL: Self = Self { fetches_modules: false, ..Self::USUAL };
 

@@ -20,14 +20,9 @@ pub struct Readings {
 
 pub fn read(engines: &Engines, roots: &[&RootView]) -> Result<Readings> {
     let mut readings = Readings::default();
-    let mut workdirs = Vec::new();
-    for view in roots {
-        if view.root.has_unread_state() {
-            workdirs.push(engines.workdir(view)?);
-        } else {
-            readings.by_root.insert(view.root.id, local_states(view.root));
-        }
-    }
+    let (unread, local): (Vec<_>, Vec<_>) = roots.iter().copied().partition(|view| view.root.has_unread_state());
+    readings.by_root.extend(local.iter().map(|view| (view.root.id, local_states(view.root))));
+    let workdirs = engines.workdirs(&unread)?;
     for (workdir, result) in workdirs.iter().zip(engines.each("Reading states", &workdirs, through_engine)) {
         match result {
             Ok(states) => {

@@ -76,7 +76,7 @@ pub fn run(
 }
 
 pub(super) fn plan_roots(engines: &Engines, roots: &[&RootView], options: &PlanOptions) -> Result<Plans> {
-    let workdirs: Vec<_> = roots.iter().map(|view| engines.workdir(view)).collect::<Result<_>>()?;
+    let workdirs = engines.workdirs(roots)?;
     let mut all = Plans::default();
     for plans in engines.each("Planning", &workdirs, |workdir| plan_root(workdir, options)) {
         all.records.extend(plans.records);

@@ -1,6 +1,9 @@
 //! Carries the edits of a file that Terragrunt generates back to where its text is written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -10,7 +13,10 @@ use crate::{
         edit::{Edit, FileId, Span, splice},
         location::Location,
     },
-    tree::{SourceFile, generated::Host},
+    tree::{
+        SourceFile,
+        generated::{Host, Spot},
+    },
 };
 
 /// Edits by host. The same edit on behalf of many units is there once.
@@ -21,13 +27,18 @@ impl HostEdits {
     /// Adds what turns `file` into `after`, if it is generated. `Err` is a place that only a person can change.
     pub fn add(&mut self, file: &SourceFile, after: &[u8]) -> Result<(), Location> {
         let Some(generation) = file.generation() else { return Ok(()) };
+        // Where the last edit ended, and how many braces the edits so far have left open.
+        let mut open = (0, 0);
         for (range, text) in differences(&file.text, after) {
-            let spot = generation.spot(range)?;
-            if !spot.host.origin.is_writable() {
-                return Err(Location::whole(spot.host.path.clone()));
+            let Spot { host, span, spelling } = generation.spot(range)?;
+            let between = host.file.text().get(open.0..span.start).unwrap_or_default();
+            // A brace must close in the arm or loop that it opens in.
+            if !host.origin.is_writable() || (open.1 != 0 && memchr::memmem::find(between, b"%{").is_some()) {
+                return Err(generation.at.clone());
             }
-            let edits = self.0.entry(spot.host.id.clone()).or_insert_with(|| (spot.host.clone(), BTreeSet::new()));
-            edits.1.insert(Edit::replace(spot.span, spot.spelling.encode(&String::from_utf8_lossy(&text))));
+            open = (span.end, open.1 + depth(&text) - depth(&file.text.as_slice()[range]));
+            let edits = self.0.entry(host.id.clone()).or_insert_with(|| (host.clone(), BTreeSet::new()));
+            edits.1.insert(Edit::replace(span, spelling.encode(&String::from_utf8_lossy(&text))));
         }
         Ok(())
     }
@@ -66,39 +77,46 @@ impl HostEdits {
     }
 }
 
+fn depth(text: &[u8]) -> isize {
+    text.iter().map(|byte| isize::from(*byte == b'{') - isize::from(*byte == b'}')).sum()
+}
+
 /// The ranges of `before` to replace, each as narrow as whole tokens allow, so that the text around an interpolation
 /// can change while the interpolation stays.
 fn differences(before: &[u8], after: &[u8]) -> Vec<(Span, Vec<u8>)> {
     let (old, new) = (tokens(before), tokens(after));
-    let mut offset = 0;
-    let mut found: Vec<(Span, Vec<u8>)> = Vec::new();
-    for step in capture_diff_slices(Algorithm::Myers, &old, &new) {
-        let start = offset;
-        offset += old[step.old_range()].iter().map(|token| token.len()).sum::<usize>();
-        match found.last_mut() {
-            _ if step.tag() == DiffTag::Equal => {}
-            Some((range, text)) if range.end == start => {
-                range.end = offset;
-                text.extend(new[step.new_range()].concat());
-            }
-            _ => found.push((Span::new(start, offset), new[step.new_range()].concat())),
+    let mut steps: Vec<(Range<usize>, Range<usize>)> = Vec::new();
+    for step in capture_diff_slices(Algorithm::Myers, &old, &new).iter().filter(|step| step.tag() != DiffTag::Equal) {
+        let (mut from, mut to) = (step.old_range(), step.new_range());
+        // New text goes as far left as it can, and so stays with the entry that it is part of.
+        let limit = steps.last().map_or(0, |(earlier, _)| earlier.end);
+        while from.is_empty() && from.start > limit && old[from.start - 1] == new[to.end - 1] {
+            (from, to) = (from.start - 1..from.end - 1, to.start - 1..to.end - 1);
+        }
+        match steps.last_mut() {
+            Some(earlier) if earlier.0.end == from.start => (earlier.0.end, earlier.1.end) = (from.end, to.end),
+            _ => steps.push((from, to)),
         }
     }
-    found
+    let mut offsets = vec![0];
+    old.iter().for_each(|token| offsets.push(offsets[offsets.len() - 1] + token.len()));
+    steps.into_iter().map(|(from, to)| (Span::new(offsets[from.start], offsets[from.end]), new[to].concat())).collect()
 }
 
-/// Strings, words, line ends and single marks.
+/// Strings, words, single marks, and each line end with the indentation after it.
 fn tokens(mut text: &[u8]) -> Vec<&[u8]> {
     let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_-".contains(byte);
+    let blanks = |text: &[u8]| text.iter().take_while(|byte| b" \t".contains(byte)).count();
     let mut tokens = Vec::new();
-    while let [first, rest @ ..] = text {
-        let length = match first {
-            b'"' => rest
+    while !text.is_empty() {
+        let length = match text {
+            [b'"', rest @ ..] => rest
                 .iter()
                 .position(|byte| b"\"\n".contains(byte))
                 .filter(|&end| rest[end] == b'"')
                 .map_or(1, |end| end + 2),
-            b'\r' if rest.starts_with(b"\n") => 2,
+            [b'\r', b'\n', rest @ ..] => 2 + blanks(rest),
+            [b'\n', rest @ ..] => 1 + blanks(rest),
             _ => text.iter().take_while(|byte| is_letter(byte)).count().max(1),
         };
         let (token, after) = text.split_at(length);

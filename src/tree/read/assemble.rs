@@ -170,7 +170,8 @@ fn root(
     let Some(unit) = &read.unit else { return root };
     let run = UnitRun {
         binary: unit.binary.clone(),
-        has_dependencies: unit.has_dependencies,
+        dependencies: unit.dependencies.clone(),
+        sets_workspace: unit.habits.sets_workspace,
         exists: context.fs.is_dir(&unit.dir),
     };
     Root {

@@ -58,6 +58,26 @@ pub fn effect(generate: &Generate, plan: &UnitPlan) -> Result<Effect, Arc<Blame>
     Ok(Effect::Writes { name: name()?, keeps_existing: generate.if_exists.clone()? == IfExists::Skip })
 }
 
+/// Whether a block may give the unit a `required_providers`, or entries of one, in another environment than this.
+/// It has been evaluated with every environment variable unknown.
+pub fn may_hide_entries(generate: &Generate, plan: &UnitPlan) -> bool {
+    let contents = &generate.contents;
+    let is_all_unknown = contents.written().next().is_none() && !contents.holes.is_empty();
+    let files = contents.written().map(|place| place.file).filter(|file| file.path() != contents.place.path());
+    let mentions = |text: &[u8]| memchr::memmem::find(text, b"required_providers").is_some();
+    let may_have_block = is_all_unknown
+        || mentions(contents.text.as_bytes())
+        || mentions(contents.place.bytes())
+        || files.into_iter().any(|file| mentions(file.text()));
+    match effect(generate, plan) {
+        Ok(Effect::Writes { .. }) => {
+            may_have_block && contents.holes.iter().any(|hole| hole.position == Position::Items)
+        }
+        Ok(Effect::Nothing | Effect::Removes(_)) => false,
+        Err(_) => may_have_block,
+    }
+}
+
 impl Reading {
     /// Notes that `blame` keeps a generated file from being known.
     pub fn miss_generated(&mut self, generate: &Generate, blame: &Blame, plan: &UnitPlan, context: &Context) {

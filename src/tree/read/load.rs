@@ -120,8 +120,12 @@ fn read_walked(
     sources: &mut UnitSources,
     context: &Context,
 ) -> Result<Walked, ConfigError> {
-    let finder =
-        Finder { context, environment: options.environment, engine: options.engine.unwrap_or(Engine::Terraform) };
+    let finder = Finder {
+        context,
+        environment: options.environment,
+        engine: options.engine.unwrap_or(Engine::Terraform),
+        fetches_around: options.around != Around::Units,
+    };
     let mut units = finder.find(&listings, sources)?;
     units.extend(listings.iter().filter_map(|listing| stacks::find(listing, context)));
     listings.retain(|(listing, _)| !listing.files.is_empty());
@@ -181,22 +185,33 @@ fn list(options: &Options, named: &Paths, context: &Context, findings: &mut Vec<
             Err((dir, error)) => findings.push(context.unlistable(&dir, &error)),
         }
     }
-    let reads_excluded =
-        matches!(options.around, Around::AllCallers | Around::Everything) && !options.excludes.is_empty();
-    let mut around: BTreeSet<_> = context
-        .repositories
-        .iter()
-        .filter(|top| options.around != Around::Nothing && !named.dirs.contains(*top))
-        .collect();
-    if reads_excluded {
+    // A module that a unit runs is no root, and a unit's generated files must not be clashed with, even if it is excluded.
+    let has_bare_module = listings.iter().any(|(listing, _)| !listing.files.is_empty() && !listing.has_other_runner());
+    let (reads_modules, reads_excluded_modules) = match options.around {
+        Around::Units if !has_bare_module => return sorted(listings),
+        Around::Units => (false, false),
+        Around::Callers => (true, false),
+        Around::AllCallers | Around::Everything => (true, true),
+    };
+    let enters_excluded = options.around != Around::Units && !options.excludes.is_empty();
+    let mut around: BTreeSet<_> = context.repositories.iter().filter(|top| !named.dirs.contains(*top)).collect();
+    if enters_excluded {
         around.extend(&named.dirs);
     }
     for top in around {
-        let found = walk::walk(fs, top, if reads_excluded { &is_cache } else { &is_excluded }).into_iter().flatten();
-        listings.extend(
-            found.filter(|listing| reads_excluded || is_included(listing)).map(|listing| (listing, Relevance::Around)),
-        );
+        for mut listing in
+            walk::walk(fs, top, if enters_excluded { &is_cache } else { &is_excluded }).into_iter().flatten()
+        {
+            if !reads_modules || (!reads_excluded_modules && (is_excluded(&listing.dir) || !is_included(&listing))) {
+                listing.files.clear();
+            }
+            listings.push((listing, Relevance::Around));
+        }
     }
+    sorted(listings)
+}
+
+fn sorted(mut listings: Vec<(Listing, Relevance)>) -> Vec<(Listing, Relevance)> {
     // Of a directory that was found twice, the listing under PATH stays.
     listings.sort_by(|(a, _), (b, _)| a.dir.cmp(&b.dir));
     listings.dedup_by(|(a, _), (b, _)| a.dir == b.dir);

@@ -21,6 +21,7 @@ use crate::{
     syntax::config::Config,
     tree::{
         file::{Layer, SourceFile},
+        generated::location,
         module::{Module, Relevance, UnitCode},
         origin::Origin,
         units::Generate,
@@ -61,6 +62,9 @@ pub fn read(plan: &Arc<UnitPlan>, engine: Engine, context: &Context) -> ReadModu
     if !has_module || !folder.origin.is_writable() {
         reading.module.text.free_names.clear();
     }
+    let elsewhere = plan.generates_elsewhere.iter().find(|block| generate::may_hide_entries(block, plan));
+    let closer = elsewhere.map(|block| &block.place).or(plan.habits.code_hook.as_ref());
+    reading.module.text.closed_by = closer.map(|place| location(place, context.cwd));
     let copied = (plan.is_terragrunt && !matches!(plan.code, Code::Own)).then_some(&own);
     let parts = reading.lay_over(&listing, copied, plan, context);
     let files = reading.read_parts(parts, &folder, plan, context);
@@ -173,7 +177,8 @@ fn settle_requirements(module: &mut Module, used_by_module: &HashSet<String>) {
         writable.flat_map(|file| file.config.entries()).map(|entry| entry.name.to_lowercase()).collect();
     spelled.extend(home.into_iter().flat_map(|home| &home.config.block_versions).map(|block| block.name.clone()));
     for (name, requirement) in &mut module.requirements {
-        let belongs_in_module = is_home_in_module && used_by_module.contains(name.as_str());
+        let belongs_in_module =
+            is_home_in_module && module.text.closed_by.is_none() && used_by_module.contains(name.as_str());
         requirement.may_stay_implied =
             !requirement.is_explicit && !belongs_in_module && !spelled.contains(name.as_str());
     }

@@ -16,7 +16,8 @@ use crate::{
 /// How much of the repository around PATH is read too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Around {
-    Nothing,
+    /// The Terragrunt units that run a module under PATH, which is then no root.
+    Units,
     /// The roots that share a module or a file with what is under PATH, unless they are excluded.
     Callers,
     /// Those, excluded or not.
@@ -70,7 +71,9 @@ fn only_linked_to(modules: &Modules, is_called: &[bool]) -> Vec<ModuleId> {
             || read.beside.as_ref().is_some_and(|beside| !beside.states.is_empty() || beside.lock.is_some());
         let is_fragment =
             !linked.is_empty() && read.fragments.as_ref().is_some_and(|names| names.iter().all(is_linked));
-        !is_used && ((is_fragment && !modules[*id].is_broken()) || is_all_generated(&modules[*id].dir))
+        !is_used
+            && read.unit.is_none()
+            && ((is_fragment && !modules[*id].is_broken()) || is_all_generated(&modules[*id].dir))
     };
     modules.ids().filter(is_only_linked_to).collect()
 }
@@ -96,7 +99,7 @@ pub fn find(modules: &Modules, tops: &[bool], around: Around, is_open: bool) -> 
                 && (modules[*id].origin.is_remote() || called.contains(id)))
     };
     let is_concerned = down(modules.ids().filter(is_under_path).filter(counts).collect());
-    if around == Around::Nothing {
+    if around == Around::Units {
         return Relevant { is_kept: is_concerned.clone(), is_concerned };
     }
 

@@ -12,7 +12,7 @@ use super::{
     module::ReadModule,
     overlay,
     relevance::Around,
-    unit_plan::{Code, UnitPlan},
+    unit_plan::{Code, MightRun, UnitPlan},
     unit_sources::UnitSources,
     walk::Listing,
 };
@@ -40,8 +40,13 @@ pub fn read(
     sources: &mut UnitSources,
     context: &Context,
 ) -> Result<Vec<ReadModule>, ConfigError> {
-    if around != Around::Everything {
-        leave_strangers(&mut plans, context);
+    match around {
+        Around::Units => plans.retain(|(plan, _)| {
+            let others = if let MightRun::These(dirs) = &plan.might_run { &dirs[..] } else { &[] };
+            plan.is_under_path || plan.local_dir().into_iter().chain(others).any(|dir| context.in_scope(dir))
+        }),
+        Around::Callers | Around::AllCallers => leave_strangers(&mut plans, context),
+        Around::Everything => {}
     }
     sources.fetch(plans.iter().filter_map(|(plan, engine)| match &plan.code {
         Code::Wanted(address) => Some((*engine, address)),

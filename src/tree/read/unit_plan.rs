@@ -8,7 +8,7 @@ use crate::{
     syntax::eval::Place,
     tree::{
         call::Unread,
-        units::{Address, Generate, Known, RemoteState},
+        units::{Address, Generate, Habits, Known, RemoteState},
     },
 };
 
@@ -45,12 +45,16 @@ pub struct UnitPlan {
     pub subdir: PathBuf,
     pub might_run: MightRun,
     pub generates: Vec<Generate>,
+    /// The same with every environment variable unknown, if any was asked for.
+    pub generates_elsewhere: Vec<Generate>,
     /// Whether it may generate other files too.
     pub has_hidden_files: bool,
     pub remote_state: Option<Known<RemoteState>>,
     pub binary: Option<String>,
     pub inputs: Option<Place>,
-    pub has_dependencies: bool,
+    /// The directories of the units whose outputs it reads. One that is unknown is its own.
+    pub dependencies: Vec<PathBuf>,
+    pub habits: Habits,
     pub findings: Vec<Finding>,
 }
 
@@ -72,7 +76,9 @@ impl UnitPlan {
             remote_state: None,
             binary: None,
             inputs: None,
-            has_dependencies: false,
+            dependencies: Vec::new(),
+            habits: Habits::default(),
+            generates_elsewhere: Vec::new(),
             findings: Vec::from_iter(finding),
         }
     }

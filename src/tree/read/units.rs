@@ -34,6 +34,8 @@ pub struct Finder<'a> {
     pub environment: &'a Environment,
     /// The engine whose registry a stack's `tfr:///` means.
     pub engine: Engine,
+    /// Whether what the stacks around PATH copy is fetched too.
+    pub fetches_around: bool,
 }
 
 impl Finder<'_> {
@@ -101,7 +103,8 @@ impl Finder<'_> {
             let nested: HashSet<_> =
                 stacks.iter().flat_map(|(stack, ..)| stack).flat_map(|stack| stack.nested_files.clone()).collect();
             stacks.retain(|(_, file, _)| !nested.contains(file));
-            let members = stacks.iter().flat_map(|(stack, ..)| stack).flat_map(|stack| &stack.members);
+            let asking = stacks.iter().filter(|(.., is_under_path)| *is_under_path || self.fetches_around);
+            let members = asking.flat_map(|(stack, ..)| stack).flat_map(|stack| &stack.members);
             let wanted = members.filter_map(|member| match &member.unit {
                 Err(Unread::Remote { address, environment }) => {
                     refuse_secrets(address, environment, self.environment).ok().map(|()| (self.engine, address))
@@ -163,7 +166,9 @@ impl Finder<'_> {
             remote_state: unit.remote_state,
             binary: named.or(unit.terraform_binary.and_then(Result::ok)),
             inputs: unit.inputs,
-            has_dependencies: unit.has_dependencies,
+            dependencies: unit.dependencies,
+            generates_elsewhere: unit.generates_elsewhere,
+            habits: unit.habits,
             findings: unit.errors.iter().map(|error| self.unreadable(error)).collect(),
             ..UnitPlan::unknown(self.folder(&own), at, is_under_path, None)
         };

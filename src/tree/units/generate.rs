@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::{
     contents::Contents,
     sections::{Placed, Section},
-    session::Session,
+    session::{FrameId, Session},
     shelf::Known,
 };
 use crate::syntax::{
-    eval::{Fault, Place, Value},
+    eval::{Blame, Fault, Place, Value},
     hcl::node::Dialect,
 };
 
@@ -48,6 +48,13 @@ pub struct Generate {
 }
 
 impl Session<'_> {
+    /// The files by their blocks' names, and why there may be others.
+    pub fn generates(&self, id: FrameId) -> (Vec<Generate>, Vec<Arc<Blame>>) {
+        let sections = self.generate_sections(id);
+        let generate = |(name, section)| self.generate(name, &section, self.required(&section, "contents"));
+        (sections.by_name.into_iter().map(generate).collect(), sections.hidden)
+    }
+
     pub fn generate(&self, name: String, section: &Section, contents: Placed) -> Generate {
         let path = self.required(section, "path").to(|path| Ok(path.string()?.trim_start_matches("./").to_owned()));
         let dialect = path.as_deref().map_or(Dialect::Native, Dialect::of);

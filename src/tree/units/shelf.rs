@@ -9,6 +9,7 @@ use std::{
 
 use elsa::sync::FrozenMap;
 
+use super::habits::Habits;
 use crate::{
     os::file_system::{FileSystem, Kind},
     syntax::{
@@ -53,6 +54,7 @@ pub struct FileError {
 pub struct Config {
     pub file: Arc<File>,
     pub body: Body,
+    pub habits: Habits,
 }
 
 pub struct Shelf<'a> {
@@ -105,7 +107,7 @@ impl<'a> Shelf<'a> {
     fn parse(&self, path: &Path) -> Result<Config, SyntaxError> {
         let (real, text) = self.read(path).map_err(SyntaxError::whole)?;
         let file = File::new(real, text, Dialect::of(&path.to_string_lossy()));
-        Ok(Config { body: Body::parse(&file, SCHEMA)?, file })
+        Ok(Config { body: Body::parse(&file, SCHEMA)?, habits: Habits::of(&file), file })
     }
 
     fn read(&self, path: &Path) -> io::Result<(PathBuf, Vec<u8>)> {

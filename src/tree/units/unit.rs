@@ -7,13 +7,17 @@ use std::{
 
 use super::{
     generate::Generate,
+    habits::Habits,
     layout::Layout,
     remote_state::RemoteState,
     session::Session,
     shelf::{FileError, Known, Shelf},
     source::Source,
 };
-use crate::syntax::eval::{Blame, Budget, Place, Value};
+use crate::{
+    os::paths,
+    syntax::eval::{Blame, Budget, Place, Value},
+};
 
 pub struct Unit {
     /// Where Terragrunt runs. For a stack's unit it need not exist yet.
@@ -25,6 +29,8 @@ pub struct Unit {
     pub source: Source,
     /// By name, and last the one of `remote_state`, which Terragrunt also writes last.
     pub generates: Vec<Generate>,
+    /// The same with every environment variable unknown, if any was asked for.
+    pub generates_elsewhere: Vec<Generate>,
     /// Why it may generate other files too, as with an include that cannot be read.
     pub hidden_generates: Vec<Arc<Blame>>,
     pub remote_state: Option<Known<RemoteState>>,
@@ -32,8 +38,9 @@ pub struct Unit {
     pub includes: Vec<PathBuf>,
     /// The first `inputs`, which are never evaluated.
     pub inputs: Option<Place>,
-    /// Whether Terragrunt reads the outputs of other units for it.
-    pub has_dependencies: bool,
+    /// The directories of the units whose outputs it reads. One that is unknown is its own.
+    pub dependencies: Vec<PathBuf>,
+    pub habits: Habits,
     /// The files that it includes or reads and that cannot be read.
     pub errors: Vec<FileError>,
 }
@@ -45,10 +52,12 @@ impl Unit {
         let id = session.start(file)?;
         let source = session.source(id, file);
 
-        let sections = session.generate_sections(id);
-        let mut generates = Vec::new();
-        for (name, section) in sections.by_name {
-            generates.push(session.generate(name, &section, session.required(&section, "contents")));
+        let (mut generates, hidden_generates) = session.generates(id);
+        let mut generates_elsewhere = Vec::new();
+        if !session.trail.borrow().environment.is_empty() {
+            let mut doubtful = Session::new(shelf, layout, budget, dir);
+            doubtful.doubts_environment = true;
+            generates_elsewhere = doubtful.generates(doubtful.start(file)?).0;
         }
         let remote_state = session.remote_state_section(id).map(|section| {
             let (state, generate) = session.remote_state(&section?);
@@ -59,7 +68,14 @@ impl Unit {
 
         let body = |id| &session.frame(id).config.body;
         let inputs = session.first(id, |id| Some(body(id).get("inputs")?.place())).and_then(Result::ok);
-        let has_dependencies = session.first(id, |id| body(id).blocks("dependency").next()).is_some();
+        let layers: Vec<_> = session.layers(id).flatten().map(|layer| layer.id).collect();
+        let habits =
+            layers.iter().fold(Habits::default(), |habits, &id| habits.merge(&session.frame(id).config.habits));
+        let mut dependencies = Vec::new();
+        for (id, block) in layers.iter().flat_map(|&id| body(id).blocks("dependency").map(move |block| (id, block))) {
+            let path = session.argument(id, block, "config_path", Value::string).and_then(Result::ok);
+            dependencies.push(paths::joined(dir, path.unwrap_or_default()));
+        }
 
         let real_path = |id| session.frame(id).config.file.path().to_path_buf();
         let includes = session.includes_of(id).unwrap_or_default();
@@ -70,12 +86,14 @@ impl Unit {
             file: real_path(id),
             source,
             generates,
-            hidden_generates: sections.hidden,
+            hidden_generates,
+            generates_elsewhere,
+            habits,
             remote_state,
             terraform_binary,
             includes: includes.iter().filter_map(|include| include.frame.clone().ok()).map(real_path).collect(),
             inputs,
-            has_dependencies,
+            dependencies,
             errors: trail.errors,
         })
     }

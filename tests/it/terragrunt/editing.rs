@@ -98,3 +98,54 @@ fn an_ignore_comment_works_inside_a_heredoc() {
     sandbox.write("terragrunt.hcl", generate("p.tf", &shorthand().replace("why", "provup:ignore missing-source")));
     assert_eq!(sandbox.run("check --offline --format json").exits(0).rules(), [""; 0]);
 }
+
+#[test]
+fn an_entry_grows_inside_the_arm_that_it_is_written_in() {
+    for (start, end) in [("%{ if true ~}\n", "%{ endif ~}\n"), ("%{~ if true }\n", "%{~ endif }\n")] {
+        let block = |entries: [&str; 2]| {
+            let [first, second] = entries;
+            generate(
+                "p.tf",
+                &format!("terraform {{\n  required_providers {{\n{start}    {first}\n{end}    {second}\n  }}\n}}\n"),
+            )
+        };
+        let grown = |name: &str| {
+            format!("{name} = {{\n      source  = \"hashicorp/{name}\"\n      version = \"1.0.0\"\n    }}")
+        };
+        let sandbox = estate(&block(["aws = \"1.0.0\"", "tls = \"1.0.0\""]), "");
+        sandbox.upgrade("").exits(0);
+        assert_eq!(sandbox.read("live/root.hcl"), block([&grown("aws"), &grown("tls")]));
+    }
+}
+
+#[test]
+fn no_entry_is_added_where_another_environment_or_a_hook_may_bring_one() {
+    let is_prod = "get_env(\"STAGE\", \"dev\") == \"prod\"";
+    let block = needs("poseidon/ct", "");
+    let hook = "terraform {\n  before_hook \"a\" {\n    commands = [\"init\"]\n    execute = [\"cp\", \"../versions.tf\", \".\"]\n  }\n}\n";
+    for root in [
+        generate("p.tf", &block).replace("  path", &format!("  disable = !({is_prod})\n  path")),
+        generate("p.tf", &format!("%{{ if {is_prod} }}\n{block}%{{ endif }}\n")),
+        generate("p.tf", &requires(&format!("%{{ if {is_prod} }}\nct = {{ source = \"poseidon/ct\" }}\n%{{ endif }}"))),
+        hook.to_owned(),
+    ] {
+        let sandbox = estate(&root, &uses("aws"));
+        let before = sandbox.snapshot();
+        sandbox.upgrade("").exits(0);
+        assert!(sandbox.snapshot() == before, "{root}");
+        sandbox.write("app/main.tf", uses("ct"));
+        let run = sandbox.upgrade("").exits(1);
+        assert_eq!((run.rules(), run.list("changed")), (vec!["terragrunt-generate".to_owned()], Vec::new()), "{root}");
+    }
+}
+
+#[test]
+fn units_outside_path_or_excluded_still_count_for_the_module_that_they_run() {
+    let sandbox = estate(&generate("p.tf", &needs("hashicorp/aws", "1.0.0")), &uses("aws"));
+    sandbox.git_init();
+    let before = sandbox.snapshot();
+    for command in ["upgrade --exclude live", "check app", "lock app", "upgrade app"] {
+        sandbox.run(&format!("{command} --offline")).exits(0);
+        assert!(sandbox.snapshot() == before, "{command}");
+    }
+}

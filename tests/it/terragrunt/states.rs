@@ -1,6 +1,6 @@
 //! The state commands, through both generations of Terragrunt.
 
-use super::{CURRENT, OLD, estate, use_terragrunt};
+use super::{CURRENT, OLD, estate, generate, unit, use_terragrunt};
 use crate::support::{
     LOCK, Sandbox,
     backend::{Backend, Kind},
@@ -8,6 +8,7 @@ use crate::support::{
     legacy::{Edit, applied, is_legacy, is_migrated, old_engine, sample},
     needs,
     registry::Registry,
+    server::Response,
 };
 
 fn remote_state(kind: &str, settings: &str) -> String {
@@ -135,4 +136,47 @@ fn upgrade_with_state_ends_on_an_empty_plan_and_verify_explains_one_that_is_not(
         sandbox.append("live/root.hcl", "locals {\n  a = run_cmd(\"false\")\n}\n");
         sandbox.run(&format!("verify {named}")).exits(1).says("Terragrunt says");
     }
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn what_hooks_print_stays_out_of_backups_and_a_dependency_is_set_up_first() {
+    let (sandbox, _registry, backend) = over_http(CURRENT);
+    let hook = |kind| {
+        format!("  {kind}_hook \"a\" {{\n    commands = [\"state\"]\n    execute = [\"echo\", \"{{ hunter2\"]\n  }}\n")
+    };
+    let noise = "locals {\n  a = run_cmd(\"echo\", \"{\\\"a\\\": \\\"hunter2\\\"}\")\n}\n";
+    sandbox.append("live/root.hcl", &format!("{noise}terraform {{\n{}{}}}\n", hook("before"), hook("after")));
+    // With no `remote_state`, its outputs are read in the unit itself.
+    sandbox
+        .write("live/z/terragrunt.hcl", unit("../../app") + &generate("b.tf", &backend.block(&backend.settings("z"))));
+    backend.put("z", &sample());
+    sandbox.remove("live/prod");
+    let dependency =
+        "dependency \"z\" {\n  config_path = \"../z\"\n  mock_outputs = {}\n}\ninputs = { a = dependency.z.outputs }\n";
+    sandbox.append("live/dev/terragrunt.hcl", dependency);
+    for command in ["$PROVUP state apply --offline --yes", "$PROVUP state plan --offline --format script | sh"] {
+        sandbox.shell(command).exits(0);
+        assert!(is_migrated(&backend.get("dev")) && is_migrated(&backend.get("z")), "{command}");
+        sandbox.shell("! grep -r hunter2 live/dev/.provup/backups").exits(0);
+        sandbox.run("state restore --yes").exits(0);
+        assert!(is_legacy(&backend.get("dev")), "{command}");
+        sandbox.shell("rm -r live/*/.provup live/*/.terragrunt-cache").exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_unit_that_chooses_among_several_workspaces_itself_is_refused() {
+    let backend = Backend::start(Kind::S3Unlocked);
+    ["main", "env:/stage/main"].iter().for_each(|name| backend.put(name, &sample()));
+    backend.before_each(|request, _| {
+        let list = "<ListBucketResult><Contents><Key>env:/stage/main</Key></Contents></ListBucketResult>";
+        request.path.contains("list-type=").then(|| Response::bytes(list.as_bytes()))
+    });
+    let choice = "terraform {\n  extra_arguments \"a\" {\n    commands = [\"state\"]\n    env_vars = { TF_WORKSPACE = \"stage\" }\n  }\n}\n";
+    let (sandbox, _registry) = legacy(CURRENT, &(generate("b.tf", &backend.block(&backend.settings("main"))) + choice));
+    sandbox.run("state apply --offline --yes live/dev").exits(1).says("TF_WORKSPACE");
+    sandbox.shell("$PROVUP state plan --offline --format script live/dev | sh").exits(1).says("TF_WORKSPACE");
+    assert!(is_legacy(&backend.get("main")) && is_legacy(&backend.get("env:/stage/main")));
 }

@@ -120,6 +120,9 @@ impl Rewriter<'_> {
         }
         let missing = self.missing_entries();
         if !missing.is_empty() {
+            if let Some(at) = &self.module.text.closed_by {
+                return Err(self.leave_to_a_person(at, "in some runs this may give it entries that are not seen now"));
+            }
             if home.is_none() && is_disputed {
                 return Err(obstacles::disputed_block(self));
             }
