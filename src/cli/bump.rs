@@ -1,7 +1,8 @@
 //! `provup bump`.
 
 use super::{
-    args::{FailOn, Format, Output, PackageOptions, Paths, Platforms, SchemaEngine, goal},
+    args::{FailOn, Format, Output, PackageOptions, Paths, Platforms, goal},
+    engine_args::{EngineArgs, PlanArgs},
     error::Result,
     session::Session,
 };
@@ -15,7 +16,10 @@ use crate::{
     report,
     report::json,
     workflow,
-    workflow::conclude::{Conclusion, Status},
+    workflow::{
+        conclude::{Conclusion, Status},
+        prove,
+    },
 };
 
 /// Raise version constraints across the tree, and the lock files with them
@@ -27,7 +31,7 @@ Examples:
   provup bump --dry-run
   provup bump --provider hashicorp/aws --major
   provup bump --provider aws --to 5.31.0
-  provup bump --provider aws --to next --fix"
+  provup bump --provider aws --to next --fix --verify"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -50,8 +54,14 @@ pub struct Args {
     /// With --fix, also mend what the new version deprecates
     #[arg(long, requires = "fix")]
     deprecated: bool,
+    /// Validate each changed root, plan those that have a state, and put back those that fail
+    #[arg(long, conflicts_with = "dry_run")]
+    verify: bool,
+    /// With --verify, leave a root that fails as it was bumped
+    #[arg(long, requires = "verify")]
+    keep: bool,
     #[command(flatten)]
-    engine: SchemaEngine,
+    plan: PlanArgs,
     #[command(flatten)]
     platforms: Platforms,
     /// Show a diff and write nothing
@@ -63,11 +73,15 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     packages: PackageOptions,
+    #[command(flatten)]
+    engine: EngineArgs,
 }
 
 pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let from = session.add_packages_and_version(&args.packages)?;
-    session.add_engine_path(args.engine.engine_path.as_deref().filter(|_| args.fix))?;
+    if args.fix || args.verify {
+        session.add_engine(&args.engine)?;
+    }
     session.add_fail_on(&args.fail_on);
     let safety = if args.unsafe_fixes { Safety::Unsafe } else { Safety::Safe };
     let plan = bump::Options {
@@ -78,18 +92,25 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         major: args.major,
         platforms: session.platforms(&args.platforms),
     };
-    let options = workflow::bump::Options { plan, dry_run: args.dry_run, engine_path: args.engine.engine_path.clone() };
+    let verify = args.verify.then(|| prove::Request {
+        engine: args.engine.options(),
+        plan: args.plan.options(),
+        keep: args.keep,
+    });
+    let options =
+        workflow::bump::Options { plan, dry_run: args.dry_run, engine_path: args.engine.engine_path.clone(), verify };
     let console = session.console;
     let estate = session.load(workflow::bump::REACH)?;
-    let (bump, Conclusion { findings, status, incomplete }) = workflow::bump::run(&estate, &options)?;
+    let (bump, proof, Conclusion { findings, status, incomplete }) = workflow::bump::run(&estate, &options)?;
 
     if args.output.format == Format::Json {
         let document = if args.fix { json::document_with_fixes } else { json::document };
-        console.print(&document(report::bump::json(&estate.tree, &bump), &findings));
+        console.print(&document(report::bump::json(&estate.tree, &bump, proof.as_ref()), &findings));
     } else {
         console.show_diff(if args.dry_run { &bump.changes } else { &[] });
         console.section(|page| {
             report::bump::text(page, &estate.tree, &bump, args.dry_run);
+            proof.iter().for_each(|proof| report::proof::write(page, proof));
             report::findings::write(page, &findings);
             report::findings::count_incomplete(page, incomplete);
         });

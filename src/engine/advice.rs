@@ -64,6 +64,12 @@ impl Workdir<'_> {
         Finding::new(Rule::EngineFailed, self.place(diagnostic), message, help)
     }
 
+    /// Like `explain`, with a finding for each of its problems.
+    pub fn explain_all(&self, failure: &Failure) -> Vec<Finding> {
+        let alone = |problem: &Problem| Failure { command: failure.command.clone(), problems: vec![problem.clone()] };
+        failure.problems.iter().map(|problem| self.explain(&alone(problem), None)).collect()
+    }
+
     fn next_step(&self, kind: &FailureKind) -> String {
         const GIVE_KEY: &str = "give tofu the state's key, in the code or in TF_ENCRYPTION, and use --engine tofu";
         let engine = self.root.unit().map_or(self.program.engine.program(), |_| "terragrunt");
@@ -155,7 +161,7 @@ impl Workdir<'_> {
                     .to_owned()
             }
             FailureKind::Condition => "meet the condition or correct it; `plan` shows its message".to_owned(),
-            FailureKind::Code | FailureKind::Install(_) | FailureKind::Other => {
+            FailureKind::Code | FailureKind::Install(_) | FailureKind::NoProviderConfiguration | FailureKind::Other => {
                 "run `plan` in the root for the whole message, which may hold values".to_owned()
             }
             _ => self.next_step(kind),

@@ -31,6 +31,7 @@ pub enum FailureKind {
     /// A provider could not be installed. This is the start of the message, which names it.
     Install(String),
     CoreVersion,
+    NoProviderConfiguration,
     /// With the resource that the plan would destroy.
     PreventDestroy(String),
     Condition,
@@ -140,6 +141,8 @@ fn classify(error: &Diagnostic) -> FailureKind {
     } else if begins(&["Failed to query available provider packages", "Failed to install provider"]) {
         // Further down, a hint may name another provider.
         FailureKind::Install(error.detail[..error.detail.len().min(2)].join(" "))
+    } else if begins(&["Provider configuration not present"]) {
+        FailureKind::NoProviderConfiguration
     } else if error.summary.ends_with("Core version") {
         FailureKind::CoreVersion
     } else if begins(&["Instance cannot be destroyed", "Resource instance cannot be destroyed"]) {

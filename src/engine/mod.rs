@@ -8,5 +8,6 @@ pub mod program;
 mod schema;
 mod scratch;
 pub mod terragrunt;
+mod validate;
 pub mod variables;
 pub mod workdir;

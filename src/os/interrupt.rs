@@ -1,4 +1,4 @@
-//! Ctrl-C: stops this run's engines and removes its temporary files before the process ends.
+//! Ctrl-C: stops this run's engines, puts back the files on trial and removes temporary ones before the process ends.
 
 use std::{
     cell::Cell,
@@ -9,10 +9,13 @@ use std::{
     sync::{LazyLock, Mutex, MutexGuard, PoisonError, RwLock},
 };
 
+use super::rollback::Earlier;
+
 #[derive(Default)]
 struct Pending {
     paths: HashSet<PathBuf>,
     children: HashSet<u32>,
+    trials: Vec<Option<Vec<Earlier>>>,
 }
 
 /// The handler is installed on first use, so a run that writes nothing pays nothing.
@@ -23,6 +26,12 @@ static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
         let _closed = GATE.write();
         let pending = pending();
         stop(&pending.children);
+        // The oldest content of a file is put back last.
+        for file in pending.trials.iter().rev().flatten().flatten() {
+            if let Err(cause) = file.put_back() {
+                eprintln!("error: cannot put back {}: {cause}", file.path.display());
+            }
+        }
         pending.paths.iter().for_each(|path| remove(path));
         std::process::exit(130);
     });
@@ -134,5 +143,28 @@ impl Drop for Temporary {
                 remove(&self.0);
             }
         });
+    }
+}
+
+/// Files that are put back if the run is interrupted before they are kept.
+pub struct Trial(usize);
+
+impl Trial {
+    pub fn begin(files: Vec<Earlier>) -> Self {
+        let mut pending = pending();
+        pending.trials.push(Some(files));
+        Self(pending.trials.len() - 1)
+    }
+
+    pub fn keep(&self) {
+        uninterrupted(|| pending().trials[self.0] = None);
+    }
+
+    /// Returns those that could not be put back. After `keep`, it does nothing.
+    pub fn put_back(&self) -> Vec<(PathBuf, io::Error)> {
+        uninterrupted(|| {
+            let files = pending().trials[self.0].take().into_iter().flatten();
+            files.filter_map(|file| file.put_back().err().map(|cause| (file.path, cause))).collect()
+        })
     }
 }

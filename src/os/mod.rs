@@ -8,6 +8,7 @@ pub mod interrupt;
 pub mod memory;
 pub mod paths;
 pub mod places;
+pub mod rollback;
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering},

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::text::Page;
+use super::{proof::Proof, text::Page};
 use crate::{
     model::{finding::Finding, version::Version, words::count},
     plan::versions::bump::{Bump, Shortfall, Step},
@@ -74,16 +74,21 @@ fn point_to_impact(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
     }
 }
 
-pub fn json(tree: &Tree, bump: &Bump) -> impl Serialize {
+pub fn json(tree: &Tree, bump: &Bump, proof: Option<&Proof>) -> impl Serialize {
     let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string), "crosses_major": step.crosses_major()});
     let mended = |finding: &Finding| {
         let at = finding.at.as_ref();
         let line = at.and_then(|at| at.region).map(|region| region.line);
         serde_json::json!({"rule": finding.rule.id(), "path": at.map(|at| &at.path), "line": line, "message": finding.message, "fix": finding.safety})
     };
-    serde_json::json!({
+    let mut record = serde_json::json!({
         "providers": bump.steps.iter().map(step).collect::<Vec<_>>(),
         "changed": bump.changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
         "mended": bump.mended.iter().flatten().map(mended).collect::<Vec<_>>(),
-    })
+    });
+    if let Some(proof) = proof {
+        record["verified"] = serde_json::json!(proof.roots);
+        record["plans"] = serde_json::json!(proof.plans);
+    }
+    record
 }

@@ -11,6 +11,7 @@ pub mod json;
 pub mod lock;
 mod markdown;
 pub mod mirror;
+pub mod proof;
 pub mod restore;
 pub mod scan;
 pub mod script;

@@ -8,6 +8,7 @@ use super::{
     gather::Estate,
     library,
     load::Reach,
+    prove,
 };
 use crate::{
     apply::files,
@@ -17,10 +18,11 @@ use crate::{
         breaking::{mender::Allowed, moves::Library},
         versions::{
             bump,
-            bump::{Bump, Mends, fixing, fixing::Fixing},
+            bump::{Bump, Mends, Shortfall, fixing, fixing::Fixing},
             goal::Goal,
         },
     },
+    report::proof::Proof,
     tree::Around,
 };
 
@@ -31,9 +33,10 @@ pub struct Options {
     pub plan: bump::Options,
     pub dry_run: bool,
     pub engine_path: Option<PathBuf>,
+    pub verify: Option<prove::Request>,
 }
 
-pub fn run(estate: &Estate, options: &Options) -> Result<(Bump, Conclusion)> {
+pub fn run(estate: &Estate, options: &Options) -> Result<(Bump, Option<Proof>, Conclusion)> {
     let analysis = estate.analyse();
     let asked = &options.plan;
     let mut bump = estate.complete(|| bump::plan(&analysis, asked, &Mends::default()));
@@ -50,14 +53,32 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Bump, Conclusion)> {
         bump = with_fixes(estate, &analysis, options, allowed, bump)?;
     }
     let mut findings = std::mem::take(&mut bump.findings);
-    if !options.dry_run {
+    let mut proof = None;
+    if let Some(request) = &options.verify {
+        let (proven, found) = prove::write_and_prove(estate, &analysis, &mut bump.changes, request)?;
+        findings.extend(found);
+        forget_what_was_put_back(&mut bump, &proven);
+        proof = Some(proven);
+    } else if !options.dry_run {
         findings.extend(files::write(&mut bump.changes));
     }
     let is_asked_for = |rule| {
         rule == Rule::ChangedDefault || (rule == Rule::DeprecatedUse && asked.fix.is_some_and(|fix| fix.deprecated))
     };
     let is_unfinished = findings.iter().any(|finding| is_asked_for(finding.rule));
-    Ok((bump, conclude(estate, &analysis, Job::Bump, findings).declined(is_unfinished)))
+    Ok((bump, proof, conclude(estate, &analysis, Job::Bump, findings).declined(is_unfinished)))
+}
+
+fn forget_what_was_put_back(bump: &mut Bump, proof: &Proof) {
+    let put_back: BTreeSet<_> = proof.roots.iter().filter(|judged| judged.put_back).map(|judged| judged.id).collect();
+    for step in bump.steps.iter_mut().filter(|step| put_back.contains(&step.root)) {
+        step.to.clone_from(&step.from);
+        step.reason = Some(Shortfall::HeldBack("it was put back".to_owned()));
+    }
+    let changed: BTreeSet<_> = bump.changes.iter().map(|change| &change.path).collect();
+    if let Some(mended) = &mut bump.mended {
+        mended.retain(|finding| finding.at.as_ref().is_some_and(|at| changed.contains(&at.path)));
+    }
 }
 
 /// Mending raises floors, which may hold roots back, which changes what has to be mended. Targets only go down, so it ends.

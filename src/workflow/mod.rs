@@ -15,6 +15,7 @@ pub mod load;
 pub mod lock;
 pub mod migrate;
 pub mod mirror;
+pub mod prove;
 mod read_states;
 pub mod restore;
 pub mod scan;

@@ -17,8 +17,13 @@ use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
     plan::{
         analysis::RootView,
-        state::{explain, explain::Action, readiness, readiness::Chosen},
-        versions::keep::keep_versions,
+        state::{
+            explain,
+            explain::{Action, PlannedChange},
+            readiness,
+            readiness::Chosen,
+        },
+        versions::{keep::keep_versions, proof::Requested},
     },
     report::verify::{PlanRecord, Verdict, tally},
 };
@@ -86,20 +91,28 @@ pub(super) fn plan_roots(engines: &Engines, roots: &[&RootView], options: &PlanO
 }
 
 fn plan_root(workdir: &Workdir, options: &PlanOptions) -> Plans {
+    match workdir.init() {
+        Ok(()) => plan_workspaces(workdir, options, &Requested::default()),
+        Err(failure) => Plans { records: Vec::new(), findings: vec![workdir.explain(&failure, None)] },
+    }
+}
+
+/// Needs an `init` first. What is `requested` is allowed too.
+pub(super) fn plan_workspaces(workdir: &Workdir, options: &PlanOptions, requested: &Requested) -> Plans {
     let mut plans = Plans::default();
-    match workdir.init().and_then(|()| workdir.workspaces()) {
-        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(workdir, name, options)),
+    let is_allowed = |change: &PlannedChange| change.action.is_covered_by(&options.allow) || requested.has(change);
+    match workdir.workspaces() {
+        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(workdir, name, &is_allowed)),
         Err(failure) => plans.findings.push(workdir.explain(&failure, None)),
     }
     plans
 }
 
 impl Plans {
-    fn add_workspace(&mut self, workdir: &Workdir, workspace: String, options: &PlanOptions) {
+    fn add_workspace(&mut self, workdir: &Workdir, workspace: String, is_allowed: &dyn Fn(&PlannedChange) -> bool) {
         let run = workdir.init_again_for(&workspace).and_then(|()| workdir.plan(&workspace));
         let changes = run.iter().flat_map(|run| &run.plan).flat_map(explain::changes).collect::<Vec<_>>();
-        let is_allowed =
-            !changes.is_empty() && changes.iter().all(|change| change.action.is_covered_by(&options.allow));
+        let is_allowed = !changes.is_empty() && changes.iter().all(is_allowed);
         let verdict = match run {
             Err(failure) => {
                 self.findings.push(workdir.explain(&failure, Some(&workspace)));

@@ -23,6 +23,7 @@ mod modules;
 mod modules_unread;
 mod outside;
 mod plugins;
+mod proof;
 mod properties;
 mod pruning;
 #[cfg(target_os = "linux")]
