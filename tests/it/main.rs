@@ -41,3 +41,4 @@ mod terragrunt;
 mod traps;
 mod upgrade;
 mod verify;
+mod whole_way;
