@@ -2,6 +2,7 @@
 
 use std::{
     net::{TcpListener, TcpStream},
+    path::Path,
     process::{Child, Stdio},
     thread,
     time::Duration,
@@ -56,7 +57,8 @@ fn two_commands_take_a_root_from_0_12_and_aws_2_to_an_empty_plan() {
         )
     };
     let installed = |name: &str, version: &str| {
-        engines::installed(&format!("{name}-{version}"), &format!("../plugins/{}", in_mirror(name, version)))
+        let release = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!(".engines/{name}-{version}"));
+        release.join("plugins").join(in_mirror(name, version))
     };
     let old_aws = engines::installed("aws-2.70.0", "terraform-provider-aws_v2.70.0_x4");
     for (name, version, binary) in [
