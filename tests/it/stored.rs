@@ -26,6 +26,29 @@ fn a_format_1_cache_opens() {
 }
 
 #[test]
+fn a_format_1_schema_and_recipe_open() {
+    let schema = r#"{"format":1,"address":"registry.terraform.io/acme/demo","stored":1,"value":{"stamp":null,"schema":{
+        "types":{"demo_thing":{"w":"b","s":"any","b":1}},
+        "bodies":[{},{"new":{"u":"r"},"id":{"u":"c"},"rules":{"w":"e","s":"set","b":0,"d":""},"disk":{"w":"b","s":"list","b":0,"m":1}}]}}}"#;
+    let code = "resource \"demo_thing\" \"x\" {\n  old = 1\n  id = 1\n  rules {}\n  disk {}\n  disk {}\n}\n";
+    let sandbox = Sandbox::with(&[
+        ("main.tf", &(code.to_owned() + &needs("acme/demo", "2.0.0"))),
+        ("provup.toml", "recipes = [\"recipes\"]"),
+        ("recipes/acme/demo/2.toml", "format = 1\n[[breaking]]\nin = \"demo_thing\"\nrename = { old = \"new\" }\n"),
+        ("../home/.cache/provup/v1/registry.terraform.io/acme/demo/2.0.0/schema.json", schema),
+    ]);
+    assert_eq!(
+        sandbox.run("impact --offline --to 2.0.0 --format json").says("is `new` in").findings(),
+        [
+            "breaking-change main.tf:2",
+            "breaking-change main.tf:3",
+            "deprecated-use main.tf:4",
+            "breaking-change main.tf:6"
+        ]
+    );
+}
+
+#[test]
 fn a_format_1_module_cache_opens() {
     for (source, version) in [
         ("acme/net/demo", "~> 1.0"),

@@ -1,6 +1,7 @@
 //! Each scenario prints its figures and whether they meet its target. Any miss fails the run.
 
 mod code;
+mod impact;
 mod legacy;
 mod measure;
 mod modules;
@@ -16,6 +17,7 @@ const SUBJECTS: &[&[measure::Scenario]] = &[
     modules::SCENARIOS,
     terragrunt::SCENARIOS,
     scale::SCENARIOS,
+    impact::SCENARIOS,
 ];
 
 pub fn run(wanted: &[String]) {

@@ -5,6 +5,7 @@ pub mod registry;
 pub mod repository;
 pub mod s3;
 mod sandbox;
+pub mod schemas;
 pub mod server;
 
 pub use sandbox::{Run, Sandbox};

@@ -1,1 +1,0 @@
-//! `impact`: what a provider version would break.

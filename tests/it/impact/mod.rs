@@ -1,0 +1,7 @@
+//! `impact`, and `bump --fix`: what a provider version would break, and mending it.
+
+mod cloud;
+mod findings;
+mod fixes;
+mod fixtures;
+mod schemas;
