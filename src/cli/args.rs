@@ -87,6 +87,7 @@ pub enum ReportFormat {
     Json,
     Sarif,
     Github,
+    Gitlab,
     Markdown,
 }
 
@@ -102,6 +103,13 @@ pub struct Output {
     /// How to print the result
     #[arg(long, env = "PROVUP_FORMAT", default_value = "text")]
     pub format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Changes {
+    /// Keep to the roots that a change since this commit can reach, uncommitted ones included
+    #[arg(long, env = "PROVUP_CHANGED_SINCE", value_name = "REF")]
+    pub changed_since: Option<String>,
 }
 
 #[derive(clap::Args)]

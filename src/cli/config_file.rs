@@ -51,6 +51,7 @@ pub struct FileSettings {
     pub platforms: Vec<Platform>,
     pub local_namespace: Option<LocalNamespace>,
     pub fail_on: Option<Severity>,
+    pub baseline: Option<PathBuf>,
     pub max_lag: Option<Lag>,
     pub rules: BTreeMap<Rule, Level>,
     pub allowed_sources: Option<Vec<SourcePattern>>,

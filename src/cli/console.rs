@@ -95,7 +95,17 @@ impl Console {
 
     /// A reader that has gone away changes nothing: the work goes on and keeps its exit status.
     pub fn print(&self, bytes: &[u8]) {
-        if let Err(error) = emit(io::stdout(), self.out, bytes)
+        self.note_loss(emit(io::stdout(), self.out, bytes));
+    }
+
+    /// Like `print`, for a result with no colour that is written as it is made.
+    pub fn stream(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        let mut out = io::BufWriter::with_capacity(64 << 10, io::stdout());
+        self.note_loss(write(&mut out).and_then(|()| out.flush()));
+    }
+
+    fn note_loss(&self, result: io::Result<()>) {
+        if let Err(error) = result
             && error.kind() != io::ErrorKind::BrokenPipe
         {
             self.lost.get_or_init(|| error);

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::{
     model::words::listed,
+    os::git::GitError,
     tree::LoadError,
     workflow::error::{Error as Cause, Named},
 };
@@ -65,6 +66,12 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
             "`provup state apply` makes them, and so does the script of `provup state plan`"
         }
         Cause::NoBackup { known, .. } => return format!("there are: {}", listed(known)).into(),
+        Cause::Git(GitError::NoCommit { is_shallow: true, .. }) => {
+            "fetch it first, as with `git fetch origin BRANCH:refs/remotes/origin/BRANCH`, or clone the whole history"
+        }
+        Cause::Git(GitError::NoCommit { .. }) => "name a branch, tag or commit that `git log` can show",
+        Cause::Git(_) => "it needs `git`, and a checkout in which `git status` works",
+        Cause::Baseline { .. } => "`provup check --update-baseline` writes it anew",
         Cause::UnusedProvider => "`provup scan` lists the providers in use",
         Cause::SeveralProviders { .. } => "name it with --provider SOURCE",
         Cause::CannotCreateMirror { .. } => "choose a directory that you can write to",

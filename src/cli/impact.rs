@@ -1,13 +1,13 @@
 //! `provup impact`.
 
 use super::{
-    args::{PackageOptions, Paths, ReportFormat, SchemaEngine, goal},
+    annotate::Annotations,
+    args::{Changes, PackageOptions, Paths, ReportFormat, SchemaEngine, goal},
     error::Result,
     session::Session,
 };
 use crate::{
     model::rule::Severity,
-    os::file_system::Disk,
     plan::{
         breaking::moves,
         check,
@@ -15,7 +15,7 @@ use crate::{
         versions::goal::Goal,
     },
     report,
-    report::{annotations, json},
+    report::json,
     workflow,
     workflow::{conclude::Status, load::Reach},
 };
@@ -32,6 +32,8 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     pub paths: Paths,
+    #[command(flatten)]
+    changes: Changes,
     /// Look only at the provider with this local name, type or source; repeatable
     #[arg(long, value_name = "NAME|SOURCE")]
     provider: Vec<Pattern>,
@@ -57,28 +59,29 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let from = session.add_packages_and_version(&args.packages)?;
     session.add_engine_path(args.engine.engine_path.as_deref())?;
     let file = &session.config.settings;
+    let since = session.changed_since(&args.changes);
     let options = workflow::impact::Options {
         moves: moves::Options { filter: ProviderFilter(args.provider.clone()), from, to: args.to.clone() },
         grading: check::Options { levels: file.rules.clone(), ..check::Options::default() },
         fail_on: args.fail_on.or(file.fail_on).unwrap_or(Severity::Error),
         engine_path: args.engine.engine_path.clone(),
+        is_narrowed: since.is_some(),
     };
-    let estate = session.load(Reach::USUAL)?;
+    let mut estate = session.load(Reach::USUAL)?;
+    estate.keep_to_changes(since.as_ref())?;
     let (impact, status) = workflow::impact::run(&estate, &options)?;
 
     let console = session.console;
     let tree = &estate.tree;
-    let note = report::impact::not_run(&impact);
+    let annotations = Annotations { console, tree, findings: &impact.findings, note: report::impact::not_run(&impact) };
     match args.format {
         ReportFormat::Text => console.section(|page| report::impact::text(page, tree, &impact, options.fail_on)),
         ReportFormat::Json => {
             console.print(&json::document_with_fixes(report::impact::json(tree, &impact), &impact.findings))
         }
-        ReportFormat::Sarif => {
-            let has_run = status != Status::CouldNotRun;
-            console.print(&annotations::sarif(&impact.findings, &|path| tree.file_for(&Disk, path), note, has_run));
-        }
-        ReportFormat::Github => console.print(annotations::github(&impact.findings, note).as_bytes()),
+        ReportFormat::Sarif => annotations.sarif(status),
+        ReportFormat::Github => annotations.github(),
+        ReportFormat::Gitlab => annotations.gitlab(),
         ReportFormat::Markdown => console.print(report::impact::markdown(tree, &impact).as_bytes()),
     }
     Ok(status)

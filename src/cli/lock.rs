@@ -1,7 +1,7 @@
 //! `provup lock`.
 
 use super::{
-    args::{FailOn, Format, Output, PackageOptions, Paths, Platforms},
+    args::{Changes, FailOn, Format, Output, PackageOptions, Paths, Platforms},
     error::Result,
     session::Session,
 };
@@ -13,6 +13,7 @@ use crate::{
     workflow::{
         conclude::{Conclusion, Status},
         load::Reach,
+        lock::Mode,
     },
 };
 
@@ -36,6 +37,11 @@ pub struct Args {
     /// Show a diff and write no lock file
     #[arg(long)]
     dry_run: bool,
+    /// Write nothing, and exit 1 if a lock file would change, here or in `init`
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    changes: Changes,
     #[command(flatten)]
     fail_on: FailOn,
     #[command(flatten)]
@@ -52,8 +58,14 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         upgrade: args.upgrade,
         prune: args.prune,
     };
-    let estate = session.load(Reach::USUAL)?;
-    let (locks, Conclusion { findings, status, incomplete }) = workflow::lock::run(&estate, &options, args.dry_run);
+    let mut estate = session.load(Reach::USUAL)?;
+    estate.keep_to_changes(session.changed_since(&args.changes).as_ref())?;
+    let mode = match (args.check, args.dry_run) {
+        (true, _) => Mode::Check,
+        (false, true) => Mode::DryRun,
+        (false, false) => Mode::Write,
+    };
+    let (locks, Conclusion { findings, status, incomplete }) = workflow::lock::run(&estate, &options, mode);
 
     let console = session.console;
     if args.output.format == Format::Json {
@@ -64,7 +76,10 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     } else {
         console.show_diff(if args.dry_run { &locks.changes } else { &[] });
         console.section(|page| {
-            report::lock::text(page, &estate.tree, &locks, &options.platforms, args.dry_run);
+            report::lock::text(page, &estate.tree, &locks, &options.platforms, mode != Mode::Write);
+            if args.check && !args.dry_run {
+                page.list(&locks.changes.iter().map(|change| change.path.to_string()).collect::<Vec<_>>());
+            }
             report::findings::write(page, &findings);
             report::findings::count_incomplete(page, incomplete);
         });

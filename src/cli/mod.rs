@@ -1,6 +1,7 @@
 //! The command line. A command's file parses its arguments, calls a workflow, and renders the result.
 //! Only this layer prints or exits.
 
+mod annotate;
 mod args;
 mod assignment;
 mod bump;

@@ -10,7 +10,7 @@ use std::{
 use etcetera::BaseStrategy;
 
 use super::{
-    args::{Common, FailOn, LocalNamespace, Mapping, Move, Moves, PackageOptions, Platforms, selectable},
+    args::{Changes, Common, FailOn, LocalNamespace, Mapping, Move, Moves, PackageOptions, Platforms, selectable},
     config_file::ConfigFile,
     console::Console,
     engine_args::EngineArgs,
@@ -27,6 +27,7 @@ use crate::{
     plan::check::Level,
     tree::{Excludes, GivenVariables},
     workflow::{
+        changes::ChangedSince,
         engines,
         error::Named,
         gather::Estate,
@@ -182,6 +183,11 @@ impl<'a> Session<'a> {
             0 | 1 => Ok(versions.pop_first()),
             _ => Err(Error::new("--from names more than one version", "name the one that the code was written for")),
         }
+    }
+
+    pub fn changed_since(&self, args: &Changes) -> Option<ChangedSince> {
+        let common = [self.config.file.clone()].into_iter().chain(self.settings.variables.files.clone()).collect();
+        args.changed_since.clone().filter(|name| !name.is_empty()).map(|reference| ChangedSince { reference, common })
     }
 
     pub fn load(&self, reach: Reach) -> Result<Estate<'_>> {

@@ -1,7 +1,7 @@
 //! `provup verify`.
 
 use super::{
-    args::{Format, Output, Paths},
+    args::{Changes, Format, Output, Paths},
     engine_args::{EngineArgs, PlanArgs},
     error::Result,
     session::Session,
@@ -23,6 +23,8 @@ pub struct Args {
     #[command(flatten)]
     pub paths: Paths,
     #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
     plan: PlanArgs,
     #[command(flatten)]
     output: Output,
@@ -32,9 +34,15 @@ pub struct Args {
 
 pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     session.add_engine(&args.engine)?;
+    let since = session.changed_since(&args.changes);
     let console = session.console;
-    let (plans, Conclusion { findings, status, .. }) =
-        workflow::verify::run(&session.settings, console, &args.engine.options(), &args.plan.options())?;
+    let (plans, Conclusion { findings, status, .. }) = workflow::verify::run(
+        &session.settings,
+        console,
+        &args.engine.options(),
+        &args.plan.options(),
+        since.as_ref(),
+    )?;
     match args.output.format {
         Format::Json => console.print(&json::document(serde_json::json!({ "plans": plans }), &findings)),
         Format::Text => console.section(|page| {

@@ -65,6 +65,7 @@ rules! {
     RegistryUnavailable "registry-unavailable" Warning "A registry did not answer",
     UnusedOption "unused-option" Warning "An option or an ignore comment had no effect",
     UnusedProvider "unused-provider" Warning "Nothing uses an entry",
+    UnusedLockEntry "unused-lock-entry" Warning "Nothing needs an entry of a lock file",
     VersionDrift "version-drift" Warning "Roots are locked to different versions",
     ModuleNotDownloaded "module-not-downloaded" Warning "A remote module is not on the disk",
     UnitNotRead "unit-not-read" Warning "What a Terragrunt unit or a stack runs is not known",
@@ -116,7 +117,7 @@ impl Rule {
 
     /// Whether `check` reports it unless the settings say otherwise.
     pub fn is_on_by_default(self) -> bool {
-        !matches!(self, Self::UnusedProvider | Self::VersionDrift)
+        !matches!(self, Self::UnusedProvider | Self::UnusedLockEntry | Self::VersionDrift)
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod atomic;
 pub mod file_system;
+pub mod git;
 pub mod interrupt;
 #[cfg(test)]
 pub mod memory;

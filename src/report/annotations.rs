@@ -1,11 +1,24 @@
-//! Findings for machines that show them beside the code: SARIF 2.1.0 and GitHub's workflow commands.
+//! Findings for machines that show them beside the code: SARIF 2.1.0, GitHub's workflow commands and GitLab's Code Quality.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    io,
+    io::Write,
+    sync::Arc,
+};
 
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::{
-    model::{finding::Finding, location::Region, rule::Rule},
+    model::{
+        finding::Finding,
+        location::{Location, Region},
+        rule::Rule,
+    },
+    plan::check::baseline::Keys,
     syntax::url::percent_encoded,
 };
 
@@ -14,21 +27,52 @@ fn message(text: &str) -> Value {
     json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
 }
 
+/// A list whose items are made as they are written.
+struct Streamed<'a>(&'a [Finding], &'a dyn Fn(&Finding) -> Value);
+
+impl Serialize for Streamed<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(self.1))
+    }
+}
+
+/// A file that can stand for a path, or for a finding with none.
+pub type FileFor<'a> = &'a dyn Fn(Option<&str>) -> Arc<str>;
+
+fn place(finding: &Finding, file_for: FileFor) -> (Arc<str>, Region) {
+    match &finding.at {
+        Some(Location { path, region: Some(region) }) => (path.clone(), *region),
+        at => (file_for(at.as_ref().map(|at| &*at.path)), Region::START),
+    }
+}
+
 /// Code scanning rejects a result with no location, so a finding that has none, or that is about a directory, is put
 /// in the file that `file_for` gives.
 pub fn sarif(
+    out: &mut dyn Write,
     findings: &[Finding],
-    file_for: &dyn Fn(Option<&str>) -> Arc<str>,
+    file_for: FileFor,
     note: Option<String>,
     has_run: bool,
-) -> Vec<u8> {
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Run<'a> {
+        column_kind: &'static str,
+        invocations: Value,
+        results: Streamed<'a>,
+        tool: Value,
+    }
+    #[derive(Serialize)]
+    struct Log<'a> {
+        #[serde(rename = "$schema")]
+        schema: &'static str,
+        runs: [Run<'a>; 1],
+        version: &'static str,
+    }
     let rules: Vec<_> = findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>().into_iter().collect();
     let result = |finding: &Finding| {
-        let at = finding.at.as_ref();
-        let region = at.and_then(|at| at.region);
-        let path =
-            at.filter(|_| region.is_some()).map_or_else(|| file_for(at.map(|at| &*at.path)), |at| at.path.clone());
-        let Region { line, column, .. } = region.unwrap_or(Region::START);
+        let (path, Region { line, column, .. }) = place(finding, file_for);
         let location = json!({"physicalLocation": {"artifactLocation": {"uri": percent_encoded(&path)}, "region": {"startLine": line, "startColumn": column}}});
         json!({
             "ruleId": finding.rule.id(),
@@ -40,17 +84,35 @@ pub fn sarif(
     };
     let describe = |rule: &Rule| json!({"id": rule.id(), "shortDescription": {"text": rule.summary()}, "defaultConfiguration": {"level": rule.severity()}});
     let notes = Vec::from_iter(note.map(|note| json!({"level": "note", "message": message(&note)})));
-    let run = json!({
-        "tool": {"driver": {"name": "provup", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(describe).collect::<Vec<_>>()}},
-        "invocations": [{"executionSuccessful": has_run, "toolExecutionNotifications": notes}],
-        "columnKind": "unicodeCodePoints",
-        "results": findings.iter().map(result).collect::<Vec<_>>(),
-    });
-    format!(
-        "{:#}\n",
-        json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
-    )
-    .into_bytes()
+    let run = Run {
+        column_kind: "unicodeCodePoints",
+        invocations: json!([{"executionSuccessful": has_run, "toolExecutionNotifications": notes}]),
+        results: Streamed(findings, &result),
+        tool: json!({"driver": {"name": "provup", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(describe).collect::<Vec<_>>()}}),
+    };
+    let log = Log { schema: "https://json.schemastore.org/sarif-2.1.0.json", runs: [run], version: "2.1.0" };
+    serde_json::to_writer_pretty(&mut *out, &log)?;
+    writeln!(out)
+}
+
+/// GitLab compares two runs by fingerprints, so each is unique and survives moved lines. It wants paths from the top
+/// of the repository, which `keys` must be for.
+pub fn gitlab(out: &mut dyn Write, findings: &[Finding], file_for: FileFor, keys: &Keys) -> io::Result<()> {
+    let seen = RefCell::new(BTreeMap::new());
+    let issue = |finding: &Finding| {
+        let (path, region) = place(finding, file_for);
+        let digest = Sha256::digest(json!(keys.of(finding)).to_string());
+        let repeat = *seen.borrow_mut().entry(digest).and_modify(|count| *count += 1).or_insert(0_u64);
+        json!({
+            "description": format!("{}. Next step: {}", finding.message, finding.help),
+            "check_name": finding.rule.id(),
+            "fingerprint": format!("{:x}", Sha256::new().chain_update(digest).chain_update(repeat.to_le_bytes()).finalize()),
+            "severity": if finding.is_error() { "major" } else { "minor" },
+            "location": {"path": keys.path(&path), "lines": {"begin": region.line}},
+        })
+    };
+    serde_json::to_writer_pretty(&mut *out, &Streamed(findings, &issue))?;
+    writeln!(out)
 }
 
 pub fn github(findings: &[Finding], note: Option<String>) -> String {

@@ -17,7 +17,7 @@ use crate::{
         version::Version,
         words::{count, listed, rough_duration},
     },
-    plan::check::{Lag, Report, Row},
+    plan::check::{Held, Lag, Report, Row},
     tree::Tree,
 };
 
@@ -62,8 +62,24 @@ pub fn not_run(report: &Report) -> Option<String> {
     let cached = report
         .cache_age
         .map(|age| format!("Version lists are from the cache, the oldest from {} ago.", rough_duration(age)));
-    let notes: Vec<_> = [findings::incomplete(report.incomplete), cached, skipped].into_iter().flatten().collect();
+    let notes: Vec<_> = [report.baseline.map(held), findings::incomplete(report.incomplete), cached, skipped]
+        .into_iter()
+        .flatten()
+        .collect();
     (!notes.is_empty()).then(|| notes.join(" "))
+}
+
+fn held(Held { known, stale, updated }: Held) -> String {
+    let entries = if stale == 1 { "1 entry".to_owned() } else { format!("{stale} entries") };
+    let known = count(known, "finding");
+    match (updated, stale) {
+        (true, 0) => format!("The baseline now holds {known}."),
+        (true, _) => format!("The baseline now holds {known}, and lost {entries} that no longer matched."),
+        (false, 0) => format!("The baseline holds {known}, not shown."),
+        (false, _) => format!(
+            "The baseline holds {known}, not shown. Of its own, {entries} no longer matched: --update-baseline drops those."
+        ),
+    }
 }
 
 fn verdict(tree: &Tree, report: &Report) -> String {
@@ -112,6 +128,8 @@ pub fn json<'a>(tree: &'a Tree, report: &'a Report) -> impl Serialize + 'a {
         skipped: Vec<&'static str>,
         incomplete_roots: usize,
         cache_age_seconds: Option<u64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        baseline: Option<Held>,
     }
     let rows = report.rows.iter().map(|row| RowRecord {
         root: &tree[row.root].path,
@@ -126,6 +144,7 @@ pub fn json<'a>(tree: &'a Tree, report: &'a Report) -> impl Serialize + 'a {
         providers: rows.collect(),
         skipped: report.skipped.iter().map(|rule| rule.id()).collect(),
         incomplete_roots: report.incomplete,
+        baseline: report.baseline,
         cache_age_seconds: report.cache_age.map(|age| age.as_secs()),
     }
 }

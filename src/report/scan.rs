@@ -1,8 +1,9 @@
-//! The text of `provup scan`: each root as a tree of calls, with the line that asks for each provider.
+//! The text of `provup scan`: a summary, then each root as a tree of calls, with the line that asks for each provider.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{
+    findings,
     json::constraint_text,
     text::{BOLD, CYAN, DIM, PLAIN, Page, YELLOW, count_roots},
 };
@@ -20,16 +21,37 @@ pub fn write(page: &mut Page, analysis: &Analysis, filter: &ProviderFilter) {
     let leading = filter.leading_to_matches(analysis);
     let roots: Vec<_> =
         analysis.under_path().filter(|view| view.closure.iter().any(|id| leading.contains(id))).collect();
-    for view in &roots {
-        write_root(page, analysis, filter, view, &leading);
-    }
-    page.gap();
     let users = tree.directories().filter(|(id, _)| filter.in_module(analysis, *id).next().is_some()).count();
     page.paragraph(&match filter.is_empty() {
         true => format!("{}, {}.", count_roots(tree), count(tree.directories().count(), "module")),
         false if users == 0 => "No module asks for that provider.".to_owned(),
         false => format!("Asked for by {} of {}.", count(users, "module"), count(roots.len(), "root")),
     });
+    findings::count_incomplete(page, analysis.roots.iter().filter(|view| !view.is_complete()).count());
+    if filter.is_empty() && roots.len() > 1 {
+        page.gap();
+        page.table(&["provider", "needed by"], &providers(&roots));
+    }
+    // What lies below a module may differ with the root, and then each root shows its own.
+    let mut is_alike = vec![true; tree.by_index().len()];
+    for &id in tree.callers_first.iter().rev() {
+        let is_for_all = |call: &Call| call.targets.iter().all(|target| target.root.is_none());
+        is_alike[id.index()] =
+            tree[id].calls.iter().all(is_for_all) && tree[id].callees().all(|id| is_alike[id.index()]);
+    }
+    let mut shown = HashSet::new();
+    for view in &roots {
+        write_root(page, analysis, filter, view, &leading, &mut shown);
+        view.closure.iter().filter(|id| !is_alike[id.index()]).for_each(|id| _ = shown.remove(id));
+    }
+}
+
+fn providers(roots: &[&RootView]) -> Vec<Vec<String>> {
+    let mut users = BTreeMap::<String, usize>::new();
+    for view in roots {
+        view.needs.keys().for_each(|address| *users.entry(view.facts.short(address)).or_default() += 1);
+    }
+    users.into_iter().map(|(source, roots)| vec![source, count(roots, "root")]).collect()
 }
 
 fn write_root(
@@ -38,6 +60,7 @@ fn write_root(
     filter: &ProviderFilter,
     view: &RootView,
     leading: &HashSet<ModuleId>,
+    shown: &mut HashSet<ModuleId>,
 ) {
     let tree = analysis.tree;
     let root = view.root;
@@ -65,7 +88,7 @@ fn write_root(
         let targets = calls.iter().flat_map(|call| call.targets_in(root.id).iter().map(move |target| (call, target)));
         targets.rev().map(|(call, target)| (depth, format!("{kind}.{}", call.name), target.callee.clone())).collect()
     };
-    let mut shown = HashSet::from([root.module]);
+    shown.insert(root.module);
     let mut stack = [steps("run", &view.module.test_calls, 1), steps("module", &view.module.calls, 1)].concat();
     while let Some((depth, name, callee)) = stack.pop() {
         if !callee.as_ref().map_or(filter.is_empty(), |id| leading.contains(id)) {

@@ -12,6 +12,7 @@ pub mod mirror_audit;
 mod module;
 mod origin;
 pub mod plugins;
+mod reach;
 mod read;
 mod requirement;
 mod root;

@@ -11,6 +11,7 @@ use crate::{
         version::Version,
         words::{count, listed},
     },
+    os::git::GitError,
     registry::{ConfigError, recipes::RecipeError},
     tree::LoadError,
 };
@@ -40,6 +41,10 @@ pub enum Error {
     Recipe(#[from] RecipeError),
     #[error("cannot open {}: {cause}", path.display())]
     CannotOpen { named: Named, path: PathBuf, cause: io::Error },
+    #[error("--changed-since: {0}")]
+    Git(#[from] GitError),
+    #[error("cannot read the baseline {path}: {cause}")]
+    Baseline { path: String, cause: String },
     #[error("{}: {cause}", path.display())]
     BadPlugin { path: PathBuf, cause: &'static str },
     #[error("--move sends {0} to two places")]

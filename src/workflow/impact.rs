@@ -28,13 +28,19 @@ pub struct Options {
     pub grading: check::Options,
     pub fail_on: Severity,
     pub engine_path: Option<PathBuf>,
+    /// Whether only some roots under PATH are looked at, which may well do without the provider.
+    pub is_narrowed: bool,
 }
 
 pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     let analysis = estate.analyse();
     let chosen = moves::chosen(&analysis, &options.moves.filter);
     let providers: BTreeSet<_> = chosen.iter().map(|(view, address, _)| view.facts.short(address)).collect();
-    if providers.is_empty() && !options.moves.filter.is_empty() && estate.tree.findings.is_empty() {
+    if providers.is_empty()
+        && !options.is_narrowed
+        && !options.moves.filter.is_empty()
+        && estate.tree.findings.is_empty()
+    {
         return Err(Error::UnusedProvider);
     }
     Error::if_several(

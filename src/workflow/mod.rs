@@ -1,7 +1,9 @@
 //! The steps of each job, in order. Nothing here parses arguments or prints.
 
+pub mod baseline;
 pub mod bump;
 pub mod catalogue;
+pub mod changes;
 pub mod check;
 pub mod conclude;
 pub mod engines;

@@ -3,6 +3,7 @@
 use std::env;
 
 use super::{
+    changes::ChangedSince,
     conclude::{Conclusion, Job, conclude},
     engines::{EngineOptions, Engines},
     error::{Error, Result},
@@ -54,9 +55,13 @@ pub fn run(
     ui: &dyn Ui,
     engine: &EngineOptions,
     options: &PlanOptions,
+    since: Option<&ChangedSince>,
 ) -> Result<(Vec<PlanRecord>, Conclusion)> {
     refuse_partial_plans()?;
-    let estate = Estate::load(settings, ui, Reach::LOCAL)?;
+    let mut estate = Estate::load(settings, ui, Reach::LOCAL)?;
+    if estate.keep_to_changes(since)? {
+        return Ok((Vec::new(), Conclusion::of(Vec::new())));
+    }
     let engines = Engines::new(settings, ui, engine)?;
     engines.for_tree(&estate.tree)?;
     let analysis = estate.analyse_without_lookups();
@@ -66,7 +71,7 @@ pub fn run(
     if roots.is_empty() {
         roots = readiness::choose_roots(&analysis, &settings.tops).roots;
     }
-    if roots.is_empty() {
+    if roots.is_empty() && since.is_none() {
         return Err(Error::NothingToPlan);
     }
     // The other engine's `init` would convert these lock files by itself, and take the newest versions.

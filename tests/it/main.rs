@@ -2,6 +2,7 @@
 //! and no request can leave this machine.
 #![cfg(unix)]
 
+mod adoption;
 mod bump;
 mod cases;
 mod check;

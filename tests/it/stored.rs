@@ -164,3 +164,14 @@ fn format_1_settings_open() {
         ["source-not-allowed", "unconstrained"]
     );
 }
+
+#[test]
+fn a_format_1_baseline_opens() {
+    let sandbox = Sandbox::with(&[("main.tf", &requires("aws = \"2.0.0\""))]);
+    let entry = r#"{"path":"main.tf","rule":"missing-source","severity":"error","message":"the entry for `aws` has no source","count":1}"#;
+    let text = format!("{{\n  \"format\": 1,\n  \"findings\": [\n    {entry}\n  ]\n}}\n");
+    sandbox.write("b.json", &text);
+    sandbox.run("check --offline --baseline b.json").exits(0);
+    sandbox.run("check --offline --baseline b.json --update-baseline").exits(0);
+    assert_eq!(sandbox.read("b.json"), text);
+}

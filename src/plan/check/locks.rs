@@ -6,6 +6,7 @@ use super::{options::Options, report::Report};
 use crate::{
     model::{
         address::Address,
+        finding::Finding,
         location::{Location, Region},
         package::PackageError,
         platform::Platform,
@@ -15,7 +16,10 @@ use crate::{
     plan::{
         analysis::{Analysis, Need, RootView},
         state::replace::Planner,
-        versions::required::Required,
+        versions::{
+            required,
+            required::{Required, UnreadStates},
+        },
     },
     syntax::{lock_file::Locked, state::Stored},
 };
@@ -154,4 +158,25 @@ pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
             );
         }
     }
+}
+
+/// The entries that neither the code nor a local state needs. `init` drops them, unless a remote state does.
+pub fn unused_entries(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
+    let Some((lock, file)) = view.root.lock.as_ref().zip(view.lock_for_engine()) else { return Vec::new() };
+    let needed = required::by_root(analysis, view, UnreadStates::Nothing);
+    let (unless, command) = match view.root.has_unread_state() {
+        true => (", unless a state that was not read does", "provup lock --prune"),
+        false => ("", "provup lock"),
+    };
+    let is_unused = |address: &Address| needed.iter().all(|required| required.address != *address);
+    let finding = |(address, locked): (&Address, &Locked)| {
+        let message = format!("nothing needs {}{unless}, so `init` rewrites this lock file", view.facts.short(address));
+        Finding::new(
+            Rule::UnusedLockEntry,
+            Location::new(&lock.path, locked.region),
+            message,
+            format!("run `{command}`"),
+        )
+    };
+    file.providers.iter().filter(|(address, _)| is_unused(address)).map(finding).collect()
 }

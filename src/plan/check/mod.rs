@@ -1,5 +1,6 @@
 //! The rules of `provup check`.
 
+pub mod baseline;
 mod code;
 mod locks;
 mod options;
@@ -8,6 +9,7 @@ mod report;
 mod run;
 mod silence;
 
+pub use locks::unused_entries;
 pub use options::{Lag, Level, Options};
-pub use report::{Report, Row};
+pub use report::{Held, Report, Row};
 pub use run::{grade, judge};

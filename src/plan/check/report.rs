@@ -31,6 +31,17 @@ pub struct Report {
     /// How many roots have code that was not read.
     pub incomplete: usize,
     pub findings: Vec<Finding>,
+    pub baseline: Option<Held>,
+}
+
+/// What a baseline came to.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct Held {
+    /// The findings that it holds, and that are left out.
+    pub known: usize,
+    /// Its entries that match nothing any more.
+    pub stale: usize,
+    pub updated: bool,
 }
 
 impl Report {

@@ -30,6 +30,9 @@ fn judge_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report
         report.findings.extend(lifecycle::findings(view.facts, address, need));
     }
     locks::judge_files(analysis, view, &mut report);
+    if options.is_on(Rule::UnusedLockEntry) {
+        report.findings.extend(locks::unused_entries(analysis, view));
+    }
     report.findings = view.relocate(report.findings);
     // Roots that share a child repeat its findings.
     report.findings.sort();

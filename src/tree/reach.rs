@@ -1,0 +1,147 @@
+//! Narrows a tree to the roots that some changed files can reach, through calls, links and includes.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+use memchr::memmem;
+
+use super::{
+    call::{CallSource, Unread},
+    module::{Module, Relevance},
+    root::{Role, Root},
+    units::{Environment, Reader, STACK_FILE, UNIT_FILES},
+    whole::Tree,
+};
+use crate::{
+    os::{file_system::FileSystem, paths},
+    syntax::lock_file,
+};
+
+struct Changes<'a> {
+    fs: &'a dyn FileSystem,
+    reader: Reader<'a>,
+    files: HashSet<&'a Path>,
+    /// With every directory above them.
+    paths: HashSet<&'a Path>,
+    /// The nearest directory of a module or unit above each file. A module may read any file below it.
+    owners: HashSet<&'a Path>,
+    /// By name, the files that Terragrunt could read and that are no part of any module's code.
+    settings: HashMap<&'a str, Vec<&'a Path>>,
+}
+
+impl Tree {
+    /// The other roots stay only as evidence, like those around PATH.
+    pub fn keep_reached_by(&mut self, changed: &[PathBuf], fs: &dyn FileSystem, environment: &Environment) {
+        let changes = Changes::new(self, changed, fs, environment);
+        let mut is_reached: Vec<_> = self.modules.iter().map(|module| changes.touch_module(module)).collect();
+        for id in self.callers_first.iter().rev() {
+            is_reached[id.0] |= self[*id].callees().any(|callee| is_reached[callee.0]);
+        }
+        let mut is_kept = vec![false; self.modules.len()];
+        let mut dropped = Vec::new();
+        for root in self.roots.iter().filter(|root| root.role != Role::Around) {
+            let mut tested = self[root.module].test_calls.iter().flat_map(|call| call.callees());
+            if is_reached[root.module.0] || tested.any(|id| is_reached[id.0]) || changes.touch_root(root) {
+                self.closure(root).into_iter().for_each(|id| is_kept[id.0] = true);
+            } else {
+                dropped.push(root.id);
+            }
+        }
+        dropped.into_iter().for_each(|id| self.roots[id.0].role = Role::Around);
+
+        let (mut kept, mut gone, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
+        for (module, is_kept) in self.modules.iter_mut().zip(is_kept).filter(|(module, _)| module.is_concerned()) {
+            let unit = module.unit.as_ref().map(|unit| paths::relative(&unit.dir, &self.cwd));
+            if is_kept { &mut kept } else { &mut gone }.extend(unit.into_iter().chain([module.path.clone()]));
+            module.is_repeat = is_kept && !seen.insert(module.dir.clone()) && module.is_repeat;
+            if !is_kept {
+                module.relevance = Relevance::Around;
+            }
+        }
+        let is_gone = |dir: &str| gone.contains(dir) && !kept.contains(dir);
+        let is_about_gone = |path: &str| is_gone(path) || is_gone(path.rsplit_once('/').map_or(".", |(dir, _)| dir));
+        self.findings.retain(|finding| finding.at.as_ref().is_none_or(|at| !is_about_gone(&at.path)));
+    }
+}
+
+impl<'a> Changes<'a> {
+    fn new(tree: &Tree, changed: &'a [PathBuf], fs: &'a dyn FileSystem, environment: &'a Environment) -> Self {
+        let units = tree
+            .roots
+            .iter()
+            .flat_map(|root| [&root.dir].into_iter().chain(root.template.as_ref().map(|(dir, _)| dir)));
+        let dirs: HashSet<&Path> =
+            tree.modules.iter().map(|module| &module.dir).chain(units).map(PathBuf::as_path).collect();
+        let mut changes = Self {
+            fs,
+            reader: Reader::new(fs, environment, &Vec::from_iter(tree.writable.iter().cloned())),
+            files: changed.iter().map(PathBuf::as_path).collect(),
+            paths: changed.iter().flat_map(|file| file.ancestors()).collect(),
+            owners: HashSet::new(),
+            settings: HashMap::new(),
+        };
+        // A lock file is its root's alone, even where others call that root's module.
+        for file in changed.iter().filter(|file| !file.ends_with(lock_file::NAME)) {
+            changes.owners.extend(file.ancestors().find(|dir| dirs.contains(dir)));
+            let name = file.file_name().and_then(|name| name.to_str());
+            if let Some(name) = name.filter(|name| !name.ends_with(".tf") && !UNIT_FILES.contains(name)) {
+                changes.settings.entry(name).or_default().push(file);
+            }
+        }
+        changes
+    }
+
+    fn touch_module(&self, module: &Module) -> bool {
+        let calls_what_is_gone = module.all_calls().any(|call| match &call.source {
+            CallSource::Local(path) if call.targets.iter().any(|target| target.callee == Err(Unread::Nowhere)) => {
+                self.paths.contains(&*paths::joined(&module.dir, path))
+            }
+            _ => false,
+        });
+        let mut files = module.text.files.iter().flat_map(|file| file.stored_in());
+        self.owners.contains(&*module.dir) || calls_what_is_gone || files.any(|file| self.files.contains(file.path()))
+    }
+
+    fn touch_root(&self, root: &Root) -> bool {
+        let own = root.template.as_ref().map_or(&root.dir, |(dir, _)| dir);
+        let is_inherited = root.lock.as_ref().is_some_and(|lock| lock.is_inherited);
+        self.owners.contains(&**own)
+            || [root.lock_target(), own.join(lock_file::NAME)].iter().any(|lock| self.files.contains(&**lock))
+            || (is_inherited && self.files.iter().any(|file| file.ends_with(lock_file::NAME)))
+            || (root.unit().is_some() && self.touch_unit(root, own))
+    }
+
+    /// `inputs` are not evaluated, so a file also counts if the unit's configuration names it, unless the unit would
+    /// find another of that name above itself.
+    fn touch_unit(&self, root: &Root, own: &Path) -> bool {
+        let above = |name: &str| root.dir.ancestors().map(|dir| dir.join(name)).find(|file| self.fs.is_file(file));
+        let file = UNIT_FILES.iter().map(|name| own.join(name)).find(|file| self.fs.is_file(file));
+        let includes = file.as_ref().and_then(|file| self.reader.unit(file).ok()).map(|unit| unit.includes);
+        let stack = root.template.as_ref().and_then(|_| above(STACK_FILE));
+        let mut configs: Vec<_> = file.into_iter().chain(includes.into_iter().flatten()).chain(stack).collect();
+        let mut next = 0;
+        while let Some(config) = configs.get(next) {
+            next += 1;
+            if self.files.contains(&**config) {
+                return true;
+            }
+            let text = self.fs.read(config).unwrap_or_default();
+            for (name, files) in self.settings.iter().filter(|(name, _)| memmem::find(&text, name.as_bytes()).is_some())
+            {
+                let is_above = |file: &&Path| file.parent().is_some_and(|dir| root.dir.starts_with(dir));
+                if above(name).is_none() || files.iter().any(is_above) {
+                    return true;
+                }
+            }
+            let names = text.split(|byte| b"\"/".contains(byte)).filter_map(|word| str::from_utf8(word).ok());
+            for found in names.filter(|name| name.ends_with(".hcl")).filter_map(above) {
+                if !configs.contains(&found) {
+                    configs.push(found);
+                }
+            }
+        }
+        false
+    }
+}
