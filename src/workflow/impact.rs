@@ -51,7 +51,7 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
             .map(|(view, address, need)| moves::plan(view, address, need, &options.moves, &library.recipes[address]))
             .collect()
     });
-    let mut findings = Vec::new();
+    let mut findings = moves::overlooked(&chosen);
     let moves: Vec<Move> =
         planned.into_iter().filter_map(|step| step.map_err(|refusal| findings.push(*refusal)).ok()).collect();
     library::add_schemas(&mut library, estate, &moves, options.engine_path.as_ref())?;

@@ -3,7 +3,7 @@
 use super::{constant, mention::Mention, site::Site, values::Values};
 use crate::{
     model::schema::{Field, Schema, Shape, Usage, Written},
-    syntax::hcl::blocks::Form,
+    syntax::hcl::{blocks::Form, expr::Kind, snippet::Snippet},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub enum Flaw {
     NotABlock,
     NotAnArgument,
     TooMany(usize),
+    /// An object that is written out lacks an attribute of its type.
+    Incomplete,
     /// Its value is written or read as something else than this.
     Shape(Shape),
 }
@@ -66,7 +68,7 @@ impl<'a> Schemas<'a> {
                         .old_field(site)
                         .is_none_or(|old| old.written == Written::AsBlock || old.shape.converts_to(field.shape)),
                 };
-                (!fits).then_some(Flaw::Shape(field.shape))
+                (!fits).then_some(Flaw::Shape(field.shape)).or(self.is_incomplete(field, &value).then_some(Flaw::Incomplete))
             }
             _ => {
                 let blocks: usize =
@@ -74,6 +76,16 @@ impl<'a> Schemas<'a> {
                 field.most.filter(|&most| blocks > most).map(Flaw::TooMany)
             }
         }
+    }
+
+    /// Blocks may leave an attribute out, and objects in their place may not, so every new one breaks them.
+    fn is_incomplete(&self, field: &Field, value: &Snippet) -> bool {
+        let (Kind::Tuple(objects), Some(fields), Written::EitherWay) = (&value.tree.kind, self.new.inside(field), field.written) else { return false };
+        objects.iter().any(|object| {
+            let Kind::Object(parts) = &object.kind else { return false };
+            let names: Option<Vec<_>> = parts.iter().step_by(2).map(|key| key.is_literal().then(|| value.at(key.span).trim_matches('"'))).collect();
+            names.is_some_and(|names| fields.keys().any(|name| !names.contains(&name.as_str())))
+        })
     }
 
     /// A provider calls an argument of its own block required if the environment does not give it.

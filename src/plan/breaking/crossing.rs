@@ -15,6 +15,8 @@ pub struct Crossing<'a> {
     pub from: Option<&'a Version>,
     /// The oldest version that the code may have been written for.
     pub oldest: &'a Version,
+    /// The newest version that any root already runs the code on.
+    pub ahead: Option<&'a Version>,
     pub to: &'a Version,
     pub rows: &'a [Row],
     pub old: Option<&'a Schema>,

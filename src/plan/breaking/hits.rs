@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     model::{edit::Span, rule::Rule, schema::Shape},
-    syntax::recipe::{Becomes, Destination, Only, Row, Verb},
+    syntax::{hcl::parsed::Parsed, recipe::{Becomes, Destination, Only, Row, Verb}},
 };
 
 pub enum Place<'a> {
@@ -129,8 +129,17 @@ impl<'a> Finder<'a> {
             (_, Some(Verb::Was(_))) => site.value().is_some_and(|value| self.values.is_likely_null(&value)),
             _ if row.is_about_absence => false,
             (Some(Only::Read | Only::Indexed | Only::Unindexed), _) => false,
-            (Some(Only::Block), _) | (_, Some(Verb::Hoist)) => !first.is_argument(),
-            (Some(Only::Argument), _) => first.has_value(),
+            // In JSON, only the brackets tell a list from an object.
+            (_, Some(Verb::Becomes(becomes))) if site.file().is_json() && first.has_value() => {
+                let is_object = first.bodies.first().is_some_and(|body| body.braces == first.node.value);
+                match becomes {
+                    Becomes::List => is_object,
+                    Becomes::Object => !is_object && !first.is_argument(),
+                    Becomes::Block => first.is_argument(),
+                }
+            }
+            (Some(Only::Argument), _) | (_, Some(Verb::Becomes(Becomes::Block))) => first.has_value(),
+            (Some(Only::Block), _) | (_, Some(Verb::Hoist | Verb::Becomes(_))) => !first.is_argument(),
             (Some(Only::Written) | None, _) => true,
         }
     }
@@ -194,7 +203,7 @@ impl<'a> Finder<'a> {
                 let path = mention.path(hop);
                 let mut named =
                     rows[mention.subject].iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
-                hits.extend(named.find_map(|row| self.judge_reference(row, subject, mention, hop)));
+                hits.extend(named.find_map(|row| self.judge_reference(row, subject, mention, hop)).filter(|hit| !is_rewritten(hit.row, &index.files[mention.file], mention, hop)));
             }
         }
         hits
@@ -259,6 +268,16 @@ impl<'a> Finder<'a> {
             .filter(|rule| !is_unaffected && (!is_about_the_value || *rule == Rule::DeprecatedUse))?;
         Some(Hit { row, rule, subject, place: Place::Mention(mention, hop), misspelt: Vec::new(), is_certain: true })
     }
+}
+
+/// Whether a reference is already inside what the row would put around it.
+fn is_rewritten(row: &Row, file: &Parsed, mention: &Mention, hop: usize) -> bool {
+    let Some((before, after)) = row.read.as_ref().and_then(|template| template.text().split_once("self")) else { return false };
+    let [before, after] = [before, after].map(|text| if file.is_json() { text.replace('"', "\\\"") } else { text.to_owned() });
+    // A template that is a string may have become part of a longer one.
+    let (before, after) = (before.trim_start_matches(['\\', '"']), after.trim_end_matches(['\\', '"']));
+    let hop = &mention.hops[hop];
+    after.len() > hop.span.end - hop.span.start && file.text[..mention.whole.start].ends_with(before.as_bytes()) && file.text[hop.span.start..].starts_with(after.as_bytes())
 }
 
 /// Whether a neighbour is written, and not as null.

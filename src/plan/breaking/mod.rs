@@ -19,8 +19,6 @@ mod offshoot;
 mod references;
 mod remedy;
 mod rounds;
-#[cfg(test)]
-mod rows_against_schemas;
 mod site;
 pub mod survey;
 mod values;

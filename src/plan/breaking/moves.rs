@@ -30,6 +30,8 @@ pub struct Versions {
     pub from: Option<Version>,
     /// The oldest version that the code may have been written for.
     pub oldest: Version,
+    /// For code that roots share, the newest version that any of them has.
+    pub ahead: Option<Version>,
     pub to: Version,
 }
 
@@ -95,7 +97,7 @@ impl Move {
             root: view.root.id,
             users: need.users.iter().map(|user| (user.module, user.name.to_string())).collect(),
             packages: from.iter().chain([&to]).map(package).collect(),
-            versions: Versions { address: address.clone(), from, oldest, to },
+            versions: Versions { address: address.clone(), from, oldest, ahead: None, to },
         }
     }
 }
@@ -120,6 +122,23 @@ pub fn chosen<'v, 'a>(
             need.users.iter().any(|user| filter.matches(user.name, address, view.root.engine))
         })
         .collect()
+}
+
+/// A finding for each root whose `google` was chosen and whose `google-beta` was not: they are released together.
+pub fn overlooked(chosen: &[(&RootView, Address, Need)]) -> Vec<Finding> {
+    let is_chosen: BTreeSet<_> = chosen.iter().map(|(view, address, _)| (view.root.id, address)).collect();
+    let twin = |(view, address, _): &(&RootView, Address, Need)| {
+        let beta = Address { kind: format!("{}-beta", address.kind).parse().ok()?, ..address.clone() };
+        let need = view.needs.get(&beta).filter(|_| !is_chosen.contains(&(view.root.id, &beta)))?;
+        let message = format!("the code that uses {} was not checked", view.facts.short(&beta));
+        Some(Finding::new(
+            Rule::NotChecked,
+            need.at().clone(),
+            message,
+            format!("run it with `--provider {}` too", beta.kind),
+        ))
+    };
+    chosen.iter().filter_map(twin).collect()
 }
 
 /// Where `impact` takes a root. Constraints do not hold it back, since `bump` would raise them.

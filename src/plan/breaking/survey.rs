@@ -1,6 +1,6 @@
 //! Runs the mender over every module that the moves touch, one module at a time, and turns the result into findings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{cell::LazyCell, collections::{BTreeMap, BTreeSet}};
 
 use rayon::prelude::*;
 
@@ -16,8 +16,11 @@ use crate::{
     model::{address::Address, finding::Finding, location::Location, rule::Rule, version::Version},
     plan::edit::{draft::Draft, written::HostEdits},
     syntax::{error::SyntaxError, hcl::layout::Lines, ignore::Ignore},
-    tree::{Module, ModuleId, Origin, Role, SourceFile, Tree},
+    tree::{Module, ModuleId, Origin, Role, Root, SourceFile, Tree},
 };
+
+/// Enough for blocks and expressions that nest as deep as the scanner lets them, in a debug build.
+const STACK: usize = 16 << 20;
 
 pub type Reader<'a> = &'a (dyn Fn(ModuleId) -> Result<Vec<SourceFile>, (Location, SyntaxError)> + Sync);
 
@@ -72,6 +75,10 @@ impl Surveyor<'_> {
 
     /// With `held`, nothing is changed, for that reason.
     pub fn module(&self, id: ModuleId, passage: &Passage, allowed: Allowed, held: Option<&'static str>) -> Surveyed {
+        stacker::maybe_grow(STACK, STACK, || self.on_this_stack(id, passage, allowed, held))
+    }
+
+    fn on_this_stack(&self, id: ModuleId, passage: &Passage, allowed: Allowed, held: Option<&'static str>) -> Surveyed {
         let module = &self.tree[id];
         let mut code = Draft::default();
         let read = (self.read)(id).and_then(|files| {
@@ -98,17 +105,18 @@ impl Surveyor<'_> {
             passage.iter().map(|(versions, names)| self.crossing(module, versions, names)).collect();
         let place = |key: &Key| files[key.file].at(Lines::new(&files[key.file].text).region(key.span));
         let is_silenced = |key: &Key| {
+            let place = LazyCell::new(|| place(key));
             let covers = |(path, ignore): &(_, Ignore)| {
-                let at = || place(key);
                 ignore.rules.iter().any(|rule| rule == key.rule.id())
-                    && at().path == *path
-                    && at().region.is_some_and(|region| ignore.lines.contains(&region.line))
+                    && place.path == *path
+                    && place.region.is_some_and(|region| ignore.lines.contains(&region.line))
             };
             let is_not_ours = key.rule == Rule::DeprecatedUse && files[key.file].origin != Origin::Own;
             is_not_ours || self.off.contains(&key.rule) || module.flaws.ignores.iter().any(covers)
         };
         let mut frozen: Vec<_> = files.iter().map(|file| why_frozen(module, file).or(held)).collect();
-        let (overrides, takes_imports) = (files.partition_point(|file| !file.is_override), self.takes_imports(id));
+        let (overrides, takes_imports) =
+            (files.partition_point(|file| !file.is_override), self.takes_imports(id, &code));
         let (Mended { ledger, floors, .. }, texts) = loop {
             let mended = mender::mend(&Task {
                 code: &code,
@@ -148,13 +156,14 @@ impl Surveyor<'_> {
     }
 
     fn crossing<'c>(&'c self, module: &Module, versions: &'c Versions, names: &'c BTreeSet<String>) -> Crossing<'c> {
-        let Versions { address, from, oldest, to } = versions;
+        let Versions { address, from, oldest, ahead, to } = versions;
         let schema = |version| self.library.schema(address, version)?.as_ref().ok();
         Crossing {
             source: address.source(module.engine).to_string(),
             names: names.iter().map(String::as_str).collect(),
             from: from.as_ref(),
             oldest,
+ahead: ahead.as_ref(),
             to,
             rows: self.library.recipes.get(address).map_or(&[], Vec::as_slice),
             old: from.as_ref().and_then(schema),
@@ -162,13 +171,16 @@ impl Surveyor<'_> {
         }
     }
 
-    /// `import` blocks belong in a root, and take references and `for_each` from 1.7 on.
-    fn takes_imports(&self, id: ModuleId) -> bool {
+    /// `import` blocks take references and `for_each` from 1.7 on. They belong in a root, and a module that nothing here
+    /// calls may still be one that others do, unless something shows that it is run.
+    fn takes_imports(&self, id: ModuleId, code: &Draft) -> bool {
         let module = &self.tree[id];
+        let has_provider = code.files().iter().flat_map(|file| &file.items).any(|item| item.name == "provider");
+        let is_run = |root: &Root| has_provider || root.has_state() || root.lock.is_some();
         let is_root = self
             .tree
             .root_in(id)
-            .is_some_and(|root| root.role == Role::Root && !root.is_library && root.dir == module.dir);
+            .is_some_and(|root| root.role == Role::Root && !root.is_library && root.dir == module.dir && is_run(root));
         is_root && module.core_constraints.iter().all(|(constraint, _)| constraint.allows_any_from(1, 7))
     }
 }

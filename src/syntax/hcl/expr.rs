@@ -72,7 +72,7 @@ impl Expr {
 
     /// The text at `span` as a template with no quotes around it. `whole` becomes its span.
     pub(super) fn template(text: &[u8], span: Span, whole: Span) -> Option<Self> {
-        let inner = template::in_span(text, span).and_then(|template| parts(text, template.elements)).ok()?;
+        let inner = template::in_span(text, span).and_then(|template| Scanner::new(text, span.start).parts(template.elements)).ok()?;
         Some(Self { span: whole, kind: Kind::Template(inner) })
     }
 
@@ -119,29 +119,36 @@ impl Expr {
     }
 }
 
-fn parts(text: &[u8], elements: Vec<Element>) -> Scan<Vec<Expr>> {
-    let parse = |span: Span| Scanner::new(&text[..span.end], span.start).tree(true);
+impl Scanner<'_> {
+/// The expressions of a template. This scanner reads them, so that its limit on depth holds across templates.
+fn parts(&mut self, elements: Vec<Element>) -> Scan<Vec<Expr>> {
+    let here = (self.at, self.token_end);
     let mut found = Vec::new();
     for element in elements {
         match element {
             Element::Literal(_) => {}
-            Element::Interpolation(span) => found.push(parse(span)?),
+            Element::Interpolation(span) => found.push(self.tree_at(span)?),
             Element::If { condition, then, otherwise } => {
-                found.push(parse(condition)?);
-                found.extend(parts(text, then)?);
-                found.extend(parts(text, otherwise)?);
+                found.push(self.tree_at(condition)?);
+                found.extend(self.parts(then)?);
+                found.extend(self.parts(otherwise)?);
             }
             Element::For { head, body } => {
-                let (collection, body) = (parse(head.collection)?, parts(text, body)?);
+                let (collection, body) = (self.tree_at(head.collection)?, self.parts(body)?);
                 let kind = Kind::For(Box::new(Loop { key: head.key, value: head.value, collection, body }));
                 found.push(Expr { span: head.collection, kind });
             }
         }
     }
+(self.at, self.token_end) = here;
     Ok(found)
 }
 
-impl Scanner<'_> {
+fn tree_at(&mut self, span: Span) -> Scan<Expr> {
+self.at = span.start;
+self.tree(true)
+}
+
     fn since(&self, start: usize, kind: Kind) -> Expr {
         Expr { span: Span::new(start, self.token_end), kind }
     }
@@ -220,7 +227,7 @@ impl Scanner<'_> {
         if !self.text[span].contains(&b'{') {
             return Ok(Kind::Template(Vec::new()));
         }
-        parts(self.text, template::in_expression(self.text, span)?.elements).map(Kind::Template)
+        self.parts(template::in_expression(self.text, span)?.elements).map(Kind::Template)
     }
 
     fn name_or_call(&mut self, newlines: bool) -> Scan<Kind> {

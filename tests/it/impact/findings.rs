@@ -180,4 +180,22 @@ fn with_no_engine_registry_or_cache_the_built_in_recipes_still_apply() {
     let run = sandbox.run("impact --offline --to next --format json").exits(1).says("only recipes were applied");
     assert!(run.findings().contains(&"breaking-change main.tf:3".to_owned()), "{run:?}");
     assert_eq!(run.list("providers")[0]["has_schema"], false);
+    sandbox.write("provider.tf", "provider \"google\" {}\n");
+    sandbox.run("impact --offline --provider google").exits(0).says("uses hashicorp/google-beta was not checked");
+}
+
+#[test]
+fn objects_in_place_of_blocks_need_every_new_attribute() {
+    let code = "resource \"aws_route_table\" \"a\" {\n  vpc_id = 1\n  route = [{ cidr_block = 1 }]\n}\n";
+    let sandbox = Sandbox::with(&[("main.tf", code)]);
+    sandbox.cache_schemas(&["aws-6.46.0"]);
+    assert_eq!(sandbox.run("impact --offline --to 6.46.0 --format json").findings(), ["breaking-change main.tf:3"]);
+}
+
+#[test]
+fn the_deepest_code_is_read_or_said_not_to_be() {
+    let nested = |open: &str, close: &str, depth| format!("{}cloud_server.main.password{}", open.repeat(depth), close.repeat(depth));
+    let locals = format!("locals {{\n  a = {}\n  b = {}\n  c = {}\n}}\n", nested("[", "]", 250), nested("\"${", "}\"", 250), nested("a ? ", " : 1", 100_000));
+    let (sandbox, _registry) = world(&[("main.tf", &(locals + &server("") + &needs("acme/cloud", "~> 1.0")))]);
+    assert_eq!(sandbox.run("impact --format json").findings(), ["breaking-change main.tf:2", "breaking-change main.tf:3", "not-checked main.tf:4"]);
 }

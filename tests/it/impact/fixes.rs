@@ -36,7 +36,7 @@ fn plain_bump_leaves_the_code_and_points_to_impact() {
     // The constraint needs no raising any more.
     fix(&sandbox, "").exits(0);
     assert_eq!(sandbox.read("main.tf"), server("flavor = 1") + &needs("acme/cloud", "~> 2.3"));
-    sandbox.run("bump --to 1.x").exits(1).says("never lowers");
+    sandbox.run("bump --to 1.x").exits(0).says("never lowers");
     sandbox.run("bump --to 9.x").exits(1).says("no release of 9.x");
     sandbox.run("bump --unsafe-fixes").exits(2).says("--fix");
 }
@@ -159,4 +159,36 @@ fn units_that_run_one_directory_have_it_mended_once() {
     assert_eq!(graded(&sandbox.run("impact --format json")), ["breaking-change app/main.tf:2 safe"]);
     fix(&sandbox, "--major").exits(0);
     assert_eq!(sandbox.read("app/main.tf"), code("machine", "~> 3.1"));
+}
+
+#[test]
+fn a_module_that_others_may_call_gets_no_import_block() {
+    let code = "resource \"aws_s3_bucket\" \"main\" {\n  acl = \"private\"\n}\n";
+    let sandbox = Sandbox::with(&[("main.tf", code), ("versions.tf", &needs("hashicorp/aws", "< 7.0"))]);
+    let run = fix(&sandbox, "--offline --to 6.46.0 --unsafe-fixes --deprecated").exits(0);
+    assert_eq!(run.says("import `aws_s3_bucket_acl.main`").rules(), ["state-step", "not-checked"]);
+    assert!(sandbox.read("main.tf").contains("aws_s3_bucket_acl") && !sandbox.read("main.tf").contains("import"));
+    assert_eq!(sandbox.read("versions.tf"), needs("hashicorp/aws", ">= 6.46, < 7.0"));
+}
+
+#[test]
+fn an_old_default_is_not_forced_on_a_root_that_has_the_new_one() {
+    let root = |constraint| needs("acme/cloud", constraint) + &calls("../child");
+    let child = "resource \"cloud_address\" \"main\" {}\n".to_owned() + &needs("acme/cloud", "");
+    let (sandbox, _registry) = with_recipes(&[(".git/HEAD", ""), ("a/main.tf", &root("~> 1.0")), ("b/main.tf", &root("< 3.0")), ("child/main.tf", &child)]);
+    sandbox.run("lock").exits(0);
+    for paths in ["", "a"] {
+        let run = sandbox.run(&format!("bump {paths} --to 2.x --fix --dry-run --format json")).exits(1);
+        assert_eq!(graded(&run.says("already runs this code on 2.3.0")), ["changed-default child/main.tf:1 -"]);
+    }
+}
+
+#[test]
+fn a_reference_is_wrapped_once_however_often_the_old_version_is_named() {
+    let code = |value| format!("resource \"cloud_address\" \"a\" {{\n  tier = 1\n}}\nlocals {{\n  a = {value}\n}}\n");
+    let (sandbox, _registry) = with_recipes(&[("main.tf", &code("cloud_address.a.id")), ("versions.tf", &needs("acme/cloud", "~> 1.0"))]);
+    let row = "[[default]]\nin = 'cloud_address'\npath = 'id'\nonly = 'read'\nread = '\"${self.id}:*\"'\n";
+    sandbox.write("recipes/acme/cloud/2.toml", format!("format = 1\n{row}"));
+    fix(&sandbox, "--from 1.0.0 --major").exits(0);
+    assert_eq!(sandbox.read("main.tf"), code("\"${cloud_address.a.id}:*\""));
 }

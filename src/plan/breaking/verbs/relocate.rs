@@ -176,11 +176,12 @@ impl Work<'_> {
             content.push(New::Argument(name.clone(), inputs.fill(template, true)?.value));
         }
         for item in &site.items {
+            // The new resource is there only when the block is, so a block that stands alone need not be `dynamic`.
+            let repeat = Repeat::of(file, item)?.filter(|_| site.items.len() == 1);
+            let text =
+                repeat.and_then(|repeat| repeat.unwrapped(file, item)).unwrap_or(file.code(item.span()).into_owned());
             let (above, after) = self.patch.comments_around(item);
-            content.push(New::Moved {
-                text: format!("{above}{}{after}", file.code(item.span())),
-                is_block: !item.is_argument(),
-            });
+            content.push(New::Moved { text: format!("{above}{text}{after}"), is_block: !item.is_argument() });
             self.patch.take(site.body(), item);
         }
         let sections = [new_item::native(&meta), new_item::native(&content)];
@@ -190,9 +191,11 @@ impl Work<'_> {
             Some(id) if takes_imports => {
                 blocks += &format!("\n\n{}", repetition.import(&address, &inputs.fill(id, true)?.value)?)
             }
-            Some(_) => {
-                self.sequel =
-                    Some(format!("import `{address}` in each root that runs this module, or its plan will create it"))
+            Some(id) => {
+                let id = id.text().replace("self", &site.subject.address());
+                self.sequel = Some(format!(
+                    "import `{address}` by the id `{id}` in each root that runs this module, or its plan will create it"
+                ))
             }
             None => {}
         }

@@ -83,6 +83,14 @@ impl<'a> Repeat<'a> {
         inner.substitute(with).ok_or(UNREADABLE)
     }
 
+    /// The block as it is when it is there, if there can be only one.
+    pub fn unwrapped(&self, file: &Parsed, item: &Item) -> Option<String> {
+        let (switch, body, key) = (self.switch()?, item.bodies.first()?, Snippet::parse("0")?);
+        let bind = |span| Some((span, self.bound(&file.snippet(span)?, &key, &switch.element).ok()?.value()));
+        let values = expressions_seeing(body, self.iterator).into_iter().map(bind).collect::<Option<_>>()?;
+        Some(format!("{} {}", item.name, respelled(file, body.braces, values).ok()?))
+    }
+
     /// `inner` for the one block that there may be, or else null.
     pub fn single(&self, inner: &Snippet) -> Result<Snippet, Obstacle> {
         match self.switch() {

@@ -40,7 +40,17 @@ fn passages(tree: &Tree, moves: &[Move]) -> BTreeMap<ModuleId, Passage> {
         let known = widest.entry(key(*module, &step.address)).or_insert(step.clone());
         known.from = known.from.iter().chain(&step.from).min().cloned();
         known.oldest = step.oldest.clone().min(known.oldest.clone());
+        known.ahead = known.ahead.take().max(Some(step.oldest.clone()));
         known.to = step.to.clone().max(known.to.clone());
+    }
+    let moving: BTreeSet<_> = moves.iter().map(|step| step.root).collect();
+    for root in tree.all_roots().filter(|root| !moving.contains(&root.id)) {
+        let Some(lock) = root.lock_file() else { continue };
+        for (module, (address, locked)) in tree.closure(root).into_iter().flat_map(|module| lock.providers.iter().map(move |entry| (module, entry))) {
+            if let Some(known) = widest.get_mut(&key(module, address)) {
+                known.ahead = known.ahead.take().max(Some(locked.version.clone()));
+            }
+        }
     }
     let mut passages = BTreeMap::<_, Passage>::new();
     for step in moves {

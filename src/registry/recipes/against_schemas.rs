@@ -1,7 +1,12 @@
 //! Holds the built-in recipes against the schemas of real providers, both ways: each row is about something that
 //! changed, and each change has a row. `scripts/record-schemas` records the schemas.
 
-use std::{collections::BTreeMap, fs::File, io::BufReader, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io::BufReader,
+    path::Path,
+};
 
 use serde::Deserialize;
 
@@ -12,11 +17,10 @@ use crate::{
         version::Version,
     },
     os::memory::Memory,
-    registry::recipes,
     syntax::recipe::{Only, Row, Verb},
 };
 
-/// Some types nest their blocks in each other without end.
+/// Some types nest their blocks in each other in millions of ways. Below this depth each body is looked at once.
 const MAX_DEPTH: usize = 7;
 
 struct Step<'a> {
@@ -24,6 +28,7 @@ struct Step<'a> {
     new: &'a Schema,
     rows: Vec<&'a Row>,
     complaints: Vec<String>,
+    seen: BTreeSet<(Option<usize>, Option<usize>)>,
 }
 
 fn recorded(name: &str) -> BTreeMap<Version, Schema> {
@@ -47,18 +52,28 @@ fn recorded(name: &str) -> BTreeMap<Version, Schema> {
     files.filter_map(read).collect()
 }
 
-fn paths_in<'a>(schema: &'a Schema, field: &'a Field, path: Vec<&'a str>, found: &mut Vec<Vec<&'a str>>) {
-    for (name, inner) in schema.inside(field).into_iter().flatten().filter(|_| path.len() < MAX_DEPTH) {
-        found.push([&path[..], &[name]].concat());
-        paths_in(schema, inner, [&path[..], &[name]].concat(), found);
+fn paths_in<'a>(schema: &'a Schema, kind: &str) -> Vec<Vec<&'a str>> {
+    let (mut paths, mut seen, mut next) = (vec![Vec::<&str>::new()], BTreeSet::new(), 0);
+    while let Some(path) = paths.get(next).cloned() {
+        let field = schema
+            .field(kind, &path)
+            .filter(|field| path.len() < MAX_DEPTH || seen.insert((field.body, path.last().copied())));
+        paths.extend(
+            field
+                .and_then(|field| schema.inside(field))
+                .into_iter()
+                .flatten()
+                .map(|(name, _)| [&path[..], &[name]].concat()),
+        );
+        next += 1;
     }
+    paths
 }
 
 /// What breaks between two fields that are both there.
-fn difference(old: &Field, new: &Field) -> Option<&'static str> {
+fn difference(old: &Field, new: &Field, is_settable: bool) -> Option<&'static str> {
     let (takes_blocks, takes_value) =
         (|field: &Field| field.written != Written::AsArgument, |field: &Field| field.written != Written::AsBlock);
-    let is_settable = old.usage != Usage::ReadOnly;
     match () {
         () if is_settable && new.usage == Usage::ReadOnly => Some("is read-only"),
         () if old.usage != Usage::Required && new.usage == Usage::Required => Some("is required"),
@@ -73,6 +88,12 @@ fn difference(old: &Field, new: &Field) -> Option<&'static str> {
 impl<'a> Step<'a> {
     fn complain(&mut self, kind: &str, path: &[&str], complaint: &str) {
         self.complaints.push(format!("{} {complaint}", [&[kind], path].concat().join(".")));
+    }
+
+    fn was_settable(&self, kind: &str, path: &[&str]) -> bool {
+        (1..=path.len())
+            .filter_map(|end| self.old.field(kind, &path[..end]))
+            .all(|field| field.usage != Usage::ReadOnly)
     }
 
     fn row_for(&self, kind: &str, path: &[&str]) -> Option<&'a Row> {
@@ -101,7 +122,7 @@ impl<'a> Step<'a> {
     fn every_change_has_a_row(&mut self, kind: &'a str, path: Vec<&'a str>) {
         let (old, new) = (self.old.field(kind, &path), self.new.field(kind, &path));
         let change = match (old, new) {
-            (Some(old), Some(new)) => difference(old, new).filter(|_| !path.is_empty()),
+            (Some(old), Some(new)) => difference(old, new, self.was_settable(kind, &path)).filter(|_| !path.is_empty()),
             (Some(_), None) => Some("is gone"),
             (None, new) => new
                 .filter(|new| new.usage == Usage::Required && !self.is_written_by_a_fix(kind, &path))
@@ -114,9 +135,10 @@ impl<'a> Step<'a> {
                 self.complain(kind, &path, &format!("{change}, and has no row"));
             }
         }
-        let Some((old, new)) =
-            old.zip(new).filter(|_| path.len() < MAX_DEPTH && change.is_none_or(|change| change == "is required"))
-        else {
+        let Some((old, new)) = old.zip(new).filter(|_| {
+            (path.len() < MAX_DEPTH || self.seen.insert((old.and_then(|old| old.body), new.and_then(|new| new.body))))
+                && change.is_none_or(|change| change == "is required")
+        }) else {
             return;
         };
         let (old, new) = (self.old.inside(old), self.new.inside(new));
@@ -132,14 +154,14 @@ impl<'a> Step<'a> {
         let is_of_the_new = row.is_about_absence || row.rule == Rule::DeprecatedUse || row.is_added_late;
         let schemas = if is_of_the_new { vec![self.new, self.old] } else { vec![self.old] };
         let mut named = Vec::new();
-        for (schema, (kind, top)) in
+        for (schema, (kind, _)) in
             schemas.into_iter().flat_map(|schema| schema.types.iter().map(move |pair| (schema, pair)))
         {
             let mut paths = Vec::new();
             if !row.is_about(kind) {
                 continue;
             } else if row.paths.iter().any(|pattern| pattern.is_anywhere) {
-                paths_in(schema, top, Vec::new(), &mut paths);
+                paths = paths_in(schema, kind);
             }
             paths.retain(|path| row.paths.iter().any(|pattern| pattern.matches(path)));
             let spelled = row.paths.iter().map(|pattern| pattern.names.iter().map(String::as_str).collect::<Vec<_>>());
@@ -183,11 +205,11 @@ impl<'a> Step<'a> {
             self.old
                 .field(kind, &path[..end])
                 .zip(self.new.field(kind, &path[..end]))
-                .is_some_and(|(old, new)| difference(old, new).is_some())
+                .is_some_and(|(old, new)| difference(old, new, true).is_some())
         });
         if row.rule == Rule::BreakingChange
             && !(is_beyond_schemas || is_read_another_way || has_fewer || is_under_a_change)
-            && difference(old, new).is_none()
+            && difference(old, new, self.was_settable(kind, path)).is_none()
         {
             self.complain(kind, path, "has a row, and has not changed");
         }
@@ -221,7 +243,7 @@ impl<'a> Step<'a> {
 
 fn hold(name: &str, steps: usize) {
     let rows =
-        recipes::load(&Memory::with(&[]), &[], &format!("registry.terraform.io/hashicorp/{name}").parse().unwrap())
+        super::load(&Memory::with(&[]), &[], &format!("registry.terraform.io/hashicorp/{name}").parse().unwrap())
             .unwrap();
     let schemas = Vec::from_iter(recorded(name));
     assert_eq!(schemas.len(), steps + 1);
@@ -233,6 +255,7 @@ fn hold(name: &str, steps: usize) {
             new,
             rows: rows.iter().filter(|row| row.major() == version.major()).collect(),
             complaints: Vec::new(),
+            seen: BTreeSet::new(),
         };
         old.types.keys().for_each(|kind| step.every_change_has_a_row(kind, Vec::new()));
         step.rows.clone().into_iter().for_each(|row| step.is_true(row));
