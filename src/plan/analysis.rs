@@ -1,71 +1,31 @@
 //! The analysis that every command shares: each name's source, and what each root needs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeSet, sync::Arc};
 
 use rayon::prelude::*;
 
+pub use super::needs::{Need, Needs, User};
 use super::{
     facts::known::{Facts, Inputs},
+    needs::{Closure, Ledger, at_or_below},
     sources::resolve::Resolution,
 };
 use crate::{
-    model::{
-        address::{Address, Name},
-        constraint::Constraint,
-        finding::Finding,
-        location::Location,
-        version::Version,
-        words::listed,
-    },
+    model::{address::Address, constraint::Constraint, finding::Finding, version::Version},
     syntax::lock_file::{LockFile, Locked},
-    tree::{Bound, Call, Module, ModuleId, Origin, Requirement, Role, Root, Tree},
+    tree::{Call, Module, ModuleId, Origin, Role, Root, Tree},
 };
-
-/// One module's local name for a provider.
-#[derive(Clone, Copy)]
-pub struct User<'a> {
-    pub module: ModuleId,
-    pub name: &'a Name,
-    pub requirement: &'a Requirement,
-}
-
-/// One provider, as all the modules of one root ask for it.
-pub struct Need<'a> {
-    /// The root's own comes first.
-    pub users: Vec<User<'a>>,
-    pub constraint: Constraint,
-}
-
-impl<'a> Need<'a> {
-    pub fn bounds(&self) -> impl Iterator<Item = &'a Bound> {
-        self.users.iter().flat_map(|user| &user.requirement.bounds)
-    }
-
-    pub fn at(&self) -> &'a Location {
-        self.users[0].requirement.at()
-    }
-
-    /// `` `~> 3.0` (versions.tf:4), `>= 5.0` (vpc/versions.tf:6) ``
-    pub fn describe_bounds(&self) -> String {
-        listed(self.bounds().map(|bound| format!("`{}` ({})", bound.text, bound.at)))
-    }
-
-    /// The first constraint, or else the first mention.
-    pub fn constrained_at(&self) -> &'a Location {
-        self.bounds().next().map_or(self.at(), |bound| &bound.at)
-    }
-}
-
-pub type Needs<'a> = BTreeMap<Address, Need<'a>>;
 
 pub struct RootView<'a> {
     /// As the root's engine sees them.
     pub facts: Facts<'a>,
     pub root: &'a Root,
     pub module: &'a Module,
-    pub closure: Vec<ModuleId>,
+    pub closure: Closure<'a>,
     /// What the root needs once it is upgraded. Unresolved names are left out.
     pub needs: Needs<'a>,
+    /// If not, all its code was read, and nobody has to look.
+    may_have_gap: bool,
 }
 
 pub struct Analysis<'a> {
@@ -76,26 +36,56 @@ pub struct Analysis<'a> {
     pub libraries: Vec<RootView<'a>>,
     /// The roots elsewhere in the repository that were read.
     pub around: Vec<RootView<'a>>,
+    today: Arc<Ledger<'a>>,
+    /// For each module, whether a name in it or below lacks a source that it needs.
+    lacks_source: Vec<bool>,
 }
 
 impl<'a> Analysis<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
         let tree = inputs.tree;
         let resolution = Resolution::new(inputs);
-        let upgraded = |id: ModuleId, name: &Name, requirement: &Requirement| match tree[id].origin {
-            Origin::Own => Some(resolution.choice(id, name)?.address.clone()),
-            _ => Some(requirement.address_today(name, tree[id].engine)),
-        };
+        let upgraded = Ledger::new(tree, |User { module, name, requirement }| match tree[module].origin {
+            Origin::Own => Some(resolution.choice(module, name)?.address.clone()),
+            _ => Some(requirement.address_today(name, tree[module].engine)),
+        });
+        let today = Ledger::new(tree, |user| {
+            let facts = inputs.of(user.module);
+            let right = unwritten_source(inputs, &resolution, user).cloned();
+            let address = right.unwrap_or_else(|| user.requirement.address_today(user.name, facts.engine));
+            (!facts.is_overridden(&address)).then_some(address)
+        });
+        let lacks_source = at_or_below(tree, |id, _| {
+            users(id, tree).any(|user| unwritten_source(inputs, &resolution, user).is_some())
+        });
+        let is_unread =
+            |call: &Call| !call.is_read_in(None) || call.targets.iter().any(|target| target.callee.is_err());
+        let has_gap = at_or_below(tree, |_, module| module.is_broken() || module.all_calls().any(is_unread));
         let view = |root: &'a Root| {
-            let closure = tree.closure(root);
-            let needs = needs(tree, &closure, upgraded);
-            RootView { facts: inputs.on(root.engine), root, module: &tree[root.module], closure, needs }
+            let closure = Closure::of(tree, root);
+            let (needs, may_have_gap) = (upgraded.needs(&closure), closure.tops().any(|top| has_gap[top.index()]));
+            RootView { facts: inputs.on(root.engine), root, module: &tree[root.module], closure, needs, may_have_gap }
         };
         let views = |role| {
             tree.all_roots().filter(|root| root.role == role).collect::<Vec<_>>().into_par_iter().map(view).collect()
         };
         let [roots, libraries, around] = [Role::Root, Role::Library, Role::Around].map(views);
-        Self { tree, inputs, resolution, roots, libraries, around }
+        Self { tree, inputs, resolution, roots, libraries, around, today, lacks_source }
+    }
+
+    /// What `init` asks for in a root as its code stands, which leaves out `dev_overrides`. A name whose implied source
+    /// is wrong counts with the right one.
+    pub fn needs_today(&self, view: &RootView<'a>) -> Needs<'a> {
+        self.today.needs(&view.closure)
+    }
+
+    /// The names that `needs_today` counts with another source than `init` would, each with that source.
+    pub fn unwritten_sources(&self, view: &RootView) -> Vec<(User<'a>, &Address)> {
+        if !view.closure.tops().any(|top| self.lacks_source[top.index()]) {
+            return Vec::new();
+        }
+        let all = view.closure.iter().flat_map(|&id| users(id, self.tree));
+        all.filter_map(|user| Some((user, unwritten_source(self.inputs, &self.resolution, user)?))).collect()
     }
 
     /// The roots and the libraries.
@@ -104,41 +94,34 @@ impl<'a> Analysis<'a> {
     }
 }
 
-pub fn needs<'a>(
-    tree: &'a Tree,
-    closure: &[ModuleId],
-    mut source: impl FnMut(ModuleId, &Name, &Requirement) -> Option<Address>,
-) -> Needs<'a> {
-    let mut needs = Needs::new();
-    for &id in closure {
-        for (name, requirement) in &tree[id].requirements {
-            if let Some(address) = source(id, name, requirement).filter(|address| !address.is_builtin()) {
-                let need = needs
-                    .entry(address)
-                    .or_insert_with(|| Need { users: Vec::new(), constraint: Constraint::default() });
-                need.users.push(User { module: id, name, requirement });
-                requirement
-                    .bounds
-                    .iter()
-                    .flat_map(|bound| bound.constraint.terms())
-                    .for_each(|term| need.constraint.add(term));
-            }
-        }
+/// The right source of a name that has none written, if the implied `hashicorp/NAME` will not do.
+fn unwritten_source<'r>(inputs: Inputs, resolution: &'r Resolution, user: User) -> Option<&'r Address> {
+    if user.requirement.is_explicit {
+        return None;
     }
-    needs
+    let facts = inputs.of(user.module);
+    let implied = Address::implied(user.name, facts.engine);
+    let still_works = || facts.catalogue().new_home(&implied).is_some() && facts.policy.map.get(user.name).is_none();
+    let right = &resolution.choice(user.module, user.name)?.address;
+    (*right != implied && !still_works()).then_some(right)
+}
+
+fn users<'a>(module: ModuleId, tree: &'a Tree) -> impl Iterator<Item = User<'a>> {
+    tree[module].requirements.iter().map(move |(name, requirement)| User { module, name, requirement })
 }
 
 impl<'a> RootView<'a> {
     /// Whether its lock file and all its code that is on the disk could be read.
     pub fn is_readable(&self) -> bool {
-        self.root.lock.as_ref().is_none_or(|lock| lock.file.is_some()) && !self.modules().any(Module::is_broken)
+        self.root.lock.as_ref().is_none_or(|lock| lock.file.is_some())
+            && !(self.may_have_gap && self.modules().any(Module::is_broken))
     }
 
     /// Whether all the code that it runs was read.
     pub fn is_complete(&self) -> bool {
-        !self.module.is_partial()
-            && !self.modules().any(Module::is_broken)
-            && self.calls().all(|call| call.is_read_in(self.root.id))
+        let is_whole =
+            || !self.modules().any(Module::is_broken) && self.calls().all(|call| call.is_read_in(self.root.id));
+        !self.module.is_partial() && (!self.may_have_gap || is_whole())
     }
 
     /// Every call that it or its tests make, at any depth.
@@ -148,10 +131,12 @@ impl<'a> RootView<'a> {
 
     /// Moves each finding inside a remote module to this root's own calls that lead there.
     pub fn relocate(&self, findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
-        findings
-            .into_iter()
-            .flat_map(|finding| self.facts.tree.entries.relocate(finding, Some(&self.closure)))
-            .collect()
+        let entries = &self.facts.tree.entries;
+        let relocate = |finding| match entries.is_inside(&finding) {
+            true => entries.relocate(finding, Some(&self.closure)),
+            false => vec![finding],
+        };
+        findings.into_iter().flat_map(relocate).collect()
     }
 
     pub fn modules(&self) -> impl Iterator<Item = &'a Module> {

@@ -42,7 +42,7 @@ pub fn unread_modules<'v, 'a: 'v>(
     consequence: &str,
 ) -> Vec<Finding> {
     let mut findings = BTreeSet::new();
-    for view in roots {
+    for view in roots.into_iter().filter(|view| !view.is_complete()) {
         let targets =
             view.calls().flat_map(|call| call.targets_in(view.root.id).iter().map(move |target| (call, target)));
         let calls = targets.filter_map(|(call, target)| Some((&call.at, target.callee.as_ref().err()?)));

@@ -7,6 +7,7 @@ pub mod edit;
 pub mod facts;
 pub mod gaps;
 pub mod mirror;
+pub mod needs;
 pub mod sources;
 pub mod state;
 #[cfg(test)]

@@ -11,6 +11,7 @@ use crate::{
     model::words::{count, listed},
     plan::{
         analysis::{Analysis, RootView},
+        needs,
         sources::filter::ProviderFilter,
     },
     tree::{Call, ModuleId, Origin, Role, Unread},
@@ -33,16 +34,11 @@ pub fn write(page: &mut Page, analysis: &Analysis, filter: &ProviderFilter) {
         page.table(&["provider", "needed by"], &providers(&roots));
     }
     // What lies below a module may differ with the root, and then each root shows its own.
-    let mut is_alike = vec![true; tree.by_index().len()];
-    for &id in tree.callers_first.iter().rev() {
-        let is_for_all = |call: &Call| call.targets.iter().all(|target| target.root.is_none());
-        is_alike[id.index()] =
-            tree[id].calls.iter().all(is_for_all) && tree[id].callees().all(|id| is_alike[id.index()]);
-    }
+    let differs = needs::differ_by_root(tree);
     let mut shown = HashSet::new();
     for view in &roots {
         write_root(page, analysis, filter, view, &leading, &mut shown);
-        view.closure.iter().filter(|id| !is_alike[id.index()]).for_each(|id| _ = shown.remove(id));
+        view.closure.iter().filter(|id| differs[id.index()]).for_each(|id| _ = shown.remove(id));
     }
 }
 

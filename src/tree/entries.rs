@@ -38,12 +38,21 @@ impl Entries {
         entries
     }
 
+    fn leading_to(&self, finding: &Finding) -> Option<&BTreeSet<(ModuleId, Location)>> {
+        let inside = finding.at.as_ref().filter(|_| !self.0.is_empty())?;
+        let module = inside.path.rsplit_once('/').map_or("", |(module, _)| module);
+        self.0.get(module).or(self.0.get(&*inside.path))
+    }
+
+    /// Whether its place is in a remote module.
+    pub fn is_inside(&self, finding: &Finding) -> bool {
+        self.leading_to(finding).is_some()
+    }
+
     /// The finding as it is, or one for each call that leads to its place. With `within`, only for the calls that
     /// those modules make.
     pub fn relocate(&self, finding: Finding, within: Option<&[ModuleId]>) -> Vec<Finding> {
-        let Some(inside) = finding.at.as_ref().filter(|_| !self.0.is_empty()) else { return vec![finding] };
-        let module = inside.path.rsplit_once('/').map_or("", |(module, _)| module);
-        let Some(entries) = self.0.get(module).or(self.0.get(&*inside.path)) else { return vec![finding] };
+        let Some((inside, entries)) = finding.at.as_ref().zip(self.leading_to(&finding)) else { return vec![finding] };
         let made_by =
             |&id: &ModuleId| entries.range((id, Location::whole(""))..).take_while(move |(caller, _)| *caller == id);
         let calls: Vec<_> =

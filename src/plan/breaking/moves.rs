@@ -17,7 +17,7 @@ use crate::{
     plan::{
         analysis::{Analysis, Need, RootView},
         sources::filter::ProviderFilter,
-        versions::{goal::Goal, required, required::Required},
+        versions::{goal::Goal, required::Required},
     },
     syntax::recipe::Row,
     tree::{ModuleId, RootId},
@@ -114,9 +114,9 @@ pub fn chosen<'v, 'a>(
     analysis: &'v Analysis<'a>,
     filter: &ProviderFilter,
 ) -> Vec<(&'v RootView<'a>, Address, Need<'a>)> {
-    let needs = analysis.under_path().flat_map(|view| {
-        required::needs_today(analysis, view).into_iter().map(move |(address, need)| (view, address, need))
-    });
+    let needs = analysis
+        .under_path()
+        .flat_map(|view| analysis.needs_today(view).into_iter().map(move |(address, need)| (view, address, need)));
     needs
         .filter(|(view, address, need)| {
             need.users.iter().any(|user| filter.matches(user.name, address, view.root.engine))

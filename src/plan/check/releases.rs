@@ -233,7 +233,7 @@ fn judge_policy(
         .as_ref()
         .is_some_and(|allowed| !allowed.iter().any(|pattern| pattern.matches(address, facts.engine)))
     {
-        for User { requirement, .. } in &need.users {
+        for User { requirement, .. } in need.users.iter() {
             let message = format!("{} is not among the `allowed-sources` of provup.toml", facts.short(address));
             report.add(
                 Rule::SourceNotAllowed,

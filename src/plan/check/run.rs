@@ -17,14 +17,13 @@ use crate::{
     plan::{
         analysis::{Analysis, RootView},
         sources::lifecycle,
-        versions::required,
     },
     tree::Tree,
 };
 
 fn judge_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report {
     let mut report = Report::default();
-    for (address, need) in &required::needs_today(analysis, view) {
+    for (address, need) in &analysis.needs_today(view) {
         releases::judge(view.facts, view, address, need, options, &mut report);
         locks::judge_entry(view, address, need, options, &mut report);
         report.findings.extend(lifecycle::findings(view.facts, address, need));

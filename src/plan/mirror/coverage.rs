@@ -48,7 +48,7 @@ fn judge(required: &Required, packages: &BTreeMap<PackageId, Hashes>, platforms:
     let Some(version) = required.locked().map(|(locked, _)| &locked.version).or(newest) else {
         lacks(format!(
             "the mirror has no release of {source}{}{}",
-            if required.described.is_empty() { "" } else { " that meets " },
+            if required.constraint.is_empty() { "" } else { " that meets " },
             required.described
         ));
         return findings;

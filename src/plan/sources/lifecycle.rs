@@ -19,11 +19,7 @@ pub fn new_home(facts: Facts, address: &Address) -> Option<Address> {
 /// `moved-provider`, `archived-provider` and the registry's own warnings, for one provider of one root.
 pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let at = need
-        .users
-        .iter()
-        .find_map(|user| user.requirement.declared.as_ref())
-        .map_or(need.at(), |declared| &declared.at);
+    let at = need.declared_at();
     let mut add = |rule, message: String, help: String| findings.push(Finding::new(rule, at.clone(), message, help));
     let home = new_home(facts, address);
     if let Some(new) = &home {

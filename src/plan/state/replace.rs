@@ -299,7 +299,7 @@ impl Planner<'_, '_> {
         let is_old = facts.tree.is_from_before_0_13(view.root);
         let mut suspects = BTreeSet::new();
         for (address, need) in &view.needs {
-            for &User { module: id, name, requirement } in &need.users {
+            for &User { module: id, name, requirement } in need.users.iter() {
                 if (may_be_legacy || is_old)
                     && (address.kind == *name || id == view.root.module && !requirement.is_explicit)
                 {

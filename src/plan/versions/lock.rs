@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use super::{
     install::{Selected, Unavailable},
     required,
-    required::{Reason, Required, UnreadStates},
+    required::{Described, Reason, Required, UnreadStates},
 };
 use crate::{
     model::{
@@ -85,7 +85,8 @@ fn entries(view: &RootView, all: Vec<Required>, options: &Options, findings: &mu
         if let Some(recorded) = view.recorded_constraint(&address).filter(|_| required.reason == Reason::Code) {
             let both: Constraint = [&required.constraint, &recorded].into_iter().collect();
             if options.upgrade && both.allows_any_from(&Version::new(0, 0, 0)) {
-                required.described = format!("`{both}`, as its lock file records for modules that were not read");
+                required.described =
+                    Described::Text(format!("`{both}`, as its lock file records for modules that were not read"));
                 required.constraint = both;
             }
         }

@@ -1,6 +1,9 @@
 //! The providers that `init` asks for in a root as its code and states stand.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use crate::{
     model::{
@@ -13,9 +16,9 @@ use crate::{
         version::Version,
     },
     plan::{
-        analysis,
-        analysis::{Analysis, Need, Needs, RootView, User},
+        analysis::{Analysis, Need, RootView, User},
         facts::known::Facts,
+        needs::Users,
         state::replace::Planner,
     },
     syntax::{lock_file::Locked, state::Stored},
@@ -31,6 +34,23 @@ pub enum Reason {
     Locked,
 }
 
+/// A constraint as messages show it.
+#[derive(Clone)]
+pub enum Described<'a> {
+    /// Each part with its place.
+    Bounds(Users<'a>),
+    Text(String),
+}
+
+impl fmt::Display for Described<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Bounds(users) => f.write_str(&users.describe_bounds()),
+            Self::Text(text) => f.write_str(text),
+        }
+    }
+}
+
 /// One provider that something needs.
 #[derive(Clone)]
 pub struct Required<'a> {
@@ -39,31 +59,31 @@ pub struct Required<'a> {
     pub root: Option<&'a Root>,
     pub address: Address,
     pub constraint: Constraint,
-    /// The constraints with their places, for messages.
-    pub described: String,
+    pub described: Described<'a>,
     pub at: Option<Location>,
     pub reason: Reason,
 }
 
 impl<'a> Required<'a> {
-    pub fn of(view: &RootView<'a>, address: &Address, need: &Need) -> Self {
+    pub fn of(view: &RootView<'a>, address: &Address, need: &Need<'a>) -> Self {
         Self {
             root: Some(view.root),
-            described: need.describe_bounds(),
+            described: Described::Bounds(need.users.clone()),
             at: Some(need.constrained_at().clone()),
             ..Self::named(view.facts, address, need.constraint.clone())
         }
     }
 
     pub fn named(facts: Facts<'a>, address: &Address, constraint: Constraint) -> Self {
-        let described = if constraint.is_empty() { String::new() } else { format!("`{constraint}`") };
+        let described = Described::Text(if constraint.is_empty() { String::new() } else { format!("`{constraint}`") });
         Self { facts, root: None, address: address.clone(), constraint, described, at: None, reason: Reason::Code }
     }
 
     /// Moves each finding inside a remote module to the root's own calls that lead there.
     pub fn relocate(&self, findings: Vec<Finding>) -> Vec<Finding> {
         let tree = self.facts.tree;
-        let closure = self.root.map(|root| tree.closure(root));
+        let is_needed = findings.iter().any(|finding| tree.entries.is_inside(finding));
+        let closure = self.root.filter(|_| is_needed).map(|root| tree.closure(root));
         findings.into_iter().flat_map(|finding| tree.entries.relocate(finding, closure.as_deref())).collect()
     }
 
@@ -81,47 +101,23 @@ impl<'a> Required<'a> {
     }
 }
 
-/// The right source of a name that has none written, if the implied `hashicorp/NAME` will not do.
-fn unwritten_source<'r>(analysis: &'r Analysis, user: User) -> Option<&'r Address> {
-    if user.requirement.is_explicit {
-        return None;
-    }
-    let facts = analysis.inputs.of(user.module);
-    let implied = Address::implied(user.name, facts.engine);
-    let still_works = || facts.catalogue().new_home(&implied).is_some() && facts.policy.map.get(user.name).is_none();
-    let right = &analysis.resolution.choice(user.module, user.name)?.address;
-    (*right != implied && !still_works()).then_some(right)
-}
-
-/// What `init` asks for in a root as its code stands, which leaves out `dev_overrides`. A name whose implied source is wrong counts with the right one.
-pub fn needs_today<'a>(analysis: &Analysis<'a>, view: &RootView<'a>) -> Needs<'a> {
-    analysis::needs(analysis.tree, &view.closure, |module, name, requirement| {
-        let right = unwritten_source(analysis, User { module, name, requirement }).cloned();
-        Some(right.unwrap_or_else(|| requirement.address_today(name, view.root.engine)))
-            .filter(|address| !view.facts.is_overridden(address))
-    })
-}
-
 /// A finding for each name that `needs_today` counts with another source than `init` would.
 pub fn unwritten_sources(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (&id, module) in view.closure.iter().zip(view.modules()) {
-        for (name, requirement) in &module.requirements {
-            let Some(right) = unwritten_source(analysis, User { module: id, name, requirement }) else { continue };
-            let message = format!(
-                "`{name}` has no source here, so `init` asks for {} and not {}",
-                view.facts.short(&Address::implied(name, module.engine)),
-                view.facts.short(right)
-            );
-            let help = if module.origin.is_writable() {
-                "run `provup upgrade` first"
-            } else {
-                "upgrade that module where it comes from"
-            };
-            findings.push(Finding::new(Rule::MissingSource, requirement.at().clone(), message, help));
-        }
-    }
-    view.relocate(findings)
+    let finding = |(User { module, name, requirement }, right): (User, &Address)| {
+        let module = &analysis.tree[module];
+        let message = format!(
+            "`{name}` has no source here, so `init` asks for {} and not {}",
+            view.facts.short(&Address::implied(name, module.engine)),
+            view.facts.short(right)
+        );
+        let help = if module.origin.is_writable() {
+            "run `provup upgrade` first"
+        } else {
+            "upgrade that module where it comes from"
+        };
+        Finding::new(Rule::MissingSource, requirement.at().clone(), message, help)
+    };
+    view.relocate(analysis.unwritten_sources(view).into_iter().map(finding))
 }
 
 /// What to take a state that was not read to need.
@@ -133,7 +129,7 @@ pub enum UnreadStates {
 
 /// The providers of a root's code and its local states. Where not all was read, its lock file is evidence for the rest.
 pub fn by_root<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, unread_states: UnreadStates) -> Vec<Required<'a>> {
-    let needs = needs_today(analysis, view);
+    let needs = analysis.needs_today(view);
     let mut all: BTreeMap<_, _> =
         needs.iter().map(|(address, need)| (address.clone(), Required::of(view, address, need))).collect();
     for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {

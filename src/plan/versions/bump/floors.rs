@@ -6,12 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    raise,
-    raise::Eagerness,
-    site::{Site, SiteId},
-    targets::RootTarget,
-};
+use super::{raise, raise::Eagerness, settle, site::SiteId, targets::RootTarget, usage::Usage};
 use crate::{
     model::{
         address::Address,
@@ -50,7 +45,7 @@ pub struct Sharing<'f>(Vec<(&'f Path, &'f BTreeSet<Version>, BTreeSet<usize>)>);
 impl<'f> Sharing<'f> {
     pub fn new(floors: Option<&'f Floors>, roots: &[RootTarget]) -> Self {
         let mut sharing = BTreeMap::new();
-        for (number, root) in roots.iter().enumerate() {
+        for (number, root) in roots.iter().enumerate().filter(|_| floors.is_some()) {
             for module in root.view.modules() {
                 if let Some((dir, versions)) = floors.and_then(|floors| floors.get_key_value(&module.dir)) {
                     sharing.entry(dir).or_insert((dir.as_path(), versions, BTreeSet::new())).2.insert(number);
@@ -102,19 +97,17 @@ impl<'f> Sharing<'f> {
 /// Raises the floor of each constraint in a mended module, unless a root that stays below it shares the constraint.
 pub fn raise(
     texts: &mut BTreeMap<SiteId, String>,
-    sites: &[Site],
+    usage: &Usage,
     roots: &[RootTarget],
     reached: &BTreeMap<&Path, &Version>,
 ) {
-    let mut lowest = BTreeMap::<SiteId, (&Version, bool)>::new();
-    for (root, target) in roots.iter().filter_map(|root| Some((root, root.target()?))) {
-        for &site in &root.sites {
-            let known = lowest.entry(site).or_insert((target, true));
-            *known = (target.min(known.0), known.1 && root.owns(site));
-        }
+    if reached.is_empty() {
+        return;
     }
-    for (id, (target, is_own)) in lowest {
-        let site = &sites[id];
+    for (id, (site, users)) in usage.sites().iter().zip(settle::readers(roots, usage).users).enumerate() {
+        let users = || users.iter().map(|&user| &roots[user]).filter(|root| root.target().is_some());
+        let Some(target) = users().filter_map(RootTarget::target).min() else { continue };
+        let is_own = users().all(|root| root.owns(id));
         let floor = reached.get(roots[0].view.facts.tree[site.module].dir.as_path()).filter(|floor| target >= **floor);
         if let Some(floor) = floor.filter(|_| site.frozen.is_none()) {
             texts.extend(

@@ -5,8 +5,10 @@ mod floors;
 mod options;
 mod planner;
 mod raise;
+mod settle;
 mod site;
 mod targets;
+mod usage;
 mod writing;
 
 pub use floors::Mends;

@@ -10,15 +10,17 @@ use super::{
     floors,
     floors::{Addition, Floors, Mends, Sharing},
     options::Options,
-    site::{SiteId, Sites},
-    targets,
+    settle,
+    site::{Site, SiteId},
     targets::RootTarget,
+    usage::Usage,
     writing::Writing,
 };
 use crate::{
     model::{
         address::Address,
-        constraint::Constraint,
+        constraint::{Constraint, Op},
+        edit::FileId,
         engine::Engine,
         finding::Finding,
         location::Location,
@@ -30,6 +32,7 @@ use crate::{
     plan::{
         analysis::{Analysis, Need, RootView},
         edit::change::Change,
+        needs,
         versions::{
             goal::Goal,
             install::{LockedPlatforms, Unavailable},
@@ -38,7 +41,7 @@ use crate::{
         },
     },
     syntax::lock_file::{LockFile, Locked},
-    tree::{Role, RootId, SourceFile},
+    tree::{Call, Module, Role, RootId, SourceFile},
 };
 
 /// Why a root does not get the newest release.
@@ -94,16 +97,17 @@ struct Planner<'p, 'a> {
     writing: Writing<'a>,
     /// The directories that Terragrunt units run.
     unit_dirs: BTreeSet<&'a Path>,
+    differs: Vec<bool>,
     /// By where each file's bytes are.
     locks: BTreeMap<&'a Path, LockFile>,
 }
 
 pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, mends: &Mends) -> Bump {
     let views: Vec<_> = analysis.under_path().chain(&analysis.around).collect();
-    let needs: Vec<_> = views.iter().map(|&view| (view, required::needs_today(analysis, view))).collect();
+    let today: Vec<_> = views.iter().map(|&view| (view, analysis.needs_today(view))).collect();
     // Roots of both engines may share a constraint, and each means its own registry by it.
     let mut providers = BTreeMap::<Address, Vec<_>>::new();
-    for (view, needs) in &needs {
+    for (view, needs) in &today {
         for (address, need) in needs {
             providers.entry(address.rehosted(Engine::Terraform)).or_default().push((*view, address, need));
         }
@@ -118,13 +122,21 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, mends: &Mends) -> Bu
             .map(|view| view.module.dir.as_path())
             .collect(),
         locks: BTreeMap::new(),
+        differs: needs::differ_by_root(analysis.tree),
     };
     for (address, users) in &providers {
         let is_named = |(view, address, need): &(&RootView, &Address, &Need)| {
             view.root.role != Role::Around
                 && need.users.iter().any(|user| options.filter.matches(user.name, address, view.root.engine))
         };
-        if users.iter().any(is_named) {
+        // Most providers go by no name that is asked for, which one look at the modules shows.
+        let goes_by_it = |engine| {
+            users.iter().find(|(view, ..)| view.root.engine == engine).is_some_and(|(_, address, need)| {
+                let mut all = analysis.tree.all_modules().flat_map(|(id, _)| need.users.in_module(id));
+                all.any(|user| options.filter.matches(user.name, address, engine))
+            })
+        };
+        if Engine::ALL.into_iter().any(goes_by_it) && users.iter().any(is_named) {
             planner.provider(users, mends.floors.get(address));
         }
     }
@@ -148,6 +160,12 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, mends: &Mends) -> Bu
         by_dir.entry(change.file.path().parent().map(Path::to_path_buf)).or_default().push(change.file.clone());
     }
     let code: BTreeSet<_> = bump.changes.iter().map(|change| change.file.clone()).collect();
+    let changed_files = |module: &Module| -> Vec<&FileId> {
+        let files = module.text.files.iter().flat_map(SourceFile::stored_in).filter_map(|file| code.get(file));
+        files.chain(by_dir.get(&Some(module.dir.clone())).into_iter().flatten()).collect()
+    };
+    let changed_in: Vec<_> = analysis.tree.by_index().iter().map(changed_files).collect();
+    let has_changes = needs::at_or_below(analysis.tree, |id, _| !changed_in[id.index()].is_empty());
     for view in views {
         let Some(mut file) = view.root.lock.as_ref().and_then(|lock| locks.get(lock.real.as_path())).cloned() else {
             continue;
@@ -157,9 +175,9 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, mends: &Mends) -> Bu
         let is_shared = view.root.lock.as_ref().is_some_and(|lock| lock.is_shared);
         file.providers.retain(|address, _| is_shared || needed.iter().any(|required| required.address == *address));
         // A lock file follows its code, so that a run that stops half-way can be run again.
-        let files = view.modules().flat_map(|module| &module.text.files).flat_map(SourceFile::stored_in);
-        let beside = view.modules().filter_map(|module| by_dir.get(&Some(module.dir.clone()))).flatten();
-        let follows: BTreeSet<_> = files.filter(|file| code.contains(file)).chain(beside).cloned().collect();
+        let mut below = view.module.all_calls().flat_map(Call::callees);
+        let modules = if below.any(|id| has_changes[id.index()]) { &view.closure[..] } else { &[view.root.module] };
+        let follows: BTreeSet<_> = modules.iter().flat_map(|id| &changed_in[id.index()]).copied().cloned().collect();
         let follows = Vec::from_iter(follows);
         bump.changes.extend(lock::change(view, &file).map(|change| Change { follows, ..change }));
     }
@@ -170,36 +188,42 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, mends: &Mends) -> Bu
 
 impl<'a> Planner<'_, 'a> {
     fn provider(&mut self, users: &[(&RootView<'a>, &Address, &Need<'a>)], floors: Option<&Floors>) {
-        let mut sites = Sites::default();
-        let mut roots = Vec::new();
-        for &(view, address, need) in users {
-            let mut root = RootTarget::new(address, view, need, &mut sites, self.options);
-            root.heed_limits(&sites.list, self.options);
-            if !view.is_readable() {
+        let mut usage = Usage::default();
+        let target =
+            |&(view, address, need)| RootTarget::new(address, view, need, &mut usage, &self.differs, self.options);
+        let mut roots: Vec<_> = users.iter().map(target).collect();
+        let sites = usage.sites();
+        let limiting = usage.by_root(|id| {
+            let Site { bound, frozen, .. } = &sites[id];
+            let excludes = bound.constraint.terms().iter().any(|term| term.op == Op::Not);
+            (excludes || frozen.is_some()).then_some((&bound.text, frozen.is_some()))
+        });
+        for (root, limiting) in roots.iter_mut().zip(limiting) {
+            root.heed_limits(sites, &limiting, self.options);
+            if !root.view.is_readable() {
                 root.restrict(|_| false, || "a file of the root is unreadable or invalid".to_owned());
             }
-            roots.push(root);
         }
-        let sites = sites.list;
         // A root whose packages or lock file cannot follow stays where it is, which may hold back others.
         let sharing = Sharing::new(floors, &roots);
         let (texts, entries, added, reached) = loop {
-            let mut texts = targets::settle(&mut roots, &sites);
+            let mut texts = settle::settle(&mut roots, &usage);
             if sharing.hold(&mut roots) {
                 continue;
             }
             let reached = sharing.reached(&roots);
-            floors::raise(&mut texts, &sites, &roots, &reached);
+            floors::raise(&mut texts, &usage, &roots, &reached);
             let mut added = BTreeMap::new();
             let mut entries = Vec::new();
-            let mut is_held = targets::hold_shared_locks(&mut roots);
-            for root in roots.iter_mut().filter(|root| root.is_moving()) {
-                let text = |&id: &SiteId| texts.get(&id).unwrap_or(&sites[id].bound.text).parse::<Constraint>().ok();
-                let mut constraints: Vec<_> = root.sites.iter().filter_map(text).collect();
+            let mut is_held = settle::hold_shared_locks(&mut roots);
+            let text = |id: SiteId| texts.get(&id).unwrap_or(&sites[id].bound.text);
+            let in_effect = usage.by_root(|id| Some(text(id)));
+            for (root, in_effect) in roots.iter_mut().zip(in_effect).filter(|(root, _)| root.is_moving()) {
+                let mut constraints: Vec<Constraint> =
+                    in_effect.into_iter().filter_map(|id| text(id).parse().ok()).collect();
                 constraints.extend(root.view.recorded_constraint(root.address));
-                for addition in
-                    root.need.users.iter().filter_map(|user| Addition::for_user(root, user, &reached, &self.unit_dirs))
-                {
+                let mended = (!reached.is_empty()).then(|| root.need.users.iter()).into_iter().flatten();
+                for addition in mended.filter_map(|user| Addition::for_user(root, user, &reached, &self.unit_dirs)) {
                     constraints.extend(addition.constraint());
                     added.insert((&addition.module.dir, addition.name.clone()), addition);
                 }

@@ -1,27 +1,24 @@
-//! Chooses the version of one provider for every root that needs it, so that the constraints
-//! which roots share through a child can admit them all.
-
-use std::collections::{BTreeMap, HashMap};
+//! The versions of one provider that one root may get, and what no edit can change about that.
 
 use super::{
     options::Options,
     raise::{Eagerness, raise},
-    site::{Site, SiteId, Sites},
+    site::{Site, SiteId},
+    usage::Usage,
 };
 use crate::{
     model::{
-        address::{Address, Name},
+        address::Address,
         constraint::{Constraint, Op},
         lookup::Release,
         version::Version,
         words::listed,
     },
-    os::paths,
     plan::{
         analysis::{Need, RootView},
         versions::goal::Goal,
     },
-    tree::{Bound, ModuleId, Requirement, Role, Tree},
+    tree::Role,
 };
 
 pub struct RootTarget<'p, 'a> {
@@ -31,18 +28,15 @@ pub struct RootTarget<'p, 'a> {
     pub need: &'p Need<'a>,
     /// Whether PATH covers it. The others only have to keep working.
     pub is_chosen: bool,
-    pub sites: Vec<SiteId>,
-    /// Those of its sites that stand in the root itself.
-    own_sites: Vec<SiteId>,
-    /// Those that only the other engine reads, in twin files. They follow, and hold nothing back.
-    twin_sites: Vec<SiteId>,
+    /// The sites that stand in the root itself.
+    pub(super) own_sites: Vec<SiteId>,
     may_cross_major: bool,
     locked: Option<Version>,
     pub current: Option<Version>,
     /// Whether `current` is a real version, and not just the lowest that its constraints name.
     pub is_settled: bool,
     /// What it may still get, oldest first. The last is its target.
-    candidates: Vec<Version>,
+    pub(super) candidates: Vec<Version>,
     /// Why it does not get the newest that was asked for.
     pub reason: Option<String>,
     /// The newest release, if only `--major` stands in the way.
@@ -56,7 +50,8 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         address: &'p Address,
         view: &'p RootView<'a>,
         need: &'p Need<'a>,
-        sites: &mut Sites<'a>,
+        usage: &mut Usage<'a>,
+        differs: &[bool],
         options: &Options,
     ) -> Self {
         let facts = view.facts;
@@ -102,33 +97,15 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             .or(current);
         let is_settled = current.as_ref().is_some_and(|current| Some(current) == locked || versions.contains(current));
         let is_chosen = view.root.role != Role::Around;
-        let mut own_sites = Vec::new();
-        let mut twin_sites = Vec::new();
-        let mut in_effect = Vec::new();
-        for user in &need.users {
-            let twins =
-                twin_bounds(facts.tree, user.module, address).map(|(twin, bound)| Site::new(facts.tree, twin, bound));
-            let twins: Vec<_> = twins.filter(|site| site.frozen.is_none()).map(|site| sites.add(site)).collect();
-            let here: Vec<_> = user
-                .requirement
-                .bounds
-                .iter()
-                .map(|bound| sites.add(Site::new(facts.tree, user.module, bound)))
-                .collect();
-            if user.module == view.root.module && !view.root.is_library {
-                own_sites.extend(here.iter().chain(&twins));
-            }
-            twin_sites.extend(twins);
-            in_effect.extend(here);
-        }
+        let mut own_sites = usage.add_root(view, address, need, differs);
+        own_sites.retain(|_| !view.root.is_library);
         let may_cross_major = options.major || options.to.is_some();
         let mut root = Self {
             view,
             address,
             need,
             is_chosen,
-            sites: in_effect,
-            twin_sites,
+
             own_sites,
             may_cross_major,
             locked: locked.cloned(),
@@ -197,7 +174,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
     }
 
     /// How far a constraint may move up unasked for this root's sake.
-    fn eagerness(&self, site: SiteId) -> Eagerness {
+    pub(super) fn eagerness(&self, site: SiteId) -> Eagerness {
         let is_there =
             self.locked.as_ref().zip(self.target()).is_some_and(|(locked, target)| locked.major() == target.major());
         if !self.owns(site) {
@@ -223,11 +200,11 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         is_lowered
     }
 
-    /// Applies what no edit can change.
-    pub fn heed_limits(&mut self, sites: &[Site], options: &Options) {
+    /// Applies what no edit can change. `limiting` are those of its sites that are frozen or exclude a version.
+    pub fn heed_limits(&mut self, sites: &[Site], limiting: &[SiteId], options: &Options) {
         let facts = self.view.facts;
         let address = self.address;
-        for site in self.sites.clone().into_iter().map(|id| &sites[id]) {
+        for site in limiting.iter().map(|&id| &sites[id]) {
             let bound = site.bound;
             if site.frozen.is_some() {
                 let wanted = self.target().cloned();
@@ -273,7 +250,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             |version| !lacks_platform(version),
             || format!("the newer release is not published for all of {}", listed(&options.platforms)),
         );
-        if self.sites.is_empty() {
+        if self.need.constraint.is_empty() {
             self.restrict(
                 |version| !version.is_prerelease(),
                 || "a prerelease needs a constraint that names it, and there is none to change".to_owned(),
@@ -292,107 +269,5 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             raise(text, target, target, self.eagerness(id)) != *text
         };
         Some(target) != self.current.as_ref() || self.own_sites.iter().any(is_raised)
-    }
-}
-
-/// The constraints on `address` in the files of a module that only the other engine reads.
-fn twin_bounds<'a>(tree: &'a Tree, module: ModuleId, address: &Address) -> impl Iterator<Item = (ModuleId, &'a Bound)> {
-    tree[module].other_reading.into_iter().flat_map(move |id| {
-        let twin = &tree[id];
-        let is_same = |(name, requirement): &(&Name, &Requirement)| {
-            requirement.address_today(name, twin.engine).rehosted(twin.engine) == address.rehosted(twin.engine)
-        };
-        let bounds: Vec<_> =
-            twin.requirements.iter().filter(is_same).flat_map(|(_, requirement)| &requirement.bounds).collect();
-        let is_unshared =
-            |bound: &&Bound| twin.text.unshared.iter().any(|name| bound.at.path == paths::shown_in(&twin.path, name));
-        bounds.into_iter().filter(is_unshared).map(move |bound| (id, bound))
-    })
-}
-
-/// Roots that share a lock file through links get one version. Returns whether that cost one its target.
-pub fn hold_shared_locks(roots: &mut [RootTarget]) -> bool {
-    let mut lowest = HashMap::new();
-    let lock_of =
-        |root: &RootTarget| root.view.root.lock.as_ref().filter(|lock| lock.is_shared).map(|lock| lock.real.clone());
-    for root in roots.iter() {
-        if let Some((lock, target)) = lock_of(root).zip(root.target()) {
-            let slowest = lowest.entry(lock).or_insert((target.clone(), root.view.root.path.clone()));
-            if *target < slowest.0 {
-                *slowest = (target.clone(), root.view.root.path.clone());
-            }
-        }
-    }
-    let mut is_lowered = false;
-    for root in roots {
-        if let Some((most, slowest)) = lock_of(root).and_then(|lock| lowest.get(&lock)) {
-            is_lowered |= root.restrict(
-                |version| version <= most,
-                || format!("it shares its lock file with {slowest}, which stays at {most}"),
-            );
-        }
-    }
-    is_lowered
-}
-
-/// The new text of each site that changes. Targets only ever go down, so this ends.
-pub fn settle(roots: &mut [RootTarget], sites: &[Site]) -> BTreeMap<SiteId, String> {
-    let mut users = vec![Vec::new(); sites.len()];
-    let mut followers = users.clone();
-    for (index, root) in roots.iter().enumerate() {
-        root.sites.iter().for_each(|&site| users[site].push(index));
-        root.twin_sites.iter().for_each(|&site| followers[site].push(index));
-    }
-    loop {
-        let mut texts = BTreeMap::new();
-        let mut is_lowered = false;
-        for (id, site) in sites.iter().enumerate() {
-            let is_twin = users[id].is_empty();
-            let users = if is_twin { &followers[id] } else { &users[id] };
-            let Some(slowest) = users.iter().map(|&user| &roots[user]).min_by_key(|root| root.target()) else {
-                continue;
-            };
-            let lowest = slowest.target().cloned();
-            let laggard = slowest.view.root.path.clone();
-            let movers = || users.iter().map(|&user| &roots[user]).filter(|root| root.is_moving());
-            // Only a root's own constraint moves up unasked, and only if no caller or bystander shares it.
-            let eagerness = users
-                .iter()
-                .map(|&user| roots[user].eagerness(id))
-                .min()
-                .filter(|_| movers().next().is_some())
-                .unwrap_or(Eagerness::None);
-            let highest = movers().filter_map(RootTarget::target).max().cloned();
-            let is_in_the_way =
-                movers().any(|root| root.target().is_some_and(|target| !site.bound.constraint.holds(target)));
-            let text = match &lowest {
-                Some(lowest) if site.frozen.is_none() && (eagerness > Eagerness::None || is_in_the_way) => {
-                    raise(&site.bound.text, lowest, highest.as_ref().unwrap_or(lowest), eagerness)
-                }
-                _ => site.bound.text.clone(),
-            };
-            let constraint: Constraint = text.parse().unwrap_or_else(|_| site.bound.constraint.clone());
-            // A root outside PATH follows a shared pin as far as its own constraints let it.
-            if !is_twin && (is_in_the_way || users.iter().all(|&user| !roots[user].is_chosen)) {
-                for &user in users {
-                    let stays = lowest.as_ref().map(|lowest| format!(" at {lowest}")).unwrap_or_default();
-                    let reason = || {
-                        format!(
-                            "it shares `{}` ({}) with {laggard}, which stays{stays}",
-                            site.bound.text, site.bound.at
-                        )
-                    };
-                    // Lower versions stay in play: the text may yet be raised less far.
-                    let best = roots[user].candidates.iter().rfind(|version| constraint.holds(version)).cloned();
-                    is_lowered |= roots[user].restrict(|version| Some(version) <= best.as_ref(), reason);
-                }
-            }
-            if text != site.bound.text {
-                texts.insert(id, text);
-            }
-        }
-        if !is_lowered {
-            return texts;
-        }
     }
 }

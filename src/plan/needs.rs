@@ -1,0 +1,241 @@
+//! What a root needs of each provider. What a module needs with all below it is worked out once, and shared by the
+//! roots above it. Only a message that lists every place walks a root's modules.
+
+use std::{
+    collections::BTreeMap,
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
+
+use crate::{
+    model::{
+        address::{Address, Name},
+        constraint::Constraint,
+        location::Location,
+        words::listed,
+    },
+    tree::{Bound, Call, Module, ModuleId, Requirement, Root, Tree},
+};
+
+/// A root's module and every one that it or its tests reach, nearest first. They are listed when first asked for.
+#[derive(Clone)]
+pub struct Closure<'a> {
+    tree: &'a Tree,
+    root: &'a Root,
+    list: Arc<OnceLock<Vec<ModuleId>>>,
+}
+
+impl<'a> Closure<'a> {
+    pub fn of(tree: &'a Tree, root: &'a Root) -> Self {
+        Self { tree, root, list: Arc::default() }
+    }
+
+    /// The root's module, and those that its tests run.
+    pub fn tops(&self) -> impl Iterator<Item = ModuleId> {
+        let tested = self.tree[self.root.module].test_calls.iter().flat_map(|call| call.callees_in(self.root.id));
+        [self.root.module].into_iter().chain(tested)
+    }
+}
+
+impl Deref for Closure<'_> {
+    type Target = [ModuleId];
+
+    fn deref(&self) -> &[ModuleId] {
+        self.list.get_or_init(|| self.tree.closure(self.root))
+    }
+}
+
+/// For each module, whether it or any that it calls in any root is `such`.
+pub fn at_or_below(tree: &Tree, such: impl Fn(ModuleId, &Module) -> bool) -> Vec<bool> {
+    let mut found = vec![false; tree.by_index().len()];
+    for &id in tree.callers_first.iter().rev() {
+        found[id.index()] = such(id, &tree[id]) || tree[id].callees().any(|callee| found[callee.index()]);
+    }
+    found
+}
+
+/// For each module, whether what lies below it may differ with the root.
+pub fn differ_by_root(tree: &Tree) -> Vec<bool> {
+    let differs = |call: &Call| call.targets.iter().any(|target| target.root.is_some());
+    at_or_below(tree, |_, module| module.calls.iter().any(differs))
+}
+
+/// One module's local name for a provider.
+#[derive(Clone, Copy)]
+pub struct User<'a> {
+    pub module: ModuleId,
+    pub name: &'a Name,
+    pub requirement: &'a Requirement,
+}
+
+/// The nearest of something, with how many calls down it lies.
+type Nearest<T> = Option<(usize, T)>;
+
+/// What some modules ask of one provider.
+#[derive(Clone, Default)]
+struct Share<'a> {
+    mention: Nearest<&'a Location>,
+    declaration: Nearest<&'a Location>,
+    bound: Nearest<&'a Location>,
+    constraint: Constraint,
+}
+
+impl<'a> Share<'a> {
+    fn of(requirement: &'a Requirement) -> Self {
+        Self {
+            mention: Some((0, requirement.at())),
+            declaration: requirement.declared.as_ref().map(|declared| (0, &declared.at)),
+            bound: requirement.bounds.first().map(|bound| (0, &bound.at)),
+            constraint: requirement.bounds.iter().map(|bound| &bound.constraint).collect(),
+        }
+    }
+
+    fn add(&mut self, other: &Self, depth: usize) {
+        let places = [
+            (&mut self.mention, other.mention),
+            (&mut self.declaration, other.declaration),
+            (&mut self.bound, other.bound),
+        ];
+        for (known, theirs) in places {
+            let theirs = theirs.map(|(below, at)| (below + depth, at));
+            *known = [*known, theirs].into_iter().flatten().min_by_key(|(depth, _)| *depth);
+        }
+        other.constraint.terms().iter().for_each(|term| self.constraint.add(term));
+    }
+}
+
+type Shares<'a> = BTreeMap<Address, Share<'a>>;
+
+fn add<'a>(shares: &mut Shares<'a>, address: &Address, share: &Share<'a>, depth: usize) {
+    match shares.get_mut(address) {
+        Some(known) => known.add(share, depth),
+        None => shares.entry(address.clone()).or_default().add(share, depth),
+    }
+}
+
+/// What every module needs, by one way of giving names their sources.
+pub struct Ledger<'a> {
+    tree: &'a Tree,
+    own: Vec<Vec<(Address, User<'a>)>>,
+    /// With all that lies below, for each module that is called.
+    below: Vec<Shares<'a>>,
+    differs: Vec<bool>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(tree: &'a Tree, source: impl Fn(User<'a>) -> Option<Address>) -> Arc<Self> {
+        let count = tree.by_index().len();
+        let mut ledger = Self {
+            tree,
+            own: vec![Vec::new(); count],
+            below: vec![Shares::new(); count],
+            differs: differ_by_root(tree),
+        };
+        let mut is_called = vec![false; count];
+        tree.all_modules().flat_map(|(_, module)| module.callees()).for_each(|id| is_called[id.index()] = true);
+        for &module in tree.callers_first.iter().rev() {
+            let users = tree[module].requirements.iter().map(|(name, requirement)| User { module, name, requirement });
+            let sourced = users.filter_map(|user| Some((source(user).filter(|address| !address.is_builtin())?, user)));
+            ledger.own[module.index()] = sourced.collect();
+            if is_called[module.index()] && !ledger.differs[module.index()] {
+                let mut shares = Shares::new();
+                ledger.add_with_callees(&mut shares, module);
+                ledger.below[module.index()] = shares;
+            }
+        }
+        Arc::new(ledger)
+    }
+
+    fn add_own(&self, shares: &mut Shares<'a>, module: ModuleId) {
+        for (address, user) in &self.own[module.index()] {
+            add(shares, address, &Share::of(user.requirement), 0);
+        }
+    }
+
+    fn add_with_callees(&self, shares: &mut Shares<'a>, module: ModuleId) {
+        self.add_own(shares, module);
+        for (address, share) in self.tree[module].callees().flat_map(|callee| &self.below[callee.index()]) {
+            add(shares, address, share, 1);
+        }
+    }
+
+    pub fn needs(self: &Arc<Self>, closure: &Closure<'a>) -> Needs<'a> {
+        let mut shares = Shares::new();
+        if closure.tops().any(|top| self.differs[top.index()]) {
+            closure.iter().for_each(|&module| self.add_own(&mut shares, module));
+        } else {
+            closure.tops().for_each(|top| self.add_with_callees(&mut shares, top));
+        }
+        let need = |(address, share): (Address, Share<'a>)| {
+            let at = share.mention?.1;
+            let need = Need {
+                users: Users { ledger: self.clone(), closure: closure.clone(), address: address.clone() },
+                constraint: share.constraint,
+                at,
+                declared_at: share.declaration.map_or(at, |(_, at)| at),
+                constrained_at: share.bound.map_or(at, |(_, at)| at),
+            };
+            Some((address, need))
+        };
+        shares.into_iter().filter_map(need).collect()
+    }
+}
+
+/// The names that one provider has in the modules of one root. The root's own comes first.
+#[derive(Clone)]
+pub struct Users<'a> {
+    ledger: Arc<Ledger<'a>>,
+    closure: Closure<'a>,
+    address: Address,
+}
+
+impl<'a> Users<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = &User<'a>> {
+        self.closure.iter().flat_map(|&module| self.in_module(module))
+    }
+
+    pub fn in_module(&self, module: ModuleId) -> impl Iterator<Item = &User<'a>> {
+        self.ledger.own[module.index()].iter().filter(|(address, _)| *address == self.address).map(|(_, user)| user)
+    }
+
+    pub fn bounds(&self) -> impl Iterator<Item = &'a Bound> {
+        self.iter().flat_map(|user| &user.requirement.bounds)
+    }
+
+    /// `` `~> 3.0` (versions.tf:4), `>= 5.0` (vpc/versions.tf:6) ``
+    pub fn describe_bounds(&self) -> String {
+        listed(self.bounds().map(|bound| format!("`{}` ({})", bound.text, bound.at)))
+    }
+}
+
+/// One provider, as all the modules of one root ask for it.
+pub struct Need<'a> {
+    pub users: Users<'a>,
+    pub constraint: Constraint,
+    at: &'a Location,
+    declared_at: &'a Location,
+    constrained_at: &'a Location,
+}
+
+impl<'a> Need<'a> {
+    /// The first mention.
+    pub fn at(&self) -> &'a Location {
+        self.at
+    }
+
+    /// The first source, or else the first mention.
+    pub fn declared_at(&self) -> &'a Location {
+        self.declared_at
+    }
+
+    /// The first constraint, or else the first mention.
+    pub fn constrained_at(&self) -> &'a Location {
+        self.constrained_at
+    }
+
+    pub fn describe_bounds(&self) -> String {
+        self.users.describe_bounds()
+    }
+}
+
+pub type Needs<'a> = BTreeMap<Address, Need<'a>>;

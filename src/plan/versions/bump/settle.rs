@@ -1,0 +1,112 @@
+//! Settles the constraints and lock files that roots share, so that each admits all their targets.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{
+    raise::{Eagerness, raise},
+    site::SiteId,
+    targets::RootTarget,
+    usage::{Readers, Usage},
+};
+use crate::model::constraint::Constraint;
+
+/// Roots that share a lock file through links get one version. Returns whether that cost one its target.
+pub fn hold_shared_locks(roots: &mut [RootTarget]) -> bool {
+    let mut lowest = HashMap::new();
+    let lock_of =
+        |root: &RootTarget| root.view.root.lock.as_ref().filter(|lock| lock.is_shared).map(|lock| lock.real.clone());
+    for root in roots.iter() {
+        if let Some((lock, target)) = lock_of(root).zip(root.target()) {
+            let slowest = lowest.entry(lock).or_insert((target.clone(), root.view.root.path.clone()));
+            if *target < slowest.0 {
+                *slowest = (target.clone(), root.view.root.path.clone());
+            }
+        }
+    }
+    let mut is_lowered = false;
+    for root in roots {
+        if let Some((most, slowest)) = lock_of(root).and_then(|lock| lowest.get(&lock)) {
+            is_lowered |= root.restrict(
+                |version| version <= most,
+                || format!("it shares its lock file with {slowest}, which stays at {most}"),
+            );
+        }
+    }
+    is_lowered
+}
+
+/// Roots with the same target are alike to a constraint that they share, unless it is also their own.
+pub fn readers(roots: &[RootTarget], usage: &Usage) -> Readers {
+    usage.readers(|number| {
+        let root = &roots[number];
+        let is_apart = root.own_sites.iter().any(|&site| usage.is_called(site));
+        (root.target(), root.is_moving(), root.is_chosen, is_apart.then_some(number))
+    })
+}
+
+/// A constraint that some of its roots will not meet.
+struct Limit {
+    text: String,
+    constraint: Constraint,
+    reason: String,
+}
+
+/// The new text of each site that changes. Targets only ever go down, so this ends.
+pub fn settle(roots: &mut [RootTarget], usage: &Usage) -> BTreeMap<SiteId, String> {
+    loop {
+        let (texts, limits) = propose(roots, usage);
+        let limiting = usage.by_root(|site| limits.get(&site).map(|limit| &limit.text));
+        let mut is_lowered = false;
+        for (root, sites) in roots.iter_mut().zip(limiting) {
+            // Once a root is lowered, the other texts are to be proposed anew.
+            is_lowered |= sites.iter().map(|site| &limits[site]).any(|Limit { constraint, reason, .. }| {
+                // Lower versions stay in play: the text may yet be raised less far.
+                let best = root.candidates.iter().rfind(|version| constraint.holds(version)).cloned();
+                root.restrict(|version| Some(version) <= best.as_ref(), || reason.clone())
+            });
+        }
+        if !is_lowered {
+            return texts;
+        }
+    }
+}
+
+/// The texts for the targets as they are, and what follows from them.
+fn propose(roots: &[RootTarget], usage: &Usage) -> (BTreeMap<SiteId, String>, HashMap<SiteId, Limit>) {
+    let Readers { users, followers } = readers(roots, usage);
+    let (mut texts, mut limits) = (BTreeMap::new(), HashMap::new());
+    for (id, site) in usage.sites().iter().enumerate() {
+        let is_twin = users[id].is_empty();
+        let users = || if is_twin { &followers[id] } else { &users[id] }.iter().map(|&user| &roots[user]);
+        let Some(slowest) = users().min_by_key(|root| root.target()) else { continue };
+        let movers = || users().filter(|root| root.is_moving());
+        // Only a root's own constraint moves up unasked, and only if no caller or bystander shares it.
+        let eagerness = users()
+            .map(|root| root.eagerness(id))
+            .min()
+            .filter(|_| movers().next().is_some())
+            .unwrap_or(Eagerness::None);
+        let highest = movers().filter_map(RootTarget::target).max();
+        let is_in_the_way =
+            movers().any(|root| root.target().is_some_and(|target| !site.bound.constraint.holds(target)));
+        let text = match slowest.target() {
+            Some(lowest) if site.frozen.is_none() && (eagerness > Eagerness::None || is_in_the_way) => {
+                raise(&site.bound.text, lowest, highest.unwrap_or(lowest), eagerness)
+            }
+            _ => site.bound.text.clone(),
+        };
+        // A root outside PATH follows a shared pin as far as its own constraints let it.
+        if !is_twin && (is_in_the_way || users().all(|root| !root.is_chosen)) {
+            let stays = slowest.target().map(|lowest| format!(" at {lowest}")).unwrap_or_default();
+            let laggard = &slowest.view.root.path;
+            let reason =
+                format!("it shares `{}` ({}) with {laggard}, which stays{stays}", site.bound.text, site.bound.at);
+            let constraint = text.parse().unwrap_or_else(|_| site.bound.constraint.clone());
+            limits.insert(id, Limit { text: text.clone(), constraint, reason });
+        }
+        if text != site.bound.text {
+            texts.insert(id, text);
+        }
+    }
+    (texts, limits)
+}
