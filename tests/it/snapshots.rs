@@ -85,8 +85,18 @@ fn impact() {
     let code = "resource \"helm_release\" \"a\" {\n  name = 1\n  chart = 1\n  postrender { binary_path = 1 }\n  unknown = 1\n}\n";
     let sandbox = Sandbox::with(&[("main.tf", code), ("versions.tf", &needs("hashicorp/helm", "2.17.0"))]);
     sandbox.cache_schemas(&["helm-2.17.0", "helm-3.1.2"]);
-    let commands = ["impact", "impact --format json", "impact --format markdown", "bump --fix --dry-run", "bump --fix --format json"];
-    transcript("impact", &sandbox, &commands.map(|command| format!("{command} --offline --to 3.1.2")).each_ref().map(String::as_str));
+    let commands = [
+        "impact",
+        "impact --format json",
+        "impact --format markdown",
+        "bump --fix --dry-run",
+        "bump --fix --format json",
+    ];
+    transcript(
+        "impact",
+        &sandbox,
+        &commands.map(|command| format!("{command} --offline --to 3.1.2")).each_ref().map(String::as_str),
+    );
 }
 
 #[test]

@@ -68,7 +68,9 @@ impl<'a> Schemas<'a> {
                         .old_field(site)
                         .is_none_or(|old| old.written == Written::AsBlock || old.shape.converts_to(field.shape)),
                 };
-                (!fits).then_some(Flaw::Shape(field.shape)).or(self.is_incomplete(field, &value).then_some(Flaw::Incomplete))
+                (!fits)
+                    .then_some(Flaw::Shape(field.shape))
+                    .or(self.is_incomplete(field, &value).then_some(Flaw::Incomplete))
             }
             _ => {
                 let blocks: usize =
@@ -80,10 +82,18 @@ impl<'a> Schemas<'a> {
 
     /// Blocks may leave an attribute out, and objects in their place may not, so every new one breaks them.
     fn is_incomplete(&self, field: &Field, value: &Snippet) -> bool {
-        let (Kind::Tuple(objects), Some(fields), Written::EitherWay) = (&value.tree.kind, self.new.inside(field), field.written) else { return false };
+        let (Kind::Tuple(objects), Some(fields), Written::EitherWay) =
+            (&value.tree.kind, self.new.inside(field), field.written)
+        else {
+            return false;
+        };
         objects.iter().any(|object| {
             let Kind::Object(parts) = &object.kind else { return false };
-            let names: Option<Vec<_>> = parts.iter().step_by(2).map(|key| key.is_literal().then(|| value.at(key.span).trim_matches('"'))).collect();
+            let names: Option<Vec<_>> = parts
+                .iter()
+                .step_by(2)
+                .map(|key| key.is_literal().then(|| value.at(key.span).trim_matches('"')))
+                .collect();
             names.is_some_and(|names| fields.keys().any(|name| !names.contains(&name.as_str())))
         })
     }

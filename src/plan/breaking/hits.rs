@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     model::{edit::Span, rule::Rule, schema::Shape},
-    syntax::{hcl::parsed::Parsed, recipe::{Becomes, Destination, Only, Row, Verb}},
+    syntax::{
+        hcl::parsed::Parsed,
+        recipe::{Becomes, Destination, Only, Row, Verb},
+    },
 };
 
 pub enum Place<'a> {
@@ -203,7 +206,11 @@ impl<'a> Finder<'a> {
                 let path = mention.path(hop);
                 let mut named =
                     rows[mention.subject].iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
-                hits.extend(named.find_map(|row| self.judge_reference(row, subject, mention, hop)).filter(|hit| !is_rewritten(hit.row, &index.files[mention.file], mention, hop)));
+                hits.extend(
+                    named
+                        .find_map(|row| self.judge_reference(row, subject, mention, hop))
+                        .filter(|hit| !is_rewritten(hit.row, &index.files[mention.file], mention, hop)),
+                );
             }
         }
         hits
@@ -272,12 +279,17 @@ impl<'a> Finder<'a> {
 
 /// Whether a reference is already inside what the row would put around it.
 fn is_rewritten(row: &Row, file: &Parsed, mention: &Mention, hop: usize) -> bool {
-    let Some((before, after)) = row.read.as_ref().and_then(|template| template.text().split_once("self")) else { return false };
-    let [before, after] = [before, after].map(|text| if file.is_json() { text.replace('"', "\\\"") } else { text.to_owned() });
+    let Some((before, after)) = row.read.as_ref().and_then(|template| template.text().split_once("self")) else {
+        return false;
+    };
+    let [before, after] =
+        [before, after].map(|text| if file.is_json() { text.replace('"', "\\\"") } else { text.to_owned() });
     // A template that is a string may have become part of a longer one.
     let (before, after) = (before.trim_start_matches(['\\', '"']), after.trim_end_matches(['\\', '"']));
     let hop = &mention.hops[hop];
-    after.len() > hop.span.end - hop.span.start && file.text[..mention.whole.start].ends_with(before.as_bytes()) && file.text[hop.span.start..].starts_with(after.as_bytes())
+    after.len() > hop.span.end - hop.span.start
+        && file.text[..mention.whole.start].ends_with(before.as_bytes())
+        && file.text[hop.span.start..].starts_with(after.as_bytes())
 }
 
 /// Whether a neighbour is written, and not as null.

@@ -248,8 +248,13 @@ impl Judge for Recorder<'_, '_, '_> {
         if let Some(flaw) = keys(draft, hit).iter().find_map(|key| self.run.banned.get(key)) {
             return Err(format!("after the recipe's fix, {flaw}").into());
         }
-        if let Some(ahead) = self.shop.crossing.ahead.filter(|ahead| hit.rule == Rule::ChangedDefault && **ahead >= hit.row.since) {
-            return Err(format!("another root already runs this code on {ahead}, and the old meaning would change what that has").into());
+        if let Some(ahead) =
+            self.shop.crossing.ahead.filter(|ahead| hit.rule == Rule::ChangedDefault && **ahead >= hit.row.since)
+        {
+            return Err(format!(
+                "another root already runs this code on {ahead}, and the old meaning would change what that has"
+            )
+            .into());
         }
         let remedy = self.shop.remedy(hit)?;
         let frozen = remedy.revision.edits.iter().find_map(|(file, _)| self.run.task.frozen[*file]);

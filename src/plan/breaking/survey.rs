@@ -1,6 +1,9 @@
 //! Runs the mender over every module that the moves touch, one module at a time, and turns the result into findings.
 
-use std::{cell::LazyCell, collections::{BTreeMap, BTreeSet}};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use rayon::prelude::*;
 
@@ -163,7 +166,7 @@ impl Surveyor<'_> {
             names: names.iter().map(String::as_str).collect(),
             from: from.as_ref(),
             oldest,
-ahead: ahead.as_ref(),
+            ahead: ahead.as_ref(),
             to,
             rows: self.library.recipes.get(address).map_or(&[], Vec::as_slice),
             old: from.as_ref().and_then(schema),

@@ -116,7 +116,10 @@ pub fn of_flaw(crossing: &Crossing, kind: &str, path: &[&str], flaw: Flaw, partn
         (Flaw::TooMany(most), _) => {
             (format!("{version} takes no more than {most} of {it}"), "merge the blocks, or remove some")
         }
-        (Flaw::Incomplete, _) => (format!("an object in {it} lacks an attribute that {version} has"), "give each attribute, if only as null, or write blocks instead"),
+        (Flaw::Incomplete, _) => (
+            format!("an object in {it} lacks an attribute that {version} has"),
+            "give each attribute, if only as null, or write blocks instead",
+        ),
         (Flaw::Shape(shape), _) => (format!("{it} is {} in {version}", shape.described()), "write and read it as such"),
     };
     Words { message, advice: vec![advice.to_owned()], guide: guide(crossing) }

@@ -72,7 +72,9 @@ impl Expr {
 
     /// The text at `span` as a template with no quotes around it. `whole` becomes its span.
     pub(super) fn template(text: &[u8], span: Span, whole: Span) -> Option<Self> {
-        let inner = template::in_span(text, span).and_then(|template| Scanner::new(text, span.start).parts(template.elements)).ok()?;
+        let inner = template::in_span(text, span)
+            .and_then(|template| Scanner::new(text, span.start).parts(template.elements))
+            .ok()?;
         Some(Self { span: whole, kind: Kind::Template(inner) })
     }
 
@@ -120,34 +122,34 @@ impl Expr {
 }
 
 impl Scanner<'_> {
-/// The expressions of a template. This scanner reads them, so that its limit on depth holds across templates.
-fn parts(&mut self, elements: Vec<Element>) -> Scan<Vec<Expr>> {
-    let here = (self.at, self.token_end);
-    let mut found = Vec::new();
-    for element in elements {
-        match element {
-            Element::Literal(_) => {}
-            Element::Interpolation(span) => found.push(self.tree_at(span)?),
-            Element::If { condition, then, otherwise } => {
-                found.push(self.tree_at(condition)?);
-                found.extend(self.parts(then)?);
-                found.extend(self.parts(otherwise)?);
-            }
-            Element::For { head, body } => {
-                let (collection, body) = (self.tree_at(head.collection)?, self.parts(body)?);
-                let kind = Kind::For(Box::new(Loop { key: head.key, value: head.value, collection, body }));
-                found.push(Expr { span: head.collection, kind });
+    /// The expressions of a template. This scanner reads them, so that its limit on depth holds across templates.
+    fn parts(&mut self, elements: Vec<Element>) -> Scan<Vec<Expr>> {
+        let here = (self.at, self.token_end);
+        let mut found = Vec::new();
+        for element in elements {
+            match element {
+                Element::Literal(_) => {}
+                Element::Interpolation(span) => found.push(self.tree_at(span)?),
+                Element::If { condition, then, otherwise } => {
+                    found.push(self.tree_at(condition)?);
+                    found.extend(self.parts(then)?);
+                    found.extend(self.parts(otherwise)?);
+                }
+                Element::For { head, body } => {
+                    let (collection, body) = (self.tree_at(head.collection)?, self.parts(body)?);
+                    let kind = Kind::For(Box::new(Loop { key: head.key, value: head.value, collection, body }));
+                    found.push(Expr { span: head.collection, kind });
+                }
             }
         }
+        (self.at, self.token_end) = here;
+        Ok(found)
     }
-(self.at, self.token_end) = here;
-    Ok(found)
-}
 
-fn tree_at(&mut self, span: Span) -> Scan<Expr> {
-self.at = span.start;
-self.tree(true)
-}
+    fn tree_at(&mut self, span: Span) -> Scan<Expr> {
+        self.at = span.start;
+        self.tree(true)
+    }
 
     fn since(&self, start: usize, kind: Kind) -> Expr {
         Expr { span: Span::new(start, self.token_end), kind }

@@ -194,8 +194,18 @@ fn objects_in_place_of_blocks_need_every_new_attribute() {
 
 #[test]
 fn the_deepest_code_is_read_or_said_not_to_be() {
-    let nested = |open: &str, close: &str, depth| format!("{}cloud_server.main.password{}", open.repeat(depth), close.repeat(depth));
-    let locals = format!("locals {{\n  a = {}\n  b = {}\n  c = {}\n}}\n", nested("[", "]", 250), nested("\"${", "}\"", 250), nested("a ? ", " : 1", 100_000));
+    let nested = |open: &str, close: &str, depth| {
+        format!("{}cloud_server.main.password{}", open.repeat(depth), close.repeat(depth))
+    };
+    let locals = format!(
+        "locals {{\n  a = {}\n  b = {}\n  c = {}\n}}\n",
+        nested("[", "]", 250),
+        nested("\"${", "}\"", 250),
+        nested("a ? ", " : 1", 100_000)
+    );
     let (sandbox, _registry) = world(&[("main.tf", &(locals + &server("") + &needs("acme/cloud", "~> 1.0")))]);
-    assert_eq!(sandbox.run("impact --format json").findings(), ["breaking-change main.tf:2", "breaking-change main.tf:3", "not-checked main.tf:4"]);
+    assert_eq!(
+        sandbox.run("impact --format json").findings(),
+        ["breaking-change main.tf:2", "breaking-change main.tf:3", "not-checked main.tf:4"]
+    );
 }

@@ -175,7 +175,12 @@ fn a_module_that_others_may_call_gets_no_import_block() {
 fn an_old_default_is_not_forced_on_a_root_that_has_the_new_one() {
     let root = |constraint| needs("acme/cloud", constraint) + &calls("../child");
     let child = "resource \"cloud_address\" \"main\" {}\n".to_owned() + &needs("acme/cloud", "");
-    let (sandbox, _registry) = with_recipes(&[(".git/HEAD", ""), ("a/main.tf", &root("~> 1.0")), ("b/main.tf", &root("< 3.0")), ("child/main.tf", &child)]);
+    let (sandbox, _registry) = with_recipes(&[
+        (".git/HEAD", ""),
+        ("a/main.tf", &root("~> 1.0")),
+        ("b/main.tf", &root("< 3.0")),
+        ("child/main.tf", &child),
+    ]);
     sandbox.run("lock").exits(0);
     for paths in ["", "a"] {
         let run = sandbox.run(&format!("bump {paths} --to 2.x --fix --dry-run --format json")).exits(1);
@@ -186,7 +191,8 @@ fn an_old_default_is_not_forced_on_a_root_that_has_the_new_one() {
 #[test]
 fn a_reference_is_wrapped_once_however_often_the_old_version_is_named() {
     let code = |value| format!("resource \"cloud_address\" \"a\" {{\n  tier = 1\n}}\nlocals {{\n  a = {value}\n}}\n");
-    let (sandbox, _registry) = with_recipes(&[("main.tf", &code("cloud_address.a.id")), ("versions.tf", &needs("acme/cloud", "~> 1.0"))]);
+    let (sandbox, _registry) =
+        with_recipes(&[("main.tf", &code("cloud_address.a.id")), ("versions.tf", &needs("acme/cloud", "~> 1.0"))]);
     let row = "[[default]]\nin = 'cloud_address'\npath = 'id'\nonly = 'read'\nread = '\"${self.id}:*\"'\n";
     sandbox.write("recipes/acme/cloud/2.toml", format!("format = 1\n{row}"));
     fix(&sandbox, "--from 1.0.0 --major").exits(0);

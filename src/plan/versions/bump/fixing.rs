@@ -46,7 +46,9 @@ fn passages(tree: &Tree, moves: &[Move]) -> BTreeMap<ModuleId, Passage> {
     let moving: BTreeSet<_> = moves.iter().map(|step| step.root).collect();
     for root in tree.all_roots().filter(|root| !moving.contains(&root.id)) {
         let Some(lock) = root.lock_file() else { continue };
-        for (module, (address, locked)) in tree.closure(root).into_iter().flat_map(|module| lock.providers.iter().map(move |entry| (module, entry))) {
+        for (module, (address, locked)) in
+            tree.closure(root).into_iter().flat_map(|module| lock.providers.iter().map(move |entry| (module, entry)))
+        {
             if let Some(known) = widest.get_mut(&key(module, address)) {
                 known.ahead = known.ahead.take().max(Some(locked.version.clone()));
             }

@@ -72,12 +72,8 @@ resource "aws_s3_bucket_versioning" "logs" {
 
   bucket = aws_s3_bucket.logs[each.key].id
 
-  dynamic "versioning_configuration" {
-    for_each = var.versioned ? [1] : []
-
-    content {
-      status = each.key == "a" ? "Enabled" : "Suspended"
-    }
+  versioning_configuration {
+    status = each.key == "a" ? "Enabled" : "Suspended"
   }
 }
 
