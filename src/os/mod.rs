@@ -3,11 +3,13 @@
 pub mod archive;
 pub mod atomic;
 pub mod file_system;
+pub mod git;
 pub mod interrupt;
 #[cfg(test)]
 pub mod memory;
 pub mod paths;
 pub mod places;
+pub mod rollback;
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering},

@@ -1,7 +1,9 @@
 //! The steps of each job, in order. Nothing here parses arguments or prints.
 
+pub mod baseline;
 pub mod bump;
 pub mod catalogue;
+pub mod changes;
 pub mod check;
 pub mod conclude;
 pub mod engines;
@@ -15,6 +17,7 @@ pub mod load;
 pub mod lock;
 pub mod migrate;
 pub mod mirror;
+pub mod prove;
 mod read_states;
 pub mod restore;
 pub mod scan;

@@ -3,6 +3,7 @@
 use std::env;
 
 use super::{
+    changes::ChangedSince,
     conclude::{Conclusion, Job, conclude},
     engines::{EngineOptions, Engines},
     error::{Error, Result},
@@ -17,8 +18,13 @@ use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
     plan::{
         analysis::RootView,
-        state::{explain, explain::Action, readiness, readiness::Chosen},
-        versions::keep::keep_versions,
+        state::{
+            explain,
+            explain::{Action, PlannedChange},
+            readiness,
+            readiness::Chosen,
+        },
+        versions::{keep::keep_versions, proof::Requested},
     },
     report::verify::{PlanRecord, Verdict, tally},
 };
@@ -49,9 +55,13 @@ pub fn run(
     ui: &dyn Ui,
     engine: &EngineOptions,
     options: &PlanOptions,
+    since: Option<&ChangedSince>,
 ) -> Result<(Vec<PlanRecord>, Conclusion)> {
     refuse_partial_plans()?;
-    let estate = Estate::load(settings, ui, Reach::LOCAL)?;
+    let mut estate = Estate::load(settings, ui, Reach::LOCAL)?;
+    if estate.keep_to_changes(since)? {
+        return Ok((Vec::new(), Conclusion::of(Vec::new())));
+    }
     let engines = Engines::new(settings, ui, engine)?;
     engines.for_tree(&estate.tree)?;
     let analysis = estate.analyse_without_lookups();
@@ -61,7 +71,7 @@ pub fn run(
     if roots.is_empty() {
         roots = readiness::choose_roots(&analysis, &settings.tops).roots;
     }
-    if roots.is_empty() {
+    if roots.is_empty() && since.is_none() {
         return Err(Error::NothingToPlan);
     }
     // The other engine's `init` would convert these lock files by itself, and take the newest versions.
@@ -86,20 +96,28 @@ pub(super) fn plan_roots(engines: &Engines, roots: &[&RootView], options: &PlanO
 }
 
 fn plan_root(workdir: &Workdir, options: &PlanOptions) -> Plans {
+    match workdir.init() {
+        Ok(()) => plan_workspaces(workdir, options, &Requested::default()),
+        Err(failure) => Plans { records: Vec::new(), findings: vec![workdir.explain(&failure, None)] },
+    }
+}
+
+/// Needs an `init` first. What is `requested` is allowed too.
+pub(super) fn plan_workspaces(workdir: &Workdir, options: &PlanOptions, requested: &Requested) -> Plans {
     let mut plans = Plans::default();
-    match workdir.init().and_then(|()| workdir.workspaces()) {
-        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(workdir, name, options)),
+    let is_allowed = |change: &PlannedChange| change.action.is_covered_by(&options.allow) || requested.has(change);
+    match workdir.workspaces() {
+        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(workdir, name, &is_allowed)),
         Err(failure) => plans.findings.push(workdir.explain(&failure, None)),
     }
     plans
 }
 
 impl Plans {
-    fn add_workspace(&mut self, workdir: &Workdir, workspace: String, options: &PlanOptions) {
+    fn add_workspace(&mut self, workdir: &Workdir, workspace: String, is_allowed: &dyn Fn(&PlannedChange) -> bool) {
         let run = workdir.init_again_for(&workspace).and_then(|()| workdir.plan(&workspace));
         let changes = run.iter().flat_map(|run| &run.plan).flat_map(explain::changes).collect::<Vec<_>>();
-        let is_allowed =
-            !changes.is_empty() && changes.iter().all(|change| change.action.is_covered_by(&options.allow));
+        let is_allowed = !changes.is_empty() && changes.iter().all(is_allowed);
         let verdict = match run {
             Err(failure) => {
                 self.findings.push(workdir.explain(&failure, Some(&workspace)));

@@ -2,6 +2,7 @@
 //! and no request can leave this machine.
 #![cfg(unix)]
 
+mod adoption;
 mod bump;
 mod cases;
 mod check;
@@ -23,6 +24,7 @@ mod modules;
 mod modules_unread;
 mod outside;
 mod plugins;
+mod proof;
 mod properties;
 mod pruning;
 #[cfg(target_os = "linux")]
@@ -40,3 +42,4 @@ mod terragrunt;
 mod traps;
 mod upgrade;
 mod verify;
+mod whole_way;
