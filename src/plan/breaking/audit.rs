@@ -23,6 +23,8 @@ pub struct Remark {
     pub words: Words,
     /// The body that it is in or about.
     pub body: Span,
+    /// For a reference, the attributes on the way.
+    pub way: Vec<Span>,
 }
 
 pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Crossing) -> Vec<Remark> {
@@ -56,7 +58,15 @@ pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Cr
             let lacks = if site.items.is_empty() { site.name } else { "" };
             let spared = if let Some(Flaw::TooMany(most)) = flaw { (*most).min(site.items.len() - 1) } else { 0 };
             let (file, body) = (site.part.number, site.body().braces);
-            let remark = |span| Remark { file, span, lacks: lacks.to_owned(), rule, words: words.clone(), body };
+            let remark = |span| Remark {
+                file,
+                span,
+                lacks: lacks.to_owned(),
+                rule,
+                words: words.clone(),
+                body,
+                way: Vec::new(),
+            };
             remarks.extend(site.places().into_iter().skip(spared).map(remark));
         }
     }
@@ -114,5 +124,6 @@ fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, crossing: &Cros
         rule,
         words,
         body: mention.whole,
+        way: mention.hops[..hop].iter().map(|hop| hop.key).collect(),
     })
 }

@@ -1,5 +1,7 @@
 //! Finds the places that rows are about.
 
+use std::collections::BTreeSet;
+
 use super::{
     conform,
     conform::Flaw,
@@ -35,7 +37,11 @@ pub struct Hit<'a> {
     pub is_certain: bool,
 }
 
-impl Hit<'_> {
+impl<'a> Hit<'a> {
+    pub fn site(&self) -> Option<&Site<'a>> {
+        if let Place::Site(site) = &self.place { Some(site) } else { None }
+    }
+
     pub fn file(&self) -> usize {
         match &self.place {
             Place::Site(site) => site.part.number,
@@ -112,16 +118,38 @@ impl<'a> Finder<'a> {
                 let items = sites.iter().flat_map(|site| site.items.clone()).collect();
                 sites = Vec::from_iter(sites.first().map(|site| Site { items, ..site.clone() }));
             }
-            for site in sites {
-                let is_taken = |hit: &Hit| {
-                    hit.row.rule == row.rule && matches!(&hit.place, Place::Site(other) if other.name == site.name)
-                };
-                if !hits[first..].iter().any(is_taken) {
-                    hits.extend(self.judge(row, &site));
+            for mut site in sites {
+                let mut earlier = hits[first..]
+                    .iter()
+                    .filter(|hit| hit.row.rule == row.rule)
+                    .filter_map(Hit::site)
+                    .filter(|other| other.name == site.name)
+                    .peekable();
+                let is_spoken_of = earlier.peek().is_some();
+                let taken: BTreeSet<_> = earlier.flat_map(|other| &other.items).map(|item| item.span()).collect();
+                site.items.retain(|item| !taken.contains(&item.span()));
+                if !is_spoken_of || !site.items.is_empty() {
+                    hits.extend(self.judge_blocks(row, &site));
                 }
             }
         }
         body.written().iter().flat_map(Site::inside).for_each(|inner| self.in_body(&inner, rows, hits));
+    }
+
+    /// A condition on `value` is decided for each block. A verb that takes all the blocks at once needs it of them all.
+    fn judge_blocks(&self, row: &'a Row, site: &Site<'a>) -> Vec<Hit<'a>> {
+        if site.items.len() < 2 || !row.when.as_ref().is_some_and(|when| when.uses("value")) {
+            return Vec::from_iter(self.judge(row, site));
+        }
+        let alone = |&item| Site { items: vec![item], levels: site.levels.clone(), ..*site };
+        let each: Vec<_> = site.items.iter().filter_map(|item| self.judge(row, &alone(item))).collect();
+        match row.verb {
+            None | Some(Verb::Delete(_) | Verb::Rename(_)) => each,
+            _ => Vec::from_iter(
+                self.judge(row, site)
+                    .filter(|_| each.len() == site.items.len() && each.iter().all(|hit| hit.is_certain)),
+            ),
+        }
     }
 
     fn is_written_as_the_row_says(&self, row: &Row, site: &Site) -> bool {

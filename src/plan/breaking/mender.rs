@@ -194,6 +194,15 @@ impl Run<'_> {
         let traced = draft.trace(file, remark.span, 0);
         let key = Key { file, span: traced.span, lacks, rule };
         let is_awaited = self.awaited.contains(&(file, body_origin(draft, file, remark.body), key.lacks.clone()));
+        let rewritten = remark
+            .way
+            .iter()
+            .map(|&span| draft.trace(file, span, 0))
+            .filter(|hop| hop.is_new && rule == Rule::BreakingChange);
+        let misled = rewritten.flat_map(|hop| self.ledger.at(file, hop.span)).find(|(_, entry)| entry.is_mended);
+        if let Some((culprit, _)) = misled.filter(|_| !self.ledger.is_left(&key)) {
+            return Some((culprit.clone(), words.message));
+        }
         let mut here = self.ledger.at(file, traced.span).filter(|(other, _)| other.lacks == key.lacks || traced.is_new);
         let is_left = |(other, entry): (&Key, &Entry)| {
             !entry.is_mended && (other.rule == rule || other.rule == Rule::BreakingChange)

@@ -61,11 +61,11 @@ impl Shop<'_> {
     pub fn remedy(&self, hit: &Hit) -> Result<Remedy, Obstacle> {
         let file = &self.index.files[hit.file()];
         let mut patch = Patch::new(file);
-        let (safety, sequel) = match &hit.place {
+        let (safety, sequel, is_first_half) = match &hit.place {
             _ if !hit.is_certain => return Err("whether it applies depends on a value that is not written out".into()),
             Place::Mention(mention, hop) => {
                 let reading = Reading { file, subject: hit.subject, mention, hop: *hop, crossing: self.crossing };
-                (reading.follow(hit.row, &mut patch)?, None)
+                (reading.follow(hit.row, &mut patch)?, None, false)
             }
             Place::Site(site) => {
                 let mut work = Work {
@@ -75,19 +75,22 @@ impl Shop<'_> {
                     patch,
                     safety: hit.row.safety,
                     sequel: None,
+                    is_preparation: false,
                 };
                 work.remove_neighbours(&hit.row.drop);
                 self.apply(hit, site, &mut work)?;
                 patch = work.patch;
-                (work.safety, work.sequel)
+                (work.safety, work.sequel, work.is_preparation)
             }
         };
         let (is_preparation, edits) = match patch.finish()? {
-            Patched::Done(edits) => (false, edits),
+            Patched::Done(edits) => (is_first_half, edits),
             Patched::Prepared(edits) => (true, edits),
         };
         let mut edits: Vec<_> = edits.into_iter().map(|edit| (hit.file(), edit)).collect();
-        if let Some(Verb::Retype(retype)) = &hit.row.verb {
+        if let Some(Verb::Retype(retype)) = &hit.row.verb
+            && !is_preparation
+        {
             let labels = hit.subject.parts.iter().filter_map(|part| Some((part.number, part.item.node.labels[0]?)));
             let is_its = |subject: &usize| std::ptr::eq(&self.index.subjects[*subject], hit.subject);
             let spelled = self

@@ -79,6 +79,9 @@ impl Progress {
         if batch.is_empty() {
             return false;
         }
+        if batch.iter().any(|(_, remedy)| remedy.is_preparation) {
+            batch.retain(|(_, remedy)| remedy.is_preparation);
+        }
         // If they do not land together, halving finds the one to blame.
         let round = loop {
             match draft.prepare(&batch.iter().map(|(_, remedy)| &remedy.revision).collect::<Vec<_>>()) {

@@ -51,7 +51,7 @@ pub struct Surveyed {
     pub floors: Vec<(Address, Version)>,
 }
 
-fn why_frozen(module: &Module, file: &SourceFile) -> Option<&'static str> {
+pub fn why_frozen(module: &Module, file: &SourceFile) -> Option<&'static str> {
     Some(match file.origin {
         Origin::Downloaded | Origin::Fetched => "the code is a remote module's, so look for a newer release of that",
         Origin::Excluded => "the file is excluded",

@@ -58,7 +58,7 @@ fn alternatives<'e>(snippet: &Snippet, expr: &'e Expr) -> Option<Vec<&'e Expr>> 
 /// `aws_vpc.main.id` or `data.aws_vpc.main.arn`. An iterator's second word would be `value`.
 fn is_resource_id(reference: &str) -> bool {
     let words: Vec<_> = reference.strip_prefix("data.").unwrap_or(reference).split('.').collect();
-    matches!(words[..], [kind, name, "id" | "arn" | "name" | "json"] if kind.contains('_') && !name.starts_with("value"))
+    matches!(words[..], [kind, name, "id" | "arn" | "name" | "json" | "rendered"] if kind.contains('_') && !name.starts_with("value"))
 }
 
 impl<'a> Values<'a> {

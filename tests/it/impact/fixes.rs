@@ -198,3 +198,41 @@ fn a_reference_is_wrapped_once_however_often_the_old_version_is_named() {
     fix(&sandbox, "--from 1.0.0 --major").exits(0);
     assert_eq!(sandbox.read("main.tf"), code("\"${cloud_address.a.id}:*\""));
 }
+
+#[test]
+fn a_condition_is_decided_for_each_block() {
+    let code = |blocks: &[(&str, &str)]| {
+        let blocks: String = blocks.iter().map(|(name, inside)| format!("\n  {name} {{ {inside} }}\n")).collect();
+        format!("resource \"azurerm_monitor_diagnostic_setting\" \"a\" {{\n  name = 1\n{blocks}}}\n")
+    };
+    let before = code(&[
+        ("log", "category = 1"),
+        ("log", "enabled = false"),
+        ("log", "category = 3"),
+        ("log", "enabled = var.on"),
+    ]);
+    let sandbox = Sandbox::with(&[("main.tf", &before), ("versions.tf", &needs("hashicorp/azurerm", "~> 3.0"))]);
+    fix(&sandbox, "--offline --to 4.74.0 --unsafe-fixes").exits(1);
+    assert_eq!(
+        sandbox.read("main.tf"),
+        code(&[("enabled_log", "category = 1"), ("enabled_log", "category = 3"), ("log", "enabled = var.on")])
+    );
+}
+
+#[test]
+fn computed_objects_become_dynamic_blocks() {
+    let code = "resource \"google_compute_instance\" \"a\" {\n  guest_accelerator = [for gpu in var.gpus : { type = gpu.kind, count = 1 }]\n}\n\n\
+                resource \"google_compute_instance\" \"b\" {\n  guest_accelerator = var.gpus\n}\n";
+    let sandbox = Sandbox::with(&[("main.tf", code), ("versions.tf", &needs("hashicorp/google", "5.42.0"))]);
+    sandbox.cache_schemas(&["google-5.42.0", "google-6.49.2"]);
+    fix(&sandbox, "--offline --to 6.49.2 --unsafe-fixes");
+    let after = sandbox.read("main.tf");
+    for line in [
+        "for_each = var.gpus\n",
+        "type  = guest_accelerator.value.kind\n",
+        "var.gpus == null ? [] : var.gpus\n",
+        "count = guest_accelerator.value.count\n",
+    ] {
+        assert!(after.contains(line), "{after}");
+    }
+}

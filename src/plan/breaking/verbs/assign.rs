@@ -27,7 +27,11 @@ impl Work<'_> {
 
     pub fn rename(&mut self, to: &Destination) -> Result<(), Obstacle> {
         let site = self.site;
-        if to.is_beside() && site.body().get(&to.name).is_none() {
+        let field = self.crossing.new.and_then(|new| new.field(&site.subject.kind, &to.from(&site.parents())));
+        let may_join = |other: &Item| {
+            !other.has_value() && !site.items[0].has_value() && field.is_none_or(|field| field.most.is_none())
+        };
+        if to.is_beside() && site.body().named(&to.name).all(may_join) {
             for item in &site.items {
                 renaming(site.file(), item, &to.name)?
                     .into_iter()

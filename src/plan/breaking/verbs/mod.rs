@@ -8,4 +8,5 @@ mod reshape;
 pub mod respell;
 mod set;
 pub mod template;
+mod unpack;
 pub mod work;

@@ -15,7 +15,7 @@ use crate::{
         },
     },
     syntax::{
-        hcl::snippet::Snippet,
+        hcl::{blocks::Item, snippet::Snippet},
         recipe::{Retype, Split},
     },
 };
@@ -121,6 +121,17 @@ impl Work<'_> {
                 let import = Repetition::of(site)?.import(&new, &id)?;
                 self.sequel =
                     Some(format!("if the plan cannot read `{old}` from the state, run `state rm` on it first"));
+                // The id may read what is retyped in the same round, so the blocks are written before any type changes.
+                let from = |block: &Item| Some(site.file().code(block.bodies.first()?.get("from")?.node.value));
+                if site
+                    .file()
+                    .items
+                    .iter()
+                    .any(|block| block.name == "removed" && from(block).is_some_and(|from| from == old))
+                {
+                    return Ok(());
+                }
+                self.is_preparation = true;
                 format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}\n\n{import}")
             }
         };

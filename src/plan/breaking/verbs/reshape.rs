@@ -1,13 +1,13 @@
-//! `becomes`: blocks to a list or an object, and back. A `dynamic` block becomes an expression with the same meaning.
+//! `becomes`: blocks to a list or an object. A `dynamic` block becomes an expression with the same meaning.
 
 use super::{
     repeat::{Repeat, UNREADABLE, parse},
-    work::{Content, Work},
+    work::Work,
 };
 use crate::{
     model::edit::Span,
     plan::{
-        breaking::{constant, site::Site},
+        breaking::site::Site,
         edit::{
             new_item::New,
             patch::{IN_JSON, Obstacle},
@@ -16,10 +16,9 @@ use crate::{
     syntax::{
         hcl::{
             blocks::{Body, Item},
-            expr::{Expr, Kind},
             snippet::Snippet,
         },
-        recipe::{Becomes, Destination},
+        recipe::Becomes,
     },
 };
 
@@ -109,30 +108,5 @@ impl<'a> Work<'a> {
         self.patch.splice(opening, brackets[0]);
         self.patch.splice(closing, brackets[1]);
         Ok(())
-    }
-
-    fn unpack(&mut self) -> Result<(), Obstacle> {
-        const COMPUTED: &str = "its value is not written out as objects";
-        let value = self.site.value().ok_or(COMPUTED)?;
-        let block = |object: &Expr| {
-            let Kind::Object(parts) = &object.kind else { return None };
-            let argument = |pair: &[Expr]| {
-                let key = value.part(&pair[0]);
-                let name = if matches!(key.tree.kind, Kind::Scalar) {
-                    key.text().to_owned()
-                } else {
-                    constant::text(&constant::of(&key)?)
-                };
-                Snippet::parse(&name).filter(Snippet::is_name).map(|_| New::Argument(name, value.part(&pair[1])))
-            };
-            Some(New::block(self.site.name, None, parts.chunks_exact(2).map(argument).collect::<Option<_>>()?))
-        };
-        let blocks: Option<Vec<_>> = match &value.tree.kind {
-            Kind::Tuple(objects) => objects.iter().map(block).collect(),
-            _ if value.is_null() => Some(Vec::new()),
-            _ => block(&value.tree).map(|block| vec![block]),
-        };
-        let to = Destination::beside(self.site.name);
-        self.assign(blocks.ok_or(COMPUTED)?.into_iter().map(|block| (&to, Content::Block(block))).collect(), false)
     }
 }

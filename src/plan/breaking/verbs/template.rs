@@ -160,6 +160,10 @@ impl<'a> Inputs<'a> {
 
     /// Whether a condition holds, if that can be told.
     pub fn holds(&self, condition: &Snippet) -> Option<bool> {
+        // JSON writes several blocks as one item.
+        if condition.uses("value") && self.site.items.iter().any(|item| item.bodies.len() > 1) {
+            return None;
+        }
         let stand_in = parse("true").ok()?;
         let is_tested =
             |free: &Free| ["==null", "!=null"].iter().any(|test| free.following.replace(' ', "").starts_with(test));

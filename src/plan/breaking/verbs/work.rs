@@ -33,6 +33,8 @@ pub struct Work<'a> {
     pub safety: Safety,
     /// What the user still has to do once the fix is made.
     pub sequel: Option<String>,
+    /// Whether the patch is only the first half of the fix.
+    pub is_preparation: bool,
 }
 
 #[derive(Clone)]

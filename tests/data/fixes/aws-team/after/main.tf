@@ -16,7 +16,7 @@ moved {
 
 resource "aws_s3_object" "index" {
   bucket  = "site"
-  key     = "index.html"
+  key     = aws_lb.main.name
   content = aws_lb.main.dns_name
 }
 
@@ -30,7 +30,7 @@ removed {
 
 import {
   to = aws_s3_object.index
-  id = "site/index.html"
+  id = "site/${aws_lb.main.name}"
 }
 
 resource "aws_ebs_volume" "data" {

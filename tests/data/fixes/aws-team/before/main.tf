@@ -11,7 +11,7 @@ resource "aws_alb" "main" {
 
 resource "aws_s3_bucket_object" "index" {
   bucket  = "site"
-  key     = "index.html"
+  key     = aws_alb.main.name
   content = aws_alb.main.dns_name
 }
 
