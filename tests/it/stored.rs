@@ -3,7 +3,7 @@
 use crate::support::{
     Sandbox,
     backend::{Backend, Kind},
-    data, legacy, module, needs, uses,
+    data, legacy, module, needs, requires, uses,
 };
 
 #[test]
