@@ -19,6 +19,10 @@ pub enum FailureKind {
     RunVariables,
     BackendChanged,
     NoWorkspaces,
+    /// Terragrunt would run every command in one workspace, whichever is asked for.
+    FixedWorkspace,
+    /// `init` has not set the backend up.
+    NotInitialised,
     /// The state is encrypted, and this engine lacks the key or knows no encryption.
     Encryption,
     /// The state is not JSON as the engine writes it.
@@ -27,6 +31,7 @@ pub enum FailureKind {
     /// A provider could not be installed. This is the start of the message, which names it.
     Install(String),
     CoreVersion,
+    NoProviderConfiguration,
     /// With the resource that the plan would destroy.
     PreventDestroy(String),
     Condition,
@@ -127,6 +132,8 @@ fn classify(error: &Diagnostic) -> FailureKind {
         FailureKind::RunVariables
     } else if says(&["Backend configuration changed", "Backend configuration block has changed"]) {
         FailureKind::BackendChanged
+    } else if begins(&["Backend initialization required"]) {
+        FailureKind::NotInitialised
     } else if says(&["workspaces not supported"]) {
         FailureKind::NoWorkspaces
     } else if error.summary.contains("legacy provider") {
@@ -134,6 +141,8 @@ fn classify(error: &Diagnostic) -> FailureKind {
     } else if begins(&["Failed to query available provider packages", "Failed to install provider"]) {
         // Further down, a hint may name another provider.
         FailureKind::Install(error.detail[..error.detail.len().min(2)].join(" "))
+    } else if begins(&["Provider configuration not present"]) {
+        FailureKind::NoProviderConfiguration
     } else if error.summary.ends_with("Core version") {
         FailureKind::CoreVersion
     } else if begins(&["Instance cannot be destroyed", "Resource instance cannot be destroyed"]) {
