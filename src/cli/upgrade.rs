@@ -27,6 +27,7 @@ use crate::{
 #[command(after_help = "\
 Examples:
   provup upgrade --dry-run
+  provup upgrade --fix --with-state
   provup upgrade envs/prod --map ct=poseidon/ct --target 1.15.5
   provup upgrade --move hashicorp/github=integrations/github --with-state")]
 pub struct Args {
@@ -35,6 +36,9 @@ pub struct Args {
     /// Show a diff and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Also mend what 0.12 ran and 1.x rejects, and retire the template provider
+    #[arg(long)]
+    fix: bool,
     #[command(flatten)]
     moves: Moves,
     /// Widen each required_version that excludes this engine version
@@ -94,6 +98,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let plan = args.state.plan.options();
     let request = upgrade::Request {
         dry_run: args.dry_run,
+        fix: args.fix,
         pin: args.pin,
         target: args.target.clone(),
         home_plugins: args.home_plugins,

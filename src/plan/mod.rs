@@ -6,6 +6,7 @@ pub mod check;
 pub mod edit;
 pub mod facts;
 pub mod gaps;
+pub mod legacy;
 pub mod mirror;
 pub mod sources;
 pub mod state;

@@ -8,10 +8,13 @@ use super::{
         document::{Body, Document, Element},
         layout::{Lines, Style},
         node::{Dialect, Item, Node},
+        parsed::Parsed,
         value,
     },
     ignore,
     ignore::Ignore,
+    outdated,
+    outdated::Outdated,
 };
 use crate::model::{edit::Span, location::Region};
 
@@ -143,6 +146,8 @@ pub struct Config {
     pub backend_block: Option<Box<BackendBlock>>,
     /// The first form that only Terraform 0.11 accepts.
     pub legacy: Option<SyntaxError>,
+    /// What 0.12 ran and 1.x rejects.
+    pub outdated: Vec<(Region, Outdated)>,
     pub style: Style,
     pub ignores: Vec<Ignore>,
 }
@@ -169,6 +174,10 @@ impl Config {
         }
         for &name in &document.provider_calls {
             reader.add_use(document.word(name).into(), UseKind::Function, name, String::new(), true);
+        }
+        if outdated::is_suspect(&document) {
+            let found = outdated::find(&Parsed::new(text.into(), dialect)?);
+            reader.config.outdated = found.iter().map(|found| (reader.lines.region(found.span), found.outdated())).collect();
         }
         Ok(reader.config)
     }

@@ -13,6 +13,7 @@ pub mod ignore;
 pub mod lock_file;
 pub mod masked;
 pub mod mirror_index;
+pub mod outdated;
 pub mod plan_json;
 pub mod plan_stream;
 pub mod recipe;

@@ -21,7 +21,7 @@ use crate::{
         finding::Finding,
         location::Location,
     },
-    syntax::{config::BackendBlock, hcl::layout::Style, ignore::Ignore},
+    syntax::{config::BackendBlock, hcl::layout::Style, ignore::Ignore, outdated::Outdated},
 };
 
 /// Why a module is in the tree.
@@ -59,6 +59,8 @@ pub struct Flaws {
     pub is_broken: bool,
     /// What current engines reject and `upgrade` mends.
     pub mendable: Vec<Finding>,
+    /// What 0.12 ran and 1.x rejects, which only `upgrade --fix` mends. Excluded files are left out.
+    pub outdated: Vec<(Location, Outdated)>,
     /// What look like provider addresses in its unreadable files, lock file and states.
     pub possible_sources: Vec<Address>,
     /// The `provup:ignore` comments of its files and lock file.

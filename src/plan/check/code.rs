@@ -6,7 +6,7 @@ use crate::{
         address::{Address, Name},
         rule::Rule,
     },
-    plan::analysis::Analysis,
+    plan::{analysis::Analysis, legacy},
     syntax::config::UseKind,
     tree::{ModuleId, Origin, Requirement},
 };
@@ -17,6 +17,7 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
         return;
     }
     report.findings.extend(module.flaws.mendable.iter().cloned());
+    report.findings.extend(legacy::findings::of_module(module));
     for (_, at) in module.core_constraints.iter().filter(|(constraint, _)| !constraint.allows_any_from(1, 0)) {
         report.add(
             Rule::CoreVersion,

@@ -10,6 +10,7 @@ use crate::{
     model::{address::Address, engine::PerEngine, finding::Finding, rule::Rule, version::Version},
     plan::{
         analysis::Analysis,
+        legacy,
         mirror::{
             plugin_layout,
             plugin_layout::{Home, Placement},
@@ -42,6 +43,8 @@ pub struct Upgrade {
     pub states: Vec<StatePlan>,
     pub rewrite: Rewrite,
     pub plugins: Vec<Placement>,
+    /// What `--fix` mended.
+    pub mended: Vec<Finding>,
     pub findings: Vec<Finding>,
 }
 
@@ -67,8 +70,9 @@ pub fn plan(analysis: &Analysis, survey: Survey, options: &Options) -> Upgrade {
     let mut rewrite = rewrite::plan(analysis, &Request { pins: &versions.pins, target: &options.target });
     findings.append(&mut rewrite.findings);
     findings.extend(unused_moves(analysis, &states));
+    findings.extend(analysis.tree.modules().flat_map(|(_, module)| legacy::findings::of_module(module)));
     let plugins = plugin_layout::plan(analysis, &options.home, &mut findings);
-    Upgrade { versions, states, rewrite, plugins, findings }
+    Upgrade { versions, states, rewrite, plugins, mended: Vec::new(), findings }
 }
 
 /// A `--move` that names nothing is most likely misspelt, unless an earlier run has made it.

@@ -82,6 +82,9 @@ pub fn assemble_files(
     reading.read_requirements(&files, if engine == Engine::Tofu { tests } else { &[] });
 
     let module = &mut reading.module;
+    for file in files.iter().filter(|file| file.origin != Origin::Excluded) {
+        module.flaws.outdated.extend(file.config.outdated.iter().map(|&(region, outdated)| (file.at(region), outdated)));
+    }
     let is_own_clue = |file: &&SourceFile| file.config.is_for_tofu && !listing.has_twin(&file.name);
     let tofu_clue = files.iter().find(is_own_clue).map(|file| file.path.clone());
     let has_provider_block =

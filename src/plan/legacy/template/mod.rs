@@ -1,0 +1,11 @@
+//! Retires the data sources of the `template` provider. A `template_file` becomes a local value with the same text, and
+//! `template_cloudinit_config` becomes `cloudinit_config`. What might render otherwise is left, with the reason.
+
+mod files;
+mod render;
+mod retire;
+mod text;
+mod uses;
+
+pub use files::{Files, ReadFile};
+pub use retire::retire;

@@ -1,0 +1,191 @@
+//! The expression that gives what a `template_file` rendered.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    files::{Files, Locals},
+    text::Text,
+};
+use crate::{
+    plan::edit::patch::Obstacle,
+    syntax::hcl::{
+        blocks::Body,
+        expr::Kind,
+        parsed::Parsed,
+        snippet::{Free, Snippet},
+    },
+};
+
+const INVALID: Obstacle = Obstacle::Borrowed("the result would not be valid HCL");
+
+pub struct Renderer<'a> {
+    pub files: &'a Files<'a>,
+    pub locals: &'a Locals,
+}
+
+/// The `vars` argument.
+struct Variables {
+    whole: Snippet,
+    /// `None` unless it is an object whose keys are written out.
+    named: Option<BTreeMap<String, Snippet>>,
+}
+
+fn parse(text: &str) -> Result<Snippet, Obstacle> {
+    Snippet::parse(text).ok_or(INVALID)
+}
+
+impl Renderer<'_> {
+    /// One text, or a tuple or object of texts for `count` or `for_each`.
+    pub fn block(&self, file: &Parsed, body: &Body) -> Result<Snippet, Obstacle> {
+        let is_known = |name: &str| ["template", "vars", "count", "for_each", "provider"].contains(&name);
+        if let Some(other) = body.items.iter().find(|item| !is_known(&item.name) || !item.is_argument()) {
+            return Err(format!("a local value cannot have its `{}`", other.name).into());
+        }
+        let argument = |name| body.get(name).map(|item| file.snippet(item.node.value).ok_or(INVALID)).transpose();
+        let variables = Variables::new(argument("vars")?.filter(|vars| !vars.is_null()))?;
+        let one = self.text(&argument("template")?.ok_or("it has no `template`")?, &variables)?;
+        match (argument("count")?, argument("for_each")?) {
+            (None, None) => Ok(one),
+            (Some(count), None) => by_count(&one, &count.bare()),
+            (None, Some(collection)) => by_key(&one, &collection.bare()),
+            (Some(_), Some(_)) => Err("it has both `count` and `for_each`".into()),
+        }
+    }
+
+    fn text(&self, template: &Snippet, variables: &Variables) -> Result<Snippet, Obstacle> {
+        let template = template.bare();
+        match &template.tree.kind {
+            Kind::Call(name, arguments) if template.at(*name) == "file" && arguments.len() == 1 => {
+                self.of_file(&template.part(&arguments[0]), variables)
+            }
+            Kind::Template(parts) if parts.is_empty() => inline(&Text::of_literal(template.text())?, variables),
+            Kind::Template(_) => {
+                Err("values go into its `template`, and the provider then reads them as a template too".into())
+            }
+            Kind::Choice(parts) => {
+                let mut results = Vec::new();
+                for part in parts.iter().skip(1).step_by(2).chain(parts.last()) {
+                    results.push((part.span, self.text(&template.part(part), variables)?.branch()));
+                }
+                template.with(results).ok_or(INVALID)
+            }
+            _ => Err("the text of its template is computed".into()),
+        }
+    }
+
+    fn of_file(&self, path: &Snippet, variables: &Variables) -> Result<Snippet, Obstacle> {
+        let (mut as_strings, mut is_bare) = (BTreeSet::new(), false);
+        for text in self.files.texts(path, self.locals)? {
+            let text = Text::of_file(&text)?;
+            is_bare |= text.is_bare;
+            for free in text.snippet.free() {
+                variables.require(&free)?;
+                as_strings.extend(text.needs_string(&free).then(|| free.name.to_owned()));
+            }
+        }
+        let whole = &variables.whole;
+        let vars = match &variables.named {
+            Some(named) => {
+                let values = as_strings.iter().filter_map(|name| named.get(name));
+                whole.with(values.map(|value| (value.tree.span, as_string(value))).collect()).ok_or(INVALID)?.element()
+            }
+            None => format!("{{ for name, value in {} : name => tostring(value) }}", whole.branch()),
+        };
+        let call = format!("templatefile({}, {vars})", path.element());
+        parse(&if is_bare { format!("tostring({call})") } else { call })
+    }
+}
+
+impl Variables {
+    fn new(vars: Option<Snippet>) -> Result<Self, Obstacle> {
+        let whole = vars.map_or_else(|| parse("{}"), |vars| Ok(vars.bare()))?;
+        let Kind::Object(parts) = &whole.tree.kind else { return Ok(Self { whole, named: None }) };
+        let mut named = BTreeMap::new();
+        for [key, value] in parts.as_chunks::<2>().0 {
+            if !key.is_literal() {
+                return Ok(Self { whole, named: None });
+            }
+            let name = whole.at(key.span).trim_matches('"');
+            if !Snippet::parse(name).is_some_and(|name| name.is_name()) {
+                return Err("`templatefile` takes only variables whose names are identifiers".into());
+            }
+            named.insert(name.to_owned(), whole.part(value));
+        }
+        Ok(Self { whole, named: Some(named) })
+    }
+
+    /// The provider lets a branch that is not taken name a variable that is not there. The engine does not.
+    fn require(&self, free: &Free) -> Result<(), Obstacle> {
+        match &self.named {
+            Some(named) if !named.contains_key(free.name) => {
+                Err(format!("its template names `{}`, which `vars` lacks", free.name).into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn as_string(value: &Snippet) -> String {
+    let bare = value.bare();
+    match bare.tree.kind {
+        Kind::Template(_) => value.text().to_owned(),
+        _ => format!("tostring({})", bare.element()),
+    }
+}
+
+/// A string template, with the value of each variable in its place.
+fn inline(text: &Text, variables: &Variables) -> Result<Snippet, Obstacle> {
+    let named = variables.named.as_ref().ok_or("its template is inline, and the names in its `vars` are computed")?;
+    let used = text.snippet.free();
+    used.iter().try_for_each(|free| variables.require(free))?;
+    if let Some((name, _)) =
+        named.iter().find(|(name, value)| !value.free().is_empty() && used.iter().all(|free| free.name != *name))
+    {
+        return Err(format!("its template does not use `{name}`, which may be there to order resources").into());
+    }
+    let value = |free: &Free| {
+        let value = &named[free.name];
+        if text.needs_string(free) { Snippet::parse(&as_string(value)) } else { Some(value.bare()) }
+    };
+    let filled = text.snippet.substitute(|free| Some((0, value(free)?))).ok_or(INVALID)?;
+    if filled.free().len() != used.iter().map(|free| named[free.name].free().len()).sum::<usize>() {
+        return Err("a loop in its template would hide a name that one of its `vars` needs".into());
+    }
+    match text.is_bare {
+        true if text.snippet.bare().is_name() => Ok(filled.bare()),
+        true => parse(&as_string(&filled)),
+        false => Ok(filled),
+    }
+}
+
+/// `wanted`, or else a name like it, that nothing in `body` has.
+fn unused_name(wanted: &str, body: &Snippet) -> String {
+    let text = body.text().replace("count.index", "").replace("each.key", "").replace("each.value", "");
+    let words: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    let mut names = [wanted.to_owned()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
+    names.find(|name| !words.contains(name.as_str())).unwrap_or_default()
+}
+
+/// `body` with a name in place of each of the attributes of `object`.
+fn rebound(body: &Snippet, object: &str, names: &[(&str, &str)]) -> Result<Snippet, Obstacle> {
+    let name = |free: &Free| {
+        let (_, name) = names.iter().find(|(old, _)| free.name == object && free.steps.first() == Some(&Some(old)))?;
+        Some((1, Snippet::parse(name)?))
+    };
+    body.substitute(name).filter(|body| !body.uses(object)).ok_or_else(|| format!("it uses `{object}` as a whole").into())
+}
+
+fn by_count(one: &Snippet, count: &Snippet) -> Result<Snippet, Obstacle> {
+    if count.text().trim_matches('"').parse::<u64>().is_ok_and(|count| count > 1024) {
+        return Err("its `count` is more than the 1024 that `range` allows".into());
+    }
+    let index = unused_name("index", one);
+    let body = rebound(one, "count", &[("index", &index)])?;
+    parse(&format!("[\nfor {index} in range({}) : {}\n]", count.element(), body.element()))
+}
+
+fn by_key(one: &Snippet, collection: &Snippet) -> Result<Snippet, Obstacle> {
+    let (key, value) = (unused_name("key", one), unused_name("value", one));
+    let body = rebound(one, "each", &[("key", &key), ("value", &value)])?;
+    parse(&format!("{{\nfor {key}, {value} in {} : {key} => {}\n}}", collection.branch(), body.element()))
+}
