@@ -2,6 +2,7 @@
 //! and no request can leave this machine.
 #![cfg(unix)]
 
+mod adoption;
 mod bump;
 mod cases;
 mod check;
@@ -41,3 +42,4 @@ mod terragrunt;
 mod traps;
 mod upgrade;
 mod verify;
+mod whole_way;
