@@ -14,7 +14,11 @@ use crate::{
     apply::{
         backup,
         migrate::{RootMigration, lost_in_interruption},
+        prepare,
     },
+    engine::{failure::FailureKind, workdir::Workdir},
+    os::{file_system::{Disk, FileSystem}, interrupt::Trial, rollback::Earlier},
+    syntax::lock_file,
     model::{
         finding::Finding,
         location::Location,
@@ -22,7 +26,7 @@ use crate::{
         words::{count, listed},
     },
     plan::{
-        analysis::Analysis,
+        analysis::{Analysis, RootView},
         state::{
             readiness,
             readiness::Chosen,
@@ -48,6 +52,14 @@ pub struct Proposal<'a> {
     pub will_ask: bool,
 }
 
+/// What the engine must make of a root's code before its states are touched.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Code {
+    /// Only what the state commands need.
+    Loads,
+    IsValid,
+}
+
 pub(super) struct Migrated {
     pub migration: Migration,
     /// The roots whose states now all agree with the code.
@@ -59,7 +71,7 @@ pub fn run(estate: &Estate, request: &Request, show: &mut dyn FnMut(Proposal)) -
     let engines = Engines::new(estate.settings, estate.ui, request.engine)?;
     engines.for_tree(&estate.tree)?;
     let analysis = estate.analyse();
-    let Migrated { migration, findings, .. } = migrate(estate, &analysis, &engines, request, show)?;
+    let Migrated { migration, findings, .. } = migrate(estate, &analysis, &engines, request, Code::Loads, show)?;
     let conclusion =
         conclude(estate, &analysis, Job::StateApply, findings).declined(migration.ending == Ending::Declined);
     Ok((migration, conclusion))
@@ -70,9 +82,10 @@ pub(super) fn migrate(
     analysis: &Analysis,
     engines: &Engines,
     request: &Request,
+    code: Code,
     show: &mut dyn FnMut(Proposal),
 ) -> Result<Migrated> {
-    let (mut result, jobs) = plan(estate, analysis, engines)?;
+    let (mut result, jobs) = plan(estate, analysis, engines, code)?;
     let will_ask = request.consent == Consent::Ask && !request.dry_run && !jobs.is_empty();
     show(Proposal { tree: &estate.tree, states: &result.migration.states, findings: &result.findings, will_ask });
     result.migration.ending = if jobs.is_empty() && result.findings.iter().any(Finding::is_error) {
@@ -94,6 +107,7 @@ fn plan<'a>(
     estate: &Estate,
     analysis: &'a Analysis,
     engines: &'a Engines,
+    code: Code,
 ) -> Result<(Migrated, Vec<RootMigration<'a>>)> {
     let Chosen { mut roots, skipped: mut findings } = readiness::choose_roots(analysis, &[]);
     roots.retain(|view| {
@@ -103,6 +117,9 @@ fn plan<'a>(
     });
     let readings = read_states::read(engines, &roots)?;
     findings.extend(readings.findings);
+    if code == Code::IsValid {
+        keep_valid(engines, &mut roots, &mut findings)?;
+    }
     let read: Vec<_> = roots.iter().filter_map(|&view| Some((view, readings.by_root.get(&view.root.id)?))).collect();
     // A state may hold providers that the code has dropped, and those may need a lookup.
     let planned: Vec<_> =
@@ -133,6 +150,44 @@ fn plan<'a>(
         jobs.push(job);
     }
     Ok((result, jobs))
+}
+
+/// Keeps the roots whose code the engine accepts, and reports all that it says of the others.
+fn keep_valid<'a>(engines: &'a Engines, roots: &mut Vec<&RootView<'a>>, findings: &mut Vec<Finding>) -> Result<()> {
+    let workdirs = engines.workdirs(roots)?;
+    for (workdir, problems) in workdirs.iter().zip(engines.each("Validating", &workdirs, validate)) {
+        let Some(position) = roots.iter().position(|view| view.root.id == workdir.root.id) else { continue };
+        if !problems.is_empty() {
+            let engine = format!("{} {}", workdir.program.engine, workdir.program.version);
+            findings.extend(problems);
+            readiness::report_invalid(roots.remove(position), &engine, findings);
+        }
+    }
+    Ok(())
+}
+
+/// Leaves the lock file as it was.
+fn validate(workdir: &Workdir) -> Vec<Finding> {
+    // Terragrunt generates a unit's files when it runs `init`, as it has for a state that only the engine can read.
+    if workdir.root.unit().is_some()
+        && !workdir.root.has_unread_state()
+        && let Err(failure) = prepare::for_state_commands(workdir)
+        && !failure.has(&FailureKind::Code)
+    {
+        return workdir.explain_all(&failure);
+    }
+    let path = Disk.real_once_made(&workdir.dir().join(lock_file::NAME));
+    let failed = |cause| {
+        let (at, message) = (Location::whole(workdir.root.path.clone()), format!("cannot keep its lock file: {cause}"));
+        Finding::new(Rule::WriteFailed, at, message, "make it readable and writable, then run this again")
+    };
+    let lock = match Disk.read_optional(&path) {
+        Ok(bytes) => Trial::begin(vec![Earlier { path, bytes, ours: None }]),
+        Err(cause) => return vec![failed(cause)],
+    };
+    let mut findings = workdir.validate_apart().err().map(|failure| workdir.explain_all(&failure)).unwrap_or_default();
+    findings.extend(lock.put_back().into_iter().map(|(_, cause)| failed(cause)));
+    findings
 }
 
 /// The warning for a remote legacy state that only the new engine is there to pull.

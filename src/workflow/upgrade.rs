@@ -9,7 +9,7 @@ use super::{
     gather::Estate,
     load::Reach,
     migrate,
-    migrate::Proposal,
+    migrate::{Code, Proposal},
     ui::Consent,
     verify,
     verify::PlanOptions,
@@ -26,10 +26,11 @@ use crate::{
         version::Version,
     },
     os,
-    os::places,
+    os::{file_system::{Disk, FileSystem}, places},
     plan::{
         analysis::Analysis,
         edit::change::Change,
+        legacy::{mend, mend::{Mending, Reader}},
         mirror::plugin_layout::Home,
         sources::{unresolved, unresolved::Hits, upgrade, upgrade::Upgrade},
         state::readiness,
@@ -39,6 +40,7 @@ use crate::{
         state::{Ending, Migration},
         verify::PlanRecord,
     },
+    tree,
     tree::{Around, Tree},
 };
 
@@ -47,6 +49,7 @@ pub const REACH: Reach = Reach::with(Around::Callers);
 
 pub struct Request<'a> {
     pub dry_run: bool,
+    pub fix: bool,
     pub pin: bool,
     pub target: Option<Version>,
     /// Whether plugins in the home directory are laid out there.
@@ -81,17 +84,17 @@ pub fn run(
     show: &mut dyn FnMut(Step),
 ) -> Result<Conclusion> {
     let Some(with_state) = &request.with_state else {
-        return Ok(upgrade_code(&estate, request, &PerEngine::default(), chooser, show));
+        return upgrade_code(&estate, request, &PerEngine::default(), chooser, show);
     };
     // Whatever would stop the later steps is found out before a file is written.
     let engines = Engines::new(estate.settings, estate.ui, with_state.engine)?;
     let programs = engines.for_tree(&estate.tree)?;
     if request.dry_run {
-        return Ok(upgrade_code(&estate, request, &programs, chooser, show));
+        return upgrade_code(&estate, request, &programs, chooser, show);
     }
     with_state.consent.check_possible(estate.ui)?;
     verify::refuse_partial_plans()?;
-    let upgraded = upgrade_code(&estate, request, &programs, chooser, show);
+    let upgraded = upgrade_code(&estate, request, &programs, chooser, show)?;
     // What follows goes by what is on the disk now.
     continue_with_state(&estate.reload()?, &engines, with_state, upgraded.findings, show)
 }
@@ -102,7 +105,11 @@ fn upgrade_code(
     programs: &PerEngine<Option<&Program>>,
     chooser: Option<Chooser>,
     show: &mut dyn FnMut(Step),
-) -> Conclusion {
+) -> Result<Conclusion> {
+    // The sources are those of the mended code, which may need one provider less and another one more.
+    let mending = if request.fix { plan_mending(estate) } else { Mending::default() };
+    let mended = (!mending.changes.is_empty()).then(|| estate.after(&mending.changes)).transpose()?;
+    let estate = mended.as_ref().unwrap_or(estate);
     let (analysis, hits) = settle_names(estate, chooser);
     let options = upgrade::Options {
         home: Home { dir: places::home_plugin_dir(), may_write: request.home_plugins },
@@ -115,6 +122,7 @@ fn upgrade_code(
     };
     let survey = estate.complete(|| upgrade::survey(&analysis, &options));
     let mut plan = upgrade::plan(&analysis, survey, &options);
+    mending.join(&mut plan);
     let mut findings = std::mem::take(&mut plan.findings);
     if !request.dry_run {
         findings.extend(place_plugins(&mut plan.plugins, &estate.tree));
@@ -123,7 +131,16 @@ fn upgrade_code(
     let conclusion = conclude(estate, &analysis, Job::Upgrade, findings);
     plan.findings = conclusion.findings;
     show(Step::Upgraded(&analysis, &plan));
-    Conclusion { findings: plan.findings, ..conclusion }
+    Ok(Conclusion { findings: plan.findings, ..conclusion })
+}
+
+fn plan_mending(estate: &Estate) -> Mending {
+    let excludes = &estate.settings.excludes;
+    let reader = Reader {
+        code: &|module| tree::read_code(&Disk, module, excludes).ok(),
+        file: &|path| Disk.read_optional(path),
+    };
+    mend::plan(&estate.tree, &reader)
 }
 
 /// Finds candidates for the unresolved names, and lets a person choose among them. Each choice may settle others.
@@ -176,7 +193,7 @@ fn continue_with_state(
 
     let migration = migrate::Request { engine: request.engine, consent: request.consent, dry_run: false };
     let migrated =
-        migrate::migrate(estate, &analysis, engines, &migration, &mut |proposal| show(Step::Proposed(proposal)))?;
+        migrate::migrate(estate, &analysis, engines, &migration, Code::IsValid, &mut |proposal| show(Step::Proposed(proposal)))?;
     show(Step::Migrated(&estate.tree, &migrated.migration));
     findings.extend(migrated.findings);
 

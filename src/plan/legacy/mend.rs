@@ -21,8 +21,12 @@ use crate::{
         editor::Editor,
         open_file::{OpenFile, Permission},
     },
+    plan::sources::upgrade::Upgrade,
     tree::{Module, ModuleId, Origin, Root, SourceFile, Tree},
 };
+
+/// Enough for expressions that nest as deep as the scanner lets them, in a debug build.
+const STACK: usize = 16 << 20;
 
 /// How the plan gets at what the tree does not keep.
 pub struct Reader<'a> {
@@ -34,11 +38,11 @@ pub struct Reader<'a> {
 #[derive(Default)]
 pub struct Mending {
     pub changes: Vec<Change>,
-    pub mended: Vec<Finding>,
+    mended: Vec<Finding>,
     /// What is left of the `template` provider, and how it leaves the states.
-    pub findings: Vec<Finding>,
+    findings: Vec<Finding>,
     /// The directories of the modules that changed.
-    pub dirs: HashSet<PathBuf>,
+    dirs: HashSet<PathBuf>,
 }
 
 pub fn plan(tree: &Tree, reader: &Reader) -> Mending {
@@ -87,14 +91,14 @@ fn mend_modules<'a>(
     runners: &HashMap<ModuleId, Vec<&Root>>,
     reader: &Reader,
 ) -> (BTreeMap<ModuleId, Work<'a>>, HashSet<ModuleId>) {
-    let mend = |(&id, files): (&ModuleId, &'a Vec<SourceFile>)| {
+    let mend = |id: ModuleId, files: &'a [SourceFile]| {
         let mut work = Work::new(&tree[id], files, |file| disputed.contains(&file.id))?;
         work.mend_expressions();
         let roots = runners.get(&id).map_or(&[][..], Vec::as_slice);
         let is_unused = template::retire(&mut work, &template::Files { tree, id, roots, read: reader.file });
         Some((id, work, is_unused))
     };
-    let done: Vec<_> = code.par_iter().filter_map(mend).collect();
+    let done: Vec<_> = code.par_iter().filter_map(|(&id, files)| stacker::maybe_grow(STACK, STACK, || mend(id, files))).collect();
     let unused: HashSet<_> = done.iter().filter(|(.., is_unused)| *is_unused).map(|(id, ..)| *id).collect();
     let mut works: BTreeMap<_, _> = done.into_iter().map(|(id, work, _)| (id, work)).collect();
 
@@ -165,8 +169,16 @@ fn state_step(tree: &Tree, root: &Root, rid: &HashSet<ModuleId>) -> Option<Findi
 }
 
 impl Mending {
-    /// Joins the changes that were planned on the mended code with its own, into one for each file.
-    pub fn join(&self, later: &mut Vec<Change>) {
+    /// Makes a plan for the mended code, and its findings, into those for the files as they are.
+    pub fn join(self, plan: &mut Upgrade) {
+        self.trace(&mut plan.findings);
+        self.join_changes(&mut plan.rewrite.changes);
+        plan.rewrite.changed_dirs.extend(self.dirs);
+        plan.findings.extend(self.findings);
+        plan.mended = self.mended;
+    }
+
+    fn join_changes(&self, later: &mut Vec<Change>) {
         let mut own: HashMap<_, _> = self.changes.iter().map(|change| (&change.file, change)).collect();
         for change in later.iter_mut() {
             if let Some(first) = own.remove(&change.file) {
@@ -178,7 +190,7 @@ impl Mending {
     }
 
     /// Gives findings about the mended code the lines that they have in the files as they were.
-    pub fn trace(&self, findings: &mut [Finding]) {
+    fn trace(&self, findings: &mut [Finding]) {
         let changes: HashMap<_, _> = self.changes.iter().map(|change| (&*change.path, change)).collect();
         let mut lines = HashMap::new();
         for finding in findings {

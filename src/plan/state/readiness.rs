@@ -1,11 +1,12 @@
 //! Which roots' states may be migrated.
 
-use std::path::{Path, PathBuf};
+use std::{collections::BTreeSet, path::{Path, PathBuf}};
 
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
     plan::{
         analysis::{Analysis, RootView},
+        legacy,
         sources::{resolve::Meaning, unresolved, unresolved::Hits},
     },
     tree::{Root, Runner, Tree},
@@ -84,6 +85,21 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
     findings.extend(unknown);
     findings.extend(view.root.links_out.iter().map(|link| link_out(tree, view.root, link)));
     findings
+}
+
+/// Holds back a root that `engine` could not validate. Where `legacy-expression` has spoken, the engine's words go.
+pub fn report_invalid(view: &RootView, engine: &str, findings: &mut Vec<Finding>) {
+    let known: Vec<_> = view.modules().flat_map(legacy::findings::of_module).collect();
+    let line = |finding: &Finding| finding.at.as_ref().map(Location::to_string);
+    let lines: BTreeSet<_> = known.iter().filter_map(line).collect();
+    findings.retain(|finding| finding.rule != Rule::EngineFailed || line(finding).is_none_or(|at| !lines.contains(&at)));
+    let help = if known.iter().any(|finding| finding.safety.is_some()) {
+        "run this again with --fix, and settle what the other findings name"
+    } else {
+        "settle what the other findings name, then run this again"
+    };
+    let message = format!("the states of {} stay as they are: its code does not pass {engine}", view.root.path);
+    findings.push(Finding::new(Rule::NotUpgraded, Location::whole(view.root.path.clone()), message, help));
 }
 
 pub fn link_out(tree: &Tree, root: &Root, link: &Path) -> Finding {

@@ -1,6 +1,6 @@
 //! Rewrites every module, and settles the files that modules share.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{collections::{BTreeSet, HashMap, HashSet}, path::PathBuf};
 
 use rayon::prelude::*;
 
@@ -22,7 +22,8 @@ use crate::{
 pub struct Rewrite {
     /// Sorted by path.
     pub changes: Vec<Change>,
-    pub changed_modules: usize,
+    /// The directories of the modules that change.
+    pub changed_dirs: HashSet<PathBuf>,
     pub findings: Vec<Finding>,
 }
 
@@ -53,16 +54,14 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
 
     let mut rewrite = Rewrite::default();
     let mut host_edits = HostEdits::default();
-    let mut changed = HashSet::new();
     for (id, outcome) in outcomes.into_iter().filter(|(id, _)| tree[*id].is_concerned()) {
         if !outcome.changes.is_empty() || !outcome.host_edits.is_empty() {
-            changed.insert(&tree[id].dir);
+            rewrite.changed_dirs.insert(tree[id].dir.clone());
         }
         rewrite.changes.extend(outcome.changes);
         rewrite.findings.extend(outcome.findings);
         host_edits.extend(outcome.host_edits);
     }
-    rewrite.changed_modules = changed.len();
     rewrite.add_hosts(tree, &host_edits);
     rewrite.changes.sort_by(|a, b| a.path.cmp(&b.path));
     rewrite.changes.dedup_by(|later, first| {
