@@ -7,6 +7,7 @@ pub mod git;
 pub mod interrupt;
 #[cfg(test)]
 pub mod memory;
+pub mod overlay;
 pub mod paths;
 pub mod places;
 pub mod rollback;
