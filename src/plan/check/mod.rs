@@ -3,6 +3,7 @@
 mod code;
 mod locks;
 mod options;
+pub mod overview;
 mod releases;
 mod report;
 mod run;

@@ -26,6 +26,18 @@ use crate::{
     },
 };
 
+impl Lag {
+    /// `None` unless `goal` is the newer.
+    pub(super) fn between(version: &Version, goal: &Version) -> Option<Self> {
+        let lag = match (version.major() == goal.major(), version.minor() == goal.minor()) {
+            (false, _) => Self::Major,
+            (true, false) => Self::Minor,
+            (true, true) => Self::Patch,
+        };
+        goal.precedence(version).is_gt().then_some(lag)
+    }
+}
+
 pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, options: &Options, report: &mut Report) {
     let constraint = &need.constraint;
     let stable = Constraint::default();
@@ -47,13 +59,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
     // Nobody lags behind a release that the policy forbids.
     let best = newest_usable(facts.policy.allowed_versions.get(address).unwrap_or(&stable));
     let best = best.as_ref();
-    let lag = gets.zip(best).filter(|(gets, newest)| newest.precedence(gets).is_gt()).map(|(gets, newest)| {
-        match (gets.major() == newest.major(), gets.minor() == newest.minor()) {
-            (false, _) => Lag::Major,
-            (true, false) => Lag::Minor,
-            (true, true) => Lag::Patch,
-        }
-    });
+    let lag = gets.zip(best).and_then(|(gets, newest)| Lag::between(gets, newest));
     report.rows.push(Row {
         root: view.root.id,
         address: address.clone(),
@@ -61,6 +67,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
         locked: locked.cloned(),
         newest_allowed: newest_allowed.cloned(),
         newest: newest.cloned(),
+        goal: best.cloned(),
         lag,
     });
 

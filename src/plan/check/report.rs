@@ -18,6 +18,8 @@ pub struct Row {
     pub locked: Option<Version>,
     pub newest_allowed: Option<Version>,
     pub newest: Option<Version>,
+    /// The newest release that an engine can run and the policy allows. The lag is measured against it.
+    pub goal: Option<Version>,
     pub lag: Option<Lag>,
 }
 
