@@ -89,6 +89,7 @@ pub enum ReportFormat {
     Github,
     Gitlab,
     Markdown,
+    Html,
 }
 
 #[derive(clap::Args)]

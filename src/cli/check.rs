@@ -86,6 +86,10 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
         ReportFormat::Github => annotations.github(),
         ReportFormat::Gitlab => annotations.gitlab(),
         ReportFormat::Markdown => console.print(report::check::markdown(tree, &report).as_bytes()),
+        ReportFormat::Html => {
+            let analysis = workflow::scan::analysis(&estate);
+            console.print(report::html::check(&analysis, &report, &estate.settings.tops).as_bytes());
+        }
     }
     Ok(status)
 }

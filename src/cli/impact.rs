@@ -83,6 +83,10 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         ReportFormat::Github => annotations.github(),
         ReportFormat::Gitlab => annotations.gitlab(),
         ReportFormat::Markdown => console.print(report::impact::markdown(tree, &impact).as_bytes()),
+        ReportFormat::Html => {
+            let analysis = workflow::scan::analysis(&estate);
+            console.print(report::html::impact(&analysis, &impact, &estate.settings.tops).as_bytes());
+        }
     }
     Ok(status)
 }

@@ -41,18 +41,24 @@ impl<'a> Excerpts<'a> {
     }
 
     /// Only native code is quoted. One line of JSON may be a whole state, or a file with a token in it.
-    fn line(&self, path: &str, number: u32) -> Option<String> {
+    fn text(&self, path: &str) -> Option<Vec<u8>> {
         if ![".tf", ".tofu", ".terraform.lock.hcl"].iter().any(|ending| path.ends_with(ending)) {
             return None;
         }
         let file = Disk.real(&self.cwd.join(path)).ok()?;
-        let text = match self.changes.iter().find(|change| change.file.path() == file) {
-            Some(change) => change.before.clone()?,
-            None => Disk.read(&file).ok()?,
-        };
-        let line = text.split(|&byte| byte == b'\n').nth((number as usize).checked_sub(1)?)?;
-        let line = String::from_utf8_lossy(line);
-        Some(line.trim_start_matches('\u{feff}').trim_end().replace(char::is_control, " "))
+        match self.changes.iter().find(|change| change.file.path() == file) {
+            Some(change) => change.before.clone(),
+            None => Disk.read(&file).ok(),
+        }
+    }
+
+    fn line(&self, path: &str, number: u32) -> Option<String> {
+        self.text(path)?.split(|&byte| byte == b'\n').nth((number as usize).checked_sub(1)?).map(tidied)
+    }
+
+    /// A file that is never quoted has none.
+    pub(super) fn lines(&self, path: &str) -> Vec<String> {
+        self.text(path).iter().flat_map(|text| text.split(|&byte| byte == b'\n')).map(tidied).collect()
     }
 
     pub(super) fn draw(&self, page: &mut Page, at: &Location, label: Option<&str>) {
@@ -74,8 +80,12 @@ impl<'a> Excerpts<'a> {
     }
 }
 
+fn tidied(line: &[u8]) -> String {
+    String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end().replace(char::is_control, " ")
+}
+
 /// The part of a line that may be shown. The inside of a one-line block is left out.
-fn without_secrets(line: &str) -> Option<&str> {
+pub(super) fn without_secrets(line: &str) -> Option<&str> {
     let blocks = ["provider", "resource", "data", "module", "ephemeral", "action"];
     let opens_block = blocks.iter().any(|word| line.trim_start().starts_with(word));
     let shown = line.find('{').filter(|_| opens_block).map_or(line, |brace| &line[..=brace]);

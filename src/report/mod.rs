@@ -6,6 +6,7 @@ pub mod check;
 pub mod diff;
 pub mod excerpt;
 pub mod findings;
+pub mod html;
 pub mod impact;
 pub mod json;
 pub mod lock;

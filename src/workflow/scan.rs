@@ -11,3 +11,8 @@ pub fn run<'e>(estate: &'e Estate) -> (Analysis<'e>, Conclusion) {
     let conclusion = conclude(estate, &analysis, Job::Scan, Vec::new());
     (analysis, conclusion)
 }
+
+/// For a report that shows the estate beside the outcome of a job that has ended.
+pub fn analysis<'a>(estate: &'a Estate) -> Analysis<'a> {
+    estate.analyse()
+}

@@ -44,7 +44,8 @@ impl<'a> Reach<'a> {
 
     /// The nearest module, root or included file that holds the place, and the roots that run it.
     pub fn of(&self, at: &Location) -> Option<(&'a str, &[RootId])> {
-        let (owner, roots) = successors(Some(&*at.path), |path| parent(path)).find_map(|path| self.0.get_key_value(path))?;
+        let (owner, roots) =
+            successors(Some(&*at.path), |path| parent(path)).find_map(|path| self.0.get_key_value(path))?;
         Some((owner, roots))
     }
 }
