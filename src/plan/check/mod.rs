@@ -4,6 +4,7 @@ pub mod baseline;
 mod code;
 mod locks;
 mod options;
+pub mod overview;
 mod releases;
 mod report;
 mod run;
