@@ -60,6 +60,7 @@ rules! {
     ProviderBlockVersion "provider-block-version" Warning "A provider block holds a version",
     Unconstrained "unconstrained" Warning "A root has no constraint and no lock for a provider",
     CoreVersion "core-version" Warning "A required_version admits no 1.x",
+    LegacyExpression "legacy-expression" Warning "Terraform 0.12 ran this code, and 1.x rejects it",
     MissingModule "missing-module" Warning "A call names a directory that does not exist",
     RegistryWarning "registry-warning" Warning "The registry warns about a provider",
     RegistryUnavailable "registry-unavailable" Warning "A registry did not answer",
