@@ -6,6 +6,7 @@ pub mod file_system;
 pub mod interrupt;
 #[cfg(test)]
 pub mod memory;
+pub mod overlay;
 pub mod paths;
 pub mod places;
 pub mod rollback;

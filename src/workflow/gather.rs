@@ -1,6 +1,6 @@
 //! What every job starts from: the tree, and the facts, which grow as plans ask for more.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use super::{
     error::Result,
@@ -13,24 +13,31 @@ use crate::{
     model::{
         address::Address,
         engine::{Engine, PerEngine},
+        location::Location,
         lookup::Failure,
         package::PackageError,
         words::rough_duration,
     },
+    os::{file_system::Disk, overlay::Overlay},
     plan::{
         analysis::Analysis,
+        edit::change::Change,
         facts::known::{Inputs, Known},
     },
     registry::{Purpose, Registry},
-    tree::Tree,
+    syntax::error::SyntaxError,
+    tree,
+    tree::{Module, SourceFile, Tree},
 };
 
 pub struct Estate<'a> {
     pub settings: &'a Settings,
     pub ui: &'a dyn Ui,
     pub tree: Tree,
-    known: PerEngine<Known>,
-    registries: Registries<'a>,
+    /// What `tree` was read from.
+    files: Overlay,
+    known: Arc<PerEngine<Known>>,
+    registries: Arc<Registries<'a>>,
     reach: Reach,
     /// The mirror being built, if any.
     mirror: Option<PathBuf>,
@@ -50,7 +57,7 @@ impl<'a> Estate<'a> {
         mirror: Option<PathBuf>,
     ) -> Result<Self> {
         let registries = Registries::new(settings);
-        let tree = load::tree(&registries, reach, ui).or_else(|error| stand_in.ok_or(error))?;
+        let tree = load::tree(&registries, &Disk, reach, ui).or_else(|error| stand_in.ok_or(error))?;
         match &tree.engine_clue {
             Some(clue) if tree.engine == Engine::Tofu => {
                 ui.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));
@@ -86,12 +93,43 @@ impl<'a> Estate<'a> {
                 ..Known::default()
             })
         })?;
-        Ok(Self { settings, ui, tree, known, registries, reach, mirror })
+        Ok(Self {
+            settings,
+            ui,
+            tree,
+            files: Overlay::default(),
+            known: known.into(),
+            registries: registries.into(),
+            reach,
+            mirror,
+        })
     }
 
     /// The same facts, for the tree as it is after a write.
     pub(super) fn reload(self) -> Result<Self> {
-        Ok(Self { tree: load::tree(&self.registries, self.reach, self.ui)?, ..self })
+        Ok(Self { tree: load::tree(&self.registries, &Disk, self.reach, self.ui)?, ..self })
+    }
+
+    /// The same facts, for the tree as it would be after `changes` to files that exist.
+    pub(super) fn after(&self, changes: &[Change]) -> Result<Self> {
+        let files = Overlay(changes.iter().map(|change| (change.file.path().into(), change.after.clone())).collect());
+        Ok(Self {
+            tree: load::tree(&self.registries, &files, self.reach, self.ui)?,
+            files,
+            known: self.known.clone(),
+            registries: self.registries.clone(),
+            mirror: self.mirror.clone(),
+            ..*self
+        })
+    }
+
+    /// All the files of a module, override files last.
+    pub(super) fn read_code(&self, module: &Module) -> std::result::Result<Vec<SourceFile>, (Location, SyntaxError)> {
+        tree::read_code(&self.files, module, &self.settings.excludes)
+    }
+
+    pub(super) fn registries(&self) -> &Registries<'a> {
+        &self.registries
     }
 
     pub(super) fn inputs(&self) -> Inputs<'_> {

@@ -14,7 +14,7 @@ use crate::{
         module_fetch::{FetchedModule, ModuleError},
     },
     os,
-    os::file_system::Disk,
+    os::file_system::FileSystem,
     registry::{ConfigError, Registry, read_cli_config},
     syntax::cli_config::CliConfig,
     tree,
@@ -89,13 +89,13 @@ impl Reach {
     }
 }
 
-pub(super) fn tree(registries: &Registries, reach: Reach, ui: &dyn Ui) -> Result<Tree> {
+pub(super) fn tree(registries: &Registries, fs: &dyn FileSystem, reach: Reach, ui: &dyn Ui) -> Result<Tree> {
     let settings = registries.settings;
     let data_dir = env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into());
     let fetch = |requests: &Requests| registries.fetch(requests, ui);
     let as_text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
     let options = tree::Options {
-        fs: &Disk,
+        fs,
         paths: if settings.paths.is_empty() { &[PathBuf::from(".")] } else { &settings.paths },
         cwd: &settings.cwd,
         engine: settings.engine,
