@@ -3,13 +3,14 @@
 use super::{
     args::{FailOn, Format, Output, PackageOptions, Paths, Platforms, goal},
     engine_args::{EngineArgs, PlanArgs},
-    error::Result,
+    error::{Error, Result},
     session::Session,
 };
 use crate::{
     model::edit::Safety,
     plan::{
         breaking::mender::Allowed,
+        calls::{choice, filter::ModulePattern},
         sources::filter::{Pattern, ProviderFilter},
         versions::{bump, goal::Goal},
     },
@@ -17,6 +18,7 @@ use crate::{
     report::json,
     workflow,
     workflow::{
+        bump::Outcome,
         conclude::{Conclusion, Status},
         prove,
     },
@@ -25,13 +27,15 @@ use crate::{
 /// Raise version constraints across the tree, and the lock files with them
 #[derive(clap::Args)]
 #[command(
+    group(clap::ArgGroup::new("calls").args(["modules", "module"]).multiple(true)),
     mut_arg("from", PackageOptions::also_a_version),
     after_help = "\
 Examples:
   provup bump --dry-run
   provup bump --provider hashicorp/aws --major
   provup bump --provider aws --to 5.31.0
-  provup bump --provider aws --to next --fix --verify"
+  provup bump --provider aws --to next --modules --fix --verify
+  provup bump --module terraform-aws-modules/vpc/aws --to 5.x"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -39,6 +43,15 @@ pub struct Args {
     /// Raise only the provider with this local name, type or source; repeatable
     #[arg(long, value_name = "NAME|SOURCE")]
     provider: Vec<Pattern>,
+    /// Raise the calls of remote modules instead, or with --provider those that block it as well
+    #[arg(long)]
+    modules: bool,
+    /// Like --modules, for only the module with this source; repeatable
+    #[arg(long, value_name = "SOURCE")]
+    module: Vec<ModulePattern>,
+    /// Raise a call even if it does not fit the new release of its module
+    #[arg(long, requires = "calls")]
+    force: bool,
     /// A version, `5.x` for the newest 5, or `next` for the next major version [default: the newest in the current one]
     #[arg(long, value_name = "VERSION", value_parser = goal)]
     to: Option<Goal>,
@@ -79,7 +92,18 @@ pub struct Args {
 
 pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let from = session.add_packages_and_version(&args.packages)?;
-    if args.fix || args.verify {
+    let modules = (args.modules || !args.module.is_empty()).then(|| choice::Options {
+        modules: args.module.clone(),
+        only_blockers: !args.provider.is_empty(),
+        to: args.to.clone(),
+        major: args.major,
+        force: args.force,
+    });
+    if modules.as_ref().is_some_and(|modules| !modules.only_blockers) && (args.fix || from.is_some()) {
+        let message = "--fix and --from VERSION are about a provider, and only modules are raised";
+        return Err(Error::new(message, "name the provider with --provider SOURCE"));
+    }
+    if args.fix || args.verify || modules.is_some() {
         session.add_engine(&args.engine)?;
     }
     session.add_fail_on(&args.fail_on);
@@ -91,25 +115,33 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         to: args.to.clone(),
         major: args.major,
         platforms: session.platforms(&args.platforms),
+        ..bump::Options::default()
     };
     let verify = args.verify.then(|| prove::Request {
         engine: args.engine.options(),
         plan: args.plan.options(),
         keep: args.keep,
     });
-    let options =
-        workflow::bump::Options { plan, dry_run: args.dry_run, engine_path: args.engine.engine_path.clone(), verify };
+    let options = workflow::bump::Options {
+        plan,
+        modules,
+        dry_run: args.dry_run,
+        engine_path: args.engine.engine_path.clone(),
+        verify,
+    };
     let console = session.console;
     let estate = session.load(workflow::bump::REACH)?;
-    let (bump, proof, Conclusion { findings, status, incomplete }) = workflow::bump::run(&estate, &options)?;
+    let Outcome { bump, calls, proof, conclusion: Conclusion { findings, status, incomplete } } =
+        workflow::bump::run(&estate, &options)?;
 
     if args.output.format == Format::Json {
+        let calls = options.modules.is_some().then_some(&calls[..]);
         let document = if args.fix { json::document_with_fixes } else { json::document };
-        console.print(&document(report::bump::json(&estate.tree, &bump, proof.as_ref()), &findings));
+        console.print(&document(report::bump::json(&estate.tree, &bump, calls, proof.as_ref()), &findings));
     } else {
         console.show_diff(if args.dry_run { &bump.changes } else { &[] });
         console.section(|page| {
-            report::bump::text(page, &estate.tree, &bump, args.dry_run);
+            report::bump::text(page, &estate.tree, &bump, &calls, args.dry_run);
             proof.iter().for_each(|proof| report::proof::write(page, proof));
             report::findings::write(page, &findings);
             report::findings::count_incomplete(page, incomplete);

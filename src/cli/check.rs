@@ -47,7 +47,7 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
     };
     let fail_on = args.fail_on.or(file.fail_on).unwrap_or(Severity::Error);
     let estate = session.load(Reach::USUAL)?;
-    let (report, status) = workflow::check::run(&estate, &options, fail_on);
+    let (report, status) = workflow::check::run(&estate, &options, fail_on)?;
 
     let console = session.console;
     let tree = &estate.tree;

@@ -67,6 +67,8 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
         Cause::NoBackup { known, .. } => return format!("there are: {}", listed(known)).into(),
         Cause::UnusedProvider => "`provup scan` lists the providers in use",
         Cause::SeveralProviders { .. } => "name it with --provider SOURCE",
+        Cause::UnusedModule(_) => "`provup scan --format json` lists the calls, each with its source",
+        Cause::SeveralModules(_) => "name it with --module SOURCE",
         Cause::CannotCreateMirror { .. } => "choose a directory that you can write to",
         Cause::EmptyMirror(_) => "DIR is the directory that holds HOST/NAMESPACE/TYPE",
         Cause::CatalogueOffline => "run it without --offline",

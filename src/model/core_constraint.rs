@@ -23,6 +23,11 @@ impl CoreConstraint {
         constraint::edge_versions(&self.terms, &Version::new(major, minor, 0)).any(|v| self.allows(&v))
     }
 
+    /// Whether some version meets them all.
+    pub fn agree<'a>(all: impl Iterator<Item = &'a Self>) -> bool {
+        Self { terms: all.flat_map(|constraint| constraint.terms.clone()).collect() }.allows_any_from(0, 0)
+    }
+
     /// The text with the upper bounds dropped and the lower bound at least 0.13.
     /// `None` if a lower bound or a `!=` term, which always stay, excludes `target`.
     pub fn widened(&self, target: &Version) -> Option<String> {

@@ -42,7 +42,7 @@ impl Engine {
 }
 
 /// One value for each engine.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct PerEngine<T> {
     terraform: T,
     tofu: T,

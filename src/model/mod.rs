@@ -14,6 +14,7 @@ pub mod lookup;
 pub mod module_address;
 pub mod module_constraint;
 pub mod module_fetch;
+pub mod module_release;
 pub mod module_source;
 pub mod on_demand;
 pub mod package;

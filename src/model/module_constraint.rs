@@ -48,6 +48,11 @@ impl ModuleConstraint {
         (names_one || !version.is_prerelease()) && self.terms.iter().all(holds)
     }
 
+    /// Whether a `!=` names `version`.
+    pub fn rules_out(&self, version: &Version) -> bool {
+        self.terms.iter().any(|term| term.op == Op::Not && version.precedence(&term.version).is_eq())
+    }
+
     pub fn select<'a>(&self, versions: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
         versions.into_iter().filter(|version| self.allows(version)).max()
     }

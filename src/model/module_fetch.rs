@@ -134,6 +134,8 @@ pub enum ModuleError {
     Unsupported(String),
     #[error("{0} wants a login, or refused the one that it was given")]
     LoginRefused(Server),
+    #[error("fetching is turned off")]
+    TurnedOff,
     #[error("it is not in the cache")]
     NotCached,
     #[error("no release meets its `version`")]
@@ -176,6 +178,7 @@ impl ModuleError {
             Self::LoginRefused(Server::Git(_)) => {
                 "give git a login that needs no prompt: a credential helper, or a key in ssh-agent and a known host"
             }
+            Self::TurnedOff => "pass --fetch-modules",
             Self::NotCached => "run once without --offline",
             Self::NoMatchingVersion { newest: Some(newest) } if !newest.is_prerelease() => {
                 return format!("change `version`; the newest release is {newest}");

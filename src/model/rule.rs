@@ -67,6 +67,7 @@ rules! {
     UnusedOption "unused-option" Warning "An option or an ignore comment had no effect",
     UnusedProvider "unused-provider" Warning "Nothing uses an entry",
     VersionDrift "version-drift" Warning "Roots are locked to different versions",
+    OutdatedModule "outdated-module" Warning "There is a newer release of a module than a call gets",
     ModuleNotDownloaded "module-not-downloaded" Warning "A remote module is not on the disk",
     UnitNotRead "unit-not-read" Warning "What a Terragrunt unit or a stack runs is not known",
     UnreadMethod "unread-method" Warning "The CLI configuration installs a provider in a way that provup does not read",
@@ -75,6 +76,8 @@ rules! {
     DeprecatedUse "deprecated-use" Warning "A provider version deprecates this",
     NotChecked "not-checked" Warning "Code was not held against a provider's schema",
     StateStep "state-step" Warning "The state has to follow a fix",
+    ModuleBlocksUpgrade "module-blocks-upgrade" Error "A remote module caps a provider, or has code that its new version rejects",
+    ModuleInterface "module-interface" Error "A call does not fit the new release of its module",
     UnresolvedProvider "unresolved-provider" Error "Nothing says where a provider comes from",
     ReadOnlyModule "read-only-module" Error "Code that provup may not write needs a change",
     TerragruntGenerate "terragrunt-generate" Error "A change would collide with what Terragrunt writes",
@@ -117,7 +120,7 @@ impl Rule {
 
     /// Whether `check` reports it unless the settings say otherwise.
     pub fn is_on_by_default(self) -> bool {
-        !matches!(self, Self::UnusedProvider | Self::VersionDrift)
+        !matches!(self, Self::UnusedProvider | Self::VersionDrift | Self::OutdatedModule)
     }
 }
 

@@ -2,13 +2,16 @@
 
 use std::fmt;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::{Position, Url};
 
 use super::module_address::Subdir;
 
 /// The arguments whose values say which code is meant, and are no secret.
 const SHOWN: [&str; 7] = ["ref", "depth", "archive", "version", "tag", "digest", "region"];
+
+/// What is escaped in the value of an argument.
+pub const IN_ARGUMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'/').remove(b'@');
 
 /// The kinds of archive that the engines unpack, as a file's ending or the value of `archive`.
 const ARCHIVES: [&str; 8] = ["zip", "tar.gz", "tgz", "tar.bz2", "tar.tbz2", "tbz2", "tar.xz", "txz"];
@@ -44,6 +47,18 @@ impl SourceUrl {
         let mut url = self.0.clone();
         url.set_query((!kept.is_empty()).then(|| kept.join("&")).as_deref());
         url
+    }
+
+    /// The same with another value for an argument, or with none.
+    pub fn with_argument(&self, name: &str, value: Option<&str>) -> Self {
+        let mut url = self.reveal_without(&[name]);
+        if let Some(value) = value {
+            let escaped = utf8_percent_encode(value, IN_ARGUMENT);
+            let pairs: Vec<_> =
+                url.query().map(String::from).into_iter().chain([format!("{name}={escaped}")]).collect();
+            url.set_query(Some(&pairs.join("&")));
+        }
+        Self(url)
     }
 
     /// Whether the engines unpack what is there. Otherwise they ask it where the module is.

@@ -2,6 +2,7 @@
 
 pub mod analysis;
 pub mod breaking;
+pub mod calls;
 pub mod check;
 pub mod edit;
 pub mod facts;

@@ -7,11 +7,14 @@ use serde::Serialize;
 use super::{proof::Proof, text::Page};
 use crate::{
     model::{finding::Finding, version::Version, words::count},
-    plan::versions::bump::{Bump, Shortfall, Step},
+    plan::{
+        calls::step::CallStep,
+        versions::bump::{Bump, Shortfall, Step},
+    },
     tree::Tree,
 };
 
-pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
+pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], dry_run: bool) {
     if page.is_quiet() {
         return;
     }
@@ -23,6 +26,7 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
     if !dry_run {
         page.list(&bump.changes.iter().map(|change| change.path.to_string()).collect::<Vec<_>>());
     }
+    list_calls(page, calls);
     let mut groups = BTreeMap::<_, Vec<&Step>>::new();
     for step in &bump.steps {
         groups.entry((&step.address, &step.from, &step.to, &step.reason)).or_default().push(step);
@@ -42,6 +46,25 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
     match &bump.mended {
         Some(mended) => list_mended(page, mended, dry_run),
         None => point_to_impact(page, tree, bump, dry_run),
+    }
+}
+
+fn list_calls(page: &mut Page, calls: &[CallStep]) {
+    let mut groups = BTreeMap::<_, Vec<&CallStep>>::new();
+    for step in calls {
+        let note = match &step.reason {
+            Some(Shortfall::HeldBack(_)) => "held back: see below".to_owned(),
+            other => other.as_ref().map(Shortfall::to_string).unwrap_or_default(),
+        };
+        groups.entry((&step.module, &step.from, &step.to, note)).or_default().push(step);
+    }
+    let row = |((module, from, to, note), steps): ((&String, &Version, &Version, String), Vec<&CallStep>)| {
+        let place = if steps.len() == 1 { steps[0].at.to_string() } else { count(steps.len(), "call") };
+        vec![module.clone(), from.to_string(), to.to_string(), place, note]
+    };
+    if !groups.is_empty() {
+        page.gap();
+        page.table(&["module", "from", "to", "call", "note"], &groups.into_iter().map(row).collect::<Vec<_>>());
     }
 }
 
@@ -74,7 +97,7 @@ fn point_to_impact(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
     }
 }
 
-pub fn json(tree: &Tree, bump: &Bump, proof: Option<&Proof>) -> impl Serialize {
+pub fn json(tree: &Tree, bump: &Bump, calls: Option<&[CallStep]>, proof: Option<&Proof>) -> impl Serialize {
     let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string), "crosses_major": step.crosses_major()});
     let mended = |finding: &Finding| {
         let at = finding.at.as_ref();
@@ -86,6 +109,14 @@ pub fn json(tree: &Tree, bump: &Bump, proof: Option<&Proof>) -> impl Serialize {
         "changed": bump.changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
         "mended": bump.mended.iter().flatten().map(mended).collect::<Vec<_>>(),
     });
+    if let Some(calls) = calls {
+        let call = |step: &CallStep| {
+            let line = step.at.region.map(|region| region.line);
+            let reason = step.reason.as_ref().map(Shortfall::to_string);
+            serde_json::json!({"path": step.at.path, "line": line, "source": step.module, "from": step.from, "to": step.to, "reason": reason})
+        };
+        record["modules"] = calls.iter().map(call).collect();
+    }
     if let Some(proof) = proof {
         record["verified"] = serde_json::json!(proof.roots);
         record["plans"] = serde_json::json!(proof.plans);

@@ -13,6 +13,7 @@ mod module;
 mod origin;
 pub mod plugins;
 mod read;
+mod remote_source;
 mod requirement;
 mod root;
 mod units;
@@ -27,11 +28,15 @@ pub use origin::Origin;
 pub use read::{
     code::read_code,
     load::{LoadError, Options, load},
-    packages::Requests,
+    packages::{Fetch, Requests},
+    release::{ReleaseTree, load_release},
     relevance::Around,
     variables::GivenVariables,
     walk::twin_name,
+    wirings::read_wirings,
 };
+pub use remote_source::ReleaseText;
 pub use requirement::{Bound, Requirement};
 pub use root::{Role, Root, Runner, StateFile};
+pub use units::Wiring;
 pub use whole::Tree;

@@ -11,6 +11,7 @@ use super::{
     file::SourceFile,
     id::ModuleId,
     origin::Origin,
+    remote_source::RemoteSource,
     requirement::Requirement,
 };
 use crate::{
@@ -75,6 +76,8 @@ pub struct UnitCode {
     pub dir: PathBuf,
     /// The place of a remote `source`.
     pub remote_at: Option<Location>,
+    /// What that names, if it is valid.
+    pub remote: Option<RemoteSource>,
     /// Why that was not fetched.
     pub unread: Option<Unread>,
     /// Whether its `source`, or generated text that concerns providers, is unknown. The tree has a finding for that.

@@ -3,6 +3,8 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{
+    bump_modules,
+    bump_modules::{Planned, Request},
     conclude::{Conclusion, Job, conclude},
     error::{Error, Result},
     gather::Estate,
@@ -16,6 +18,7 @@ use crate::{
     plan::{
         analysis::Analysis,
         breaking::{mender::Allowed, moves::Library},
+        calls::{choice, step::CallStep},
         versions::{
             bump,
             bump::{Bump, Mends, Shortfall, fixing, fixing::Fixing},
@@ -31,27 +34,33 @@ pub const REACH: Reach = Reach::with(Around::AllCallers);
 
 pub struct Options {
     pub plan: bump::Options,
+    /// Set if the calls of modules are raised.
+    pub modules: Option<choice::Options>,
     pub dry_run: bool,
     pub engine_path: Option<PathBuf>,
     pub verify: Option<prove::Request>,
 }
 
-pub fn run(estate: &Estate, options: &Options) -> Result<(Bump, Option<Proof>, Conclusion)> {
+pub struct Outcome {
+    pub bump: Bump,
+    pub calls: Vec<CallStep>,
+    pub proof: Option<Proof>,
+    pub conclusion: Conclusion,
+}
+
+pub fn run(estate: &Estate, options: &Options) -> Result<Outcome> {
     let analysis = estate.analyse();
     let asked = &options.plan;
-    let mut bump = estate.complete(|| bump::plan(&analysis, asked, &Mends::default()));
-    let providers: BTreeSet<_> =
-        bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
-    if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() {
-        return Err(Error::UnusedProvider);
-    }
-    Error::if_several(providers, asked.from.is_some(), asked.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;
-    // An old answer from the cache is no ground for writing.
-    if estate.failed_lookups().next().is_some() {
-        bump = Bump::default();
-    } else if let Some(allowed) = asked.fix {
-        bump = with_fixes(estate, &analysis, options, allowed, bump)?;
-    }
+    let engine_path = options.engine_path.as_ref();
+    let plan_providers =
+        |estate: &Estate, analysis: &Analysis, asked: &bump::Options| providers(estate, analysis, asked, engine_path);
+    let Planned { mut bump, steps: mut calls, failures } = match &options.modules {
+        Some(calls) => {
+            let request = Request { calls, providers: asked, engine_path, plan_providers: &plan_providers };
+            bump_modules::plan(estate, &analysis, &request)?
+        }
+        None => Planned { bump: plan_providers(estate, &analysis, asked)?, ..Planned::default() },
+    };
     let mut findings = std::mem::take(&mut bump.findings);
     let mut proof = None;
     if let Some(request) = &options.verify {
@@ -62,11 +71,36 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Bump, Option<Proof>, C
     } else if !options.dry_run {
         findings.extend(files::write(&mut bump.changes));
     }
+    let written: BTreeSet<_> = bump.changes.iter().map(|change| &change.file).collect();
+    calls.iter_mut().for_each(|step| step.undo_unless(&written));
     let is_asked_for = |rule| {
         rule == Rule::ChangedDefault || (rule == Rule::DeprecatedUse && asked.fix.is_some_and(|fix| fix.deprecated))
     };
     let is_unfinished = findings.iter().any(|finding| is_asked_for(finding.rule));
-    Ok((bump, proof, conclude(estate, &analysis, Job::Bump, findings).declined(is_unfinished)))
+    let conclusion = conclude(estate, &analysis, Job::Bump, findings).declined(is_unfinished).cut_off(failures);
+    Ok(Outcome { bump, calls, proof, conclusion })
+}
+
+fn providers(
+    estate: &Estate,
+    analysis: &Analysis,
+    asked: &bump::Options,
+    engine_path: Option<&PathBuf>,
+) -> Result<Bump> {
+    let mut bump = estate.complete(|| bump::plan(analysis, asked, &Mends::default()));
+    let providers: BTreeSet<_> =
+        bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
+    if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() {
+        return Err(Error::UnusedProvider);
+    }
+    Error::if_several(providers, asked.from.is_some(), asked.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;
+    // An old answer from the cache is no ground for writing.
+    if estate.failed_lookups().next().is_some() {
+        bump = Bump::default();
+    } else if let Some(allowed) = asked.fix {
+        bump = with_fixes(estate, analysis, asked, engine_path, allowed, bump)?;
+    }
+    Ok(bump)
 }
 
 fn forget_what_was_put_back(bump: &mut Bump, proof: &Proof) {
@@ -85,25 +119,26 @@ fn forget_what_was_put_back(bump: &mut Bump, proof: &Proof) {
 fn with_fixes(
     estate: &Estate,
     analysis: &Analysis,
-    options: &Options,
+    asked: &bump::Options,
+    engine_path: Option<&PathBuf>,
     allowed: Allowed,
     mut bump: Bump,
 ) -> Result<Bump> {
     let (mut library, mut fixing, mut mends) = (Library::default(), Fixing::default(), Mends::default());
     let moves = loop {
-        let moves = fixing::moves(analysis, &bump, &options.plan);
+        let moves = fixing::moves(analysis, &bump, asked);
         library::add_recipes(&mut library, estate, moves.iter().map(|step| &step.versions.address))?;
-        library::add_schemas(&mut library, estate, &moves, options.engine_path.as_ref())?;
+        library::add_schemas(&mut library, estate, &moves, engine_path)?;
         library::with_surveyor(estate, &library, |surveyor| fixing.update(surveyor, &moves, allowed));
         if !fixing.add_floors(&estate.tree, &mut mends) {
             break moves;
         }
-        bump = estate.complete(|| bump::plan(analysis, &options.plan, &mends));
+        bump = estate.complete(|| bump::plan(analysis, asked, &mends));
     };
     let (mut mended, left) = library::with_surveyor(estate, &library, |surveyor| {
         fixing.finish(surveyor, &bump, &moves, allowed, &mut mends)
     });
-    let mut bump = estate.complete(|| bump::plan(analysis, &options.plan, &mends));
+    let mut bump = estate.complete(|| bump::plan(analysis, asked, &mends));
     // A plan that the editor refused has no steps, and changes nothing.
     if !bump.steps.is_empty() {
         settle(&mut mended);

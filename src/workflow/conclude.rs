@@ -38,6 +38,16 @@ impl Conclusion {
         if fails && !self.findings.is_empty() { Self { status: Status::NeedsAPerson, ..self } } else { self }
     }
 
+    /// For the `failures` of requests that the job cannot do without.
+    pub(super) fn cut_off(mut self, failures: Vec<Finding>) -> Self {
+        if !failures.is_empty() {
+            self.findings.extend(failures);
+            settle(&mut self.findings);
+            self.status = Status::CouldNotRun;
+        }
+        self
+    }
+
     /// A person who says no leaves something undone, and so does a fix that was asked for and not made.
     pub(super) fn declined(self, was_declined: bool) -> Self {
         if was_declined && self.status == Status::Done { Self { status: Status::NeedsAPerson, ..self } } else { self }

@@ -74,6 +74,10 @@ pub enum Error {
     UnusedProvider,
     #[error("{flag} needs one provider, and there are {}", listed(providers))]
     SeveralProviders { flag: &'static str, providers: BTreeSet<String> },
+    #[error("nothing under PATH calls {0}")]
+    UnusedModule(String),
+    #[error("--to needs one module, and there are {}", listed(.0))]
+    SeveralModules(BTreeSet<String>),
     #[error("cannot create {}: {cause}", path.display())]
     CannotCreateMirror { path: PathBuf, cause: io::Error },
     #[error("no provider package under {}", .0.display())]

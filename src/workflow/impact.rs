@@ -6,7 +6,7 @@ use super::{
     conclude::{Conclusion, Job, Status, conclude_graded},
     error::{Error, Result},
     gather::Estate,
-    library,
+    library, releases,
 };
 use crate::{
     model::rule::Severity,
@@ -17,9 +17,11 @@ use crate::{
             moves,
             moves::{Library, Move},
         },
+        calls::{blockers, published::Published, verdict::Judge},
         check,
         versions::goal::Goal,
     },
+    tree::Module,
 };
 
 pub struct Options {
@@ -57,6 +59,9 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     library::add_schemas(&mut library, estate, &moves, options.engine_path.as_ref())?;
     let mut impact = library::with_surveyor(estate, &library, |surveyor| impact::assess(surveyor, &moves));
     findings.append(&mut impact.findings);
+    let (published, read) = (Published::default(), |module: &Module| estate.read_code(module));
+    let (judge, targets) = (Judge::new(&published, &library, &read), blockers::targets(&moves));
+    findings.extend(releases::complete(estate, &published, || blockers::findings(&analysis, &judge, &targets))?);
 
     let grade = |findings| check::grade(&estate.tree, findings, &options.grading);
     let Conclusion { findings, status, incomplete } = conclude_graded(estate, &analysis, Job::Impact, findings, grade);

@@ -1,6 +1,7 @@
 //! Reads the tree, and fetches the modules that it calls on the way.
 
 use std::{
+    collections::{BTreeMap, HashMap},
     env,
     ffi::OsString,
     path::{Path, PathBuf},
@@ -11,17 +12,17 @@ use super::{error::Result, settings::Settings, ui::Ui};
 use crate::{
     model::{
         engine::{Engine, PerEngine},
-        module_fetch::{FetchedModule, ModuleError},
+        module_fetch::{FetchedModule, ModuleError, ModuleRequest},
     },
     os,
-    os::file_system::FileSystem,
+    os::file_system::{Disk, FileSystem},
     registry::{ConfigError, Registry, read_cli_config},
     syntax::cli_config::CliConfig,
     tree,
-    tree::{Around, Requests, Tree},
+    tree::{Around, Fetch, ReleaseTree, Requests, RootId, Tree, Wiring},
 };
 
-const PARALLEL_MODULES: usize = 12;
+pub(super) const PARALLEL_MODULES: usize = 12;
 
 /// The registry client of each engine. It is made when it is first needed, and serves the whole run.
 pub(super) struct Registries<'a> {
@@ -54,15 +55,15 @@ impl<'a> Registries<'a> {
     fn fetch(
         &self,
         requests: &Requests,
-        ui: &dyn Ui,
+        ui: Option<&dyn Ui>,
     ) -> std::result::Result<Vec<std::result::Result<FetchedModule, ModuleError>>, ConfigError> {
         let mut jobs = Vec::new();
         for (engine, request) in requests {
             jobs.push((self.open(*engine)?, request));
         }
-        if self.settings.offline || jobs.is_empty() {
+        let Some(ui) = ui.filter(|_| !self.settings.offline && !jobs.is_empty()) else {
             return Ok(jobs.iter().map(|(registry, request)| registry.module(request)).collect());
-        }
+        };
         let progress = ui.progress("Fetching modules", jobs.len());
         Ok(os::in_parallel(&jobs, PARALLEL_MODULES, |(registry, request)| {
             let module = registry.module(request);
@@ -90,10 +91,34 @@ impl Reach {
 }
 
 pub(super) fn tree(registries: &Registries, fs: &dyn FileSystem, reach: Reach, ui: &dyn Ui) -> Result<Tree> {
-    let settings = registries.settings;
-    let data_dir = env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into());
-    let fetch = |requests: &Requests| registries.fetch(requests, ui);
+    let fetch = |requests: &Requests| registries.fetch(requests, Some(ui));
+    Ok(with_options(registries.settings, fs, reach, &fetch, tree::load)?)
+}
+
+/// One release of a module, with all that it calls.
+pub(super) fn release(registries: &Registries, engine: Engine, request: ModuleRequest) -> Result<ReleaseTree> {
+    let fetch = |requests: &Requests| registries.fetch(requests, None);
+    let load = |options: &tree::Options| tree::load_release(options, engine, request);
+    Ok(with_options(registries.settings, &Disk, Reach::USUAL, &fetch, load)?)
+}
+
+pub(super) fn wirings(tree: &Tree) -> BTreeMap<RootId, Wiring> {
+    tree::read_wirings(&Disk, &environment(), tree)
+}
+
+fn environment() -> HashMap<String, String> {
     let as_text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    env::vars_os().filter_map(as_text).collect()
+}
+
+fn with_options<T>(
+    settings: &Settings,
+    fs: &dyn FileSystem,
+    reach: Reach,
+    fetch: Fetch,
+    load: impl FnOnce(&tree::Options) -> T,
+) -> T {
+    let data_dir = env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into());
     let options = tree::Options {
         fs,
         paths: if settings.paths.is_empty() { &[PathBuf::from(".")] } else { &settings.paths },
@@ -105,11 +130,11 @@ pub(super) fn tree(registries: &Registries, fs: &dyn FileSystem, reach: Reach, u
         cache_dir: settings.cache_dir.as_deref(),
         test_dir: &settings.test_dir,
         variables: &settings.variables,
-        fetch: if settings.fetch_modules { Some(&fetch) } else { None },
+        fetch: settings.fetch_modules.then_some(fetch),
         fetches_calls: reach.fetches_modules,
-        environment: &env::vars_os().filter_map(as_text).collect(),
+        environment: &environment(),
         data_dir: Path::new(&data_dir),
         backend_config: &settings.backend_config,
     };
-    Ok(tree::load(&options)?)
+    load(&options)
 }

@@ -1,6 +1,7 @@
 //! The steps of each job, in order. Nothing here parses arguments or prints.
 
 pub mod bump;
+mod bump_modules;
 pub mod catalogue;
 pub mod check;
 pub mod conclude;
@@ -17,6 +18,7 @@ pub mod migrate;
 pub mod mirror;
 pub mod prove;
 mod read_states;
+mod releases;
 pub mod restore;
 pub mod scan;
 pub mod settings;

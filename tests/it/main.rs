@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod bump;
+mod calls;
 mod cases;
 mod check;
 mod cli_config;

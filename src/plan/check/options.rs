@@ -31,7 +31,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub(super) fn is_on(&self, rule: Rule) -> bool {
+    pub fn is_on(&self, rule: Rule) -> bool {
         self.levels.get(&rule).map_or(rule.is_on_by_default(), |level| *level != Level::Off)
     }
 }

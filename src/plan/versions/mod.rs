@@ -7,5 +7,6 @@ pub mod keep;
 pub mod lock;
 pub mod proof;
 pub mod refusals;
+pub mod relock;
 pub mod required;
 pub mod selection;

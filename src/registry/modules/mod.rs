@@ -5,6 +5,7 @@ mod contents;
 mod fetch;
 mod git;
 mod git_process;
+mod listing;
 mod locations;
 mod releases;
 pub(super) mod store;

@@ -91,7 +91,7 @@ impl Registry {
     }
 
     /// Oldest first.
-    fn module_versions(&self, http: &Http, address: &ModuleAddress) -> Result<Vec<Version>, ModuleError> {
+    pub(super) fn module_versions(&self, http: &Http, address: &ModuleAddress) -> Result<Vec<Version>, ModuleError> {
         let (url, login) = self.module_endpoint(http, address, "versions")?;
         let reply = http.fetch(&url, login.as_ref()).map_err(failed(address))?;
         let reply = reply.ok_or(ModuleError::NotFound(Missing::Module))?;

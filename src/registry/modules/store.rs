@@ -37,6 +37,8 @@ pub enum Key {
     Release(ModuleAddress, Version),
     /// A repository, and a commit or the name of a ref.
     Git(Url, String),
+    /// The names of a repository's tags.
+    Tags(Url),
     /// An archive or a page.
     Web(Url),
 }
@@ -48,6 +50,7 @@ impl Key {
             Self::Versions(address) => format!("versions {address}"),
             Self::Release(address, version) => format!("release {address} {version}"),
             Self::Git(url, reference) => format!("git {} {reference}", source_url::without_login(url)),
+            Self::Tags(url) => format!("tags {}", source_url::without_login(url)),
             Self::Web(url) => format!("web {}", source_url::without_login(url)),
         };
         format!("{:.32x}.json", Sha256::digest(text))

@@ -13,7 +13,7 @@ use super::{
     reading::Reading,
     unit_beside,
     unit_plan::{Code, UnitPlan},
-    walk,
+    unit_sources, walk,
     walk::{ListedFile, Listing},
 };
 use crate::{
@@ -24,6 +24,7 @@ use crate::{
         generated::location,
         module::{Module, Relevance, UnitCode},
         origin::Origin,
+        remote_source::RemoteSource,
         units::Generate,
     },
 };
@@ -55,6 +56,9 @@ pub fn read(plan: &Arc<UnitPlan>, engine: Engine, context: &Context) -> ReadModu
     reading.module.unit = Some(Box::new(UnitCode {
         dir: plan.dir.clone(),
         remote_at: plan.source_at.clone().filter(|_| matches!(plan.code, Code::Fetched(_) | Code::Unread(_))),
+        remote: plan.remote.as_ref().and_then(|(address, release)| {
+            Some(RemoteSource { request: unit_sources::request(address, engine).ok()?, release: release.clone() })
+        }),
         unread: if let Code::Unread(unread) = &plan.code { Some(unread.clone()) } else { None },
         is_partial: plan.has_hidden_files || matches!(plan.code, Code::Unknown),
         files: Vec::new(),

@@ -8,6 +8,7 @@ use crate::{
     syntax::eval::Place,
     tree::{
         call::Unread,
+        remote_source::ReleaseText,
         units::{Address, Generate, Habits, Known, RemoteState},
     },
 };
@@ -41,6 +42,8 @@ pub struct UnitPlan {
     pub is_under_path: bool,
     pub code: Code,
     pub source_at: Option<Location>,
+    /// A remote source, which outlives its fetching here.
+    pub remote: Option<(Address, Option<ReleaseText>)>,
     /// What follows the `//` of its source.
     pub subdir: PathBuf,
     pub might_run: MightRun,
@@ -69,6 +72,7 @@ impl UnitPlan {
             is_under_path,
             code: Code::Unknown,
             source_at: None,
+            remote: None,
             subdir: PathBuf::new(),
             might_run: MightRun::These(Vec::new()),
             generates: Vec::new(),

@@ -3,16 +3,20 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    context::Named,
+    context::{Context, Named, Reached},
     packages::{Fetch, Packages},
 };
 use crate::{
     model::{
-        engine::Engine, module_constraint::ModuleConstraint, module_fetch::ModuleRequest, module_source::ModuleSource,
+        edit::Span, engine::Engine, module_constraint::ModuleConstraint, module_fetch::ModuleRequest,
+        module_release::argument_span, module_source::ModuleSource,
     },
     registry::ConfigError,
+    syntax::eval::{Origin, Place, Text},
     tree::{
         call::{CallSource, Unread},
+        generated::location,
+        remote_source::ReleaseText,
         units::{Address, Environment},
     },
 };
@@ -24,7 +28,7 @@ pub struct UnitSources<'a> {
     pub fetch: Option<Fetch<'a>>,
 }
 
-fn request(address: &Address, engine: Engine) -> Result<Arc<ModuleRequest>, Unread> {
+pub fn request(address: &Address, engine: Engine) -> Result<Arc<ModuleRequest>, Unread> {
     let invalid = |cause: &dyn ToString| Unread::because(cause.to_string(), "correct the `source`");
     let (host, module, version, subdir) = match address {
         Address::Registry { host, module, version, subdir } => (host, module, version, subdir),
@@ -45,6 +49,27 @@ fn request(address: &Address, engine: Engine) -> Result<Arc<ModuleRequest>, Unre
     let constraint = version.as_deref().map_or(Ok(ModuleConstraint::default()), str::parse);
     let constraint = constraint.map_err(|_| invalid(&"the `version` in its `source` is not valid"))?;
     Ok(Arc::new(ModuleRequest { source, constraint }))
+}
+
+/// Where the `ref` or `version` in `text` is written. `place` is the whole `source`.
+pub fn release_text(address: &Address, text: &Text, place: &Place, context: &Context) -> Option<ReleaseText> {
+    let name = if matches!(address, Address::Registry { .. }) { "version" } else { "ref" };
+    let value = argument_span(text.known_parts(), name)?;
+    let part = text.parts().iter().find(|part| part.range.start <= value.start && value.end <= part.range.end);
+    let Some((range, Origin::Written { file, literal, offset })) = part.map(|part| (part.range, &part.origin)) else {
+        return Some(ReleaseText::Computed(location(place, context.cwd)));
+    };
+    let in_literal = |at: usize| offset + at - range.start;
+    let written = file.place(literal.spelled_at(Span::new(in_literal(value.start), in_literal(value.end))));
+    let is_own =
+        context.in_scope(file.path()) && context.origin(file.path(), false, Reached::FromOwnCode).is_writable();
+    Some(if range.start + name.len() >= value.start {
+        ReleaseText::Computed(location(&written, context.cwd))
+    } else if is_own {
+        ReleaseText::Own(written)
+    } else {
+        ReleaseText::Elsewhere(location(&written, context.cwd))
+    })
 }
 
 /// Refuses a source that would show a secret wherever it is printed. A URL's credentials never are.

@@ -11,7 +11,7 @@ use super::{
     context::{Context, Folder, Reached},
     reading::{unknown, unreadable},
     unit_plan::{Code, MightRun, UnitPlan},
-    unit_sources::{UnitSources, refuse_secrets},
+    unit_sources::{UnitSources, refuse_secrets, release_text},
     walk::Listing,
 };
 use crate::{
@@ -174,9 +174,12 @@ impl Finder<'_> {
         };
         match unit.source {
             Source::Absent => plan.code = Code::Own,
-            Source::Known { address, place, environment, elsewhere, .. } => {
+            Source::Known { text, address, place, environment, elsewhere } => {
                 plan.might_run = MightRun::These(elsewhere);
                 self.follow(&mut plan, address, location(&place, cwd), &environment);
+                if let Code::Wanted(address) = &plan.code {
+                    plan.remote = Some((address.clone(), release_text(address, &text, &place, self.context)));
+                }
             }
             Source::Unknown { blame, might_run } => {
                 plan.findings.push(unknown("this unit's `source`", &blame, &plan.at, cwd));

@@ -22,6 +22,7 @@ mod stack;
 #[cfg(test)]
 mod tests;
 mod unit;
+mod wiring;
 
 pub use address::Address;
 pub use contents::{Contents, Hole, Written};
@@ -35,3 +36,4 @@ pub use shelf::{Environment, FileError, Known, STACK_FILE, UNIT_FILES};
 pub use source::Source;
 pub use stack::{Member, Stack, Unread};
 pub use unit::Unit;
+pub use wiring::Wiring;

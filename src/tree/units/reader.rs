@@ -7,6 +7,7 @@ use super::{
     shelf::{Environment, FileError, Shelf},
     stack::{Fetched, Stack},
     unit::Unit,
+    wiring::Wiring,
 };
 use crate::{os::file_system::FileSystem, syntax::eval::Budget};
 
@@ -22,6 +23,11 @@ impl<'a> Reader<'a> {
     /// `file` is the absolute path of a `terragrunt.hcl` or `terragrunt.hcl.json`.
     pub fn unit(&self, file: &Path) -> Result<Unit, FileError> {
         Unit::read(file, &self.0, &Layout::default(), &Budget::default())
+    }
+
+    /// `file` is as for `unit`.
+    pub fn wiring(&self, file: &Path) -> Result<Wiring, FileError> {
+        Wiring::read(file, &self.0, &Layout::default(), &Budget::default())
     }
 
     /// `file` is the absolute path of a `terragrunt.stack.hcl`. Call it again once more has been fetched.

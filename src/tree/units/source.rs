@@ -11,7 +11,7 @@ use super::{
     address::Address,
     session::{FrameId, Guesses, Session},
 };
-use crate::syntax::eval::{Blame, Origin, Place, Value};
+use crate::syntax::eval::{Blame, Origin, Place, Text, Value};
 
 const MAX_GUESSES: usize = 16;
 
@@ -19,8 +19,7 @@ pub enum Source {
     /// The unit runs its own directory.
     Absent,
     Known {
-        #[cfg(test)]
-        text: crate::syntax::eval::Text,
+        text: Text,
         address: Address,
         place: Place,
         /// The environment variables that were asked for on the way. Their values may be in the text.
@@ -46,14 +45,7 @@ impl Session<'_> {
                 let environment: Vec<_> = self.trail.borrow().environment.iter().cloned().collect();
                 let elsewhere = if environment.is_empty() { None } else { self.might_run(file, true) };
                 let address = self.address(text.known_parts());
-                Source::Known {
-                    address,
-                    #[cfg(test)]
-                    text,
-                    place,
-                    environment,
-                    elsewhere: elsewhere.unwrap_or_default(),
-                }
+                Source::Known { address, text, place, environment, elsewhere: elsewhere.unwrap_or_default() }
             }
             Err(blame) => {
                 Source::Unknown { blame, might_run: self.might_run(file, true).or_else(|| self.might_run(file, false)) }

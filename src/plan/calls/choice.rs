@@ -1,0 +1,310 @@
+//! Chooses the release for one site.
+
+use std::collections::BTreeMap;
+
+use super::{
+    blockers,
+    blockers::Targets,
+    code::Demands,
+    filter::ModulePattern,
+    fit::Room,
+    mismatch,
+    published::{Release, Unknown},
+    search,
+    sites::{Site, SiteId, Sites},
+    spelling, uses,
+    uses::Use,
+    verdict::Judge,
+};
+use crate::{
+    model::{finding::Finding, module_constraint::ModuleConstraint, module_release::ModuleRelease, version::Version},
+    plan::{
+        breaking::moves::Versions,
+        versions::{bump::raise::Eagerness, goal::Goal},
+    },
+    tree::RootId,
+};
+
+#[derive(Default)]
+pub struct Options {
+    /// With none, every module is meant.
+    pub modules: Vec<ModulePattern>,
+    /// Whether only the modules that block a provider are raised. Then `to` and `major` are about the provider.
+    pub only_blockers: bool,
+    pub to: Option<Goal>,
+    pub major: bool,
+    pub force: bool,
+}
+
+impl Options {
+    pub fn may_cross_major(&self) -> bool {
+        self.major || self.to.is_some()
+    }
+
+    pub fn covers(&self, used: &Use) -> bool {
+        self.modules.is_empty() || self.modules.iter().any(|pattern| pattern.matches(used))
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Rise {
+    /// What `init` takes once `text` is there.
+    pub release: ModuleRelease,
+    pub text: String,
+}
+
+#[derive(Default)]
+pub struct Choice {
+    pub rise: Option<Rise>,
+    /// Why it gets less than was asked for, and the next step.
+    pub held: Option<(String, String)>,
+    /// The newest release, if only `--major` stands in the way.
+    pub next_major: Option<Version>,
+    pub mismatches: Vec<Finding>,
+}
+
+/// What the other sites have come to. One that is being chosen and has no entry yet has no say.
+pub type Decided = BTreeMap<SiteId, Option<Rise>>;
+
+pub struct Chooser<'c> {
+    pub sites: &'c Sites<'c>,
+    pub judge: &'c Judge<'c>,
+    pub options: &'c Options,
+    pub targets: &'c Targets,
+    /// The roots in which nothing may change, and why.
+    pub stuck: &'c BTreeMap<RootId, String>,
+}
+
+const BY_HAND: &str = "change what holds it by hand, or leave the module where it is";
+
+fn held(cause: impl Into<String>) -> Unknown {
+    Unknown::because(cause, BY_HAND)
+}
+
+impl<'c> Chooser<'c> {
+    pub fn choose(&self, id: SiteId, decided: &Decided) -> Choice {
+        let mut choice = Choice::default();
+        if let Err(Unknown::Because { cause, help }) = self.fill(&mut choice, id, decided) {
+            choice.held = Some((cause, help));
+        }
+        choice
+    }
+
+    /// The oldest release that any of its roots runs, and all that there are.
+    pub fn standing(&self, site: &Site) -> Result<(ModuleRelease, &'c [ModuleRelease]), Unknown> {
+        let mut oldest = self.judge.published.list(site.first())?;
+        for used in site.uses() {
+            oldest.0 = oldest.0.min(self.judge.published.list(used)?.0);
+        }
+        Ok(oldest)
+    }
+
+    fn fill(&self, choice: &mut Choice, id: SiteId, decided: &Decided) -> Result<(), Unknown> {
+        let site = &self.sites.list[id];
+        let (current, releases) = self.standing(site)?;
+        let old = &site.first().request.constraint;
+        let mut candidates = uses::onwards(releases, &current);
+        candidates.retain(|release| !old.rules_out(&release.version));
+        // A later round may only lower what an earlier one chose, so that they end.
+        let ceiling = decided.get(&id).map(|rise| rise.as_ref().map_or(&current, |rise| &rise.release));
+        let (target, most) = match self.options.only_blockers {
+            true => (self.unblocking(id, &current, &candidates, decided)?, None),
+            false => {
+                let asked = self.asked(choice, &current, releases, candidates)?;
+                (self.newest_that_fits(choice, id, &current, &asked, decided)?, asked.last().copied())
+            }
+        };
+        let target = target.min(ceiling.unwrap_or(target));
+        let mut rise = Rise { release: target.clone(), text: spelling::exactly(target) };
+        if target.tag().is_none() {
+            let is_wide = self.options.only_blockers || self.options.may_cross_major();
+            let eagerness = if is_wide { Eagerness::All } else { Eagerness::WithinMajor };
+            let raised = spelling::raised(&old.to_string(), &target.version, eagerness);
+            // Modules have no lock file, so a range stands for the newest release that it admits.
+            let newest =
+                |constraint: &ModuleConstraint| releases.iter().rfind(|release| constraint.allows(&release.version));
+            if let Some((raised, taken)) = raised.as_ref().and_then(|raised| Some((raised, newest(raised)?))) {
+                let is_asked =
+                    most.is_none_or(|most| self.options.major || taken.version.major() <= most.version.major());
+                if taken == target
+                    || (is_asked && ceiling.is_none_or(|most| taken <= most) && self.is_sound(id, taken, decided)?)
+                {
+                    rise = Rise { release: taken.clone(), text: raised.to_string() };
+                } else if !self.options.only_blockers && newest(old) == Some(taken) {
+                    return Ok(());
+                }
+            }
+        }
+        let is_there = rise.release == current;
+        if is_there && (target.tag().is_some() || rise.text == old.to_string() || site.pin().is_err()) {
+            return Ok(());
+        }
+        site.pin().map_err(|why| held(format!("{} was not written, since {why}", rise.release.version)))?;
+        if !is_there {
+            choice.mismatches = self.mismatches(id, &rise.release, decided)?;
+        }
+        if !choice.mismatches.is_empty() && !self.options.force {
+            let cause = format!("the call does not fit {}", rise.release.version);
+            return Err(Unknown::because(cause, "mend what `module-interface` names, or pass --force"));
+        }
+        choice.rise = Some(rise);
+        Ok(())
+    }
+
+    /// The first release that lets every root of the site have its targets.
+    fn unblocking<'r>(
+        &self,
+        id: SiteId,
+        current: &ModuleRelease,
+        candidates: &[&'r ModuleRelease],
+        decided: &Decided,
+    ) -> Result<&'r ModuleRelease, Unknown> {
+        let of_root = |used: &'c Use<'c>| self.targets_of(used).iter().map(move |versions| (used, versions));
+        let targets: Vec<_> = self.sites.list[id].uses().flat_map(of_root).collect();
+        let later: Vec<_> = candidates.iter().copied().filter(|release| *release != current).collect();
+        let first = self.judge.first_release(&targets, &later)?;
+        match self.obstacle(id, first, decided)? {
+            Some(why) => Err(held(format!("{} is the first release that works with it, but it {why}", first.version))),
+            None => Ok(first),
+        }
+    }
+
+    /// The releases that `--to` and `--major` leave, oldest first.
+    fn asked<'r>(
+        &self,
+        choice: &mut Choice,
+        current: &ModuleRelease,
+        releases: &'r [ModuleRelease],
+        mut candidates: Vec<&'r ModuleRelease>,
+    ) -> Result<Vec<&'r ModuleRelease>, Unknown> {
+        let at = &current.version;
+        let newest = candidates.last().map_or(at, |release| &release.version).clone();
+        match &self.options.to {
+            Some(goal) if goal.is_below(at) => return Err(held("`bump` never lowers a version")),
+            Some(Goal::Version(to)) => {
+                let is_named = |release: &&ModuleRelease| release.version == *to && release.is_in_series_of(current);
+                candidates = Vec::from_iter(releases.iter().find(is_named));
+            }
+            Some(Goal::Major(major)) => candidates.retain(|release| release.version.major() == *major),
+            Some(Goal::NextMajor) => {
+                let next = candidates.iter().map(|release| release.version.major()).find(|major| *major > at.major());
+                candidates.retain(|release| release.version.major() == next.unwrap_or(at.major()));
+            }
+            None if self.options.major => {}
+            None => {
+                choice.next_major = Some(newest).filter(|newest| newest.major() > at.major());
+                candidates.retain(|release| release.version.major() == at.major());
+            }
+        }
+        match (&self.options.to, candidates.is_empty()) {
+            (Some(goal), true) => Err(held(format!("it has no release for `--to {goal}`"))),
+            (None, true) => Err(held(format!("no release from {at} on is published"))),
+            (_, false) => Ok(candidates),
+        }
+    }
+
+    /// A later release is taken to ask for no less than an earlier one.
+    fn newest_that_fits<'r>(
+        &self,
+        choice: &mut Choice,
+        id: SiteId,
+        current: &ModuleRelease,
+        asked: &[&'r ModuleRelease],
+        decided: &Decided,
+    ) -> Result<&'r ModuleRelease, Unknown> {
+        let obstacle =
+            |release: &ModuleRelease| if release == current { Ok(None) } else { self.obstacle(id, release, decided) };
+        let (newest, earlier) = asked.split_last().ok_or(Unknown::Pending)?;
+        let Some(why) = obstacle(newest)? else { return Ok(newest) };
+        let why = format!("{} {why}", newest.version);
+        let fitting = search::bisect(earlier, |release| obstacle(release).map(|why| why.is_some()))?;
+        let best = earlier[..fitting].last().ok_or_else(|| held(&why))?;
+        choice.held = Some((why, BY_HAND.to_owned()));
+        Ok(best)
+    }
+
+    /// Whether `release` will do in place of an earlier one that does.
+    fn is_sound(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<bool, Unknown> {
+        if self.obstacle(id, release, decided)?.is_some() {
+            return Ok(false);
+        }
+        for used in self.sites.list[id].uses() {
+            let code = self.code(used, release)?.code;
+            if self.targets_of(used).iter().any(|versions| self.judge.block(&code, versions).is_some()) {
+                return Ok(false);
+            }
+        }
+        Ok(self.options.force || self.mismatches(id, release, decided)?.is_empty())
+    }
+
+    /// Why some root cannot run `release`. It completes "the release …".
+    fn obstacle(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Option<String>, Unknown> {
+        for used in self.sites.list[id].uses() {
+            let root = &used.view.root.path;
+            let today = used.code.as_ref().ok_or_else(|| held(format!("it was not read for the root {root}")))?;
+            if !used.view.is_readable() {
+                return Err(held(format!("a file of the root {root} is unreadable or invalid")));
+            }
+            if let Some(why) = self.stuck.get(&used.view.root.id) {
+                return Err(held(why));
+            }
+            let Some(new) = self.judge.published.release(used, release)? else {
+                return Ok(Some("lacks the module, or is not valid".to_owned()));
+            };
+            let room = Room {
+                view: used.view,
+                today: today.demands(),
+                rest: self.rest(id, used, decided)?,
+                targets: self.targets_of(used),
+                may_cross_major: self.options.may_cross_major(),
+            };
+            if let Some(why) = room.obstacle(&new.code.demands()) {
+                return Ok(Some(why));
+            }
+        }
+        Ok(None)
+    }
+
+    fn mismatches(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Vec<Finding>, Unknown> {
+        let mut findings = Vec::new();
+        for (used, usage) in &self.sites.list[id].uses {
+            let rest = self.rest(id, used, decided)?;
+            findings.extend(mismatch::findings(used, usage, &release.version, &self.code(used, release)?, &rest));
+        }
+        Ok(findings)
+    }
+
+    /// What all but the site `id` ask of the root of `used`.
+    fn rest(&self, id: SiteId, used: &Use, decided: &Decided) -> Result<Vec<Demands<'c>>, Unknown> {
+        let root = &self.sites.roots[&used.view.root.id];
+        let mut rest = vec![root.own.clone()];
+        for &(site, number) in root.uses.iter().filter(|(site, _)| *site != id) {
+            let other = &self.sites.list[site].uses[number].0;
+            match decided.get(&site) {
+                Some(Some(rise)) if self.judge.published.list(other)?.0 != rise.release => {
+                    rest.push(self.code(other, &rise.release)?.code.demands());
+                }
+                Some(_) => rest.extend(other.code.as_ref().map(|code| code.demands())),
+                None => {}
+            }
+        }
+        Ok(rest)
+    }
+
+    fn code(&self, used: &Use, release: &ModuleRelease) -> Result<Release<'c>, Unknown> {
+        let missing = || held(format!("{} lacks the module, or is not valid", release.version));
+        self.judge.published.release(used, release)?.ok_or_else(missing)
+    }
+
+    fn targets_of(&self, used: &Use) -> &'c [Versions] {
+        self.targets.get(&used.view.root.id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the bump is about a site.
+    pub fn concerns(&self, site: &Site) -> bool {
+        site.under_path().filter(|used| self.options.covers(used)).any(|used| match self.options.only_blockers {
+            true => !blockers::held_by(self.judge, used, self.targets).is_empty(),
+            false => !self.judge.published.has_no_release(used) && used.code.is_some(),
+        })
+    }
+}

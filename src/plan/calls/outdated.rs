@@ -1,0 +1,43 @@
+//! `outdated-module`.
+
+use super::{
+    published::{Published, Unknown},
+    uses,
+};
+use crate::{
+    model::{finding::Finding, rule::Rule},
+    plan::analysis::Analysis,
+};
+
+#[derive(Default)]
+pub struct Outdated {
+    pub findings: Vec<Finding>,
+    /// Whether the releases of some module are not known.
+    pub has_gaps: bool,
+}
+
+pub fn judge(analysis: &Analysis, published: &Published) -> Outdated {
+    let mut outdated = Outdated::default();
+    for used in analysis.under_path().flat_map(uses::of_root).filter(|used| !published.has_no_release(used)) {
+        let (current, releases) = match published.list(&used) {
+            Ok(list) => list,
+            Err(Unknown::Pending | Unknown::Because { .. }) => {
+                outdated.has_gaps = true;
+                continue;
+            }
+        };
+        let onwards = uses::onwards(releases, &current);
+        let Some(newest) = onwards.last().map(|release| &release.version).filter(|newest| **newest > current.version)
+        else {
+            continue;
+        };
+        let major = if newest.major() > current.version.major() { " --major" } else { "" };
+        let help = match used.package().is_some() && current.tag().is_none() && used.request.constraint.allows(newest) {
+            true => "`init -upgrade` replaces the copy that an earlier `init` made".to_owned(),
+            false => format!("`provup bump --modules{major}` raises it"),
+        };
+        let message = format!("{} is at {}, and the newest release is {newest}", used.module(), current.version);
+        outdated.findings.push(Finding::new(Rule::OutdatedModule, used.at.clone(), message, help));
+    }
+    outdated
+}

@@ -1,0 +1,100 @@
+//! The releases of remote modules, which are fetched when a plan asks for them.
+
+use super::{code::RemoteCode, interface::Interface, uses::Use};
+use crate::{
+    model::{
+        engine::Engine,
+        finding::Finding,
+        module_fetch::{ModuleError, ModuleRequest},
+        module_release::{ModuleRelease, ReleaseList},
+        module_source::ModuleSource,
+        on_demand::OnDemand,
+        rule::Rule,
+    },
+    tree::{ReleaseTree, Unread},
+};
+
+#[derive(Default)]
+pub struct Published {
+    pub lists: OnDemand<(Engine, ModuleSource), Result<ReleaseList, ModuleError>>,
+    pub releases: OnDemand<(Engine, ModuleRequest), Result<(ReleaseTree, Interface), ModuleError>>,
+}
+
+/// Why there is no answer.
+pub enum Unknown {
+    /// It has been asked for, and the plan is made again once it is there.
+    Pending,
+    Because {
+        cause: String,
+        help: String,
+    },
+}
+
+impl Unknown {
+    pub fn because(cause: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::Because { cause: cause.into(), help: help.into() }
+    }
+}
+
+pub struct Release<'a> {
+    pub code: RemoteCode<'a>,
+    pub interface: &'a Interface,
+}
+
+impl Published {
+    /// The release that a call runs, and all that its module has, oldest first.
+    pub fn list(&self, used: &Use) -> Result<(ModuleRelease, &[ModuleRelease]), Unknown> {
+        let no_version = || Unknown::because("its source names no version", "call code that works, by hand");
+        let key = (used.engine(), used.package().ok_or_else(no_version)?);
+        match self.lists.get(&key).ok_or(Unknown::Pending)? {
+            Ok(list) => Ok((used.release(&list.releases).ok_or_else(no_version)?, &list.releases)),
+            Err(error) => Err(Unknown::because(format!("its releases cannot be listed: {error}"), error.help())),
+        }
+    }
+
+    /// Whether it is known that a call names no release: it follows a branch, or is an archive.
+    pub fn has_no_release(&self, used: &Use) -> bool {
+        used.package().is_none_or(|package| {
+            matches!(self.lists.get(&(used.engine(), package)), Some(Ok(list)) if used.release(&list.releases).is_none())
+        })
+    }
+
+    /// The module that a call names, in another release. `None` if that release does not have it, or is not valid.
+    pub fn release(&self, used: &Use, release: &ModuleRelease) -> Result<Option<Release<'_>>, Unknown> {
+        let Some(request) = release.request(&used.request.source) else { return Ok(None) };
+        let unread = |cause: &dyn ToString, help: &str| {
+            Unknown::because(format!("{} cannot be read: {}", release.version, cause.to_string()), help)
+        };
+        let (ReleaseTree { tree, root, top }, interface) =
+            match self.releases.get(&(used.engine(), request)).ok_or(Unknown::Pending)? {
+                Ok(loaded) => loaded,
+                Err(ModuleError::NotFound(_)) => return Ok(None),
+                Err(error) => return Err(unread(error, &error.help())),
+            };
+        let Ok(top) = top else { return Ok(None) };
+        let code = RemoteCode::below(tree, *root, *top);
+        match code.unread {
+            Some(Unread::NotFetched { cause, help }) => {
+                Err(unread(&format!("for a module that it calls, {cause}"), help))
+            }
+            Some(Unread::Nowhere) => Ok(None),
+            None if code.modules.iter().any(|&id| tree[id].is_broken()) => Ok(None),
+            None => Ok(Some(Release { code, interface })),
+        }
+    }
+
+    /// A finding for each server that did not give a list. `consequence` completes the sentence.
+    pub fn failures(&self, consequence: &str) -> Vec<Finding> {
+        let errors = self.lists.iter().filter_map(|(_, list)| list.as_ref().err());
+        let finding = |error: &ModuleError| {
+            Finding::new(Rule::RegistryUnavailable, None, format!("{error}, so {consequence}"), error.help())
+                .into_error()
+        };
+        errors.filter(|error| matches!(error, ModuleError::Unavailable(..))).map(finding).collect()
+    }
+
+    /// The age of the oldest list that came from the cache.
+    pub fn greatest_age(&self) -> Option<std::time::Duration> {
+        self.lists.iter().filter_map(|(_, list)| list.as_ref().ok()?.age).max()
+    }
+}

@@ -1,0 +1,151 @@
+//! Plans the raising of calls: a release for each site, the edits, and what to say about the rest.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    blockers,
+    choice::{Choice, Chooser, Decided},
+    sites::Site,
+    step::CallStep,
+    usage::Pin,
+    verdict::Block,
+};
+use crate::{
+    model::{
+        edit::{Edit, FileId, splice},
+        finding::Finding,
+        rule::Rule,
+    },
+    plan::{
+        breaking::moves::Versions,
+        edit::change::Change,
+        versions::{
+            bump::{Bump, Shortfall},
+            goal::Goal,
+        },
+    },
+    tree::{RootId, Tree},
+};
+
+#[derive(Default)]
+pub struct Raised {
+    pub steps: Vec<CallStep>,
+    pub changes: Vec<Change>,
+    /// The roots that run a call which changes, each with the files of those.
+    pub roots: BTreeMap<RootId, BTreeSet<FileId>>,
+    /// About the calls that are raised.
+    pub findings: Vec<Finding>,
+    /// About the calls that stay.
+    pub refusals: Vec<Finding>,
+    /// The targets that a module which stays would break on, though it has no cap, with that module.
+    pub broken: Vec<(RootId, Versions, String)>,
+}
+
+pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
+    let sites = &chooser.sites.list;
+    let (concerned, others): (Vec<_>, Vec<_>) = (0..sites.len()).partition(|&id| chooser.concerns(&sites[id]));
+    let mut decided: Decided = others.into_iter().map(|id| (id, None)).collect();
+    let mut choices = BTreeMap::<_, Choice>::new();
+    // Calls may be able to move only together. So each is first chosen as if the later ones were not there.
+    loop {
+        let mut has_changed = false;
+        for &id in &concerned {
+            if decided.get(&id) != Some(&None) {
+                let choice = chooser.choose(id, &decided);
+                has_changed |= decided.insert(id, choice.rise.clone()).as_ref() != Some(&choice.rise);
+                choices.insert(id, choice);
+            }
+        }
+        if !has_changed {
+            break;
+        }
+    }
+
+    let mut raised = Raised::default();
+    let mut edits = BTreeMap::<_, (&Pin, Vec<Edit>)>::new();
+    for (id, site) in sites.iter().enumerate() {
+        let choice = choices.remove(&id);
+        match choice.as_ref().and_then(|choice| choice.rise.as_ref()).zip(site.pin().ok()) {
+            Some((rise, pin)) => {
+                edits.entry(&pin.file).or_insert((pin, Vec::new())).1.push(Edit::replace(pin.span, rise.text.clone()));
+                for used in site.uses() {
+                    raised.roots.entry(used.view.root.id).or_default().insert(pin.file.clone());
+                }
+            }
+            None => raised.note_blocks(chooser, site, choice.as_ref()),
+        }
+        if let Some(choice) = choice {
+            raised.record(chooser, site, choice);
+        }
+    }
+    let change = |(pin, edits): (&Pin, Vec<Edit>)| {
+        let (file, path) = (pin.file.clone(), tree.shown(pin.file.path()));
+        Some(Change {
+            file,
+            path,
+            before: Some(pin.text.to_vec()),
+            after: splice(&pin.text, edits)?,
+            follows: Vec::new(),
+        })
+    };
+    raised.changes = edits.into_values().filter_map(change).collect();
+    raised
+}
+
+impl Raised {
+    /// `bump` was planned on the files as these changes leave them.
+    pub fn add_to(&self, bump: &mut Bump) {
+        let mut all: BTreeMap<_, _> = self.changes.iter().map(|change| (change.file.clone(), change.clone())).collect();
+        for change in bump.changes.drain(..) {
+            let before = all.remove(&change.file).map_or(change.before, |first| first.before);
+            all.insert(change.file.clone(), Change { before, ..change });
+        }
+        bump.changes = all.into_values().collect();
+        bump.changes.sort_by(|a, b| a.path.cmp(&b.path));
+    }
+
+    /// For a site that stays as it is.
+    fn note_blocks(&mut self, chooser: &Chooser, site: &Site, choice: Option<&Choice>) {
+        let unnamed = ("--module does not name it".to_owned(), "name it too".to_owned());
+        let (cause, help) = choice.and_then(|choice| choice.held.as_ref()).unwrap_or(&unnamed);
+        for used in site.under_path() {
+            for (versions, block) in blockers::held_by(chooser.judge, used, chooser.targets) {
+                self.refusals.push(blockers::finding(chooser.judge, used, versions, &block, cause, help.clone()));
+                if matches!(block, Block::Breaks(_)) {
+                    self.broken.push((used.view.root.id, versions.clone(), used.module()));
+                }
+            }
+        }
+    }
+
+    fn record(&mut self, chooser: &Chooser, site: &Site, choice: Choice) {
+        let Choice { rise, held, next_major, mismatches } = choice;
+        let options = chooser.options;
+        let from = chooser.standing(site).ok().map(|(release, _)| release.version);
+        let to = rise.as_ref().map(|rise| &rise.release.version).or(from.as_ref());
+        let findings = if rise.is_some() { &mut self.findings } else { &mut self.refusals };
+        let is_explained = options.only_blockers || (rise.is_none() && !mismatches.is_empty());
+        findings.extend(mismatches);
+        for used in site.under_path() {
+            if let Some((cause, help)) = held.as_ref().filter(|_| !is_explained) {
+                let stays = to.map(|version| format!(" at {version}")).unwrap_or_default();
+                let message = format!("{} stays{stays}: {cause}", used.module());
+                let finding = Finding::new(Rule::LeftBehind, used.at.clone(), message, help);
+                let misses_request = match &options.to {
+                    Some(Goal::Version(asked)) => to < Some(asked),
+                    Some(goal) => to.is_none_or(|to| Some(to.major()) < goal.major(from.as_ref())),
+                    None => false,
+                };
+                findings.push(if misses_request { finding.into_error() } else { finding });
+            }
+            if let Some((from, to)) = from.clone().zip(to.cloned()) {
+                let reason = held
+                    .clone()
+                    .map(|(cause, _)| Shortfall::HeldBack(cause))
+                    .or(next_major.clone().map(Shortfall::NeedsMajor));
+                let file = rise.as_ref().and(site.pin().ok()).map(|pin| pin.file.clone());
+                self.steps.push(CallStep { at: used.at.clone(), module: used.module(), from, to, reason, file });
+            }
+        }
+    }
+}

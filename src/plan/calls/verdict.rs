@@ -1,0 +1,157 @@
+//! Whether remote code works with a version of a provider, and which release is the first that does.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    path::PathBuf,
+};
+
+use elsa::sync::FrozenMap;
+
+use super::{
+    code::{RemoteCode, is_remote},
+    published::{Published, Unknown},
+    search,
+    uses::Use,
+};
+use crate::{
+    model::{
+        address::Address, constraint::Op, location::Location, module_release::ModuleRelease, rule::Rule,
+        version::Version, words::count,
+    },
+    plan::breaking::{
+        mender::Allowed,
+        moves::{Library, Versions},
+        survey::Surveyor,
+    },
+    syntax::error::SyntaxError,
+    tree::{Bound, Module, ModuleId, SourceFile, Tree},
+};
+
+/// Gives all the files of a module, override files last.
+pub type Reader<'a> = &'a (dyn Fn(&Module) -> Result<Vec<SourceFile>, (Location, SyntaxError)> + Sync);
+
+/// How code holds a provider back.
+pub enum Block {
+    Cap {
+        text: String,
+        at: Location,
+    },
+    /// The places that the provider rejects. Never empty.
+    Breaks(Vec<Location>),
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Cap { text, at } => write!(f, "caps it with `{text}` ({at})"),
+            Self::Breaks(places) if places.len() == 1 => write!(f, "has code that it rejects ({})", places[0]),
+            Self::Breaks(places) => {
+                write!(f, "has code that it rejects ({} and {})", places[0], count(places.len() - 1, "other place"))
+            }
+        }
+    }
+}
+
+pub struct Judge<'a> {
+    pub published: &'a Published,
+    library: &'a Library,
+    read: Reader<'a>,
+    /// The places that break in each module, by its directory and its label.
+    surveyed: FrozenMap<(PathBuf, String, [String; 4]), Box<Vec<Location>>>,
+}
+
+fn excludes(bound: &Bound, version: &Version) -> bool {
+    !bound.constraint.holds(version)
+}
+
+/// Whether a constraint wants something newer than `version`.
+fn is_above(bound: &Bound, version: &Version) -> bool {
+    bound.constraint.terms().iter().any(|term| match term.op {
+        Op::AtLeast | Op::Exact | Op::Pessimistic => term.version > *version,
+        Op::Above => term.version >= *version,
+        Op::AtMost | Op::Below | Op::Not => false,
+    })
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(published: &'a Published, library: &'a Library, read: Reader<'a>) -> Self {
+        Self { published, library, read, surveyed: FrozenMap::new() }
+    }
+
+    /// Code that is written for a later version than the target does not hold it back.
+    pub fn block(&self, code: &RemoteCode, versions: &Versions) -> Option<Block> {
+        let demands = code.demands();
+        let bounds = demands.providers.get(&versions.address)?;
+        if bounds.iter().any(|bound| is_above(bound, &versions.to)) {
+            return None;
+        }
+        if let Some(cap) = bounds.iter().find(|bound| excludes(bound, &versions.to)) {
+            return Some(Block::Cap { text: cap.text.clone(), at: cap.at.clone() });
+        }
+        let places = code.modules.iter().flat_map(|&id| self.breaks(code.tree, id, versions));
+        let places: Vec<_> = places.cloned().collect();
+        (!places.is_empty()).then_some(Block::Breaks(places))
+    }
+
+    fn breaks(&self, tree: &Tree, id: ModuleId, versions: &Versions) -> &[Location] {
+        let module = &tree[id];
+        let Versions { address, from, oldest, to } = versions;
+        let from = from.as_ref().map(Version::to_string).unwrap_or_default();
+        let key = (
+            module.dir.clone(),
+            module.path.to_string(),
+            [address.to_string(), from, oldest.to_string(), to.to_string()],
+        );
+        self.surveyed.get(&key).unwrap_or_else(|| self.surveyed.insert(key, Box::new(self.survey(tree, id, versions))))
+    }
+
+    fn survey(&self, tree: &Tree, id: ModuleId, versions: &Versions) -> Vec<Location> {
+        let module = &tree[id];
+        let names = names_for(module, &versions.address);
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let read = |id: ModuleId| (self.read)(&tree[id]);
+        let surveyor = Surveyor { tree, library: self.library, read: &read, off: &BTreeSet::new() };
+        let surveyed = surveyor.module(id, &BTreeMap::from([(versions.clone(), names)]), Allowed::ALL, None);
+        let findings = surveyed.findings.into_iter().filter(|(finding, _)| finding.rule == Rule::BreakingChange);
+        let places = findings.filter_map(|(finding, _)| finding.at).filter(|at| is_remote(module, at));
+        Vec::from_iter(places.collect::<BTreeSet<_>>())
+    }
+
+    /// The first of `releases` that holds back none of the `targets`, each of which goes with its call.
+    pub fn first_release<'r>(
+        &self,
+        targets: &[(&Use, &Versions)],
+        releases: &[&'r ModuleRelease],
+    ) -> Result<&'r ModuleRelease, Unknown> {
+        let passes = |release: &ModuleRelease| {
+            for (used, versions) in targets {
+                if self.published.release(used, release)?.is_none_or(|it| self.block(&it.code, versions).is_some()) {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        };
+        let none = || Unknown::because("no later release of it works with that version", "ask its publisher for one");
+        let first = search::first(releases, passes)?.ok_or_else(none)?;
+        for (used, Versions { address, to, .. }) in targets {
+            let demands = self.published.release(used, first)?.ok_or_else(none)?.code.demands();
+            if let Some(floor) = demands.bounds(address).iter().find(|bound| excludes(bound, to)) {
+                let cause = format!(
+                    "no later release of it works with that version, and {} needs `{}`",
+                    first.version, floor.text
+                );
+                return Err(Unknown::because(cause, "name a later version of the provider with --to"));
+            }
+        }
+        Ok(first)
+    }
+}
+
+fn names_for(module: &Module, address: &Address) -> BTreeSet<String> {
+    let requirements = module.requirements.iter();
+    let named = requirements.filter(|(name, requirement)| requirement.address_today(name, module.engine) == *address);
+    named.map(|(name, _)| name.to_string()).collect()
+}

@@ -1,0 +1,124 @@
+//! What a unit gives its module, and what it takes from other units. Only the names count.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    layout::Layout,
+    session::{FrameId, Session},
+    shelf::{FileError, Shelf},
+};
+use crate::{
+    model::edit::Span,
+    os::paths,
+    syntax::{
+        eval::{Budget, Place, Term, Value},
+        hcl::{
+            blocks::Item,
+            expr::{Expr, Kind, Step, StepKind},
+            parsed::Parsed,
+        },
+    },
+};
+
+#[derive(Default)]
+pub struct Wiring {
+    /// The keys of its `inputs`, each with its place if it is written out there.
+    pub inputs: Vec<(String, Option<Place>)>,
+    /// Whether it may have others.
+    pub has_unknown_inputs: bool,
+    pub reads: Vec<OutputRead>,
+}
+
+/// `dependency.NAME.outputs.OUTPUT`.
+pub struct OutputRead {
+    /// The directory of the unit that it depends on.
+    pub unit: PathBuf,
+    pub output: String,
+    pub place: Place,
+}
+
+impl Wiring {
+    pub(super) fn read(file: &Path, shelf: &Shelf, layout: &Layout, budget: &Budget) -> Result<Self, FileError> {
+        let session = Session::new(shelf, layout, budget, file.parent().unwrap_or(file));
+        let id = session.start(file)?;
+        let mut wiring = Self::default();
+        let mut keys = Vec::new();
+        for layer in session.layers(id).flatten() {
+            let file = &session.frame(layer.id).config.file;
+            let Ok(parsed) = Parsed::new(file.text().into(), file.dialect()) else { continue };
+            let mut visit = |expr: &Expr| {
+                if let Some((name, output, span)) = output_read(&parsed, expr) {
+                    let read = |unit| OutputRead { unit, output, place: file.place(span) };
+                    wiring.reads.extend(session.dependency(id, &name).map(read));
+                }
+            };
+            parsed.items.iter().for_each(|item| each_expression(&parsed, item, &mut visit));
+            for inputs in parsed.items.iter().filter(|item| item.name == "inputs") {
+                let found = parsed.expression(inputs.node.value).map(|expr| top_keys(&expr)).unwrap_or_default();
+                keys.extend(found.into_iter().map(|key| (unquoted(&parsed, key), file.place(key))));
+            }
+        }
+        match session.export(id, "inputs") {
+            Ok(Some(Term::Value(Value::Object(object)))) => {
+                let place = |name: &String| keys.iter().find(|(key, _)| key == name).map(|(_, place)| place.clone());
+                wiring.inputs = object.entries.keys().map(|name| (name.clone(), place(name))).collect();
+                wiring.has_unknown_inputs = object.others.is_some();
+            }
+            Ok(Some(Term::Value(Value::Null))) => {}
+            _ => {
+                wiring.inputs = keys.into_iter().map(|(key, place)| (key, Some(place))).collect();
+                wiring.has_unknown_inputs = true;
+            }
+        }
+        Ok(wiring)
+    }
+}
+
+impl Session<'_> {
+    /// The real directory that a `dependency` block names.
+    fn dependency(&self, id: FrameId, name: &str) -> Option<PathBuf> {
+        let path = self.first(id, |id| {
+            let block = self.frame(id).config.body.blocks("dependency").find(|block| block.label == name)?;
+            self.argument(id, block, "config_path", Value::string)
+        });
+        let named = self.shelf.disk.real(&paths::joined(self.original_dir, path?.ok()?.ok()?)).ok()?;
+        if self.shelf.disk.is_file(&named) { named.parent().map(PathBuf::from) } else { Some(named) }
+    }
+}
+
+fn unquoted(parsed: &Parsed, span: Span) -> String {
+    parsed.code(span).trim_matches('"').to_owned()
+}
+
+/// The keys of an object, or of the objects that a function such as `merge` is given.
+fn top_keys(expr: &Expr) -> Vec<Span> {
+    match &expr.bare().kind {
+        Kind::Object(parts) => parts.iter().step_by(2).map(|key| key.span).collect(),
+        Kind::Call(_, arguments) => arguments.iter().flat_map(top_keys).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn each_expression(parsed: &Parsed, item: &Item, visit: &mut dyn FnMut(&Expr)) {
+    item.bodies.iter().flat_map(|body| &body.items).for_each(|inner| each_expression(parsed, inner, visit));
+    let value = item.is_argument().then(|| parsed.expression(item.node.value)).flatten();
+    let mut ahead = Vec::from_iter(&value);
+    while let Some(expr) = ahead.pop() {
+        visit(expr);
+        ahead.extend(expr.children());
+    }
+}
+
+/// The dependency's name, the output's, and the place of that.
+fn output_read(parsed: &Parsed, expr: &Expr) -> Option<(String, String, Span)> {
+    let Kind::Reference(first, steps) = &expr.kind else { return None };
+    let key = |step: &Step| match &step.kind {
+        StepKind::Attribute(name) => Some(*name),
+        StepKind::Index(key) if key.is_literal() => Some(key.span),
+        _ => None,
+    };
+    let [name, outputs, output, ..] = &steps[..] else { return None };
+    let (name, outputs, output) = (key(name)?, key(outputs)?, key(output)?);
+    (parsed.code(*first) == "dependency" && unquoted(parsed, outputs) == "outputs")
+        .then(|| (unquoted(parsed, name), unquoted(parsed, output), output))
+}

@@ -1,0 +1,164 @@
+//! `provup bump --modules`: raises the calls, and plans providers and lock files on the tree as it would then be.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::PathBuf,
+};
+
+use super::{
+    error::{Error, Result},
+    gather::Estate,
+    library, load, releases,
+};
+use crate::{
+    model::{finding::Finding, words::rough_duration},
+    plan::{
+        analysis::Analysis,
+        breaking::{moves::Library, survey},
+        calls::{
+            aims, blockers, choice, choice::Chooser, locks, locks::Pair, published::Published, raise, raise::Raised,
+            sites::Sites, step::CallStep, usage::Callers, verdict::Judge,
+        },
+        versions::{bump, bump::Bump, goal::Goal},
+    },
+    tree::{Module, RootId},
+};
+
+pub(super) struct Request<'r> {
+    pub calls: &'r choice::Options,
+    pub providers: &'r bump::Options,
+    pub engine_path: Option<&'r PathBuf>,
+    /// The rest of the bump, for any tree.
+    pub plan_providers: &'r dyn Fn(&Estate, &Analysis, &bump::Options) -> Result<Bump>,
+}
+
+#[derive(Default)]
+pub(super) struct Planned {
+    /// With the changes of the calls among its own.
+    pub bump: Bump,
+    pub steps: Vec<CallStep>,
+    /// The servers that did not list their releases. With any, nothing is changed.
+    pub failures: Vec<Finding>,
+}
+
+/// A provider may not get as far as a module was raised for, and a lock file may not be able to follow. Then the calls
+/// are planned again with less. Aims only go down and roots only get stuck, so it ends.
+pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> Result<Planned> {
+    let tree = &estate.tree;
+    let read = |module: &Module| estate.read_code(module);
+    let wirings = load::wirings(tree);
+    let sites = Sites::find(analysis, &mut Callers::new(tree, &read, &wirings));
+    check_names(&sites, request.calls)?;
+
+    let mut providers = request.providers.clone();
+    let mut aims =
+        if request.calls.only_blockers { estate.complete(|| aims::first(analysis, &providers)) } else { Vec::new() };
+    let (published, mut library) = (Published::default(), Library::default());
+    let (mut stuck, mut refusals, mut held_steps) = (BTreeMap::new(), Vec::new(), Vec::new());
+    loop {
+        let with_calls: Vec<_> = aims.iter().filter(|aim| !sites.roots[&aim.root].uses.is_empty()).cloned().collect();
+        library::add_recipes(&mut library, estate, with_calls.iter().map(|aim| &aim.versions.address))?;
+        library::add_schemas(&mut library, estate, &with_calls, request.engine_path)?;
+        let (judge, targets) = (Judge::new(&published, &library, &read), blockers::targets(&aims));
+        let chooser =
+            Chooser { sites: &sites, judge: &judge, options: request.calls, targets: &targets, stuck: &stuck };
+        let mut raised = releases::complete(estate, &published, || raise::plan(tree, &chooser))?;
+        let failures = published.failures("nothing was changed");
+        if !failures.is_empty() {
+            return Ok(Planned { failures, ..Planned::default() });
+        }
+        refusals.append(&mut raised.refusals);
+        held_steps.extend(raised.steps.iter().filter(|step| step.from == step.to).cloned());
+        aims::pass_on(&mut providers, tree, &aims, &raised);
+
+        let (mut bump, failed) = on_new_releases(estate, analysis, &raised, &providers, request)?;
+        if estate.failed_lookups().next().is_some() {
+            return Ok(Planned::default());
+        }
+        if aims::lower(&mut aims, &mut providers, analysis, &bump) {
+            continue;
+        }
+        if failed.keys().any(|root| !stuck.contains_key(root)) {
+            for (root, findings) in failed {
+                stuck.insert(root, format!("the root {} could not follow", tree[root].path));
+                refusals.extend(findings);
+            }
+            continue;
+        }
+        if let Some(age) = published.greatest_age() {
+            estate.ui.note(&format!(
+                "the releases of modules are from the cache, the oldest from {} ago",
+                rough_duration(age)
+            ));
+        }
+        bump.findings.extend(survey::unchecked(tree, &library, &with_calls));
+        bump.findings.extend(refusals.into_iter().chain(raised.findings));
+        // A call that stood in the way of an earlier aim is no part of the last plan.
+        let mut steps = raised.steps;
+        steps.extend(held_steps);
+        let mut seen = BTreeSet::new();
+        steps.retain(|step| seen.insert((step.at.clone(), step.module.clone(), step.from.clone())));
+        steps.sort();
+        return Ok(Planned { bump, steps, failures });
+    }
+}
+
+fn check_names(sites: &Sites, options: &choice::Options) -> Result<()> {
+    let uses = || sites.list.iter().flat_map(|site| site.under_path());
+    if let Some(unused) = options.modules.iter().find(|pattern| !uses().any(|used| pattern.matches(used))) {
+        return Err(Error::UnusedModule(unused.to_string()));
+    }
+    let named = uses().filter(|used| options.covers(used));
+    let packages: BTreeMap<_, _> = named.filter_map(|used| Some((used.package_name()?, used.module()))).collect();
+    let has_version = !options.only_blockers && options.to.as_ref().is_some_and(|to| *to != Goal::NextMajor);
+    if has_version && packages.len() > 1 {
+        Err(Error::SeveralModules(packages.into_values().collect()))
+    } else {
+        Ok(())
+    }
+}
+
+/// The whole bump, in terms of the tree as it is, and the roots that cannot follow their calls.
+fn on_new_releases(
+    estate: &Estate,
+    analysis: &Analysis,
+    raised: &Raised,
+    providers: &bump::Options,
+    request: &Request,
+) -> Result<(Bump, BTreeMap<RootId, Vec<Finding>>)> {
+    let plan_providers = |estate: &Estate, analysis: &Analysis| match request.calls.only_blockers {
+        true => (request.plan_providers)(estate, analysis, providers),
+        false => Ok(Bump::default()),
+    };
+    if raised.changes.is_empty() {
+        return Ok((plan_providers(estate, analysis)?, BTreeMap::new()));
+    }
+    let later = estate.after(&raised.changes)?;
+    let later_analysis = later.analyse();
+    let mut bump = plan_providers(&later, &later_analysis)?;
+    if request.calls.only_blockers && bump.steps.is_empty() {
+        // The editor refused the providers' part, and the calls were raised only for its sake.
+        let findings = std::mem::take(&mut bump.findings);
+        return Ok((bump, raised.roots.keys().map(|&root| (root, findings.clone())).collect()));
+    }
+    let later_views: HashMap<_, _> = later_analysis.under_path().map(|view| (&view.root.dir, view)).collect();
+    let pairs = analysis.under_path().filter(|view| raised.roots.contains_key(&view.root.id)).filter_map(|view| {
+        Some(Pair { before: (analysis, view), after: (&later_analysis, later_views.get(&view.root.dir)?) })
+    });
+    let pairs: Vec<_> = pairs.collect();
+    let follow = |pair| locks::follow(pair, &bump, &providers.platforms);
+    let followed: Vec<_> = later.complete(|| pairs.iter().map(follow).collect());
+
+    let mut failed = BTreeMap::new();
+    for (Pair { before: (_, view), after: (_, later_view) }, followed) in pairs.iter().zip(followed) {
+        match followed {
+            Ok(followed) => followed.add_to(&mut bump, later_view, &raised.roots[&view.root.id]),
+            Err(findings) => drop(failed.insert(view.root.id, later_view.relocate(findings))),
+        }
+    }
+    raised.add_to(&mut bump);
+    let ids: HashMap<_, _> = estate.tree.all_roots().map(|root| (&root.dir, root.id)).collect();
+    bump.steps.retain_mut(|step| ids.get(&later.tree[step.root].dir).map(|&id| step.root = id).is_some());
+    bump.findings = bump.findings.into_iter().flat_map(|finding| later.tree.entries.relocate(finding, None)).collect();
+    Ok((bump, failed))
+}
