@@ -66,6 +66,7 @@ rules! {
     RegistryUnavailable "registry-unavailable" Warning "A registry did not answer",
     UnusedOption "unused-option" Warning "An option or an ignore comment had no effect",
     UnusedProvider "unused-provider" Warning "Nothing uses an entry",
+    UnusedLockEntry "unused-lock-entry" Warning "Nothing needs an entry of a lock file",
     VersionDrift "version-drift" Warning "Roots are locked to different versions",
     OutdatedModule "outdated-module" Warning "There is a newer release of a module than a call gets",
     ModuleNotDownloaded "module-not-downloaded" Warning "A remote module is not on the disk",
@@ -120,7 +121,7 @@ impl Rule {
 
     /// Whether `check` reports it unless the settings say otherwise.
     pub fn is_on_by_default(self) -> bool {
-        !matches!(self, Self::UnusedProvider | Self::VersionDrift | Self::OutdatedModule)
+        !matches!(self, Self::UnusedProvider | Self::UnusedLockEntry | Self::VersionDrift | Self::OutdatedModule)
     }
 }
 

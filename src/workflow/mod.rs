@@ -1,8 +1,10 @@
 //! The steps of each job, in order. Nothing here parses arguments or prints.
 
+pub mod baseline;
 pub mod bump;
 mod bump_modules;
 pub mod catalogue;
+pub mod changes;
 pub mod check;
 pub mod conclude;
 pub mod engines;

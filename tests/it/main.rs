@@ -2,6 +2,7 @@
 //! and no request can leave this machine.
 #![cfg(unix)]
 
+mod adoption;
 mod bump;
 mod calls;
 mod cases;
@@ -42,3 +43,4 @@ mod terragrunt;
 mod traps;
 mod upgrade;
 mod verify;
+mod whole_way;
