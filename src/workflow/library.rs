@@ -25,7 +25,6 @@ use crate::{
         survey::Surveyor,
     },
     registry::{Purpose, recipes},
-    tree,
     tree::Root,
 };
 
@@ -119,11 +118,5 @@ fn explain(error: PackageError) -> String {
 
 pub(super) fn with_surveyor<T>(estate: &Estate, library: &Library, work: impl FnOnce(&Surveyor) -> T) -> T {
     let (tree, settings) = (&estate.tree, estate.settings);
-    let excludes = &settings.excludes;
-    work(&Surveyor {
-        tree,
-        library,
-        read: &|module| tree::read_code(&Disk, &tree[module], excludes),
-        off: &settings.rules_off,
-    })
+    work(&Surveyor { tree, library, read: &|module| estate.read_code(&tree[module]), off: &settings.rules_off })
 }

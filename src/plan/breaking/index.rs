@@ -82,11 +82,15 @@ impl<'a> Subject<'a> {
 impl<'a> Index<'a> {
     /// Override files come last in `files`, from the number `overrides` on.
     pub fn new(files: &'a [Arc<Parsed>], overrides: usize) -> Self {
+        Self::of(files, overrides, |item| item.name != "module")
+    }
+
+    fn of(files: &'a [Arc<Parsed>], overrides: usize, counts: fn(&Item) -> bool) -> Self {
         let mut index = Self { files, subjects: Vec::new(), numbers: HashMap::new() };
         for (number, file) in files.iter().enumerate() {
             for top in &file.items {
                 let scoped = top.bodies.iter().filter(|_| top.name == "check").flat_map(|body| body.named("data"));
-                for item in [top].into_iter().chain(scoped) {
+                for item in [top].into_iter().chain(scoped).filter(|item| counts(item)) {
                     if let Some(body) = item.bodies.first() {
                         index.add(Part { number, file, item, body, is_override: number >= overrides });
                     }
@@ -99,6 +103,11 @@ impl<'a> Index<'a> {
             }
         }
         index
+    }
+
+    /// The module calls in place of what providers describe, so that the references to their outputs can be found.
+    pub fn of_calls(files: &'a [Arc<Parsed>], overrides: usize) -> Self {
+        Self::of(files, overrides, |item| item.name == "module")
     }
 
     fn add(&mut self, part: Part<'a>) {
@@ -130,6 +139,7 @@ fn identity(file: &Parsed, item: &Item) -> Option<(String, String)> {
     Some(match (item.name.as_str(), &item.labels[..]) {
         ("resource", [kind, name]) => (kind.clone(), name.clone()),
         (mode @ ("data" | "ephemeral"), [kind, name]) => (format!("{mode}.{kind}"), name.clone()),
+        ("module", [name]) => (item.name.clone(), name.clone()),
         ("provider", [name]) => {
             let alias = item.bodies.first()?.get("alias").map(|alias| file.code(alias.node.value));
             (PROVIDER.to_owned(), format!("{name}.{}", alias.unwrap_or_default()))

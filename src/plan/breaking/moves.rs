@@ -60,7 +60,7 @@ impl Library {
 }
 
 /// The stable versions that there are, oldest first.
-fn published(view: &RootView, address: &Address) -> Vec<Version> {
+pub fn published(view: &RootView, address: &Address) -> Vec<Version> {
     let listed = view.facts.answers.listing(address).into_iter().flat_map(|listing| listing.versions());
     let local =
         view.facts.local_packages(Some(view.root), address).into_iter().filter_map(|package| package.version.as_ref());

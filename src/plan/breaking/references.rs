@@ -196,7 +196,7 @@ impl<'a> Finder<'a> {
             return Some((reach, &steps[usize::from(binding.is_iterator)..]));
         }
         let (kind, spelled, taken) = match &*name {
-            "var" | "module" => return None,
+            "var" => return None,
             "local" => return Some((self.alias(&word(0)?)?, &steps[1..])),
             "data" | "ephemeral" => (format!("{name}.{}", word(0)?), key(0)?, 2),
             "resource" => (word(0)?.into_owned(), key(0)?, 2),

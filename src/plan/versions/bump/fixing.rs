@@ -27,7 +27,11 @@ pub fn moves(analysis: &Analysis, bump: &Bump, options: &Options) -> Vec<Move> {
     let chosen = moves::chosen(analysis, &options.filter).into_iter();
     let step = |(view, address, need): (&RootView, Address, _)| {
         let to = targets.get(&(view.root.id, &address))?;
-        Some(Move::new(view, &address, &need, options.from.as_ref(), to.clone()))
+        let earlier = options.earlier.get(&(view.root.dir.clone(), address.clone()));
+        let from = options.from.as_ref().or(earlier.and_then(|earlier| earlier.from.as_ref()));
+        let mut step = Move::new(view, &address, &need, from, to.clone());
+        step.versions.oldest = earlier.map_or(step.versions.oldest, |earlier| earlier.oldest.clone());
+        Some(step)
     };
     chosen.filter_map(step).collect()
 }

@@ -4,11 +4,11 @@ pub mod fixing;
 mod floors;
 mod options;
 mod planner;
-mod raise;
+pub mod raise;
 mod site;
 mod targets;
 mod writing;
 
 pub use floors::Mends;
-pub use options::Options;
+pub use options::{Hold, Options};
 pub use planner::{Bump, Shortfall, Step, plan};

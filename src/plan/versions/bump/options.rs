@@ -1,11 +1,27 @@
 //! What a bump is asked to do.
 
+use std::{collections::BTreeMap, path::PathBuf};
+
 use crate::{
-    model::{platform::Platform, version::Version},
-    plan::{breaking::mender::Allowed, sources::filter::ProviderFilter, versions::goal::Goal},
+    model::{address::Address, platform::Platform, version::Version},
+    plan::{
+        breaking::{mender::Allowed, moves::Versions},
+        sources::filter::ProviderFilter,
+        versions::goal::Goal,
+    },
 };
 
-#[derive(Default)]
+/// What keeps a root below a version, besides its constraints.
+#[derive(Clone)]
+pub struct Hold {
+    pub below: Version,
+    pub reason: String,
+}
+
+/// By the directory of a root, and a provider.
+type ByRoot<T> = BTreeMap<(PathBuf, Address), T>;
+
+#[derive(Clone, Default)]
 pub struct Options {
     pub filter: ProviderFilter,
     /// The version that the code was written for.
@@ -15,4 +31,7 @@ pub struct Options {
     pub platforms: Vec<Platform>,
     /// Which fixes to make, if the code is to be mended.
     pub fix: Option<Allowed>,
+    pub holds: ByRoot<Hold>,
+    /// Where a root stood before its modules were raised. Their new constraints no longer show that.
+    pub earlier: ByRoot<Versions>,
 }

@@ -17,23 +17,16 @@ use super::{
 };
 use crate::{
     model::{
-        address::Address,
-        constraint::Constraint,
-        engine::Engine,
-        finding::Finding,
-        location::Location,
-        platform::Platform,
-        rule::Rule,
-        version::Version,
-        words::{count, listed},
+        address::Address, constraint::Constraint, engine::Engine, finding::Finding, location::Location,
+        platform::Platform, rule::Rule, version::Version,
     },
     plan::{
         analysis::{Analysis, Need, RootView},
         edit::change::Change,
         versions::{
             goal::Goal,
-            install::{LockedPlatforms, Unavailable},
-            lock, required,
+            install::Unavailable,
+            lock, relock, required,
             required::{Required, UnreadStates},
         },
     },
@@ -307,32 +300,12 @@ impl<'a> Planner<'_, 'a> {
         target: &Version,
     ) -> Result<Option<(Locked, Option<Finding>)>, Unavailable> {
         let old = required.locked().filter(|(_, is_own)| *is_own).map(|(locked, _)| locked);
-        if let Some(old) = old.filter(|old| old.version == *target) {
-            let constraints = Some(required.constraint.to_string());
-            let before: Constraint =
-                [&root.need.constraint].into_iter().chain(&root.view.recorded_constraint(root.address)).collect();
-            return Ok((required.constraint != before).then(|| (Locked { constraints, ..old.clone() }, None)));
+        let before: Constraint =
+            [&root.need.constraint].into_iter().chain(&root.view.recorded_constraint(root.address)).collect();
+        if old.is_some_and(|old| old.version == *target) && required.constraint == before {
+            return Ok(None);
         }
-        let before = Required { constraint: root.need.constraint.clone(), ..required.clone() };
-        let LockedPlatforms { found: had, unknown } = match old {
-            Some(old) => before.locked_platforms(&old.version, &old.hashes, &self.options.platforms)?,
-            None => LockedPlatforms { found: Vec::new(), unknown: 0 },
-        };
-        let mut platforms: BTreeSet<_> = had.into_iter().chain(self.options.platforms.iter().cloned()).collect();
-        if platforms.is_empty() {
-            platforms.insert(Platform::current());
-        }
-        let platforms: Vec<_> = platforms.into_iter().collect();
-        let warning = (unknown > 0).then(|| {
-            let message = format!(
-                "{} of {} in the old lock file belonged to no package that could be found, so a platform may be lost; the new one has {}",
-                count(unknown, "h1: checksum"),
-                required.facts.short(&required.address),
-                listed(&platforms)
-            );
-            Finding::new(Rule::LockPlatforms, required.locked_at(), message, "set `platforms` in provup.toml, and run `provup lock`").into_warning()
-        });
-        Ok(Some((lock::entry(required, required.packages(target.clone(), &platforms)?), warning)))
+        relock::entry(required, &root.need.constraint, target, &self.options.platforms).map(Some)
     }
 }
 

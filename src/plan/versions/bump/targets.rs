@@ -73,9 +73,11 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             need.constraint.terms().iter().filter(|term| matches!(term.op, Op::Exact | Op::Pessimistic | Op::AtLeast))
         };
         let floor = pins().map(|term| &term.version).max();
+        let earlier = options.earlier.get(&(view.root.dir.clone(), address.clone()));
         let current = locked
             .filter(|locked| need.constraint.allows(locked) || floor < Some(locked))
             .or(options.from.as_ref().filter(|from| need.constraint.allows(from)))
+            .or(earlier.and_then(|earlier| earlier.from.as_ref()))
             .or(need.constraint.select(&versions))
             .or(floor)
             .cloned();
@@ -227,6 +229,9 @@ impl<'p, 'a> RootTarget<'p, 'a> {
     pub fn heed_limits(&mut self, sites: &[Site], options: &Options) {
         let facts = self.view.facts;
         let address = self.address;
+        if let Some(hold) = options.holds.get(&(self.view.root.dir.clone(), address.clone())) {
+            self.restrict(|version| *version < hold.below, || hold.reason.clone());
+        }
         for site in self.sites.clone().into_iter().map(|id| &sites[id]) {
             let bound = site.bound;
             if site.frozen.is_some() {
