@@ -69,7 +69,7 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
     let since = session.changed_since(&args.changes);
     let mut estate = session.load(Reach::USUAL)?;
     estate.keep_to_changes(since.as_ref())?;
-    let (mut report, mut status) = workflow::check::run(&estate, &options, fail_on);
+    let (mut report, mut status) = workflow::check::run(&estate, &options, fail_on)?;
     if let Some(file) = baseline {
         let request = baseline::Request { file, update: args.update_baseline, is_partial: since.is_some() };
         status = baseline::apply(&estate, &request, &mut report, status, fail_on)?;

@@ -2,6 +2,7 @@
 
 pub mod baseline;
 pub mod bump;
+mod bump_modules;
 pub mod catalogue;
 pub mod changes;
 pub mod check;
@@ -19,6 +20,7 @@ pub mod migrate;
 pub mod mirror;
 pub mod prove;
 mod read_states;
+mod releases;
 pub mod restore;
 pub mod scan;
 pub mod settings;

@@ -4,6 +4,7 @@
 
 mod adoption;
 mod bump;
+mod calls;
 mod cases;
 mod check;
 mod cli_config;

@@ -4,7 +4,7 @@ pub mod fixing;
 mod floors;
 mod options;
 mod planner;
-mod raise;
+pub mod raise;
 mod settle;
 mod site;
 mod targets;
@@ -12,5 +12,5 @@ mod usage;
 mod writing;
 
 pub use floors::Mends;
-pub use options::Options;
+pub use options::{Hold, Options};
 pub use planner::{Bump, Shortfall, Step, plan};
