@@ -13,7 +13,7 @@ use crate::{
     workflow::{
         conclude::{Conclusion, Status},
         load::Reach,
-        lock::Mode,
+        mode::Mode,
     },
 };
 
@@ -60,11 +60,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     };
     let mut estate = session.load(Reach::USUAL)?;
     estate.keep_to_changes(session.changed_since(&args.changes).as_ref())?;
-    let mode = match (args.check, args.dry_run) {
-        (true, _) => Mode::Check,
-        (false, true) => Mode::DryRun,
-        (false, false) => Mode::Write,
-    };
+    let mode = Mode::of(args.dry_run, args.check);
     let (locks, Conclusion { findings, status, incomplete }) = workflow::lock::run(&estate, &options, mode);
 
     let console = session.console;

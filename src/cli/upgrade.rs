@@ -16,6 +16,7 @@ use crate::{
     workflow::{
         conclude::Status,
         engines,
+        mode::Mode,
         ui::Ui,
         upgrade,
         upgrade::{Chooser, Step, WithState},
@@ -36,6 +37,9 @@ pub struct Args {
     /// Show a diff and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Write nothing, and exit 1 if anything would be written
+    #[arg(long, conflicts_with = "with_state")]
+    check: bool,
     /// Also mend what 0.12 ran and 1.x rejects, and retire the template provider
     #[arg(long)]
     fix: bool,
@@ -77,6 +81,12 @@ struct StateArgs {
     engine: EngineArgs,
 }
 
+impl Args {
+    fn mode(&self) -> Mode {
+        Mode::of(self.dry_run, self.check)
+    }
+}
+
 fn target(text: &str) -> std::result::Result<Version, String> {
     match text.strip_prefix('v').unwrap_or(text).parse::<Version>() {
         Ok(version) if version < Version::new(0, 13, 0) => Err("provider sources need 0.13 or later".to_owned()),
@@ -97,7 +107,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let engine = args.state.consent.options(&args.state.engine);
     let plan = args.state.plan.options();
     let request = upgrade::Request {
-        dry_run: args.dry_run,
+        mode: args.mode(),
         fix: args.fix,
         pin: args.pin,
         target: args.target.clone(),
@@ -125,20 +135,24 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     }
     let choose =
         |name: &Name, candidates: &[Candidate], engine| pick::choose(&session, name, candidates, engine, !args.dry_run);
-    let chooser = (console.can_ask() && args.output.format == Format::Text).then_some(&choose as Chooser);
+    let chooser =
+        (console.can_ask() && !args.check && args.output.format == Format::Text).then_some(&choose as Chooser);
     Ok(upgrade::run(estate, &request, chooser, &mut |step| show(console, step, args))?.status)
 }
 
 fn show(console: &Console, step: Step, args: &Args) {
+    let is_dry = args.mode() != Mode::Write;
     match step {
         Step::Upgraded(analysis, plan) if args.output.format == Format::Json => {
-            console.print(&json::document(json::upgrade(analysis, plan, args.dry_run), &plan.findings));
+            console.print(&json::document(json::upgrade(analysis, plan, is_dry), &plan.findings));
         }
         Step::Upgraded(analysis, plan) => {
             console.show_diff(if args.dry_run { &plan.rewrite.changes } else { &[] });
             console.section(|page| {
-                report::upgrade::summary(page, analysis, plan, args.dry_run);
-                if !args.state.with_state {
+                report::upgrade::summary(page, analysis, plan, is_dry);
+                if args.check {
+                    report::upgrade::checked(page, plan);
+                } else if !args.state.with_state {
                     let flags = engines::terragrunt_flags(analysis.tree, &plan.states, &args.state.engine.options());
                     report::upgrade::next_steps(page, analysis.tree, plan, args.dry_run, flags);
                 } else if args.dry_run {

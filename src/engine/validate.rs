@@ -5,9 +5,9 @@ use std::{fs, io, path::Path};
 use serde_json::json;
 
 use super::{
-    scratch::hidden_dir,
     failure::{Failure, FailureKind},
     process,
+    scratch::hidden_dir,
     workdir::Workdir,
 };
 

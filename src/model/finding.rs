@@ -3,6 +3,7 @@
 use super::{
     edit::{Fix, Safety},
     location::Location,
+    remedy::Remedy,
     rule::{Rule, Severity},
 };
 
@@ -28,6 +29,7 @@ pub struct Finding {
     pub fix: Option<Box<Fix>>,
     /// How safely `bump --fix` mends it, if it can.
     pub safety: Option<Safety>,
+    pub remedy: Option<Remedy>,
 }
 
 impl Finding {
@@ -46,6 +48,7 @@ impl Finding {
             labels: Box::default(),
             fix: None,
             safety: None,
+            remedy: None,
         }
     }
 
@@ -55,6 +58,10 @@ impl Finding {
 
     pub fn with_fix(self, fix: Fix) -> Self {
         Self { fix: Some(Box::new(fix)), ..self }
+    }
+
+    pub fn mended_by(self, remedy: impl Into<Option<Remedy>>) -> Self {
+        Self { remedy: remedy.into(), ..self }
     }
 
     pub fn into_warning(self) -> Self {

@@ -19,6 +19,7 @@ pub mod module_source;
 pub mod on_demand;
 pub mod package;
 pub mod platform;
+pub mod remedy;
 pub mod rule;
 pub mod schema;
 pub mod source_url;

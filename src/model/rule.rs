@@ -67,6 +67,7 @@ rules! {
     UnusedOption "unused-option" Warning "An option or an ignore comment had no effect",
     UnusedProvider "unused-provider" Warning "Nothing uses an entry",
     UnusedLockEntry "unused-lock-entry" Warning "Nothing needs an entry of a lock file",
+    EmptyProviderBlock "empty-provider-block" Warning "A child module has a provider block that sets nothing",
     VersionDrift "version-drift" Warning "Roots are locked to different versions",
     OutdatedModule "outdated-module" Warning "There is a newer release of a module than a call gets",
     ModuleNotDownloaded "module-not-downloaded" Warning "A remote module is not on the disk",
@@ -121,7 +122,14 @@ impl Rule {
 
     /// Whether `check` reports it unless the settings say otherwise.
     pub fn is_on_by_default(self) -> bool {
-        !matches!(self, Self::UnusedProvider | Self::UnusedLockEntry | Self::VersionDrift | Self::OutdatedModule)
+        !matches!(
+            self,
+            Self::UnusedProvider
+                | Self::UnusedLockEntry
+                | Self::EmptyProviderBlock
+                | Self::VersionDrift
+                | Self::OutdatedModule
+        )
     }
 }
 

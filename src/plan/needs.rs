@@ -78,15 +78,18 @@ struct Share<'a> {
     declaration: Nearest<&'a Location>,
     bound: Nearest<&'a Location>,
     constraint: Constraint,
+    unchangeable: Constraint,
 }
 
 impl<'a> Share<'a> {
-    fn of(requirement: &'a Requirement) -> Self {
+    fn of(requirement: &'a Requirement, module: &Module) -> Self {
+        let constraint: Constraint = requirement.bounds.iter().map(|bound| &bound.constraint).collect();
         Self {
             mention: Some((0, requirement.at())),
             declaration: requirement.declared.as_ref().map(|declared| (0, &declared.at)),
             bound: requirement.bounds.first().map(|bound| (0, &bound.at)),
-            constraint: requirement.bounds.iter().map(|bound| &bound.constraint).collect(),
+            unchangeable: if module.origin.is_writable() { Constraint::default() } else { constraint.clone() },
+            constraint,
         }
     }
 
@@ -101,6 +104,7 @@ impl<'a> Share<'a> {
             *known = [*known, theirs].into_iter().flatten().min_by_key(|(depth, _)| *depth);
         }
         other.constraint.terms().iter().for_each(|term| self.constraint.add(term));
+        other.unchangeable.terms().iter().for_each(|term| self.unchangeable.add(term));
     }
 }
 
@@ -148,7 +152,7 @@ impl<'a> Ledger<'a> {
 
     fn add_own(&self, shares: &mut Shares<'a>, module: ModuleId) {
         for (address, user) in &self.own[module.index()] {
-            add(shares, address, &Share::of(user.requirement), 0);
+            add(shares, address, &Share::of(user.requirement, &self.tree[module]), 0);
         }
     }
 
@@ -171,6 +175,7 @@ impl<'a> Ledger<'a> {
             let need = Need {
                 users: Users { ledger: self.clone(), closure: closure.clone(), address: address.clone() },
                 constraint: share.constraint,
+                unchangeable: share.unchangeable,
                 at,
                 declared_at: share.declaration.map_or(at, |(_, at)| at),
                 constrained_at: share.bound.map_or(at, |(_, at)| at),
@@ -212,6 +217,8 @@ impl<'a> Users<'a> {
 pub struct Need<'a> {
     pub users: Users<'a>,
     pub constraint: Constraint,
+    /// The part of it that stands in modules which provup may not write.
+    pub unchangeable: Constraint,
     at: &'a Location,
     declared_at: &'a Location,
     constrained_at: &'a Location,

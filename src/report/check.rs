@@ -1,13 +1,14 @@
 //! The text, Markdown and JSON of `provup check`.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::Serialize;
 
 use super::{
+    digest,
     excerpt::Excerpts,
     findings, markdown,
-    text::{Page, count_roots},
+    text::{DIM, Page, count_roots},
 };
 use crate::{
     model::{
@@ -23,8 +24,16 @@ use crate::{
 
 const HEADER: [&str; 6] = ["provider", "constraint", "locked", "newest allowed", "newest", "root"];
 
-/// Roots that stand alike share a row.
-fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
+/// How many rows the text has without `-v`.
+const ROWS: usize = 12;
+
+struct Table {
+    shown: Vec<Vec<String>>,
+    left_out: usize,
+}
+
+/// Roots that stand alike share a row. Past `limit`, the rows with the fewest roots are left out.
+fn table(tree: &Tree, report: &Report, limit: usize) -> Table {
     let mut groups = BTreeMap::<_, Vec<&Row>>::new();
     for row in &report.rows {
         groups
@@ -51,7 +60,11 @@ fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
             roots,
         ]
     };
-    groups.values().map(cells).collect()
+    let mut kept: Vec<_> = groups.iter().collect();
+    kept.sort_by_key(|(_, rows)| Reverse(rows.len()));
+    kept.truncate(limit);
+    kept.sort_by_key(|(key, _)| *key);
+    Table { left_out: groups.len() - kept.len(), shown: kept.into_iter().map(|(_, rows)| cells(rows)).collect() }
 }
 
 /// What the findings do not cover.
@@ -89,14 +102,18 @@ fn verdict(tree: &Tree, report: &Report) -> String {
 }
 
 pub fn text(page: &mut Page, tree: &Tree, report: &Report, fails: Severity, excerpts: &Excerpts) {
-    findings::write_with(page, &report.findings, fails, Some(excerpts));
+    if !page.is_quiet() && (!report.findings.is_empty() || page.limit(0) > 0) {
+        let rows = table(tree, report, page.limit(ROWS));
+        page.table(&HEADER, &rows.shown);
+        if rows.left_out > 0 {
+            page.line(DIM, &format!("  and {} (-v lists them)", count(rows.left_out, "more row")));
+        }
+    }
+    digest::write(page, &report.findings, fails, excerpts);
     page.gap();
     if !page.is_quiet() {
-        if !report.findings.is_empty() || page.limit(0) > 0 {
-            page.table(&HEADER, &table(tree, report));
-            page.gap();
-        }
         page.paragraph(&verdict(tree, report));
+        digest::count_per_rule(page, &report.findings);
     }
 }
 
@@ -104,7 +121,7 @@ pub fn markdown(tree: &Tree, report: &Report) -> String {
     let mut out = markdown::findings("provup check", &verdict(tree, report), &report.findings);
     if !report.findings.is_empty() {
         out += "\n<details><summary>Provider versions</summary>\n";
-        markdown::table(&mut out, &HEADER, &table(tree, report));
+        markdown::table(&mut out, &HEADER, &table(tree, report, usize::MAX).shown);
         out += "\n</details>\n";
     }
     out

@@ -35,17 +35,20 @@ pub fn write(page: &mut Page, findings: &[Finding]) {
 /// A quiet page shows only what `fails` the run.
 pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerpts: Option<&Excerpts>) {
     for group in fold(findings) {
-        let first = group[0];
-        if page.is_quiet() && first.severity > fails {
-            continue;
+        if !page.is_quiet() || group[0].severity <= fails {
+            write_group(page, &group, excerpts);
         }
-        let color = if first.severity == Severity::Error { RED } else { YELLOW };
-        page.gap();
-        page.hanging(color.bold(), &format!("{}[{}]: ", first.severity.as_str(), first.rule.id()), &first.message, 2);
-        write_places(page, &group, excerpts);
-        for (index, line) in first.help.lines().enumerate() {
-            page.hanging(CYAN, if index == 0 { "  help: " } else { "        " }, line, 8);
-        }
+    }
+}
+
+pub(super) fn write_group(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>) {
+    let first = group[0];
+    let color = if first.severity == Severity::Error { RED } else { YELLOW };
+    page.gap();
+    page.hanging(color.bold(), &format!("{}[{}]: ", first.severity.as_str(), first.rule.id()), &first.message, 2);
+    write_places(page, group, excerpts);
+    for (index, line) in first.help.lines().enumerate() {
+        page.hanging(CYAN, if index == 0 { "  help: " } else { "        " }, line, 8);
     }
 }
 

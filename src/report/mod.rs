@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod bump;
 pub mod check;
 pub mod diff;
+mod digest;
 pub mod excerpt;
 pub mod findings;
 pub mod html;

@@ -185,6 +185,16 @@ pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool, f
     }
 }
 
+/// What `--check` says in place of the next steps.
+pub fn checked(page: &mut Page, plan: &Upgrade) {
+    if !plan.rewrite.changes.is_empty() || !plan.plugins.is_empty() {
+        page.heading("Nothing was written. Without --check, this run writes:");
+        let files = plan.rewrite.changes.iter().map(|change| change.path.to_string());
+        let plugins = (!plan.plugins.is_empty()).then(|| count(plan.plugins.len(), "plugin"));
+        page.list(&files.chain(plugins).collect::<Vec<_>>());
+    }
+}
+
 /// What a dry run with `--with-state` says in place of the next steps.
 pub fn steps_with_state(page: &mut Page, tree: &Tree, plan: &Upgrade) {
     state::plan(page, tree, &plan.states);

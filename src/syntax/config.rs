@@ -68,6 +68,15 @@ pub struct BlockVersion {
     pub version: Literal,
 }
 
+#[derive(Clone, Debug)]
+pub struct ProviderBlock {
+    pub name: String,
+    pub alias: Option<String>,
+    pub region: Region,
+    /// Whether it has nothing but an alias.
+    pub is_empty: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum UseKind {
@@ -136,6 +145,7 @@ pub struct Config {
     pub requirements: Vec<RequirementsBlock>,
     pub required_versions: Vec<Literal>,
     pub block_versions: Vec<BlockVersion>,
+    pub provider_blocks: Vec<ProviderBlock>,
     pub uses: Vec<Use>,
     pub calls: Vec<ModuleCall>,
     /// The modules that a test file runs, each under the name of its `run` block.
@@ -177,7 +187,8 @@ impl Config {
         }
         if outdated::is_suspect(&document) {
             let found = outdated::find(&Parsed::new(text.into(), dialect)?);
-            reader.config.outdated = found.iter().map(|found| (reader.lines.region(found.span), found.outdated())).collect();
+            reader.config.outdated =
+                found.iter().map(|found| (reader.lines.region(found.span), found.outdated())).collect();
         }
         Ok(reader.config)
     }
@@ -278,18 +289,17 @@ impl Reader<'_> {
 
     fn provider(&mut self, block: Element) -> Result<(), SyntaxError> {
         let name = self.label(block, 0)?;
-        self.add_use(
-            name.clone(),
-            UseKind::ProviderBlock,
-            block.node.labels[0].unwrap_or_default(),
-            String::new(),
-            true,
-        );
+        let label = block.node.labels[0].unwrap_or_default();
+        self.add_use(name.clone(), UseKind::ProviderBlock, label, String::new(), true);
+        let alias = block.body.string("alias").map(String::from);
         if let Some(argument) = block.body.argument("version") {
             let version = self.literal(argument.node.value);
-            let alias = block.body.string("alias").map(String::from);
+            let (name, alias) = (name.clone(), alias.clone());
             self.config.block_versions.push(BlockVersion { name, alias, argument: *argument.node, version });
         }
+        let mut settings = block.body;
+        let is_empty = settings.all(|setting| matches!(&*setting.name(), "alias" | "//"));
+        self.config.provider_blocks.push(ProviderBlock { name, alias, region: self.lines.region(label), is_empty });
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{id::ModuleId, module::Module};
-use crate::model::{finding::Finding, location::Location};
+use crate::model::{finding::Finding, location::Location, remedy::Remedy};
 
 /// By the shown path of the remote module: each call, with the module that makes it, sorted.
 #[derive(Default)]
@@ -67,6 +67,8 @@ impl Entries {
             at: Some(at.clone()),
             message: message.clone(),
             fix: None,
+            // Only the lock file follows code that is someone else's.
+            remedy: finding.remedy.filter(|remedy| matches!(remedy, Remedy::Bump | Remedy::BumpMajor)),
             ..finding.clone()
         };
         if calls.is_empty() { vec![finding] } else { calls.into_iter().map(at_call).collect() }

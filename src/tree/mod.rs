@@ -24,7 +24,7 @@ pub use call::{Call, CallSource, Target, Unread};
 pub use excludes::Excludes;
 pub use file::SourceFile;
 pub use id::{ModuleId, RootId};
-pub use module::{Module, Relevance};
+pub use module::{EmptyBlock, Module, Relevance};
 pub use origin::Origin;
 pub use read::{
     code::read_code,

@@ -53,6 +53,14 @@ pub struct Text {
     pub style: Style,
 }
 
+/// A `provider` block that sets nothing, in any file.
+#[derive(Debug)]
+pub struct EmptyBlock {
+    pub name: String,
+    pub alias: Option<String>,
+    pub at: Location,
+}
+
 /// What is wrong with a module, and what its authors have chosen to live with.
 #[derive(Debug, Default)]
 pub struct Flaws {
@@ -62,6 +70,7 @@ pub struct Flaws {
     pub mendable: Vec<Finding>,
     /// What 0.12 ran and 1.x rejects, which only `upgrade --fix` mends. Excluded files are left out.
     pub outdated: Vec<(Location, Outdated)>,
+    pub empty_blocks: Vec<EmptyBlock>,
     /// What look like provider addresses in its unreadable files, lock file and states.
     pub possible_sources: Vec<Address>,
     /// The `provup:ignore` comments of its files and lock file.

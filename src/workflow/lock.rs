@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::{
     conclude::{Conclusion, Job, Status, conclude},
     gather::Estate,
+    mode::Mode,
 };
 use crate::{
     apply::files,
@@ -15,14 +16,6 @@ use crate::{
         versions::{lock, lock::Locks},
     },
 };
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    Write,
-    DryRun,
-    /// A dry run that fails if it would write.
-    Check,
-}
 
 pub fn run(estate: &Estate, options: &lock::Options, mode: Mode) -> (Locks, Conclusion) {
     let analysis = estate.analyse();

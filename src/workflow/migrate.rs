@@ -17,13 +17,16 @@ use crate::{
         prepare,
     },
     engine::{failure::FailureKind, workdir::Workdir},
-    os::{file_system::{Disk, FileSystem}, interrupt::Trial, rollback::Earlier},
-    syntax::lock_file,
     model::{
         finding::Finding,
         location::Location,
         rule::Rule,
         words::{count, listed},
+    },
+    os::{
+        file_system::{Disk, FileSystem},
+        interrupt::Trial,
+        rollback::Earlier,
     },
     plan::{
         analysis::{Analysis, RootView},
@@ -34,6 +37,7 @@ use crate::{
         },
     },
     report::state::{Done, Ending, Migration},
+    syntax::lock_file,
     tree::{RootId, Tree},
 };
 

@@ -18,6 +18,7 @@ pub mod load;
 pub mod lock;
 pub mod migrate;
 pub mod mirror;
+pub mod mode;
 pub mod prove;
 mod read_states;
 mod releases;

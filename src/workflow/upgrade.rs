@@ -10,6 +10,7 @@ use super::{
     load::Reach,
     migrate,
     migrate::{Code, Proposal},
+    mode::Mode,
     ui::Consent,
     verify,
     verify::PlanOptions,
@@ -26,11 +27,17 @@ use crate::{
         version::Version,
     },
     os,
-    os::{file_system::{Disk, FileSystem}, places},
+    os::{
+        file_system::{Disk, FileSystem},
+        places,
+    },
     plan::{
         analysis::Analysis,
         edit::change::Change,
-        legacy::{mend, mend::{Mending, Reader}},
+        legacy::{
+            mend,
+            mend::{Mending, Reader},
+        },
         mirror::plugin_layout::Home,
         sources::{unresolved, unresolved::Hits, upgrade, upgrade::Upgrade},
         state::readiness,
@@ -48,7 +55,7 @@ use crate::{
 pub const REACH: Reach = Reach::with(Around::Callers);
 
 pub struct Request<'a> {
-    pub dry_run: bool,
+    pub mode: Mode,
     pub fix: bool,
     pub pin: bool,
     pub target: Option<Version>,
@@ -89,7 +96,7 @@ pub fn run(
     // Whatever would stop the later steps is found out before a file is written.
     let engines = Engines::new(estate.settings, estate.ui, with_state.engine)?;
     let programs = engines.for_tree(&estate.tree)?;
-    if request.dry_run {
+    if request.mode != Mode::Write {
         return upgrade_code(&estate, request, &programs, chooser, show);
     }
     with_state.consent.check_possible(estate.ui)?;
@@ -124,14 +131,15 @@ fn upgrade_code(
     let mut plan = upgrade::plan(&analysis, survey, &options);
     mending.join(&mut plan);
     let mut findings = std::mem::take(&mut plan.findings);
-    if !request.dry_run {
+    if request.mode == Mode::Write {
         findings.extend(place_plugins(&mut plan.plugins, &estate.tree));
         findings.extend(files::write(&mut plan.rewrite.changes));
     }
     let conclusion = conclude(estate, &analysis, Job::Upgrade, findings);
     plan.findings = conclusion.findings;
     show(Step::Upgraded(&analysis, &plan));
-    Ok(Conclusion { findings: plan.findings, ..conclusion })
+    let would_write = !plan.rewrite.changes.is_empty() || !plan.plugins.is_empty();
+    Ok(Conclusion { findings: plan.findings, ..conclusion }.declined(request.mode == Mode::Check && would_write))
 }
 
 fn plan_mending(estate: &Estate) -> Mending {
@@ -192,8 +200,9 @@ fn continue_with_state(
     show(Step::Locked(&changes));
 
     let migration = migrate::Request { engine: request.engine, consent: request.consent, dry_run: false };
-    let migrated =
-        migrate::migrate(estate, &analysis, engines, &migration, Code::IsValid, &mut |proposal| show(Step::Proposed(proposal)))?;
+    let migrated = migrate::migrate(estate, &analysis, engines, &migration, Code::IsValid, &mut |proposal| {
+        show(Step::Proposed(proposal))
+    })?;
     show(Step::Migrated(&estate.tree, &migrated.migration));
     findings.extend(migrated.findings);
 

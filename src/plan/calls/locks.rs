@@ -51,7 +51,7 @@ pub fn follow(pair: &Pair, bump: &Bump, platforms: &[Platform]) -> Result<Follow
     let Some(on_disk) = view.lock_for_engine().filter(|_| fit::is_lock_ours(view)) else { return Ok(followed) };
     let planned = bump.changes.iter().find(|change| change.file.path() == view.root.lock_target());
     let mut file = planned.and_then(|change| LockFile::parse(&change.after).ok()).unwrap_or(on_disk.clone());
-    let (old_needs, needs) = (required::needs_today(old_analysis, old_view), required::needs_today(analysis, view));
+    let (old_needs, needs) = (old_analysis.needs_today(old_view), analysis.needs_today(view));
     let mut is_changed = false;
 
     for (address, need) in &needs {

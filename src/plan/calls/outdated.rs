@@ -5,7 +5,7 @@ use super::{
     uses,
 };
 use crate::{
-    model::{finding::Finding, rule::Rule},
+    model::{finding::Finding, remedy::Remedy, rule::Rule},
     plan::analysis::Analysis,
 };
 
@@ -31,13 +31,15 @@ pub fn judge(analysis: &Analysis, published: &Published) -> Outdated {
         else {
             continue;
         };
-        let major = if newest.major() > current.version.major() { " --major" } else { "" };
-        let help = match used.package().is_some() && current.tag().is_none() && used.request.constraint.allows(newest) {
-            true => "`init -upgrade` replaces the copy that an earlier `init` made".to_owned(),
-            false => format!("`provup bump --modules{major}` raises it"),
+        let is_major = newest.major() > current.version.major();
+        let is_admitted = used.package().is_some() && current.tag().is_none() && used.request.constraint.allows(newest);
+        let remedy = (!is_admitted).then_some(if is_major { Remedy::BumpModulesMajor } else { Remedy::BumpModules });
+        let help = match remedy {
+            None => "`init -upgrade` replaces the copy that an earlier `init` made".to_owned(),
+            Some(remedy) => format!("`{}` raises it", remedy.command()),
         };
         let message = format!("{} is at {}, and the newest release is {newest}", used.module(), current.version);
-        outdated.findings.push(Finding::new(Rule::OutdatedModule, used.at.clone(), message, help));
+        outdated.findings.push(Finding::new(Rule::OutdatedModule, used.at.clone(), message, help).mended_by(remedy));
     }
     outdated
 }

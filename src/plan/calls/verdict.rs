@@ -96,7 +96,7 @@ impl<'a> Judge<'a> {
 
     fn breaks(&self, tree: &Tree, id: ModuleId, versions: &Versions) -> &[Location] {
         let module = &tree[id];
-        let Versions { address, from, oldest, to } = versions;
+        let Versions { address, from, oldest, to, .. } = versions;
         let from = from.as_ref().map(Version::to_string).unwrap_or_default();
         let key = (
             module.dir.clone(),

@@ -1,14 +1,17 @@
 //! The rules that judge one module's code.
 
+use std::collections::HashSet;
+
 use super::{options::Options, report::Report};
 use crate::{
     model::{
         address::{Address, Name},
+        remedy::Remedy,
         rule::Rule,
     },
     plan::{analysis::Analysis, legacy},
     syntax::config::UseKind,
-    tree::{ModuleId, Origin, Requirement},
+    tree::{EmptyBlock, ModuleId, Origin, Requirement, Tree},
 };
 
 pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut Report) {
@@ -16,10 +19,12 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
     if module.origin == Origin::Excluded {
         return;
     }
-    report.findings.extend(module.flaws.mendable.iter().cloned());
+    let remedy = (module.origin == Origin::Own).then_some(Remedy::Upgrade);
+    report.findings.extend(module.flaws.mendable.iter().map(|finding| finding.clone().mended_by(remedy)));
     report.findings.extend(legacy::findings::of_module(module));
     for (_, at) in module.core_constraints.iter().filter(|(constraint, _)| !constraint.allows_any_from(1, 0)) {
-        report.add(
+        report.add_for(
+            (module.origin == Origin::Own).then_some(Remedy::UpgradeTarget),
             Rule::CoreVersion,
             at,
             "this `required_version` admits no 1.x".to_owned(),
@@ -37,7 +42,8 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
                 None => "run `provup upgrade` to move it into `required_providers`",
                 Some(_) => "move it into `required_providers`, which `provup upgrade` does if the same units run both",
             };
-            report.add(Rule::ProviderBlockVersion, &bound.at, message, help);
+            let remedy = module.unit.is_none().then_some(Remedy::Upgrade);
+            report.add_for(remedy, Rule::ProviderBlockVersion, &bound.at, message, help);
         }
         if options.is_on(Rule::UnusedProvider) && is_unused(analysis, id, name, requirement) {
             report.add(
@@ -46,6 +52,22 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
                 format!("nothing in this module or below it uses `{name}`"),
                 "remove the entry",
             );
+        }
+    }
+}
+
+/// The engine warns of these on every plan, in a module that is called.
+pub fn judge_empty_blocks(tree: &Tree, report: &mut Report) {
+    let called: HashSet<_> = tree.all_modules().flat_map(|(_, module)| module.callees()).collect();
+    let is_child = |id| called.contains(&id) || tree.root_in(id).is_some_and(|root| root.is_library);
+    for (_, module) in tree.modules().filter(|(id, module)| module.origin == Origin::Own && is_child(*id)) {
+        for EmptyBlock { name, alias, at } in &module.flaws.empty_blocks {
+            let message = format!("this provider block of `{name}` is empty, and the engine warns of it on every plan");
+            let help = match alias {
+                None => format!("remove it, once `required_providers` has an entry for `{name}`"),
+                Some(alias) => format!("remove it, and add `{name}.{alias}` to the entry's `configuration_aliases`"),
+            };
+            report.add(Rule::EmptyProviderBlock, at, message, help);
         }
     }
 }
@@ -71,10 +93,11 @@ fn judge_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Re
         _ if right == Some(&requirement.address_today(name, facts.engine)) => return,
         _ => "call a release of that module which gives the source, or upgrade it where it comes from".to_owned(),
     };
+    let remedy = (right.is_some() && module.origin == Origin::Own).then_some(Remedy::Upgrade);
     let effect =
         if right == Some(&implied) { String::new() } else { format!(", so `init` asks for {}", facts.short(&implied)) };
     for at in &requirement.sourceless {
-        report.add(Rule::MissingSource, at, format!("the entry for `{name}` has no source{effect}"), &help);
+        report.add_for(remedy, Rule::MissingSource, at, format!("the entry for `{name}` has no source{effect}"), &help);
     }
     if is_undeclared {
         let who = if requirement.uses[0].0 == UseKind::Handed {
@@ -82,7 +105,8 @@ fn judge_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Re
         } else {
             "this module uses".to_owned()
         };
-        report.add(
+        report.add_for(
+            remedy,
             Rule::UndeclaredProvider,
             requirement.at(),
             format!("{who} `{name}` and has no entry for it{effect}"),

@@ -10,6 +10,7 @@ use crate::{
         location::{Location, Region},
         package::PackageError,
         platform::Platform,
+        remedy::Remedy,
         rule::Rule,
         words::listed,
     },
@@ -31,7 +32,13 @@ pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Op
     let source = || view.facts.short(address);
     let Some((locked, is_own)) = file.entry(address) else {
         let message = format!("this lock file lacks {}, which {} requires", source(), need.at());
-        return report.add(Rule::LockStale, &Location::new(path, Region::START), message, "run `provup lock`");
+        return report.add_for(
+            Remedy::Lock,
+            Rule::LockStale,
+            &Location::new(path, Region::START),
+            message,
+            "run `provup lock`",
+        );
     };
     let at = Location::new(path, locked.region);
     if !need.constraint.allows(&locked.version) {
@@ -40,7 +47,8 @@ pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Op
         } else {
             format!("does not meet {}", need.describe_bounds())
         };
-        return report.add(
+        return report.add_for(
+            Remedy::LockUpgrade,
             Rule::LockStale,
             &at,
             format!("{} is locked at {}, which {wanted}", source(), locked.version),
@@ -57,7 +65,8 @@ pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Op
         verdicts.iter().filter(|(_, verdict)| *verdict == Some(false)).map(|(platform, _)| platform).collect();
     let help = format!("run `provup lock --platform {}`", listed(&options.platforms).replace(' ', ""));
     if !lacking.is_empty() {
-        report.add(
+        report.add_for(
+            Remedy::LockPlatform,
             Rule::LockPlatforms,
             &at,
             format!("this lock file has no hash of {} {} for {}", source(), locked.version, listed(lacking)),
@@ -66,7 +75,8 @@ pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Op
     } else if verdicts.iter().any(|(_, verdict)| verdict.is_none()) {
         // With no package to compare, counting still shows some gaps: an `h1:` is of one platform.
         match locked.hashes.iter().all(|hash| hash.is_h1()) && locked.hashes.len() < options.platforms.len() {
-            true => report.add(
+            true => report.add_for(
+                Remedy::LockPlatform,
                 Rule::LockPlatforms,
                 &at,
                 format!(
@@ -112,7 +122,7 @@ pub fn judge_files(analysis: &Analysis, view: &RootView, report: &mut Report) {
     {
         let message =
             "the engine rejects this block: its address, version or constraints are not in normal form".to_owned();
-        report.add(Rule::UnreadableFile, &Location::new(path, region), message, "run `provup lock`");
+        report.add_for(Remedy::Lock, Rule::UnreadableFile, &Location::new(path, region), message, "run `provup lock`");
     }
     for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
         let at = Location::new(&file.path, Region::START);
@@ -125,7 +135,8 @@ pub fn judge_files(analysis: &Analysis, view: &RootView, report: &mut Report) {
             .chain(steps.iter().filter(|step| !step.from.is_legacy()).map(|step| view.facts.short(&step.from)))
             .collect();
         if !old.is_empty() {
-            report.add(
+            report.add_for(
+                Remedy::StateApply,
                 Rule::LegacyState,
                 &at,
                 format!("this state needs `replace-provider` for {}", listed(old)),
@@ -150,7 +161,8 @@ pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
                 "{source} is locked at {} here, and at {} in {}",
                 locked.version, newest.version, leader.root.path
             );
-            report.add(
+            report.add_for(
+                Remedy::BumpTo,
                 Rule::VersionDrift,
                 &Location::new(path, locked.region),
                 message,
@@ -164,9 +176,9 @@ pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
 pub fn unused_entries(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
     let Some((lock, file)) = view.root.lock.as_ref().zip(view.lock_for_engine()) else { return Vec::new() };
     let needed = required::by_root(analysis, view, UnreadStates::Nothing);
-    let (unless, command) = match view.root.has_unread_state() {
-        true => (", unless a state that was not read does", "provup lock --prune"),
-        false => ("", "provup lock"),
+    let (unless, remedy) = match view.root.has_unread_state() {
+        true => (", unless a state that was not read does", Remedy::LockPrune),
+        false => ("", Remedy::Lock),
     };
     let is_unused = |address: &Address| needed.iter().all(|required| required.address != *address);
     let finding = |(address, locked): (&Address, &Locked)| {
@@ -175,8 +187,9 @@ pub fn unused_entries(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
             Rule::UnusedLockEntry,
             Location::new(&lock.path, locked.region),
             message,
-            format!("run `{command}`"),
+            format!("run `{}`", remedy.command()),
         )
+        .mended_by(remedy)
     };
     file.providers.iter().filter(|(address, _)| is_unused(address)).map(finding).collect()
 }

@@ -11,6 +11,7 @@ use crate::{
         finding::{Finding, Label},
         lookup::Answer,
         package::Place,
+        remedy::Remedy,
         rule::{Rule, Severity},
         version::Version,
         words::listed,
@@ -80,7 +81,13 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
     }
     if constraint.is_empty() && locked.is_none() && !view.root.is_library {
         let message = format!("no constraint and no lock holds {} back, so `init` takes whatever is newest", source());
-        report.add(Rule::Unconstrained, at, message, "run `provup upgrade --pin`, or `provup lock`");
+        report.add_for(
+            Remedy::UpgradePin,
+            Rule::Unconstrained,
+            at,
+            message,
+            "run `provup upgrade --pin`, or `provup lock`",
+        );
     }
     let is_on_disk = || !facts.local_packages(Some(view.root), address).is_empty();
     let age = facts.answers.age(address);
@@ -122,18 +129,22 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
         _ => gets.into_iter().for_each(|version| judge_release(facts, view, address, need, version, options, report)),
     }
     if let Some(((lag, gets), newest)) = lag.zip(gets).zip(best) {
-        let (grade, flag) = match lag {
-            Lag::Major => ("major", " --major"),
-            Lag::Minor => ("minor", ""),
-            Lag::Patch => ("patch", ""),
+        let (grade, flag, remedy) = match lag {
+            Lag::Major => ("major", " --major", Remedy::BumpMajor),
+            Lag::Minor => ("minor", "", Remedy::Bump),
+            Lag::Patch => ("patch", "", Remedy::Bump),
         };
         let message = format!("{} is at {gets}, a {grade} release behind {newest}", source());
-        let finding = Finding::new(
-            Rule::Outdated,
-            at.clone(),
-            message,
-            format!("run `provup bump --provider {}{flag}`", source()),
-        );
+        let is_free = need.unchangeable.holds(newest);
+        let help = match is_free {
+            true => format!("run `provup bump --provider {}{flag}`", source()),
+            false => format!(
+                "a module that provup may not change holds it back; `provup bump --modules --provider {}{flag}` raises remote ones",
+                source()
+            ),
+        };
+        let remedy = (is_free && view.is_complete()).then_some(remedy);
+        let finding = Finding::new(Rule::Outdated, at.clone(), message, help).mended_by(remedy);
         report.findings.push(Finding {
             severity: if options.max_lag.is_some_and(|most| lag > most) { Severity::Error } else { Severity::Warning },
             ..finding
@@ -210,7 +221,8 @@ fn judge_release(
     let lacking: Vec<_> = options.platforms.iter().filter(|platform| !available.contains(platform)).collect();
     let source = facts.short(address);
     if available.is_empty() {
-        report.add(
+        report.add_for(
+            Remedy::LockUpgrade,
             Rule::NoMatchingRelease,
             need.constrained_at(),
             withdrawn(&source, version),

@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, time::Duration};
 use super::options::Lag;
 use crate::{
     model::{
-        address::Address, constraint::Constraint, finding::Finding, location::Location, rule::Rule, version::Version,
+        address::Address, constraint::Constraint, finding::Finding, location::Location, remedy::Remedy, rule::Rule,
+        version::Version,
     },
     tree::RootId,
 };
@@ -49,6 +50,18 @@ pub struct Held {
 impl Report {
     pub(super) fn add(&mut self, rule: Rule, at: &Location, message: String, help: impl Into<String>) {
         self.findings.push(Finding::new(rule, at.clone(), message, help));
+    }
+
+    /// Adds a finding that `remedy` settles, if there is one.
+    pub(super) fn add_for(
+        &mut self,
+        remedy: impl Into<Option<Remedy>>,
+        rule: Rule,
+        at: &Location,
+        message: String,
+        help: impl Into<String>,
+    ) {
+        self.findings.push(Finding::new(rule, at.clone(), message, help).mended_by(remedy));
     }
 
     pub(super) fn merge(mut self, mut other: Self) -> Self {

@@ -50,6 +50,9 @@ pub fn judge(analysis: &Analysis, options: &Options) -> Report {
     for (id, _) in tree.modules() {
         code::judge(analysis, id, options, &mut report);
     }
+    if options.is_on(Rule::EmptyProviderBlock) {
+        code::judge_empty_blocks(tree, &mut report);
+    }
     if options.is_on(Rule::VersionDrift) {
         locks::judge_drift(analysis, &mut report);
     }

@@ -1,7 +1,7 @@
 //! The words of `legacy-expression`.
 
 use crate::{
-    model::{edit::Safety, finding::Finding, location::Location, rule::Rule},
+    model::{edit::Safety, finding::Finding, location::Location, remedy::Remedy, rule::Rule},
     syntax::outdated::{Form, Outdated},
     tree::{Module, Origin},
 };
@@ -27,7 +27,11 @@ pub(super) fn finding(at: &Location, Outdated { form, is_mendable }: Outdated, o
         _ if origin.is_remote() => ("call a release of that module which runs on 1.x", None),
         _ => (by_hand, None),
     };
-    Finding { safety, ..Finding::new(Rule::LegacyExpression, at.clone(), message, help) }
+    Finding {
+        safety,
+        remedy: safety.and(Some(Remedy::UpgradeFix)),
+        ..Finding::new(Rule::LegacyExpression, at.clone(), message, help)
+    }
 }
 
 /// What is wrong, and what a person can do about it.
@@ -55,9 +59,8 @@ pub(super) fn words(form: Form) -> (String, &'static str) {
             gone(format!("the `{name}` backend")),
             "move the state to another backend first, with `init` of the engine that runs it today",
         ),
-        Form::BackendArgument { old, new } => (
-            format!("1.x calls the backend's `{old}` `{new}`"),
-            "keep only the new name, then run `init -reconfigure`",
-        ),
+        Form::BackendArgument { old, new } => {
+            (format!("1.x calls the backend's `{old}` `{new}`"), "keep only the new name, then run `init -reconfigure`")
+        }
     }
 }

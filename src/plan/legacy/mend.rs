@@ -50,8 +50,7 @@ pub fn plan(tree: &Tree, reader: &Reader) -> Mending {
     let candidates = tree.all_modules().flat_map(|(id, module)| [id].into_iter().chain(module.other_reading));
     let candidates = candidates.filter(|&id| tree[id].origin == Origin::Own && has_work(&tree[id]));
     let candidates: BTreeSet<_> = candidates.collect();
-    let code: BTreeMap<_, _> =
-        candidates.par_iter().filter_map(|&id| Some((id, (reader.code)(&tree[id])?))).collect();
+    let code: BTreeMap<_, _> = candidates.par_iter().filter_map(|&id| Some((id, (reader.code)(&tree[id])?))).collect();
 
     // A module around PATH is never changed for its own sake, but has a say in the files that it shares.
     let is_wanted = |id: ModuleId| [id].into_iter().chain(tree[id].other_reading).any(|id| tree[id].is_concerned());
@@ -98,7 +97,8 @@ fn mend_modules<'a>(
         let is_unused = template::retire(&mut work, &template::Files { tree, id, roots, read: reader.file });
         Some((id, work, is_unused))
     };
-    let done: Vec<_> = code.par_iter().filter_map(|(&id, files)| stacker::maybe_grow(STACK, STACK, || mend(id, files))).collect();
+    let done: Vec<_> =
+        code.par_iter().filter_map(|(&id, files)| stacker::maybe_grow(STACK, STACK, || mend(id, files))).collect();
     let unused: HashSet<_> = done.iter().filter(|(.., is_unused)| *is_unused).map(|(id, ..)| *id).collect();
     let mut works: BTreeMap<_, _> = done.into_iter().map(|(id, work, _)| (id, work)).collect();
 
@@ -146,12 +146,14 @@ fn write<'t, 'a: 't>(tree: &Tree, texts: impl Iterator<Item = &'t (ModuleId, New
         dirs.insert(tree[*id].dir.clone());
     }
     let refused = editor.apply(&fixes.into_values().collect::<Vec<_>>()).into_values();
-    let findings = refused.filter_map(|refusal| Some(editor.file(&refusal.file)?.unsafe_to_edit(&refusal.cause.to_string())));
+    let findings =
+        refused.filter_map(|refusal| Some(editor.file(&refusal.file)?.unsafe_to_edit(&refusal.cause.to_string())));
     Mending { changes: editor.changes(), findings: findings.collect(), dirs, mended: Vec::new() }
 }
 
 fn state_step(tree: &Tree, root: &Root, rid: &HashSet<ModuleId>) -> Option<Finding> {
-    let users: Vec<_> = tree.closure(root).into_iter().filter(|&id| !requirement::names(&tree[id]).is_empty()).collect();
+    let users: Vec<_> =
+        tree.closure(root).into_iter().filter(|&id| !requirement::names(&tree[id]).is_empty()).collect();
     if users.is_empty() || !users.iter().all(|id| rid.contains(id)) || !(root.has_state() || root.lock.is_some()) {
         return None;
     }

@@ -65,7 +65,8 @@ impl<'a> Work<'a> {
     }
 
     pub fn note_mended(&mut self, at: Location, message: impl Into<String>) {
-        self.mended.push(Finding { safety: Some(Safety::Safe), ..Finding::new(Rule::LegacyExpression, at, message, "") });
+        self.mended
+            .push(Finding { safety: Some(Safety::Safe), ..Finding::new(Rule::LegacyExpression, at, message, "") });
     }
 
     /// These edits follow from one file alone, so all the modules that share it agree on them.

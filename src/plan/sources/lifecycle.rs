@@ -2,7 +2,7 @@
 
 use super::resolve::has_release;
 use crate::{
-    model::{address::Address, finding::Finding, rule::Rule},
+    model::{address::Address, finding::Finding, remedy::Remedy, rule::Rule},
     plan::{analysis::Need, facts::known::Facts},
     registry::catalogue::Fate,
 };
@@ -20,18 +20,20 @@ pub fn new_home(facts: Facts, address: &Address) -> Option<Address> {
 pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
     let mut findings = Vec::new();
     let at = need.declared_at();
-    let mut add = |rule, message: String, help: String| findings.push(Finding::new(rule, at.clone(), message, help));
+    let finding = |rule, message: String, help: String| Finding::new(rule, at.clone(), message, help);
     let home = new_home(facts, address);
     if let Some(new) = &home {
         let (source, target) = (facts.short(address), facts.short(new));
         let mut help = format!("run `provup upgrade --move {source}={target}`");
-        if !need.constraint.is_empty() && !has_release(facts, new, &need.constraint) {
+        let can_move = need.constraint.is_empty() || has_release(facts, new, &need.constraint);
+        if !can_move {
             help = format!(
                 "no release there is known to meet `{}`, so raise the constraint, then {help}",
                 need.constraint
             );
         }
-        add(Rule::MovedProvider, format!("{source} has moved to {target}"), help);
+        let moved = finding(Rule::MovedProvider, format!("{source} has moved to {target}"), help);
+        findings.push(moved.mended_by(can_move.then_some(Remedy::UpgradeMove)));
     }
     let options: Vec<_> = (facts.catalogue().fates(address))
         .filter_map(|row| match (row.fate, row.new.map(|new| facts.short(&new))) {
@@ -48,12 +50,13 @@ pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
         Fate::Moved => false,
     });
     if is_retired {
-        add(Rule::ArchivedProvider, format!("{} is no longer maintained", facts.short(address)), options.join(" "));
+        let message = format!("{} is no longer maintained", facts.short(address));
+        findings.push(finding(Rule::ArchivedProvider, message, options.join(" ")));
     }
     let warnings = facts.answers.listing(address).into_iter().flat_map(|listing| &listing.warnings);
     for warning in warnings.filter(|warning| home.is_none() || !warning.contains("has moved to")) {
         let message = format!("{} warns about {}: {warning}", address.host, facts.short(address));
-        add(Rule::RegistryWarning, message, "`init` prints this warning too".to_owned());
+        findings.push(finding(Rule::RegistryWarning, message, "`init` prints this warning too".to_owned()));
     }
     findings
 }

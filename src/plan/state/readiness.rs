@@ -1,6 +1,9 @@
 //! Which roots' states may be migrated.
 
-use std::{collections::BTreeSet, path::{Path, PathBuf}};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
@@ -92,7 +95,8 @@ pub fn report_invalid(view: &RootView, engine: &str, findings: &mut Vec<Finding>
     let known: Vec<_> = view.modules().flat_map(legacy::findings::of_module).collect();
     let line = |finding: &Finding| finding.at.as_ref().map(Location::to_string);
     let lines: BTreeSet<_> = known.iter().filter_map(line).collect();
-    findings.retain(|finding| finding.rule != Rule::EngineFailed || line(finding).is_none_or(|at| !lines.contains(&at)));
+    findings
+        .retain(|finding| finding.rule != Rule::EngineFailed || line(finding).is_none_or(|at| !lines.contains(&at)));
     let help = if known.iter().any(|finding| finding.safety.is_some()) {
         "run this again with --fix, and settle what the other findings name"
     } else {

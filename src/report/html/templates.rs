@@ -6,12 +6,6 @@ use sha2::{Digest, Sha256};
 
 use crate::report::text::printable;
 
-macro_rules! include_str {
-    ($p:literal) => {
-        &*std::fs::read_to_string(concat!("/work/wt-page/src/report/html/", $p)).unwrap().leak()
-    };
-} // DEV
-
 /// A style sheet or a script, with the hash by which the policy allows it.
 fn inline(text: &str) -> Value {
     // A browser hashes the text with LF, however the file was checked out.

@@ -34,7 +34,10 @@ pub enum Form {
     DestroyReference,
     Provisioner(&'static str),
     Backend(&'static str),
-    BackendArgument { old: &'static str, new: &'static str },
+    BackendArgument {
+        old: &'static str,
+        new: &'static str,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +71,8 @@ pub fn find(file: &Parsed) -> Vec<Found> {
 fn find_calls(file: &Parsed, block: &Item, is_variable: bool, found: &mut Vec<Found>) {
     let items = block.bodies.iter().flat_map(|body| &body.items);
     for item in items.filter(|item| !(is_variable && item.name == "type")) {
-        let value = item.dynamic().map(|dynamic| dynamic.for_each).or(item.bodies.is_empty().then_some(item.node.value));
+        let value =
+            item.dynamic().map(|dynamic| dynamic.for_each).or(item.bodies.is_empty().then_some(item.node.value));
         let value = value.filter(|&span| suspect_calls(&file.text[span]).next().is_some());
         if let Some(expr) = value.and_then(|span| file.expression(span)) {
             calls::find(file, &expr, found);

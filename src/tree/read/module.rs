@@ -1,6 +1,6 @@
 //! Reads one module's files as its engine would, and the calls that they make.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use super::{
     beside::Beside,
@@ -22,7 +22,7 @@ use crate::{
     tree::{
         call::{Call, CallSource},
         file::{Layer, Link, SourceFile},
-        module::Module,
+        module::{EmptyBlock, Module},
         origin::Origin,
     },
 };
@@ -76,6 +76,7 @@ pub fn assemble_files(
     files.sort_by_key(|file| file.is_override);
     reading.read_core_constraints(&files);
     reading.judge_syntax(&files);
+    reading.module.flaws.empty_blocks = empty_blocks(&files);
     reading.module.calls = reading.read_calls(&files, |config| &config.calls);
     reading.module.test_calls = reading.read_calls(tests, |config| &config.test_calls);
     // tofu requires the providers that test files configure. Terraform does not.
@@ -83,7 +84,10 @@ pub fn assemble_files(
 
     let module = &mut reading.module;
     for file in files.iter().filter(|file| file.origin != Origin::Excluded) {
-        module.flaws.outdated.extend(file.config.outdated.iter().map(|&(region, outdated)| (file.at(region), outdated)));
+        module
+            .flaws
+            .outdated
+            .extend(file.config.outdated.iter().map(|&(region, outdated)| (file.at(region), outdated)));
     }
     let is_own_clue = |file: &&SourceFile| file.config.is_for_tofu && !listing.has_twin(&file.name);
     let tofu_clue = files.iter().find(is_own_clue).map(|file| file.path.clone());
@@ -250,6 +254,20 @@ fn call_source(source: Option<&Literal>, version: Option<&Literal>, engine: Engi
         (Some(None), _) | (_, Some(None)) => CallSource::Computed,
         (Some(Some(source)), version) => CallSource::parse(source, version.flatten(), engine),
     }
+}
+
+fn empty_blocks(files: &[SourceFile]) -> Vec<EmptyBlock> {
+    let blocks = || files.iter().flat_map(|file| file.config.provider_blocks.iter().map(move |block| (file, block)));
+    let configured: HashSet<_> =
+        blocks().filter(|(_, block)| !block.is_empty).map(|(_, block)| (&block.name, &block.alias)).collect();
+    blocks()
+        .filter(|(file, block)| !file.is_override && !configured.contains(&(&block.name, &block.alias)))
+        .map(|(file, block)| EmptyBlock {
+            name: block.name.clone(),
+            alias: block.alias.clone(),
+            at: file.at(block.region),
+        })
+        .collect()
 }
 
 fn keep_if_editable(mut file: SourceFile) -> Option<SourceFile> {

@@ -8,7 +8,6 @@ use crate::{
         analysis::{Analysis, Need, RootView},
         breaking::impact::{Impact, Tally},
         check::{options::Lag, report::Report},
-        versions::required::needs_today,
     },
     tree::RootId,
 };
@@ -60,7 +59,7 @@ fn with_needs<'v, 'a, 'r, Row>(
     let rows: HashMap<_, _> = rows.iter().map(|row| (key(row), row)).collect();
     let mut standings = Vec::new();
     for view in analysis.under_path() {
-        for (address, need) in needs_today(analysis, view) {
+        for (address, need) in analysis.needs_today(view) {
             if let Some(row) = rows.get(&(view.root.id, &address)).copied() {
                 standings.push(stand(row, view, address.clone(), need));
             }

@@ -172,7 +172,9 @@ fn rebound(body: &Snippet, object: &str, names: &[(&str, &str)]) -> Result<Snipp
         let (_, name) = names.iter().find(|(old, _)| free.name == object && free.steps.first() == Some(&Some(old)))?;
         Some((1, Snippet::parse(name)?))
     };
-    body.substitute(name).filter(|body| !body.uses(object)).ok_or_else(|| format!("it uses `{object}` as a whole").into())
+    body.substitute(name)
+        .filter(|body| !body.uses(object))
+        .ok_or_else(|| format!("it uses `{object}` as a whole").into())
 }
 
 fn by_count(one: &Snippet, count: &Snippet) -> Result<Snippet, Obstacle> {

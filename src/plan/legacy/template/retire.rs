@@ -49,7 +49,8 @@ pub fn retire(work: &mut Work, files: &Files) -> bool {
     }
     let code = work.draft.files();
     let index = Index::new(&code, work.overrides());
-    let is_ours = |subject: &Subject| !subject.is_provider() && names.iter().any(|name| name.as_str() == subject.provider);
+    let is_ours =
+        |subject: &Subject| !subject.is_provider() && names.iter().any(|name| name.as_str() == subject.provider);
     let ours: Vec<_> = (0..index.subjects.len()).filter(|&number| is_ours(&index.subjects[number])).collect();
 
     let locals = locals(&index);
@@ -75,7 +76,8 @@ pub fn retire(work: &mut Work, files: &Files) -> bool {
     }
     for Leaving { subject, at, local, .. } in &leaving {
         let subject = &index.subjects[*subject];
-        let new = local.as_ref().map_or(format!("data.cloudinit_config.{}", subject.name), |name| format!("local.{name}"));
+        let new =
+            local.as_ref().map_or(format!("data.cloudinit_config.{}", subject.name), |name| format!("local.{name}"));
         work.note_mended(at.clone(), format!("{} becomes {new}", subject.address()));
     }
     leaving.len() == ours.len()
@@ -83,7 +85,9 @@ pub fn retire(work: &mut Work, files: &Files) -> bool {
 
 fn stays(subject: &Subject, at: Location, why: &str) -> Finding {
     let help = match subject.kind.as_str() {
-        FILE => "use `templatefile`, or `templatestring` from 1.9 on, with `tostring` around each variable; the plan must stay empty",
+        FILE => {
+            "use `templatefile`, or `templatestring` from 1.9 on, with `tostring` around each variable; the plan must stay empty"
+        }
         CLOUD_INIT => "use `cloudinit_config` of hashicorp/cloudinit; the plan must stay empty",
         _ => "replace it by hand, with `templatefile` and `local_file` or with `cloudinit_config`",
     };
@@ -170,7 +174,12 @@ impl<'a> Judge<'a> {
         names.find(|name| !self.taken.contains(name)).unwrap_or_default()
     }
 
-    fn to_local(&self, subject: &Subject, name: &str, places: &[(usize, Span, Option<Span>)]) -> Result<Edits, Obstacle> {
+    fn to_local(
+        &self,
+        subject: &Subject,
+        name: &str,
+        places: &[(usize, Span, Option<Span>)],
+    ) -> Result<Edits, Obstacle> {
         let has_count = subject.argument("count").is_some();
         let local = Local { address: format!("local.{name}"), has_count, is_repeated: subject.is_repeated() };
         let mut all = Vec::new();
@@ -179,7 +188,8 @@ impl<'a> Judge<'a> {
                 Some(string) => Some(vec![Edit::replace(string, &*local.address)]),
                 None => uses::rewrite(&self.index.files[file], span, &local),
             };
-            let edits = edits.ok_or_else(|| format!("{} uses more of it than `rendered`", self.work.place(file, span)))?;
+            let edits =
+                edits.ok_or_else(|| format!("{} uses more of it than `rendered`", self.work.place(file, span)))?;
             all.extend(edits.into_iter().map(|edit| (file, edit)));
         }
         Ok(all)
@@ -191,7 +201,8 @@ impl<'a> Judge<'a> {
             let address = requirement.address_today(name, module.engine);
             !address.is_hashicorp() || address.kind.as_str() != "cloudinit"
         });
-        let mut types = part.body.named("part").flat_map(|item| &item.bodies).filter_map(|body| body.get("content_type"));
+        let mut types =
+            part.body.named("part").flat_map(|item| &item.bodies).filter_map(|body| body.get("content_type"));
         if other {
             Err("`cloudinit` means another provider in this module".into())
         } else if self.index.find("data.cloudinit_config", &subject.name).is_some() {

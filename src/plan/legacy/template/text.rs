@@ -57,10 +57,13 @@ pub struct Text {
 impl Text {
     pub fn of_file(text: &str) -> Result<Self, Obstacle> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let marker = (0..).map(|number| format!("END{number}")).find(|marker| !text.contains(marker)).unwrap_or_default();
+        let marker =
+            (0..).map(|number| format!("END{number}")).find(|marker| !text.contains(marker)).unwrap_or_default();
         let is_alone = |snippet: &Snippet| matches!(&snippet.tree.kind, Kind::Template(parts) if parts.len() == 1);
         Self::new(&format!("<<{marker}\n{text}\n{marker}"), |snippet| {
-            is_alone(snippet) && text.trim_start().starts_with("${") && text.trim_end().ends_with('}')
+            is_alone(snippet)
+                && text.trim_start().starts_with("${")
+                && text.trim_end().ends_with('}')
                 && (text.starts_with('$') || text.contains("${~"))
                 && (text.ends_with('}') || text.contains("~}"))
         })

@@ -128,7 +128,9 @@ impl Rewriter<'_> {
                 Kind::Reference(first, steps) if self.file.code(*first) == name => {
                     edits.extend(self.without_rendered(steps.first()?)?);
                 }
-                Kind::For(inner) if inner.key.iter().chain([&inner.value]).any(|bound| self.file.code(*bound) == name) => {
+                Kind::For(inner)
+                    if inner.key.iter().chain([&inner.value]).any(|bound| self.file.code(*bound) == name) =>
+                {
                     return None;
                 }
                 _ => {}

@@ -1,6 +1,9 @@
 //! Rewrites every module, and settles the files that modules share.
 
-use std::{collections::{BTreeSet, HashMap, HashSet}, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    path::PathBuf,
+};
 
 use rayon::prelude::*;
 
