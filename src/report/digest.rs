@@ -32,12 +32,13 @@ pub fn write(page: &mut Page, all: &[Finding], fails: Severity, excerpts: &Excer
     }
     let fits = |each: &usize| by_kind.values().map(|groups| groups.len().min(*each)).sum::<usize>() <= SHOWN;
     let each = page.limit((1..=SHOWN).rfind(fits).unwrap_or(1));
+    let places = if fits(&usize::MAX) { findings::PLACES } else { 1 };
     for ((_, rule), mut groups) in by_kind {
         if groups.len() > each {
             groups.sort_by_key(|group| Reverse(group.len()));
         }
         let (shown, rest) = groups.split_at(each.min(groups.len()));
-        shown.iter().for_each(|group| findings::write_group(page, group, Some(excerpts)));
+        shown.iter().for_each(|group| findings::write_group(page, group, Some(excerpts), places));
         if !rest.is_empty() {
             let more = count(rest.iter().map(Vec::len).sum(), "other finding");
             page.line(DIM, &format!("  {} has {more} (-v lists them)", rule.id()));

@@ -12,6 +12,9 @@ use crate::model::{
     words::count,
 };
 
+/// How many places of a finding are named without `-v`.
+pub(super) const PLACES: usize = 3;
+
 /// Groups findings that differ only in place. Errors come last, next to the prompt.
 pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     let mut groups: Vec<Vec<&Finding>> = Vec::new();
@@ -36,24 +39,24 @@ pub fn write(page: &mut Page, findings: &[Finding]) {
 pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerpts: Option<&Excerpts>) {
     for group in fold(findings) {
         if !page.is_quiet() || group[0].severity <= fails {
-            write_group(page, &group, excerpts);
+            write_group(page, &group, excerpts, PLACES);
         }
     }
 }
 
-pub(super) fn write_group(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>) {
+pub(super) fn write_group(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>, places: usize) {
     let first = group[0];
     let color = if first.severity == Severity::Error { RED } else { YELLOW };
     page.gap();
     page.hanging(color.bold(), &format!("{}[{}]: ", first.severity.as_str(), first.rule.id()), &first.message, 2);
-    write_places(page, group, excerpts);
+    write_places(page, group, excerpts, places);
     for (index, line) in first.help.lines().enumerate() {
         page.hanging(CYAN, if index == 0 { "  help: " } else { "        " }, line, 8);
     }
 }
 
 /// The first finding's labelled places come together, and then the places of its repeats.
-fn write_places(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>) {
+fn write_places(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>, usual: usize) {
     let first = group[0];
     let mut places: Vec<_> = group.iter().filter_map(|finding| finding.at.as_ref()).collect();
     if let Some(excerpts) = excerpts.filter(|_| !first.labels.is_empty()) {
@@ -64,7 +67,7 @@ fn write_places(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>
         }
         places.retain(|place| first.labels.iter().take(limit).all(|label| label.at != **place));
     }
-    let limit = page.limit(3);
+    let limit = page.limit(usual);
     for (index, place) in places.iter().take(limit).enumerate() {
         page.put(CYAN, "  --> ").line(PLAIN, &place.to_string());
         if let Some(excerpts) = excerpts.filter(|excerpts| index == 0 && excerpts.is_wanted_for(first)) {

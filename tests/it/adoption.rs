@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{LOCK, REMOTE_BACKEND, Sandbox, calls, lock, needs, registry::Registry, requires, uses};
+use crate::support::{LOCK, REMOTE_BACKEND, Sandbox, calls, engines, lock, needs, registry::Registry, requires, uses};
 
 const CHECK: &str = "check --offline --format json";
 
@@ -169,4 +169,74 @@ fn the_gitlab_report_has_paths_from_the_top_and_fingerprints_that_survive_moved_
     assert_ne!(before[1]["fingerprint"], before[2]["fingerprint"]);
     sandbox.write("infra/main.tf", format!("\n{code}"));
     assert!(report().iter().zip(&before).all(|(now, then)| now["fingerprint"] == then["fingerprint"] && now != then));
+}
+
+#[test]
+fn upgrade_check_writes_nothing_and_fails_only_while_there_is_something_to_write() {
+    let sandbox = Sandbox::with(&[("main.tf", &uses("aws"))]);
+    let before = sandbox.snapshot();
+    sandbox.run("upgrade --offline --check").exits(1).says("versions.tf").never_says("@@");
+    assert_eq!(sandbox.run("upgrade --offline --check --format json").exits(1).list("changed"), ["versions.tf"]);
+    sandbox.run("upgrade --offline --check --with-state").exits(2);
+    assert!(sandbox.snapshot() == before);
+    sandbox.run("upgrade --offline").exits(0);
+    sandbox.run("upgrade --offline --check").exits(0);
+}
+
+/// Of its provider blocks, those in lines 1 and 2 of the child are empty.
+fn with_provider_blocks() -> Sandbox {
+    let entry = needs("hashicorp/null", "");
+    let child = "provider \"null\" {}\nprovider \"null\" {\n  alias = \"a\" # west\n}\n\
+                 provider \"null\" {\n  alias = \"b\"\n  set = 1\n}\nprovider \"null\" {\n  alias = \"c\"\n}\n";
+    let call = "module \"m\" {\n  source = \"./child\"\n  providers = { null = null, null.a = null }\n}\n";
+    Sandbox::with(&[
+        ("main.tf", &format!("provider \"null\" {{}}\n{call}{entry}")),
+        ("child/main.tf", &(child.to_owned() + &entry)),
+        ("child/override.tf.json", r#"{"provider": {"null": {"alias": "c", "set": 1}}}"#),
+        ("provup.toml", "[rules]\nempty-provider-block = \"warning\"\nunconstrained = \"off\"\n"),
+    ])
+}
+
+#[test]
+fn an_empty_provider_block_is_reported_in_a_child_once_the_rule_is_on() {
+    let sandbox = with_provider_blocks();
+    let run = sandbox.run(CHECK).exits(0).says("add `null.a` to the entry's `configuration_aliases`");
+    assert_eq!(run.findings(), ["empty-provider-block child/main.tf:1", "empty-provider-block child/main.tf:2"]);
+    sandbox.remove("provup.toml");
+    sandbox.run(CHECK).exits(0).never_says("empty-provider-block");
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn the_engine_warns_of_the_same_provider_blocks() {
+    let mut sandbox = with_provider_blocks();
+    sandbox.use_engine(engines::TERRAFORM);
+    let registry = Registry::public(&sandbox);
+    registry.publish_plugin("hashicorp/null", "2.1.2", &engines::null_plugin());
+    let said = sandbox.shell("terraform init >&2; terraform validate -json || true").list("diagnostics");
+    let empty: Vec<_> = said.iter().filter(|it| it["summary"] == "Redundant empty provider block").collect();
+    // It gives one warning for all the blocks of a provider, and lists their aliases.
+    let [warning] = empty[..] else { panic!("{said:?}") };
+    assert_eq!(
+        (&warning["range"]["filename"], &warning["range"]["start"]["line"]),
+        (&json!("child/main.tf"), &json!(1))
+    );
+    let is_listed = |alias| warning["detail"].as_str().unwrap().contains(alias);
+    assert_eq!(["null.a", "null.b"].map(is_listed), [true, false]);
+}
+
+#[test]
+fn a_long_report_is_folded_with_errors_last_and_its_count_of_mendable_findings_holds() {
+    let sandbox = Sandbox::new();
+    let names =
+        ["aws", "google", "tls", "null", "random", "time", "local", "http", "dns", "helm", "vault", "nomad", "consul"];
+    for (number, name) in names.iter().chain(&names).chain(&["unheardof"]).enumerate() {
+        sandbox.write(&format!("r{number}/main.tf"), uses(name));
+    }
+    let text = sandbox.run("check --offline").exits(1).says("undeclared-provider has 15 other findings").out;
+    assert!(text.rfind("warning[") < text.find("error[") && text.lines().count() < 110, "{text}");
+    assert!(text.ends_with("undeclared-provider  27 errors    26 by `provup upgrade`\n"), "{text}");
+    assert_eq!(sandbox.run("check --offline -v").out.matches("error[").count(), 14);
+    sandbox.run("upgrade --offline");
+    sandbox.run("check --offline").says("undeclared-provider  1 error      none");
 }

@@ -100,8 +100,8 @@ fn scan_answers_who_pulls_in_a_provider() {
         .says("1 root, 4 modules.");
     assert_eq!(
         sandbox.run("scan --offline --provider hashicorp/github").out,
-        ". (root)\n  module.mmid -> mid\n    module.mleaf -> leaf\n      \
-         github = hashicorp/github  leaf/main.tf:2 (implied; should be integrations/github)\n\nAsked for by 1 module of 1 root.\n"
+        "Asked for by 1 module of 1 root.\n\n. (root)\n  module.mmid -> mid\n    module.mleaf -> leaf\n      \
+         github = hashicorp/github  leaf/main.tf:2 (implied; should be integrations/github)\n"
     );
 }
 

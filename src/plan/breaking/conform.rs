@@ -50,7 +50,9 @@ impl<'a> Schemas<'a> {
             (Form::Block | Form::Dynamic(_), Written::AsArgument) if field.usage != Usage::ReadOnly => {
                 Some(Flaw::NotABlock)
             }
-            _ if field.usage == Usage::ReadOnly => value.is_none_or(|value| !value.is_null()).then_some(Flaw::ReadOnly),
+            _ if field.usage == Usage::ReadOnly => {
+                value.is_none_or(|value| !self.is_unset(site, &value, values)).then_some(Flaw::ReadOnly)
+            }
             (Form::Argument, Written::AsBlock) => {
                 (!(is_nothing && site.file().is_json())).then_some(Flaw::NotAnArgument)
             }
@@ -78,6 +80,15 @@ impl<'a> Schemas<'a> {
                 field.most.filter(|&most| blocks > most).map(Flaw::TooMany)
             }
         }
+    }
+
+    /// The engine lets null stand in a read-only argument. If it was read-only before, the value has been null so far.
+    fn is_unset(&self, site: &Site, value: &Snippet, values: &Values) -> bool {
+        value.is_null()
+            || match self.old_field(site) {
+                Some(old) => old.usage == Usage::ReadOnly && !values.is_never_null(value),
+                None => values.is_likely_null(value),
+            }
     }
 
     /// Blocks may leave an attribute out, and objects in their place may not, so every new one breaks them.

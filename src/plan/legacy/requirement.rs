@@ -4,7 +4,12 @@ use super::{findings, module::Work};
 use crate::{
     model::{address::Name, edit::Span},
     plan::edit::patch::{Patch, Patched},
-    syntax::hcl::{blocks::Item, expr::Kind, native_edits::Native, parsed::Parsed},
+    syntax::hcl::{
+        blocks::{Body, Item},
+        expr::Kind,
+        native_edits::Native,
+        parsed::Parsed,
+    },
     tree::Module,
 };
 
@@ -74,12 +79,16 @@ impl<'a> Removal<'a> {
                     }
                 }
             }
-            "module" => inside("providers").for_each(|map| self.handovers(map, is_ours)),
+            "module" => {
+                for call in &top.bodies {
+                    call.named("providers").for_each(|map| self.handovers(call, map, is_ours));
+                }
+            }
             _ => {}
         }
     }
 
-    fn handovers(&mut self, map: &'a Item, is_ours: &dyn Fn(&str) -> bool) {
+    fn handovers(&mut self, call: &'a Body, map: &'a Item, is_ours: &dyn Fn(&str) -> bool) {
         let file = self.file;
         let is_passed = |value: Span| is_ours(file.code(value).trim_matches('"').split('.').next().unwrap_or_default());
         for body in &map.bodies {
@@ -91,6 +100,10 @@ impl<'a> Removal<'a> {
         let object = file.expression(map.node.value).filter(|_| map.bodies.is_empty());
         let Some(Kind::Object(parts)) = object.map(|object| object.kind) else { return };
         let pairs = parts.as_chunks::<2>().0;
+        if !pairs.is_empty() && pairs.iter().all(|[_, value]| is_passed(value.span)) {
+            self.patch.remove(call, map);
+            return self.places.push(map.key);
+        }
         let spans: Vec<_> = pairs.iter().map(|[key, value]| Span::new(key.span.start, value.span.end)).collect();
         for (_, &span) in pairs.iter().zip(&spans).filter(|([_, value], _)| is_passed(value.span)) {
             self.patch.remove_element(&spans, span);

@@ -256,6 +256,7 @@ fn call_source(source: Option<&Literal>, version: Option<&Literal>, engine: Engi
     }
 }
 
+/// One that an override file fills is needed as its base, though the engine warns of it too.
 fn empty_blocks(files: &[SourceFile]) -> Vec<EmptyBlock> {
     let blocks = || files.iter().flat_map(|file| file.config.provider_blocks.iter().map(move |block| (file, block)));
     let configured: HashSet<_> =

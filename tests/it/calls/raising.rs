@@ -23,7 +23,6 @@ fn a_constraint_rises_within_its_major_version_and_keeps_its_style() {
 fn major_and_to_work_as_for_providers() {
     for (args, version, code) in [
         ("--modules --major", "3.0.0", 0),
-        ("--module acme/net/aws --to next", "2.3.0", 0),
         ("--module registry.terraform.io/Acme/net/aws --to 2.x", "2.3.0", 0),
         ("--modules --to 2.0.0", "2.0.0", 0),
         ("--modules --to 3.1.0-rc1", "3.1.0-rc1", 0),
@@ -36,6 +35,16 @@ fn major_and_to_work_as_for_providers() {
         let run = bump(&sandbox, args).exits(code);
         assert_eq!(sandbox.read("main.tf"), module("m", NET, version), "{args}");
         assert_eq!(run.rules(), if version == "1.2.0" { &["left-behind"][..] } else { &[] }, "{args}");
+    }
+}
+
+#[test]
+fn next_is_one_major_version_further_each_time() {
+    let (sandbox, registry) = estate(&[("main.tf", &module("m", NET, "1.2.0"))]);
+    release(&registry, NET, RELEASES, "");
+    for version in ["2.3.0", "3.0.0", "3.0.0"] {
+        sandbox.run("bump --module acme/net/aws --to next").exits(0);
+        assert_eq!(sandbox.read("main.tf"), module("m", NET, version));
     }
 }
 

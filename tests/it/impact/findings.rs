@@ -158,7 +158,14 @@ fn each_root_counts_its_children_and_a_remote_module_is_shown_at_its_call() {
         &[("main.tf", &(server("size = 1\n  label = 2") + &needs("acme/cloud", "")))],
     );
     let run = sandbox.run("impact --format json").exits(1);
-    assert_eq!(graded(&run), ["breaking-change b/main.tf:2 -", "breaking-change child/main.tf:2 safe"]);
+    assert_eq!(
+        graded(&run),
+        [
+            "breaking-change b/main.tf:2 -",
+            "module-blocks-upgrade b/main.tf:2 -",
+            "breaking-change child/main.tf:2 safe"
+        ]
+    );
     let counts: Vec<_> =
         run.list("providers").iter().map(|row| (row["places"].clone(), row["need_a_person"].clone())).collect();
     assert_eq!(counts, [(json!(1), json!(0)), (json!(2), json!(1))]);
@@ -208,4 +215,16 @@ fn the_deepest_code_is_read_or_said_not_to_be() {
         sandbox.run("impact --format json").findings(),
         ["breaking-change main.tf:2", "breaking-change main.tf:3", "not-checked main.tf:4"]
     );
+}
+
+#[test]
+fn an_argument_that_was_read_only_before_is_no_break_while_it_may_be_null() {
+    let code = "variable \"unset\" {\n  default = null\n}\n".to_owned()
+        + &server("zone = var.unset")
+        + &server("zone = \"a\"").replace("main", "other");
+    let (sandbox, _registry) = world(&[("main.tf", &code), ("versions.tf", &needs("acme/cloud", ""))]);
+    for (from, lines) in [("--from 1.4.0", &[5, 8][..]), ("--from 2.3.0", &[8]), ("", &[8])] {
+        let expected: Vec<_> = lines.iter().map(|line| format!("breaking-change main.tf:{line}")).collect();
+        assert_eq!(sandbox.run(&format!("impact --format json {from}")).exits(1).findings(), expected, "{from}");
+    }
 }

@@ -55,7 +55,11 @@ fn both_engines_read_a_provider_that_has_no_recipes() {
                 "{}/.engines/helm-{version}/plugins/registry.terraform.io/hashicorp/helm/{version}",
                 env!("CARGO_MANIFEST_DIR")
             );
-            sandbox.link(&format!("../mirror/example.com/it/helm/{version}"), installed);
+            let platform = engines::platform();
+            sandbox.link(
+                &format!("../mirror/example.com/it/helm/{version}/{platform}"),
+                format!("{installed}/{platform}"),
+            );
         }
         let run = sandbox
             .run(&format!("impact --offline --from {} --format json", sandbox.path("../mirror").display()))

@@ -1,4 +1,5 @@
 pub mod backend;
+pub mod browser;
 pub mod engines;
 pub mod legacy;
 pub mod registry;

@@ -21,7 +21,7 @@ pub struct Cap<'a> {
     pub source: String,
     pub bounds: BTreeMap<&'a Location, &'a str>,
     pub roots: BTreeSet<RootId>,
-    /// Those of them in which nothing else limits the provider. No incomplete root is among them.
+    /// Those of them in which nothing else limits the provider, but for the root itself. No incomplete root is among them.
     pub alone: BTreeSet<RootId>,
 }
 
@@ -44,8 +44,8 @@ pub fn caps<'a>(standings: &[Standing<'_, 'a>]) -> Vec<Cap<'a>> {
             .filter(|(_, bound)| is_below(bound, goal))
             .map(|(module, bound)| (holder(module, bound), module, bound))
             .collect();
-        let Some((first, ..)) = limits.first() else { continue };
-        let is_alone = limits.iter().all(|(holder, ..)| holder == first) && view.is_complete();
+        let others: BTreeSet<_> =
+            limits.iter().map(|(holder, ..)| *holder).filter(|it| **it != view.root.path).collect();
         let source = view.facts.short(address);
         for &(holder, module, bound) in &limits {
             let cap = caps.entry((holder, source.clone())).or_insert_with(|| Cap {
@@ -58,6 +58,7 @@ pub fn caps<'a>(standings: &[Standing<'_, 'a>]) -> Vec<Cap<'a>> {
             });
             cap.bounds.insert(&bound.at, &bound.text);
             cap.roots.insert(view.root.id);
+            let is_alone = others.iter().all(|other| *other == holder) && view.is_complete();
             cap.alone.extend(is_alone.then_some(view.root.id));
         }
     }
@@ -75,7 +76,7 @@ mod tests {
     };
 
     #[test]
-    fn only_upper_limits_count_and_a_root_is_freed_only_by_its_last() {
+    fn only_upper_limits_count_and_a_root_is_freed_only_by_its_last_module() {
         let scene = Scene::new(&[
             ("a/main.tf", &(calls("../net") + &calls("../open"))),
             ("b/main.tf", &(needs("acme/demo", "< 2.0") + &calls("../net"))),
@@ -88,6 +89,6 @@ mod tests {
         let analysis = scene.analyse();
         let caps = caps(&of_check(&analysis, &judge(&analysis, &Options::default())));
         let found: Vec<_> = caps.iter().map(|cap| (&*cap.holder, cap.roots.len(), cap.alone.len())).collect();
-        assert_eq!(found, [("net", 3, 1), ("b", 1, 0)]);
+        assert_eq!(found, [("net", 3, 2), ("b", 1, 0)]);
     }
 }

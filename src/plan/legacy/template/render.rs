@@ -39,7 +39,10 @@ impl Renderer<'_> {
     pub fn block(&self, file: &Parsed, body: &Body) -> Result<Snippet, Obstacle> {
         let is_known = |name: &str| ["template", "vars", "count", "for_each", "provider"].contains(&name);
         if let Some(other) = body.items.iter().find(|item| !is_known(&item.name) || !item.is_argument()) {
-            return Err(format!("a local value cannot have its `{}`", other.name).into());
+            return Err(match other.name.as_str() {
+                "vars" => "its `vars` is a block, as only 0.11 took it".into(),
+                name => format!("a local value cannot have its `{name}`").into(),
+            });
         }
         let argument = |name| body.get(name).map(|item| file.snippet(item.node.value).ok_or(INVALID)).transpose();
         let variables = Variables::new(argument("vars")?.filter(|vars| !vars.is_null()))?;

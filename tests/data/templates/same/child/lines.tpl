@@ -1,0 +1,3 @@
+%{ for n in ["a", "b"] ~}
+  ${upper(n)}
+%{ endfor ~}

@@ -1,0 +1,7 @@
+data "template_file" "text" {
+  template = file("${path.module}/lines.tpl")
+}
+
+output "text" {
+  value = data.template_file.text.rendered
+}

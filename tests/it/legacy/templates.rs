@@ -1,0 +1,77 @@
+//! Retiring the `template` provider.
+
+use std::fs;
+
+use crate::support::{LOCK, Sandbox, calls, data, engines, module, requires};
+
+const INLINE: &str = "data \"template_file\" \"a\" {\n  template = \"x\"\n}\n";
+
+fn with_sample(name: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy_in(&data(&format!("templates/{name}")), ".");
+    sandbox
+}
+
+#[test]
+fn the_mended_code_reads_well_and_needs_the_provider_no_more() {
+    let sandbox = with_sample("same");
+    assert_eq!(sandbox.upgrade("--fix").exits(0).rules(), [""; 0]);
+    assert_eq!(sandbox.read("main.tf"), fs::read_to_string(data("templates/same.after.tf")).unwrap());
+    assert!(!sandbox.read("child/main.tf").contains("template_file"));
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn the_text_is_that_of_the_real_provider_byte_for_byte() {
+    let mut sandbox = with_sample("same");
+    sandbox.use_engine(engines::TERRAFORM);
+    sandbox.use_providers(&["template-2.2.0", "cloudinit-2.3.7"]);
+    let render = "terraform init >&2; terraform apply -auto-approve >&2; terraform output -json all";
+    let before = sandbox.shell(render).exits(0).json();
+    assert_eq!(before[0], "name=web\r\nport=8080 é ${literal} 100%\non\n\"8080\"\n");
+
+    sandbox.upgrade("--fix").exits(0).says("the next `terraform apply` drops them");
+    assert_eq!(sandbox.shell(render).exits(0).json(), before);
+    sandbox.shell("terraform init").exits(0);
+    assert!(!sandbox.read(LOCK).contains("template") && !sandbox.read("terraform.tfstate").contains("template_"));
+}
+
+#[test]
+fn what_might_render_otherwise_is_left_with_its_reason_and_keeps_the_requirement() {
+    let sandbox = with_sample("left");
+    let before = sandbox.read("main.tf");
+    let findings = sandbox.upgrade("--fix").exits(0).list("findings");
+    let left = findings.iter().filter(|finding| finding["rule"] == "legacy-expression");
+    let reasons: Vec<_> =
+        left.map(|finding| finding["message"].as_str().unwrap().split_once(": ").unwrap().1).collect();
+    assert_eq!(
+        reasons,
+        [
+            "the text of its template is computed",
+            "its template file was not found",
+            "its template calls `substr`, which the engine may work out differently",
+            "its template names `b`, which `vars` lacks",
+            "a local value cannot have its `depends_on`",
+            "main.tf:35 uses more of it than `rendered`",
+            "it is a managed resource, which the plan would then destroy",
+        ]
+    );
+    assert_eq!(sandbox.read("main.tf"), before);
+    assert!(sandbox.read("versions.tf").contains("hashicorp/template"));
+}
+
+#[test]
+fn a_requirement_stays_for_code_below_that_keeps_the_provider_or_was_not_read() {
+    let entry = requires("template = { source = \"hashicorp/template\" }");
+    let sandbox = Sandbox::with(&[
+        ("kept/main.tf", &(entry.clone() + INLINE + &calls("./child"))),
+        ("kept/child/main.tf", &INLINE.replace("\"x\"", "var.text")),
+        ("unread/main.tf", &(entry.clone() + INLINE + &module("m", "acme/net/aws", "1.0.0"))),
+        ("free/main.tf", &(entry + INLINE)),
+    ]);
+    sandbox.upgrade("--fix").exits(0);
+    for (root, is_kept) in [("kept", true), ("unread", true), ("free", false)] {
+        let code = sandbox.read(&format!("{root}/main.tf"));
+        assert_eq!((code.contains("hashicorp/template"), code.contains("template_file")), (is_kept, false), "{root}");
+    }
+}
