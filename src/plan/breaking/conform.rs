@@ -83,11 +83,13 @@ impl<'a> Schemas<'a> {
     }
 
     /// The engine lets null stand in a read-only argument. If it was read-only before, the value has been null so far.
+    /// With nothing to compare, an attribute of something else gets the benefit of the doubt.
     fn is_unset(&self, site: &Site, value: &Snippet, values: &Values) -> bool {
+        let is_variable = value.text().strip_prefix("var.").is_some_and(|name| !name.contains(['.', '[']));
         value.is_null()
             || match self.old_field(site) {
                 Some(old) => old.usage == Usage::ReadOnly && !values.is_never_null(value),
-                None => values.is_likely_null(value),
+                None => values.is_likely_null(value) || !(is_variable || values.is_never_null(value)),
             }
     }
 

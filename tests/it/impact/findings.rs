@@ -221,9 +221,10 @@ fn the_deepest_code_is_read_or_said_not_to_be() {
 fn an_argument_that_was_read_only_before_is_no_break_while_it_may_be_null() {
     let code = "variable \"unset\" {\n  default = null\n}\n".to_owned()
         + &server("zone = var.unset")
-        + &server("zone = \"a\"").replace("main", "other");
+        + &server("zone = \"a\"").replace("main", "other")
+        + &server("zone = each.value.zone").replace("main", "third");
     let (sandbox, _registry) = world(&[("main.tf", &code), ("versions.tf", &needs("acme/cloud", ""))]);
-    for (from, lines) in [("--from 1.4.0", &[5, 8][..]), ("--from 2.3.0", &[8]), ("", &[8])] {
+    for (from, lines) in [("--from 1.4.0", &[5, 8, 11][..]), ("--from 2.3.0", &[8]), ("", &[8])] {
         let expected: Vec<_> = lines.iter().map(|line| format!("breaking-change main.tf:{line}")).collect();
         assert_eq!(sandbox.run(&format!("impact --format json {from}")).exits(1).findings(), expected, "{from}");
     }
