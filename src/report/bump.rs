@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{proof::Proof, text::Page};
+use super::{findings, proof::Proof, text::Page};
 use crate::{
     model::{finding::Finding, version::Version, words::count},
     plan::{
@@ -44,7 +44,7 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], dry_r
     page.gap();
     page.table(&["provider", "from", "to", "root", "note"], &groups.values().map(row).collect::<Vec<_>>());
     match &bump.mended {
-        Some(mended) => list_mended(page, mended, dry_run),
+        Some(mended) => findings::list_mended(page, mended, dry_run),
         None => point_to_impact(page, tree, bump, dry_run),
     }
 }
@@ -65,14 +65,6 @@ fn list_calls(page: &mut Page, calls: &[CallStep]) {
     if !groups.is_empty() {
         page.gap();
         page.table(&["module", "from", "to", "call", "note"], &groups.into_iter().map(row).collect::<Vec<_>>());
-    }
-}
-
-fn list_mended(page: &mut Page, mended: &[Finding], dry_run: bool) {
-    if !mended.is_empty() {
-        page.heading(&format!("{} {}:", if dry_run { "Would mend" } else { "Mended" }, count(mended.len(), "place")));
-        let line = |finding: &Finding| Some(format!("{}: {}", finding.at.as_ref()?, finding.message));
-        page.list(&mended.iter().filter_map(line).collect::<Vec<_>>());
     }
 }
 

@@ -86,6 +86,14 @@ pub fn list(page: &mut Page, findings: &[Finding]) {
     }
 }
 
+pub(super) fn list_mended(page: &mut Page, mended: &[Finding], dry_run: bool) {
+    if !mended.is_empty() {
+        page.heading(&format!("{} {}:", if dry_run { "Would mend" } else { "Mended" }, count(mended.len(), "place")));
+        let line = |finding: &Finding| Some(format!("{}: {}", finding.at.as_ref()?, finding.message));
+        page.list(&mended.iter().filter_map(line).collect::<Vec<_>>());
+    }
+}
+
 /// `2 errors and 1 warning`, or `None` if there are none.
 pub fn tally(findings: &[Finding]) -> Option<String> {
     let errors = findings.iter().filter(|finding| finding.is_error()).count();

@@ -17,7 +17,6 @@ use super::{
 use crate::{
     engine::terragrunt::Flags,
     model::{
-        finding::Finding,
         rule::Severity,
         words::{count, listed},
     },
@@ -33,7 +32,7 @@ use crate::{
 pub fn summary(page: &mut Page, analysis: &Analysis, plan: &Upgrade, dry_run: bool) {
     if !page.is_quiet() {
         changes(page, analysis.tree, plan, dry_run);
-        list_mended(page, &plan.mended, dry_run);
+        findings::list_mended(page, &plan.mended, dry_run);
         if !plan.plugins.is_empty() {
             page.heading(&format!(
                 "{} {} to:",
@@ -78,14 +77,6 @@ fn changes(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool) {
         let describe =
             |change: &Change| format!("{}{}", change.path, if change.before.is_none() { " (new)" } else { "" });
         page.list(&rewrite.changes.iter().map(describe).collect::<Vec<_>>());
-    }
-}
-
-pub(super) fn list_mended(page: &mut Page, mended: &[Finding], dry_run: bool) {
-    if !mended.is_empty() {
-        page.heading(&format!("{} {}:", if dry_run { "Would mend" } else { "Mended" }, count(mended.len(), "place")));
-        let line = |finding: &Finding| Some(format!("{}: {}", finding.at.as_ref()?, finding.message));
-        page.list(&mended.iter().filter_map(line).collect::<Vec<_>>());
     }
 }
 

@@ -65,6 +65,16 @@ fn a_format_1_module_cache_opens() {
 }
 
 #[test]
+fn a_format_1_list_of_tags_opens() {
+    let sandbox = Sandbox::with(&[
+        ("main.tf", &module("net", "git::https://example.com/net.git//modules/net?ref=v1", "")),
+        ("provup.toml", "[rules]\noutdated-module = \"warning\"\n"),
+    ]);
+    sandbox.copy_in(&data("module-cache-1"), "../home/.cache/provup");
+    sandbox.run("check --offline").exits(0).says("the newest release is 2.0.0");
+}
+
+#[test]
 fn a_format_1_backup_is_restored() {
     let manifest = r#"{"format":1,"engine":"terraform","engine_version":"1.15.5","states":[{"workspace":"default",
         "file":"1-default.tfstate","sha256":"ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb",

@@ -56,7 +56,7 @@ fn shared() -> Outcome {
         }
         sandbox.shell("$PROVUP lock; $PROVUP bump --dry-run").exits(0);
         ["check", "lock", "bump --dry-run"]
-            .map(|words| time(&sandbox, 7, "", &format!("exec $PROVUP {words} --offline"), 0))
+            .map(|words| time(&sandbox, 7, "", &format!("exec $PROVUP {words} --offline 2>&1"), 0))
     };
     let (few, many) = (measure(200, 50), measure(2000, 500));
     let figure =

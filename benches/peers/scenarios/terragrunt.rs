@@ -71,7 +71,7 @@ fn check() -> Outcome {
     let roots = sandbox.run("scan --offline --format json").exits(0).list("roots");
     assert_eq!(roots.iter().filter(|root| root["complete"] == true).count(), ENVIRONMENTS * MODULES);
     let terragrunt = engines::path("terragrunt-1.0.6");
-    let each_unit = format!("for unit in live/*/m*; do (cd $unit; {} render --json); done", terragrunt.display());
+    let each_unit = format!("for unit in live/*/m*; do (cd $unit; {} render --json 2>&1); done", terragrunt.display());
     let theirs = time(&sandbox, 1, "", &each_unit, 0);
     faster(time(&sandbox, 21, "", "exec $PROVUP check --offline --fail-on warning", 0), theirs, 100.0)
 }

@@ -2,6 +2,7 @@ pub mod backend;
 pub mod browser;
 pub mod engines;
 pub mod legacy;
+pub mod moto;
 pub mod registry;
 pub mod repository;
 pub mod s3;

@@ -140,11 +140,12 @@ impl<'p, 'a> RootTarget<'p, 'a> {
                 Some(format!("it is at {current} already, and `bump` never lowers a version"))
             }
             (Some(Goal::Version(to)), _) if root.candidates.is_empty() => Some(format!("{to} is not published")),
+            (None | Some(Goal::NextMajor | Goal::Major(_)), _) if versions.is_empty() => Some(
+                "no release of it is known; name one with --to, or see why in `provup check` without --offline"
+                    .to_owned(),
+            ),
             (Some(Goal::Major(major)), _) if root.candidates.is_empty() => {
                 Some(format!("no release of {major}.x is published"))
-            }
-            (None | Some(Goal::NextMajor), _) if versions.is_empty() => {
-                Some("no release of it is known; `provup check` without --offline says why".to_owned())
             }
             (None, Some(current)) if root.candidates.is_empty() && !current.is_prerelease() => {
                 Some(format!("no release from {current} on is published"))
