@@ -23,7 +23,7 @@ use crate::{
     tree::{ModuleId, RootId},
 };
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Versions {
     pub address: Address,
     /// `None` if no version before `to` is known.

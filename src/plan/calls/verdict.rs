@@ -58,7 +58,7 @@ pub struct Judge<'a> {
     library: &'a Library,
     read: Reader<'a>,
     /// The places that break in each module, by its directory and its label.
-    surveyed: FrozenMap<(PathBuf, String, [String; 4]), Box<Vec<Location>>>,
+    surveyed: FrozenMap<(PathBuf, String, Versions), Vec<Location>>,
 }
 
 fn excludes(bound: &Bound, version: &Version) -> bool {
@@ -96,14 +96,8 @@ impl<'a> Judge<'a> {
 
     fn breaks(&self, tree: &Tree, id: ModuleId, versions: &Versions) -> &[Location] {
         let module = &tree[id];
-        let Versions { address, from, oldest, to, .. } = versions;
-        let from = from.as_ref().map(Version::to_string).unwrap_or_default();
-        let key = (
-            module.dir.clone(),
-            module.path.to_string(),
-            [address.to_string(), from, oldest.to_string(), to.to_string()],
-        );
-        self.surveyed.get(&key).unwrap_or_else(|| self.surveyed.insert(key, Box::new(self.survey(tree, id, versions))))
+        let key = (module.dir.clone(), module.path.to_string(), versions.clone());
+        self.surveyed.get(&key).unwrap_or_else(|| self.surveyed.insert(key, self.survey(tree, id, versions)))
     }
 
     fn survey(&self, tree: &Tree, id: ModuleId, versions: &Versions) -> Vec<Location> {

@@ -92,7 +92,8 @@ impl<'a> Work<'a> {
         let mut assignments = Vec::new();
         for (to, template) in &assign.to {
             let filled = inputs.fill(template, assign.takes_null)?;
-            if !filled.value.is_null() && !(to.is_empty_block && filled.value.text() == "false") {
+            let is_switched_off = to.is_empty_block && filled.value.text() == "false";
+            if !filled.value.is_null() && !is_switched_off {
                 assignments.push((to, Content::Value(filled)));
             }
         }
