@@ -1,7 +1,5 @@
 //! `provup check`.
 
-use std::path::PathBuf;
-
 use super::{
     annotate::Annotations,
     args::{Changes, Paths, Platforms, ReportFormat},
@@ -40,7 +38,7 @@ pub struct Args {
     platforms: Platforms,
     /// Report only the findings that this file does not hold [default: `baseline` in provup.toml]
     #[arg(long, env = "PROVUP_BASELINE", value_name = "FILE")]
-    baseline: Option<PathBuf>,
+    baseline: Option<String>,
     /// Write every finding to the baseline, and exit 0
     #[arg(long, conflicts_with = "changed_since")]
     update_baseline: bool,
@@ -58,7 +56,8 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
         allowed_sources: file.allowed_sources.clone(),
     };
     let fail_on = args.fail_on.or(file.fail_on).unwrap_or(Severity::Error);
-    let named = args.baseline.as_ref().map(|path| paths::joined(&session.settings.cwd, path));
+    let named =
+        args.baseline.as_ref().filter(|path| !path.is_empty()).map(|path| paths::joined(&session.settings.cwd, path));
     let baseline = named.or_else(|| Some(paths::joined(session.config.dir(), file.baseline.as_ref()?)));
     if args.update_baseline && baseline.is_none() {
         return Err(Error::new(

@@ -71,7 +71,7 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
         }
         Cause::Git(GitError::NoCommit { .. }) => "name a branch, tag or commit that `git log` can show",
         Cause::Git(_) => "it needs `git`, and a checkout in which `git status` works",
-        Cause::Baseline { .. } => "`provup check --update-baseline` writes it anew",
+        Cause::Baseline { .. } => "`provup check --update-baseline` writes one, but never over a file of another kind",
         Cause::UnusedProvider => "`provup scan` lists the providers in use",
         Cause::SeveralProviders { .. } => "name it with --provider SOURCE",
         Cause::UnusedModule(_) => "`provup scan --format json` lists the calls, each with its source",

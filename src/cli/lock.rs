@@ -73,7 +73,8 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         console.show_diff(if args.dry_run { &locks.changes } else { &[] });
         console.section(|page| {
             report::lock::text(page, &estate.tree, &locks, &options.platforms, mode != Mode::Write);
-            if args.check && !args.dry_run {
+            if args.check && !args.dry_run && !locks.changes.is_empty() {
+                page.heading("`provup lock` writes these, and with --dry-run shows why:");
                 page.list(&locks.changes.iter().map(|change| change.path.to_string()).collect::<Vec<_>>());
             }
             report::findings::write(page, &findings);

@@ -13,7 +13,7 @@ use crate::{
     workflow::conclude::{Conclusion, Status},
 };
 
-/// Plan every root and workspace, and explain what would be replaced or destroyed
+/// Plan each workspace of every root that has a backend or a state, and explain what would be replaced or destroyed
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -59,6 +59,12 @@ pub enum SourceError {
 }
 
 impl ModuleSource {
+    /// As code for `engine` would write it, with no credentials.
+    pub fn spelled(&self, engine: Engine) -> String {
+        let shown = self.to_string();
+        shown.strip_prefix(&format!("{}/", engine.host())).map_or(shown.clone(), String::from)
+    }
+
     pub fn parse(text: &str, engine: Engine) -> Result<Self, SourceError> {
         if text.contains(char::is_control) {
             return Err(SourceError::Unrecognised);

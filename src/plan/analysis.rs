@@ -73,6 +73,11 @@ impl<'a> Analysis<'a> {
         Self { tree, inputs, resolution, roots, libraries, around, today, lacks_source }
     }
 
+    /// Whether all the code under PATH, and all that it calls, was read.
+    pub fn is_complete(&self) -> bool {
+        self.under_path().all(RootView::is_complete)
+    }
+
     /// What `init` asks for in a root as its code stands, which leaves out `dev_overrides`. A name whose implied source
     /// is wrong counts with the right one.
     pub fn needs_today(&self, view: &RootView<'a>) -> Needs<'a> {

@@ -16,7 +16,7 @@ use crate::{
         rule::Rule,
     },
     syntax::{cli_config::UnreadMethod, state::Stored},
-    tree::{Root, Unread},
+    tree::{CallSource, Root, Unread},
 };
 
 /// One finding for each way in which a host failed. `consequence` completes the sentence.
@@ -45,11 +45,17 @@ pub fn unread_modules<'v, 'a: 'v>(
     for view in roots.into_iter().filter(|view| !view.is_complete()) {
         let targets =
             view.calls().flat_map(|call| call.targets_in(view.root.id).iter().map(move |target| (call, target)));
-        let calls = targets.filter_map(|(call, target)| Some((&call.at, target.callee.as_ref().err()?)));
+        let calls =
+            targets.filter_map(|(call, target)| Some((&call.at, Some(&call.source), target.callee.as_ref().err()?)));
         let source = view.module.unit.as_ref().and_then(|unit| unit.remote_at.as_ref().zip(unit.unread.as_ref()));
-        for (at, unread) in calls.chain(source) {
+        for (at, source, unread) in calls.chain(source.map(|(at, unread)| (at, None, unread))) {
             if let Unread::NotFetched { cause, help } = unread {
-                let message = format!("a module was not read, so {consequence}: {cause}");
+                // A computed source may hold a variable's value.
+                let module = match source {
+                    Some(CallSource::Remote(request)) => request.source.spelled(view.root.engine),
+                    _ => "a module".to_owned(),
+                };
+                let message = format!("{module} was not read, so {consequence}: {cause}");
                 findings.extend(view.relocate([Finding::new(Rule::ModuleNotDownloaded, at.clone(), message, &**help)]));
             }
         }

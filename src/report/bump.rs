@@ -29,17 +29,14 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], dry_r
     list_calls(page, calls);
     let mut groups = BTreeMap::<_, Vec<&Step>>::new();
     for step in &bump.steps {
-        groups.entry((&step.address, &step.from, &step.to, &step.reason)).or_default().push(step);
+        groups.entry((&step.address, &step.from, &step.to, note(&step.reason))).or_default().push(step);
     }
     let row = |steps: &Vec<&Step>| {
         let Step { root, address, from, to, reason } = steps[0];
         let show = |version: &Option<Version>| version.as_ref().map_or("-".to_owned(), Version::to_string);
         let roots = if steps.len() == 1 { tree[*root].path.to_string() } else { count(steps.len(), "root") };
-        let note = match reason {
-            Some(Shortfall::HeldBack(_)) => "held back: see below".to_owned(),
-            other => other.as_ref().map(Shortfall::to_string).unwrap_or_default(),
-        };
-        vec![address.source(tree[*root].engine).to_string(), show(from), show(to), roots, note]
+
+        vec![address.source(tree[*root].engine).to_string(), show(from), show(to), roots, note(reason)]
     };
     page.gap();
     page.table(&["provider", "from", "to", "root", "note"], &groups.values().map(row).collect::<Vec<_>>());
@@ -49,13 +46,17 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], dry_r
     }
 }
 
+fn note(reason: &Option<Shortfall>) -> String {
+    match reason {
+        Some(Shortfall::HeldBack(_)) => "held back: see below".to_owned(),
+        other => other.as_ref().map(Shortfall::to_string).unwrap_or_default(),
+    }
+}
+
 fn list_calls(page: &mut Page, calls: &[CallStep]) {
     let mut groups = BTreeMap::<_, Vec<&CallStep>>::new();
     for step in calls {
-        let note = match &step.reason {
-            Some(Shortfall::HeldBack(_)) => "held back: see below".to_owned(),
-            other => other.as_ref().map(Shortfall::to_string).unwrap_or_default(),
-        };
+        let note = note(&step.reason);
         groups.entry((&step.module, &step.from, &step.to, note)).or_default().push(step);
     }
     let row = |((module, from, to, note), steps): ((&String, &Version, &Version, String), Vec<&CallStep>)| {

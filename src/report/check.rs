@@ -8,7 +8,7 @@ use super::{
     digest,
     excerpt::Excerpts,
     findings, markdown,
-    text::{DIM, Page, count_roots},
+    text::{Page, count_roots},
 };
 use crate::{
     model::{
@@ -27,13 +27,8 @@ const HEADER: [&str; 6] = ["provider", "constraint", "locked", "newest allowed",
 /// How many rows the text has without `-v`.
 const ROWS: usize = 12;
 
-struct Table {
-    shown: Vec<Vec<String>>,
-    left_out: usize,
-}
-
-/// Roots that stand alike share a row. Past `limit`, the rows with the fewest roots are left out.
-fn table(tree: &Tree, report: &Report, limit: usize) -> Table {
+/// Roots that stand alike share a row. In a long table, the rows with most roots come first.
+fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
     let mut groups = BTreeMap::<_, Vec<&Row>>::new();
     for row in &report.rows {
         groups
@@ -60,11 +55,11 @@ fn table(tree: &Tree, report: &Report, limit: usize) -> Table {
             roots,
         ]
     };
-    let mut kept: Vec<_> = groups.iter().collect();
-    kept.sort_by_key(|(_, rows)| Reverse(rows.len()));
-    kept.truncate(limit);
-    kept.sort_by_key(|(key, _)| *key);
-    Table { left_out: groups.len() - kept.len(), shown: kept.into_iter().map(|(_, rows)| cells(rows)).collect() }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    if groups.len() > ROWS {
+        groups.sort_by_key(|rows| Reverse(rows.len()));
+    }
+    groups.iter().map(cells).collect()
 }
 
 /// What the findings do not cover.
@@ -90,7 +85,7 @@ fn held(Held { known, stale, updated }: Held) -> String {
         (true, _) => format!("The baseline now holds {known}, and lost {entries} that no longer matched."),
         (false, 0) => format!("The baseline holds {known}, not shown."),
         (false, _) => format!(
-            "The baseline holds {known}, not shown. Of its own, {entries} no longer matched: --update-baseline drops those."
+            "The baseline holds {known}, not shown. It also has {entries} that nothing matches any more, for --update-baseline to drop."
         ),
     }
 }
@@ -103,11 +98,7 @@ fn verdict(tree: &Tree, report: &Report) -> String {
 
 pub fn text(page: &mut Page, tree: &Tree, report: &Report, fails: Severity, excerpts: &Excerpts) {
     if !page.is_quiet() && (!report.findings.is_empty() || page.limit(0) > 0) {
-        let rows = table(tree, report, page.limit(ROWS));
-        page.table(&HEADER, &rows.shown);
-        if rows.left_out > 0 {
-            page.line(DIM, &format!("  and {} (-v lists them)", count(rows.left_out, "more row")));
-        }
+        page.short_table(&HEADER, &table(tree, report), ROWS);
     }
     digest::write(page, &report.findings, fails, excerpts);
     page.gap();
@@ -121,7 +112,7 @@ pub fn markdown(tree: &Tree, report: &Report) -> String {
     let mut out = markdown::findings("provup check", &verdict(tree, report), &report.findings);
     if !report.findings.is_empty() {
         out += "\n<details><summary>Provider versions</summary>\n";
-        markdown::table(&mut out, &HEADER, &table(tree, report, usize::MAX).shown);
+        markdown::table(&mut out, &HEADER, &table(tree, report));
         out += "\n</details>\n";
     }
     out

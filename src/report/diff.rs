@@ -71,7 +71,17 @@ fn has_credentials(source: &str) -> bool {
     fn login(url: &str) -> Option<&str> {
         Some(url.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0)
     }
-    let Ok(parsed) = ModuleSource::parse(source, Engine::Terraform) else { return source.contains(['@', '?']) };
+    let Ok(parsed) = ModuleSource::parse(source, Engine::Terraform) else {
+        // Terragrunt's sources, and those with interpolations.
+        let is_open = |argument: &str| ["ref=", "depth=", "version="].iter().any(|name| argument.starts_with(name));
+        let mut arguments = source.split(['?', '&']).skip(1);
+        return source
+            .trim_start_matches("git::")
+            .trim_start_matches("ssh://")
+            .trim_start_matches("git@")
+            .contains('@')
+            || !arguments.all(is_open);
+    };
     let shown = parsed.to_string();
     shown.ends_with("***") || login(source).is_some_and(|written| login(&shown) != Some(written))
 }
@@ -100,11 +110,23 @@ mod tests {
     #[test]
     fn only_a_source_with_credentials_is_masked() {
         let line = |source: &str| format!("  source = \"{source}\" # see https://me@a.test/?q=1\n");
-        for open in ["acme/demo", "git@a.test:b?ref=v1", "git::ssh://git@a.test/b//c?ref=v1&depth=1", "./a@b"] {
+        for open in [
+            "acme/demo",
+            "git@a.test:b?ref=v1",
+            "git::ssh://git@a.test/b//c?ref=v1&depth=1",
+            "./a@b",
+            "${local.base}?ref=v1",
+            "tfr:///a/b/c?version=1.0.0",
+        ] {
             assert_eq!(masked(line(open).as_bytes()), None, "{open}");
         }
-        for secret in ["git::https://t@a.test/b", "git::ssh://git:t@a.test/b", "https://a.test/b.zip?sig=t", "u:t@a/b"]
-        {
+        for secret in [
+            "git::https://t@a.test/b",
+            "git::ssh://git:t@a.test/b",
+            "https://a.test/b.zip?sig=t",
+            "u:t@a/b",
+            "${local.base}?ref=v1&sig=t",
+        ] {
             assert_eq!(masked(line(secret).as_bytes()), Some(line("***")), "{secret}");
         }
     }

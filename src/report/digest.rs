@@ -2,11 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{
-    excerpt::Excerpts,
-    findings,
-    text::{DIM, Page},
-};
+use super::{excerpt::Excerpts, findings, text::Page};
 use crate::model::{
     finding::Finding,
     remedy::Remedy,
@@ -40,8 +36,7 @@ pub fn write(page: &mut Page, all: &[Finding], fails: Severity, excerpts: &Excer
         let (shown, rest) = groups.split_at(each.min(groups.len()));
         shown.iter().for_each(|group| findings::write_group(page, group, Some(excerpts), places));
         if !rest.is_empty() {
-            let more = count(rest.iter().map(Vec::len).sum(), "other finding");
-            page.line(DIM, &format!("  {} has {more} (-v lists them)", rule.id()));
+            findings::write_left_out(page, rule, rest.iter().map(Vec::len).sum());
         }
     }
 }

@@ -1,19 +1,22 @@
 //! Findings as text. One that repeats in many places is shown once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{
     excerpt::Excerpts,
-    text::{CYAN, PLAIN, Page, RED, YELLOW},
+    text::{CYAN, DIM, PLAIN, Page, RED, YELLOW},
 };
 use crate::model::{
     finding::{Finding, Label},
-    rule::Severity,
+    rule::{Rule, Severity},
     words::count,
 };
 
 /// How many places of a finding are named without `-v`.
 pub(super) const PLACES: usize = 3;
+
+/// How many different warnings of one rule are written out without `-v`.
+const WARNINGS: usize = 10;
 
 /// Groups findings that differ only in place. Errors come last, next to the prompt.
 pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
@@ -37,11 +40,26 @@ pub fn write(page: &mut Page, findings: &[Finding]) {
 
 /// A quiet page shows only what `fails` the run.
 pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerpts: Option<&Excerpts>) {
-    for group in fold(findings) {
-        if !page.is_quiet() || group[0].severity <= fails {
-            write_group(page, &group, excerpts, PLACES);
+    let mut seen = HashMap::<_, usize>::new();
+    let mut left_out = BTreeMap::<_, usize>::new();
+    let groups = fold(findings);
+    let (warnings, errors) = groups.split_at(groups.partition_point(|group| !group[0].is_error()));
+    let shows_warnings = !page.is_quiet() || fails == Severity::Warning;
+    for group in warnings.iter().filter(|_| shows_warnings) {
+        let seen = seen.entry(group[0].rule).or_default();
+        *seen += 1;
+        if *seen <= page.limit(WARNINGS) {
+            write_group(page, group, excerpts, PLACES);
+        } else {
+            *left_out.entry(group[0].rule).or_default() += group.len();
         }
     }
+    left_out.into_iter().for_each(|(rule, number)| write_left_out(page, rule, number));
+    errors.iter().for_each(|group| write_group(page, group, excerpts, PLACES));
+}
+
+pub(super) fn write_left_out(page: &mut Page, rule: Rule, number: usize) {
+    page.line(DIM, &format!("  {} has {} (-v lists them)", rule.id(), count(number, "other finding")));
 }
 
 pub(super) fn write_group(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>, places: usize) {

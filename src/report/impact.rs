@@ -1,12 +1,17 @@
 //! The text, Markdown and JSON of `provup impact`. No line of code is quoted, since any argument may hold a secret.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::{findings, markdown, text::Page};
 use crate::{
-    model::{address::Source, rule::Severity, version::Version, words::count},
+    model::{
+        address::Source,
+        rule::{Rule, Severity},
+        version::Version,
+        words::count,
+    },
     plan::breaking::impact::{Impact, Row, Tally},
     tree::Tree,
 };
@@ -59,15 +64,21 @@ fn verdict(impact: &Impact) -> String {
             count(places, "place")
         ),
     };
+    let modules = impact.blockers.iter().map(|blocker| &blocker.module).collect::<BTreeSet<_>>().len();
+    let blockers =
+        (modules > 0).then(|| format!("In the way: {}, for `provup bump --modules`.", count(modules, "remote module")));
+    let is_about_code = |rule| matches!(rule, Rule::BreakingChange | Rule::ChangedDefault | Rule::ModuleBlocksUpgrade);
+    let others = impact.findings.iter().filter(|finding| finding.is_error() && !is_about_code(finding.rule)).count();
+    let others = (others > 0).then(|| format!("Settle the {} first.", count(others, "other error")));
     let deprecated = (deprecated > 0).then(|| format!("{}.", count(deprecated, "deprecated use")));
-    [Some(places), deprecated, not_run(impact)].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    [Some(places), deprecated, blockers, others, not_run(impact)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 pub fn text(page: &mut Page, tree: &Tree, impact: &Impact, fails: Severity) {
     findings::write_with(page, &impact.findings, fails, None);
     if !page.is_quiet() {
         page.gap();
-        page.table(&HEADER, &table(tree, impact));
+        page.short_table(&HEADER, &table(tree, impact), 30);
         page.gap();
         page.paragraph(&verdict(impact));
     }

@@ -31,7 +31,7 @@ pub fn write(page: &mut Page, analysis: &Analysis, filter: &ProviderFilter) {
     findings::count_incomplete(page, analysis.roots.iter().filter(|view| !view.is_complete()).count());
     if filter.is_empty() && roots.len() > 1 {
         page.gap();
-        page.table(&["provider", "needed by"], &providers(&roots));
+        page.table(&["provider", "roots and libraries that need it"], &providers(&roots));
     }
     // What lies below a module may differ with the root, and then each root shows its own.
     let differs = needs::differ_by_root(tree);
@@ -47,7 +47,7 @@ fn providers(roots: &[&RootView]) -> Vec<Vec<String>> {
     for view in roots {
         view.needs.keys().for_each(|address| *users.entry(view.facts.short(address)).or_default() += 1);
     }
-    users.into_iter().map(|(source, roots)| vec![source, count(roots, "root")]).collect()
+    users.into_iter().map(|(source, roots)| vec![source, roots.to_string()]).collect()
 }
 
 fn write_root(

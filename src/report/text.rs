@@ -128,6 +128,15 @@ impl Page {
         rows.iter().for_each(|cells| row(PLAIN, cells.iter().map(String::as_str).collect()));
     }
 
+    /// A table that is cut short unless the page is verbose.
+    pub fn short_table(&mut self, header: &[&str], rows: &[Vec<String>], usual: usize) {
+        let (shown, rest) = rows.split_at(self.limit(usual).min(rows.len()));
+        self.table(header, shown);
+        if !rest.is_empty() {
+            self.line(DIM, &format!("  and {} (-v lists them)", count(rest.len(), "more row")));
+        }
+    }
+
     /// An indented list, cut short unless the page is verbose.
     pub fn list(&mut self, items: &[String]) {
         let limit = self.limit(10);

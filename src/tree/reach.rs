@@ -27,7 +27,7 @@ struct Changes<'a> {
     paths: HashSet<&'a Path>,
     /// The nearest directory of a module or unit above each file. A module may read any file below it.
     owners: HashSet<&'a Path>,
-    /// By name, the files that Terragrunt could read and that are no part of any module's code.
+    /// By name, the files that Terragrunt or a function could read and that are no part of any module's code.
     settings: HashMap<&'a str, Vec<&'a Path>>,
 }
 
@@ -101,7 +101,28 @@ impl<'a> Changes<'a> {
             _ => false,
         });
         let mut files = module.text.files.iter().flat_map(|file| file.stored_in());
-        self.owners.contains(&*module.dir) || calls_what_is_gone || files.any(|file| self.files.contains(file.path()))
+        self.owners.contains(&*module.dir)
+            || calls_what_is_gone
+            || files.any(|file| self.files.contains(file.path()))
+            || self.may_read_one(module)
+    }
+
+    /// Paths are not evaluated. A file outside the module counts if a line that leads out of it has the file's name.
+    fn may_read_one(&self, module: &Module) -> bool {
+        if self.settings.is_empty() || module.origin.is_remote() {
+            return false;
+        }
+        let names_one = |line: &str| {
+            ["../", "path.root", "path.cwd"].iter().any(|way_out| line.contains(way_out))
+                && line.split(['"', '/']).any(|word| self.settings.contains_key(word))
+        };
+        let code = self
+            .fs
+            .children(&module.dir)
+            .into_iter()
+            .filter(|(name, _)| name.contains(".tf") || name.contains(".tofu"));
+        code.filter(|(name, _)| !name.contains(".tfstate"))
+            .any(|(_, file)| String::from_utf8_lossy(&self.fs.read(&file).unwrap_or_default()).lines().any(names_one))
     }
 
     fn touch_root(&self, root: &Root) -> bool {

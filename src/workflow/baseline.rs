@@ -71,14 +71,19 @@ pub fn apply(
     let was_judged = |key: &Key| {
         let file = paths::joined(&base, &key.path);
         let is_under_path = key.path.is_empty() || estate.settings.tops.iter().any(|top| file.starts_with(top));
-        is_under_path && report.skipped.iter().all(|rule| rule.id() != key.rule)
+        is_under_path
+            && !estate.settings.excludes.covers(&file, false)
+            && report.skipped.iter().all(|rule| rule.id() != key.rule)
     };
     let stale = if request.is_partial || status == Status::CouldNotRun { 0 } else { baseline.remove(was_judged) };
-    report.baseline = Some(Held { known: known.len(), stale, updated: is_update });
+    let mut held = Held { known: known.len(), stale, updated: false };
     if is_update {
         known.into_iter().for_each(|key| baseline.add(key));
-        report.findings.extend(write(estate, &request.file, before, baseline.render()));
+        let failures = write(estate, &request.file, before, baseline.render());
+        held.updated = failures.is_empty();
+        report.findings.extend(failures);
     }
+    report.baseline = (held.updated || !is_update).then_some(held);
     Ok(match status {
         Status::CouldNotRun => status,
         _ if report.findings.iter().any(|finding| finding.severity <= fail_on) => Status::NeedsAPerson,

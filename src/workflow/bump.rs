@@ -90,7 +90,7 @@ fn providers(
     let mut bump = estate.complete(|| bump::plan(analysis, asked, &Mends::default()));
     let providers: BTreeSet<_> =
         bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
-    if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() {
+    if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() && analysis.is_complete() {
         return Err(Error::UnusedProvider);
     }
     Error::if_several(providers, asked.from.is_some(), asked.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;

@@ -42,6 +42,7 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
         && !options.is_narrowed
         && !options.moves.filter.is_empty()
         && estate.tree.findings.is_empty()
+        && analysis.is_complete()
     {
         return Err(Error::UnusedProvider);
     }
@@ -67,7 +68,10 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     findings.append(&mut impact.findings);
     let (published, read) = (Published::default(), |module: &Module| estate.read_code(module));
     let (judge, targets) = (Judge::new(&published, &library, &read), blockers::targets(&moves));
-    findings.extend(releases::complete(estate, &published, || blockers::findings(&analysis, &judge, &targets))?);
+    for (blocker, finding) in releases::complete(estate, &published, || blockers::find(&analysis, &judge, &targets))? {
+        impact.blockers.push(blocker);
+        findings.push(finding);
+    }
 
     let grade = |findings| check::grade(&estate.tree, findings, &options.grading);
     let Conclusion { findings, status, incomplete } = conclude_graded(estate, &analysis, Job::Impact, findings, grade);

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     apply::files,
     engine::{plan::PlanRun, workdir::Workdir},
-    model::{finding::Finding, location::Location, rule::Rule},
+    model::{finding::Finding, location::Location, rule::Rule, words::count},
     plan::{
         analysis::RootView,
         state::{
@@ -27,6 +27,7 @@ use crate::{
         versions::{keep::keep_versions, proof::Requested},
     },
     report::verify::{PlanRecord, Verdict, tally},
+    tree::Role,
 };
 
 pub struct PlanOptions {
@@ -73,6 +74,14 @@ pub fn run(
     }
     if roots.is_empty() && since.is_none() {
         return Err(Error::NothingToPlan);
+    }
+    let passed_over = analysis.roots.iter().filter(|view| !view.root.has_state()).count()
+        - roots.iter().filter(|view| view.root.role == Role::Root && !view.root.has_state()).count();
+    if passed_over > 0 {
+        ui.note(&format!(
+            "not planned, for want of a backend or a state: {}; name one as PATH to plan it",
+            count(passed_over, "root")
+        ));
     }
     // The other engine's `init` would convert these lock files by itself, and take the newest versions.
     let converted: Vec<_> = roots.iter().copied().filter(|view| view.is_changing_engine()).collect();

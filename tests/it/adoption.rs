@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{LOCK, REMOTE_BACKEND, Sandbox, calls, engines, lock, needs, registry::Registry, requires, uses};
+use crate::support::{
+    LOCK, REMOTE_BACKEND, Sandbox, calls, engines, lock, module, needs, registry::Registry, requires, uses,
+};
 
 const CHECK: &str = "check --offline --format json";
 
@@ -73,6 +75,7 @@ fn a_change_reaches_roots_through_calls_links_and_includes() {
     let sandbox = Sandbox::with(&[
         ("a/main.tf", &calls("../mid")),
         ("b/main.tf", &code),
+        ("b/boot.tf", "locals {\n  boot = file(\"${path.module}/../data/boot.sh\")\n}\n"),
         ("c/main.tf", &uses("demo")),
         ("common/versions.tf", &code),
         ("mid/main.tf", &calls("../lib")),
@@ -93,6 +96,7 @@ fn a_change_reaches_roots_through_calls_links_and_includes() {
         ("mkdir lib/files; echo >lib/files/new.tpl", "a"),
         ("git mv lib/main.tf lib/other.tf; echo >>b/main.tf", "a b"),
         ("echo >>common/versions.tf", "c"),
+        ("mkdir data; echo >data/boot.sh", "b"),
         ("echo >>live/dev/env.hcl", "live/dev/app"),
         ("echo >>live/root.hcl", "live/dev/app live/prod/app"),
         ("echo >>provup.toml", "a b c live/dev/app live/prod/app"),
@@ -239,4 +243,26 @@ fn a_long_report_is_folded_with_errors_last_and_its_count_of_mendable_findings_h
     assert_eq!(sandbox.run("check --offline -v").out.matches("error[").count(), 14);
     sandbox.run("upgrade --offline");
     sandbox.run("check --offline").says("undeclared-provider  1 error      none");
+}
+
+#[test]
+fn a_baseline_holds_an_unread_module_whatever_the_cause_and_keeps_what_is_excluded() {
+    let sandbox = Sandbox::with(&[("a/main.tf", &module("m", "acme/gone/aws", "1.0.0")), ("b/main.tf", &uses("aws"))]);
+    let registry = Registry::public(&sandbox);
+    registry.publish("hashicorp/aws", "1.0.0");
+    sandbox.run("check --baseline b.json --update-baseline").exits(0);
+    let written = sandbox.read("b.json");
+    assert!(written.contains("\"acme/gone/aws was not read\""), "{written}");
+    sandbox.run("check --baseline b.json --offline --fail-on warning").exits(0);
+    sandbox.run("check --baseline b.json --update-baseline --exclude b").exits(0);
+    assert_eq!(sandbox.read("b.json"), written);
+    sandbox.run("check --baseline no/such/b.json --update-baseline").exits(1).never_says("now holds");
+}
+
+#[test]
+fn a_provider_that_only_unread_code_may_use_is_not_called_unused() {
+    let sandbox = Sandbox::with(&[("main.tf", &module("m", "acme/net/aws", "1.0.0"))]);
+    for command in ["impact", "bump"] {
+        sandbox.run(&format!("{command} --offline --provider aws")).exits(0).says("1 root is incomplete");
+    }
 }

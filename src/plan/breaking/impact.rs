@@ -1,6 +1,9 @@
 //! What the moves would break, root by root.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
     mender::Allowed,
@@ -9,7 +12,7 @@ use super::{
     survey::{Passage, Surveyor},
 };
 use crate::{
-    model::{edit::Safety, finding::Finding, rule::Rule},
+    model::{address::Address, edit::Safety, finding::Finding, rule::Rule},
     tree::{ModuleId, RootId},
 };
 
@@ -48,8 +51,19 @@ pub struct Row {
     pub has_schema: bool,
 }
 
+/// A remote module that holds one root back from its target.
+pub struct Blocker {
+    pub root: RootId,
+    pub address: Address,
+    /// Its label, with its release.
+    pub module: Arc<str>,
+    /// The first release that works, or why there is none.
+    pub outlook: String,
+}
+
 #[derive(Default)]
 pub struct Impact {
+    pub blockers: Vec<Blocker>,
     pub rows: Vec<Row>,
     /// How many roots have code that was not read.
     pub incomplete: usize,
@@ -84,5 +98,5 @@ pub fn assess(surveyor: &Surveyor, moves: &[Move]) -> Impact {
     let mut findings: Vec<_> =
         surveyed.into_values().flat_map(|surveyed| surveyed.findings).map(|(finding, _)| finding).collect();
     findings.extend(survey::unchecked(surveyor.tree, surveyor.library, moves));
-    Impact { rows, incomplete: 0, findings }
+    Impact { rows, findings, ..Impact::default() }
 }

@@ -150,7 +150,11 @@ impl Surveyor<'_> {
                     sequel,
                 ));
             }
-            surveyed.findings.push((finding(at, key.rule, &entry), entry.is_mended));
+            let mut finding = finding(at, key.rule, &entry);
+            if files[key.file].origin.is_remote() {
+                finding.help = wording::help_in_remote_module(&entry, key.rule);
+            }
+            surveyed.findings.push((finding, entry.is_mended));
         }
         surveyed.files = texts.into_iter().map(|(number, text)| (files[number].clone(), text)).collect();
         let addresses: Vec<_> = passage.keys().map(|versions| &versions.address).collect();

@@ -138,6 +138,17 @@ fn guide(crossing: &Crossing) -> Option<String> {
     page.split('#').next().map(String::from)
 }
 
+/// How to edit the code is of no use there.
+pub fn help_in_remote_module(entry: &Entry, rule: Rule) -> String {
+    let step = match rule {
+        Rule::BreakingChange => {
+            "it is in a remote module: with --modules, `provup bump` raises the call to a release that works"
+        }
+        _ => "it is in a remote module: see whether a newer release or an input settles it, and read the plan",
+    };
+    [step].into_iter().chain(entry.words.guide.as_deref()).collect::<Vec<_>>().join("\n")
+}
+
 pub fn help(entry: &Entry, rule: Rule) -> String {
     let deprecated = if rule == Rule::DeprecatedUse { " --deprecated" } else { "" };
     let fix = entry.safety.map(|safety| match safety {

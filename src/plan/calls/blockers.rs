@@ -12,7 +12,10 @@ use crate::{
     model::{finding::Finding, rule::Rule},
     plan::{
         analysis::Analysis,
-        breaking::moves::{Move, Versions},
+        breaking::{
+            impact::Blocker,
+            moves::{Move, Versions},
+        },
     },
     tree::RootId,
 };
@@ -32,8 +35,8 @@ pub fn held_by<'t>(judge: &Judge, used: &Use, targets: &'t Targets) -> Vec<(&'t 
     targets.filter_map(|versions| Some((versions, judge.block(used.code.as_ref()?, versions)?))).collect()
 }
 
-pub fn findings(analysis: &Analysis, judge: &Judge, targets: &Targets) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn find(analysis: &Analysis, judge: &Judge, targets: &Targets) -> Vec<(Blocker, Finding)> {
+    let mut found = Vec::new();
     for used in analysis.under_path().flat_map(uses::of_root) {
         for (versions, block) in held_by(judge, &used, targets) {
             let first = judge.published.list(&used).and_then(|(current, releases)| {
@@ -53,10 +56,16 @@ pub fn findings(analysis: &Analysis, judge: &Judge, targets: &Targets) -> Vec<Fi
                 Err(Unknown::Because { cause, help }) => (cause, help),
                 Err(Unknown::Pending) => continue,
             };
-            findings.push(finding(judge, &used, versions, &block, &outlook, help));
+            let finding = finding(judge, &used, versions, &block, &outlook, help);
+            let Some(code) = &used.code else { continue };
+            let module = code.tree[code.modules[0]].path.clone();
+            found.push((
+                Blocker { root: used.view.root.id, address: versions.address.clone(), module, outlook },
+                finding,
+            ));
         }
     }
-    findings
+    found
 }
 
 pub fn finding(judge: &Judge, used: &Use, versions: &Versions, block: &Block, outlook: &str, help: String) -> Finding {

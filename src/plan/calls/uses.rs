@@ -80,17 +80,12 @@ impl Use<'_> {
     /// The module as the code would spell it, with no release and no credentials.
     pub fn module(&self) -> String {
         let source = self.package().and_then(|_| without_release(&self.request.source));
-        self.spelled(source.as_ref().unwrap_or(&self.request.source))
+        source.as_ref().unwrap_or(&self.request.source).spelled(self.engine())
     }
 
     /// The same for both engines, though each means its own registry by an address with no host.
     pub fn package_name(&self) -> Option<String> {
-        Some(self.spelled(&self.package()?))
-    }
-
-    fn spelled(&self, source: &ModuleSource) -> String {
-        let shown = source.to_string();
-        shown.strip_prefix(&format!("{}/", self.engine().host())).map_or(shown.clone(), String::from)
+        Some(self.package()?.spelled(self.engine()))
     }
 }
 

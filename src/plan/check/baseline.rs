@@ -57,7 +57,10 @@ impl<'a> Keys<'a> {
     }
 
     pub fn of(&self, finding: &Finding) -> Key {
-        let words = finding.message.split(' ').map(|word| self.steady(word, finding.rule));
+        // Why a module was not read differs from one machine to the next.
+        let cut = finding.message.split_once(", so ").filter(|_| finding.rule == Rule::ModuleNotDownloaded);
+        let words =
+            cut.map_or(&*finding.message, |(what, _)| what).split(' ').map(|word| self.steady(word, finding.rule));
         Key {
             path: finding.at.as_ref().map(|at| self.path(&at.path)).unwrap_or_default(),
             rule: finding.rule.id().to_owned(),

@@ -124,7 +124,7 @@ pub fn summary<'r>(rows: impl Iterator<Item = &'r Row<'r>> + Clone, sets: &mut R
     }
     Summary {
         roots: sets.add(rows.clone().map(|row| &row.id)),
-        incomplete: sets.add(rows.filter(|row| !row.is_complete).map(|row| &row.id)),
+        incomplete: sets.add(rows.filter(|row| !row.is_complete && !row.is_library).map(|row| &row.id)),
         bands: bands.into_iter().map(|(Reverse(distance), roots)| Band { distance, roots: sets.add(&roots) }).collect(),
     }
 }

@@ -12,7 +12,7 @@ use super::{
     spread::Provider,
 };
 use crate::{
-    model::{finding::Finding, location::Location},
+    model::{finding::Finding, location::Location, rule::Rule},
     plan::{
         breaking::impact::Tally,
         check::overview::{Cap, Gap, Reach},
@@ -31,6 +31,7 @@ pub struct CapRow<'s> {
     provider: Option<usize>,
     /// Each place with its constraint.
     bounds: Vec<(String, &'s str)>,
+    outlook: Option<&'s str>,
     roots: RootSet,
     alone: RootSet,
 }
@@ -41,6 +42,7 @@ pub fn cap<'s>(cap: &'s Cap, providers: &[Provider], sets: &mut RootSets) -> Cap
         is_remote: cap.is_remote,
         provider: providers.iter().position(|provider| provider.source == cap.source),
         bounds: cap.bounds.iter().map(|(at, text)| (at.to_string(), *text)).collect(),
+        outlook: cap.outlook.as_deref(),
         roots: sets.add(&cap.roots),
         alone: sets.add(&cap.alone),
     }
@@ -53,10 +55,13 @@ pub struct WorkRow<'s> {
     roots: RootSet,
 }
 
-/// The modules with places to change. Those that most roots run come first.
+/// The modules with places to change. Those that most roots run come first. The places of a remote module stand at
+/// its call, and are not the caller's work.
 pub fn work<'s>(findings: &[Finding], reach: &Reach<'s>, sets: &mut RootSets) -> Vec<WorkRow<'s>> {
     let mut modules = BTreeMap::new();
-    for finding in findings {
+    let blocked = findings.iter().filter(|finding| finding.rule == Rule::ModuleBlocksUpgrade);
+    let blocked: BTreeSet<_> = blocked.map(|finding| &finding.at).collect();
+    for finding in findings.iter().filter(|finding| !blocked.contains(&finding.at)) {
         if let Some((module, roots)) = finding.at.as_ref().and_then(|at| reach.of(at)) {
             modules.entry(module).or_insert((roots, Vec::new())).1.push(finding);
         }

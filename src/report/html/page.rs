@@ -9,7 +9,7 @@ use crate::{
     model::finding::Finding,
     plan::{
         analysis::Analysis,
-        breaking::impact::{Impact, Tally},
+        breaking::impact::{Blocker, Impact, Tally},
         check::{
             Report, overview,
             overview::{Reach, Standing},
@@ -24,6 +24,7 @@ struct Outcome<'o, 'a> {
     command: &'static str,
     standings: Vec<Standing<'o, 'a>>,
     findings: &'o [Finding],
+    blockers: &'o [Blocker],
     /// What the findings do not cover.
     note: Option<String>,
 }
@@ -32,13 +33,17 @@ struct Outcome<'o, 'a> {
 pub fn check(analysis: &Analysis, report: &Report, tops: &[PathBuf]) -> String {
     let standings = overview::of_check(analysis, report);
     let note = report::check::not_run(report);
-    render(analysis, &Outcome { command: "check", standings, findings: &report.findings, note }, tops)
+    render(analysis, &Outcome { command: "check", standings, findings: &report.findings, blockers: &[], note }, tops)
 }
 
 pub fn impact(analysis: &Analysis, impact: &Impact, tops: &[PathBuf]) -> String {
     let standings = overview::of_impact(analysis, impact);
     let note = report::impact::not_run(impact);
-    render(analysis, &Outcome { command: "impact", standings, findings: &impact.findings, note }, tops)
+    render(
+        analysis,
+        &Outcome { command: "impact", standings, findings: &impact.findings, blockers: &impact.blockers, note },
+        tops,
+    )
 }
 
 fn render(analysis: &Analysis, outcome: &Outcome, tops: &[PathBuf]) -> String {
@@ -53,7 +58,7 @@ fn render(analysis: &Analysis, outcome: &Outcome, tops: &[PathBuf]) -> String {
     let rows = grid::rows(&views, &outcome.standings, &providers, &counts, &mut sets);
     let estate = grid::summary(rows.iter(), &mut sets);
     let checkouts = grid::checkouts(tree, tops, &rows, &mut sets);
-    let caps = overview::caps(&outcome.standings);
+    let caps = overview::caps(&outcome.standings, outcome.blockers);
     let caps: Vec<_> = caps.iter().map(|cap| obstacles::cap(cap, &providers, &mut sets)).collect();
     let work = obstacles::work(outcome.findings, &reach, &mut sets);
     let gaps: Vec<_> = overview::gaps(analysis).iter().map(|gap| obstacles::gap(tree, gap, &mut sets)).collect();

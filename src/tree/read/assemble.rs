@@ -30,7 +30,7 @@ pub struct Libraries<'a> {
     pub patterns: &'a Excludes,
     /// The real path of each PATH.
     pub named: &'a HashSet<PathBuf>,
-    /// The modules that a unit might run.
+    /// The modules that a unit might run, and those beside a file that units include.
     pub held: HashSet<ModuleId>,
 }
 

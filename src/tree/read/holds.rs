@@ -8,7 +8,7 @@ use std::{
 use super::{graph, module::ReadModule, modules::Modules, unit_plan::MightRun};
 use crate::{
     model::location::Location,
-    tree::{id::ModuleId, origin::Origin},
+    tree::{id::ModuleId, origin::Origin, units::UNIT_FILES},
 };
 
 /// For each module, whether it is a directory that counts only as part of the units that run it.
@@ -21,6 +21,19 @@ pub fn run_by_units(modules: &Modules) -> Vec<bool> {
         read.unit.is_none() && (own.contains(dir) || (sources.contains(dir) && !has_local_state(read)))
     };
     modules.list.iter().map(is_run).collect()
+}
+
+/// The directories of the files that units include. Code beside such a file serves those units, and nobody runs it.
+pub fn parents(modules: &Modules) -> Vec<ModuleId> {
+    if modules.list.iter().all(|read| read.unit.is_none()) {
+        return Vec::new();
+    }
+    let is_parent = |id: &ModuleId| {
+        let read = &modules.list[id.0];
+        let has_file = || UNIT_FILES.iter().any(|name| modules.context.fs.is_file(&modules[*id].dir.join(name)));
+        read.unit.is_none() && !has_local_state(read) && has_file()
+    };
+    modules.ids().filter(is_parent).collect()
 }
 
 fn has_local_state(read: &ReadModule) -> bool {

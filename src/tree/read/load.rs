@@ -107,7 +107,9 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
 
     let mut tree = Tree::empty(options.cwd.to_path_buf(), engine);
     tree.engine_clue = tofu_clue;
-    let libraries = Libraries { patterns: options.libraries, named: &context.scope, held: holds::mark(&mut modules) };
+    let mut held = holds::mark(&mut modules);
+    held.extend(holds::parents(&modules));
+    let libraries = Libraries { patterns: options.libraries, named: &context.scope, held };
     assemble(&mut tree, modules, &tops, &relevant, &libraries);
     tree.writable = context.scope.into_iter().chain(context.repositories).collect();
     Ok(tree)

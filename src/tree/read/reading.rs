@@ -20,7 +20,9 @@ pub fn unreadable(path: &Arc<str>, error: &SyntaxError, help: &str) -> Finding {
 /// The finding for a unit, configured at `unit`, of which `what` depends on an unknown value.
 pub fn unknown(what: &str, blame: &Blame, unit: &Location, cwd: &Path) -> Finding {
     let blamed = location(&blame.place, cwd);
-    let message = format!("{what} is not known, since {} ({blamed})", blame.description);
+    let (at, elsewhere) =
+        if blamed.path == unit.path { (blamed, String::new()) } else { (unit.clone(), format!(" ({blamed})")) };
+    let message = format!("{what} is not known, since {}{elsewhere}", blame.description);
     let help = match blame.cause {
         Cause::RunTime => "provup runs nothing to read a unit: build it from values that are in the files",
         Cause::Invalid | Cause::Unset => {
@@ -30,7 +32,7 @@ pub fn unknown(what: &str, blame: &Blame, unit: &Location, cwd: &Path) -> Findin
             "write it more simply; docs/terragrunt.md says what is evaluated"
         }
     };
-    Finding::new(Rule::UnitNotRead, if blamed.path == unit.path { blamed } else { unit.clone() }, message, help)
+    Finding::new(Rule::UnitNotRead, at, message, help)
 }
 
 pub struct Reading {

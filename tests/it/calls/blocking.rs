@@ -1,7 +1,7 @@
 //! Modules that hold a provider back.
 
 use super::{NET, bump, estate, release, steps};
-use crate::support::{Sandbox, calls, module, needs, registry::Registry};
+use crate::support::{Sandbox, browser::Browser, calls, module, needs, registry::Registry};
 
 const AWS: &str = "hashicorp/aws";
 const OLD_EIP: &str = "resource \"aws_eip\" \"a\" {\n  vpc = true\n}\n";
@@ -112,4 +112,16 @@ fn a_call_that_a_root_outside_path_shares_rises_only_if_that_root_keeps_working(
     let run = bump(&sandbox, &format!("a {TO_6}")).exits(1).says("the root b has `~> 4.67`");
     assert!(run.list("changed").is_empty());
     assert_eq!(bump(&sandbox, TO_6).exits(0).list("changed"), ["a/main.tf", "b/main.tf", "lib/main.tf"]);
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn the_page_charges_the_module_and_not_its_caller_and_a_bump_points_to_modules() {
+    let (sandbox, _registry) = silent(&[("main.tf", &root("~> 4.0", "3.2.0"))]);
+    sandbox.write("../page.html", sandbox.run("impact --provider aws --to 6.x --format html").exits(1).out);
+    let page = Browser::open(&sandbox, "../page.html");
+    let row =
+        "acme/net/aws@3.2.0 remote hashicorp/aws rejects its code 5.7.0 is the first release that works with it 1 1";
+    assert_eq!((page.texts("#cap-list > tr"), page.texts("#work-list > tr")), (vec![row.to_owned()], vec![]));
+    sandbox.run("bump --provider aws --to 6.x --fix").exits(1).says("with --modules").never_says("write `domain`");
 }

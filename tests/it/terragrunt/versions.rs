@@ -131,3 +131,19 @@ fn terragrunt_accepts_what_upgrade_lock_and_bump_wrote() {
             .exits(0);
     }
 }
+
+#[test]
+fn the_directory_of_a_parent_is_no_root_and_its_lock_file_is_left_alone() {
+    let stray = lock(&[("acme/demo", "1.0.0")]);
+    let sandbox = Sandbox::with(&[
+        ("terragrunt.hcl", "locals {}\n"),
+        ("variables.tf", "variable \"x\" {}\n"),
+        (LOCK, &stray),
+        ("unit/terragrunt.hcl", "include {\n  path = find_in_parent_folders()\n}\n"),
+        ("unit/main.tf", "locals {}\n"),
+    ]);
+    let roots = sandbox.run("scan --offline --format json").list("roots");
+    assert_eq!(roots.iter().map(|root| &root["path"]).collect::<Vec<_>>(), ["unit"]);
+    sandbox.run("lock --offline").exits(0);
+    assert_eq!(sandbox.read(LOCK), stray);
+}

@@ -1,8 +1,8 @@
-//! The modules whose constraints keep roots from their goal.
+//! The modules that keep roots from their goal.
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -10,18 +10,22 @@ use super::standing::{Distance, Standing};
 use crate::{
     model::{location::Location, version::Version},
     os::paths::shown_in,
+    plan::breaking::impact::Blocker,
     tree::{Bound, Module, RootId},
 };
 
-/// One module's upper limit on one provider.
+/// One module that holds one provider back.
 pub struct Cap<'a> {
     /// Its directory or label, or the file of Terragrunt that generates the constraint.
     pub holder: Arc<str>,
     pub is_remote: bool,
     pub source: String,
+    /// Empty if it is its code that breaks.
     pub bounds: BTreeMap<&'a Location, &'a str>,
+    /// What `impact` found out about its later releases.
+    pub outlook: Option<String>,
     pub roots: BTreeSet<RootId>,
-    /// Those of them in which nothing else limits the provider, but for the root itself. No incomplete root is among them.
+    /// Those of them that no other module holds. No incomplete root is among them.
     pub alone: BTreeSet<RootId>,
 }
 
@@ -34,32 +38,47 @@ fn holder<'a>(module: &'a Module, bound: &'a Bound) -> &'a Arc<str> {
     if module.unit.is_none() || shown_in(&module.path, name) == bound.at.path { &module.path } else { &bound.at.path }
 }
 
-/// Those that hold most roots come first.
-pub fn caps<'a>(standings: &[Standing<'_, 'a>]) -> Vec<Cap<'a>> {
+/// Those that hold most roots come first. A root's own constraint is left out, since `bump` raises that anyway.
+pub fn caps<'a>(standings: &[Standing<'_, 'a>], blockers: &[Blocker]) -> Vec<Cap<'a>> {
+    let mut blocking = HashMap::<_, Vec<_>>::new();
+    blockers.iter().for_each(|blocker| blocking.entry((blocker.root, &blocker.address)).or_default().push(blocker));
     let mut caps = BTreeMap::new();
     for Standing { view, address, need, goal, distance, .. } in standings {
-        let Some(goal) = goal.as_ref().filter(|_| *distance != Distance::Current) else { continue };
-        let limits: Vec<_> = (need.users.iter())
-            .flat_map(|user| user.requirement.bounds.iter().map(|bound| (&view.facts.tree[user.module], bound)))
-            .filter(|(_, bound)| is_below(bound, goal))
-            .map(|(module, bound)| (holder(module, bound), module, bound))
-            .collect();
-        let others: BTreeSet<_> =
-            limits.iter().map(|(holder, ..)| *holder).filter(|it| **it != view.root.path).collect();
         let source = view.facts.short(address);
-        for &(holder, module, bound) in &limits {
-            let cap = caps.entry((holder, source.clone())).or_insert_with(|| Cap {
-                holder: holder.clone(),
-                is_remote: module.origin.is_remote() && *holder == module.path,
-                source: source.clone(),
-                bounds: BTreeMap::new(),
-                roots: BTreeSet::new(),
-                alone: BTreeSet::new(),
+        let new = |holder: &Arc<str>, is_remote| Cap {
+            holder: holder.clone(),
+            is_remote,
+            source: source.clone(),
+            bounds: BTreeMap::new(),
+            outlook: None,
+            roots: BTreeSet::new(),
+            alone: BTreeSet::new(),
+        };
+        let mut holders = BTreeSet::new();
+        for Blocker { module, outlook, .. } in blocking.remove(&(view.root.id, address)).unwrap_or_default() {
+            caps.entry((module.clone(), source.clone())).or_insert_with(|| new(module, true)).outlook =
+                Some(outlook.clone());
+            holders.insert(module.clone());
+        }
+        let goal = goal.as_ref().filter(|_| *distance != Distance::Current);
+        for (goal, user) in goal.into_iter().flat_map(|goal| need.users.iter().map(move |user| (goal, user))) {
+            let module = &view.facts.tree[user.module];
+            for bound in user.requirement.bounds.iter().filter(|bound| is_below(bound, goal)) {
+                let holder = holder(module, bound);
+                if *holder != view.root.path {
+                    let is_remote = module.origin.is_remote() && *holder == module.path;
+                    let cap = caps.entry((holder.clone(), source.clone())).or_insert_with(|| new(holder, is_remote));
+                    cap.bounds.insert(&bound.at, &bound.text);
+                    holders.insert(holder.clone());
+                }
+            }
+        }
+        let is_alone = holders.len() == 1 && view.is_complete();
+        for holder in holders {
+            caps.entry((holder, source.clone())).and_modify(|cap| {
+                cap.roots.insert(view.root.id);
+                cap.alone.extend(is_alone.then_some(view.root.id));
             });
-            cap.bounds.insert(&bound.at, &bound.text);
-            cap.roots.insert(view.root.id);
-            let is_alone = others.iter().all(|other| *other == holder) && view.is_complete();
-            cap.alone.extend(is_alone.then_some(view.root.id));
         }
     }
     let mut caps: Vec<_> = caps.into_values().collect();
@@ -87,8 +106,8 @@ mod tests {
         ])
         .publish("acme/demo", &["1.0.0", "2.0.0"]);
         let analysis = scene.analyse();
-        let caps = caps(&of_check(&analysis, &judge(&analysis, &Options::default())));
+        let caps = caps(&of_check(&analysis, &judge(&analysis, &Options::default())), &[]);
         let found: Vec<_> = caps.iter().map(|cap| (&*cap.holder, cap.roots.len(), cap.alone.len())).collect();
-        assert_eq!(found, [("net", 3, 2), ("b", 1, 0)]);
+        assert_eq!(found, [("net", 3, 2)]);
     }
 }

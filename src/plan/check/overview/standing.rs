@@ -79,10 +79,12 @@ pub fn of_check<'v, 'a>(analysis: &'v Analysis<'a>, report: &Report) -> Vec<Stan
             // A package on the disk, or an old list, does not show what else there is.
             let is_listed = answers.listing_if_known(&address).is_some() || view.facts.is_local_only(&address);
             let is_unmet = is_listed && version.is_none() && answers.age(&address).is_none();
+            // A module that was not read may cap what no lock file has settled.
+            let is_sure = row.locked.is_some() || view.is_complete();
             let distance = match row.lag {
                 _ if is_unmet || !need.constraint.allows_any_from(&Version::new(0, 0, 0)) => Distance::Blocked,
                 Some(lag) => lag.into(),
-                None if is_listed && version.is_some() && row.goal.is_some() => Distance::Current,
+                None if is_listed && version.is_some() && row.goal.is_some() && is_sure => Distance::Current,
                 None => Distance::Unknown,
             };
             let goal = row.goal.clone().filter(|_| is_listed || row.lag.is_some());
@@ -105,7 +107,9 @@ pub fn of_impact<'v, 'a>(analysis: &'v Analysis<'a>, impact: &Impact) -> Vec<Sta
             let arrived = candidates.into_iter().flatten().find(|version| **version >= versions.to);
             let version = versions.from.as_ref().or(arrived).cloned();
             let distance = version.as_ref().map_or(Distance::Unknown, |version| {
-                Lag::between(version, &versions.to).map_or(Distance::Current, Distance::from)
+                let is_sure = view.version_in_use(&address).is_some() || view.is_complete();
+                let arrived = if is_sure { Distance::Current } else { Distance::Unknown };
+                Lag::between(version, &versions.to).map_or(arrived, Distance::from)
             });
             let work = Some((row.tally, row.has_schema));
             Standing { view, address, need, version, goal: Some(versions.to.clone()), distance, work }
