@@ -77,6 +77,7 @@ pub(super) fn write_group(page: &mut Page, group: &[&Finding], excerpts: Option<
 fn write_places(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>, usual: usize) {
     let first = group[0];
     let mut places: Vec<_> = group.iter().filter_map(|finding| finding.at.as_ref()).collect();
+    places.dedup_by_key(|place| place.to_string());
     if let Some(excerpts) = excerpts.filter(|_| !first.labels.is_empty()) {
         let limit = page.limit(6);
         for Label { at, text } in first.labels.iter().take(limit) {

@@ -111,6 +111,10 @@ fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, crossing: &Cros
             (hop, Rule::BreakingChange, wording::of_flaw(crossing, kind, &mention.path(hop), flaw, None))
         }
         None if mention.is_ignored() => return None,
+        None if let Some(shape) = schemas.reshaped(kind, mention) => {
+            let hop = mention.hops.len() - 1;
+            (hop, Rule::BreakingChange, wording::of_flaw(crossing, kind, &mention.path(hop), Flaw::Shape(shape), None))
+        }
         None => {
             let deprecated = |hop| Some((hop, schemas.new.field(kind, &mention.path(hop))?.deprecated.as_ref()?));
             let (hop, advice) = (0..mention.hops.len()).find_map(deprecated)?;

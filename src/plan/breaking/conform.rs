@@ -1,9 +1,20 @@
 //! Holds code against a provider's schema.
 
-use super::{constant, mention::Mention, site::Site, values::Values};
+use std::collections::BTreeMap;
+
+use super::{
+    constant,
+    mention::{Mention, Setting},
+    site::Site,
+    values::Values,
+};
 use crate::{
     model::schema::{Field, Schema, Shape, Usage, Written},
-    syntax::hcl::{blocks::Form, expr::Kind, snippet::Snippet},
+    syntax::hcl::{
+        blocks::Form,
+        expr::{Expr, Kind},
+        snippet::Snippet,
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +28,8 @@ pub enum Flaw {
     TooMany(usize),
     /// An object that is written out lacks an attribute of its type.
     Incomplete,
+    /// An object that is written out sets an attribute that its type lacks.
+    Stray,
     /// Its value is written or read as something else than this.
     Shape(Shape),
 }
@@ -70,9 +83,7 @@ impl<'a> Schemas<'a> {
                         .old_field(site)
                         .is_none_or(|old| old.written == Written::AsBlock || old.shape.converts_to(field.shape)),
                 };
-                (!fits)
-                    .then_some(Flaw::Shape(field.shape))
-                    .or(self.is_incomplete(field, &value).then_some(Flaw::Incomplete))
+                (!fits).then_some(Flaw::Shape(field.shape)).or_else(|| self.flaw_of_objects(field, &value))
             }
             _ => {
                 let blocks: usize =
@@ -94,20 +105,23 @@ impl<'a> Schemas<'a> {
     }
 
     /// Blocks may leave an attribute out, and objects in their place may not, so every new one breaks them.
-    fn is_incomplete(&self, field: &Field, value: &Snippet) -> bool {
-        let (Kind::Tuple(objects), Some(fields), Written::EitherWay) =
-            (&value.tree.kind, self.new.inside(field), field.written)
-        else {
-            return false;
+    fn flaw_of_objects(&self, field: &Field, value: &Snippet) -> Option<Flaw> {
+        let fields = self.new.inside(field).filter(|_| field.written == Written::EitherWay)?;
+        let objects = match &value.tree.kind {
+            Kind::Tuple(objects) => &objects[..],
+            Kind::For(head) if value.text().starts_with('[') => head.body.get(..1)?,
+            _ => return None,
         };
-        objects.iter().any(|object| {
-            let Kind::Object(parts) = &object.kind else { return false };
-            let names: Option<Vec<_>> = parts
-                .iter()
-                .step_by(2)
-                .map(|key| key.is_literal().then(|| value.at(key.span).trim_matches('"')))
-                .collect();
-            names.is_some_and(|names| fields.keys().any(|name| !names.contains(&name.as_str())))
+        objects.iter().find_map(|object| {
+            let Kind::Object(parts) = &object.kind else { return None };
+            let pair = |[key, given]: &[Expr; 2]| {
+                key.is_literal().then(|| (value.at(key.span).trim_matches('"'), value.at(given.span)))
+            };
+            let given: BTreeMap<_, _> = parts.as_chunks::<2>().0.iter().map(pair).collect::<Option<_>>()?;
+            let is_stray =
+                |(name, text): (&&str, &&str)| !fields.contains_key(*name) && !["null", "\"\""].contains(text);
+            let is_incomplete = fields.keys().any(|name| !given.contains_key(name.as_str()));
+            given.iter().any(is_stray).then_some(Flaw::Stray).or(is_incomplete.then_some(Flaw::Incomplete))
         })
     }
 
@@ -117,6 +131,14 @@ impl<'a> Schemas<'a> {
             && field.written == Written::AsArgument
             && (self.old.is_none() || self.old_field(site).is_some_and(|old| old.usage == Usage::Required));
         field.usage == Usage::Required && !may_come_from_outside
+    }
+
+    /// The new shape of an attribute that is read as a whole, if it was a string and is now a list or set.
+    pub fn reshaped(&self, kind: &str, mention: &Mention) -> Option<Shape> {
+        let last = mention.hops.len() - 1;
+        let (old, new) = (self.old?.field(kind, &mention.path(last))?, self.new.field(kind, &mention.path(last))?);
+        let is_whole = mention.hops[last].pick.is_none() && mention.setting != Setting::Address;
+        (is_whole && old.shape == Shape::String && matches!(new.shape, Shape::List | Shape::Set)).then_some(new.shape)
     }
 
     /// Visits a body and all inside it that the schema describes, and what they lack.
@@ -159,7 +181,8 @@ pub fn misread(schema: &Schema, kind: &str, mention: &Mention) -> Option<(usize,
             _ if mention.is_ignored() && !mention.is_indexed(number) => true,
             Shape::List => !mention.is_unindexed(number),
             Shape::Object => !mention.is_indexed(number),
-            _ => !mention.is_indexed(number) && !mention.is_unindexed(number),
+            Shape::Set => !mention.is_indexed(number) && !mention.is_unindexed(number),
+            _ => !mention.is_indexed(number) && mention.is_last(number),
         };
         if !fits {
             return Some((number, Flaw::Shape(field.shape)));

@@ -264,9 +264,17 @@ impl<'a> Finder<'a> {
             None => row.rule != Rule::ChangedDefault || !mention.is_ignored(),
             Some(Only::Read) => !mention.is_ignored() || row.rule == Rule::BreakingChange,
             Some(Only::Written | Only::Argument) => mention.is_ignored() && moves,
+            Some(Only::Block) if matches!(row.verb, Some(Verb::Hoist)) && crossing.crosses(row) => true,
             Some(Only::Block | Only::Indexed) => mention.is_indexed(hop),
             Some(Only::Unindexed) => mention.is_unindexed(hop),
         };
+        // The entry of what is split off goes when that does, and is needed until then.
+        if mention.is_ignored()
+            && matches!(row.verb, Some(Verb::Split(_)))
+            && (row.rule == Rule::DeprecatedUse || subject.argument(&mention.hops[0].name).is_some())
+        {
+            return None;
+        }
         let top = Site::top(subject, &subject.parts[0]);
         let is_excluded = |when| {
             mention.path(hop).len() == 1
@@ -280,7 +288,8 @@ impl<'a> Finder<'a> {
         let verdict = crossing.new.map(|new| {
             // These stay valid, and no longer do what they did.
             let is_silent = match row.verb {
-                Some(Verb::Becomes(Becomes::Object)) => is_whole_list,
+                Some(Verb::Becomes(Becomes::Object)) => is_whole_list || mention.is_indexed(hop),
+                Some(Verb::Hoist) => true,
                 _ => mention.is_ignored() && moves && !keeps_name,
             };
             let is_flawed = conform::misread(new, &subject.kind, mention).is_some_and(|(flawed, _)| flawed <= hop);

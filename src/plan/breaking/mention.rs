@@ -15,6 +15,10 @@ pub enum Setting {
     Operand,
     /// The list that `element()` picks from.
     Picked,
+    /// In `replace_triggered_by` and the like, where only a reference may stand.
+    Address,
+    /// Its one hop is the key that `lookup()` is given.
+    LookedUp,
     /// An entry of `ignore_changes`, with its quotes if it has any, and that list.
     Ignored {
         entry: Span,

@@ -21,6 +21,6 @@ mod remedy;
 mod rounds;
 mod site;
 pub mod survey;
-mod values;
-mod verbs;
+pub mod values;
+pub mod verbs;
 mod wording;

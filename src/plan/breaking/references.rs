@@ -143,7 +143,7 @@ impl<'a> Finder<'a> {
         if expr.is_none() && self.depth == 0 {
             self.found.unread.push((self.file, span));
         }
-        self.expr(&expr?, Setting::Free)
+        self.expr(&expr?, if are_addresses { Setting::Address } else { Setting::Free })
     }
 
     fn expr(&mut self, expr: &Expr, setting: Setting) -> Option<Reach> {
@@ -157,13 +157,19 @@ impl<'a> Finder<'a> {
                 (self.expr(base, Setting::Operand)?, &steps[..])
             }
             Kind::For(head) => return self.repetition(expr, head),
-            Kind::Call(name, arguments) => return self.call(&self.parsed().code(*name), arguments),
+            Kind::Call(name, arguments) => return self.call(expr.span, &self.parsed().code(*name), arguments),
             Kind::Choice(parts) => {
                 let reaches: Vec<_> = parts.iter().map(|part| (part, self.expr(part, Setting::Operand))).collect();
                 let is_result = |number: &usize| number % 2 == 1 || number + 1 == parts.len();
                 return self.agreed(
                     reaches.into_iter().enumerate().filter(|(number, _)| is_result(number)).map(|(_, pair)| pair),
                 );
+            }
+            Kind::Tuple(items) => {
+                let setting = if setting == Setting::Address { setting } else { Setting::Free };
+                let reaches: Vec<_> = items.iter().map(|item| (item, self.expr(item, setting))).collect();
+                let element = self.agreed(reaches.into_iter()).filter(|reach| reach.path.is_empty())?;
+                return Some(Reach { wraps: element.wraps + 1, ..element });
             }
             other => {
                 let setting = if matches!(other, Kind::Operation(_)) { Setting::Operand } else { Setting::Free };
@@ -239,17 +245,47 @@ impl<'a> Finder<'a> {
         Some(Reach { wraps: result.wraps + 1 + usize::from(groups), ..result })
     }
 
-    fn call(&mut self, name: &str, arguments: &[Expr]) -> Option<Reach> {
+    fn call(&mut self, whole: Span, name: &str, arguments: &[Expr]) -> Option<Reach> {
         let setting = |number| if name == "element" && number == 0 { Setting::Picked } else { Setting::Free };
         let reaches: Vec<_> =
             (0..).zip(arguments).map(|(number, inner)| (inner, self.expr(inner, setting(number)))).collect();
         match name {
             "one" | "element" => reaches.into_iter().next()?.1?.element(),
             "values" => reaches.into_iter().next()?.1.filter(|reach| reach.path.is_empty() && reach.wraps > 0),
-            "tolist" | "toset" | "distinct" | "reverse" | "sensitive" | "nonsensitive" => reaches.into_iter().next()?.1,
+            "flatten" => {
+                let reach = reaches.into_iter().next()?.1.filter(|reach| reach.path.is_empty() && reach.wraps > 0)?;
+                Some(Reach { wraps: 1, ..reach })
+            }
+            "zipmap" => reaches.into_iter().nth(1)?.1.filter(|reach| reach.path.is_empty() && reach.wraps > 0),
+            "lookup" => self.lookup(whole, reaches.into_iter().next()?.1?, arguments.get(1)?),
+            "slice" | "tolist" | "toset" | "distinct" | "reverse" | "sensitive" | "nonsensitive" => {
+                reaches.into_iter().next()?.1
+            }
             "try" | "coalesce" | "coalescelist" | "concat" => self.agreed(reaches.into_iter()),
             _ => None,
         }
+    }
+
+    /// It picks an instance, or else reads an attribute.
+    fn lookup(&mut self, whole: Span, reach: Reach, key: &Expr) -> Option<Reach> {
+        if reach.path.is_empty() && reach.wraps > 0 {
+            return reach.element();
+        }
+        let file = self.parsed();
+        if self.depth == 0 && key.is_literal() && file.code(key.span).starts_with('"') {
+            let key = Span::new(key.span.start + 1, key.span.end - 1);
+            let hops = vec![Hop { name: file.code(key).into_owned(), key, span: key, pick: None, splats: Vec::new() }];
+            let Reach { subject, path: outer, .. } = reach;
+            self.found.mentions.push(Mention {
+                subject,
+                file: self.file,
+                whole,
+                setting: Setting::LookedUp,
+                outer,
+                hops,
+            });
+        }
+        None
     }
 
     /// What several alternatives all are, leaving aside null and empty collections.

@@ -14,7 +14,10 @@ use super::{
     verbs::{read::Reading, relocate::Mend, repeat::NO_FIX, work::Work},
 };
 use crate::{
-    model::edit::{Safety, Span},
+    model::{
+        edit::{Safety, Span},
+        rule::Rule,
+    },
     plan::edit::{
         draft::Revision,
         patch::{Obstacle, Patch, Patched},
@@ -65,7 +68,9 @@ impl Shop<'_> {
             _ if !hit.is_certain => return Err("whether it applies depends on a value that is not written out".into()),
             Place::Mention(mention, hop) => {
                 let reading = Reading { file, subject: hit.subject, mention, hop: *hop, crossing: self.crossing };
-                (reading.follow(hit.row, &mut patch)?, None, false)
+                // While a deprecated argument stays, so must its entry in `ignore_changes`.
+                let least = if hit.rule == Rule::DeprecatedUse { hit.row.safety } else { Safety::Safe };
+                (reading.follow(hit.row, &mut patch)?.max(least), None, false)
             }
             Place::Site(site) => {
                 let mut work = Work {
@@ -116,6 +121,9 @@ impl Shop<'_> {
             .is_some_and(|value| value.bare().tree.is_literal() && hit.misspelt.iter().all(|it| !it.found.is_element));
         match (&hit.row.spelling, &hit.row.verb) {
             (Some(_), None) => work.respell(&hit.misspelt, None),
+            (Some(_), Some(Verb::Delete(_))) if work.hides_a_value() => {
+                work.respell(&hit.misspelt, Some(serde_json::Value::Null))
+            }
             (Some(Spelling::Rejects(_)), Some(Verb::Delete(_))) if !is_literal => {
                 work.respell(&hit.misspelt, Some(serde_json::Value::Null))
             }

@@ -34,7 +34,7 @@ pub struct Values<'a> {
     declared: HashMap<(&'a str, &'a str), Vec<(&'a Parsed, &'a Item)>>,
 }
 
-/// The results of a conditional, or the alternatives of a function that falls back. A result that its condition has
+/// The results of a conditional, or the arguments that a function may hand on. A result that its condition has
 /// looked at is left out.
 fn alternatives<'e>(snippet: &Snippet, expr: &'e Expr) -> Option<Vec<&'e Expr>> {
     match &expr.kind {
@@ -46,7 +46,7 @@ fn alternatives<'e>(snippet: &Snippet, expr: &'e Expr) -> Option<Vec<&'e Expr>> 
             Some(parts.chunks(2).filter_map(<[Expr]>::last).filter(|result| !is_tested(result)).collect())
         }
         Kind::Call(name, arguments) => match snippet.at(*name) {
-            "try" => Some(arguments.iter().collect()),
+            "try" | "concat" | "distinct" | "compact" | "tolist" | "toset" => Some(arguments.iter().collect()),
             "lookup" => Some(arguments.iter().skip(2).collect()),
             "coalesce" => Some(arguments.iter().filter(|argument| argument.is_literal()).collect()),
             _ => None,
@@ -147,6 +147,13 @@ impl<'a> Values<'a> {
             }
             (name, _) => matches!(name, "var" | "each" | "count" | "path" | "terraform"),
         })
+    }
+
+    pub fn uses_sensitive_variable(&self, value: &Snippet) -> bool {
+        let names =
+            value.free().into_iter().filter(|free| free.name == "var").filter_map(|free| *free.steps.first()?);
+        let mut settings = names.filter_map(|name| self.setting(&Snippet::parse(&format!("var.{name}"))?, "sensitive"));
+        settings.any(|setting| setting.text() == "true")
     }
 
     pub fn is_never_null(&self, value: &Snippet) -> bool {

@@ -62,6 +62,7 @@ fn action(hit: &Hit) -> Option<String> {
         (Some(Some(template)), ..) => format!("read `{}` instead", template.text().replace("self.", "…")),
         (Some(_), Some(Verb::Rename(to)), _) => format!("read `{to}` instead"),
         (Some(_), Some(Verb::Becomes(_)), _) => "it is one object now, so read it with no index".to_owned(),
+        (Some(_), Some(Verb::Hoist), _) => "read what was in the block from its parent".to_owned(),
         (Some(_), Some(Verb::Delete(_)), _) => "nothing takes its place, so stop reading it".to_owned(),
         (_, None, Some(Spelling::Accepts(all))) if hit.misspelt.iter().any(|it| it.new.is_none()) => {
             format!("use one of {}", quoted(all.iter().map(constant::text)))
@@ -116,6 +117,10 @@ pub fn of_flaw(crossing: &Crossing, kind: &str, path: &[&str], flaw: Flaw, partn
         (Flaw::TooMany(most), _) => {
             (format!("{version} takes no more than {most} of {it}"), "merge the blocks, or remove some")
         }
+        (Flaw::Stray, _) => (
+            format!("an object in {it} sets an attribute that {version} no longer has"),
+            "the engine drops that without a word: write blocks instead, and run this again",
+        ),
         (Flaw::Incomplete, _) => (
             format!("an object in {it} lacks an attribute that {version} has"),
             "give each attribute, if only as null, or write blocks instead",

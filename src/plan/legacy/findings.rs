@@ -59,6 +59,7 @@ pub(super) fn words(form: Form) -> (String, &'static str) {
             gone(format!("the `{name}` backend")),
             "move the state to another backend first, with `init` of the engine that runs it today",
         ),
+        Form::IdleBackendArgument(name) => (gone(format!("the backend's `{name}`")), "remove it"),
         Form::BackendArgument { old, new } => {
             (format!("1.x calls the backend's `{old}` `{new}`"), "keep only the new name, then run `init -reconfigure`")
         }

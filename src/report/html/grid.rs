@@ -24,8 +24,10 @@ use crate::{
     tree::{Role, RootId, Tree},
 };
 
-/// The providers past these share a last column, or the grid would be mostly empty cells.
-const COLUMNS: usize = 6;
+/// As many as a common screen has room for.
+const COLUMNS: usize = 7;
+/// With more providers, the rarest share a last column that is as wide as this many.
+const SHARED_WIDTH: usize = 3;
 
 #[derive(Serialize)]
 pub struct Row<'s> {
@@ -56,7 +58,7 @@ struct Cell<'s> {
 
 /// How many providers have a column of their own.
 pub fn own_columns(providers: &[Provider]) -> usize {
-    if providers.len() <= COLUMNS + 1 { providers.len() } else { COLUMNS }
+    if providers.len() <= COLUMNS { providers.len() } else { COLUMNS - SHARED_WIDTH }
 }
 
 pub fn rows<'s>(
@@ -78,15 +80,16 @@ pub fn rows<'s>(
             work: *work,
         });
     }
+    let own = own_columns(providers);
     let row = |view: &&'s RootView| {
         let root = view.root;
         let cells = cells.remove(&root.id).unwrap_or_default();
         let is_complete = view.is_complete();
         let best = if is_complete { Distance::Current } else { Distance::Unknown };
         let distance = cells.iter().map(|cell| cell.distance).fold(best, Distance::max);
-        let mut columns: Vec<_> = providers.iter().take(COLUMNS + 1).map(|_| Vec::new()).collect();
+        let mut columns: Vec<_> = providers.iter().take(own + 1).map(|_| Vec::new()).collect();
         for cell in cells {
-            columns[cell.provider.min(COLUMNS)].push(cell);
+            columns[cell.provider.min(own)].push(cell);
         }
         Row {
             id: root.id,

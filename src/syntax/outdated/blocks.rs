@@ -1,6 +1,6 @@
 //! The outdated forms that are arguments and blocks.
 
-use super::{BACKEND_ARGUMENTS, BACKENDS, Form, Found, PROVISIONERS};
+use super::{BACKEND_ARGUMENTS, BACKENDS, Form, Found, IDLE_ARGUMENT, PROVISIONERS};
 use crate::{
     model::edit::{Edit, Span},
     syntax::hcl::{
@@ -24,6 +24,9 @@ pub fn find(file: &Parsed, block: &Item, found: &mut Vec<Found>) {
             "terraform" => {
                 found.extend(experiments(file, body));
                 body.named("backend").for_each(|item| backend(file, item, found));
+            }
+            "data" if block.labels.first().is_some_and(|kind| kind == "terraform_remote_state") => {
+                found.extend(remote_state(file, body).unwrap_or_default());
             }
             "resource" => {
                 found.extend(inside(body, "lifecycle").filter_map(|lifecycle| wildcard(file, lifecycle)));
@@ -83,12 +86,39 @@ fn experiments(file: &Parsed, terraform: &Body) -> Option<Found> {
     let item = terraform.get("experiments")?;
     let Kind::Tuple(names) = file.addresses(item.node.value)?.kind else { return None };
     let is_concluded = |name: &Expr| CONCLUDED.contains(&&*file.code(name.span));
+
+    names.iter().all(is_concluded).then(|| Found {
+        form: Form::Experiments,
+        span: item.key,
+        edits: vec![removal(file, item)],
+    })
+}
+
+fn removal(file: &Parsed, argument: &Item) -> Edit {
     let (text, style) = (&*file.text, &file.style);
-    let removal = match file.is_json() {
-        true => Json { text, style }.remove(&item.node),
-        false => Native { text, style }.remove_argument(&item.node),
+    match file.is_json() {
+        true => Json { text, style }.remove(&argument.node),
+        false => Native { text, style }.remove_argument(&argument.node),
+    }
+}
+
+/// Its `config` has the arguments of a backend, as the keys of an object.
+fn remote_state(file: &Parsed, body: &Body) -> Option<Vec<Found>> {
+    let kind = file.code(body.get("backend")?.node.value);
+    let Kind::Object(parts) = file.expression(body.get("config")?.node.value)?.kind else { return None };
+    let key =
+        |name: &str| parts.iter().step_by(2).map(|key| key.span).find(|&key| file.code(key).trim_matches('"') == name);
+    Some(renamed(file, kind.trim_matches('"'), key))
+}
+
+/// `key` gives the place of an argument's name.
+fn renamed(file: &Parsed, kind: &str, key: impl Fn(&str) -> Option<Span>) -> Vec<Found> {
+    let found = |(_, old, new): (&str, &'static str, &'static str)| {
+        let span = key(old)?;
+        let rename = key(new).is_none().then(|| Edit::replace(span, file.code(span).replace(old, new)));
+        Some(Found { form: Form::BackendArgument { old, new }, span, edits: Vec::from_iter(rename) })
     };
-    names.iter().all(is_concluded).then(|| Found { form: Form::Experiments, span: item.key, edits: vec![removal] })
+    BACKEND_ARGUMENTS.into_iter().filter(|(backend, ..)| *backend == kind).filter_map(found).collect()
 }
 
 fn backend(file: &Parsed, item: &Item, found: &mut Vec<Found>) {
@@ -96,10 +126,10 @@ fn backend(file: &Parsed, item: &Item, found: &mut Vec<Found>) {
         if let Some(gone) = BACKENDS.into_iter().find(|gone| *gone == kind) {
             found.push(Found { form: Form::Backend(gone), span: item.key, edits: Vec::new() });
         }
-        for (_, old, new) in BACKEND_ARGUMENTS.into_iter().filter(|(backend, ..)| *backend == kind) {
-            let Some(span) = body.get(old).map(|argument| argument.key) else { continue };
-            let rename = body.get(new).is_none().then(|| Edit::replace(span, file.code(span).replace(old, new)));
-            found.push(Found { form: Form::BackendArgument { old, new }, span, edits: Vec::from_iter(rename) });
+        found.extend(renamed(file, kind, |name| Some(body.get(name)?.key)));
+        if let Some(idle) = body.get(IDLE_ARGUMENT).filter(|_| kind == "s3") {
+            let form = Form::IdleBackendArgument(IDLE_ARGUMENT);
+            found.push(Found { form, span: idle.key, edits: vec![removal(file, idle)] });
         }
     }
 }

@@ -23,6 +23,9 @@ const BACKEND_ARGUMENTS: [(&str, &str, &str); 5] = [
     ("s3", "lock_table", "dynamodb_table"),
 ];
 
+/// The `s3` backend took it, and did nothing with it.
+const IDLE_ARGUMENT: &str = "skip_get_ec2_platforms";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     QuotedType,
@@ -34,6 +37,7 @@ pub enum Form {
     DestroyReference,
     Provisioner(&'static str),
     Backend(&'static str),
+    IdleBackendArgument(&'static str),
     BackendArgument {
         old: &'static str,
         new: &'static str,
@@ -127,7 +131,8 @@ fn is_suspect_node(document: &Document, node: &Node) -> bool {
         b"when" => matches!(value, b"destroy" | b"\"destroy\""),
         b"provisioner" => PROVISIONERS.contains(&&*label()),
         b"backend" => BACKENDS.contains(&&*label()),
-        b"experiments" | b"lock_table" | [b'a', b'r', b'm', b'_', ..] => true,
+        b"config" => BACKEND_ARGUMENTS.iter().any(|(_, old, _)| memchr::memmem::find(value, old.as_bytes()).is_some()),
+        b"experiments" | b"skip_get_ec2_platforms" | b"lock_table" | [b'a', b'r', b'm', b'_', ..] => true,
         _ => false,
     }
 }

@@ -42,7 +42,7 @@ locals {
 }
 
 locals {
-  inline = "${"a\"b"}:${var.port} ${jsonencode(tostring(var.port))}"
+  inline = "a\"b:${var.port} ${jsonencode(tostring(var.port))}"
 }
 
 locals {

@@ -4,4 +4,5 @@ mod cloud;
 mod findings;
 mod fixes;
 mod fixtures;
+mod meaning;
 mod schemas;

@@ -46,6 +46,19 @@ fn what_takes_a_person_is_left_and_named() {
 }
 
 #[test]
+fn the_arguments_of_backends_get_their_names_of_today() {
+    let code = |name: &str, idle: &str| {
+        format!(
+            "terraform {{\n  backend \"s3\" {{\n    {name} = \"a\"\n{idle}  }}\n}}\n\
+             data \"terraform_remote_state\" \"a\" {{\n  backend = \"s3\"\n  config = {{ {name} = \"a\" }}\n}}\n"
+        )
+    };
+    let sandbox = Sandbox::with(&[("main.tf", &code("lock_table", "    skip_get_ec2_platforms = true\n"))]);
+    sandbox.upgrade("--fix").exits(0);
+    assert_eq!(sandbox.read("main.tf"), code("dynamodb_table", ""));
+}
+
+#[test]
 fn json_is_mended_and_excluded_code_is_not() {
     let json = r#"{"locals": {"a": "${list(1, 2)}"}, "module": {"m": {"source": "./vendor"}}}"#;
     let old = "locals {\n  a = list(1)\n}\n";

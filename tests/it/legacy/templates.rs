@@ -54,6 +54,8 @@ fn what_might_render_otherwise_is_left_with_its_reason_and_keeps_the_requirement
             "a local value cannot have its `depends_on`",
             "main.tf:35 uses more of it than `rendered`",
             "it is a managed resource, which the plan would then destroy",
+            "one of its `vars` is sensitive, and a local value would be so too, which `rendered` is not",
+            "a `content_type` may be empty, which `cloudinit_config` rejects",
         ]
     );
     assert_eq!(sandbox.read("main.tf"), before);

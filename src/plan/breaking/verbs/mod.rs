@@ -1,6 +1,7 @@
 //! The verbs of recipes. Each turns one place into edits, or says what stands in the way.
 
 mod assign;
+mod ignoring;
 pub mod read;
 pub mod relocate;
 pub mod repeat;

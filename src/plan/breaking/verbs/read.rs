@@ -1,5 +1,7 @@
 //! Makes references and `ignore_changes` follow a row.
 
+use std::collections::BTreeSet;
+
 use super::repeat::{NO_FIX, UNREADABLE, parse};
 use crate::{
     model::{
@@ -18,7 +20,7 @@ use crate::{
         hcl::{
             expr::{Expr, Kind},
             parsed::Parsed,
-            snippet::Snippet,
+            snippet::{Free, Snippet},
         },
         recipe::{Becomes, Destination, Row, Verb},
     },
@@ -39,7 +41,15 @@ impl Reading<'_> {
 
     pub fn follow(&self, row: &Row, patch: &mut Patch) -> Result<Safety, Obstacle> {
         let (hop, is_ignored) = (self.hop(), self.mention.is_ignored());
+        let is_new_name = match (&row.read, &row.verb) {
+            (Some(template), _) => {
+                template.text().strip_prefix("self.").and_then(Snippet::parse).is_some_and(|name| name.is_name())
+            }
+            (None, Some(Verb::Rename(to))) => to.is_beside(),
+            (None, _) => false,
+        };
         match (&row.read, &row.verb) {
+            _ if self.mention.setting == Setting::LookedUp && !is_new_name => return Err("`lookup` reads it".into()),
             (Some(template), verb) if !is_ignored || verb.is_none() => self.rewrite(template, patch)?,
             (_, Some(Verb::Rename(to))) => self.rename(to, patch)?,
             (_, Some(Verb::Hoist))
@@ -47,6 +57,12 @@ impl Reading<'_> {
             {
                 let next = &self.mention.hops[self.hop + 1];
                 patch.splice(Span::new(hop.span.start, next.span.end), &self.step(hop, &next.name));
+            }
+            (_, Some(Verb::Hoist)) if is_ignored && hop.span == hop.key => {
+                let blocks = self.subject.parts.iter().flat_map(|part| part.body.named(&hop.name));
+                let inside = blocks.flat_map(|block| &block.bodies).flat_map(|body| &body.items);
+                let names: BTreeSet<_> = inside.map(|item| item.name.clone()).collect();
+                self.replace_entry(&Vec::from_iter(names), patch)?;
             }
             (_, Some(Verb::Becomes(Becomes::Object))) => match hop.pick {
                 Some((Pick::Position, span)) if self.file.code(span).trim_matches(['[', ']', '.', ' ']) == "0" => {
@@ -137,6 +153,12 @@ impl Reading<'_> {
             return Ok(());
         } else if self.mention.is_ignored() {
             return Err(NO_FIX);
+        } else if *setting == Setting::Address {
+            // It changes when the one attribute that it now rests on does.
+            let [Free { steps, .. }] = &template.free()[..] else { return Err(NO_FIX) };
+            let name = steps.first().copied().flatten().filter(|_| self.mention.is_last(self.hop)).ok_or(NO_FIX)?;
+            patch.splice(Span::new(hop.span.start, whole.end), &self.step(hop, name));
+            return Ok(());
         }
         let code = |start, end| self.file.code(Span::new(start, end));
         let filled = |this: &str| {

@@ -1,6 +1,7 @@
 //! `retype` and `split`: the verbs that give things another address, with the blocks that let the state follow.
 
 use super::{
+    ignoring,
     repeat::{Repeat, UNREADABLE, parse},
     template::{Filled, Inputs},
     work::{Content, Work},
@@ -19,6 +20,8 @@ use crate::{
         recipe::{Retype, Split},
     },
 };
+
+const NO_ID: Obstacle = Obstacle::Borrowed("the code does not give the id to import it by");
 
 /// Applies rows to the text of a new resource.
 pub type Mend<'a> = &'a dyn Fn(&str, &Split) -> Result<String, Obstacle>;
@@ -116,7 +119,7 @@ impl Work<'_> {
             Some(id) => {
                 let id = self.inputs().fill(id, true)?.value;
                 if id.is_null() || id.text().contains("${null}") {
-                    return Err("the code does not give the id to import it by".into());
+                    return Err(NO_ID);
                 }
                 let import = Repetition::of(site)?.import(&new, &id)?;
                 self.sequel =
@@ -198,12 +201,20 @@ impl Work<'_> {
         let sections = [new_item::native(&meta), new_item::native(&content)];
         let body = sections.iter().filter(|section| !section.is_empty()).cloned().collect::<Vec<_>>().join("\n\n");
         let mut blocks = mend(&format!("resource \"{}\" \"{}\" {{\n{body}\n}}", split.to, site.subject.name), split)?;
-        match &split.import {
-            Some(id) if takes_imports => {
-                blocks += &format!("\n\n{}", repetition.import(&address, &inputs.fill(id, true)?.value)?)
-            }
+        if self.take_ignored()? {
+            let is_tie = |name: &str| site.subject.is_meta(name) || split.link.iter().any(|(link, _)| link == name);
+            blocks = ignoring::ignoring_all(&blocks, is_tie)?;
+        }
+        // Where the value is null the resource is not there, and no id is needed.
+        let fill = |id| match inputs.fill(id, true)?.value {
+            filled if filled.text().contains("${null}") => inputs.fill(id, false).map(|filled| filled.value),
+            filled => Ok(filled),
+        };
+        match split.import.as_ref().map(fill).transpose()? {
+            Some(id) if id.text().contains("${null}") => return Err(NO_ID),
+            Some(id) if takes_imports => blocks += &format!("\n\n{}", repetition.import(&address, &id)?),
             Some(id) => {
-                let id = id.text().replace("self", &site.subject.address());
+                let id = id.text();
                 self.sequel = Some(format!(
                     "import `{address}` by the id `{id}` in each root that runs this module, or its plan will create it"
                 ))

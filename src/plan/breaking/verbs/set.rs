@@ -93,7 +93,7 @@ impl<'a> Work<'a> {
         for (to, template) in &assign.to {
             let filled = inputs.fill(template, assign.takes_null)?;
             let is_switched_off = to.is_empty_block && filled.value.text() == "false";
-            if !filled.value.is_null() && !is_switched_off {
+            if self.hides_a_value() || !(filled.value.is_null() || is_switched_off) {
                 assignments.push((to, Content::Value(filled)));
             }
         }

@@ -244,7 +244,7 @@ impl<'a> Inputs<'a> {
 }
 
 /// Without a condition that is constant, a double negation, or an interpolation of a plain string.
-fn tidied(snippet: Snippet) -> Snippet {
+pub fn tidied(snippet: Snippet) -> Snippet {
     let simpler = match &snippet.tree.kind {
         Kind::Choice(parts) if parts.len() == 3 => {
             let holds = constant::of(&snippet.part(&parts[0])).and_then(|value| value.as_bool());

@@ -72,10 +72,21 @@ impl<'a> Work<'a> {
         if self.site.subject.parts.len() > 1 { Err("an override file has a part of this block".into()) } else { Ok(()) }
     }
 
+    /// Whether it is in an override file, and the value of an earlier file would count if it were just removed.
+    pub fn hides_a_value(&self) -> bool {
+        let Site { subject, part, name, .. } = self.site;
+        let mut earlier = subject.parts.iter().take_while(|other| !std::ptr::eq(*other, *part));
+        self.site.is_top() && !self.site.items.is_empty() && earlier.any(|other| other.body.get(name).is_some())
+    }
+
     /// Replaces the site's items by the assignments. With `appends`, no block that is there already is written into.
     pub fn assign(&mut self, mut assignments: Vec<Assignment>, appends: bool) -> Result<(), Obstacle> {
         let site = self.site;
-        assignments.retain(|(_, content)| !matches!(content, Content::Value(filled) if filled.value.is_null()));
+        if !self.hides_a_value() {
+            assignments.retain(|(_, content)| !matches!(content, Content::Value(filled) if filled.value.is_null()));
+        } else if assignments.is_empty() || assignments.iter().any(|(to, _)| to.is_empty_block) {
+            self.refuse_overrides()?;
+        }
         let (here, further): (Vec<_>, Vec<_>) = assignments.into_iter().partition(|(to, _)| to.ups == 0);
         let new = self.merged(site.body(), 0, here, appends)?;
         let is_block = site.items.first().is_some_and(|item| !item.has_value());

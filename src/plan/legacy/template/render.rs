@@ -7,7 +7,7 @@ use super::{
     text::Text,
 };
 use crate::{
-    plan::edit::patch::Obstacle,
+    plan::{breaking::verbs::template::tidied, edit::patch::Obstacle},
     syntax::hcl::{
         blocks::Body,
         expr::Kind,
@@ -157,7 +157,7 @@ fn inline(text: &Text, variables: &Variables) -> Result<Snippet, Obstacle> {
     match text.is_bare {
         true if text.snippet.bare().is_name() => Ok(filled.bare()),
         true => parse(&as_string(&filled)),
-        false => Ok(filled),
+        false => Ok(tidied(filled)),
     }
 }
 

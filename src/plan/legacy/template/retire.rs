@@ -19,11 +19,17 @@ use crate::{
         breaking::{
             index::{Index, Part, Subject},
             references,
+            values::Values,
         },
         edit::patch::{IN_JSON, Obstacle, Patch, Patched},
         legacy::{findings, module::Work, requirement},
     },
-    syntax::hcl::{blocks::Body, expr::Kind, parsed::Parsed, snippet::Snippet},
+    syntax::hcl::{
+        blocks::{Body, Item},
+        expr::Kind,
+        parsed::Parsed,
+        snippet::Snippet,
+    },
 };
 
 const FILE: &str = "data.template_file";
@@ -114,6 +120,7 @@ struct Judge<'a> {
     renderer: Renderer<'a>,
     /// By subject, where a reference spells its type: the file, the span, and the string around it if there is one.
     references: BTreeMap<usize, Vec<(usize, Span, Option<Span>)>>,
+    values: Values<'a>,
     has_unread: bool,
     taken: HashSet<String>,
 }
@@ -137,7 +144,15 @@ impl<'a> Judge<'a> {
             places.dedup_by_key(|&mut (file, span, _)| (file, span));
         }
         let taken = renderer.locals.keys().cloned().collect();
-        Self { work, index, renderer, references, has_unread: !found.unread.is_empty(), taken }
+        Self {
+            work,
+            index,
+            renderer,
+            references,
+            values: Values::new(index.files),
+            has_unread: !found.unread.is_empty(),
+            taken,
+        }
     }
 
     /// The name of its local value, and the edits of its references.
@@ -152,6 +167,9 @@ impl<'a> Judge<'a> {
         }
         let [part] = &subject.parts[..] else { return Err("an override file changes it".into()) };
         match subject.kind.as_str() {
+            FILE if self.has_sensitive_vars(part) => {
+                Err("one of its `vars` is sensitive, and a local value would be so too, which `rendered` is not".into())
+            }
             FILE => {
                 let name = self.free_name(&subject.name);
                 local_block(part, &name, &self.renderer)?;
@@ -166,6 +184,11 @@ impl<'a> Judge<'a> {
             }
             _ => Err("it is a managed resource, which the plan would then destroy".into()),
         }
+    }
+
+    fn has_sensitive_vars(&self, part: &Part) -> bool {
+        let vars = part.body.get("vars").and_then(|item| part.file.snippet(item.node.value));
+        vars.is_some_and(|vars| self.values.uses_sensitive_variable(&vars))
     }
 
     fn free_name(&self, name: &str) -> String {
@@ -203,12 +226,16 @@ impl<'a> Judge<'a> {
         });
         let mut types =
             part.body.named("part").flat_map(|item| &item.bodies).filter_map(|body| body.get("content_type"));
+        let may_be_empty = |item: &Item| {
+            let value = part.file.snippet(item.node.value);
+            value.is_some_and(|value| self.values.candidates(&value).iter().any(|found| found.value == ""))
+        };
         if other {
             Err("`cloudinit` means another provider in this module".into())
         } else if self.index.find("data.cloudinit_config", &subject.name).is_some() {
             Err("a `cloudinit_config` has its name".into())
-        } else if types.any(|item| part.file.code(item.node.value) == "\"\"") {
-            Err("`cloudinit_config` rejects an empty `content_type`".into())
+        } else if types.any(may_be_empty) {
+            Err("a `content_type` may be empty, which `cloudinit_config` rejects".into())
         } else {
             cloud_init_block(part).map(drop)
         }

@@ -34,3 +34,19 @@ resource "template_dir" "managed" {
 output "whole" {
   value = data.template_file.whole.vars
 }
+
+variable "password" {
+  sensitive = true
+}
+
+data "template_file" "secret" {
+  template = "$${a}"
+  vars     = { a = var.password }
+}
+
+data "template_cloudinit_config" "untyped" {
+  part {
+    content      = "a"
+    content_type = lookup(var.text, "type", "")
+  }
+}
