@@ -1,6 +1,6 @@
 //! The result of `provup bump --verify`.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use serde::Serialize;
 
@@ -30,6 +30,11 @@ pub fn write(page: &mut Page, proof: &Proof) {
     let proven = paths(|judged| judged.passed && !judged.put_back);
     if !proven.is_empty() && !page.is_quiet() {
         page.heading(&format!("Verified {}.", count(proven.len(), "root")));
+        let planned: HashSet<_> = proof.plans.iter().map(|plan| &*plan.root).collect();
+        let unplanned = proven.iter().filter(|root| !planned.contains(root.as_str())).count();
+        if unplanned > 0 {
+            page.paragraph(&format!("Only validated, for want of a state to plan: {}.", count(unplanned, "root")));
+        }
     }
     for (roots, what) in [
         (paths(|judged| judged.put_back), "Put back as it was, where --keep would leave the bump to look at"),

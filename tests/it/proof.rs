@@ -66,7 +66,14 @@ fn invalid_code_is_reported_whole_and_the_options_of_verify_apply() {
     let run = sandbox.run("bump d --verify --format json").exits(1);
     assert_eq!(run.findings(), ["engine-failed d/main.tf:13", "engine-failed d/main.tf:14"]);
     assert_eq!(code_and_locks(&sandbox, &["d"]), before);
-    sandbox.run("bump c --verify --var n=3 --allow replace").exits(0).says("(allowed)").says("Verified 1 root.");
+    sandbox
+        .run("bump c --verify --var n=3 --allow replace")
+        .exits(0)
+        .says("(allowed)")
+        .says("Verified 1 root.")
+        .never_says("Only validated");
+    sandbox.write("e/main.tf", needs("hashicorp/random", "2.3.0") + PET);
+    sandbox.run("bump e --verify").exits(0).says("Only validated, for want of a state to plan: 1 root.");
 
     sandbox.set("PATH", "/nowhere");
     let before = sandbox.snapshot();
