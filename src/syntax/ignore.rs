@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use memchr::memmem;
 
 use super::hcl::{document::Document, layout, layout::Lines, node::Dialect};
-use crate::model::{edit::Span, location::Region};
+use crate::model::{edit::Span, location::Region, rule::Rule};
 
 const MARK: &str = "provup:ignore";
 
@@ -14,6 +14,13 @@ pub struct Ignore {
     pub rules: Vec<String>,
     pub lines: RangeInclusive<u32>,
     pub region: Region,
+}
+
+impl Ignore {
+    /// `region` is in the comment's own file.
+    pub fn covers(&self, rule: Rule, region: Region) -> bool {
+        self.lines.contains(&region.line) && self.rules.iter().any(|id| id == rule.id())
+    }
 }
 
 /// A comment covers the argument that it is in, else the item on its line, else the item below it.

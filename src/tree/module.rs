@@ -21,6 +21,7 @@ use crate::{
         engine::Engine,
         finding::Finding,
         location::Location,
+        rule::Rule,
     },
     syntax::{config::BackendBlock, hcl::layout::Style, ignore::Ignore, outdated::Outdated},
 };
@@ -152,6 +153,12 @@ impl Module {
 
     pub(super) fn all_calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
         self.calls.iter_mut().chain(&mut self.test_calls)
+    }
+
+    /// Whether a `provup:ignore` comment silences `rule` there.
+    pub fn ignores(&self, rule: Rule, at: &Location) -> bool {
+        let mut in_file = self.flaws.ignores.iter().filter(|(path, _)| *path == at.path);
+        at.region.is_some_and(|region| in_file.any(|(_, ignore)| ignore.covers(rule, region)))
     }
 
     pub fn is_broken(&self) -> bool {

@@ -19,6 +19,7 @@ use crate::{
             aims, blockers, choice, choice::Chooser, locks, locks::Pair, published::Published, raise, raise::Raised,
             sites::Sites, step::CallStep, usage::Callers, verdict::Judge,
         },
+        edit::change,
         versions::{bump, bump::Bump, goal::Goal},
     },
     tree::{Module, RootId},
@@ -156,7 +157,7 @@ fn on_new_releases(
             Err(findings) => drop(failed.insert(view.root.id, later_view.relocate(findings))),
         }
     }
-    raised.add_to(&mut bump);
+    change::put_after(&raised.changes, &mut bump.changes);
     let ids: HashMap<_, _> = estate.tree.all_roots().map(|root| (&root.dir, root.id)).collect();
     bump.steps.retain_mut(|step| ids.get(&later.tree[step.root].dir).map(|&id| step.root = id).is_some());
     bump.findings = bump.findings.into_iter().flat_map(|finding| later.tree.entries.relocate(finding, None)).collect();

@@ -1,8 +1,8 @@
 //! `--changed-since`.
 
-use std::{collections::BTreeSet, env, path::PathBuf};
+use std::{collections::BTreeSet, path::PathBuf};
 
-use super::{error::Result, gather::Estate};
+use super::{error::Result, gather::Estate, load};
 use crate::{
     model::words::count,
     os::{
@@ -34,9 +34,7 @@ impl Estate<'_> {
         let judged = |estate: &Self| estate.tree.all_roots().filter(|root| root.role != Role::Around).count();
         let before = judged(self);
         if !common.iter().any(|file| changed.contains(&Disk.real_once_made(file))) {
-            let environment =
-                env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-            self.tree.keep_reached_by(&changed, &Disk, &environment.collect());
+            self.tree.keep_reached_by(&changed, &Disk, &load::environment());
         }
         let after = judged(self);
         self.ui.note(&format!("the changes since {reference} reach {after} of {}", count(before, "root")));

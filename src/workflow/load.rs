@@ -106,7 +106,7 @@ pub(super) fn wirings(tree: &Tree) -> BTreeMap<RootId, Wiring> {
     tree::read_wirings(&Disk, &environment(), tree)
 }
 
-fn environment() -> HashMap<String, String> {
+pub(super) fn environment() -> HashMap<String, String> {
     let as_text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
     env::vars_os().filter_map(as_text).collect()
 }

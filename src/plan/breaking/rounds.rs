@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     model::{edit::Span, rule::Rule},
-    plan::edit::{draft::Draft, patch::Obstacle},
+    plan::edit::{
+        draft::Draft,
+        patch::{INVALID, Obstacle},
+    },
     syntax::recipe::Verb,
 };
 
@@ -88,7 +91,7 @@ impl Progress {
                 Some(round) => break round,
                 None if batch.len() > 1 => batch.truncate(batch.len() / 2),
                 None => {
-                    self.settle(draft, batch[0].0, judge, Outcome::Stuck("the result would not be valid HCL"));
+                    self.settle(draft, batch[0].0, judge, Outcome::Stuck(&INVALID));
                     return true;
                 }
             }

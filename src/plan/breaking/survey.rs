@@ -1,9 +1,6 @@
 //! Runs the mender over every module that the moves touch, one module at a time, and turns the result into findings.
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -18,12 +15,12 @@ use super::{
 use crate::{
     model::{address::Address, finding::Finding, location::Location, rule::Rule, version::Version},
     plan::edit::{draft::Draft, written::HostEdits},
-    syntax::{error::SyntaxError, hcl::layout::Lines, ignore::Ignore},
+    syntax::{error::SyntaxError, hcl::layout::Lines},
     tree::{Module, ModuleId, Origin, Role, Root, SourceFile, Tree},
 };
 
 /// Enough for blocks and expressions that nest as deep as the scanner lets them, in a debug build.
-const STACK: usize = 16 << 20;
+pub const STACK: usize = 16 << 20;
 
 pub type Reader<'a> = &'a (dyn Fn(ModuleId) -> Result<Vec<SourceFile>, (Location, SyntaxError)> + Sync);
 
@@ -108,14 +105,11 @@ impl Surveyor<'_> {
             passage.iter().map(|(versions, names)| self.crossing(module, versions, names)).collect();
         let place = |key: &Key| files[key.file].at(Lines::new(&files[key.file].text).region(key.span));
         let is_silenced = |key: &Key| {
-            let place = LazyCell::new(|| place(key));
-            let covers = |(path, ignore): &(_, Ignore)| {
-                ignore.rules.iter().any(|rule| rule == key.rule.id())
-                    && place.path == *path
-                    && place.region.is_some_and(|region| ignore.lines.contains(&region.line))
-            };
             let is_not_ours = key.rule == Rule::DeprecatedUse && files[key.file].origin != Origin::Own;
-            is_not_ours || self.off.contains(&key.rule) || module.flaws.ignores.iter().any(covers)
+            // A place takes a pass over its file, so it is worked out only if a comment names the rule.
+            let is_named =
+                module.flaws.ignores.iter().any(|(_, ignore)| ignore.rules.iter().any(|id| id == key.rule.id()));
+            is_not_ours || self.off.contains(&key.rule) || (is_named && module.ignores(key.rule, &place(key)))
         };
         let mut frozen: Vec<_> = files.iter().map(|file| why_frozen(module, file).or(held)).collect();
         let (overrides, takes_imports) =

@@ -19,10 +19,7 @@ use crate::{
     plan::{
         breaking::moves::Versions,
         edit::change::Change,
-        versions::{
-            bump::{Bump, Shortfall},
-            goal::Goal,
-        },
+        versions::{bump::Shortfall, goal::Goal},
     },
     tree::{RootId, Tree},
 };
@@ -93,17 +90,6 @@ pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
 }
 
 impl Raised {
-    /// `bump` was planned on the files as these changes leave them.
-    pub fn add_to(&self, bump: &mut Bump) {
-        let mut all: BTreeMap<_, _> = self.changes.iter().map(|change| (change.file.clone(), change.clone())).collect();
-        for change in bump.changes.drain(..) {
-            let before = all.remove(&change.file).map_or(change.before, |first| first.before);
-            all.insert(change.file.clone(), Change { before, ..change });
-        }
-        bump.changes = all.into_values().collect();
-        bump.changes.sort_by(|a, b| a.path.cmp(&b.path));
-    }
-
     /// For a site that stays as it is.
     fn note_blocks(&mut self, chooser: &Chooser, site: &Site, choice: Option<&Choice>) {
         let unnamed = ("--module does not name it".to_owned(), "name it too".to_owned());

@@ -33,9 +33,7 @@ pub fn apply(tree: &Tree, findings: &mut Vec<Finding>) {
         files.filter(|file| file.origin == Origin::Excluded).map(|file| &*file.path).collect();
     findings.retain(|finding| {
         let Some(Location { path, region: Some(region) }) = &finding.at else { return true };
-        let covers = |ignore: &&Ignore| {
-            ignore.lines.contains(&region.line) && ignore.rules.iter().any(|id| id == finding.rule.id())
-        };
+        let covers = |ignore: &&Ignore| ignore.covers(finding.rule, *region);
         let is_of_the_code = matches!(
             finding.rule,
             Rule::MissingSource | Rule::ProviderBlockVersion | Rule::CoreVersion | Rule::UnusedProvider

@@ -1,6 +1,6 @@
 //! A planned change to one file. The diff and the write both come from it.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::model::edit::FileId;
 
@@ -13,4 +13,15 @@ pub struct Change {
     pub after: Vec<u8>,
     /// The files that must be written first, because they take over what this one gives up.
     pub follows: Vec<FileId>,
+}
+
+/// Makes `later`, which was planned on the files as `earlier` leaves them, the changes of both to the files as they are.
+pub fn put_after(earlier: &[Change], later: &mut Vec<Change>) {
+    let mut all: BTreeMap<_, _> = earlier.iter().map(|change| (change.file.clone(), change.clone())).collect();
+    for change in later.drain(..) {
+        let before = all.remove(&change.file).map_or(change.before, |first| first.before);
+        all.insert(change.file.clone(), Change { before, ..change });
+    }
+    later.extend(all.into_values());
+    later.sort_by(|a, b| a.path.cmp(&b.path));
 }

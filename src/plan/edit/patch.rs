@@ -23,6 +23,8 @@ pub type Obstacle = std::borrow::Cow<'static, str>;
 
 pub const IN_JSON: Obstacle = Obstacle::Borrowed("provup does not make this change in JSON");
 
+pub const INVALID: Obstacle = Obstacle::Borrowed("the result would not be valid HCL");
+
 pub struct Patch<'a> {
     file: &'a Parsed,
     edits: Vec<Edit>,

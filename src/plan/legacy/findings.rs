@@ -13,11 +13,7 @@ pub fn of_module(module: &Module) -> impl Iterator<Item = Finding> {
 }
 
 pub fn is_ignored(module: &Module, at: &Location) -> bool {
-    module.flaws.ignores.iter().any(|(path, ignore)| {
-        *path == at.path
-            && at.region.is_some_and(|region| ignore.lines.contains(&region.line))
-            && ignore.rules.iter().any(|rule| rule == Rule::LegacyExpression.id())
-    })
+    module.ignores(Rule::LegacyExpression, at)
 }
 
 pub(super) fn finding(at: &Location, Outdated { form, is_mendable }: Outdated, origin: Origin) -> Finding {

@@ -16,7 +16,9 @@ use crate::{
         location::Location,
         rule::Rule,
     },
+    plan::breaking::survey::STACK,
     plan::edit::{
+        change,
         change::Change,
         editor::Editor,
         open_file::{OpenFile, Permission},
@@ -24,9 +26,6 @@ use crate::{
     plan::sources::upgrade::Upgrade,
     tree::{Module, ModuleId, Origin, Root, SourceFile, Tree},
 };
-
-/// Enough for expressions that nest as deep as the scanner lets them, in a debug build.
-const STACK: usize = 16 << 20;
 
 /// How the plan gets at what the tree does not keep.
 pub struct Reader<'a> {
@@ -174,21 +173,10 @@ impl Mending {
     /// Makes a plan for the mended code, and its findings, into those for the files as they are.
     pub fn join(self, plan: &mut Upgrade) {
         self.trace(&mut plan.findings);
-        self.join_changes(&mut plan.rewrite.changes);
+        change::put_after(&self.changes, &mut plan.rewrite.changes);
         plan.rewrite.changed_dirs.extend(self.dirs);
         plan.findings.extend(self.findings);
         plan.mended = self.mended;
-    }
-
-    fn join_changes(&self, later: &mut Vec<Change>) {
-        let mut own: HashMap<_, _> = self.changes.iter().map(|change| (&change.file, change)).collect();
-        for change in later.iter_mut() {
-            if let Some(first) = own.remove(&change.file) {
-                change.before.clone_from(&first.before);
-            }
-        }
-        later.extend(own.into_values().cloned());
-        later.sort_by(|a, b| a.path.cmp(&b.path));
     }
 
     /// Gives findings about the mended code the lines that they have in the files as they were.

@@ -7,7 +7,10 @@ use super::{
     text::Text,
 };
 use crate::{
-    plan::{breaking::verbs::template::tidied, edit::patch::Obstacle},
+    plan::{
+        breaking::verbs::template::tidied,
+        edit::patch::{INVALID, Obstacle},
+    },
     syntax::hcl::{
         blocks::Body,
         expr::Kind,
@@ -15,8 +18,6 @@ use crate::{
         snippet::{Free, Snippet},
     },
 };
-
-const INVALID: Obstacle = Obstacle::Borrowed("the result would not be valid HCL");
 
 pub struct Renderer<'a> {
     pub files: &'a Files<'a>,

@@ -21,7 +21,7 @@ use crate::{
             references,
             values::Values,
         },
-        edit::patch::{IN_JSON, Obstacle, Patch, Patched},
+        edit::patch::{IN_JSON, INVALID, Obstacle, Patch, Patched},
         legacy::{findings, module::Work, requirement},
     },
     syntax::hcl::{
@@ -257,7 +257,6 @@ fn quoted_dependencies(index: &Index, file: &Parsed, body: &Body) -> Option<Vec<
 
 /// The blocks come second, since one may refer to another.
 fn carry_out(work: &mut Work, leaving: &[Leaving], files: &Files) -> Result<(), Obstacle> {
-    const INVALID: &str = "the result would not be valid HCL";
     if leaving.is_empty() {
         return Ok(());
     }
@@ -271,7 +270,7 @@ fn carry_out(work: &mut Work, leaving: &[Leaving], files: &Files) -> Result<(), 
         let block = local.as_ref().map_or_else(|| cloud_init_block(part), |name| local_block(part, name, &renderer))?;
         edits.extend(block.into_iter().map(|edit| (part.number, edit)));
     }
-    Ok(work.land(edits).ok_or(INVALID)?)
+    work.land(edits).ok_or(INVALID)
 }
 
 fn finished(patch: Patch) -> Result<Vec<Edit>, Obstacle> {
