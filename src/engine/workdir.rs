@@ -70,7 +70,7 @@ impl Workdir<'_> {
         }
     }
 
-    pub(super) fn data_dir(&self) -> PathBuf {
+    pub fn data_dir(&self) -> PathBuf {
         match (&self.scratch, self.terragrunt) {
             (Some(scratch), _) => scratch.path().join(".terraform"),
             (None, Some(_)) => {
