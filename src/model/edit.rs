@@ -41,6 +41,11 @@ impl Edit {
         Self::replace(span, "")
     }
 
+    /// The same edit, in a text that has `offset` more bytes before it.
+    pub fn shifted(self, offset: usize) -> Self {
+        Self { span: Span::new(self.span.start + offset, self.span.end + offset), ..self }
+    }
+
     pub fn span(&self) -> Span {
         self.span
     }
@@ -68,11 +73,13 @@ impl FileId {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Fix {
     pub edits: Vec<(FileId, Edit)>,
+    /// What it fixes, in the file of the first edit. With this, text may move from one of its edits to another.
+    pub place: Option<Span>,
 }
 
 impl Fix {
     pub fn in_file(file: &FileId, edits: impl IntoIterator<Item = Edit>) -> Self {
-        Self { edits: edits.into_iter().map(|edit| (file.clone(), edit)).collect() }
+        Self { edits: edits.into_iter().map(|edit| (file.clone(), edit)).collect(), place: None }
     }
 }
 

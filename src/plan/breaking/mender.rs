@@ -25,7 +25,7 @@ use crate::{
         rule::Rule,
         version::Version,
     },
-    plan::edit::{draft::Draft, patch::Obstacle},
+    plan::edit::{editor::Editor, patch::Obstacle},
     syntax::recipe::Row,
 };
 
@@ -41,19 +41,17 @@ impl Allowed {
 }
 
 pub struct Task<'a> {
-    pub code: &'a Draft,
+    pub code: &'a Editor<'a>,
     /// The number of the first override file.
     pub overrides: usize,
-    /// For each file, why it may not be changed.
-    pub frozen: &'a [Option<&'static str>],
     pub crossings: &'a [Crossing<'a>],
     pub allowed: Allowed,
     pub takes_imports: bool,
     pub is_silenced: &'a dyn Fn(&Key) -> bool,
 }
 
-pub struct Mended {
-    pub draft: Draft,
+pub struct Mended<'a> {
+    pub editor: Editor<'a>,
     pub ledger: Ledger,
     /// For each crossing that changed the code, the lowest version that takes it.
     pub floors: BTreeMap<usize, Version>,
@@ -103,19 +101,20 @@ fn phases<'a>(crossings: &[Crossing<'a>]) -> Vec<Phase<'a>> {
 }
 
 /// A fix whose result the target's schema rejects is left out of the next attempt.
-pub fn mend(task: &Task) -> Mended {
+pub fn mend<'a>(task: &Task<'a>) -> Mended<'a> {
     let phases = phases(task.crossings);
     let mut banned = BTreeMap::new();
     loop {
         let mut run =
             Run { task, banned: &banned, ledger: Ledger::default(), floors: BTreeMap::new(), awaited: BTreeSet::new() };
-        let mut draft = task.code.clone();
-        let blamed = run.through(&phases, &mut draft);
+        let mut editor = task.code.clone();
+        let blamed = run.through(&phases, &mut editor);
         let Run { ledger, floors, .. } = run;
         let known = banned.len();
         banned.extend(blamed);
         if banned.len() == known {
-            return Mended { draft, ledger, floors };
+            editor.realign();
+            return Mended { editor, ledger, floors };
         }
     }
 }
@@ -130,18 +129,18 @@ struct Run<'a> {
     awaited: BTreeSet<(usize, usize, String)>,
 }
 
-fn origin(draft: &Draft, file: usize, span: Span) -> Span {
-    draft.trace(file, span, 0).span
+fn origin(editor: &Editor, file: usize, span: Span) -> Span {
+    editor[file].original_span(span)
 }
 
-fn body_origin(draft: &Draft, file: usize, braces: Span) -> usize {
-    origin(draft, file, Span::new(braces.start, braces.start + 1)).start
+fn body_origin(editor: &Editor, file: usize, braces: Span) -> usize {
+    origin(editor, file, Span::new(braces.start, braces.start + 1)).start
 }
 
-fn keys(draft: &Draft, hit: &Hit) -> Vec<Key> {
+fn keys(editor: &Editor, hit: &Hit) -> Vec<Key> {
     let key = |span| Key {
         file: hit.file(),
-        span: origin(draft, hit.file(), span),
+        span: origin(editor, hit.file(), span),
         lacks: hit.lacks().to_owned(),
         rule: hit.rule,
     };
@@ -150,11 +149,11 @@ fn keys(draft: &Draft, hit: &Hit) -> Vec<Key> {
 
 impl Run<'_> {
     /// Returns the fixes that made something invalid.
-    fn through(&mut self, mut phases: &[Phase], draft: &mut Draft) -> Vec<(Key, String)> {
+    fn through(&mut self, mut phases: &[Phase], editor: &mut Editor) -> Vec<(Key, String)> {
         let task = self.task;
-        let mut progress = Progress::new(draft);
+        let mut progress = Progress::new(editor);
         'edited: loop {
-            let files = draft.files();
+            let files = editor.parsed();
             let (index, values) = (&Index::new(&files, task.overrides), &Values::new(&files));
             let found = OnceCell::new();
             let references = || found.get_or_init(|| references::find(index));
@@ -169,35 +168,35 @@ impl Run<'_> {
                 let mend = &|text: &str, split: &_| offshoot::mend(text, split, values, crossing);
                 let shop =
                     Shop { index, values, references: &found, crossing, takes_imports: task.takes_imports, mend };
-                if progress.round(draft, hits, &mut Recorder { run: self, shop, crossing: phase.crossing }) {
+                if progress.round(editor, hits, &mut Recorder { run: self, shop, crossing: phase.crossing }) {
                     continue 'edited;
                 }
-                (phases, progress) = (later, Progress::new(draft));
+                (phases, progress) = (later, Progress::new(editor));
             }
             for &(file, span) in &references().unread {
                 let message = "this expression nests too deep, so its references were not checked".to_owned();
                 let words = Words { message, advice: vec!["split it into locals".to_owned()], guide: None };
-                let key = Key { file, span: origin(draft, file, span), lacks: String::new(), rule: Rule::NotChecked };
+                let key = Key { file, span: origin(editor, file, span), lacks: String::new(), rule: Rule::NotChecked };
                 self.ledger.add(key, Entry { words, ..Entry::default() });
             }
             let remarks = task
                 .crossings
                 .iter()
                 .flat_map(|crossing| audit::audit(index, &references().mentions, values, crossing));
-            return remarks.filter_map(|remark| self.note(draft, remark)).collect();
+            return remarks.filter_map(|remark| self.note(editor, remark)).collect();
         }
     }
 
     /// Enters what a schema shows, unless a recipe has spoken of it. Returns the fix to blame for it, if any.
-    fn note(&mut self, draft: &Draft, remark: Remark) -> Option<(Key, String)> {
+    fn note(&mut self, editor: &Editor, remark: Remark) -> Option<(Key, String)> {
         let Remark { file, lacks, rule, words, .. } = remark;
-        let traced = draft.trace(file, remark.span, 0);
+        let traced = editor[file].trace(remark.span, 0);
         let key = Key { file, span: traced.span, lacks, rule };
-        let is_awaited = self.awaited.contains(&(file, body_origin(draft, file, remark.body), key.lacks.clone()));
+        let is_awaited = self.awaited.contains(&(file, body_origin(editor, file, remark.body), key.lacks.clone()));
         let rewritten = remark
             .way
             .iter()
-            .map(|&span| draft.trace(file, span, 0))
+            .map(|&span| editor[file].trace(span, 0))
             .filter(|hop| hop.is_new && rule == Rule::BreakingChange);
         let misled = rewritten.flat_map(|hop| self.ledger.at(file, hop.span)).find(|(_, entry)| entry.is_mended);
         if let Some((culprit, _)) = misled.filter(|_| !self.ledger.is_left(&key)) {
@@ -235,12 +234,12 @@ struct Recorder<'r, 'a, 's> {
 }
 
 impl Judge for Recorder<'_, '_, '_> {
-    fn is_open(&self, draft: &Draft, hit: &Hit) -> bool {
+    fn is_open(&self, editor: &Editor, hit: &Hit) -> bool {
         let Run { task, ledger, awaited, .. } = &*self.run;
         let is_awaited = match &hit.place {
             Place::Site(site) => awaited.contains(&(
                 hit.file(),
-                body_origin(draft, hit.file(), site.body().braces),
+                body_origin(editor, hit.file(), site.body().braces),
                 hit.lacks().to_owned(),
             )),
             Place::Mention(..) => false,
@@ -250,11 +249,11 @@ impl Judge for Recorder<'_, '_, '_> {
                 || ledger.is_left(key)
                 || ledger.is_left(&Key { rule: Rule::BreakingChange, ..key.clone() })
         };
-        !is_awaited && !keys(draft, hit).iter().any(is_closed)
+        !is_awaited && !keys(editor, hit).iter().any(is_closed)
     }
 
-    fn remedy(&self, draft: &Draft, hit: &Hit) -> Result<Remedy, Obstacle> {
-        if let Some(flaw) = keys(draft, hit).iter().find_map(|key| self.run.banned.get(key)) {
+    fn remedy(&self, editor: &Editor, hit: &Hit) -> Result<Remedy, Obstacle> {
+        if let Some(flaw) = keys(editor, hit).iter().find_map(|key| self.run.banned.get(key)) {
             return Err(format!("after the recipe's fix, {flaw}").into());
         }
         if let Some(ahead) =
@@ -266,8 +265,10 @@ impl Judge for Recorder<'_, '_, '_> {
             .into());
         }
         let remedy = self.shop.remedy(hit)?;
-        let frozen = remedy.revision.edits.iter().find_map(|(file, _)| self.run.task.frozen[*file]);
-        frozen.map_or(Ok(remedy), |why| Err(why.into()))
+        match remedy.edits.iter().find_map(|(file, _)| editor[*file].restriction.as_ref()) {
+            Some(restriction) => Err(restriction.to_string().into()),
+            None => Ok(remedy),
+        }
     }
 
     fn allows(&self, hit: &Hit, remedy: &Remedy) -> bool {
@@ -275,7 +276,7 @@ impl Judge for Recorder<'_, '_, '_> {
         remedy.safety <= allowed.safety && (allowed.deprecated || hit.rule != Rule::DeprecatedUse)
     }
 
-    fn record(&mut self, draft: &Draft, hit: &Hit, outcome: Outcome) {
+    fn record(&mut self, editor: &Editor, hit: &Hit, outcome: Outcome) {
         let crossing = self.shop.crossing;
         let (remedy, obstacle) = match outcome {
             Outcome::Mended(remedy) | Outcome::Withheld(remedy) => (Some(remedy), ""),
@@ -291,7 +292,7 @@ impl Judge for Recorder<'_, '_, '_> {
             for to in hit.row.destinations() {
                 let body = site.levels[(site.levels.len() - 1).saturating_sub(to.ups)].body.braces;
                 let name = to.blocks.first().unwrap_or(&to.name).clone();
-                self.run.awaited.insert((hit.file(), body_origin(draft, hit.file(), body), name));
+                self.run.awaited.insert((hit.file(), body_origin(editor, hit.file(), body), name));
             }
         }
         let entry = Entry {
@@ -301,6 +302,6 @@ impl Judge for Recorder<'_, '_, '_> {
             can_replace: hit.row.replaces,
             sequel: remedy.and_then(|remedy| remedy.sequel.clone()),
         };
-        keys(draft, hit).into_iter().for_each(|key| self.run.ledger.add(key, entry.clone()));
+        keys(editor, hit).into_iter().for_each(|key| self.run.ledger.add(key, entry.clone()));
     }
 }

@@ -14,8 +14,8 @@ use super::{
     wording,
 };
 use crate::{
-    plan::edit::{draft::Draft, patch::Obstacle},
-    syntax::{hcl::node::Dialect, recipe::Split},
+    plan::edit::{editor::Editor, open_file::OpenFile, patch::Obstacle},
+    syntax::recipe::Split,
 };
 
 /// Makes every fix, and notes the first thing that has none.
@@ -25,11 +25,11 @@ struct Strict<'a> {
 }
 
 impl Judge for Strict<'_> {
-    fn is_open(&self, _: &Draft, _: &Hit) -> bool {
+    fn is_open(&self, _: &Editor, _: &Hit) -> bool {
         true
     }
 
-    fn remedy(&self, _: &Draft, hit: &Hit) -> Result<Remedy, Obstacle> {
+    fn remedy(&self, _: &Editor, hit: &Hit) -> Result<Remedy, Obstacle> {
         self.shop.remedy(hit)
     }
 
@@ -37,7 +37,7 @@ impl Judge for Strict<'_> {
         true
     }
 
-    fn record(&mut self, _: &Draft, hit: &Hit, outcome: Outcome) {
+    fn record(&mut self, _: &Editor, hit: &Hit, outcome: Outcome) {
         if let Outcome::Stuck(obstacle) = outcome {
             self.obstacle
                 .get_or_insert(hit.row.why.clone().filter(|_| obstacle.is_empty()).unwrap_or(obstacle.to_owned()));
@@ -46,12 +46,13 @@ impl Judge for Strict<'_> {
 }
 
 pub fn mend(text: &str, split: &Split, values: &Values, crossing: &Crossing) -> Result<String, Obstacle> {
-    let mut draft = Draft::default();
-    draft.add(format!("{text}\n").as_bytes(), Dialect::Native).map_err(|_| UNREADABLE)?;
+    let text = format!("{text}\n");
+    let mut editor = Editor::default();
+    editor.open(OpenFile::scratch(text.as_bytes()).with_blocks().map_err(|_| UNREADABLE)?);
     for row in &split.then {
-        let mut progress = Progress::new(&draft);
+        let mut progress = Progress::new(&editor);
         loop {
-            let files = draft.files();
+            let files = editor.parsed();
             let index = &Index::new(&files, files.len());
             let hits = Finder { crossing, rows: &[row], values, is_unconditional: true };
             let shop = Shop {
@@ -63,14 +64,14 @@ pub fn mend(text: &str, split: &Split, values: &Values, crossing: &Crossing) -> 
                 mend: &|_, _| Err(NO_FIX),
             };
             let mut judge = Strict { shop, obstacle: None };
-            let goes_on = progress.round(&mut draft, hits.in_bodies(index), &mut judge);
+            let goes_on = progress.round(&mut editor, hits.in_bodies(index), &mut judge);
             judge.obstacle.map_or(Ok(()), Err)?;
             if !goes_on {
                 break;
             }
         }
     }
-    let files = draft.files();
+    let files = editor.parsed();
     let index = Index::new(&files, files.len());
     let mut flaws = Vec::new();
     if let Some((schemas, subject)) = crossing.schemas().zip(index.subjects.first()) {

@@ -15,18 +15,16 @@ use super::{
 };
 use crate::{
     model::{
-        edit::{Safety, Span},
+        edit::{Edit, Safety, Span},
         rule::Rule,
     },
-    plan::edit::{
-        draft::Revision,
-        patch::{Obstacle, Patch, Patched},
-    },
+    plan::edit::patch::{Obstacle, Patch, Patched},
     syntax::recipe::{Spelling, Verb},
 };
 
 pub struct Remedy {
-    pub revision: Revision,
+    /// Each with the number of its file.
+    pub edits: Vec<(usize, Edit)>,
     pub safety: Safety,
     /// Whether it only makes room for the fix.
     pub is_preparation: bool,
@@ -112,7 +110,7 @@ impl Shop<'_> {
                 edits.extend(renamed.into_iter().map(|edit| (number, edit)));
             }
         }
-        Ok(Remedy { revision: Revision { edits, anchor: hit.places()[0] }, safety, is_preparation, sequel })
+        Ok(Remedy { edits, safety, is_preparation, sequel })
     }
 
     fn apply<'w>(&self, hit: &Hit<'w>, site: &Site, work: &mut Work<'w>) -> Result<(), Obstacle> {

@@ -1,4 +1,4 @@
-//! Applies the rows of one phase to a draft, a round at a time. Deeper places go first, and a body takes one fix in a round.
+//! Applies the rows of one phase to a editor, a round at a time. Deeper places go first, and a body takes one fix in a round.
 
 use std::{
     cmp::Reverse,
@@ -11,9 +11,12 @@ use super::{
     remedy::Remedy,
 };
 use crate::{
-    model::{edit::Span, rule::Rule},
+    model::{
+        edit::{Fix, Span},
+        rule::Rule,
+    },
     plan::edit::{
-        draft::Draft,
+        editor::{Cause, Editor},
         patch::{INVALID, Obstacle},
     },
     syntax::recipe::Verb,
@@ -29,14 +32,14 @@ pub enum Outcome<'a> {
 
 pub trait Judge {
     /// Whether the hit is to be looked at at all.
-    fn is_open(&self, draft: &Draft, hit: &Hit) -> bool;
+    fn is_open(&self, editor: &Editor, hit: &Hit) -> bool;
 
-    fn remedy(&self, draft: &Draft, hit: &Hit) -> Result<Remedy, Obstacle>;
+    fn remedy(&self, editor: &Editor, hit: &Hit) -> Result<Remedy, Obstacle>;
 
     fn allows(&self, hit: &Hit, remedy: &Remedy) -> bool;
 
-    /// Told before any edit lands, so the hit's spans are those of `draft`.
-    fn record(&mut self, draft: &Draft, hit: &Hit, outcome: Outcome);
+    /// Told before any edit lands, so the hit's spans are those of `editor`.
+    fn record(&mut self, editor: &Editor, hit: &Hit, outcome: Outcome);
 }
 
 /// The places that a phase is done with, as they were when it began.
@@ -46,20 +49,20 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(draft: &Draft) -> Self {
-        Self { start: draft.rounds(), settled: BTreeSet::new() }
+    pub fn new(editor: &Editor) -> Self {
+        Self { start: editor.rounds(), settled: BTreeSet::new() }
     }
 
     /// `None` for text that this phase wrote, of which its rows do not speak.
-    fn key(&self, draft: &Draft, hit: &Hit) -> Option<(usize, Span, String, Rule)> {
-        let traced = draft.trace(hit.file(), hit.places()[0], self.start);
+    fn key(&self, editor: &Editor, hit: &Hit) -> Option<(usize, Span, String, Rule)> {
+        let traced = editor[hit.file()].trace(hit.places()[0], self.start);
         (!traced.is_new).then(|| (hit.file(), traced.span, hit.lacks().to_owned(), hit.rule))
     }
 
     /// Settles the hits that can be settled together. Returns whether there may be more.
-    pub fn round(&mut self, draft: &mut Draft, mut hits: Vec<Hit>, judge: &mut dyn Judge) -> bool {
+    pub fn round(&mut self, editor: &mut Editor, mut hits: Vec<Hit>, judge: &mut dyn Judge) -> bool {
         hits.retain(|hit| {
-            self.key(draft, hit).is_some_and(|key| !self.settled.contains(&key)) && judge.is_open(draft, hit)
+            self.key(editor, hit).is_some_and(|key| !self.settled.contains(&key)) && judge.is_open(editor, hit)
         });
         hits.sort_by_cached_key(order);
         let mut claims = BTreeMap::<(usize, usize), usize>::new();
@@ -70,13 +73,13 @@ impl Progress {
             if nearest.is_some_and(|(&(other, _), &end)| other == file && end > claim.start) {
                 continue;
             }
-            match judge.remedy(draft, hit) {
+            match judge.remedy(editor, hit) {
                 Ok(remedy) if judge.allows(hit, &remedy) => {
                     claims.insert((file, claim.start), claim.end);
                     batch.push((hit, remedy));
                 }
-                Ok(remedy) => self.settle(draft, hit, judge, Outcome::Withheld(&remedy)),
-                Err(obstacle) => self.settle(draft, hit, judge, Outcome::Stuck(&obstacle)),
+                Ok(remedy) => self.settle(editor, hit, judge, Outcome::Withheld(&remedy)),
+                Err(obstacle) => self.settle(editor, hit, judge, Outcome::Stuck(&obstacle)),
             }
         }
         if batch.is_empty() {
@@ -85,27 +88,29 @@ impl Progress {
         if batch.iter().any(|(_, remedy)| remedy.is_preparation) {
             batch.retain(|(_, remedy)| remedy.is_preparation);
         }
-        // If they do not land together, halving finds the one to blame.
-        let round = loop {
-            match draft.prepare(&batch.iter().map(|(_, remedy)| &remedy.revision).collect::<Vec<_>>()) {
-                Some(round) => break round,
-                None if batch.len() > 1 => batch.truncate(batch.len() / 2),
-                None => {
-                    self.settle(draft, batch[0].0, judge, Outcome::Stuck(&INVALID));
-                    return true;
-                }
-            }
+        let fix = |(hit, remedy): &(&Hit, Remedy)| Fix {
+            place: Some(hit.places()[0]),
+            ..editor.fix(remedy.edits.iter().cloned())
         };
-        for (hit, remedy) in batch.iter().filter(|(_, remedy)| !remedy.is_preparation) {
-            self.settle(draft, hit, judge, Outcome::Mended(remedy));
+        let round = editor.prepare(&batch.iter().map(fix).collect::<Vec<_>>());
+        let is_any_applied = round.refused.len() < batch.len();
+        for (number, (hit, remedy)) in batch.iter().enumerate() {
+            match round.refused.get(&number).map(|refusal| &refusal.cause) {
+                None if remedy.is_preparation => {}
+                None => self.settle(editor, hit, judge, Outcome::Mended(remedy)),
+                // Another fix is in its way, so it is worked out again in the next round.
+                Some(Cause::Overlap) if is_any_applied => {}
+                Some(Cause::Restricted(why)) => self.settle(editor, hit, judge, Outcome::Stuck(&why.to_string())),
+                Some(_) => self.settle(editor, hit, judge, Outcome::Stuck(&INVALID)),
+            }
         }
-        draft.land(round);
+        editor.commit(round);
         true
     }
 
-    fn settle(&mut self, draft: &Draft, hit: &Hit, judge: &mut dyn Judge, outcome: Outcome) {
-        self.settled.extend(self.key(draft, hit));
-        judge.record(draft, hit, outcome);
+    fn settle(&mut self, editor: &Editor, hit: &Hit, judge: &mut dyn Judge, outcome: Outcome) {
+        self.settled.extend(self.key(editor, hit));
+        judge.record(editor, hit, outcome);
     }
 }
 

@@ -14,7 +14,11 @@ use super::{
 };
 use crate::{
     model::{address::Address, finding::Finding, location::Location, rule::Rule, version::Version},
-    plan::edit::{draft::Draft, written::HostEdits},
+    plan::edit::{
+        editor::Editor,
+        open_file::{Edited, OpenFile},
+        restriction::Restriction,
+    },
     syntax::{error::SyntaxError, hcl::layout::Lines},
     tree::{Module, ModuleId, Origin, Role, Root, SourceFile, Tree},
 };
@@ -42,26 +46,9 @@ pub struct Surveyed {
     pub findings: Vec<(Finding, bool)>,
     /// What a person has to do because of a fix.
     pub sequels: Vec<Finding>,
-    /// Each changed file with its new text.
-    pub files: Vec<(SourceFile, Vec<u8>)>,
+    pub files: Vec<Edited>,
     /// The lowest version of each provider that takes the new code.
     pub floors: Vec<(Address, Version)>,
-}
-
-pub fn why_frozen(module: &Module, file: &SourceFile) -> Option<&'static str> {
-    Some(match file.origin {
-        Origin::Downloaded | Origin::Fetched => "the code is a remote module's, so look for a newer release of that",
-        Origin::Excluded => "the file is excluded",
-        Origin::Outside => "the file is outside PATH and its repository",
-        Origin::Own if module.is_broken() => "a file of the module cannot be read",
-        Origin::Own if file.link.as_ref().is_some_and(|link| link.leaves_scope) => {
-            "the file is a link to one that modules outside PATH may share"
-        }
-        Origin::Own if module.is_partial() || module.flaws.held_by.is_some() => {
-            "a Terragrunt unit that was not read in full may run it"
-        }
-        Origin::Own => return None,
-    })
 }
 
 impl Surveyor<'_> {
@@ -74,21 +61,17 @@ impl Surveyor<'_> {
     }
 
     /// With `held`, nothing is changed, for that reason.
-    pub fn module(&self, id: ModuleId, passage: &Passage, allowed: Allowed, held: Option<&'static str>) -> Surveyed {
+    pub fn module(&self, id: ModuleId, passage: &Passage, allowed: Allowed, held: Option<Restriction>) -> Surveyed {
         stacker::maybe_grow(STACK, STACK, || self.on_this_stack(id, passage, allowed, held))
     }
 
-    fn on_this_stack(&self, id: ModuleId, passage: &Passage, allowed: Allowed, held: Option<&'static str>) -> Surveyed {
+    fn on_this_stack(&self, id: ModuleId, passage: &Passage, allowed: Allowed, held: Option<Restriction>) -> Surveyed {
         let module = &self.tree[id];
-        let mut code = Draft::default();
-        let read = (self.read)(id).and_then(|files| {
-            let parsed = |file: &SourceFile| {
-                code.add(&file.text, file.dialect).map(drop).map_err(|error| (file.at(error.region), error))
-            };
-            files.iter().try_for_each(parsed).map(|()| files)
-        });
-        let files = match read {
-            Ok(files) => files,
+        let read = (self.read)(id);
+        let restriction = |file: &SourceFile| Restriction::stricter(Restriction::of(module, file), held.clone());
+        let opened = read.as_ref().map_err(Clone::clone).and_then(|files| Editor::with_blocks(files, restriction));
+        let code = match opened {
+            Ok(code) => code,
             // The tree has a finding for it.
             Err(_) if module.is_broken() => return Surveyed::default(),
             Err((at, error)) => {
@@ -101,6 +84,7 @@ impl Surveyor<'_> {
                 return Surveyed { findings: vec![(finding, false)], ..Surveyed::default() };
             }
         };
+        let files: Vec<_> = code.files().iter().filter_map(|file| file.base).collect();
         let crossings: Vec<_> =
             passage.iter().map(|(versions, names)| self.crossing(module, versions, names)).collect();
         let place = |key: &Key| files[key.file].at(Lines::new(&files[key.file].text).region(key.span));
@@ -111,26 +95,14 @@ impl Surveyor<'_> {
                 module.flaws.ignores.iter().any(|(_, ignore)| ignore.rules.iter().any(|id| id == key.rule.id()));
             is_not_ours || self.off.contains(&key.rule) || (is_named && module.ignores(key.rule, &place(key)))
         };
-        let mut frozen: Vec<_> = files.iter().map(|file| why_frozen(module, file).or(held)).collect();
-        let (overrides, takes_imports) =
-            (files.partition_point(|file| !file.is_override), self.takes_imports(id, &code));
-        let (Mended { ledger, floors, .. }, texts) = loop {
-            let mended = mender::mend(&Task {
-                code: &code,
-                overrides,
-                frozen: &frozen,
-                crossings: &crossings,
-                allowed,
-                takes_imports,
-                is_silenced: &is_silenced,
-            });
-            let texts: Vec<_> =
-                (0..files.len()).filter_map(|number| Some((number, mended.draft.finished(number)?))).collect();
-            match texts.iter().find(|(number, text)| HostEdits::default().add(&files[*number], text).is_err()) {
-                Some((number, _)) => frozen[*number] = Some("Terragrunt computes that text"),
-                None => break (mended, texts),
-            }
-        };
+        let Mended { editor, ledger, floors } = mender::mend(&Task {
+            code: &code,
+            overrides: files.partition_point(|file| !file.is_override),
+            crossings: &crossings,
+            allowed,
+            takes_imports: self.takes_imports(id, &code),
+            is_silenced: &is_silenced,
+        });
 
         let mut surveyed = Surveyed::default();
         let mut lines: Vec<_> = files.iter().map(|file| Lines::new(&file.text)).collect();
@@ -150,7 +122,7 @@ impl Surveyor<'_> {
             }
             surveyed.findings.push((finding, entry.is_mended));
         }
-        surveyed.files = texts.into_iter().map(|(number, text)| (files[number].clone(), text)).collect();
+        surveyed.files = editor.files().iter().filter_map(OpenFile::edited).collect();
         let addresses: Vec<_> = passage.keys().map(|versions| &versions.address).collect();
         surveyed.floors = floors.into_iter().map(|(number, floor)| (addresses[number].clone(), floor)).collect();
         surveyed
@@ -174,9 +146,9 @@ impl Surveyor<'_> {
 
     /// `import` blocks take references and `for_each` from 1.7 on. They belong in a root, and a module that nothing here
     /// calls may still be one that others do, unless something shows that it is run.
-    fn takes_imports(&self, id: ModuleId, code: &Draft) -> bool {
+    fn takes_imports(&self, id: ModuleId, code: &Editor) -> bool {
         let module = &self.tree[id];
-        let has_provider = code.files().iter().flat_map(|file| &file.items).any(|item| item.name == "provider");
+        let has_provider = code.parsed().iter().flat_map(|file| &file.items).any(|item| item.name == "provider");
         let is_run = |root: &Root| has_provider || root.has_state() || root.lock.is_some();
         let is_root = self
             .tree

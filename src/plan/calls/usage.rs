@@ -15,11 +15,12 @@ use crate::{
         module_source::ModuleSource,
     },
     plan::breaking::{index::Index, references},
+    plan::edit::restriction::Restriction,
     syntax::{
         eval::Place,
         hcl::{layout::Lines, parsed::Parsed},
     },
-    tree::{Module, ModuleId, Origin, ReleaseText, RootId, SourceFile, Tree, Wiring},
+    tree::{Module, ModuleId, ReleaseText, RootId, SourceFile, Tree, Wiring},
 };
 
 /// What a `module` block takes for itself.
@@ -184,24 +185,13 @@ fn pin_in(module: &Module, file: &SourceFile, value: Span, is_git: bool) -> Resu
         return Err(computed());
     }
     let span = Span::new(value.start + 1 + within.start, value.start + 1 + within.end);
-    let (origin, pin) = match file.generation().map(|generation| generation.spot(span)) {
-        Some(Ok(spot)) => {
-            (spot.host.origin, Pin { file: spot.host.id.clone(), text: spot.host.file.text().into(), span: spot.span })
-        }
-        Some(Err(at)) => return Err(format!("its release is computed, from {at}")),
-        None => (file.origin, Pin { file: file.id.clone(), text: file.text.as_slice().into(), span }),
-    };
-    let why = match origin {
-        Origin::Excluded => "its file is excluded",
-        Origin::Outside | Origin::Downloaded | Origin::Fetched => "its file is outside PATH and its repository",
-        Origin::Own if module.is_broken() => "a file of its caller cannot be read",
-        Origin::Own if file.link.as_ref().is_some_and(|link| link.leaves_scope) => {
-            "its file is a link to one that modules outside PATH may share"
-        }
-        Origin::Own if module.flaws.held_by.is_some() => {
-            "a Terragrunt unit that was not read in full may run its caller"
-        }
-        Origin::Own => return Ok(pin),
-    };
-    Err(why.to_owned())
+    match Restriction::of_value(module, file, span) {
+        None | Some(Restriction::PartialUnit) => {}
+        Some(Restriction::Computed(at)) => return Err(format!("its release is computed, from {at}")),
+        Some(restriction) => return Err(restriction.to_string()),
+    }
+    Ok(match file.generation().and_then(|generation| generation.spot(span).ok()) {
+        Some(spot) => Pin { file: spot.host.id.clone(), text: spot.host.file.text().into(), span: spot.span },
+        None => Pin { file: file.id.clone(), text: file.text.as_slice().into(), span },
+    })
 }

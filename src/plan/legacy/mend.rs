@@ -6,24 +6,19 @@ use std::{
 };
 
 use rayon::prelude::*;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{module::Work, requirement, template};
 use crate::{
     model::{
-        edit::{Edit, FileId, Fix, Span},
+        edit::{FileId, Span},
         finding::{Finding, settle},
-        location::Location,
+        location::{Location, Region},
         rule::Rule,
     },
     plan::breaking::survey::STACK,
-    plan::edit::{
-        change,
-        change::Change,
-        editor::Editor,
-        open_file::{OpenFile, Permission},
-    },
+    plan::edit::{change, change::Change, editor::Editor, open_file::Edited},
     plan::sources::upgrade::Upgrade,
+    syntax::hcl::{layout, layout::Lines},
     tree::{Module, ModuleId, Origin, Root, SourceFile, Tree},
 };
 
@@ -37,6 +32,7 @@ pub struct Reader<'a> {
 #[derive(Default)]
 pub struct Mending {
     pub changes: Vec<Change>,
+    files: Vec<Edited>,
     mended: Vec<Finding>,
     /// What is left of the `template` provider, and how it leaves the states.
     findings: Vec<Finding>,
@@ -60,18 +56,19 @@ pub fn plan(tree: &Tree, reader: &Reader) -> Mending {
     let runners = runners(tree);
     loop {
         let (works, rid) = mend_modules(tree, &code, &disputed, &runners, reader);
-        let texts: Vec<_> = works.iter().flat_map(|(id, work)| texts_of(work).map(move |text| (*id, text))).collect();
         let mut agreed = HashMap::new();
         let before = disputed.len();
-        for (_, (file, text)) in &texts {
-            if *agreed.entry(&file.id).or_insert(text) != text {
-                disputed.insert(&file.id);
+        for file in works.values().flat_map(|work| work.editor.files()) {
+            if *agreed.entry(&file.id).or_insert(&file.text) != &file.text {
+                disputed.extend(file.base.map(|base| &base.id));
             }
         }
         if disputed.len() == before {
-            let mut mending = write(tree, texts.iter().filter(|(id, _)| is_wanted(*id)));
+            let mut mending = write(tree, works.iter().filter(|(id, _)| is_wanted(**id)).map(|(_, work)| work));
             for (_, mut work) in works.into_iter().filter(|(id, _)| is_wanted(*id)) {
-                mending.mended.append(&mut work.mended);
+                if !mending.changes.is_empty() {
+                    mending.mended.append(&mut work.mended);
+                }
                 mending.findings.append(&mut work.left);
             }
             settle(&mut mending.mended);
@@ -90,7 +87,7 @@ fn mend_modules<'a>(
     reader: &Reader,
 ) -> (BTreeMap<ModuleId, Work<'a>>, HashSet<ModuleId>) {
     let mend = |id: ModuleId, files: &'a [SourceFile]| {
-        let mut work = Work::new(&tree[id], files, |file| disputed.contains(&file.id))?;
+        let mut work = Work::new(&tree[id], files, |file| disputed.contains(file))?;
         work.mend_expressions();
         let roots = runners.get(&id).map_or(&[][..], Vec::as_slice);
         let is_unused = template::retire(&mut work, &template::Files { tree, id, roots, read: reader.file });
@@ -114,6 +111,7 @@ fn mend_modules<'a>(
             rid.insert(id);
         }
     }
+    works.par_iter_mut().for_each(|(_, work)| work.editor.realign());
     (works, rid)
 }
 
@@ -128,26 +126,24 @@ fn runners(tree: &Tree) -> HashMap<ModuleId, Vec<&Root>> {
     runners
 }
 
-/// A file, and its new text if it has one.
-type NewText<'a> = (&'a SourceFile, Option<Vec<u8>>);
-
-fn texts_of<'w, 'a>(work: &'w Work<'a>) -> impl Iterator<Item = NewText<'a>> + 'w {
-    work.files.iter().enumerate().map(|(number, file)| (file, work.draft.finished(number)))
-}
-
-fn write<'t, 'a: 't>(tree: &Tree, texts: impl Iterator<Item = &'t (ModuleId, NewText<'a>)>) -> Mending {
-    let mut editor = Editor::default();
-    let (mut fixes, mut dirs) = (BTreeMap::new(), HashSet::new());
-    for (id, (file, text)) in texts {
-        let Some(text) = text else { continue };
-        editor.open(OpenFile::existing(file, Permission::Full));
-        fixes.insert(&file.id, Fix::in_file(&file.id, [Edit::replace(Span::new(0, file.text.len()), text.clone())]));
-        dirs.insert(tree[*id].dir.clone());
+fn write<'w, 'a: 'w>(tree: &Tree, works: impl Iterator<Item = &'w Work<'a>>) -> Mending {
+    let mut mending = Mending::default();
+    for work in works {
+        for edited in work.editor.files().iter().filter_map(|file| file.edited()) {
+            mending.files.push(edited);
+            mending.dirs.insert(work.module.dir.clone());
+        }
     }
-    let refused = editor.apply(&fixes.into_values().collect::<Vec<_>>()).into_values();
-    let findings =
-        refused.filter_map(|refusal| Some(editor.file(&refusal.file)?.unsafe_to_edit(&refusal.cause.to_string())));
-    Mending { changes: editor.changes(), findings: findings.collect(), dirs, mended: Vec::new() }
+    let mut editor = Editor::default();
+    match mending.files.iter().try_for_each(|edited| editor.resume(edited)).and_then(|()| editor.changes()) {
+        Ok(changes) => Mending { changes, ..mending },
+        Err(refusal) => {
+            let at = Location::whole(tree.shown(refusal.file.path()));
+            let message = format!("this file cannot be rewritten safely: {}", refusal.cause);
+            let finding = Finding::new(Rule::CannotRewrite, at, message, "change it by hand; no expression was fixed");
+            Mending { findings: vec![finding], ..Mending::default() }
+        }
+    }
 }
 
 fn state_step(tree: &Tree, root: &Root, rid: &HashSet<ModuleId>) -> Option<Finding> {
@@ -179,30 +175,17 @@ impl Mending {
         plan.mended = self.mended;
     }
 
-    /// Gives findings about the mended code the lines that they have in the files as they were.
+    /// Gives findings about the fixed code the places that they have in the files as they were.
     fn trace(&self, findings: &mut [Finding]) {
-        let changes: HashMap<_, _> = self.changes.iter().map(|change| (&*change.path, change)).collect();
-        let mut lines = HashMap::new();
+        let on_disk = self.files.iter().filter(|edited| edited.base.generation().is_none());
+        let files: HashMap<_, _> = on_disk.map(|edited| (&*edited.base.path, edited)).collect();
         for finding in findings {
             for at in finding.at.iter_mut().chain(finding.labels.iter_mut().map(|label| &mut label.at)) {
-                let Some((region, change)) = at.region.as_mut().zip(changes.get(&*at.path)) else { continue };
-                let earlier = lines.entry(&change.file).or_insert_with(|| earlier_lines(change));
-                region.line = earlier.get(region.line as usize - 1).copied().unwrap_or(region.line);
+                let (Some(region), Some(edited)) = (&mut at.region, files.get(&*at.path)) else { continue };
+                let start = layout::offset(&edited.text, *region);
+                let original = edited.map.back(&edited.text, Span::new(start, edited.text.len().min(start + 1)), 0);
+                *region = Region { width: region.width, ..Lines::new(&edited.base.text).point(original.span.start) };
             }
         }
     }
-}
-
-/// For each line after the change, its number before.
-fn earlier_lines(change: &Change) -> Vec<u32> {
-    fn lines(text: &[u8]) -> Vec<&[u8]> {
-        text.split(|&byte| byte == b'\n').collect()
-    }
-    let (old, new) = (lines(change.before.as_deref().unwrap_or_default()), lines(&change.after));
-    let mut earlier = Vec::new();
-    for step in capture_diff_slices(Algorithm::Myers, &old, &new).iter().filter(|step| step.tag() != DiffTag::Delete) {
-        let (start, last) = (step.old_range().start, step.old_range().len().saturating_sub(1));
-        earlier.extend((0..step.new_range().len()).map(|offset| (start + offset.min(last) + 1) as u32));
-    }
-    earlier
 }

@@ -32,7 +32,7 @@ pub fn remove(work: &mut Work) -> bool {
     let names = names(work.module);
     let is_ours = |name: &str| names.iter().any(|ours| ours.as_str().eq_ignore_ascii_case(name));
     let (mut edits, mut first) = (Vec::new(), None);
-    for (number, file) in work.draft.files().iter().enumerate() {
+    for (number, file) in work.editor.parsed().iter().enumerate() {
         let mut removal = Removal { file, patch: Patch::new(file), blocks: Vec::new(), places: Vec::new() };
         file.items.iter().for_each(|item| removal.visit(item, &is_ours));
         let Removal { patch, blocks, places, .. } = removal;

@@ -7,15 +7,18 @@ use super::{
 };
 use crate::model::edit::{Edit, Span, splice};
 
-/// `after` with its columns restored, if they are off and `before` had them all in place.
-pub fn preserve(before: &[u8], after: &[u8]) -> Option<Vec<u8>> {
-    align(after).filter(|_| align(before).is_none())
-}
-
 /// `None` if the text is aligned already.
 pub fn align(text: &[u8]) -> Option<Vec<u8>> {
-    let assigned = align_column(text, |line| line.equals);
-    align_column(assigned.as_deref().unwrap_or(text), |line| line.comment).or(assigned)
+    let edits = edits(text);
+    if edits.is_empty() { None } else { splice(text, edits) }
+}
+
+/// The changes of blanks that put both columns in place.
+pub fn edits(text: &[u8]) -> Vec<Edit> {
+    let lines = lines(text);
+    let of_equals = column_edits(text, &lines, |line| line.equals, &[]);
+    let of_comments = column_edits(text, &lines, |line| line.comment, &of_equals);
+    [of_equals, of_comments].concat()
 }
 
 #[derive(Default)]
@@ -57,20 +60,28 @@ fn lines(text: &[u8]) -> Vec<Line> {
     lines
 }
 
-fn align_column(text: &[u8], cell: impl Fn(&Line) -> Option<usize>) -> Option<Vec<u8>> {
+/// `earlier` are the edits of the column to the left, which move this one.
+fn column_edits(text: &[u8], lines: &[Line], cell: fn(&Line) -> Option<usize>, earlier: &[Edit]) -> Vec<Edit> {
+    let width_before = |gap: &Span| {
+        let start = line_start(text, gap.end).min(gap.start);
+        let written = width(&text[start..gap.start]);
+        match earlier[..earlier.partition_point(|edit| edit.span().end <= gap.start)].last() {
+            Some(edit) if edit.span().start >= start => written + edit.text().len() - width(&text[edit.span()]),
+            _ => written,
+        }
+    };
     let mut edits = Vec::new();
-    for chain in lines(text).split(|line| cell(line).is_none()) {
-        let gaps: Vec<Span> = chain.iter().filter_map(&cell).map(|at| blanks_before(text, at)).collect();
-        let used = |gap: &Span| width(&text[line_start(text, gap.end).min(gap.start)..gap.start]);
-        let widest = gaps.iter().map(used).max().unwrap_or(0);
+    for chain in lines.split(|line| cell(line).is_none()) {
+        let gaps: Vec<Span> = chain.iter().filter_map(cell).map(|at| blanks_before(text, at)).collect();
+        let widest = gaps.iter().map(width_before).max().unwrap_or(0);
         for gap in gaps {
-            let padding = " ".repeat(widest - used(&gap) + 1);
+            let padding = " ".repeat(widest - width_before(&gap) + 1);
             if &text[gap] != padding.as_bytes() {
                 edits.push(Edit::replace(gap, padding));
             }
         }
     }
-    if edits.is_empty() { None } else { splice(text, edits) }
+    edits
 }
 
 #[cfg(test)]
@@ -79,14 +90,9 @@ mod tests {
 
     #[test]
     fn columns_follow_their_neighbours() {
-        let before = b"x {\n  version = 1 # a\n  id      = 2 # b\n  map = {\n  }\n}\n";
-        let after = b"x {\n  id      = 2 # b\n  map = {\n  }\n}\n";
-        assert_eq!(preserve(before, after).unwrap(), b"x {\n  id = 2 # b\n  map = {\n  }\n}\n");
-    }
-
-    #[test]
-    fn a_file_with_its_own_columns_keeps_them() {
-        let after = b"a   = 1\n";
-        assert_eq!(preserve(b"a   = 1\nbb = 2\n", after), None);
+        let text = b"x {\n  id      = 2 # b\n  long = 33 # c\n  map = {\n  }\n}\n";
+        let aligned = align(text).unwrap();
+        assert_eq!(aligned, b"x {\n  id   = 2  # b\n  long = 33 # c\n  map = {\n  }\n}\n");
+        assert_eq!(align(&aligned), None);
     }
 }

@@ -14,6 +14,13 @@ pub struct Lines<'a> {
     region: Region,
 }
 
+/// Where a region begins.
+pub fn offset(text: &[u8], region: Region) -> usize {
+    let line = (1..region.line).fold(line_start(text, 0), |start, _| next_line(text, start));
+    let is_first_byte = |at: &usize| text[*at] & 0xc0 != 0x80;
+    (line..text.len()).filter(is_first_byte).nth(region.column.saturating_sub(1) as usize).unwrap_or(text.len())
+}
+
 impl<'a> Lines<'a> {
     pub fn new(text: &'a [u8]) -> Self {
         Self { text, offset: line_start(text, 0), region: Region::START }

@@ -16,7 +16,7 @@ pub struct Parsed {
     /// What the spans of expressions are to be read in. It is as long as `text`.
     code: Arc<[u8]>,
     /// Whether it has a form that only Terraform 0.11 accepts.
-    is_legacy: bool,
+    pub is_legacy: bool,
 }
 
 impl Parsed {
@@ -36,11 +36,6 @@ impl Parsed {
         };
         let is_legacy = document.legacy.is_some();
         Ok(Self { style: Style::of(&text, nested), text, dialect, items, code, is_legacy })
-    }
-
-    /// An edited text, unless its syntax is worse than it was `before`.
-    pub fn strict(text: Arc<[u8]>, before: &Self) -> Option<Self> {
-        Self::new(text, before.dialect).ok().filter(|after| before.is_legacy || !after.is_legacy)
     }
 
     pub fn is_json(&self) -> bool {

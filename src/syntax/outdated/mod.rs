@@ -160,7 +160,7 @@ mod tests {
         assert!(is_suspected(&text), "{expression}");
         let file = Parsed::new(text.as_bytes().into(), Dialect::Native).unwrap();
         let after = splice(&file.text, find(&file).into_iter().flat_map(|found| found.edits).collect()).unwrap();
-        assert!(Parsed::strict(after.as_slice().into(), &file).is_some(), "{expression}");
+        assert!(!Parsed::new(after.as_slice().into(), Dialect::Native).unwrap().is_legacy, "{expression}");
         String::from_utf8(after["locals {\n  a = ".len()..after.len() - 3].to_vec()).unwrap()
     }
 

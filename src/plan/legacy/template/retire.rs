@@ -53,7 +53,7 @@ pub fn retire(work: &mut Work, files: &Files) -> bool {
     if names.is_empty() {
         return true;
     }
-    let code = work.draft.files();
+    let code = work.editor.parsed();
     let index = Index::new(&code, work.overrides());
     let is_ours =
         |subject: &Subject| !subject.is_provider() && names.iter().any(|name| name.as_str() == subject.provider);
@@ -75,9 +75,9 @@ pub fn retire(work: &mut Work, files: &Files) -> bool {
     }
     work.left.append(&mut left);
 
-    let before = work.draft.clone();
+    let before = work.editor.clone();
     if let Err(why) = carry_out(work, &leaving, files) {
-        work.draft = before;
+        work.editor = before;
         work.left.extend(leaving.drain(..).map(|gone| stays(&index.subjects[gone.subject], gone.at, &why)));
     }
     for Leaving { subject, at, local, .. } in &leaving {
@@ -160,8 +160,8 @@ impl<'a> Judge<'a> {
         let subject = &self.index.subjects[number];
         let places = self.references.remove(&number).unwrap_or_default();
         let mut touched = subject.parts.iter().map(|part| part.number).chain(places.iter().map(|(file, ..)| *file));
-        if let Some(why) = touched.find_map(|file| self.work.frozen[file]) {
-            return Err(why.into());
+        if let Some(why) = touched.find_map(|file| self.work.frozen[file].as_ref()) {
+            return Err(why.to_string().into());
         } else if self.has_unread {
             return Err("an expression of the module nests too deep to be read".into());
         }
@@ -261,7 +261,7 @@ fn carry_out(work: &mut Work, leaving: &[Leaving], files: &Files) -> Result<(), 
         return Ok(());
     }
     work.land(leaving.iter().flat_map(|gone| gone.references.clone()).collect()).ok_or(INVALID)?;
-    let code = work.draft.files();
+    let code = work.editor.parsed();
     let index = Index::new(&code, work.overrides());
     let renderer = Renderer { files, locals: &locals(&index) };
     let mut edits = Vec::new();

@@ -18,7 +18,7 @@ impl Rewriter<'_> {
                     continue;
                 };
                 let mut warn = |rule, message: String, help: &str| {
-                    self.findings.push(Finding::new(rule, file.location(literal.region), message, help));
+                    self.findings.push(Finding::new(rule, file.location(literal.span), message, help));
                 };
                 if !constraint.allows_any_from(0, 12) {
                     let help = "that command cannot read upgraded code: run it with Terraform 0.12 on the module as it was, then run this again";

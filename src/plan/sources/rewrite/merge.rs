@@ -10,7 +10,7 @@ use crate::{
         edit::{Edit, Span, splice},
         finding::Finding,
     },
-    plan::edit::open_file::{OpenFile, Permission},
+    plan::edit::{open_file::OpenFile, restriction::Permission},
     syntax::{
         config::{Entry, Literal, RequirementsBlock},
         entry_edits::NewEntry,
@@ -31,9 +31,9 @@ impl Rewriter<'_> {
             };
             let Some((donor, block)) = self.editor.files().iter().enumerate().find_map(spare) else { return Ok(()) };
             if let Some(file) =
-                [donor, home].map(|index| &self.editor[index]).iter().find(|file| file.permission < Permission::Full)
+                [donor, home].map(|index| &self.editor[index]).iter().find(|file| file.permission() < Permission::Full)
             {
-                return Err(file.not_ours("the module's `required_providers` blocks must become one"));
+                return Err(file.not_permitted("the module's `required_providers` blocks must become one"));
             }
             self.unfold_block(home, 0)?;
             self.unfold_block(donor, block)?;

@@ -19,8 +19,9 @@ use crate::{
         edit::{
             change::Change,
             editor::Editor,
-            open_file::{OpenFile, Permission},
-            written::HostEdits,
+            generated::HostEdits,
+            open_file::OpenFile,
+            restriction::{Permission, Restriction},
         },
         facts::known::Facts,
         versions::selection::Pins,
@@ -73,7 +74,7 @@ pub fn plan(
     id: ModuleId,
     pinned: ModuleId,
     sources: Sources,
-    limits: &HashMap<FileId, Permission>,
+    limits: &HashMap<FileId, Restriction>,
 ) -> Outcome {
     let module = &facts.tree[id];
     if module.is_broken() {
@@ -85,17 +86,18 @@ pub fn plan(
     for file in &module.text.files {
         // Nothing moves between a module and what a unit lays over it, since other units have only one of the two.
         let may_move = module.home().map_or(file.is_in_module(), |home| file.goes_with(home));
-        let most = if may_move { Permission::Full } else { Permission::InPlace };
-        editor.open(OpenFile::existing(file, limits.get(&file.id).map_or(most, |&limit| limit.min(most))));
+        let limit = limits.get(&file.id).cloned().or((!may_move).then_some(Restriction::Shared));
+        editor.open(OpenFile::existing(file).restricted(limit));
     }
     let is_disputed =
         module.text.free_names.iter().any(|name| limits.contains_key(&FileId::new(&module.dir.join(name))));
     let extra = pins.iter().map(|(name, text)| (name.to_string(), text.clone())).collect();
     let mut rewriter = Rewriter { facts, module, editor, sources, extra, pins, findings: Vec::new() };
     match rewriter.run(request.target[facts.engine].as_ref(), is_disputed) {
-        Ok(changes) => {
-            Outcome { changes, host_edits: rewriter.editor.host_edits().clone(), findings: rewriter.findings }
-        }
+        Ok(changes) => match rewriter.editor.host_edits() {
+            Ok(host_edits) => Outcome { changes, host_edits, findings: rewriter.findings },
+            Err(refusal) => Outcome::refused(vec![rewriter.explain(refusal)]),
+        },
         Err(finding) => Outcome::refused(vec![finding]),
     }
 }
@@ -112,7 +114,7 @@ impl Rewriter<'_> {
         if let Some(home) = home {
             self.merge_into(home)?;
         }
-        let can_add = home.is_none_or(|home| self.editor[home].permission == Permission::Full);
+        let can_add = home.is_none_or(|home| self.editor[home].permission() == Permission::Full);
         self.move_block_versions(can_add)?;
         for index in 0..self.editor.files().len() {
             self.write_sources(index)?;
@@ -134,7 +136,8 @@ impl Rewriter<'_> {
             } else {
                 for NewEntry { name, .. } in &missing {
                     self.findings.push(
-                        self.editor[index].not_ours(&format!("the module needs an entry for `{name}` in this file")),
+                        self.editor[index]
+                            .not_permitted(&format!("the module needs an entry for `{name}` in this file")),
                     );
                     self.sources.remove(name.as_str());
                     self.pins.remove(name.as_str());
@@ -153,7 +156,7 @@ impl Rewriter<'_> {
             .enumerate()
             .filter(|(_, file)| !file.is_override && !file.config.requirements.is_empty());
         let rank = |file: &OpenFile| {
-            (file.permission != Permission::Full, file.dialect == Dialect::Json, !file.name.starts_with("versions."))
+            (file.permission() != Permission::Full, file.dialect == Dialect::Json, !file.name.starts_with("versions."))
         };
         with_block.min_by_key(|(_, file)| rank(file)).map(|(index, _)| index)
     }
@@ -161,7 +164,7 @@ impl Rewriter<'_> {
     /// Adds an empty block to `versions.tf`, or to a new file if that one is not the module's own.
     fn make_home(&mut self) -> Result<usize, Finding> {
         let is_usable = |file: &OpenFile| {
-            ["versions.tf", "versions.tofu"].contains(&file.name) && file.permission == Permission::Full
+            ["versions.tf", "versions.tofu"].contains(&file.name) && file.permission() == Permission::Full
         };
         let index = match (self.editor.files().iter().position(is_usable), self.module.text.free_names.first()) {
             (Some(index), _) => index,
@@ -262,7 +265,7 @@ impl Rewriter<'_> {
             || overriding_entry.is_some_and(lacks_terms)
         {
             Some("an override file touches that provider, so moving it would change the constraint in effect")
-        } else if file.permission < Permission::Full || !can_add {
+        } else if file.permission() < Permission::Full || !can_add {
             Some("a file that it would leave or enter is shared with other modules or units, or is not ours to change")
         } else {
             None
@@ -285,10 +288,14 @@ impl Rewriter<'_> {
                     leaving.push(number);
                     continue;
                 };
-                let region = file.base.map_or(block, |base| &base.config.block_versions[number]).version.region;
                 let message = format!("`version` stays in the provider block of `{}`: {reason}", block.name);
                 let help = "it still works; move it into `required_providers` by hand to silence the engine's warning";
-                self.findings.push(Finding::new(Rule::ProviderBlockVersion, file.location(region), message, help));
+                self.findings.push(Finding::new(
+                    Rule::ProviderBlockVersion,
+                    file.location(block.version.span),
+                    message,
+                    help,
+                ));
             }
             let remove = |&number: &usize| match (&file.config.block_versions[number].argument, file.dialect) {
                 (argument, Dialect::Native) => file.native().remove_argument(argument),

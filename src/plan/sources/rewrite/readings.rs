@@ -11,12 +11,12 @@ use crate::{
     model::{edit::FileId, engine::Engine, finding::Finding, location::Location, rule::Rule},
     plan::{
         analysis::Analysis,
-        edit::{change::Change, open_file::Permission},
+        edit::{change::Change, restriction::Restriction},
     },
     tree::{Module, ModuleId, Relevance, twin_name},
 };
 
-pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashMap<FileId, Permission>) -> Outcome {
+pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashMap<FileId, Restriction>) -> Outcome {
     let tree = analysis.tree;
     let facts = analysis.inputs.of(id);
     let first = &tree[id];

@@ -12,7 +12,10 @@ use crate::{
         words::listed,
     },
     plan::{
-        edit::editor::{Cause, Editor, Refusal},
+        edit::{
+            editor::{Cause, Editor, Refusal},
+            restriction::Restriction,
+        },
         facts::known::Facts,
     },
     syntax::{config::Entry, entry_edits::NewEntry, hcl::node::Dialect},
@@ -34,18 +37,21 @@ pub struct Rewriter<'a> {
 impl Rewriter<'_> {
     /// The module is upgraded whole or not at all, so any fix that does not land is an error.
     pub fn apply(&mut self, fixes: &[Fix]) -> Result<(), Finding> {
-        let Some((_, Refusal { file, cause })) = self.editor.apply(fixes).pop_first() else { return Ok(()) };
-        Err(match (self.editor.file(&file), cause) {
-            (Some(file), Cause::ReadOnly) => file.not_ours("the module needs a change in this file"),
-            (Some(_), Cause::Computed(at)) => {
+        self.editor.apply(fixes).map_err(|refusal| self.explain(refusal))
+    }
+
+    pub fn explain(&self, Refusal { file, cause }: Refusal) -> Finding {
+        match (self.editor.file(&file), cause) {
+            (_, Cause::Restricted(Restriction::Computed(at))) => {
                 self.leave_to_a_person(&at, "Terragrunt computes the text that it goes into")
             }
+            (Some(file), Cause::Restricted(_)) => file.not_permitted("the module needs a change in this file"),
             (Some(file), cause) => file.unsafe_to_edit(&cause.to_string()),
             (None, _) => {
                 let at = Location::whole(self.facts.tree.shown(file.path()));
                 Finding::new(Rule::CannotRewrite, at, "this file cannot be rewritten", "make the change by hand")
             }
-        })
+        }
     }
 
     /// Says what the module needs, and where.

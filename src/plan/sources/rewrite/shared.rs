@@ -16,7 +16,7 @@ use crate::{
     model::{edit::FileId, finding::Finding, location::Location, rule::Rule},
     plan::{
         analysis::Analysis,
-        edit::{change::Change, open_file::Permission, written::HostEdits},
+        edit::{change::Change, generated::HostEdits, restriction::Restriction},
     },
     tree::{ModuleId, Tree},
 };
@@ -32,11 +32,11 @@ pub struct Rewrite {
 
 pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
     let tree = analysis.tree;
-    let mut limits: HashMap<FileId, Permission> = HashMap::new();
+    let mut limits: HashMap<FileId, Restriction> = HashMap::new();
     // A unit around PATH is never changed for its own sake, but has a say in what it shares.
     let bystanders = tree.all_modules().filter(|(_, module)| module.unit.is_some() && !module.is_concerned());
     let ids: Vec<_> = tree.first_readings().chain(bystanders).map(|(id, _)| id).collect();
-    let plan_each = |ids: &[ModuleId], limits: &HashMap<FileId, Permission>| -> Outcomes {
+    let plan_each = |ids: &[ModuleId], limits: &HashMap<FileId, Restriction>| -> Outcomes {
         ids.par_iter().map(|&id| (id, readings::plan(analysis, request, id, limits))).collect()
     };
     let mut outcomes = plan_each(&ids, &limits);
@@ -49,7 +49,10 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
             break;
         }
         for file in disputes.keys() {
-            limits.entry(file.clone()).and_modify(|limit| *limit = Permission::ReadOnly).or_insert(Permission::InPlace);
+            limits
+                .entry(file.clone())
+                .and_modify(|limit| *limit = Restriction::Disputed)
+                .or_insert(Restriction::Shared);
         }
         let again: BTreeSet<_> = disputes.into_values().flatten().collect();
         outcomes.extend(plan_each(&Vec::from_iter(again), &limits));

@@ -17,6 +17,7 @@ use crate::{
             survey,
             survey::{Passage, Surveyed, Surveyor},
         },
+        edit::restriction::Restriction,
     },
     tree::{ModuleId, Tree},
 };
@@ -103,7 +104,7 @@ impl Fixing {
         let mut found = Vec::new();
         for (&module, (_, surveyed)) in &self.0 {
             let mut dirs = BTreeSet::from([tree[module].dir.as_path()]);
-            for (file, _) in &surveyed.files {
+            for file in surveyed.files.iter().map(|edited| &edited.base) {
                 dirs.extend(
                     linking
                         .get(&file.id)
@@ -146,12 +147,7 @@ impl Fixing {
         let held: BTreeSet<_> =
             self.floors(surveyor.tree).into_iter().filter(is_unmet).map(|(module, ..)| module).collect();
         for (&module, (passage, surveyed)) in self.0.iter_mut().filter(|(module, _)| held.contains(module)) {
-            *surveyed = surveyor.module(
-                module,
-                passage,
-                allowed,
-                Some("another root that runs this module stays on an older version"),
-            );
+            *surveyed = surveyor.module(module, passage, allowed, Some(Restriction::RootStaysBehind));
         }
         let (mut mended, mut left) = (Vec::new(), survey::unchecked(surveyor.tree, surveyor.library, moves));
         for (_, surveyed) in self.0.into_values() {

@@ -18,14 +18,14 @@ use crate::{
         analysis::User,
         edit::{
             editor::Editor,
-            open_file::{OpenFile, Permission},
+            open_file::{Edited, OpenFile},
         },
     },
     syntax::{
         entry_edits::NewEntry,
         hcl::{indent::lay_out, node::Dialect, value::quoted},
     },
-    tree::{Module, SourceFile},
+    tree::Module,
 };
 
 /// The versions that the code in each directory would need once mended.
@@ -35,8 +35,7 @@ pub type Floors = BTreeMap<PathBuf, BTreeSet<Version>>;
 pub struct Mends {
     /// By the provider's address on Terraform's registry.
     pub floors: BTreeMap<Address, Floors>,
-    /// Each mended file with its new text.
-    pub files: Vec<(SourceFile, Vec<u8>)>,
+    pub files: Vec<Edited>,
 }
 
 /// Each directory with floors, and the roots that run it, by their numbers.
@@ -161,7 +160,7 @@ impl<'a> Addition<'a> {
 
     /// Makes room, if the block is on one line.
     pub fn unfolding(&self, editor: &mut Editor<'a>) -> Option<Fix> {
-        let number = editor.open(OpenFile::existing(self.module.home()?, Permission::Full));
+        let number = editor.open(OpenFile::existing(self.module.home()?));
         let file = Some(&editor[number]).filter(|file| file.dialect == Dialect::Native)?;
         Some(Fix::in_file(&file.id, file.native().unfold(file.config.requirements.first()?.node.value)))
     }
@@ -169,7 +168,7 @@ impl<'a> Addition<'a> {
     /// The edit, for the files as the editor has them now.
     pub fn fix(&self, editor: &mut Editor<'a>) -> Option<Fix> {
         let file = match self.module.home() {
-            Some(home) => OpenFile::existing(home, Permission::Full),
+            Some(home) => OpenFile::existing(home),
             None => OpenFile::new_in(self.module, self.module.text.free_names.first()?),
         };
         let number = editor.open(file);

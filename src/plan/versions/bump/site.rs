@@ -7,7 +7,8 @@ use crate::{
         edit::{FileId, Span},
         version::Version,
     },
-    tree::{Bound, Module, ModuleId, Origin, SourceFile, Tree},
+    plan::edit::restriction::{Permission, Restriction},
+    tree::{Bound, ModuleId, Origin, SourceFile, Tree},
 };
 
 pub type SiteId = usize;
@@ -17,16 +18,8 @@ pub struct Site<'a> {
     pub module: ModuleId,
     pub bound: &'a Bound,
     pub literal: Option<(&'a SourceFile, Span)>,
-    pub frozen: Option<Frozen>,
-}
-
-/// Why a constraint cannot be changed.
-#[derive(Clone, Copy)]
-pub enum Frozen {
-    /// With the words that go before its module's path.
-    Module(&'static str),
-    /// Terragrunt puts it into generated text from elsewhere.
-    Computed,
+    /// Why it cannot be changed.
+    pub frozen: Option<Restriction>,
 }
 
 impl<'a> Site<'a> {
@@ -37,41 +30,32 @@ impl<'a> Site<'a> {
             Some((file, literals.find(|literal| file.at(literal.region) == bound.at)?.span))
         };
         let literal = tree[module].text.files.iter().find_map(span_in);
-        let frozen = literal.map_or(Some(Frozen::Computed), |(file, span)| frozen(&tree[module], file, span));
+        let restriction = match literal {
+            Some((file, span)) => Restriction::of_value(&tree[module], file, span),
+            None => Some(Restriction::Computed(bound.at.clone())),
+        };
+        let frozen = restriction.filter(|restriction| restriction.permission() == Permission::ReadOnly);
         Self { module, bound, literal, frozen }
     }
 
     /// What holds a provider below `wanted`, if it is frozen.
     pub fn cap(&self, tree: &Tree, wanted: Option<&Version>) -> String {
         let Bound { text, at, .. } = self.bound;
-        match self.frozen {
-            Some(Frozen::Module(what)) => format!("{what} {} caps it with `{text}` ({at})", tree[self.module].path),
-            Some(Frozen::Computed) | None => {
+        let module = &tree[self.module];
+        let what = match self.frozen {
+            Some(Restriction::Remote) if module.origin == Origin::Downloaded => "the downloaded module",
+            Some(Restriction::Remote) => "the remote module",
+            Some(Restriction::Excluded) => "the excluded module",
+            Some(Restriction::Outside) => "code from outside PATH and its repository in",
+            Some(Restriction::BrokenModule) => "the unreadable module",
+            Some(Restriction::UnreadUnit) => "code that an unread unit might run, in",
+            _ => {
                 let wanted = wanted.map(|version| format!(" to admit {version}")).unwrap_or_default();
-                format!("Terragrunt computes its constraint, `{text}`, which has to change{wanted} at {at}")
+                return format!("Terragrunt computes its constraint, `{text}`, which has to change{wanted} at {at}");
             }
-        }
+        };
+        format!("{what} {} caps it with `{text}` ({at})", module.path)
     }
-}
-
-fn frozen(module: &Module, file: &SourceFile, span: Span) -> Option<Frozen> {
-    let origin = match file.generation().map(|generation| (generation.is_partial, generation.spot(span))) {
-        Some((false, Ok(spot))) => spot.host.origin,
-        Some(_) => return Some(Frozen::Computed),
-        None => file.origin,
-    };
-    let what = match origin {
-        Origin::Downloaded => "the downloaded module",
-        Origin::Fetched => "the remote module",
-        Origin::Excluded => "the excluded module",
-        Origin::Outside => "code from outside PATH and its repository in",
-        Origin::Own if module.is_broken() => "the unreadable module",
-        Origin::Own if module.flaws.held_by.is_some() && file.generation().is_none() => {
-            "code that an unread unit might run, in"
-        }
-        Origin::Own => return None,
-    };
-    Some(Frozen::Module(what))
 }
 
 /// The sites of one provider. Each is there once, however many modules link to its file or roots run it.

@@ -6,9 +6,9 @@ use crate::{
     plan::edit::{
         change::Change,
         editor::{Cause, Editor, Refusal},
-        open_file::{OpenFile, Permission},
+        open_file::OpenFile,
     },
-    syntax::{config::Config, hcl::value},
+    syntax::hcl::value,
     tree::SourceFile,
 };
 
@@ -19,44 +19,29 @@ pub struct Writing<'a> {
     pub added: Vec<Addition<'a>>,
 }
 
-fn constraints(config: &Config) -> impl Iterator<Item = Span> {
-    let in_entries = config.entries().filter_map(|entry| entry.version.as_ref());
-    in_entries.chain(config.block_versions.iter().map(|block| &block.version)).map(|literal| literal.span)
-}
-
 impl<'a> Writing<'a> {
     pub fn changes(&self, mends: &'a Mends) -> Result<Vec<Change>, Refusal> {
         let mut editor = Editor::default();
-        let land = |editor: &mut Editor, fixes: &[Fix]| {
-            editor.apply(fixes).pop_first().map_or(Ok(()), |(_, refusal)| Err(refusal))
-        };
-        let mut fixes = Vec::new();
-        for (file, text) in &mends.files {
-            editor.open(OpenFile::existing(file, Permission::Full));
-            fixes.push(Fix::in_file(&file.id, [Edit::replace(Span::new(0, file.text.len()), text.clone())]));
+        for edited in &mends.files {
+            editor.resume(edited)?;
         }
-        // Modules that share a file have to agree on it, or the fixes overlap.
-        fixes.sort();
-        fixes.dedup();
-        land(&mut editor, &fixes)?;
 
-        fixes.clear();
+        let mut fixes = Vec::new();
         for (file, span, text) in &self.raised {
-            let number = editor.open(OpenFile::existing(file, Permission::InPlace));
-            // Mending moves constraints, and neither adds nor removes any.
-            let now = constraints(&file.config).zip(constraints(&editor[number].config)).find(|(old, _)| old == span);
-            let (_, span) = now.ok_or(Refusal { file: file.id.clone(), cause: Cause::Overlap })?;
+            let number = editor.open(OpenFile::existing(file));
+            let span = editor[number].current_span(*span);
+            let span = span.ok_or_else(|| Refusal { file: file.id.clone(), cause: Cause::Overlap })?;
             fixes.push(Fix::in_file(&file.id, [Edit::replace(span, value::quoted(text))]));
         }
-        land(&mut editor, &fixes)?;
+        editor.apply(&fixes)?;
 
         for addition in &self.added {
-            let fixes = Vec::from_iter(addition.unfolding(&mut editor));
-            land(&mut editor, &fixes)?;
-            let fixes = Vec::from_iter(addition.fix(&mut editor));
-            land(&mut editor, &fixes)?;
+            let unfolding = addition.unfolding(&mut editor);
+            editor.apply(unfolding.as_slice())?;
+            let fix = addition.fix(&mut editor);
+            editor.apply(fix.as_slice())?;
         }
         editor.realign();
-        Ok(editor.changes())
+        editor.changes()
     }
 }

@@ -7,16 +7,13 @@ use std::{
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::change::Change;
+use super::{change::Change, open_file::OpenFile};
 use crate::{
     model::{
         edit::{Edit, FileId, Span, splice},
         location::Location,
     },
-    tree::{
-        SourceFile,
-        generated::{Host, Spot},
-    },
+    tree::generated::{Host, Spot},
 };
 
 /// Edits by host. The same edit on behalf of many units is there once.
@@ -24,21 +21,25 @@ use crate::{
 pub struct HostEdits(BTreeMap<FileId, (Host, BTreeSet<Edit>)>);
 
 impl HostEdits {
-    /// Adds what turns `file` into `after`, if it is generated. `Err` is a place that only a person can change.
-    pub fn add(&mut self, file: &SourceFile, after: &[u8]) -> Result<(), Location> {
-        let Some(generation) = file.generation() else { return Ok(()) };
-        // Where the last edit ended, and how many braces the edits so far have left open.
-        let mut open = (0, 0);
-        for (range, text) in differences(&file.text, after) {
+    /// Adds the edits of `file`, if it is generated. `Err` is a place that only a person can change.
+    pub fn add(&mut self, file: &OpenFile) -> Result<(), Location> {
+        let Some(base) = file.base else { return Ok(()) };
+        let Some(generation) = base.generation() else { return Ok(()) };
+        let mut last_end = 0;
+        let mut open_braces = 0;
+        let before = base.text.as_slice();
+        let lines = whole_lines(before, file.map.changed_spans(&file.text));
+        for (range, text) in lines.into_iter().flat_map(|(old, new)| narrowed(before, old, &file.text[new])) {
             let Spot { host, span, spelling } = generation.spot(range)?;
-            let between = host.file.text().get(open.0..span.start).unwrap_or_default();
+            let between = host.file.text().get(last_end..span.start).unwrap_or_default();
             // A brace must close in the arm or loop that it opens in.
-            if !host.origin.is_writable() || (open.1 != 0 && memchr::memmem::find(between, b"%{").is_some()) {
+            if !host.origin.is_writable() || (open_braces != 0 && memchr::memmem::find(between, b"%{").is_some()) {
                 return Err(generation.at.clone());
             }
-            open = (span.end, open.1 + depth(&text) - depth(&file.text.as_slice()[range]));
-            let edits = self.0.entry(host.id.clone()).or_insert_with(|| (host.clone(), BTreeSet::new()));
-            edits.1.insert(Edit::replace(span, spelling.encode(&String::from_utf8_lossy(&text))));
+            last_end = span.end;
+            open_braces += depth(&text) - depth(&before[range]);
+            let (_, edits) = self.0.entry(host.id.clone()).or_insert_with(|| (host.clone(), BTreeSet::new()));
+            edits.insert(Edit::replace(span, spelling.encode(&String::from_utf8_lossy(&text))));
         }
         Ok(())
     }
@@ -81,10 +82,29 @@ fn depth(text: &[u8]) -> isize {
     text.iter().map(|byte| isize::from(*byte == b'{') - isize::from(*byte == b'}')).sum()
 }
 
-/// The ranges of `before` to replace, each as narrow as whole tokens allow, so that the text around an interpolation
-/// can change while the interpolation stays.
-fn differences(before: &[u8], after: &[u8]) -> Vec<(Span, Vec<u8>)> {
-    let (old, new) = (tokens(before), tokens(after));
+/// Widens each change, given as its old and its new span, so that it splits no token: from the line end before it to the
+/// line end after it.
+fn whole_lines(before: &[u8], changes: Vec<(Span, Span)>) -> Vec<(Span, Span)> {
+    let line_end = |newline: usize| if before[..newline].ends_with(b"\r") { newline - 1 } else { newline };
+    let mut widened: Vec<(Span, Span)> = Vec::new();
+    for (old, new) in changes {
+        let start = memchr::memrchr(b'\n', &before[..old.start]).map_or(0, line_end);
+        let end = memchr::memchr(b'\n', &before[old.end..]).map_or(before.len(), |found| line_end(old.end + found));
+        let old_end = end.max(old.end);
+        let new_end = new.end + old_end - old.end;
+        match widened.last_mut() {
+            Some((last_old, last_new)) if start <= last_old.end => (last_old.end, last_new.end) = (old_end, new_end),
+            _ => widened.push((Span::new(start, old_end), Span::new(new.start - (old.start - start), new_end))),
+        }
+    }
+    widened
+}
+
+/// The replacement of `span` in `before` by `text`, as edits that are as narrow as whole tokens allow. So the text around
+/// an interpolation can change while the interpolation stays.
+fn narrowed(before: &[u8], span: Span, text: &[u8]) -> Vec<(Span, Vec<u8>)> {
+    let old = tokens(&before[span]);
+    let new = tokens(text);
     let mut steps: Vec<(Range<usize>, Range<usize>)> = Vec::new();
     for step in capture_diff_slices(Algorithm::Myers, &old, &new).iter().filter(|step| step.tag() != DiffTag::Equal) {
         let (mut from, mut to) = (step.old_range(), step.new_range());
@@ -98,7 +118,7 @@ fn differences(before: &[u8], after: &[u8]) -> Vec<(Span, Vec<u8>)> {
             _ => steps.push((from, to)),
         }
     }
-    let mut offsets = vec![0];
+    let mut offsets = vec![span.start];
     old.iter().for_each(|token| offsets.push(offsets[offsets.len() - 1] + token.len()));
     steps.into_iter().map(|(from, to)| (Span::new(offsets[from.start], offsets[from.end]), new[to].concat())).collect()
 }
