@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::edit::Safety,
     plan::{
-        breaking::mender::Allowed,
+        breaking::fixer::AllowedFixes,
         calls::{choice, filter::ModulePattern},
         sources::filter::{Pattern, ProviderFilter},
         versions::{bump, goal::Goal},
@@ -58,13 +58,13 @@ pub struct Args {
     /// Go to the newest release, also in a later major version
     #[arg(long)]
     major: bool,
-    /// Mend the code that the new version breaks, with the fixes that keep the infrastructure as it is
+    /// Fix the code that the new version breaks, with the fixes that keep the infrastructure as it is
     #[arg(long)]
     fix: bool,
     /// With --fix, also make the fixes that drop a setting or need import or moved blocks
     #[arg(long, requires = "fix")]
     unsafe_fixes: bool,
-    /// With --fix, also mend what the new version deprecates
+    /// With --fix, also fix what the new version deprecates
     #[arg(long, requires = "fix")]
     deprecated: bool,
     /// Validate each changed root, plan those that have a state, and put back those that fail
@@ -110,7 +110,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let safety = if args.unsafe_fixes { Safety::Unsafe } else { Safety::Safe };
     let plan = bump::Options {
         from,
-        fix: args.fix.then_some(Allowed { safety, deprecated: args.deprecated }),
+        fix: args.fix.then_some(AllowedFixes { safety, deprecated: args.deprecated }),
         filter: ProviderFilter(args.provider.clone()),
         to: args.to.clone(),
         major: args.major,

@@ -36,7 +36,7 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
             "a module is a directory with .tf files; hidden, git-ignored and excluded directories are skipped"
         }
         Cause::CliConfig(_) | Cause::Load(LoadError::CliConfig(_)) => {
-            "mend that file, or name another in TF_CLI_CONFIG_FILE"
+            "fix that file, or name another in TF_CLI_CONFIG_FILE"
         }
         Cause::CannotOpen { named, .. } | Cause::CannotRunEngine { named, .. } => match named {
             Named::Recipes => "check `recipes` in provup.toml",

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::rule::Severity,
     plan::{
-        breaking::moves,
+        breaking::upgrades,
         check,
         sources::filter::{Pattern, ProviderFilter},
         versions::goal::Goal,
@@ -61,7 +61,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let file = &session.config.settings;
     let since = session.changed_since(&args.changes);
     let options = workflow::impact::Options {
-        moves: moves::Options { filter: ProviderFilter(args.provider.clone()), from, to: args.to.clone() },
+        upgrades: upgrades::Options { filter: ProviderFilter(args.provider.clone()), from, to: args.to.clone() },
         grading: check::Options { levels: file.rules.clone(), ..check::Options::default() },
         fail_on: args.fail_on.or(file.fail_on).unwrap_or(Severity::Error),
         engine_path: args.engine.engine_path.clone(),

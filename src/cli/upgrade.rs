@@ -40,7 +40,7 @@ pub struct Args {
     /// Write nothing, and exit 1 if anything would be written
     #[arg(long, conflicts_with = "with_state")]
     check: bool,
-    /// Also mend what 0.12 ran and 1.x rejects, and retire the template provider
+    /// Also fix what 0.12 ran and 1.x rejects, and retire the template provider
     #[arg(long)]
     fix: bool,
     #[command(flatten)]

@@ -132,7 +132,7 @@ impl Workdir<'_> {
             FailureKind::InvalidVariable | FailureKind::Condition => {
                 "correct the variable's value in --var, --var-file or TF_VAR_NAME".to_owned()
             }
-            FailureKind::Code => "mend the code there, then run this again".to_owned(),
+            FailureKind::Code => "fix the code there, then run this again".to_owned(),
             _ => "settle that, then run this again".to_owned(),
         }
     }

@@ -200,18 +200,18 @@ impl fmt::Display for Constraint {
 serde_as_text!(Constraint);
 
 /// Respells the terms that only 0.12 took, keeping their meaning and all other text.
-pub fn mend(text: &str) -> Result<String, ConstraintError> {
+pub fn fix(text: &str) -> Result<String, ConstraintError> {
     let terms = text.split(',').map(|padded| match padded.parse::<Term>() {
         Ok(_) => Ok(padded.to_owned()),
-        Err(error) => match mend_term(padded.trim()) {
-            Some(mended) => Ok(padded.replacen(padded.trim(), &mended, 1)),
+        Err(error) => match fix_term(padded.trim()) {
+            Some(fixed) => Ok(padded.replacen(padded.trim(), &fixed, 1)),
             None => Err(error),
         },
     });
     Ok(terms.collect::<Result<Vec<_>, _>>()?.join(","))
 }
 
-fn mend_term(term: &str) -> Option<String> {
+fn fix_term(term: &str) -> Option<String> {
     let (op, rest) = Op::split(term);
     let written = &term[..term.len() - rest.len()];
     let gap = if rest.starts_with(char::is_whitespace) { " " } else { "" };
@@ -229,8 +229,8 @@ fn mend_term(term: &str) -> Option<String> {
         Op::Pessimistic if !extra.is_empty() => String::new(),
         _ => format!("{written}{gap}"),
     };
-    let mended = format!("{prefix}{}{dash}{suffix}", kept.join("."));
-    mended.parse::<Term>().is_ok().then_some(mended)
+    let fixed = format!("{prefix}{}{dash}{suffix}", kept.join("."));
+    fixed.parse::<Term>().is_ok().then_some(fixed)
 }
 
 /// Appends to `text` the terms of `more` that it lacks, as their author spelled them.
@@ -279,7 +279,7 @@ mod tests {
     }
 
     #[test]
-    fn mends_what_only_0_12_took() {
+    fn fixes_what_only_0_12_took() {
         for (old, new) in [
             ("~> v1.2", "~> 1.2"),
             (">=  1.0,<v2", ">= 1.0,<2"),
@@ -288,10 +288,10 @@ mod tests {
             ("1.2.3beta1", "1.2.3-beta1"),
             (" ~>2.1 ", " ~>2.1 "),
         ] {
-            assert_eq!(mend(old).unwrap(), new);
+            assert_eq!(fix(old).unwrap(), new);
         }
         for hopeless in ["", "latest", "^1.2", "1.2.3.4", "1.x", ">= 1 < 2"] {
-            assert!(mend(hopeless).is_err(), "{hopeless}");
+            assert!(fix(hopeless).is_err(), "{hopeless}");
         }
     }
 

@@ -54,7 +54,7 @@ impl FromStr for CoreConstraint {
             let open = term.op == Op::Pessimistic && term.precision == 1;
             Ok(Term { op: if open { Op::AtLeast } else { term.op }, ..term })
         };
-        Ok(Self { terms: constraint::mend(text)?.split(',').map(parse).collect::<Result<_, _>>()? })
+        Ok(Self { terms: constraint::fix(text)?.split(',').map(parse).collect::<Result<_, _>>()? })
     }
 }
 

@@ -27,7 +27,7 @@ pub struct Finding {
     pub labels: Box<[Label]>,
     /// The edits that settle it, where they follow from the finding alone.
     pub fix: Option<Box<Fix>>,
-    /// How safely `bump --fix` mends it, if it can.
+    /// How safely `bump --fix` fixes it, if it can.
     pub safety: Option<Safety>,
     pub remedy: Option<Remedy>,
 }
@@ -60,7 +60,7 @@ impl Finding {
         Self { fix: Some(Box::new(fix)), ..self }
     }
 
-    pub fn mended_by(self, remedy: impl Into<Option<Remedy>>) -> Self {
+    pub fn with_remedy(self, remedy: impl Into<Option<Remedy>>) -> Self {
         Self { remedy: remedy.into(), ..self }
     }
 

@@ -65,7 +65,7 @@ impl FromStr for ModuleConstraint {
         if text.is_empty() {
             return Ok(Self::default());
         }
-        let terms = constraint::mend(text)?.split(',').map(str::parse).collect::<Result<_, _>>()?;
+        let terms = constraint::fix(text)?.split(',').map(str::parse).collect::<Result<_, _>>()?;
         Ok(Self { text: text.trim().to_owned(), terms })
     }
 }

@@ -40,8 +40,8 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], dry_r
     };
     page.gap();
     page.table(&["provider", "from", "to", "root", "note"], &groups.values().map(row).collect::<Vec<_>>());
-    match &bump.mended {
-        Some(mended) => findings::list_mended(page, mended, dry_run),
+    match &bump.fixed {
+        Some(fixed) => findings::list_fixed(page, fixed, dry_run),
         None => point_to_impact(page, tree, bump, dry_run),
     }
 }
@@ -77,7 +77,7 @@ fn point_to_impact(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
         *known = (from.min(known.0), to.max(known.1));
     }
     for (source, (from, to)) in widest {
-        let mend = if dry_run {
+        let fix = if dry_run {
             "--fix".to_owned()
         } else {
             format!("`provup bump --provider {source} --from {from} --to {to} --fix`")
@@ -85,14 +85,14 @@ fn point_to_impact(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
         page.gap();
         page.paragraph(&format!(
             "{source} crosses a major version, which may break the code. \
-             `provup impact --provider {source} --from {from} --to {to}` shows where, and {mend} mends it."
+             `provup impact --provider {source} --from {from} --to {to}` shows where, and {fix} fixes it."
         ));
     }
 }
 
 pub fn json(tree: &Tree, bump: &Bump, calls: Option<&[CallStep]>, proof: Option<&Proof>) -> impl Serialize {
     let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string), "crosses_major": step.crosses_major()});
-    let mended = |finding: &Finding| {
+    let fixed = |finding: &Finding| {
         let at = finding.at.as_ref();
         let line = at.and_then(|at| at.region).map(|region| region.line);
         serde_json::json!({"rule": finding.rule.id(), "path": at.map(|at| &at.path), "line": line, "message": finding.message, "fix": finding.safety})
@@ -100,7 +100,7 @@ pub fn json(tree: &Tree, bump: &Bump, calls: Option<&[CallStep]>, proof: Option<
     let mut record = serde_json::json!({
         "providers": bump.steps.iter().map(step).collect::<Vec<_>>(),
         "changed": bump.changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
-        "mended": bump.mended.iter().flatten().map(mended).collect::<Vec<_>>(),
+        "mended": bump.fixed.iter().flatten().map(fixed).collect::<Vec<_>>(),
     });
     if let Some(calls) = calls {
         let call = |step: &CallStep| {

@@ -52,12 +52,12 @@ pub fn count_per_rule(page: &mut Page, all: &[Finding]) {
         }
     }
     let row = |((Reverse(severity), rule), (found, remedies)): (Kind, (usize, BTreeMap<Remedy, usize>))| {
-        let mends = listed(remedies.iter().map(|(remedy, number)| format!("{number} by `{}`", remedy.command())));
+        let fixes = listed(remedies.iter().map(|(remedy, number)| format!("{number} by `{}`", remedy.command())));
         vec![
             rule.id().to_owned(),
             count(found, severity.as_str()),
-            if mends.is_empty() { "none".to_owned() } else { mends },
+            if fixes.is_empty() { "none".to_owned() } else { fixes },
         ]
     };
-    page.table(&["rule", "found", "provup mends"], &counts.into_iter().map(row).collect::<Vec<_>>());
+    page.table(&["rule", "found", "provup fixes"], &counts.into_iter().map(row).collect::<Vec<_>>());
 }

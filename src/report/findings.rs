@@ -105,11 +105,11 @@ pub fn list(page: &mut Page, findings: &[Finding]) {
     }
 }
 
-pub(super) fn list_mended(page: &mut Page, mended: &[Finding], dry_run: bool) {
-    if !mended.is_empty() {
-        page.heading(&format!("{} {}:", if dry_run { "Would mend" } else { "Mended" }, count(mended.len(), "place")));
+pub(super) fn list_fixed(page: &mut Page, fixed: &[Finding], dry_run: bool) {
+    if !fixed.is_empty() {
+        page.heading(&format!("{} {}:", if dry_run { "Would fix" } else { "Fixed" }, count(fixed.len(), "place")));
         let line = |finding: &Finding| Some(format!("{}: {}", finding.at.as_ref()?, finding.message));
-        page.list(&mended.iter().filter_map(line).collect::<Vec<_>>());
+        page.list(&fixed.iter().filter_map(line).collect::<Vec<_>>());
     }
 }
 

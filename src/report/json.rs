@@ -202,7 +202,8 @@ pub struct UpgradeRecord<'a> {
     modules: Vec<ModuleRecord<'a>>,
     changed: Vec<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    mended: Vec<serde_json::Value>,
+    #[serde(rename = "mended")]
+    fixed: Vec<serde_json::Value>,
     states: Vec<StateRecord<'a>>,
     versions: Vec<SelectionRecord<'a>>,
     plugins: Vec<PluginRecord>,
@@ -214,8 +215,8 @@ struct PluginRecord {
     to: Arc<str>,
 }
 
-/// A place that `--fix` mended.
-pub(super) fn mended(finding: &Finding) -> serde_json::Value {
+/// A place that `--fix` fixed.
+pub(super) fn fixed(finding: &Finding) -> serde_json::Value {
     let at = finding.at.as_ref();
     let line = at.and_then(|at| at.region).map(|region| region.line);
     serde_json::json!({"rule": finding.rule.id(), "path": at.map(|at| &at.path), "line": line, "message": finding.message, "fix": finding.safety})
@@ -252,7 +253,7 @@ pub fn upgrade<'a>(analysis: &'a Analysis, plan: &'a Upgrade, dry_run: bool) -> 
         dry_run,
         modules: tree.directories().filter(|(_, module)| module.origin == Origin::Own).map(module).collect(),
         changed: plan.rewrite.changes.iter().map(|change| &*change.path).collect(),
-        mended: plan.mended.iter().map(mended).collect(),
+        fixed: plan.fixed.iter().map(fixed).collect(),
         states: plan.states.iter().map(|state| StateRecord::new(tree, state, false)).collect(),
         versions: versions.collect(),
         plugins: plan

@@ -32,7 +32,7 @@ use crate::{
 pub fn summary(page: &mut Page, analysis: &Analysis, plan: &Upgrade, dry_run: bool) {
     if !page.is_quiet() {
         changes(page, analysis.tree, plan, dry_run);
-        findings::list_mended(page, &plan.mended, dry_run);
+        findings::list_fixed(page, &plan.fixed, dry_run);
         if !plan.plugins.is_empty() {
             page.heading(&format!(
                 "{} {} to:",

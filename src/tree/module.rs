@@ -67,9 +67,9 @@ pub struct EmptyBlock {
 pub struct Flaws {
     /// Something in it could not be read or is invalid, so it is left whole.
     pub is_broken: bool,
-    /// What current engines reject and `upgrade` mends.
-    pub mendable: Vec<Finding>,
-    /// What 0.12 ran and 1.x rejects, which only `upgrade --fix` mends. Excluded files are left out.
+    /// What current engines reject and `upgrade` fixes.
+    pub fixable: Vec<Finding>,
+    /// What 0.12 ran and 1.x rejects, which only `upgrade --fix` fixes. Excluded files are left out.
     pub outdated: Vec<(Location, Outdated)>,
     pub empty_blocks: Vec<EmptyBlock>,
     /// What look like provider addresses in its unreadable files, lock file and states.

@@ -178,7 +178,7 @@ impl Tree {
     /// Whether anything shows that 0.13 and later have never run this root.
     pub fn is_from_before_0_13(&self, root: &Root) -> bool {
         let mut stored = root.summaries().flat_map(|summary| summary.providers.keys());
-        let only_0_12_loads = |module: &Module| module.pinned_before(13).is_some() || !module.flaws.mendable.is_empty();
+        let only_0_12_loads = |module: &Module| module.pinned_before(13).is_some() || !module.flaws.fixable.is_empty();
         root.earlier.was_by_old_engine
             || stored.any(|stored| matches!(stored, Stored::Bare(_)))
             || self.closure(root).into_iter().any(|id| only_0_12_loads(&self[id]))

@@ -8,7 +8,7 @@ use super::{
     conclude::{Conclusion, Job, conclude},
     error::{Error, Result},
     gather::Estate,
-    library,
+    knowledge,
     load::Reach,
     prove,
 };
@@ -17,11 +17,11 @@ use crate::{
     model::{finding::settle, rule::Rule},
     plan::{
         analysis::Analysis,
-        breaking::{mender::Allowed, moves::Library},
+        breaking::{fixer::AllowedFixes, upgrades::Knowledge},
         calls::{choice, step::CallStep},
         versions::{
             bump,
-            bump::{Bump, Mends, Shortfall, fixing, fixing::Fixing},
+            bump::{Bump, CodeFixes, Shortfall, fixing, fixing::Fixing},
             goal::Goal,
         },
     },
@@ -87,7 +87,7 @@ fn providers(
     asked: &bump::Options,
     engine_path: Option<&PathBuf>,
 ) -> Result<Bump> {
-    let mut bump = estate.complete(|| bump::plan(analysis, asked, &Mends::default()));
+    let mut bump = estate.complete(|| bump::plan(analysis, asked, &CodeFixes::default()));
     let providers: BTreeSet<_> =
         bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
     if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() && analysis.is_complete() {
@@ -110,39 +110,39 @@ fn forget_what_was_put_back(bump: &mut Bump, proof: &Proof) {
         step.reason = Some(Shortfall::HeldBack("it was put back".to_owned()));
     }
     let changed: BTreeSet<_> = bump.changes.iter().map(|change| &change.path).collect();
-    if let Some(mended) = &mut bump.mended {
-        mended.retain(|finding| finding.at.as_ref().is_some_and(|at| changed.contains(&at.path)));
+    if let Some(fixed) = &mut bump.fixed {
+        fixed.retain(|finding| finding.at.as_ref().is_some_and(|at| changed.contains(&at.path)));
     }
 }
 
-/// Mending raises floors, which may hold roots back, which changes what has to be mended. Targets only go down, so it ends.
+/// Fixing raises floors, which may hold roots back, which changes what has to be fixed. Targets only go down, so it ends.
 fn with_fixes(
     estate: &Estate,
     analysis: &Analysis,
     asked: &bump::Options,
     engine_path: Option<&PathBuf>,
-    allowed: Allowed,
+    allowed: AllowedFixes,
     mut bump: Bump,
 ) -> Result<Bump> {
-    let (mut library, mut fixing, mut mends) = (Library::default(), Fixing::default(), Mends::default());
-    let moves = loop {
-        let moves = fixing::moves(analysis, &bump, asked);
-        library::add_recipes(&mut library, estate, moves.iter().map(|step| &step.versions.address))?;
-        library::add_schemas(&mut library, estate, &moves, engine_path)?;
-        library::with_surveyor(estate, &library, |surveyor| fixing.update(surveyor, &moves, allowed));
-        if !fixing.add_floors(&estate.tree, &mut mends) {
-            break moves;
+    let (mut knowledge, mut fixing, mut code_fixes) = (Knowledge::default(), Fixing::default(), CodeFixes::default());
+    let upgrades = loop {
+        let upgrades = fixing::upgrades(analysis, &bump, asked);
+        knowledge::add_recipes(&mut knowledge, estate, upgrades.iter().map(|step| &step.versions.address))?;
+        knowledge::add_schemas(&mut knowledge, estate, &upgrades, engine_path)?;
+        knowledge::with_surveyor(estate, &knowledge, |surveyor| fixing.update(surveyor, &upgrades, allowed));
+        if !fixing.add_floors(&estate.tree, &mut code_fixes) {
+            break upgrades;
         }
-        bump = estate.complete(|| bump::plan(analysis, asked, &mends));
+        bump = estate.complete(|| bump::plan(analysis, asked, &code_fixes));
     };
-    let (mut mended, left) = library::with_surveyor(estate, &library, |surveyor| {
-        fixing.finish(surveyor, &bump, &moves, allowed, &mut mends)
+    let (mut fixed, left) = knowledge::with_surveyor(estate, &knowledge, |surveyor| {
+        fixing.finish(surveyor, &bump, &upgrades, allowed, &mut code_fixes)
     });
-    let mut bump = estate.complete(|| bump::plan(analysis, asked, &mends));
+    let mut bump = estate.complete(|| bump::plan(analysis, asked, &code_fixes));
     // A plan that the editor refused has no steps, and changes nothing.
     if !bump.steps.is_empty() {
-        settle(&mut mended);
-        bump.mended = Some(mended);
+        settle(&mut fixed);
+        bump.fixed = Some(fixed);
         bump.findings.extend(left);
     }
     Ok(bump)

@@ -8,13 +8,13 @@ use std::{
 use super::{
     error::{Error, Result},
     gather::Estate,
-    library, load, releases,
+    knowledge, load, releases,
 };
 use crate::{
     model::{finding::Finding, words::rough_duration},
     plan::{
         analysis::Analysis,
-        breaking::{moves::Library, survey},
+        breaking::{survey, upgrades::Knowledge},
         calls::{
             aims, blockers, choice, choice::Chooser, locks, locks::Pair, published::Published, raise, raise::Raised,
             sites::Sites, step::CallStep, usage::Callers, verdict::Judge,
@@ -54,13 +54,13 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
     let mut providers = request.providers.clone();
     let mut aims =
         if request.calls.only_blockers { estate.complete(|| aims::first(analysis, &providers)) } else { Vec::new() };
-    let (published, mut library) = (Published::default(), Library::default());
+    let (published, mut knowledge) = (Published::default(), Knowledge::default());
     let (mut stuck, mut refusals, mut held_steps) = (BTreeMap::new(), Vec::new(), Vec::new());
     loop {
         let with_calls: Vec<_> = aims.iter().filter(|aim| !sites.roots[&aim.root].uses.is_empty()).cloned().collect();
-        library::add_recipes(&mut library, estate, with_calls.iter().map(|aim| &aim.versions.address))?;
-        library::add_schemas(&mut library, estate, &with_calls, request.engine_path)?;
-        let (judge, targets) = (Judge::new(&published, &library, &read), blockers::targets(&aims));
+        knowledge::add_recipes(&mut knowledge, estate, with_calls.iter().map(|aim| &aim.versions.address))?;
+        knowledge::add_schemas(&mut knowledge, estate, &with_calls, request.engine_path)?;
+        let (judge, targets) = (Judge::new(&published, &knowledge, &read), blockers::targets(&aims));
         let chooser =
             Chooser { sites: &sites, judge: &judge, options: request.calls, targets: &targets, stuck: &stuck };
         let mut raised = releases::complete(estate, &published, || raise::plan(tree, &chooser))?;
@@ -92,7 +92,7 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
                 rough_duration(age)
             ));
         }
-        bump.findings.extend(survey::unchecked(tree, &library, &with_calls));
+        bump.findings.extend(survey::unchecked(tree, &knowledge, &with_calls));
         bump.findings.extend(refusals.into_iter().chain(raised.findings));
         // A call that stood in the way of an earlier aim is no part of the last plan.
         let mut steps = raised.steps;

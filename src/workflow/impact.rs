@@ -6,7 +6,7 @@ use super::{
     conclude::{Conclusion, Job, Status, conclude_graded},
     error::{Error, Result},
     gather::Estate,
-    library, releases,
+    knowledge, releases,
 };
 use crate::{
     model::rule::Severity,
@@ -14,8 +14,8 @@ use crate::{
         breaking::{
             impact,
             impact::Impact,
-            moves,
-            moves::{Library, Move},
+            upgrades,
+            upgrades::{Knowledge, RootUpgrade},
         },
         calls::{blockers, published::Published, verdict::Judge},
         check,
@@ -25,7 +25,7 @@ use crate::{
 };
 
 pub struct Options {
-    pub moves: moves::Options,
+    pub upgrades: upgrades::Options,
     /// The levels of the rules.
     pub grading: check::Options,
     pub fail_on: Severity,
@@ -36,11 +36,11 @@ pub struct Options {
 
 pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     let analysis = estate.analyse();
-    let chosen = moves::chosen(&analysis, &options.moves.filter);
+    let chosen = upgrades::chosen(&analysis, &options.upgrades.filter);
     let providers: BTreeSet<_> = chosen.iter().map(|(view, address, _)| view.facts.short(address)).collect();
     if providers.is_empty()
         && !options.is_narrowed
-        && !options.moves.filter.is_empty()
+        && !options.upgrades.filter.is_empty()
         && estate.tree.findings.is_empty()
         && analysis.is_complete()
     {
@@ -48,26 +48,28 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     }
     Error::if_several(
         providers,
-        options.moves.from.is_some(),
-        options.moves.to.as_ref().is_some_and(|to| *to != Goal::NextMajor),
+        options.upgrades.from.is_some(),
+        options.upgrades.to.as_ref().is_some_and(|to| *to != Goal::NextMajor),
     )?;
 
-    let mut library = Library::default();
-    library::add_recipes(&mut library, estate, chosen.iter().map(|(_, address, _)| address))?;
+    let mut knowledge = Knowledge::default();
+    knowledge::add_recipes(&mut knowledge, estate, chosen.iter().map(|(_, address, _)| address))?;
     let planned: Vec<_> = estate.complete(|| {
         chosen
             .iter()
-            .map(|(view, address, need)| moves::plan(view, address, need, &options.moves, &library.recipes[address]))
+            .map(|(view, address, need)| {
+                upgrades::plan(view, address, need, &options.upgrades, &knowledge.recipes[address])
+            })
             .collect()
     });
-    let mut findings = moves::overlooked(&chosen);
-    let moves: Vec<Move> =
+    let mut findings = upgrades::overlooked(&chosen);
+    let upgrades: Vec<RootUpgrade> =
         planned.into_iter().filter_map(|step| step.map_err(|refusal| findings.push(*refusal)).ok()).collect();
-    library::add_schemas(&mut library, estate, &moves, options.engine_path.as_ref())?;
-    let mut impact = library::with_surveyor(estate, &library, |surveyor| impact::assess(surveyor, &moves));
+    knowledge::add_schemas(&mut knowledge, estate, &upgrades, options.engine_path.as_ref())?;
+    let mut impact = knowledge::with_surveyor(estate, &knowledge, |surveyor| impact::assess(surveyor, &upgrades));
     findings.append(&mut impact.findings);
     let (published, read) = (Published::default(), |module: &Module| estate.read_code(module));
-    let (judge, targets) = (Judge::new(&published, &library, &read), blockers::targets(&moves));
+    let (judge, targets) = (Judge::new(&published, &knowledge, &read), blockers::targets(&upgrades));
     for (blocker, finding) in releases::complete(estate, &published, || blockers::find(&analysis, &judge, &targets))? {
         impact.blockers.push(blocker);
         findings.push(finding);

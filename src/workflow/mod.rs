@@ -13,7 +13,7 @@ mod fetch;
 pub mod gather;
 pub mod impact;
 mod inventory;
-mod library;
+mod knowledge;
 pub mod load;
 pub mod lock;
 pub mod migrate;

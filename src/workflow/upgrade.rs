@@ -35,8 +35,8 @@ use crate::{
         analysis::Analysis,
         edit::change::Change,
         legacy::{
-            mend,
-            mend::{Mending, Reader},
+            fix,
+            fix::{LegacyFixes, Reader},
         },
         mirror::plugin_layout::Home,
         sources::{unresolved, unresolved::Hits, upgrade, upgrade::Upgrade},
@@ -113,10 +113,10 @@ fn upgrade_code(
     chooser: Option<Chooser>,
     show: &mut dyn FnMut(Step),
 ) -> Result<Conclusion> {
-    // The sources are those of the mended code, which may need one provider less and another one more.
-    let mending = if request.fix { plan_mending(estate) } else { Mending::default() };
-    let mended = (!mending.changes.is_empty()).then(|| estate.after(&mending.changes)).transpose()?;
-    let estate = mended.as_ref().unwrap_or(estate);
+    // The sources are those of the fixed code, which may need one provider less and another one more.
+    let fixes = if request.fix { plan_fixes(estate) } else { LegacyFixes::default() };
+    let fixed = (!fixes.changes.is_empty()).then(|| estate.after(&fixes.changes)).transpose()?;
+    let estate = fixed.as_ref().unwrap_or(estate);
     let (analysis, hits) = settle_names(estate, chooser);
     let options = upgrade::Options {
         home: Home { dir: places::home_plugin_dir(), may_write: request.home_plugins },
@@ -129,7 +129,7 @@ fn upgrade_code(
     };
     let survey = estate.complete(|| upgrade::survey(&analysis, &options));
     let mut plan = upgrade::plan(&analysis, survey, &options);
-    mending.join(&mut plan);
+    fixes.join(&mut plan);
     let mut findings = std::mem::take(&mut plan.findings);
     if request.mode == Mode::Write {
         findings.extend(place_plugins(&mut plan.plugins, &estate.tree));
@@ -142,13 +142,13 @@ fn upgrade_code(
     Ok(Conclusion { findings: plan.findings, ..conclusion }.declined(request.mode == Mode::Check && would_write))
 }
 
-fn plan_mending(estate: &Estate) -> Mending {
+fn plan_fixes(estate: &Estate) -> LegacyFixes {
     let excludes = &estate.settings.excludes;
     let reader = Reader {
         code: &|module| tree::read_code(&Disk, module, excludes).ok(),
         file: &|path| Disk.read_optional(path),
     };
-    mend::plan(&estate.tree, &reader)
+    fix::plan(&estate.tree, &reader)
 }
 
 /// Finds candidates for the unresolved names, and lets a person choose among them. Each choice may settle others.

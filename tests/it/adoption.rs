@@ -230,7 +230,7 @@ fn the_engine_warns_of_the_same_provider_blocks() {
 }
 
 #[test]
-fn a_long_report_is_folded_with_errors_last_and_its_count_of_mendable_findings_holds() {
+fn a_long_report_is_folded_with_errors_last_and_its_count_of_fixable_findings_holds() {
     let sandbox = Sandbox::new();
     let names =
         ["aws", "google", "tls", "null", "random", "time", "local", "http", "dns", "helm", "vault", "nomad", "consul"];

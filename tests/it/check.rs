@@ -18,14 +18,14 @@ fn demo(version: &str) -> String {
 }
 
 #[test]
-fn each_rule_fires_on_its_fault_and_is_silent_once_that_is_mended() {
+fn each_rule_fires_on_its_fault_and_is_silent_once_that_is_fixed() {
     let two_lines = |entry: &str| {
         requires(&format!("demo = {{ source = \"acme/demo\", version = \"2.0.0\" }}\n{entry}")) + &uses("demo")
     };
     let core = |version: &str| format!("terraform {{\n  required_version = \"{version}\"\n}}\n");
     let locked = |version| lock(&[("acme/demo", version)]);
     let null = "null = { source = \"hashicorp/null\", version = \"2.0.0\" }";
-    // The file, its faulty and its mended text, the settings, and the finding.
+    // The file, its faulty and its fixed text, the settings, and the finding.
     let table: Vec<(&str, String, String, &str, &str)> = vec![
         ("m.tf", two_lines("null = \"2.0.0\""), two_lines(null), "", "missing-source m.tf:4"),
         ("c/m.tf", uses("demo"), demo(""), "", "undeclared-provider c/m.tf:1"),
@@ -104,7 +104,7 @@ fn each_rule_fires_on_its_fault_and_is_silent_once_that_is_mended() {
         ),
         ("x.tf", "# provup:ignore outdatd".into(), "# provup:ignore outdated".into(), "", "unused-option x.tf:1"),
     ];
-    for (path, faulty, mended, settings, finding) in table {
+    for (path, faulty, fixed, settings, finding) in table {
         let sandbox = Sandbox::with(&[
             ("m.tf", &demo("2.0.0")),
             ("call.tf", &calls("./c")),
@@ -116,7 +116,7 @@ fn each_rule_fires_on_its_fault_and_is_silent_once_that_is_mended() {
         let before = sandbox.snapshot();
         assert_eq!(sandbox.run("check --format json --fail-on warning").exits(1).findings(), [finding]);
         assert!(sandbox.snapshot() == before);
-        sandbox.write(path, mended);
+        sandbox.write(path, fixed);
         assert_eq!(
             sandbox.run("check --fail-on warning").exits(0).out,
             "No findings in 2 modules of 1 root.\n",

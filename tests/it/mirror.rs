@@ -230,9 +230,9 @@ fn packages_come_from_other_mirrors_with_no_registry() {
 }
 
 #[test]
-fn verify_finds_each_kind_of_damage_and_a_rebuild_mends_what_it_can() {
+fn verify_finds_each_kind_of_damage_and_a_rebuild_fixes_what_it_can() {
     let zip = "terraform-provider-demo_1.2.0_linux_amd64.zip";
-    for (layout, damage, words, is_mended) in [
+    for (layout, damage, words, is_fixed) in [
         ("packed", format!("printf x > {zip}"), "not a sound zip", true),
         ("packed", format!("cp *1.0.0*.zip {zip}"), "matches none of its hashes", true),
         ("packed", format!("rm {zip}"), "which is missing", true),
@@ -251,7 +251,7 @@ fn verify_finds_each_kind_of_damage_and_a_rebuild_mends_what_it_can() {
         sandbox.shell(&format!("cd {DEMO}; {damage}")).exits(0);
         sandbox.run("mirror verify ../m").exits(1).says(words);
         sandbox.run(&format!("{BUILD} --layout {layout}")).exits(0);
-        sandbox.run("mirror verify ../m").exits(if is_mended { 0 } else { 1 });
+        sandbox.run("mirror verify ../m").exits(if is_fixed { 0 } else { 1 });
     }
 }
 

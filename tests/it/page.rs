@@ -91,7 +91,7 @@ fn the_page_of_impact_has_each_fix_keeps_text_as_text_and_shows_no_value() {
     assert_eq!(page.texts(ROOTS), [dir]);
     assert_eq!(page.eval("[document.images.length, document.scripts.length]"), json!([0, 2]));
     assert_eq!(page.texts("#finding-list summary .fix-safe"), ["safe fix"; 2]);
-    assert!(page.eval("document.body.textContent").as_str().unwrap().contains("provup bump --fix mends it"));
+    assert!(page.eval("document.body.textContent").as_str().unwrap().contains("provup bump --fix fixes it"));
     assert!(!sandbox.read("../page.html").contains("hunter2"));
     assert_eq!(page.log(), json!([]));
 }

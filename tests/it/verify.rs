@@ -271,7 +271,7 @@ fn a_failure_shows_its_line_and_a_next_step_that_fits() {
 
         let backend = Backend::start(Kind::Http);
         sandbox.write("envs/a/main.tf", backend.block(&backend.settings("a")) + "locals {\n  a = \"hunter2\" 1\n}\n");
-        fails().says("mend the code").says("--> envs/a/main.tf:9").never_says("credentials");
+        fails().says("fix the code").says("--> envs/a/main.tf:9").never_says("credentials");
         sandbox.write("envs/a/main.tf", backend.block(&backend.settings("a")));
         backend.before_each(|_, _| Some(Response::status(401)));
         fails().says("check the backend's credentials").never_says("force-unlock");

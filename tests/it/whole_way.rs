@@ -60,8 +60,8 @@ fn what_aws_4_applied_plans_empty_on_6_after_the_safe_fixes() {
     sandbox.cache_schemas(&["aws-4.67.0", "aws-6.46.0"]);
     sandbox.shell("terraform init; terraform apply -auto-approve").exits(0);
 
-    let mended = sandbox.run("bump --provider aws --to 6.x --fix --format json").exits(0).list("mended");
-    assert!(mended.len() >= 6 && mended.iter().all(|place| place["fix"] == "safe"), "{mended:?}");
+    let fixed = sandbox.run("bump --provider aws --to 6.x --fix --format json").exits(0).list("mended");
+    assert!(fixed.len() >= 6 && fixed.iter().all(|place| place["fix"] == "safe"), "{fixed:?}");
     assert_eq!(sandbox.locked("."), ["hashicorp/aws 6.46.0"]);
     sandbox.shell("terraform init -lockfile=readonly; terraform plan -detailed-exitcode").exits(0).says("No changes.");
 }

@@ -5,31 +5,31 @@ use std::collections::BTreeMap;
 use super::{
     conform,
     conform::{Flaw, Schemas},
-    crossing::Crossing,
     index::{Index, Subject},
-    ledger::Words,
+    ledger::Wording,
     mention::Mention,
+    provider_upgrade::ProviderUpgrade,
     site::Site,
     values::Values,
     wording,
 };
 use crate::model::{edit::Span, rule::Rule};
 
-pub struct Remark {
+pub struct SchemaFinding {
     pub file: usize,
     pub span: Span,
     pub lacks: String,
     pub rule: Rule,
-    pub words: Words,
+    pub words: Wording,
     /// The body that it is in or about.
     pub body: Span,
     /// For a reference, the attributes on the way.
     pub way: Vec<Span>,
 }
 
-pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Crossing) -> Vec<Remark> {
-    let Some(schemas) = crossing.schemas() else { return Vec::new() };
-    let is_ours = |subject: &&Subject| crossing.names.contains(&subject.provider.as_str());
+pub fn audit(index: &Index, mentions: &[Mention], values: &Values, upgrade: &ProviderUpgrade) -> Vec<SchemaFinding> {
+    let Some(schemas) = upgrade.schemas() else { return Vec::new() };
+    let is_ours = |subject: &&Subject| upgrade.names.contains(&subject.provider.as_str());
     let mut remarks = Vec::new();
     for subject in index.subjects.iter().filter(is_ours) {
         let top = Site::top(subject, &subject.parts[0]);
@@ -46,11 +46,11 @@ pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Cr
                 Some(Flaw::Missing) if partners.values().any(|&missing| missing == number) => continue,
                 Some(flaw) => {
                     let partner = partners.get(&number).map(|&missing| found[missing].0.name);
-                    (Rule::BreakingChange, wording::of_flaw(crossing, &subject.kind, &site.path(), flaw, partner))
+                    (Rule::BreakingChange, wording::of_flaw(upgrade, &subject.kind, &site.path(), flaw, partner))
                 }
                 None => match deprecation() {
                     Some(advice) => {
-                        (Rule::DeprecatedUse, wording::of_deprecation(crossing, &subject.kind, &site.path(), advice))
+                        (Rule::DeprecatedUse, wording::of_deprecation(upgrade, &subject.kind, &site.path(), advice))
                     }
                     None => continue,
                 },
@@ -58,7 +58,7 @@ pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Cr
             let lacks = if site.items.is_empty() { site.name } else { "" };
             let spared = if let Some(Flaw::TooMany(most)) = flaw { (*most).min(site.items.len() - 1) } else { 0 };
             let (file, body) = (site.part.number, site.body().braces);
-            let remark = |span| Remark {
+            let remark = |span| SchemaFinding {
                 file,
                 span,
                 lacks: lacks.to_owned(),
@@ -72,7 +72,7 @@ pub fn audit(index: &Index, mentions: &[Mention], values: &Values, crossing: &Cr
     }
     for mention in mentions {
         let subject = Some(&index.subjects[mention.subject]).filter(is_ours);
-        remarks.extend(subject.and_then(|subject| of_reference(&subject.kind, mention, schemas, crossing)));
+        remarks.extend(subject.and_then(|subject| of_reference(&subject.kind, mention, schemas, upgrade)));
     }
     remarks
 }
@@ -95,7 +95,7 @@ fn partners(found: &[(Site, Option<Flaw>)], schemas: Schemas) -> BTreeMap<usize,
         .collect()
 }
 
-fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, crossing: &Crossing) -> Option<Remark> {
+fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, upgrade: &ProviderUpgrade) -> Option<SchemaFinding> {
     // References to a type that is gone belong to the finding at the resource.
     schemas.new.types.get(kind)?;
     let (hop, rule, words) = match conform::misread(schemas.new, kind, mention) {
@@ -108,20 +108,20 @@ fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, crossing: &Cros
             return None;
         }
         Some((hop, flaw)) => {
-            (hop, Rule::BreakingChange, wording::of_flaw(crossing, kind, &mention.path(hop), flaw, None))
+            (hop, Rule::BreakingChange, wording::of_flaw(upgrade, kind, &mention.path(hop), flaw, None))
         }
         None if mention.is_ignored() => return None,
         None if let Some(shape) = schemas.reshaped(kind, mention) => {
             let hop = mention.hops.len() - 1;
-            (hop, Rule::BreakingChange, wording::of_flaw(crossing, kind, &mention.path(hop), Flaw::Shape(shape), None))
+            (hop, Rule::BreakingChange, wording::of_flaw(upgrade, kind, &mention.path(hop), Flaw::Shape(shape), None))
         }
         None => {
             let deprecated = |hop| Some((hop, schemas.new.field(kind, &mention.path(hop))?.deprecated.as_ref()?));
             let (hop, advice) = (0..mention.hops.len()).find_map(deprecated)?;
-            (hop, Rule::DeprecatedUse, wording::of_deprecation(crossing, kind, &mention.path(hop), advice))
+            (hop, Rule::DeprecatedUse, wording::of_deprecation(upgrade, kind, &mention.path(hop), advice))
         }
     };
-    Some(Remark {
+    Some(SchemaFinding {
         file: mention.file,
         span: mention.hops[hop].key,
         lacks: String::new(),

@@ -6,12 +6,12 @@ use super::{
     conform,
     conform::Flaw,
     constant,
-    crossing::{Crossing, Verdict},
     index::{Index, Subject},
     mention::Mention,
+    provider_upgrade::{ProviderUpgrade, SchemaVerdict},
     site::Site,
     values::Values,
-    verbs::{respell, respell::Misspelt, template::Inputs},
+    verbs::{replace_values, replace_values::RejectedValue, template::Inputs},
 };
 use crate::{
     model::{edit::Span, rule::Rule, schema::Shape},
@@ -32,7 +32,7 @@ pub struct Hit<'a> {
     pub rule: Rule,
     pub subject: &'a Subject<'a>,
     pub place: Place<'a>,
-    pub misspelt: Vec<Misspelt>,
+    pub rejected: Vec<RejectedValue>,
     /// Whether the row's condition is known to hold.
     pub is_certain: bool,
 }
@@ -73,7 +73,7 @@ impl<'a> Hit<'a> {
 }
 
 pub struct Finder<'a> {
-    pub crossing: &'a Crossing<'a>,
+    pub upgrade: &'a ProviderUpgrade<'a>,
     pub rows: &'a [&'a Row],
     pub values: &'a Values<'a>,
     /// Whether rows apply whatever the versions and schemas say, as they do to a resource that a fix has made.
@@ -82,7 +82,7 @@ pub struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     fn rows_for(&self, subject: &Subject) -> Vec<&'a Row> {
-        let is_ours = self.is_unconditional || self.crossing.names.contains(&subject.provider.as_str());
+        let is_ours = self.is_unconditional || self.upgrade.names.contains(&subject.provider.as_str());
         self.rows.iter().copied().filter(|row| is_ours && row.is_about(&subject.kind)).collect()
     }
 
@@ -154,11 +154,11 @@ impl<'a> Finder<'a> {
 
     fn is_written_as_the_row_says(&self, row: &Row, site: &Site) -> bool {
         let Some(first) = site.items.first() else {
-            return site.name.is_empty() || (row.is_about_absence && site.is_whole() && !site.has(site.name));
+            return site.name.is_empty() || (row.is_about_missing && site.is_whole() && !site.has(site.name));
         };
         match (row.only, &row.verb) {
             (_, Some(Verb::Was(_))) => site.value().is_some_and(|value| self.values.is_likely_null(&value)),
-            _ if row.is_about_absence => false,
+            _ if row.is_about_missing => false,
             (Some(Only::Read | Only::Indexed | Only::Unindexed), _) => false,
             // In JSON, only the brackets tell a list from an object.
             (_, Some(Verb::Becomes(becomes))) if site.file().is_json() && first.has_value() => {
@@ -180,15 +180,16 @@ impl<'a> Finder<'a> {
         if !self.is_written_as_the_row_says(row, site) || !row.neighbours.iter().all(is_as_wanted) {
             return None;
         }
-        let rule = if self.is_unconditional { row.rule } else { self.crossing.rule(row, self.verdict(row, site))? };
+        let rule = if self.is_unconditional { row.rule } else { self.upgrade.rule(row, self.verdict(row, site))? };
         if let Some(given) = row.given {
             let alike = |shape: Shape| shape.converts_to(given);
             let value = site.value().filter(|value| !value.is_null())?;
-            self.values.shape(&value).map_or(self.crossing.crosses(row), alike).then_some(())?;
+            self.values.shape(&value).map_or(self.upgrade.crosses(row), alike).then_some(())?;
         }
-        let misspelt = match &row.spelling {
-            Some(spelling) => {
-                let found = respell::find(self.values, &site.value()?, spelling, self.crossing.knows_all_values(row));
+        let rejected = match &row.value_rule {
+            Some(value_rule) => {
+                let found =
+                    replace_values::find(self.values, &site.value()?, value_rule, self.upgrade.knows_all_values(row));
                 Some(found).filter(|found| !found.is_empty())?
             }
             None => Vec::new(),
@@ -201,28 +202,28 @@ impl<'a> Finder<'a> {
             rule,
             subject: site.subject,
             place: Place::Site(site.clone()),
-            misspelt,
+            rejected,
             is_certain,
         })
     }
 
-    fn verdict(&self, row: &Row, site: &Site) -> Option<Verdict> {
-        let schemas = self.crossing.schemas()?;
+    fn verdict(&self, row: &Row, site: &Site) -> Option<SchemaVerdict> {
+        let schemas = self.upgrade.schemas()?;
         let field = schemas.field(site);
         // What is missing from a block that is gone, or is gone itself, has to be written only for the sake of later rows.
-        let is_passing = row.is_about_absence && field.is_none() && row.verb.is_some() && self.crossing.crosses(row);
+        let is_passing = row.is_about_missing && field.is_none() && row.verb.is_some() && self.upgrade.crosses(row);
         let flaw = schemas.flaw(site, self.values);
         // A schema takes a value of unknown shape for granted, and the row knows better.
         let keeps_name =
-            row.destinations().iter().any(|to| to.is_beside() && to.name == site.name) && !row.is_about_absence;
+            row.destinations().iter().any(|to| to.is_in_same_block() && to.name == site.name) && !row.is_about_missing;
         let is_reshaped = keeps_name
-            && self.crossing.crosses(row)
-            && self.crossing.old.is_none()
+            && self.upgrade.crosses(row)
+            && self.upgrade.old.is_none()
             && site.value().is_some_and(|value| self.values.shape(&value).is_none() && constant::of(&value).is_none());
         let is_rejected = is_passing
             || is_reshaped
             || flaw.is_some_and(|flaw| !matches!(flaw, Flaw::TooMany(_)) || row.verb.is_none());
-        Some(Verdict { is_rejected, is_deprecated: field.is_some_and(|field| field.deprecated.is_some()) })
+        Some(SchemaVerdict { is_rejected, is_deprecated: field.is_some_and(|field| field.deprecated.is_some()) })
     }
 
     pub fn in_references(&self, index: &'a Index<'a>, mentions: &'a [Mention]) -> Vec<Hit<'a>> {
@@ -251,10 +252,10 @@ impl<'a> Finder<'a> {
         mention: &'a Mention,
         hop: usize,
     ) -> Option<Hit<'a>> {
-        let crossing = self.crossing;
+        let upgrade = self.upgrade;
         let moves = matches!(row.verb, Some(Verb::Rename(_) | Verb::Set(_)));
         let fits = match row.only {
-            _ if row.is_about_absence || row.spelling.is_some() => false,
+            _ if row.is_about_missing || row.value_rule.is_some() => false,
             _ if row.read.is_none()
                 && (row.when.is_some() || row.given.is_some() || !row.neighbours.is_empty())
                 && !moves =>
@@ -264,7 +265,7 @@ impl<'a> Finder<'a> {
             None => row.rule != Rule::ChangedDefault || !mention.is_ignored(),
             Some(Only::Read) => !mention.is_ignored() || row.rule == Rule::BreakingChange,
             Some(Only::Written | Only::Argument) => mention.is_ignored() && moves,
-            Some(Only::Block) if matches!(row.verb, Some(Verb::Hoist)) && crossing.crosses(row) => true,
+            Some(Only::Block) if matches!(row.verb, Some(Verb::Hoist)) && upgrade.crosses(row) => true,
             Some(Only::Block | Only::Indexed) => mention.is_indexed(hop),
             Some(Only::Unindexed) => mention.is_unindexed(hop),
         };
@@ -283,9 +284,9 @@ impl<'a> Finder<'a> {
         if !fits || row.when.as_ref().is_some_and(is_excluded) {
             return None;
         }
-        let keeps_name = row.destinations().iter().any(|to| to.is_beside() && to.name == mention.hops[hop].name);
+        let keeps_name = row.destinations().iter().any(|to| to.is_in_same_block() && to.name == mention.hops[hop].name);
         let is_whole_list = mention.is_last(hop) && mention.hops[hop].pick.is_none() && !mention.is_ignored();
-        let verdict = crossing.new.map(|new| {
+        let verdict = upgrade.new.map(|new| {
             // These stay valid, and no longer do what they did.
             let is_silent = match row.verb {
                 Some(Verb::Becomes(Becomes::Object)) => is_whole_list || mention.is_indexed(hop),
@@ -294,8 +295,8 @@ impl<'a> Finder<'a> {
             };
             let is_flawed = conform::misread(new, &subject.kind, mention).is_some_and(|(flawed, _)| flawed <= hop);
             let field = new.field(&subject.kind, &mention.path(hop));
-            Verdict {
-                is_rejected: is_flawed || (is_silent && crossing.crosses(row)),
+            SchemaVerdict {
+                is_rejected: is_flawed || (is_silent && upgrade.crosses(row)),
                 is_deprecated: field.is_some_and(|field| field.deprecated.is_some()),
             }
         });
@@ -307,10 +308,10 @@ impl<'a> Finder<'a> {
         let is_about_the_value = row.rule == Rule::BreakingChange
             && row.read.is_none()
             && verdict.is_some_and(|verdict| !verdict.is_rejected);
-        let rule = crossing
+        let rule = upgrade
             .rule(row, verdict)
             .filter(|rule| !is_unaffected && (!is_about_the_value || *rule == Rule::DeprecatedUse))?;
-        Some(Hit { row, rule, subject, place: Place::Mention(mention, hop), misspelt: Vec::new(), is_certain: true })
+        Some(Hit { row, rule, subject, place: Place::Mention(mention, hop), rejected: Vec::new(), is_certain: true })
     }
 }
 
@@ -331,7 +332,7 @@ fn is_rewritten(row: &Row, file: &Parsed, mention: &Mention, hop: usize) -> bool
 
 /// Whether a neighbour is written, and not as null.
 fn has(site: &Site, path: &Destination) -> bool {
-    let Some(level) = site.levels.len().checked_sub(path.ups + 1) else { return false };
+    let Some(level) = site.levels.len().checked_sub(path.levels_up + 1) else { return false };
     let parts = site.subject.parts.iter().map(|part| (part.file, part.body));
     let mut bodies = if level == 0 { parts.collect() } else { vec![(site.file(), site.levels[level].body)] };
     for block in &path.blocks {

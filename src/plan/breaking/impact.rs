@@ -6,10 +6,10 @@ use std::{
 };
 
 use super::{
-    mender::Allowed,
-    moves::{Move, Versions},
+    fixer::AllowedFixes,
     survey,
-    survey::{Passage, Surveyor},
+    survey::{ModuleUpgrades, Surveyor},
+    upgrades::{RootUpgrade, Versions},
 };
 use crate::{
     model::{address::Address, edit::Safety, finding::Finding, rule::Rule},
@@ -70,33 +70,34 @@ pub struct Impact {
     pub findings: Vec<Finding>,
 }
 
-fn passages(step: &Move) -> BTreeMap<ModuleId, Passage> {
-    let mut passages = BTreeMap::<_, Passage>::new();
+fn by_module(step: &RootUpgrade) -> BTreeMap<ModuleId, ModuleUpgrades> {
+    let mut by_module = BTreeMap::<_, ModuleUpgrades>::new();
     for (module, name) in &step.users {
-        passages.entry(*module).or_default().entry(step.versions.clone()).or_default().insert(name.clone());
+        by_module.entry(*module).or_default().entry(step.versions.clone()).or_default().insert(name.clone());
     }
-    passages
+    by_module
 }
 
 /// A module is surveyed once for all the roots that take it the same way.
-pub fn assess(surveyor: &Surveyor, moves: &[Move]) -> Impact {
-    let of_moves: Vec<_> = moves.iter().map(passages).collect();
-    let jobs = of_moves.iter().flatten().map(|(module, passage)| (*module, passage));
+pub fn assess(surveyor: &Surveyor, upgrades: &[RootUpgrade]) -> Impact {
+    let of_roots: Vec<_> = upgrades.iter().map(by_module).collect();
+    let jobs = of_roots.iter().flatten().map(|(module, module_upgrades)| (*module, module_upgrades));
     let jobs = Vec::from_iter(jobs.collect::<BTreeSet<_>>());
-    let surveyed: BTreeMap<_, _> = jobs.iter().copied().zip(surveyor.each(&jobs, Allowed::ALL, false)).collect();
-    let row = |(step, passages): (&Move, &BTreeMap<_, _>)| {
-        let findings = passages.iter().flat_map(|(&module, passage)| &surveyed[&(module, passage)].findings);
+    let surveyed: BTreeMap<_, _> = jobs.iter().copied().zip(surveyor.each(&jobs, AllowedFixes::ALL, false)).collect();
+    let row = |(step, by_module): (&RootUpgrade, &BTreeMap<_, _>)| {
+        let findings =
+            by_module.iter().flat_map(|(&module, module_upgrades)| &surveyed[&(module, module_upgrades)].findings);
         let Versions { address, to, .. } = &step.versions;
         Row {
             root: step.root,
             versions: step.versions.clone(),
             tally: Tally::of(findings.map(|(finding, _)| finding)),
-            has_schema: surveyor.library.schema(address, to).is_some_and(Result::is_ok),
+            has_schema: surveyor.knowledge.schema(address, to).is_some_and(Result::is_ok),
         }
     };
-    let rows = moves.iter().zip(&of_moves).map(row).collect();
+    let rows = upgrades.iter().zip(&of_roots).map(row).collect();
     let mut findings: Vec<_> =
         surveyed.into_values().flat_map(|surveyed| surveyed.findings).map(|(finding, _)| finding).collect();
-    findings.extend(survey::unchecked(surveyor.tree, surveyor.library, moves));
+    findings.extend(survey::unchecked(surveyor.tree, surveyor.knowledge, upgrades));
     Impact { rows, findings, ..Impact::default() }
 }

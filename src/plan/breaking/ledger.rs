@@ -18,7 +18,7 @@ pub struct Key {
 }
 
 #[derive(Clone, Default)]
-pub struct Words {
+pub struct Wording {
     pub message: String,
     /// Sentences, each on a line of its own.
     pub advice: Vec<String>,
@@ -27,20 +27,20 @@ pub struct Words {
 
 #[derive(Clone, Default)]
 pub struct Entry {
-    pub words: Words,
+    pub words: Wording,
     /// `None` if it needs a person.
     pub safety: Option<Safety>,
-    pub is_mended: bool,
+    pub is_fixed: bool,
     pub can_replace: bool,
     /// What the user still has to do after the fix.
-    pub sequel: Option<String>,
+    pub follow_up: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Ledger(pub BTreeMap<Key, Entry>);
 
 impl Ledger {
-    /// An entry that was mended takes on what a later version asks of the same place.
+    /// An entry that was fixed takes on what a later version asks of the same place.
     pub fn add(&mut self, key: Key, new: Entry) {
         let entry = match self.0.entry(key) {
             Slot::Vacant(slot) => {
@@ -49,11 +49,11 @@ impl Ledger {
             }
             Slot::Occupied(slot) => slot.into_mut(),
         };
-        if entry.is_mended {
+        if entry.is_fixed {
             entry.safety = entry.safety.zip(new.safety).map(|(first, second)| first.max(second));
-            entry.is_mended = new.is_mended;
+            entry.is_fixed = new.is_fixed;
             entry.can_replace |= new.can_replace;
-            entry.sequel = new.sequel.or(entry.sequel.take());
+            entry.follow_up = new.follow_up.or(entry.follow_up.take());
             if entry.words.message != new.words.message {
                 entry.words.advice.push(format!("then {}", new.words.message));
                 entry.words.advice.extend(new.words.advice);
@@ -62,7 +62,7 @@ impl Ledger {
     }
 
     pub fn is_left(&self, key: &Key) -> bool {
-        self.0.get(key).is_some_and(|entry| !entry.is_mended)
+        self.0.get(key).is_some_and(|entry| !entry.is_fixed)
     }
 
     /// Every entry at a place, whatever it lacks and whatever its rule.

@@ -1,26 +1,26 @@
-//! What another version of a provider breaks, and how to mend it.
+//! What another version of a provider breaks, and how to fix it.
 //!
-//! `survey` gives each module to the `mender`, which applies the rows of recipes in `rounds`: `hits` finds their places
+//! `survey` gives each module to the `fixer`, which applies the rows of recipes in `rounds`: `hits` finds their places
 //! in the `index` and among the `references`, and the `verbs` make the edits. Then `audit` holds what is left against
 //! the target's schema.
 
 mod audit;
 mod conform;
 mod constant;
-mod crossing;
+mod fix_context;
+pub mod fixer;
 mod hits;
 pub mod impact;
 pub mod index;
 mod ledger;
-pub mod mender;
 pub mod mention;
-pub mod moves;
-mod offshoot;
+mod provider_upgrade;
 pub mod references;
-mod remedy;
 mod rounds;
 mod site;
+mod split_resource;
 pub mod survey;
+pub mod upgrades;
 pub mod values;
 pub mod verbs;
 mod wording;

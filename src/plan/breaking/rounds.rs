@@ -6,9 +6,9 @@ use std::{
 };
 
 use super::{
+    fix_context,
+    fix_context::PlannedFix,
     hits::{Hit, Place},
-    remedy,
-    remedy::Remedy,
 };
 use crate::{
     model::{
@@ -24,19 +24,19 @@ use crate::{
 
 /// What became of a hit.
 pub enum Outcome<'a> {
-    Mended(&'a Remedy),
+    Fixed(&'a PlannedFix),
     /// There is a fix, which this run may not make.
-    Withheld(&'a Remedy),
+    Withheld(&'a PlannedFix),
     Stuck(&'a str),
 }
 
-pub trait Judge {
+pub trait FixPolicy {
     /// Whether the hit is to be looked at at all.
     fn is_open(&self, editor: &Editor, hit: &Hit) -> bool;
 
-    fn remedy(&self, editor: &Editor, hit: &Hit) -> Result<Remedy, Obstacle>;
+    fn plan_fix(&self, editor: &Editor, hit: &Hit) -> Result<PlannedFix, Obstacle>;
 
-    fn allows(&self, hit: &Hit, remedy: &Remedy) -> bool;
+    fn allows(&self, hit: &Hit, planned: &PlannedFix) -> bool;
 
     /// Told before any edit lands, so the hit's spans are those of `editor`.
     fn record(&mut self, editor: &Editor, hit: &Hit, outcome: Outcome);
@@ -45,12 +45,12 @@ pub trait Judge {
 /// The places that a phase is done with, as they were when it began.
 pub struct Progress {
     start: usize,
-    settled: BTreeSet<(usize, Span, String, Rule)>,
+    done: BTreeSet<(usize, Span, String, Rule)>,
 }
 
 impl Progress {
     pub fn new(editor: &Editor) -> Self {
-        Self { start: editor.rounds(), settled: BTreeSet::new() }
+        Self { start: editor.rounds(), done: BTreeSet::new() }
     }
 
     /// `None` for text that this phase wrote, of which its rows do not speak.
@@ -59,58 +59,58 @@ impl Progress {
         (!traced.is_new).then(|| (hit.file(), traced.span, hit.lacks().to_owned(), hit.rule))
     }
 
-    /// Settles the hits that can be settled together. Returns whether there may be more.
-    pub fn round(&mut self, editor: &mut Editor, mut hits: Vec<Hit>, judge: &mut dyn Judge) -> bool {
+    /// Settles the hits that can be done together. Returns whether there may be more.
+    pub fn round(&mut self, editor: &mut Editor, mut hits: Vec<Hit>, policy: &mut dyn FixPolicy) -> bool {
         hits.retain(|hit| {
-            self.key(editor, hit).is_some_and(|key| !self.settled.contains(&key)) && judge.is_open(editor, hit)
+            self.key(editor, hit).is_some_and(|key| !self.done.contains(&key)) && policy.is_open(editor, hit)
         });
         hits.sort_by_cached_key(order);
         let mut claims = BTreeMap::<(usize, usize), usize>::new();
         let mut batch = Vec::new();
         for hit in &hits {
-            let (file, claim) = (hit.file(), remedy::claim(hit));
+            let (file, claim) = (hit.file(), fix_context::claim(hit));
             let nearest = claims.range(..(file, claim.end)).next_back();
             if nearest.is_some_and(|(&(other, _), &end)| other == file && end > claim.start) {
                 continue;
             }
-            match judge.remedy(editor, hit) {
-                Ok(remedy) if judge.allows(hit, &remedy) => {
+            match policy.plan_fix(editor, hit) {
+                Ok(planned) if policy.allows(hit, &planned) => {
                     claims.insert((file, claim.start), claim.end);
-                    batch.push((hit, remedy));
+                    batch.push((hit, planned));
                 }
-                Ok(remedy) => self.settle(editor, hit, judge, Outcome::Withheld(&remedy)),
-                Err(obstacle) => self.settle(editor, hit, judge, Outcome::Stuck(&obstacle)),
+                Ok(planned) => self.finish(editor, hit, policy, Outcome::Withheld(&planned)),
+                Err(obstacle) => self.finish(editor, hit, policy, Outcome::Stuck(&obstacle)),
             }
         }
         if batch.is_empty() {
             return false;
         }
-        if batch.iter().any(|(_, remedy)| remedy.is_preparation) {
-            batch.retain(|(_, remedy)| remedy.is_preparation);
+        if batch.iter().any(|(_, planned)| planned.is_preparation) {
+            batch.retain(|(_, planned)| planned.is_preparation);
         }
-        let fix = |(hit, remedy): &(&Hit, Remedy)| Fix {
+        let fix = |(hit, planned): &(&Hit, PlannedFix)| Fix {
             place: Some(hit.places()[0]),
-            ..editor.fix(remedy.edits.iter().cloned())
+            ..editor.fix(planned.edits.iter().cloned())
         };
         let round = editor.prepare(&batch.iter().map(fix).collect::<Vec<_>>());
         let is_any_applied = round.refused.len() < batch.len();
-        for (number, (hit, remedy)) in batch.iter().enumerate() {
+        for (number, (hit, planned)) in batch.iter().enumerate() {
             match round.refused.get(&number).map(|refusal| &refusal.cause) {
-                None if remedy.is_preparation => {}
-                None => self.settle(editor, hit, judge, Outcome::Mended(remedy)),
+                None if planned.is_preparation => {}
+                None => self.finish(editor, hit, policy, Outcome::Fixed(planned)),
                 // Another fix is in its way, so it is worked out again in the next round.
                 Some(Cause::Overlap) if is_any_applied => {}
-                Some(Cause::Restricted(why)) => self.settle(editor, hit, judge, Outcome::Stuck(&why.to_string())),
-                Some(_) => self.settle(editor, hit, judge, Outcome::Stuck(&INVALID)),
+                Some(Cause::Restricted(why)) => self.finish(editor, hit, policy, Outcome::Stuck(&why.to_string())),
+                Some(_) => self.finish(editor, hit, policy, Outcome::Stuck(&INVALID)),
             }
         }
         editor.commit(round);
         true
     }
 
-    fn settle(&mut self, editor: &Editor, hit: &Hit, judge: &mut dyn Judge, outcome: Outcome) {
-        self.settled.extend(self.key(editor, hit));
-        judge.record(editor, hit, outcome);
+    fn finish(&mut self, editor: &Editor, hit: &Hit, policy: &mut dyn FixPolicy, outcome: Outcome) {
+        self.done.extend(self.key(editor, hit));
+        policy.record(editor, hit, outcome);
     }
 }
 

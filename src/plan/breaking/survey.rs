@@ -1,15 +1,15 @@
-//! Runs the mender over every module that the moves touch, one module at a time, and turns the result into findings.
+//! Runs the fixer over every module that the moves touch, one module at a time, and turns the result into findings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
 use super::{
-    crossing::Crossing,
+    fixer,
+    fixer::{AllowedFixes, Fixed, Task},
     ledger::{Entry, Key},
-    mender,
-    mender::{Allowed, Mended, Task},
-    moves::{Library, Move, Versions},
+    provider_upgrade::ProviderUpgrade,
+    upgrades::{Knowledge, RootUpgrade, Versions},
     wording,
 };
 use crate::{
@@ -30,7 +30,7 @@ pub type Reader<'a> = &'a (dyn Fn(ModuleId) -> Result<Vec<SourceFile>, (Location
 
 pub struct Surveyor<'a> {
     pub tree: &'a Tree,
-    pub library: &'a Library,
+    pub knowledge: &'a Knowledge,
     /// Gives all the files of a module, override files last.
     pub read: Reader<'a>,
     /// The rules that the settings turn off.
@@ -38,34 +38,46 @@ pub struct Surveyor<'a> {
 }
 
 /// The providers of one module that move, each with its local names.
-pub type Passage = BTreeMap<Versions, BTreeSet<String>>;
+pub type ModuleUpgrades = BTreeMap<Versions, BTreeSet<String>>;
 
 #[derive(Default)]
 pub struct Surveyed {
-    /// Each with whether it was mended.
+    /// Each with whether it was fixed.
     pub findings: Vec<(Finding, bool)>,
     /// What a person has to do because of a fix.
-    pub sequels: Vec<Finding>,
+    pub follow_ups: Vec<Finding>,
     pub files: Vec<Edited>,
     /// The lowest version of each provider that takes the new code.
     pub floors: Vec<(Address, Version)>,
 }
 
 impl Surveyor<'_> {
-    pub fn each(&self, jobs: &[(ModuleId, &Passage)], allowed: Allowed, keeps_text: bool) -> Vec<Surveyed> {
-        let survey = |&(module, passage): &(ModuleId, &Passage)| {
-            let surveyed = self.module(module, passage, allowed, None);
+    pub fn each(&self, jobs: &[(ModuleId, &ModuleUpgrades)], allowed: AllowedFixes, keeps_text: bool) -> Vec<Surveyed> {
+        let survey = |&(module, module_upgrades): &(ModuleId, &ModuleUpgrades)| {
+            let surveyed = self.module(module, module_upgrades, allowed, None);
             if keeps_text { surveyed } else { Surveyed { files: Vec::new(), ..surveyed } }
         };
         jobs.par_iter().map(survey).collect()
     }
 
     /// With `held`, nothing is changed, for that reason.
-    pub fn module(&self, id: ModuleId, passage: &Passage, allowed: Allowed, held: Option<Restriction>) -> Surveyed {
-        stacker::maybe_grow(STACK, STACK, || self.on_this_stack(id, passage, allowed, held))
+    pub fn module(
+        &self,
+        id: ModuleId,
+        module_upgrades: &ModuleUpgrades,
+        allowed: AllowedFixes,
+        held: Option<Restriction>,
+    ) -> Surveyed {
+        stacker::maybe_grow(STACK, STACK, || self.on_this_stack(id, module_upgrades, allowed, held))
     }
 
-    fn on_this_stack(&self, id: ModuleId, passage: &Passage, allowed: Allowed, held: Option<Restriction>) -> Surveyed {
+    fn on_this_stack(
+        &self,
+        id: ModuleId,
+        module_upgrades: &ModuleUpgrades,
+        allowed: AllowedFixes,
+        held: Option<Restriction>,
+    ) -> Surveyed {
         let module = &self.tree[id];
         let read = (self.read)(id);
         let restriction = |file: &SourceFile| Restriction::stricter(Restriction::of(module, file), held.clone());
@@ -85,8 +97,8 @@ impl Surveyor<'_> {
             }
         };
         let files: Vec<_> = code.files().iter().filter_map(|file| file.base).collect();
-        let crossings: Vec<_> =
-            passage.iter().map(|(versions, names)| self.crossing(module, versions, names)).collect();
+        let upgrades: Vec<_> =
+            module_upgrades.iter().map(|(versions, names)| self.upgrade(module, versions, names)).collect();
         let place = |key: &Key| files[key.file].at(Lines::new(&files[key.file].text).region(key.span));
         let is_silenced = |key: &Key| {
             let is_not_ours = key.rule == Rule::DeprecatedUse && files[key.file].origin != Origin::Own;
@@ -95,10 +107,10 @@ impl Surveyor<'_> {
                 module.flaws.ignores.iter().any(|(_, ignore)| ignore.rules.iter().any(|id| id == key.rule.id()));
             is_not_ours || self.off.contains(&key.rule) || (is_named && module.ignores(key.rule, &place(key)))
         };
-        let Mended { editor, ledger, floors } = mender::mend(&Task {
+        let Fixed { editor, ledger, floors } = fixer::fix(&Task {
             code: &code,
             overrides: files.partition_point(|file| !file.is_override),
-            crossings: &crossings,
+            upgrades: &upgrades,
             allowed,
             takes_imports: self.takes_imports(id, &code),
             is_silenced: &is_silenced,
@@ -108,37 +120,42 @@ impl Surveyor<'_> {
         let mut lines: Vec<_> = files.iter().map(|file| Lines::new(&file.text)).collect();
         for (key, entry) in ledger.0 {
             let at = files[key.file].at(lines[key.file].region(key.span));
-            if let Some(sequel) = entry.sequel.as_ref().filter(|_| entry.is_mended) {
-                surveyed.sequels.push(Finding::new(
+            if let Some(follow_up) = entry.follow_up.as_ref().filter(|_| entry.is_fixed) {
+                surveyed.follow_ups.push(Finding::new(
                     Rule::StateStep,
                     at.clone(),
                     format!("{}, and its fix changes an address", entry.words.message),
-                    sequel,
+                    follow_up,
                 ));
             }
             let mut finding = finding(at, key.rule, &entry);
             if files[key.file].origin.is_remote() {
                 finding.help = wording::help_in_remote_module(&entry, key.rule);
             }
-            surveyed.findings.push((finding, entry.is_mended));
+            surveyed.findings.push((finding, entry.is_fixed));
         }
         surveyed.files = editor.files().iter().filter_map(OpenFile::edited).collect();
-        let addresses: Vec<_> = passage.keys().map(|versions| &versions.address).collect();
+        let addresses: Vec<_> = module_upgrades.keys().map(|versions| &versions.address).collect();
         surveyed.floors = floors.into_iter().map(|(number, floor)| (addresses[number].clone(), floor)).collect();
         surveyed
     }
 
-    fn crossing<'c>(&'c self, module: &Module, versions: &'c Versions, names: &'c BTreeSet<String>) -> Crossing<'c> {
+    fn upgrade<'c>(
+        &'c self,
+        module: &Module,
+        versions: &'c Versions,
+        names: &'c BTreeSet<String>,
+    ) -> ProviderUpgrade<'c> {
         let Versions { address, from, oldest, ahead, to } = versions;
-        let schema = |version| self.library.schema(address, version)?.as_ref().ok();
-        Crossing {
+        let schema = |version| self.knowledge.schema(address, version)?.as_ref().ok();
+        ProviderUpgrade {
             source: address.source(module.engine).to_string(),
             names: names.iter().map(String::as_str).collect(),
             from: from.as_ref(),
             oldest,
             ahead: ahead.as_ref(),
             to,
-            rows: self.library.recipes.get(address).map_or(&[], Vec::as_slice),
+            rows: self.knowledge.recipes.get(address).map_or(&[], Vec::as_slice),
             old: from.as_ref().and_then(schema),
             new: schema(to),
         }
@@ -165,11 +182,11 @@ fn finding(at: Location, rule: Rule, entry: &Entry) -> Finding {
 }
 
 /// A finding for each schema that could not be had, at each root's first mention of the provider.
-pub fn unchecked(tree: &Tree, library: &Library, moves: &[Move]) -> Vec<Finding> {
+pub fn unchecked(tree: &Tree, knowledge: &Knowledge, upgrades: &[RootUpgrade]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for Move { root, versions: Versions { address, from, to, .. }, users, .. } in moves {
-        let why = |version| library.schema(address, version)?.as_ref().err();
-        let has_recipes = library.recipes.get(address).is_some_and(|rows| !rows.is_empty());
+    for RootUpgrade { root, versions: Versions { address, from, to, .. }, users, .. } in upgrades {
+        let why = |version| knowledge.schema(address, version)?.as_ref().err();
+        let has_recipes = knowledge.recipes.get(address).is_some_and(|rows| !rows.is_empty());
         let source = address.source(tree[*root].engine);
         let message = match (why(to), from.as_ref().and_then(|from| Some((from, why(from)?)))) {
             (Some(why), _) if has_recipes => {

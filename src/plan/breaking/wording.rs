@@ -3,13 +3,13 @@
 use super::{
     conform::Flaw,
     constant,
-    crossing::Crossing,
     hits::{Hit, Place},
-    ledger::{Entry, Words},
+    ledger::{Entry, Wording},
+    provider_upgrade::ProviderUpgrade,
 };
 use crate::{
     model::{edit::Safety, rule::Rule, words::listed},
-    syntax::recipe::{Becomes, Only, Spelling, Verb},
+    syntax::recipe::{Becomes, Only, ValueRule, Verb},
 };
 
 fn named(kind: &str, path: &[&str]) -> String {
@@ -20,19 +20,19 @@ fn quoted<T: std::fmt::Display>(names: impl IntoIterator<Item = T>) -> String {
     listed(names.into_iter().map(|name| format!("`{name}`")))
 }
 
-pub fn of_hit(hit: &Hit, crossing: &Crossing, obstacle: &str) -> Words {
+pub fn of_hit(hit: &Hit, upgrade: &ProviderUpgrade, obstacle: &str) -> Wording {
     let (row, path) = (hit.row, hit.path());
     let it = named(&hit.subject.kind, &path);
-    let version = format!("{} {}", crossing.source, row.major().min(crossing.to.major()));
-    let keeps_name = row.destinations().iter().any(|to| to.is_beside() && Some(&&*to.name) == path.last());
+    let version = format!("{} {}", upgrade.source, row.major().min(upgrade.to.major()));
+    let keeps_name = row.destinations().iter().any(|to| to.is_in_same_block() && Some(&&*to.name) == path.last());
     let message = match (hit.rule, &row.verb) {
-        (Rule::DeprecatedUse, _) => format!("{it} is deprecated in {} {}", crossing.source, crossing.to),
-        (Rule::ChangedDefault, _) if row.is_about_absence => {
+        (Rule::DeprecatedUse, _) => format!("{it} is deprecated in {} {}", upgrade.source, upgrade.to),
+        (Rule::ChangedDefault, _) if row.is_about_missing => {
             format!("leaving out {it} means something else in {version}")
         }
         (Rule::ChangedDefault, _) => format!("{it} means something else in {version}"),
-        _ if row.spelling.is_some() => format!("{it} has a value that {version} no longer takes"),
-        _ if row.is_about_absence => format!("{it} is required in {version}"),
+        _ if row.value_rule.is_some() => format!("{it} has a value that {version} no longer takes"),
+        _ if row.is_about_missing => format!("{it} is required in {version}"),
         (_, Some(Verb::Rename(to))) => format!("{it} is `{to}` in {version}"),
         (_, Some(Verb::Retype(retype))) => format!("{it} is `{}` in {version}", retype.to),
         (_, Some(Verb::Becomes(_))) => format!("{it} has another shape in {version}"),
@@ -44,12 +44,12 @@ pub fn of_hit(hit: &Hit, crossing: &Crossing, obstacle: &str) -> Words {
         }
         _ => format!("{it} is gone in {version}"),
     };
-    let obstacle = (!obstacle.is_empty()).then(|| format!("provup cannot mend it: {obstacle}"));
+    let obstacle = (!obstacle.is_empty()).then(|| format!("provup cannot fix it: {obstacle}"));
     let mut advice: Vec<_> = action(hit).into_iter().chain(row.why.clone()).chain(obstacle).collect();
     if advice.is_empty() {
         advice.push("change it as the provider's documentation says".to_owned());
     }
-    Words { message, advice, guide: row.guide.clone() }
+    Wording { message, advice, guide: row.guide.clone() }
 }
 
 fn action(hit: &Hit) -> Option<String> {
@@ -58,23 +58,23 @@ fn action(hit: &Hit) -> Option<String> {
         Place::Mention(mention, _) if !mention.is_ignored() => Some(&row.read),
         _ => None,
     };
-    Some(match (read, &row.verb, &row.spelling) {
+    Some(match (read, &row.verb, &row.value_rule) {
         (Some(Some(template)), ..) => format!("read `{}` instead", template.text().replace("self.", "…")),
         (Some(_), Some(Verb::Rename(to)), _) => format!("read `{to}` instead"),
         (Some(_), Some(Verb::Becomes(_)), _) => "it is one object now, so read it with no index".to_owned(),
         (Some(_), Some(Verb::Hoist), _) => "read what was in the block from its parent".to_owned(),
         (Some(_), Some(Verb::Delete(_)), _) => "nothing takes its place, so stop reading it".to_owned(),
-        (_, None, Some(Spelling::Accepts(all))) if hit.misspelt.iter().any(|it| it.new.is_none()) => {
+        (_, None, Some(ValueRule::Accepts(all))) if hit.rejected.iter().any(|it| it.new.is_none()) => {
             format!("use one of {}", quoted(all.iter().map(constant::text)))
         }
-        (_, None, Some(Spelling::Rejects(_))) => {
-            format!("stop using {}", quoted(hit.misspelt.iter().map(|it| &it.found.value)))
+        (_, None, Some(ValueRule::Rejects(_))) => {
+            format!("stop using {}", quoted(hit.rejected.iter().map(|it| &it.found.value)))
         }
-        (_, None, Some(_)) => format!("write {}", quoted(hit.misspelt.iter().filter_map(|it| it.new.as_ref()))),
+        (_, None, Some(_)) => format!("write {}", quoted(hit.rejected.iter().filter_map(|it| it.new.as_ref()))),
         (_, Some(Verb::Delete(_)), Some(_)) => "leave it out, or make it null".to_owned(),
         (_, Some(Verb::Delete(_)), _) => "remove it".to_owned(),
         (_, Some(Verb::Rename(_) | Verb::Set(_)), _) => {
-            format!("write {}{}", quoted(row.destinations()), if row.is_about_absence { "" } else { " instead" })
+            format!("write {}{}", quoted(row.destinations()), if row.is_about_missing { "" } else { " instead" })
         }
         (_, Some(Verb::Was(old)), _) => format!("write the old default, `{old}`, to keep what is there"),
         (_, Some(Verb::Becomes(Becomes::List)), _) => "write the blocks as one argument, a list of objects".to_owned(),
@@ -91,8 +91,8 @@ fn action(hit: &Hit) -> Option<String> {
 }
 
 /// For what only a schema shows. `partner` is a required name that is missing beside it.
-pub fn of_flaw(crossing: &Crossing, kind: &str, path: &[&str], flaw: Flaw, partner: Option<&str>) -> Words {
-    let (it, version) = (named(kind, path), format!("{} {}", crossing.source, crossing.to));
+pub fn of_flaw(upgrade: &ProviderUpgrade, kind: &str, path: &[&str], flaw: Flaw, partner: Option<&str>) -> Wording {
+    let (it, version) = (named(kind, path), format!("{} {}", upgrade.source, upgrade.to));
     let (message, advice) = match (flaw, partner) {
         (Flaw::Gone, Some(partner)) => (
             format!("{version} has no {it}, and requires `{partner}`"),
@@ -127,19 +127,19 @@ pub fn of_flaw(crossing: &Crossing, kind: &str, path: &[&str], flaw: Flaw, partn
         ),
         (Flaw::Shape(shape), _) => (format!("{it} is {} in {version}", shape.described()), "write and read it as such"),
     };
-    Words { message, advice: vec![advice.to_owned()], guide: guide(crossing) }
+    Wording { message, advice: vec![advice.to_owned()], guide: guide(upgrade) }
 }
 
-pub fn of_deprecation(crossing: &Crossing, kind: &str, path: &[&str], advice: &str) -> Words {
-    let message = format!("{} is deprecated in {} {}", named(kind, path), crossing.source, crossing.to);
+pub fn of_deprecation(upgrade: &ProviderUpgrade, kind: &str, path: &[&str], advice: &str) -> Wording {
+    let message = format!("{} is deprecated in {} {}", named(kind, path), upgrade.source, upgrade.to);
     let advice = if advice.is_empty() { "see in the provider's documentation what takes its place" } else { advice };
-    Words { message, advice: vec![advice.split_whitespace().collect::<Vec<_>>().join(" ")], guide: None }
+    Wording { message, advice: vec![advice.split_whitespace().collect::<Vec<_>>().join(" ")], guide: None }
 }
 
 /// The guide to the target's major version, if any row knows one.
-fn guide(crossing: &Crossing) -> Option<String> {
+fn guide(upgrade: &ProviderUpgrade) -> Option<String> {
     let page =
-        crossing.rows.iter().filter(|row| row.major() == crossing.to.major()).find_map(|row| row.guide.as_ref())?;
+        upgrade.rows.iter().filter(|row| row.major() == upgrade.to.major()).find_map(|row| row.guide.as_ref())?;
     page.split('#').next().map(String::from)
 }
 
@@ -157,8 +157,8 @@ pub fn help_in_remote_module(entry: &Entry, rule: Rule) -> String {
 pub fn help(entry: &Entry, rule: Rule) -> String {
     let deprecated = if rule == Rule::DeprecatedUse { " --deprecated" } else { "" };
     let fix = entry.safety.map(|safety| match safety {
-        Safety::Safe => format!("`provup bump --fix{deprecated}` mends it"),
-        Safety::Unsafe => format!("`provup bump --fix{deprecated} --unsafe-fixes` mends it; read the plan afterwards"),
+        Safety::Safe => format!("`provup bump --fix{deprecated}` fixes it"),
+        Safety::Unsafe => format!("`provup bump --fix{deprecated} --unsafe-fixes` fixes it; read the plan afterwards"),
     });
     entry.words.advice.iter().cloned().chain(fix).chain(entry.words.guide.clone()).collect::<Vec<_>>().join("\n")
 }

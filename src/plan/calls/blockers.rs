@@ -14,7 +14,7 @@ use crate::{
         analysis::Analysis,
         breaking::{
             impact::Blocker,
-            moves::{Move, Versions},
+            upgrades::{RootUpgrade, Versions},
         },
     },
     tree::RootId,
@@ -23,9 +23,9 @@ use crate::{
 /// The version that each root is to get of each provider that moves.
 pub type Targets = BTreeMap<RootId, Vec<Versions>>;
 
-pub fn targets(moves: &[Move]) -> Targets {
+pub fn targets(upgrades: &[RootUpgrade]) -> Targets {
     let mut targets = Targets::new();
-    moves.iter().for_each(|step| targets.entry(step.root).or_default().push(step.versions.clone()));
+    upgrades.iter().for_each(|step| targets.entry(step.root).or_default().push(step.versions.clone()));
     targets
 }
 

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     model::{finding::Finding, module_constraint::ModuleConstraint, module_release::ModuleRelease, version::Version},
     plan::{
-        breaking::moves::Versions,
+        breaking::upgrades::Versions,
         versions::{bump::raise::Eagerness, goal::Goal},
     },
     tree::RootId,
@@ -145,7 +145,7 @@ impl<'c> Chooser<'c> {
         }
         if !choice.mismatches.is_empty() && !self.options.force {
             let cause = format!("the call does not fit {}", rise.release.version);
-            return Err(Unknown::because(cause, "mend what `module-interface` names, or pass --force"));
+            return Err(Unknown::because(cause, "fix what `module-interface` names, or pass --force"));
         }
         choice.rise = Some(rise);
         Ok(())

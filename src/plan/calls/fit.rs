@@ -5,7 +5,7 @@ use crate::{
     model::{address::Address, constraint::Constraint, version::Version, words::listed},
     plan::{
         analysis::RootView,
-        breaking::{moves, moves::Versions},
+        breaking::{upgrades, upgrades::Versions},
         versions::lock,
     },
     tree::Role,
@@ -34,7 +34,7 @@ pub fn is_lock_ours(view: &RootView) -> bool {
 /// that has any.
 pub fn next_version(view: &RootView, address: &Address, constraint: &Constraint) -> Option<Version> {
     let locked = view.locked(address);
-    let mut versions = moves::published(view, address);
+    let mut versions = upgrades::published(view, address);
     let policy = view.facts.policy.allowed_versions.get(address);
     versions.retain(|version| {
         constraint.allows(version) && Some(version) > locked && policy.is_none_or(|policy| policy.holds(version))
@@ -82,7 +82,7 @@ impl Room<'_> {
         if view.root.lock.is_some() && !is_lock_ours(view) {
             return Some(format!("the lock file of the root {root} is shared, or outside PATH"));
         }
-        if view.root.lock.is_none() && moves::published(view, address).is_empty() {
+        if view.root.lock.is_none() && upgrades::published(view, address).is_empty() {
             return None;
         }
         match (next_version(view, address, &all), locked) {

@@ -39,7 +39,7 @@ pub fn judge(analysis: &Analysis, published: &Published) -> Outdated {
             Some(remedy) => format!("`{}` raises it", remedy.command()),
         };
         let message = format!("{} is at {}, and the newest release is {newest}", used.module(), current.version);
-        outdated.findings.push(Finding::new(Rule::OutdatedModule, used.at.clone(), message, help).mended_by(remedy));
+        outdated.findings.push(Finding::new(Rule::OutdatedModule, used.at.clone(), message, help).with_remedy(remedy));
     }
     outdated
 }

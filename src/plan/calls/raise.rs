@@ -17,7 +17,7 @@ use crate::{
         rule::Rule,
     },
     plan::{
-        breaking::moves::Versions,
+        breaking::upgrades::Versions,
         edit::change::Change,
         versions::{bump::Shortfall, goal::Goal},
     },

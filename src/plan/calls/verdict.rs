@@ -20,9 +20,9 @@ use crate::{
         version::Version, words::count,
     },
     plan::breaking::{
-        mender::Allowed,
-        moves::{Library, Versions},
+        fixer::AllowedFixes,
         survey::Surveyor,
+        upgrades::{Knowledge, Versions},
     },
     syntax::error::SyntaxError,
     tree::{Bound, Module, ModuleId, SourceFile, Tree},
@@ -55,7 +55,7 @@ impl fmt::Display for Block {
 
 pub struct Judge<'a> {
     pub published: &'a Published,
-    library: &'a Library,
+    knowledge: &'a Knowledge,
     read: Reader<'a>,
     /// The places that break in each module, by its directory and its label.
     surveyed: FrozenMap<(PathBuf, String, Versions), Vec<Location>>,
@@ -75,8 +75,8 @@ fn is_above(bound: &Bound, version: &Version) -> bool {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(published: &'a Published, library: &'a Library, read: Reader<'a>) -> Self {
-        Self { published, library, read, surveyed: FrozenMap::new() }
+    pub fn new(published: &'a Published, knowledge: &'a Knowledge, read: Reader<'a>) -> Self {
+        Self { published, knowledge, read, surveyed: FrozenMap::new() }
     }
 
     /// Code that is written for a later version than the target does not hold it back.
@@ -107,8 +107,8 @@ impl<'a> Judge<'a> {
             return Vec::new();
         }
         let read = |id: ModuleId| (self.read)(&tree[id]);
-        let surveyor = Surveyor { tree, library: self.library, read: &read, off: &BTreeSet::new() };
-        let surveyed = surveyor.module(id, &BTreeMap::from([(versions.clone(), names)]), Allowed::ALL, None);
+        let surveyor = Surveyor { tree, knowledge: self.knowledge, read: &read, off: &BTreeSet::new() };
+        let surveyed = surveyor.module(id, &BTreeMap::from([(versions.clone(), names)]), AllowedFixes::ALL, None);
         let findings = surveyed.findings.into_iter().filter(|(finding, _)| finding.rule == Rule::BreakingChange);
         let places = findings.filter_map(|(finding, _)| finding.at).filter(|at| is_remote(module, at));
         Vec::from_iter(places.collect::<BTreeSet<_>>())

@@ -20,7 +20,7 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
         return;
     }
     let remedy = (module.origin == Origin::Own).then_some(Remedy::Upgrade);
-    report.findings.extend(module.flaws.mendable.iter().map(|finding| finding.clone().mended_by(remedy)));
+    report.findings.extend(module.flaws.fixable.iter().map(|finding| finding.clone().with_remedy(remedy)));
     report.findings.extend(legacy::findings::of_module(module));
     for (_, at) in module.core_constraints.iter().filter(|(constraint, _)| !constraint.allows_any_from(1, 0)) {
         report.add_for(

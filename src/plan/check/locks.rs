@@ -189,7 +189,7 @@ pub fn unused_entries(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
             message,
             format!("run `{}`", remedy.command()),
         )
-        .mended_by(remedy)
+        .with_remedy(remedy)
     };
     file.providers.iter().filter(|(address, _)| is_unused(address)).map(finding).collect()
 }

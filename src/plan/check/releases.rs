@@ -144,7 +144,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
             ),
         };
         let remedy = (is_free && view.is_complete()).then_some(remedy);
-        let finding = Finding::new(Rule::Outdated, at.clone(), message, help).mended_by(remedy);
+        let finding = Finding::new(Rule::Outdated, at.clone(), message, help).with_remedy(remedy);
         report.findings.push(Finding {
             severity: if options.max_lag.is_some_and(|most| lag > most) { Severity::Error } else { Severity::Warning },
             ..finding

@@ -61,7 +61,7 @@ impl Report {
         message: String,
         help: impl Into<String>,
     ) {
-        self.findings.push(Finding::new(rule, at.clone(), message, help).mended_by(remedy));
+        self.findings.push(Finding::new(rule, at.clone(), message, help).with_remedy(remedy));
     }
 
     pub(super) fn merge(mut self, mut other: Self) -> Self {

@@ -3,14 +3,14 @@
 use crate::syntax::hcl::{json_values, snippet::Snippet};
 
 #[derive(Clone)]
-pub enum New {
+pub enum NewItem {
     Argument(String, Snippet),
     /// With a `for_each`, it is `dynamic`.
     Block {
         name: String,
         for_each: Option<Snippet>,
         iterator: Option<String>,
-        content: Vec<New>,
+        content: Vec<NewItem>,
     },
     /// Native text that is moved as it is.
     Moved {
@@ -19,7 +19,7 @@ pub enum New {
     },
 }
 
-impl New {
+impl NewItem {
     pub fn block(name: &str, for_each: Option<Snippet>, content: Vec<Self>) -> Self {
         Self::Block { name: name.to_owned(), for_each, iterator: None, content }
     }
@@ -68,7 +68,7 @@ impl New {
 }
 
 /// One on each line, with a blank line around each block.
-pub fn native(items: &[New]) -> String {
+pub fn native(items: &[NewItem]) -> String {
     let mut text = String::new();
     for (index, item) in items.iter().enumerate() {
         if index > 0 {
@@ -79,6 +79,6 @@ pub fn native(items: &[New]) -> String {
     text
 }
 
-pub fn braced(head: &str, content: &[New]) -> String {
+pub fn braced(head: &str, content: &[NewItem]) -> String {
     if content.is_empty() { format!("{head} {{}}") } else { format!("{head} {{\n{}\n}}", native(content)) }
 }

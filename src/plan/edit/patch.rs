@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::{new_item, new_item::New};
+use super::{new_item, new_item::NewItem};
 use crate::{
     model::edit::{Edit, Span},
     syntax::hcl::{
@@ -128,7 +128,7 @@ impl<'a> Patch<'a> {
     }
 
     /// Puts `new` where `item` is.
-    pub fn replace(&mut self, body: &'a Body, item: &'a Item, new: &[New]) {
+    pub fn replace(&mut self, body: &'a Body, item: &'a Item, new: &[NewItem]) {
         if new.is_empty() {
             return self.remove(body, item);
         }
@@ -144,8 +144,8 @@ impl<'a> Patch<'a> {
         self.splice(item.span(), &text);
     }
 
-    fn properties(&mut self, body: &Body, new: &[New]) -> Vec<String> {
-        let properties: Vec<_> = new.iter().filter_map(New::json).collect();
+    fn properties(&mut self, body: &Body, new: &[NewItem]) -> Vec<String> {
+        let properties: Vec<_> = new.iter().filter_map(NewItem::json).collect();
         let key = |property: &String| property.split(':').next().map(String::from);
         let mut keys: Vec<_> = properties.iter().filter_map(key).collect();
         keys.extend(body.items.iter().find(|item| item.dynamic().is_some()).map(|_| "\"dynamic\"".to_owned()));
@@ -163,7 +163,7 @@ impl<'a> Patch<'a> {
     }
 
     /// Arguments go after the last argument, and blocks at the end, before any `lifecycle`.
-    pub fn add(&mut self, body: &Body, new: &[New]) {
+    pub fn add(&mut self, body: &Body, new: &[NewItem]) {
         if new.is_empty() {
             return;
         }
@@ -178,7 +178,7 @@ impl<'a> Patch<'a> {
         let kept: Vec<_> = body.items.iter().filter(is_kept).collect();
         let ordinary = || kept.iter().copied().filter(|item| !is_trailer(item));
         let is_simple = |item: &&Item| item.is_argument() && !text[item.span()].contains(&b'\n');
-        let (blocks, arguments): (Vec<_>, Vec<_>) = new.iter().cloned().partition(New::is_block);
+        let (blocks, arguments): (Vec<_>, Vec<_>) = new.iter().cloned().partition(NewItem::is_block);
         let last_argument = ordinary().take_while(|item| item.is_argument()).filter(is_simple).last();
         let newline = self.file.style.newline;
         let indent = self.native().inner_indent(body.braces);

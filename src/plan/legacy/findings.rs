@@ -16,10 +16,10 @@ pub fn is_ignored(module: &Module, at: &Location) -> bool {
     module.ignores(Rule::LegacyExpression, at)
 }
 
-pub(super) fn finding(at: &Location, Outdated { form, is_mendable }: Outdated, origin: Origin) -> Finding {
+pub(super) fn finding(at: &Location, Outdated { form, is_fixable }: Outdated, origin: Origin) -> Finding {
     let (message, by_hand) = words(form);
     let (help, safety) = match origin {
-        Origin::Own if is_mendable => ("`provup upgrade --fix` mends it", Some(Safety::Safe)),
+        Origin::Own if is_fixable => ("`provup upgrade --fix` fixes it", Some(Safety::Safe)),
         _ if origin.is_remote() => ("call a release of that module which runs on 1.x", None),
         _ => (by_hand, None),
     };

@@ -18,7 +18,7 @@ pub struct Work<'a> {
     pub editor: Editor<'a>,
     /// For each file, why `template` cannot be retired in it.
     pub frozen: Vec<Option<Restriction>>,
-    pub mended: Vec<Finding>,
+    pub fixed: Vec<Finding>,
     /// What `--fix` had to leave of the `template` provider.
     pub left: Vec<Finding>,
 }
@@ -32,7 +32,7 @@ impl<'a> Work<'a> {
             file.restriction.clone().or(generated).or(is_disputed(&file.id).then_some(Restriction::Shared))
         };
         let frozen = editor.files().iter().map(frozen).collect();
-        Some(Self { module, editor, frozen, mended: Vec::new(), left: Vec::new() })
+        Some(Self { module, editor, frozen, fixed: Vec::new(), left: Vec::new() })
     }
 
     /// The number of the first override file.
@@ -50,21 +50,21 @@ impl<'a> Work<'a> {
         self.editor.apply(&[self.editor.fix(edits)]).ok()
     }
 
-    pub fn note_mended(&mut self, at: Location, message: impl Into<String>) {
-        self.mended
+    pub fn note_fixed(&mut self, at: Location, message: impl Into<String>) {
+        self.fixed
             .push(Finding { safety: Some(Safety::Safe), ..Finding::new(Rule::LegacyExpression, at, message, "") });
     }
 
     /// These edits follow from one file alone, so all the modules that share it agree on them.
-    pub fn mend_expressions(&mut self) {
+    pub fn fix_expressions(&mut self) {
         for (number, parsed) in self.editor.parsed().into_iter().enumerate() {
             let OpenFile { base: Some(file), restriction: None, .. } = self.editor[number] else { continue };
             let mut lines = Lines::new(&file.text);
-            let (mut edits, mut mended) = (Vec::new(), Vec::new());
+            let (mut edits, mut fixed) = (Vec::new(), Vec::new());
             for found in outdated::find(&parsed).into_iter().filter(|found| !found.edits.is_empty()) {
                 let at = file.at(lines.region(found.span));
                 if !findings::is_ignored(self.module, &at) {
-                    mended.push(findings::finding(&at, found.outdated(), file.origin));
+                    fixed.push(findings::finding(&at, found.outdated(), file.origin));
                     edits.extend(found.edits.into_iter().map(|edit| (number, edit)));
                 }
             }
@@ -72,7 +72,7 @@ impl<'a> Work<'a> {
                 continue;
             }
             match self.editor.apply(&[self.editor.fix(edits)]) {
-                Ok(()) => self.mended.append(&mut mended),
+                Ok(()) => self.fixed.append(&mut fixed),
                 Err(refusal) => self.left.push(self.editor[number].unsafe_to_edit(&refusal.cause.to_string())),
             }
         }

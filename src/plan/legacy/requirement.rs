@@ -50,7 +50,7 @@ pub fn remove(work: &mut Work) -> bool {
     let Some(at) = first else { return true };
     let has_landed = work.land(edits).is_some();
     if has_landed {
-        work.note_mended(at, "nothing needs the `template` provider any more");
+        work.note_fixed(at, "nothing needs the `template` provider any more");
     }
     has_landed
 }

@@ -33,7 +33,7 @@ pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
             );
         }
         let moved = finding(Rule::MovedProvider, format!("{source} has moved to {target}"), help);
-        findings.push(moved.mended_by(can_move.then_some(Remedy::UpgradeMove)));
+        findings.push(moved.with_remedy(can_move.then_some(Remedy::UpgradeMove)));
     }
     let options: Vec<_> = (facts.catalogue().fates(address))
         .filter_map(|row| match (row.fate, row.new.map(|new| facts.short(&new))) {

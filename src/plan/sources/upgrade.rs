@@ -43,8 +43,8 @@ pub struct Upgrade {
     pub states: Vec<StatePlan>,
     pub rewrite: Rewrite,
     pub plugins: Vec<Placement>,
-    /// What `--fix` mended.
-    pub mended: Vec<Finding>,
+    /// What `--fix` fixed.
+    pub fixed: Vec<Finding>,
     pub findings: Vec<Finding>,
 }
 
@@ -72,7 +72,7 @@ pub fn plan(analysis: &Analysis, survey: Survey, options: &Options) -> Upgrade {
     findings.extend(unused_moves(analysis, &states));
     findings.extend(analysis.tree.modules().flat_map(|(_, module)| legacy::findings::of_module(module)));
     let plugins = plugin_layout::plan(analysis, &options.home, &mut findings);
-    Upgrade { versions, states, rewrite, plugins, mended: Vec::new(), findings }
+    Upgrade { versions, states, rewrite, plugins, fixed: Vec::new(), findings }
 }
 
 /// A `--move` that names nothing is most likely misspelt, unless an earlier run has made it.

@@ -52,7 +52,7 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
         hold(
             Location::whole(view.root.path.clone()),
             "a file of it is unreadable or invalid".to_owned(),
-            "mend the file that the other finding names",
+            "fix the file that the other finding names",
         );
     }
     if view.module.is_partial() {

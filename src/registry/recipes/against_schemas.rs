@@ -102,7 +102,7 @@ impl<'a> Step<'a> {
         };
         self.rows
             .iter()
-            .filter(|row| row.rule == Rule::BreakingChange && row.spelling.is_none() && row.is_about(kind))
+            .filter(|row| row.rule == Rule::BreakingChange && row.value_rule.is_none() && row.is_about(kind))
             .find(names)
             .copied()
     }
@@ -151,7 +151,7 @@ impl<'a> Step<'a> {
 
     /// Each type and each path of a row names something, and what a breaking row names has changed.
     fn is_true(&mut self, row: &'a Row) {
-        let is_of_the_new = row.is_about_absence || row.rule == Rule::DeprecatedUse || row.is_added_late;
+        let is_of_the_new = row.is_about_missing || row.rule == Rule::DeprecatedUse || row.is_added_late;
         let schemas = if is_of_the_new { vec![self.new, self.old] } else { vec![self.old] };
         let mut named = Vec::new();
         for (schema, (kind, _)) in
@@ -191,10 +191,10 @@ impl<'a> Step<'a> {
     }
 
     fn has_changed(&mut self, row: &Row, kind: &str, path: &[&str]) {
-        let is_beyond_schemas = row.spelling.is_some()
+        let is_beyond_schemas = row.value_rule.is_some()
             || row.when.is_some()
             || row.is_listed
-            || row.is_about_absence
+            || row.is_about_missing
             || row.given.is_some()
             || !row.neighbours.is_empty();
         let Some((old, new)) = self.old.field(kind, path).zip(self.new.field(kind, path)) else { return };
@@ -228,7 +228,7 @@ impl<'a> Step<'a> {
         let parents = &path[..path.len().saturating_sub(1)];
         for to in row.destinations() {
             // Where the block around it changes too, the schema has the destination under another name.
-            let base = &parents[..parents.len().saturating_sub(to.ups)];
+            let base = &parents[..parents.len().saturating_sub(to.levels_up)];
             if self.new.field(kind, base).is_some()
                 && self.new.field(kind, &to.from(parents)).is_none_or(|field| {
                     field.usage == Usage::ReadOnly

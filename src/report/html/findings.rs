@@ -31,13 +31,13 @@ pub struct Group<'s> {
     help: Vec<&'s str>,
     /// The provider's upgrade guide.
     guide: Option<&'s str>,
-    fix: Option<Mending>,
+    fix: Option<FixKind>,
     occurrences: Vec<Occurrence<'s>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Mending {
+enum FixKind {
     Safe,
     Unsafe,
     Person,
@@ -61,11 +61,11 @@ fn is_about_a_move(rule: Rule) -> bool {
     matches!(rule, Rule::BreakingChange | Rule::ChangedDefault | Rule::DeprecatedUse)
 }
 
-fn mending(finding: &Finding) -> Option<Mending> {
+fn fixing(finding: &Finding) -> Option<FixKind> {
     match finding.safety {
-        Some(Safety::Safe) => Some(Mending::Safe),
-        Some(Safety::Unsafe) => Some(Mending::Unsafe),
-        None => is_about_a_move(finding.rule).then_some(Mending::Person),
+        Some(Safety::Safe) => Some(FixKind::Safe),
+        Some(Safety::Unsafe) => Some(FixKind::Unsafe),
+        None => is_about_a_move(finding.rule).then_some(FixKind::Person),
     }
 }
 
@@ -103,7 +103,7 @@ pub fn groups<'s>(findings: &'s [Finding], reach: &Reach, mut code: Code, sets: 
             message: &first.message,
             help,
             guide,
-            fix: mending(first),
+            fix: fixing(first),
             occurrences: repeats.into_iter().map(&mut occurrence).collect(),
         });
     }

@@ -47,7 +47,7 @@ pub enum Form {
 #[derive(Clone, Copy, Debug)]
 pub struct Outdated {
     pub form: Form,
-    pub is_mendable: bool,
+    pub is_fixable: bool,
 }
 
 pub struct Found {
@@ -59,7 +59,7 @@ pub struct Found {
 
 impl Found {
     pub fn outdated(&self) -> Outdated {
-        Outdated { form: self.form, is_mendable: !self.edits.is_empty() }
+        Outdated { form: self.form, is_fixable: !self.edits.is_empty() }
     }
 }
 
@@ -155,7 +155,7 @@ mod tests {
         is_suspect(&Document::parse(text.as_bytes(), Dialect::Native).unwrap())
     }
 
-    fn mended(expression: &str) -> String {
+    fn fixed(expression: &str) -> String {
         let text = format!("locals {{\n  a = {expression}\n}}\n");
         assert!(is_suspected(&text), "{expression}");
         let file = Parsed::new(text.as_bytes().into(), Dialect::Native).unwrap();
@@ -177,7 +177,7 @@ mod tests {
             ("list(a, b...)", "list(a, b...)"),
             (r#""list(a) ${provider::x::map(1, 2)}""#, r#""list(a) ${provider::x::map(1, 2)}""#),
         ] {
-            assert_eq!(mended(before), after);
+            assert_eq!(fixed(before), after);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Recipes: what a major version of a provider changes, and how to mend code for it. docs/recipes.md has the format.
+//! Recipes: what a major version of a provider changes, and how to fix code for it. docs/recipes.md has the format.
 
 mod path;
 mod read;
@@ -6,4 +6,4 @@ mod row;
 
 pub use path::Destination;
 pub use read::parse;
-pub use row::{Assign, Becomes, Only, Retype, Row, Spelling, Split, Verb};
+pub use row::{Assign, Becomes, Only, Retype, Row, Split, ValueRule, Verb};

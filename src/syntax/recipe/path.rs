@@ -68,7 +68,7 @@ impl PathPattern {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Destination {
     /// How many blocks further out it starts.
-    pub ups: usize,
+    pub levels_up: usize,
     /// The blocks that it goes into.
     pub blocks: Vec<String>,
     pub name: String,
@@ -84,23 +84,23 @@ impl FromStr for Destination {
         let path = inner.strip_suffix("{}");
         let mut blocks = names(path.unwrap_or(inner))?;
         let name = blocks.pop().unwrap_or_default();
-        Ok(Self { ups: (text.len() - inner.len()) / 3, blocks, name, is_empty_block: path.is_some() })
+        Ok(Self { levels_up: (text.len() - inner.len()) / 3, blocks, name, is_empty_block: path.is_some() })
     }
 }
 
 impl Destination {
-    pub fn beside(name: &str) -> Self {
-        Self { ups: 0, blocks: Vec::new(), name: name.to_owned(), is_empty_block: false }
+    pub fn in_same_block(name: &str) -> Self {
+        Self { levels_up: 0, blocks: Vec::new(), name: name.to_owned(), is_empty_block: false }
     }
 
     /// Whether it is in the block that it is relative to.
-    pub fn is_beside(&self) -> bool {
-        self.ups == 0 && self.blocks.is_empty()
+    pub fn is_in_same_block(&self) -> bool {
+        self.levels_up == 0 && self.blocks.is_empty()
     }
 
     /// Its whole path, for a block at `parents`.
     pub fn from<'a>(&'a self, parents: &[&'a str]) -> Vec<&'a str> {
-        let outer = parents[..parents.len().saturating_sub(self.ups)].iter().copied();
+        let outer = parents[..parents.len().saturating_sub(self.levels_up)].iter().copied();
         outer.chain(self.blocks.iter().chain([&self.name]).map(String::as_str)).collect()
     }
 }

@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::{
     path::{Destination, PathPattern, TypePattern},
-    row::{Assign, Becomes, Only, Retype, Row, Spelling, Split, Verb},
+    row::{Assign, Becomes, Only, Retype, Row, Split, ValueRule, Verb},
 };
 use crate::{
     model::{edit::Safety, rule::Rule, schema::Shape, version::Version},
@@ -27,9 +27,9 @@ struct Head {
 struct File {
     format: u32,
     guide: Option<String>,
-    breaking: Vec<Spanned<Written>>,
-    default: Vec<Spanned<Written>>,
-    deprecated: Vec<Spanned<Written>>,
+    breaking: Vec<Spanned<RawRow>>,
+    default: Vec<Spanned<RawRow>>,
+    deprecated: Vec<Spanned<RawRow>>,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +58,7 @@ fn entries<T>(table: Table<T>) -> impl Iterator<Item = (String, T)> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+struct RawRow {
     #[serde(rename = "in")]
     types: Option<Strings>,
     path: Option<Strings>,
@@ -94,19 +94,19 @@ struct Written {
     retype: Option<String>,
     moved: bool,
     import: Option<String>,
-    split: Option<WrittenSplit>,
+    split: Option<RawSplit>,
     read: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenSplit {
+struct RawSplit {
     #[serde(rename = "type")]
     kind: String,
     link: Table<String>,
     import: Option<String>,
     #[serde(default)]
-    then: Vec<Written>,
+    then: Vec<RawRow>,
 }
 
 /// The rows of the file for version `major`, in its order.
@@ -130,9 +130,9 @@ pub fn parse(bytes: &[u8], major: u64) -> Result<Vec<Row>, SyntaxError> {
     let mut rows = Vec::new();
     for (rule, table) in tables {
         let reader = Reader { rule, major, guide: file.guide.as_deref() };
-        for written in table {
-            let start = written.span().start;
-            rows.extend(reader.rows(written.into_inner()).map_err(|message| at(start, &message))?);
+        for raw in table {
+            let start = raw.span().start;
+            rows.extend(reader.rows(raw.into_inner()).map_err(|message| at(start, &message))?);
         }
     }
     Ok(rows)
@@ -167,26 +167,26 @@ fn require(holds: bool, otherwise: &str) -> Result<(), String> {
 
 impl Reader<'_> {
     /// `rename` and `was` give a row for each of their keys.
-    fn rows(&self, mut written: Written) -> Result<Vec<Row>, String> {
+    fn rows(&self, mut raw: RawRow) -> Result<Vec<Row>, String> {
         let mut keyed = Vec::new();
-        for (path, to) in entries(std::mem::take(&mut written.rename)) {
+        for (path, to) in entries(std::mem::take(&mut raw.rename)) {
             keyed.push((path.parse::<PathPattern>()?, Verb::Rename(to.parse()?)));
         }
-        for (path, value) in entries(std::mem::take(&mut written.was)) {
+        for (path, value) in entries(std::mem::take(&mut raw.was)) {
             keyed.push((path.parse()?, Verb::Was(value)));
         }
-        let row = self.row(written)?;
+        let row = self.row(raw)?;
         if keyed.is_empty() {
             let is_about_type =
-                matches!(row.verb, None | Some(Verb::Retype(_))) && row.read.is_none() && row.spelling.is_none();
-            require(!row.paths.is_empty() || (is_about_type && !row.is_about_absence), "this row needs a `path`")?;
+                matches!(row.verb, None | Some(Verb::Retype(_))) && row.read.is_none() && row.value_rule.is_none();
+            require(!row.paths.is_empty() || (is_about_type && !row.is_about_missing), "this row needs a `path`")?;
             let says_something =
-                row.verb.is_some() || row.read.is_some() || row.spelling.is_some() || row.why.is_some();
+                row.verb.is_some() || row.read.is_some() || row.value_rule.is_some() || row.why.is_some();
             return require(says_something, "a row with no verb needs a `why`").map(|()| vec![row]);
         }
         require(row.verb.is_none() && row.paths.is_empty(), "`rename` and `was` go with no `path` and no other verb")?;
         let one = |(path, verb)| Row {
-            is_about_absence: matches!(verb, Verb::Was(_)),
+            is_about_missing: matches!(verb, Verb::Was(_)),
             paths: vec![path],
             verb: Some(verb),
             ..row.clone()
@@ -194,92 +194,88 @@ impl Reader<'_> {
         Ok(keyed.into_iter().map(one).collect())
     }
 
-    fn row(&self, mut written: Written) -> Result<Row, String> {
-        let types: Vec<_> = list(written.types.take()).into_iter().map(TypePattern).collect();
+    fn row(&self, mut raw: RawRow) -> Result<Row, String> {
+        let types: Vec<_> = list(raw.types.take()).into_iter().map(TypePattern).collect();
         require(!types.is_empty(), "this row needs `in`")?;
-        require(!written.delete || written.safety.is_some(), "`delete` needs a `safety`")?;
+        require(!raw.delete || raw.safety.is_some(), "`delete` needs a `safety`")?;
         require(
-            written.since.as_ref().is_none_or(|since| since.major() == self.major),
+            raw.since.as_ref().is_none_or(|since| since.major() == self.major),
             "`since` is of another major version than this file",
         )?;
-        let moves_state = written.retype.is_some() && types.iter().any(|kind| !kind.0.contains('.'));
+        let moves_state = raw.retype.is_some() && types.iter().any(|kind| !kind.0.contains('.'));
         require(
-            !moves_state || written.moved != written.import.is_some(),
+            !moves_state || raw.moved != raw.import.is_some(),
             "`retype` of a resource needs either `moved` or `import`",
         )?;
-        let is_unsafe = moves_state || written.split.is_some();
-        let verb = self.verb(&mut written)?;
-        let mut spellings = [
-            (!written.values.is_empty()).then(|| Spelling::Changed(entries(written.values).collect())),
-            (!written.spellings.is_empty()).then_some(Spelling::Cases(written.spellings)),
-            (!written.accepts.is_empty()).then_some(Spelling::Accepts(written.accepts)),
-            (!written.rejects.is_empty()).then_some(Spelling::Rejects(written.rejects)),
+        let is_unsafe = moves_state || raw.split.is_some();
+        let verb = self.verb(&mut raw)?;
+        let mut value_rules = [
+            (!raw.values.is_empty()).then(|| ValueRule::Changed(entries(raw.values).collect())),
+            (!raw.spellings.is_empty()).then_some(ValueRule::Cases(raw.spellings)),
+            (!raw.accepts.is_empty()).then_some(ValueRule::Accepts(raw.accepts)),
+            (!raw.rejects.is_empty()).then_some(ValueRule::Rejects(raw.rejects)),
         ]
         .into_iter()
         .flatten();
-        let spelling = spellings.next();
-        require(spellings.next().is_none(), "a row has only one of `values`, `spellings`, `accepts` and `rejects`")?;
+        let value_rule = value_rules.next();
+        require(value_rules.next().is_none(), "a row has only one of `values`, `spellings`, `accepts` and `rejects`")?;
         let goes_together = matches!(
-            (&spelling, &verb),
-            (None, _) | (_, None) | (Some(Spelling::Rejects(_)), Some(Verb::Delete(_) | Verb::Set(_)))
+            (&value_rule, &verb),
+            (None, _) | (_, None) | (Some(ValueRule::Rejects(_)), Some(Verb::Delete(_) | Verb::Set(_)))
         );
         require(goes_together, "only `rejects` goes with a verb, and only with `delete` or `set`")?;
-        require(
-            !written.missing || matches!(verb, None | Some(Verb::Set(_))),
-            "`missing` goes with no verb but `set`",
-        )?;
-        let neighbours =
-            written.with.iter().map(|path| (path, true)).chain(written.without.iter().map(|path| (path, false)));
+        require(!raw.missing || matches!(verb, None | Some(Verb::Set(_))), "`missing` goes with no verb but `set`")?;
+        let neighbours = raw.with.iter().map(|path| (path, true)).chain(raw.without.iter().map(|path| (path, false)));
         Ok(Row {
             rule: self.rule,
-            since: written.since.unwrap_or(Version::new(self.major, 0, 0)),
+            since: raw.since.unwrap_or(Version::new(self.major, 0, 0)),
             types,
-            paths: list(written.path).iter().map(|path| path.parse()).collect::<Result<_, _>>()?,
-            only: written.only,
-            is_about_absence: written.missing,
-            is_listed: written.listed,
-            given: written.given,
-            when: optional(written.when)?,
+            paths: list(raw.path).iter().map(|path| path.parse()).collect::<Result<_, _>>()?,
+            only: raw.only,
+            is_about_missing: raw.missing,
+            is_listed: raw.listed,
+            given: raw.given,
+            when: optional(raw.when)?,
             neighbours: neighbours
                 .map(|(path, is_written)| path.parse().map(|path| (path, is_written)))
                 .collect::<Result<_, _>>()?,
-            spelling,
+            value_rule,
             verb,
             #[cfg(test)]
-            is_added_late: written.added.is_some(),
-            drop: written.drop,
-            read: optional(written.read)?,
-            safety: if is_unsafe { Safety::Unsafe } else { written.safety.unwrap_or(Safety::Safe) },
-            replaces: written.replaces,
-            why: written.why,
-            guide: match written.guide {
+            is_added_late: raw.added.is_some(),
+            drop: raw.drop,
+            read: optional(raw.read)?,
+            safety: if is_unsafe { Safety::Unsafe } else { raw.safety.unwrap_or(Safety::Safe) },
+            replaces: raw.replaces,
+            why: raw.why,
+            guide: match raw.guide {
                 Some(anchor) if anchor.starts_with('#') => self.guide.map(|page| format!("{page}{anchor}")),
                 own => own.or(self.guide.map(String::from)),
             },
         })
     }
 
-    fn verb(&self, written: &mut Written) -> Result<Option<Verb>, String> {
-        let mut verbs = Vec::from_iter(written.becomes.map(Verb::Becomes));
-        verbs.extend(written.hoist.then_some(Verb::Hoist));
-        verbs.extend(written.delete.then(|| Verb::Delete(written.harmless.clone())));
-        if !written.set.is_empty() {
+    fn verb(&self, raw: &mut RawRow) -> Result<Option<Verb>, String> {
+        let mut verbs = Vec::from_iter(raw.becomes.map(Verb::Becomes));
+        verbs.extend(raw.hoist.then_some(Verb::Hoist));
+        verbs.extend(raw.delete.then(|| Verb::Delete(raw.harmless.clone())));
+        if !raw.set.is_empty() {
             let assignment = |(to, text): (String, String)| Ok((to.parse::<Destination>()?, template(&text)?));
             verbs.push(Verb::Set(Assign {
-                to: entries(std::mem::take(&mut written.set)).map(assignment).collect::<Result<_, String>>()?,
-                takes_null: written.nulls,
-                is_for_each: written.each,
-                appends: written.append,
+                to: entries(std::mem::take(&mut raw.set)).map(assignment).collect::<Result<_, String>>()?,
+                takes_null: raw.nulls,
+                is_for_each: raw.each,
+                appends: raw.append,
             }));
         }
-        if let Some(to) = written.retype.take() {
-            verbs.push(Verb::Retype(Retype { to: type_name(to)?, import: optional(written.import.take())? }));
+        if let Some(to) = raw.retype.take() {
+            verbs.push(Verb::Retype(Retype { to: type_name(to)?, import: optional(raw.import.take())? }));
         }
-        if let Some(split) = written.split.take() {
+        if let Some(split) = raw.split.take() {
             let mut then = Vec::new();
             for inner in split.then {
                 require(inner.split.is_none() && inner.retype.is_none(), "a `then` row cannot split or retype")?;
-                then.extend(self.rows(Written { types: Some(Strings::One(split.kind.clone())), ..inner })?);
+                then.extend(self.rows(RawRow { types: Some(Strings::One(split.kind.clone())), ..inner })?);
             }
             let link =
                 entries(split.link).map(|(name, text)| Ok((name, template(&text)?))).collect::<Result<_, String>>()?;

@@ -18,7 +18,7 @@ pub struct Row {
     /// Empty for a row about the type.
     pub paths: Vec<PathPattern>,
     pub only: Option<Only>,
-    pub is_about_absence: bool,
+    pub is_about_missing: bool,
     /// Whether the provider rejects it although its schema lists it.
     pub is_listed: bool,
     /// The shape of the values that it is about.
@@ -27,7 +27,7 @@ pub struct Row {
     /// Neighbours, each with whether it has to be written or must not be.
     pub neighbours: Vec<(Destination, bool)>,
     /// The values that it is about. With none, it is about any.
-    pub spelling: Option<Spelling>,
+    pub value_rule: Option<ValueRule>,
     pub verb: Option<Verb>,
     /// Neighbours that go with it, or arguments of its block that the verb may lose.
     pub drop: Vec<String>,
@@ -53,7 +53,7 @@ pub enum Only {
 }
 
 #[derive(Clone, Debug)]
-pub enum Spelling {
+pub enum ValueRule {
     /// Each old value as text, and the new one.
     Changed(Vec<(String, Value)>),
     /// Some of the values that are taken, in their letter case.

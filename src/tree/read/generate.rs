@@ -107,7 +107,7 @@ impl Reading {
                 } else {
                     let message =
                         format!("cannot read line {} of the {name} that this generates: {error}", error.region.line);
-                    self.reject(Finding::new(Rule::UnreadableFile, at, message, "mend its `contents`"));
+                    self.reject(Finding::new(Rule::UnreadableFile, at, message, "fix its `contents`"));
                 }
                 return None;
             }

@@ -28,7 +28,7 @@ use crate::{
 };
 
 const MEND: &str =
-    "mend the file, or --exclude its directory if it is no module; until then the module is left as it is";
+    "fix the file, or --exclude its directory if it is no module; until then the module is left as it is";
 
 /// A module that has been read, before it is connected with the others.
 pub struct ReadModule {
@@ -197,7 +197,7 @@ impl Reading {
                 self.reject(unreadable(
                     &file.path,
                     &error,
-                    "mend it by hand, or run `terraform 0.12upgrade` on the module",
+                    "fix it by hand, or run `terraform 0.12upgrade` on the module",
                 ));
             }
         }

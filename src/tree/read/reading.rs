@@ -25,9 +25,7 @@ pub fn unknown(what: &str, blame: &Blame, unit: &Location, cwd: &Path) -> Findin
     let message = format!("{what} is not known, since {}{elsewhere}", blame.description);
     let help = match blame.cause {
         Cause::RunTime => "provup runs nothing to read a unit: build it from values that are in the files",
-        Cause::Invalid | Cause::Unset => {
-            "run provup in the environment that Terragrunt runs in, or mend the expression"
-        }
+        Cause::Invalid | Cause::Unset => "run provup in the environment that Terragrunt runs in, or fix the expression",
         Cause::Unsupported | Cause::Cycle | Cause::Limit => {
             "write it more simply; docs/terragrunt.md says what is evaluated"
         }
@@ -47,7 +45,7 @@ impl Reading {
         self.findings.push(finding);
     }
 
-    /// Reports a file that cannot be read, and notes the sources that it may give once it is mended.
+    /// Reports a file that cannot be read, and notes the sources that it may give once it is fixed.
     pub fn give_up_on(&mut self, fs: &dyn FileSystem, file: &Path, finding: Finding) {
         self.findings.push(finding);
         let text = fs.read(file).unwrap_or_default();

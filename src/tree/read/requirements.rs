@@ -77,7 +77,7 @@ impl Reading {
             .iter()
             .filter(|file| !file.is_override)
             .flat_map(|file| file.config.requirements.iter().map(|b| file.at(b.region)));
-        self.module.flaws.mendable.extend(blocks.skip(1).map(|at| {
+        self.module.flaws.fixable.extend(blocks.skip(1).map(|at| {
             let message = "this is the module's second `required_providers` block, and only 0.12 allowed that";
             Finding::new(Rule::MultipleBlocks, at, message, "run `provup upgrade` to merge them")
         }));
@@ -133,7 +133,7 @@ impl Reading {
             let fix = Fix::in_file(&file.id, [replace_string(version, &bound.text)]);
             self.module
                 .flaws
-                .mendable
+                .fixable
                 .push(Finding::new(Rule::InvalidConstraint, at.clone(), message, MEND).with_fix(fix));
         }
         let Some(name) = local_name(&entry.name, &at, &mut self.findings) else { return };
@@ -195,7 +195,7 @@ impl Reading {
             ));
             return None;
         }
-        let parse = |text: &str| constraint::mend(text).and_then(|mended| Ok((mended.parse()?, mended)));
+        let parse = |text: &str| constraint::fix(text).and_then(|fixed| Ok((fixed.parse()?, fixed)));
         match literal.text.as_deref().map(parse) {
             Some(Ok((constraint, text))) => {
                 if let Some(written) = literal.text.as_ref().filter(|written| **written != text) {
@@ -203,7 +203,7 @@ impl Reading {
                     let fix = Fix::in_file(&file.id, [replace_string(literal, &text)]);
                     self.module
                         .flaws
-                        .mendable
+                        .fixable
                         .push(Finding::new(Rule::InvalidConstraint, at.clone(), message, MEND).with_fix(fix));
                 }
                 Some(Bound { text, constraint, at, in_provider_block })

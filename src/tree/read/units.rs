@@ -123,7 +123,7 @@ impl Finder<'_> {
     }
 
     fn unreadable(&self, error: &FileError) -> Finding {
-        let help = "mend it, or --exclude its directory; until then, what it might run is left as it is";
+        let help = "fix it, or --exclude its directory; until then, what it might run is left as it is";
         unreadable(&paths::relative(&error.path, self.context.cwd), &error.error, help)
     }
 

@@ -133,7 +133,7 @@ fn recipes_grade_their_fixes_and_a_default_that_replaces_is_an_error() {
 }
 
 #[test]
-fn comments_and_settings_silence_a_place_and_keep_it_from_being_mended() {
+fn comments_and_settings_silence_a_place_and_keep_it_from_being_fixed() {
     let code = server("size = 1 # provup:ignore breaking-change\n  label = \"a\"") + &needs("acme/cloud", "~> 3.1");
     let (sandbox, _registry) = with_recipes(&[("main.tf", &code)]);
     sandbox.run("impact --fail-on warning").exits(1).never_says("breaking-change");

@@ -19,7 +19,7 @@ fn code_constraints_and_lock_file_cross_every_major_version_together() {
     let (sandbox, _registry) = with_recipes(&[("main.tf", &code("size", "~> 1.0"))]);
     sandbox.run("lock").exits(0);
     let before = sandbox.snapshot();
-    sandbox.run("bump --fix --major --dry-run").exits(0).says("+  machine = 1").says("Would mend 1 place");
+    sandbox.run("bump --fix --major --dry-run").exits(0).says("+  machine = 1").says("Would fix 1 place");
     assert!(sandbox.snapshot() == before);
     assert_eq!(fix(&sandbox, "--major").exits(0).list("mended")[0]["line"], 2);
     assert_eq!(sandbox.read("main.tf"), code("machine", "~> 3.1"));
@@ -77,7 +77,7 @@ fn a_fix_that_the_target_would_reject_is_not_made() {
 }
 
 #[test]
-fn a_mended_childs_floor_rises_and_one_with_none_gets_one() {
+fn a_fixed_childs_floor_rises_and_one_with_none_gets_one() {
     let root =
         |constraint| needs("acme/cloud", constraint) + &["./low", "./open", "./bare", "./clean"].map(calls).concat();
     let (sandbox, _registry) = with_recipes(&[
@@ -110,7 +110,7 @@ fn a_module_with_no_entry_gets_a_file_for_its_floor() {
 }
 
 #[test]
-fn a_library_is_mended_for_the_version_that_is_named() {
+fn a_library_is_fixed_for_the_version_that_is_named() {
     let (sandbox, _registry) =
         with_recipes(&[("modules/net/main.tf", &(server("size = 1") + &needs("acme/cloud", ">= 1.0")))]);
     sandbox.write("provup.toml", "recipes = [\"recipes\"]\nlibraries = [\"modules/*\"]\n");
@@ -148,7 +148,7 @@ fn an_excluded_file_is_reported_and_not_written() {
 }
 
 #[test]
-fn units_that_run_one_directory_have_it_mended_once() {
+fn units_that_run_one_directory_have_it_fixed_once() {
     let unit = "terraform {\n  source = \"../app\"\n}\n";
     let code = |name, constraint| server(&format!("{name} = 1")) + &needs("acme/cloud", constraint);
     let (sandbox, _registry) = with_recipes(&[

@@ -25,7 +25,7 @@ fn texts(sandbox: &Sandbox) -> BTreeMap<String, String> {
     sandbox.files_in("").into_iter().map(|file| (file.clone(), sandbox.read(&file))).collect()
 }
 
-fn mend_each(save: fn(&str) -> String, has_schemas: bool) {
+fn fix_each(save: fn(&str) -> String, has_schemas: bool) {
     for (case, releases) in CASES {
         let sandbox = copy_of(case, "before", save);
         sandbox.cache_schemas(if has_schemas { &releases } else { &[] });
@@ -44,18 +44,18 @@ fn mend_each(save: fn(&str) -> String, has_schemas: bool) {
 }
 
 #[test]
-fn each_case_is_mended_once() {
-    mend_each(str::to_owned, true);
+fn each_case_is_fixed_once() {
+    fix_each(str::to_owned, true);
 }
 
 #[test]
 fn recipes_alone_give_the_same() {
-    mend_each(str::to_owned, false);
+    fix_each(str::to_owned, false);
 }
 
 #[test]
 fn line_ends_and_a_byte_order_mark_are_kept() {
-    mend_each(|text| format!("\u{feff}{}", text.replace('\n', "\r\n")), true);
+    fix_each(|text| format!("\u{feff}{}", text.replace('\n', "\r\n")), true);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::support::{Sandbox, needs};
 
 const AWS: [&str; 2] = ["aws-4.67.0", "aws-6.46.0"];
 
-struct Mended {
+struct Fixed {
     sandbox: Sandbox,
     code: String,
     /// Each as `rule path:line`.
@@ -12,13 +12,13 @@ struct Mended {
 }
 
 /// Takes `files` from the first release to the second.
-fn mend(releases: [&str; 2], options: &str, files: &[(&str, &str)]) -> Mended {
+fn fix(releases: [&str; 2], options: &str, files: &[(&str, &str)]) -> Fixed {
     let [(name, from), (_, to)] = releases.map(|release| release.split_once('-').unwrap());
     let sandbox = Sandbox::with(files);
     sandbox.write("versions.tf", needs(&format!("hashicorp/{name}"), from));
     sandbox.cache_schemas(&releases);
     let left = sandbox.run(&format!("bump --offline --format json --to {to} --fix {options}")).findings();
-    Mended { code: sandbox.read("main.tf"), sandbox, left }
+    Fixed { code: sandbox.read("main.tf"), sandbox, left }
 }
 
 fn bucket(inside: &str, ignored: &str) -> String {
@@ -33,11 +33,11 @@ fn what_was_ignored_stays_ignored_wherever_it_goes() {
     let all = "--deprecated --unsafe-fixes";
     for (ignored, options) in [("[versioning]", "--deprecated"), ("[versioning[0].enabled]", all)] {
         let before = bucket(versioning, ignored);
-        let Mended { code, left, .. } = mend(AWS, options, &[("main.tf", &before)]);
+        let Fixed { code, left, .. } = fix(AWS, options, &[("main.tf", &before)]);
         assert_eq!((code, left), (before, vec!["deprecated-use main.tf:2".to_owned()]));
     }
     for (ignored, kept) in [("[versioning]", None), ("[tags, versioning]", Some("[tags]")), ("all", Some("all"))] {
-        let Mended { code, .. } = mend(AWS, all, &[("main.tf", &bucket(versioning, ignored))]);
+        let Fixed { code, .. } = fix(AWS, all, &[("main.tf", &bucket(versioning, ignored))]);
         let lists = code.lines().filter_map(|line| line.trim().strip_prefix("ignore_changes = "));
         assert_eq!(Vec::from_iter(lists), Vec::from_iter(kept.into_iter().chain(["[versioning_configuration]"])));
         assert!(code.contains("status = \"Disabled\""), "{code}");
@@ -49,7 +49,7 @@ fn an_override_goes_on_hiding_the_value_below_it() {
     let eip = |argument: &str| format!("resource \"aws_eip\" \"a\" {{\n  {argument}\n}}\n");
     for value in ["false", "null"] {
         let files = [("main.tf", &*eip("vpc = true")), ("override.tf", &eip(&format!("vpc = {value}")))];
-        let Mended { sandbox, code, left } = mend(AWS, "", &files);
+        let Fixed { sandbox, code, left } = fix(AWS, "", &files);
         assert_eq!((code, sandbox.read("override.tf")), (eip("domain = \"vpc\""), eip("domain = null")));
         assert_eq!(left, [""; 0]);
     }
@@ -61,7 +61,7 @@ fn no_reference_to_a_block_is_taken_for_the_new_string_of_its_name() {
                   \x20 cluster_mode {\n    num_node_groups = 2\n  }\n  lifecycle {\n    ignore_changes = [cluster_mode]\n  }\n}\n\
                   locals {\n  a = aws_elasticache_replication_group.a.cluster_mode[*].num_node_groups\n\
                   \x20 b = length(aws_elasticache_replication_group.a.cluster_mode)\n}\n";
-    let Mended { code, left, .. } = mend(AWS, "", &[("main.tf", before)]);
+    let Fixed { code, left, .. } = fix(AWS, "", &[("main.tf", before)]);
     assert!(code.contains("ignore_changes = [num_node_groups]"), "{code}");
     assert_eq!(left, ["breaking-change main.tf:12", "breaking-change main.tf:13"]);
 }
@@ -76,15 +76,15 @@ fn references_follow_through_lookup_and_flatten_and_stay_references_where_they_m
              resource \"terraform_data\" \"a\" {{\n  lifecycle {{\n    replace_triggered_by = [aws_eip.a.{trigger}]\n  }}\n}}\n"
         )
     };
-    let mended = mend(AWS, "", &[("main.tf", &code("name", "vpc"))]);
-    assert_eq!((mended.code, mended.left), (code("db_name", "domain"), vec!["breaking-change main.tf:9".to_owned()]));
+    let fixed = fix(AWS, "", &[("main.tf", &code("name", "vpc"))]);
+    assert_eq!((fixed.code, fixed.left), (code("db_name", "domain"), vec!["breaking-change main.tf:9".to_owned()]));
 }
 
 #[test]
 fn a_block_that_became_a_map_is_read_with_no_index() {
     let before = "data \"kubernetes_pod\" \"a\" {\n  metadata {}\n}\n\
                   locals {\n  a = data.kubernetes_pod.a.spec[0].container[0].resources[0].limits[0].cpu\n}\n";
-    let Mended { code, .. } = mend(["kubernetes-1.13.3", "kubernetes-2.38.0"], "", &[("main.tf", before)]);
+    let Fixed { code, .. } = fix(["kubernetes-1.13.3", "kubernetes-2.38.0"], "", &[("main.tf", before)]);
     assert_eq!(code, before.replace("limits[0]", "limits"));
 }
 
@@ -94,20 +94,20 @@ fn objects_in_place_of_blocks_and_a_string_that_became_a_set_are_reported() {
                   \x20 address_space = []\n  subnet = [for net in var.nets : { name = net.name, address_prefix = net.range }]\n}\n\
                   resource \"azurerm_cosmosdb_account\" \"a\" {}\n\
                   locals {\n  a = split(\",\", azurerm_cosmosdb_account.a.ip_range_filter)\n}\n";
-    let Mended { mut left, .. } = mend(["azurerm-3.62.1", "azurerm-4.74.0"], "", &[("main.tf", before)]);
+    let Fixed { mut left, .. } = fix(["azurerm-3.62.1", "azurerm-4.74.0"], "", &[("main.tf", before)]);
     // That resource lacks all that it requires.
     left.retain(|finding| !finding.ends_with(":8"));
     assert_eq!(left, ["breaking-change main.tf:6", "breaking-change main.tf:10"]);
 }
 
 #[test]
-fn a_firewall_whose_sources_may_be_missing_is_mended_or_reported() {
+fn a_firewall_whose_sources_may_be_missing_is_fixed_or_reported() {
     let rule = |name: &str, argument: &str| {
         format!("resource \"google_compute_firewall\" \"{name}\" {{\n  name = 1\n  network = 1\n  {argument}\n}}\n")
     };
     let before = rule("a", "direction = var.direction") + &rule("b", "source_ranges = var.ranges");
     let files = [("main.tf", &*before), ("variables.tf", "variable \"ranges\" {\n  default = null\n}\n")];
-    let Mended { code, left, .. } = mend(["google-3.90.0", "google-4.84.0"], "", &files);
+    let Fixed { code, left, .. } = fix(["google-3.90.0", "google-4.84.0"], "", &files);
     assert_eq!(code, before.replace("var.ranges", "var.ranges != null ? var.ranges : [\"0.0.0.0/0\"]"));
     assert_eq!(left, ["changed-default main.tf:1"]);
 }

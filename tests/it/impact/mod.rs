@@ -1,4 +1,4 @@
-//! `impact`, and `bump --fix`: what a provider version would break, and mending it.
+//! `impact`, and `bump --fix`: what a provider version would break, and fixing it.
 
 mod cloud;
 mod findings;

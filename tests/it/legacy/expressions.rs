@@ -59,7 +59,7 @@ fn the_arguments_of_backends_get_their_names_of_today() {
 }
 
 #[test]
-fn json_is_mended_and_excluded_code_is_not() {
+fn json_is_fixed_and_excluded_code_is_not() {
     let json = r#"{"locals": {"a": "${list(1, 2)}"}, "module": {"m": {"source": "./vendor"}}}"#;
     let old = "locals {\n  a = list(1)\n}\n";
     let sandbox = Sandbox::with(&[("main.tf.json", json), ("vendor/main.tf", old)]);
@@ -70,7 +70,7 @@ fn json_is_mended_and_excluded_code_is_not() {
 
 #[test]
 #[ignore = "needs scripts/install-engines"]
-fn both_engines_give_the_mended_code_the_values_that_0_12_gave() {
+fn both_engines_give_the_fixed_code_the_values_that_0_12_gave() {
     for engine in [engines::TERRAFORM, engines::TOFU] {
         let mut sandbox = Sandbox::with(&[("main.tf", &sample("before"))]);
         sandbox.write_program("../plugins/terraform-provider-random_v2.3.0", engines::random_plugin());

@@ -13,7 +13,7 @@ fn with_sample(name: &str) -> Sandbox {
 }
 
 #[test]
-fn the_mended_code_reads_well_and_needs_the_provider_no_more() {
+fn the_fixed_code_reads_well_and_needs_the_provider_no_more() {
     let sandbox = with_sample("same");
     assert_eq!(sandbox.upgrade("--fix").exits(0).rules(), [""; 0]);
     assert_eq!(sandbox.read("main.tf"), fs::read_to_string(data("templates/same.after.tf")).unwrap());

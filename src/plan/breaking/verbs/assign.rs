@@ -3,20 +3,20 @@
 use serde_json::Value;
 
 use super::{
-    repeat::{Repeat, UNREADABLE, parse, renaming, respelled},
+    dynamic::{DynamicBlock, UNREADABLE, parse, renaming, with_replacements},
+    rewrite::{Content, Rewrite},
     template::{Filled, Input, Inputs},
-    work::{Content, Work},
 };
 use crate::{
     model::edit::{Safety, Span},
     plan::{
         breaking::constant,
-        edit::{new_item::New, patch::Obstacle},
+        edit::{new_item::NewItem, patch::Obstacle},
     },
     syntax::{hcl::blocks::Item, recipe::Destination},
 };
 
-impl Work<'_> {
+impl Rewrite<'_> {
     pub fn delete(&mut self, harmless: &[Value]) {
         let value = self.site.value().filter(|value| value.tree.is_literal()).and_then(|value| constant::of(&value));
         if value.is_some_and(|value| value.is_null() || constant::is_among(&value, harmless)) {
@@ -27,11 +27,11 @@ impl Work<'_> {
 
     pub fn rename(&mut self, to: &Destination) -> Result<(), Obstacle> {
         let site = self.site;
-        let field = self.crossing.new.and_then(|new| new.field(&site.subject.kind, &to.from(&site.parents())));
+        let field = self.upgrade.new.and_then(|new| new.field(&site.subject.kind, &to.from(&site.parents())));
         let may_join = |other: &Item| {
             !other.has_value() && !site.items[0].has_value() && field.is_none_or(|field| field.most.is_none())
         };
-        if to.is_beside() && site.body().named(&to.name).all(may_join) {
+        if to.is_in_same_block() && site.body().named(&to.name).all(may_join) {
             for item in &site.items {
                 renaming(site.file(), item, &to.name)?
                     .into_iter()
@@ -53,16 +53,19 @@ impl Work<'_> {
         self.assign(contents.into_iter().map(|content| (to, content)).collect(), false)
     }
 
-    fn moved(&self, block: &Item, name: &str) -> Result<New, Obstacle> {
+    fn moved(&self, block: &Item, name: &str) -> Result<NewItem, Obstacle> {
         let file = self.site.file();
-        Ok(New::Moved { text: respelled(file, block.span(), renaming(file, block, name)?)?, is_block: true })
+        Ok(NewItem::Moved {
+            text: with_replacements(file, block.span(), renaming(file, block, name)?)?,
+            is_block: true,
+        })
     }
 
     /// Writes an old default where there is no value, and where the value is null.
     pub fn write_default(&mut self, default: &Value) -> Result<(), Obstacle> {
         let (site, default) = (self.site, constant::written(default));
         let Some(value) = site.value() else {
-            self.patch.add(site.body(), &[New::Argument(site.name.to_owned(), default)]);
+            self.patch.add(site.body(), &[NewItem::Argument(site.name.to_owned(), default)]);
             return Ok(());
         };
         let nulls = self.values.candidates(&value).into_iter().filter(|found| found.value.is_null());
@@ -82,14 +85,14 @@ impl Work<'_> {
         let (&[block], [body]) = (&site.items[..], &site.items[0].bodies[..]) else {
             return Err(format!("`{}` is not written as one block", site.name).into());
         };
-        let repeat = Repeat::of(file, block)?;
+        let repeat = DynamicBlock::of(file, block)?;
         let is_free = |item: &Item| item.name == site.name || site.body().get(&item.name).is_none();
         if repeat.is_none() && !file.is_json() && !body.items.is_empty() && body.items.iter().all(is_free) {
             let text = file.code(Span::new(body.braces.start + 1, body.braces.end - 1)).trim().to_owned();
-            self.patch.replace(site.body(), block, &[New::Moved { text, is_block: false }]);
+            self.patch.replace(site.body(), block, &[NewItem::Moved { text, is_block: false }]);
             return Ok(());
         }
-        let places: Vec<_> = body.items.iter().map(|item| Destination::beside(&item.name)).collect();
+        let places: Vec<_> = body.items.iter().map(|item| Destination::in_same_block(&item.name)).collect();
         let content = |item: &Item| {
             Ok(match (&repeat, block.dynamic()) {
                 _ if item.has_value() => {
@@ -105,11 +108,11 @@ impl Work<'_> {
                     let text =
                         file.code(Span::new(item.node.value.start + 1, item.node.value.end - 1)).trim().to_owned();
                     let (for_each, iterator) = (Some(repeat.for_each.clone()), Some(dynamic.iterator.clone()));
-                    Content::Block(New::Block {
+                    Content::Block(NewItem::Block {
                         name: item.name.clone(),
                         for_each,
                         iterator,
-                        content: vec![New::Moved { text, is_block: false }],
+                        content: vec![NewItem::Moved { text, is_block: false }],
                     })
                 }
                 _ => Content::Block(self.moved(item, &item.name)?),

@@ -1,13 +1,13 @@
 //! The verbs of recipes. Each turns one place into edits, or says what stands in the way.
 
 mod assign;
-mod ignoring;
-pub mod read;
+pub mod dynamic;
+mod ignore_changes;
+pub mod reference;
 pub mod relocate;
-pub mod repeat;
+pub mod replace_values;
 mod reshape;
-pub mod respell;
+pub mod rewrite;
 mod set;
 pub mod template;
 mod unpack;
-pub mod work;

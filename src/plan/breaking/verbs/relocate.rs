@@ -1,17 +1,17 @@
 //! `retype` and `split`: the verbs that give things another address, with the blocks that let the state follow.
 
 use super::{
-    ignoring,
-    repeat::{Repeat, UNREADABLE, parse},
+    dynamic::{DynamicBlock, UNREADABLE, parse},
+    ignore_changes,
+    rewrite::{Content, Rewrite},
     template::{Filled, Inputs},
-    work::{Content, Work},
 };
 use crate::{
     plan::{
         breaking::{index::Index, site::Site},
         edit::{
             new_item,
-            new_item::New,
+            new_item::NewItem,
             patch::{IN_JSON, Obstacle},
         },
     },
@@ -24,7 +24,7 @@ use crate::{
 const NO_ID: Obstacle = Obstacle::Borrowed("the code does not give the id to import it by");
 
 /// Applies rows to the text of a new resource.
-pub type Mend<'a> = &'a dyn Fn(&str, &Split) -> Result<String, Obstacle>;
+pub type FixNewResource<'a> = &'a dyn Fn(&str, &Split) -> Result<String, Obstacle>;
 
 #[derive(Clone)]
 enum Repetition {
@@ -70,11 +70,11 @@ impl Repetition {
         })
     }
 
-    fn argument(&self) -> Option<New> {
+    fn argument(&self) -> Option<NewItem> {
         match self {
             Self::Single => None,
-            Self::Count(count) => Some(New::Argument("count".to_owned(), count.clone())),
-            Self::ForEach(all) => Some(New::Argument("for_each".to_owned(), all.clone())),
+            Self::Count(count) => Some(NewItem::Argument("count".to_owned(), count.clone())),
+            Self::ForEach(all) => Some(NewItem::Argument("for_each".to_owned(), all.clone())),
         }
     }
 
@@ -88,13 +88,15 @@ impl Repetition {
         let each = parse("each.value")?;
         let id = id.substitute(|free| (free.name == "count").then(|| (1, each.clone()))).ok_or(UNREADABLE)?;
         let arguments = [("for_each", for_each), ("to", Some(parse(&format!("{address}{index}"))?)), ("id", Some(id))];
-        let arguments: Vec<_> =
-            arguments.into_iter().filter_map(|(name, value)| Some(New::Argument(name.to_owned(), value?))).collect();
+        let arguments: Vec<_> = arguments
+            .into_iter()
+            .filter_map(|(name, value)| Some(NewItem::Argument(name.to_owned(), value?)))
+            .collect();
         Ok(new_item::braced("import", &arguments))
     }
 }
 
-impl Work<'_> {
+impl Rewrite<'_> {
     fn refuse_taken(&self, index: &Index, kind: &str) -> Result<String, Obstacle> {
         let subject = self.site.subject;
         let kind = subject.kind.split_once('.').map_or(kind.to_owned(), |(mode, _)| format!("{mode}.{kind}"));
@@ -122,7 +124,7 @@ impl Work<'_> {
                     return Err(NO_ID);
                 }
                 let import = Repetition::of(site)?.import(&new, &id)?;
-                self.sequel =
+                self.follow_up =
                     Some(format!("if the plan cannot read `{old}` from the state, run `state rm` on it first"));
                 // The id may read what is retyped in the same round, so the blocks are written before any type changes.
                 let from = |block: &Item| Some(site.file().code(block.bodies.first()?.get("from")?.node.value));
@@ -147,7 +149,7 @@ impl Work<'_> {
         let mut conditions = Vec::new();
         for item in &self.site.items {
             let value = self.site.file().snippet(item.node.value).filter(|_| item.is_argument());
-            let found = match (Repeat::of(self.site.file(), item)?, value) {
+            let found = match (DynamicBlock::of(self.site.file(), item)?, value) {
                 (Some(repeat), _) => vec![repeat.presence()?.branch()],
                 (None, Some(value)) if !self.values.is_never_null(&value) => {
                     let filled = Filled { guard: Some((value.clone(), value.clone())), value };
@@ -160,7 +162,13 @@ impl Work<'_> {
         parse(&conditions.join(" || ")).map(Some)
     }
 
-    pub fn split(&mut self, split: &Split, index: &Index, takes_imports: bool, mend: Mend) -> Result<(), Obstacle> {
+    pub fn split(
+        &mut self,
+        split: &Split,
+        index: &Index,
+        takes_imports: bool,
+        fix: FixNewResource,
+    ) -> Result<(), Obstacle> {
         let (site, file) = (self.site, self.site.file());
         if site.value().is_some_and(|value| value.is_null()) {
             self.remove_all();
@@ -183,27 +191,27 @@ impl Work<'_> {
         let meta: Vec<_> = repetition
             .argument()
             .into_iter()
-            .chain(provider.map(|name| New::Argument("provider".to_owned(), name)))
+            .chain(provider.map(|name| NewItem::Argument("provider".to_owned(), name)))
             .collect();
         let mut content = Vec::new();
         for (name, template) in &split.link {
-            content.push(New::Argument(name.clone(), inputs.fill(template, true)?.value));
+            content.push(NewItem::Argument(name.clone(), inputs.fill(template, true)?.value));
         }
         for item in &site.items {
             // The new resource is there only when the block is, so a block that stands alone need not be `dynamic`.
-            let repeat = Repeat::of(file, item)?.filter(|_| site.items.len() == 1);
+            let repeat = DynamicBlock::of(file, item)?.filter(|_| site.items.len() == 1);
             let text =
                 repeat.and_then(|repeat| repeat.unwrapped(file, item)).unwrap_or(file.code(item.span()).into_owned());
             let (above, after) = self.patch.comments_around(item);
-            content.push(New::Moved { text: format!("{above}{text}{after}"), is_block: !item.is_argument() });
+            content.push(NewItem::Moved { text: format!("{above}{text}{after}"), is_block: !item.is_argument() });
             self.patch.take(site.body(), item);
         }
         let sections = [new_item::native(&meta), new_item::native(&content)];
         let body = sections.iter().filter(|section| !section.is_empty()).cloned().collect::<Vec<_>>().join("\n\n");
-        let mut blocks = mend(&format!("resource \"{}\" \"{}\" {{\n{body}\n}}", split.to, site.subject.name), split)?;
+        let mut blocks = fix(&format!("resource \"{}\" \"{}\" {{\n{body}\n}}", split.to, site.subject.name), split)?;
         if self.take_ignored()? {
             let is_tie = |name: &str| site.subject.is_meta(name) || split.link.iter().any(|(link, _)| link == name);
-            blocks = ignoring::ignoring_all(&blocks, is_tie)?;
+            blocks = ignore_changes::ignoring_all(&blocks, is_tie)?;
         }
         // Where the value is null the resource is not there, and no id is needed.
         let fill = |id| match inputs.fill(id, true)?.value {
@@ -215,7 +223,7 @@ impl Work<'_> {
             Some(id) if takes_imports => blocks += &format!("\n\n{}", repetition.import(&address, &id)?),
             Some(id) => {
                 let id = id.text();
-                self.sequel = Some(format!(
+                self.follow_up = Some(format!(
                     "import `{address}` by the id `{id}` in each root that runs this module, or its plan will create it"
                 ))
             }

@@ -1,15 +1,15 @@
 //! `becomes`: blocks to a list or an object. A `dynamic` block becomes an expression with the same meaning.
 
 use super::{
-    repeat::{Repeat, UNREADABLE, parse},
-    work::Work,
+    dynamic::{DynamicBlock, UNREADABLE, parse},
+    rewrite::Rewrite,
 };
 use crate::{
     model::edit::Span,
     plan::{
         breaking::site::Site,
         edit::{
-            new_item::New,
+            new_item::NewItem,
             patch::{IN_JSON, Obstacle},
         },
     },
@@ -39,7 +39,7 @@ pub fn list_of<'a>(
         for &item in *run {
             item.bodies.iter().try_for_each(|body| element(body).map(|element| elements.push((item, element))))?;
         }
-        let list = match (Repeat::of(site.file(), run[0])?, &elements[..]) {
+        let list = match (DynamicBlock::of(site.file(), run[0])?, &elements[..]) {
             (Some(repeat), [(_, element)]) => repeat.list(element)?.text().to_owned(),
             (Some(_), _) => return Err(UNREADABLE),
             (None, _) if elements.iter().all(|(_, element)| !element.text().contains(['\n', '{'])) => {
@@ -58,7 +58,7 @@ pub fn list_of<'a>(
     parse(&format!("concat(\n{lists})"))
 }
 
-impl<'a> Work<'a> {
+impl<'a> Rewrite<'a> {
     pub fn reshape(&mut self, becomes: Becomes) -> Result<(), Obstacle> {
         let site = self.site;
         let first = site.items[0];
@@ -76,13 +76,13 @@ impl<'a> Work<'a> {
                 };
                 list_of(site, &|body| self.object(body), &comments)?
             }
-            (_, [_], [body]) => match Repeat::of(site.file(), first)? {
+            (_, [_], [body]) => match DynamicBlock::of(site.file(), first)? {
                 Some(repeat) => repeat.single(&self.object(body)?)?,
                 None => self.object(body)?,
             },
             _ => return Err(format!("there is more than one `{}` block", site.name).into()),
         };
-        self.patch.replace(site.body(), first, &[New::Argument(site.name.to_owned(), value)]);
+        self.patch.replace(site.body(), first, &[NewItem::Argument(site.name.to_owned(), value)]);
         site.items[1..].iter().for_each(|item| self.patch.take(site.body(), item));
         Ok(())
     }

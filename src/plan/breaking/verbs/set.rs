@@ -1,16 +1,16 @@
 //! `set`: writes arguments and blocks from templates.
 
 use super::{
-    repeat::{Repeat, UNREADABLE, parse},
+    dynamic::{DynamicBlock, UNREADABLE, parse},
     reshape,
+    rewrite::{Assignment, Content, Rewrite},
     template::{Input, Inputs},
-    work::{Assignment, Content, Work},
 };
 use crate::{
     model::schema::Shape,
     plan::{
         breaking::constant,
-        edit::{new_item::New, patch::Obstacle},
+        edit::{new_item::NewItem, patch::Obstacle},
     },
     syntax::{
         hcl::{
@@ -38,7 +38,7 @@ fn unused<'a>(body: &'a Body, used: &[Vec<&str>]) -> Option<&'a str> {
     })
 }
 
-impl<'a> Work<'a> {
+impl<'a> Rewrite<'a> {
     pub fn set(&mut self, assign: &'a Assign, dropped: &[String]) -> Result<(), Obstacle> {
         let site = self.site;
         let uses = assign.to.iter().flat_map(|(_, template)| template.free()).filter(|free| free.name == "value");
@@ -84,7 +84,7 @@ impl<'a> Work<'a> {
     /// Whether each old block gives a new block, and not an element of one list: so it is if there may be several.
     fn takes_blocks(&self, assign: &Assign) -> bool {
         let path = [self.site.parents(), vec![assign.to[0].0.blocks[0].as_str()]].concat();
-        let field = self.crossing.new.and_then(|new| new.field(&self.site.subject.kind, &path));
+        let field = self.upgrade.new.and_then(|new| new.field(&self.site.subject.kind, &path));
         assign.appends || field.map_or(assign.to.len() > 1, |field| field.most != Some(1))
     }
 
@@ -106,7 +106,8 @@ impl<'a> Work<'a> {
             return Err(format!("there is more than one `{}` block", site.name).into());
         }
         let mut assignments = self.filled(assign, &self.inputs())?;
-        if let Some(repeat) = site.items.first().map(|item| Repeat::of(site.file(), item)).transpose()?.flatten() {
+        if let Some(repeat) = site.items.first().map(|item| DynamicBlock::of(site.file(), item)).transpose()?.flatten()
+        {
             for (_, content) in &mut assignments {
                 if let Content::Value(filled) = content {
                     *filled = repeat.single(&filled.value)?.into();
@@ -117,15 +118,15 @@ impl<'a> Work<'a> {
     }
 
     /// The new block that `inputs` give, with `for_each`.
-    fn block(&self, assign: &'a Assign, inputs: &Inputs, for_each: Option<Snippet>) -> Result<New, Obstacle> {
+    fn block(&self, assign: &'a Assign, inputs: &Inputs, for_each: Option<Snippet>) -> Result<NewItem, Obstacle> {
         let name = assign.to[0].0.blocks.first().ok_or("the recipe names no block to write for each element")?;
-        Ok(New::block(name, for_each, self.made(1, self.filled(assign, inputs)?, false)?))
+        Ok(NewItem::block(name, for_each, self.made(1, self.filled(assign, inputs)?, false)?))
     }
 
-    fn put_blocks(&mut self, assign: &Assign, blocks: Vec<New>) -> Result<(), Obstacle> {
+    fn put_blocks(&mut self, assign: &Assign, blocks: Vec<NewItem>) -> Result<(), Obstacle> {
         let to = Destination {
-            ups: assign.to[0].0.ups,
-            ..Destination::beside(assign.to[0].0.blocks.first().map_or("", String::as_str))
+            levels_up: assign.to[0].0.levels_up,
+            ..Destination::in_same_block(assign.to[0].0.blocks.first().map_or("", String::as_str))
         };
         self.assign(blocks.into_iter().map(|block| (&to, Content::Block(block))).collect(), true)
     }
@@ -134,8 +135,8 @@ impl<'a> Work<'a> {
         let mut blocks = Vec::new();
         for (item, body) in self.site.items.iter().flat_map(|item| item.bodies.iter().map(move |body| (item, body))) {
             let mut block = self.block(assign, &Inputs { value: Input::Block(body), ..self.inputs() }, None)?;
-            if let (Some(dynamic), New::Block { for_each, iterator, .. }) = (item.dynamic(), &mut block) {
-                *for_each = Some(Repeat::new(self.site.file(), dynamic)?.for_each);
+            if let (Some(dynamic), NewItem::Block { for_each, iterator, .. }) = (item.dynamic(), &mut block) {
+                *for_each = Some(DynamicBlock::new(self.site.file(), dynamic)?.for_each);
                 *iterator = Some(dynamic.iterator.clone());
             }
             blocks.push(block);

@@ -1,6 +1,6 @@
 //! Fills a recipe's template from the code. What is literal is folded, and null stays null.
 
-use super::repeat::{NO_FIX, Repeat, UNREADABLE, parse};
+use super::dynamic::{DynamicBlock, NO_FIX, UNREADABLE, parse};
 use crate::{
     model::edit::Span,
     plan::{
@@ -58,7 +58,7 @@ fn look(file: &Parsed, body: &Body, steps: &[Option<&str>]) -> Result<(usize, Sn
         }
         [item] if item.bodies.len() == 1 => {
             let (taken, inner) = look(file, &item.bodies[0], rest)?;
-            (taken, Repeat::of(file, item)?.map_or(Ok(inner.clone()), |repeat| repeat.single(&inner))?)
+            (taken, DynamicBlock::of(file, item)?.map_or(Ok(inner.clone()), |repeat| repeat.single(&inner))?)
         }
         _ => return Err(format!("there is more than one `{}` block", items[0].name).into()),
     };

@@ -1,14 +1,14 @@
 //! `becomes = "block"`: objects that are written out become blocks, and a list that is computed a `dynamic` one.
 
 use super::{
-    repeat::{UNREADABLE, parse},
-    work::{Content, Work},
+    dynamic::{UNREADABLE, parse},
+    rewrite::{Content, Rewrite},
 };
 use crate::{
     model::schema::{Fields, Schema, Usage, Written},
     plan::{
         breaking::constant,
-        edit::{new_item::New, patch::Obstacle},
+        edit::{new_item::NewItem, patch::Obstacle},
     },
     syntax::{
         hcl::{
@@ -21,10 +21,10 @@ use crate::{
 
 const COMPUTED: Obstacle = Obstacle::Borrowed("its value is not written out as objects");
 
-impl<'a> Work<'a> {
+impl<'a> Rewrite<'a> {
     pub fn unpack(&mut self) -> Result<(), Obstacle> {
         let blocks = self.blocks(&self.site.path(), &self.site.value().ok_or(COMPUTED)?)?;
-        let to = Destination::beside(self.site.name);
+        let to = Destination::in_same_block(self.site.name);
         self.assign(blocks.into_iter().map(|block| (&to, Content::Block(block))).collect(), false)
     }
 
@@ -32,9 +32,9 @@ impl<'a> Work<'a> {
         schema?.inside(schema?.field(&self.site.subject.kind, path)?)
     }
 
-    fn blocks(&self, path: &[&str], value: &Snippet) -> Result<Vec<New>, Obstacle> {
+    fn blocks(&self, path: &[&str], value: &Snippet) -> Result<Vec<NewItem>, Obstacle> {
         let name = path[path.len() - 1];
-        let block = |object: &Expr| Ok(New::block(name, None, self.content(path, &value.part(object))?));
+        let block = |object: &Expr| Ok(NewItem::block(name, None, self.content(path, &value.part(object))?));
         let element = parse(&format!("{name}.value"))?;
         let (for_each, object) = match &value.tree.kind {
             _ if value.is_null() => return Ok(Vec::new()),
@@ -55,11 +55,11 @@ impl<'a> Work<'a> {
             _ if self.values.is_never_null(value) => (value.clone(), element),
             _ => (parse(&format!("{} == null ? [] : {}", value.operand(), value.branch()))?, element),
         };
-        Ok(vec![New::block(name, Some(for_each), self.content(path, &object)?)])
+        Ok(vec![NewItem::block(name, Some(for_each), self.content(path, &object)?)])
     }
 
-    fn content(&self, path: &[&str], object: &Snippet) -> Result<Vec<New>, Obstacle> {
-        let new = self.fields(self.crossing.new, path);
+    fn content(&self, path: &[&str], object: &Snippet) -> Result<Vec<NewItem>, Obstacle> {
+        let new = self.fields(self.upgrade.new, path);
         let arguments: Vec<_> = match &object.tree.kind {
             Kind::Object(parts) => {
                 let argument = |pair: &[Expr]| {
@@ -75,7 +75,7 @@ impl<'a> Work<'a> {
             }
             // The old version demanded every attribute of such an object, so each can be read.
             _ => {
-                let (old, new) = self.fields(self.crossing.old, path).zip(new).ok_or(COMPUTED)?;
+                let (old, new) = self.fields(self.upgrade.old, path).zip(new).ok_or(COMPUTED)?;
                 let is_kept = |name: &&String| new.get(*name).is_none_or(|field| field.usage != Usage::ReadOnly);
                 let read = |name: &String| Ok((name.clone(), parse(&format!("{}.{name}", object.operand()))?));
                 old.keys().filter(is_kept).map(read).collect::<Result<_, Obstacle>>()?
@@ -85,7 +85,7 @@ impl<'a> Work<'a> {
         for (name, value) in arguments {
             match new.and_then(|fields| fields.get(&name)).map(|field| field.written) {
                 Some(Written::AsBlock) => blocks.extend(self.blocks(&[path, &[&name]].concat(), &value)?),
-                _ => content.push(New::Argument(name, value)),
+                _ => content.push(NewItem::Argument(name, value)),
             }
         }
         content.append(&mut blocks);

@@ -84,7 +84,7 @@ pub fn retire(work: &mut Work, files: &Files) -> bool {
         let subject = &index.subjects[*subject];
         let new =
             local.as_ref().map_or(format!("data.cloudinit_config.{}", subject.name), |name| format!("local.{name}"));
-        work.note_mended(at.clone(), format!("{} becomes {new}", subject.address()));
+        work.note_fixed(at.clone(), format!("{} becomes {new}", subject.address()));
     }
     leaving.len() == ours.len()
 }

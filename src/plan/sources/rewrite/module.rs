@@ -107,7 +107,7 @@ impl Rewriter<'_> {
     fn run(&mut self, target: Option<&Version>, is_disputed: bool) -> Result<Vec<Change>, Finding> {
         self.warn_of_changed_meanings();
         let respellings: Vec<_> =
-            self.module.flaws.mendable.iter().filter_map(|flaw| flaw.fix.as_deref().cloned()).collect();
+            self.module.flaws.fixable.iter().filter_map(|flaw| flaw.fix.as_deref().cloned()).collect();
         self.apply(&respellings)?;
         self.widen_core_versions(target)?;
         let mut home = self.existing_home();

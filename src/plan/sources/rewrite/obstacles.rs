@@ -40,7 +40,7 @@ pub fn read_only(analysis: &Analysis, id: ModuleId, target: Option<&Version>) ->
             );
         }
     }
-    for (flaw, at) in module.flaws.mendable.iter().filter_map(|flaw| Some((flaw, flaw.at.as_ref()?))) {
+    for (flaw, at) in module.flaws.fixable.iter().filter_map(|flaw| Some((flaw, flaw.at.as_ref()?))) {
         add(at, format!("will not load: {}", flaw.message));
     }
     for (constraint, at) in &module.core_constraints {

@@ -113,7 +113,7 @@ mod tests {
     #[test]
     fn a_findings_own_fix_lands_with_the_rest_and_a_second_run_changes_nothing() {
         let scene = Scene::new(&[("main.tf", &(uses("aws") + "provider \"aws\" {\n  version = \"~> v2.70\"\n}\n"))]);
-        assert!(scene.tree[scene.module(".")].flaws.mendable[0].fix.is_some());
+        assert!(scene.tree[scene.module(".")].flaws.fixable[0].fix.is_some());
         let changes = rewrite(&scene).changes;
         assert_eq!(changes[0].follows, [changes[1].file.clone()]);
         let scene = scene.after(&changes);

@@ -1,54 +1,56 @@
-//! `--fix`: which modules a planned bump has to mend, and what that asks of the next plan.
+//! `--fix`: which modules a planned bump has to fix, and what that asks of the next plan.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
-use super::{floors::Mends, options::Options, planner::Bump};
+use super::{floors::CodeFixes, options::Options, planner::Bump};
 use crate::{
     model::{address::Address, engine::Engine, finding::Finding, version::Version},
     plan::{
         analysis::{Analysis, RootView},
         breaking::{
-            mender::Allowed,
-            moves,
-            moves::{Move, Versions},
+            fixer::AllowedFixes,
             survey,
-            survey::{Passage, Surveyed, Surveyor},
+            survey::{ModuleUpgrades, Surveyed, Surveyor},
+            upgrades,
+            upgrades::{RootUpgrade, Versions},
         },
         edit::restriction::Restriction,
     },
     tree::{ModuleId, Tree},
 };
 
-pub fn moves(analysis: &Analysis, bump: &Bump, options: &Options) -> Vec<Move> {
+pub fn upgrades(analysis: &Analysis, bump: &Bump, options: &Options) -> Vec<RootUpgrade> {
     let targets: BTreeMap<_, _> =
         bump.steps.iter().filter_map(|step| Some(((step.root, &step.address), step.to.clone()?))).collect();
-    let chosen = moves::chosen(analysis, &options.filter).into_iter();
+    let chosen = upgrades::chosen(analysis, &options.filter).into_iter();
     let step = |(view, address, need): (&RootView, Address, _)| {
         let to = targets.get(&(view.root.id, &address))?;
         let earlier = options.earlier.get(&(view.root.dir.clone(), address.clone()));
         let from = options.from.as_ref().or(earlier.and_then(|earlier| earlier.from.as_ref()));
-        let mut step = Move::new(view, &address, &need, from, to.clone());
+        let mut step = RootUpgrade::new(view, &address, &need, from, to.clone());
         step.versions.oldest = earlier.map_or(step.versions.oldest, |earlier| earlier.oldest.clone());
         Some(step)
     };
     chosen.filter_map(step).collect()
 }
 
-/// A directory is mended once, from the oldest version that any root has to the newest that any gets.
-fn passages(tree: &Tree, moves: &[Move]) -> BTreeMap<ModuleId, Passage> {
+/// A directory is fixed once, from the oldest version that any root has to the newest that any gets.
+fn by_module(tree: &Tree, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId, ModuleUpgrades> {
     let key = |module: ModuleId, address: &Address| (tree[module].dir.as_path(), address.rehosted(Engine::Terraform));
     let mut widest = BTreeMap::<_, Versions>::new();
-    for (step, (module, _)) in moves.iter().flat_map(|step| step.users.iter().map(move |user| (&step.versions, user))) {
+    for (step, (module, _)) in
+        upgrades.iter().flat_map(|step| step.users.iter().map(move |user| (&step.versions, user)))
+    {
         let known = widest.entry(key(*module, &step.address)).or_insert(step.clone());
         known.from = known.from.iter().chain(&step.from).min().cloned();
         known.oldest = step.oldest.clone().min(known.oldest.clone());
         known.ahead = known.ahead.take().max(Some(step.oldest.clone()));
         known.to = step.to.clone().max(known.to.clone());
     }
-    let moving: BTreeSet<_> = moves.iter().map(|step| step.root).collect();
+    let moving: BTreeSet<_> = upgrades.iter().map(|step| step.root).collect();
     for root in tree.all_roots().filter(|root| !moving.contains(&root.id)) {
         let Some(lock) = root.lock_file() else { continue };
         for (module, (address, locked)) in
@@ -59,38 +61,40 @@ fn passages(tree: &Tree, moves: &[Move]) -> BTreeMap<ModuleId, Passage> {
             }
         }
     }
-    let mut passages = BTreeMap::<_, Passage>::new();
-    for step in moves {
+    let mut by_module = BTreeMap::<_, ModuleUpgrades>::new();
+    for step in upgrades {
         for (module, name) in &step.users {
             let address = step.versions.address.clone();
             let versions = Versions { address: address.clone(), ..widest[&key(*module, &address)].clone() };
-            passages.entry(*module).or_default().entry(versions).or_default().insert(name.clone());
+            by_module.entry(*module).or_default().entry(versions).or_default().insert(name.clone());
         }
     }
-    passages
+    by_module
 }
 
 /// What the modules of the latest plan came to.
 #[derive(Default)]
-pub struct Fixing(BTreeMap<ModuleId, (Passage, Surveyed)>);
+pub struct Fixing(BTreeMap<ModuleId, (ModuleUpgrades, Surveyed)>);
 
 impl Fixing {
     /// Surveys each module whose passage is not the one that it had in the plan before.
-    pub fn update(&mut self, surveyor: &Surveyor, moves: &[Move], allowed: Allowed) {
-        let passages = passages(surveyor.tree, moves);
-        self.0.retain(|module, (passage, _)| passages.get(module) == Some(passage));
-        let jobs: Vec<_> = passages
+    pub fn update(&mut self, surveyor: &Surveyor, upgrades: &[RootUpgrade], allowed: AllowedFixes) {
+        let by_module = by_module(surveyor.tree, upgrades);
+        self.0.retain(|module, (module_upgrades, _)| by_module.get(module) == Some(module_upgrades));
+        let jobs: Vec<_> = by_module
             .iter()
             .filter(|(module, _)| !self.0.contains_key(module))
-            .map(|(module, passage)| (*module, passage))
+            .map(|(module, module_upgrades)| (*module, module_upgrades))
             .collect();
         let surveyed = surveyor.each(&jobs, allowed, true);
         self.0.extend(
-            jobs.into_iter().zip(surveyed).map(|((module, passage), surveyed)| (module, (passage.clone(), surveyed))),
+            jobs.into_iter()
+                .zip(surveyed)
+                .map(|((module, module_upgrades), surveyed)| (module, (module_upgrades.clone(), surveyed))),
         );
     }
 
-    /// For each mended module, every directory that has one of its changed files, with each floor that they bring.
+    /// For each fixed module, every directory that has one of its changed files, with each floor that they bring.
     fn floors(&self, tree: &Tree) -> Vec<(ModuleId, PathBuf, Address, Version)> {
         let mut linking = HashMap::<_, Vec<&Path>>::new();
         for (_, module) in tree.all_modules() {
@@ -124,40 +128,41 @@ impl Fixing {
         found
     }
 
-    /// Adds the floors that the mended code needs. Returns whether any is new, so that the bump has to be planned again.
-    pub fn add_floors(&self, tree: &Tree, mends: &mut Mends) -> bool {
-        let add =
-            |(_, dir, address, floor)| mends.floors.entry(address).or_default().entry(dir).or_default().insert(floor);
+    /// Adds the floors that the fixed code needs. Returns whether any is new, so that the bump has to be planned again.
+    pub fn add_floors(&self, tree: &Tree, code_fixes: &mut CodeFixes) -> bool {
+        let add = |(_, dir, address, floor)| {
+            code_fixes.floors.entry(address).or_default().entry(dir).or_default().insert(floor)
+        };
         self.floors(tree).into_iter().map(add).filter(|is_new| *is_new).count() > 0
     }
 
-    /// Gives `mends` the files, and returns what was mended and what is left. A module stays as it is if a root that
+    /// Gives `code_fixes` the files, and returns what was fixed and what is left. A module stays as it is if a root that
     /// runs it does not get the version that its new code would need.
     pub fn finish(
         mut self,
         surveyor: &Surveyor,
         bump: &Bump,
-        moves: &[Move],
-        allowed: Allowed,
-        mends: &mut Mends,
+        upgrades: &[RootUpgrade],
+        allowed: AllowedFixes,
+        code_fixes: &mut CodeFixes,
     ) -> (Vec<Finding>, Vec<Finding>) {
         let is_unmet = |(_, dir, address, floor): &(_, PathBuf, Address, Version)| {
             bump.unmet.contains(&(address.clone(), dir.clone(), floor.clone()))
         };
         let held: BTreeSet<_> =
             self.floors(surveyor.tree).into_iter().filter(is_unmet).map(|(module, ..)| module).collect();
-        for (&module, (passage, surveyed)) in self.0.iter_mut().filter(|(module, _)| held.contains(module)) {
-            *surveyed = surveyor.module(module, passage, allowed, Some(Restriction::RootStaysBehind));
+        for (&module, (module_upgrades, surveyed)) in self.0.iter_mut().filter(|(module, _)| held.contains(module)) {
+            *surveyed = surveyor.module(module, module_upgrades, allowed, Some(Restriction::RootStaysBehind));
         }
-        let (mut mended, mut left) = (Vec::new(), survey::unchecked(surveyor.tree, surveyor.library, moves));
+        let (mut fixed, mut left) = (Vec::new(), survey::unchecked(surveyor.tree, surveyor.knowledge, upgrades));
         for (_, surveyed) in self.0.into_values() {
-            mends.files.extend(surveyed.files);
-            left.extend(surveyed.sequels);
+            code_fixes.files.extend(surveyed.files);
+            left.extend(surveyed.follow_ups);
             surveyed
                 .findings
                 .into_iter()
-                .for_each(|(finding, is_mended)| if is_mended { mended.push(finding) } else { left.push(finding) });
+                .for_each(|(finding, is_fixed)| if is_fixed { fixed.push(finding) } else { left.push(finding) });
         }
-        (mended, left)
+        (fixed, left)
     }
 }

@@ -1,4 +1,4 @@
-//! Mended code needs the version that it was mended for. Its constraint has to say so, and every root that runs it has
+//! Fixed code needs the version that it was fixed for. Its constraint has to say so, and every root that runs it has
 //! to get there, or else none does.
 
 use std::{
@@ -28,11 +28,11 @@ use crate::{
     tree::Module,
 };
 
-/// The versions that the code in each directory would need once mended.
+/// The versions that the code in each directory would need once fixed.
 pub type Floors = BTreeMap<PathBuf, BTreeSet<Version>>;
 
 #[derive(Default)]
-pub struct Mends {
+pub struct CodeFixes {
     /// By the provider's address on Terraform's registry.
     pub floors: BTreeMap<Address, Floors>,
     pub files: Vec<Edited>,
@@ -93,7 +93,7 @@ impl<'f> Sharing<'f> {
     }
 }
 
-/// Raises the floor of each constraint in a mended module, unless a root that stays below it shares the constraint.
+/// Raises the floor of each constraint in a fixed module, unless a root that stays below it shares the constraint.
 pub fn raise(
     texts: &mut BTreeMap<SiteId, String>,
     usage: &Usage,
@@ -122,7 +122,7 @@ fn floored(text: &str, floor: &Version, target: &Version, is_own: bool) -> Optio
     Some(if is_own { raise::raise(&text, target, target, Eagerness::All) } else { text })
 }
 
-/// A constraint for a mended module that has none.
+/// A constraint for a fixed module that has none.
 pub struct Addition<'a> {
     pub module: &'a Module,
     pub name: String,

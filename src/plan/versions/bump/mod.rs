@@ -11,6 +11,6 @@ mod targets;
 mod usage;
 mod writing;
 
-pub use floors::Mends;
+pub use floors::CodeFixes;
 pub use options::{Hold, Options};
 pub use planner::{Bump, Shortfall, Step, plan};

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use crate::{
     model::{address::Address, platform::Platform, version::Version},
     plan::{
-        breaking::{mender::Allowed, moves::Versions},
+        breaking::{fixer::AllowedFixes, upgrades::Versions},
         sources::filter::ProviderFilter,
         versions::goal::Goal,
     },
@@ -29,8 +29,8 @@ pub struct Options {
     pub to: Option<Goal>,
     pub major: bool,
     pub platforms: Vec<Platform>,
-    /// Which fixes to make, if the code is to be mended.
-    pub fix: Option<Allowed>,
+    /// Which fixes to make, if the code is to be fixed.
+    pub fix: Option<AllowedFixes>,
     pub holds: ByRoot<Hold>,
     /// Where a root stood before its modules were raised. Their new constraints no longer show that.
     pub earlier: ByRoot<Versions>,

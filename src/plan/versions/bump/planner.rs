@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     floors,
-    floors::{Addition, Floors, Mends, Sharing},
+    floors::{Addition, CodeFixes, Floors, Sharing},
     options::Options,
     settle,
     site::{Site, SiteId},
@@ -75,8 +75,8 @@ impl Step {
 
 #[derive(Default)]
 pub struct Bump {
-    /// The places that were mended, if that was asked for.
-    pub mended: Option<Vec<Finding>>,
+    /// The places that were fixed, if that was asked for.
+    pub fixed: Option<Vec<Finding>>,
     /// The floors that some root which runs their directory does not reach.
     pub unmet: BTreeSet<(Address, PathBuf, Version)>,
     pub steps: Vec<Step>,
@@ -101,7 +101,7 @@ struct Planner<'p, 'a> {
     locks: BTreeMap<&'a Path, LockFile>,
 }
 
-pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, mends: &Mends) -> Bump {
+pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFixes) -> Bump {
     let views: Vec<_> = analysis.under_path().chain(&analysis.around).collect();
     let today: Vec<_> = views.iter().map(|&view| (view, analysis.needs_today(view))).collect();
     // Roots of both engines may share a constraint, and each means its own registry by it.
@@ -136,17 +136,17 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, mends: &Mends) -> Bu
             })
         };
         if Engine::ALL.into_iter().any(goes_by_it) && users.iter().any(is_named) {
-            planner.provider(users, mends.floors.get(address));
+            planner.provider(users, code_fixes.floors.get(address));
         }
     }
 
     let Planner { mut bump, writing, locks, .. } = planner;
-    bump.changes = match writing.changes(mends) {
+    bump.changes = match writing.changes(code_fixes) {
         Ok(changes) => changes,
         Err(refusal) => {
             let at = Location::whole(analysis.tree.shown(refusal.file.path()));
             let message = format!("this file cannot be rewritten safely: {}", refusal.cause);
-            let help = if mends.files.is_empty() {
+            let help = if code_fixes.files.is_empty() {
                 "raise its constraints by hand"
             } else {
                 "change it by hand; nothing was changed"
@@ -221,8 +221,8 @@ impl<'a> Planner<'_, 'a> {
                 let mut constraints: Vec<Constraint> =
                     in_effect.into_iter().filter_map(|id| text(id).parse().ok()).collect();
                 constraints.extend(root.view.recorded_constraint(root.address));
-                let mended = (!reached.is_empty()).then(|| root.need.users.iter()).into_iter().flatten();
-                for addition in mended.filter_map(|user| Addition::for_user(root, user, &reached, &self.unit_dirs)) {
+                let fixed = (!reached.is_empty()).then(|| root.need.users.iter()).into_iter().flatten();
+                for addition in fixed.filter_map(|user| Addition::for_user(root, user, &reached, &self.unit_dirs)) {
                     constraints.extend(addition.constraint());
                     added.insert((&addition.module.dir, addition.name.clone()), addition);
                 }
@@ -346,7 +346,7 @@ mod tests {
 
     fn bumped(scene: Scene, major: bool) -> Scene {
         let options = Options { major, ..Options::default() };
-        let changes = plan(&scene.analyse(), &options, &Mends::default()).changes;
+        let changes = plan(&scene.analyse(), &options, &CodeFixes::default()).changes;
         scene.after(&changes)
     }
 

@@ -84,7 +84,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             }
             _ => asked_major,
         };
-        // Code can be mended for any version that its constraints admit, as long as no lock file says that it has a newer one.
+        // Code can be fixed for any version that its constraints admit, as long as no lock file says that it has a newer one.
         let is_asked = |version: &&Version| match &options.to {
             Some(Goal::Version(to)) => *version == to,
             _ => Some(version.major()) == asked_major,

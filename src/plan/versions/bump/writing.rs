@@ -1,6 +1,6 @@
-//! Puts mended code, raised constraints and new ones into the files, in that order.
+//! Puts fixed code, raised constraints and new ones into the files, in that order.
 
-use super::floors::{Addition, Mends};
+use super::floors::{Addition, CodeFixes};
 use crate::{
     model::edit::{Edit, Fix, Span},
     plan::edit::{
@@ -20,9 +20,9 @@ pub struct Writing<'a> {
 }
 
 impl<'a> Writing<'a> {
-    pub fn changes(&self, mends: &'a Mends) -> Result<Vec<Change>, Refusal> {
+    pub fn changes(&self, code_fixes: &'a CodeFixes) -> Result<Vec<Change>, Refusal> {
         let mut editor = Editor::default();
-        for edited in &mends.files {
+        for edited in &code_fixes.files {
             editor.resume(edited)?;
         }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::repeat::{NO_FIX, UNREADABLE, parse};
+use super::dynamic::{NO_FIX, UNREADABLE, parse};
 use crate::{
     model::{
         edit::{Safety, Span},
@@ -10,9 +10,9 @@ use crate::{
     },
     plan::{
         breaking::{
-            crossing::Crossing,
             index::Subject,
             mention::{Hop, Mention, Pick, Setting},
+            provider_upgrade::ProviderUpgrade,
         },
         edit::patch::{IN_JSON, Obstacle, Patch},
     },
@@ -26,15 +26,15 @@ use crate::{
     },
 };
 
-pub struct Reading<'a> {
+pub struct ReferenceFix<'a> {
     pub file: &'a Parsed,
     pub subject: &'a Subject<'a>,
     pub mention: &'a Mention,
     pub hop: usize,
-    pub crossing: &'a Crossing<'a>,
+    pub upgrade: &'a ProviderUpgrade<'a>,
 }
 
-impl Reading<'_> {
+impl ReferenceFix<'_> {
     fn hop(&self) -> &Hop {
         &self.mention.hops[self.hop]
     }
@@ -45,7 +45,7 @@ impl Reading<'_> {
             (Some(template), _) => {
                 template.text().strip_prefix("self.").and_then(Snippet::parse).is_some_and(|name| name.is_name())
             }
-            (None, Some(Verb::Rename(to))) => to.is_beside(),
+            (None, Some(Verb::Rename(to))) => to.is_in_same_block(),
             (None, _) => false,
         };
         match (&row.read, &row.verb) {
@@ -76,7 +76,7 @@ impl Reading<'_> {
             (_, Some(Verb::Delete(_) | Verb::Split(_))) if is_ignored => {
                 return self.replace_entry(&[], patch).map(|()| Safety::Safe);
             }
-            (_, Some(Verb::Set(assign))) if is_ignored && assign.to.iter().all(|(to, _)| to.ups == 0) => {
+            (_, Some(Verb::Set(assign))) if is_ignored && assign.to.iter().all(|(to, _)| to.levels_up == 0) => {
                 let before = self.file.code(Span::new(self.mention.whole.start, hop.span.start));
                 let name = |to: &Destination| {
                     if assign.is_for_each { to.blocks.first().unwrap_or(&to.name).clone() } else { self.steps(to) }
@@ -109,7 +109,7 @@ impl Reading<'_> {
         let path = self.mention.path(self.hop);
         let whole = to.from(&path[..path.len() - 1]);
         let block = &whole[..whole.len() - to.blocks.len() + number];
-        self.crossing.new.and_then(|new| new.field(&self.subject.kind, block)).map_or(Shape::List, |field| field.shape)
+        self.upgrade.new.and_then(|new| new.field(&self.subject.kind, block)).map_or(Shape::List, |field| field.shape)
     }
 
     /// The way to a destination, up to a set, whose elements cannot be named.
@@ -127,15 +127,15 @@ impl Reading<'_> {
 
     fn rename(&self, to: &Destination, patch: &mut Patch) -> Result<(), Obstacle> {
         let hop = self.hop();
-        if to.is_beside() {
+        if to.is_in_same_block() {
             patch.splice(hop.key, &to.name);
             return Ok(());
         }
         let passes_set = (0..to.blocks.len()).any(|number| self.shape_of_block(to, number) == Shape::Set);
-        let start = self.hop.checked_sub(to.ups).map(|start| &self.mention.hops[start]);
+        let start = self.hop.checked_sub(to.levels_up).map(|start| &self.mention.hops[start]);
         let start = start.filter(|start| start.splats.len() == hop.splats.len()).ok_or(NO_FIX)?;
         match &to.blocks[..] {
-            [block] if passes_set && to.ups == 0 && !self.mention.is_ignored() => {
+            [block] if passes_set && to.levels_up == 0 && !self.mention.is_ignored() => {
                 self.rewrite(&parse(&format!("one(self.{block}[*].{})", to.name))?, patch)?;
             }
             _ if passes_set && !self.mention.is_ignored() => return Err(NO_FIX),

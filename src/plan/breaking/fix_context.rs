@@ -3,15 +3,15 @@
 use std::cell::OnceCell;
 
 use super::{
-    crossing::Crossing,
     hits::{Hit, Place},
     index::Index,
     mention::Setting,
+    provider_upgrade::ProviderUpgrade,
     references,
     references::References,
     site::Site,
     values::Values,
-    verbs::{read::Reading, relocate::Mend, repeat::NO_FIX, work::Work},
+    verbs::{dynamic::NO_FIX, reference::ReferenceFix, relocate::FixNewResource, rewrite::Rewrite},
 };
 use crate::{
     model::{
@@ -19,26 +19,26 @@ use crate::{
         rule::Rule,
     },
     plan::edit::patch::{Obstacle, Patch, Patched},
-    syntax::recipe::{Spelling, Verb},
+    syntax::recipe::{ValueRule, Verb},
 };
 
-pub struct Remedy {
+pub struct PlannedFix {
     /// Each with the number of its file.
     pub edits: Vec<(usize, Edit)>,
     pub safety: Safety,
     /// Whether it only makes room for the fix.
     pub is_preparation: bool,
-    pub sequel: Option<String>,
+    pub follow_up: Option<String>,
 }
 
-pub struct Shop<'a> {
+pub struct FixContext<'a> {
     pub index: &'a Index<'a>,
     pub values: &'a Values<'a>,
     /// Filled when it is first needed.
     pub references: &'a OnceCell<References>,
-    pub crossing: &'a Crossing<'a>,
+    pub upgrade: &'a ProviderUpgrade<'a>,
     pub takes_imports: bool,
-    pub mend: Mend<'a>,
+    pub fix: FixNewResource<'a>,
 }
 
 /// The text in which the fix of a hit may edit, so that no other may in the same round.
@@ -52,38 +52,38 @@ pub fn claim(hit: &Hit) -> Span {
             }
         }
         Place::Site(site) => {
-            let ups = hit.row.destinations().iter().map(|to| to.ups).max().unwrap_or(0);
-            site.levels[(site.levels.len() - 1).saturating_sub(ups)].body.braces
+            let levels_up = hit.row.destinations().iter().map(|to| to.levels_up).max().unwrap_or(0);
+            site.levels[(site.levels.len() - 1).saturating_sub(levels_up)].body.braces
         }
     }
 }
 
-impl Shop<'_> {
-    pub fn remedy(&self, hit: &Hit) -> Result<Remedy, Obstacle> {
+impl FixContext<'_> {
+    pub fn plan_fix(&self, hit: &Hit) -> Result<PlannedFix, Obstacle> {
         let file = &self.index.files[hit.file()];
         let mut patch = Patch::new(file);
-        let (safety, sequel, is_first_half) = match &hit.place {
+        let (safety, follow_up, is_first_half) = match &hit.place {
             _ if !hit.is_certain => return Err("whether it applies depends on a value that is not written out".into()),
             Place::Mention(mention, hop) => {
-                let reading = Reading { file, subject: hit.subject, mention, hop: *hop, crossing: self.crossing };
+                let reference = ReferenceFix { file, subject: hit.subject, mention, hop: *hop, upgrade: self.upgrade };
                 // While a deprecated argument stays, so must its entry in `ignore_changes`.
                 let least = if hit.rule == Rule::DeprecatedUse { hit.row.safety } else { Safety::Safe };
-                (reading.follow(hit.row, &mut patch)?.max(least), None, false)
+                (reference.follow(hit.row, &mut patch)?.max(least), None, false)
             }
             Place::Site(site) => {
-                let mut work = Work {
+                let mut rewrite = Rewrite {
                     site,
                     values: self.values,
-                    crossing: self.crossing,
+                    upgrade: self.upgrade,
                     patch,
                     safety: hit.row.safety,
-                    sequel: None,
+                    follow_up: None,
                     is_preparation: false,
                 };
-                work.remove_neighbours(&hit.row.drop);
-                self.apply(hit, site, &mut work)?;
-                patch = work.patch;
-                (work.safety, work.sequel, work.is_preparation)
+                rewrite.remove_neighbours(&hit.row.drop);
+                self.apply(hit, site, &mut rewrite)?;
+                patch = rewrite.patch;
+                (rewrite.safety, rewrite.follow_up, rewrite.is_preparation)
             }
         };
         let (is_preparation, edits) = match patch.finish()? {
@@ -110,33 +110,33 @@ impl Shop<'_> {
                 edits.extend(renamed.into_iter().map(|edit| (number, edit)));
             }
         }
-        Ok(Remedy { edits, safety, is_preparation, sequel })
+        Ok(PlannedFix { edits, safety, is_preparation, follow_up })
     }
 
-    fn apply<'w>(&self, hit: &Hit<'w>, site: &Site, work: &mut Work<'w>) -> Result<(), Obstacle> {
+    fn apply<'w>(&self, hit: &Hit<'w>, site: &Site, rewrite: &mut Rewrite<'w>) -> Result<(), Obstacle> {
         let is_literal = site
             .value()
-            .is_some_and(|value| value.bare().tree.is_literal() && hit.misspelt.iter().all(|it| !it.found.is_element));
-        match (&hit.row.spelling, &hit.row.verb) {
-            (Some(_), None) => work.respell(&hit.misspelt, None),
-            (Some(_), Some(Verb::Delete(_))) if work.hides_a_value() => {
-                work.respell(&hit.misspelt, Some(serde_json::Value::Null))
+            .is_some_and(|value| value.bare().tree.is_literal() && hit.rejected.iter().all(|it| !it.found.is_element));
+        match (&hit.row.value_rule, &hit.row.verb) {
+            (Some(_), None) => rewrite.replace_values(&hit.rejected, None),
+            (Some(_), Some(Verb::Delete(_))) if rewrite.hides_a_value() => {
+                rewrite.replace_values(&hit.rejected, Some(serde_json::Value::Null))
             }
-            (Some(Spelling::Rejects(_)), Some(Verb::Delete(_))) if !is_literal => {
-                work.respell(&hit.misspelt, Some(serde_json::Value::Null))
+            (Some(ValueRule::Rejects(_)), Some(Verb::Delete(_))) if !is_literal => {
+                rewrite.replace_values(&hit.rejected, Some(serde_json::Value::Null))
             }
             (Some(_), Some(_)) if !is_literal => Err("its value is not written out".into()),
             (_, Some(Verb::Delete(harmless))) => {
-                work.delete(harmless);
+                rewrite.delete(harmless);
                 Ok(())
             }
-            (_, Some(Verb::Rename(to))) => work.rename(to),
-            (_, Some(Verb::Set(assign))) => work.set(assign, &hit.row.drop),
-            (_, Some(Verb::Was(default))) => work.write_default(default),
-            (_, Some(Verb::Becomes(becomes))) => work.reshape(*becomes),
-            (_, Some(Verb::Hoist)) => work.hoist(),
-            (_, Some(Verb::Retype(retype))) => work.retype(retype, self.index, self.takes_imports),
-            (_, Some(Verb::Split(split))) => work.split(split, self.index, self.takes_imports, self.mend),
+            (_, Some(Verb::Rename(to))) => rewrite.rename(to),
+            (_, Some(Verb::Set(assign))) => rewrite.set(assign, &hit.row.drop),
+            (_, Some(Verb::Was(default))) => rewrite.write_default(default),
+            (_, Some(Verb::Becomes(becomes))) => rewrite.reshape(*becomes),
+            (_, Some(Verb::Hoist)) => rewrite.hoist(),
+            (_, Some(Verb::Retype(retype))) => rewrite.retype(retype, self.index, self.takes_imports),
+            (_, Some(Verb::Split(split))) => rewrite.split(split, self.index, self.takes_imports, self.fix),
             (None, None) => Err(NO_FIX),
         }
     }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{
-    repeat::{NO_FIX, UNREADABLE, parse},
-    work::Work,
+    dynamic::{NO_FIX, UNREADABLE, parse},
+    rewrite::Rewrite,
 };
 use crate::{
     plan::{
@@ -14,43 +14,43 @@ use crate::{
         },
         edit::patch::Obstacle,
     },
-    syntax::{hcl::snippet::Snippet, recipe::Spelling},
+    syntax::{hcl::snippet::Snippet, recipe::ValueRule},
 };
 
 /// A literal that is no longer taken, and the one that is in its place.
-pub struct Misspelt {
+pub struct RejectedValue {
     pub found: Candidate,
     pub new: Option<Value>,
 }
 
 /// Unless the spelling `is_complete`, a value that it does not know is let be.
-pub fn find(values: &Values, value: &Snippet, spelling: &Spelling, is_complete: bool) -> Vec<Misspelt> {
+pub fn find(values: &Values, value: &Snippet, value_rule: &ValueRule, is_complete: bool) -> Vec<RejectedValue> {
     let judge = |found: Candidate| {
         let text = constant::text(&found.value);
-        let new = match spelling {
-            Spelling::Changed(pairs) => Some(pairs.iter().find(|(old, _)| *old == text)?.1.clone()),
-            Spelling::Rejects(all) => constant::is_among(&found.value, all).then_some(None)?,
-            Spelling::Accepts(all) | Spelling::Cases(all) if constant::is_among(&found.value, all) => return None,
-            Spelling::Accepts(all) | Spelling::Cases(all) => {
+        let new = match value_rule {
+            ValueRule::Changed(pairs) => Some(pairs.iter().find(|(old, _)| *old == text)?.1.clone()),
+            ValueRule::Rejects(all) => constant::is_among(&found.value, all).then_some(None)?,
+            ValueRule::Accepts(all) | ValueRule::Cases(all) if constant::is_among(&found.value, all) => return None,
+            ValueRule::Accepts(all) | ValueRule::Cases(all) => {
                 let alike = all.iter().find(|other| constant::text(other).eq_ignore_ascii_case(&text));
                 // A variable's empty default is mostly there to be replaced.
                 (alike.is_some() || (is_complete && (found.is_in_place || !text.is_empty()))).then(|| alike.cloned())?
             }
         };
-        Some(Misspelt { found, new })
+        Some(RejectedValue { found, new })
     };
     values.candidates(value).into_iter().filter(|found| !found.value.is_null()).filter_map(judge).collect()
 }
 
-impl Work<'_> {
+impl Rewrite<'_> {
     /// Respells each literal where it stands, and maps one that comes from elsewhere. `otherwise` is for those with no new spelling.
-    pub fn respell(&mut self, misspelt: &[Misspelt], otherwise: Option<Value>) -> Result<(), Obstacle> {
+    pub fn replace_values(&mut self, rejected: &[RejectedValue], otherwise: Option<Value>) -> Result<(), Obstacle> {
         let value = self.site.value().ok_or(UNREADABLE)?;
         let mut replacements = Vec::new();
-        for group in misspelt.chunk_by(|a, b| a.found.span == b.found.span) {
+        for group in rejected.chunk_by(|a, b| a.found.span == b.found.span) {
             let found = &group[0].found;
             let mut pairs = Vec::new();
-            for Misspelt { found, new } in group {
+            for RejectedValue { found, new } in group {
                 let new = new.as_ref().or(otherwise.as_ref().filter(|_| !found.is_element)).ok_or(NO_FIX)?;
                 pairs.push([&found.value, new].map(|literal| constant::written(literal).text().to_owned()));
             }

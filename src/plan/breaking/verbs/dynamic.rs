@@ -19,7 +19,7 @@ pub fn parse(text: &str) -> Result<Snippet, Obstacle> {
     Snippet::parse(text).ok_or(UNREADABLE)
 }
 
-pub struct Repeat<'a> {
+pub struct DynamicBlock<'a> {
     pub for_each: Snippet,
     iterator: &'a str,
 }
@@ -39,7 +39,7 @@ impl Switch {
     }
 }
 
-impl<'a> Repeat<'a> {
+impl<'a> DynamicBlock<'a> {
     pub fn new(file: &Parsed, dynamic: &'a Dynamic) -> Result<Self, Obstacle> {
         Ok(Self { for_each: file.snippet(dynamic.for_each).ok_or(UNREADABLE)?, iterator: &dynamic.iterator })
     }
@@ -88,7 +88,7 @@ impl<'a> Repeat<'a> {
         let (switch, body, key) = (self.switch()?, item.bodies.first()?, Snippet::parse("0")?);
         let bind = |span| Some((span, self.bound(&file.snippet(span)?, &key, &switch.element).ok()?.value()));
         let values = expressions_seeing(body, self.iterator).into_iter().map(bind).collect::<Option<_>>()?;
-        Some(format!("{} {}", item.name, respelled(file, body.braces, values).ok()?))
+        Some(format!("{} {}", item.name, with_replacements(file, body.braces, values).ok()?))
     }
 
     /// `inner` for the one block that there may be, or else null.
@@ -128,7 +128,7 @@ pub fn expressions_seeing(body: &Body, name: &str) -> Vec<Span> {
 }
 
 /// The text at `span` with parts of it replaced.
-pub fn respelled(file: &Parsed, span: Span, replacements: Vec<(Span, String)>) -> Result<String, Obstacle> {
+pub fn with_replacements(file: &Parsed, span: Span, replacements: Vec<(Span, String)>) -> Result<String, Obstacle> {
     let edit = |(at, text): (Span, String)| Edit::replace(Span::new(at.start - span.start, at.end - span.start), text);
     let text = splice(&file.text[span], replacements.into_iter().map(edit).collect()).ok_or(UNREADABLE)?;
     Ok(String::from_utf8_lossy(&text).into_owned())

@@ -21,8 +21,8 @@ use crate::{
     os,
     os::file_system::{Disk, FileSystem},
     plan::breaking::{
-        moves::{Library, Move},
         survey::Surveyor,
+        upgrades::{Knowledge, RootUpgrade},
     },
     registry::{Purpose, recipes},
     tree::Root,
@@ -32,7 +32,7 @@ use crate::{
 const PARALLEL_PROVIDERS: usize = 2;
 
 pub(super) fn add_recipes<'a>(
-    library: &mut Library,
+    knowledge: &mut Knowledge,
     estate: &Estate,
     addresses: impl Iterator<Item = &'a Address>,
 ) -> Result<()> {
@@ -45,8 +45,8 @@ pub(super) fn add_recipes<'a>(
         })?;
     }
     for address in addresses {
-        if !library.recipes.contains_key(address) {
-            library.recipes.insert(address.clone(), recipes::load(&Disk, dirs, address)?);
+        if !knowledge.recipes.contains_key(address) {
+            knowledge.recipes.insert(address.clone(), recipes::load(&Disk, dirs, address)?);
         }
     }
     Ok(())
@@ -54,16 +54,16 @@ pub(super) fn add_recipes<'a>(
 
 /// Fails only if the engine that the user has named cannot be run.
 pub(super) fn add_schemas(
-    library: &mut Library,
+    knowledge: &mut Knowledge,
     estate: &Estate,
-    moves: &[Move],
+    upgrades: &[RootUpgrade],
     engine_path: Option<&PathBuf>,
 ) -> Result<()> {
     let mut wanted = BTreeMap::<_, (&PackageRequest, &Root, BTreeSet<&Hash>)>::new();
-    for step in moves {
+    for step in upgrades {
         for (request, locked) in &step.packages {
             let key = (request.id.address.clone(), request.id.version.clone());
-            if !library.schemas.contains_key(&key) {
+            if !knowledge.schemas.contains_key(&key) {
                 wanted.entry(key).or_insert((request, &estate.tree[step.root], BTreeSet::new())).2.extend(locked);
             }
         }
@@ -96,7 +96,7 @@ pub(super) fn add_schemas(
         Ok(fresh.or_else(|why| registry.cached_schema(request, true).ok_or(why)))
     });
     for ((key, _), schema) in wanted.into_iter().zip(schemas) {
-        library.schemas.insert(key, schema?);
+        knowledge.schemas.insert(key, schema?);
     }
     Ok(())
 }
@@ -116,7 +116,7 @@ fn explain(error: PackageError) -> String {
     }
 }
 
-pub(super) fn with_surveyor<T>(estate: &Estate, library: &Library, work: impl FnOnce(&Surveyor) -> T) -> T {
+pub(super) fn with_surveyor<T>(estate: &Estate, knowledge: &Knowledge, work: impl FnOnce(&Surveyor) -> T) -> T {
     let (tree, settings) = (&estate.tree, estate.settings);
-    work(&Surveyor { tree, library, read: &|module| estate.read_code(&tree[module]), off: &settings.rules_off })
+    work(&Surveyor { tree, knowledge, read: &|module| estate.read_code(&tree[module]), off: &settings.rules_off })
 }

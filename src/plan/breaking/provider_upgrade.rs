@@ -3,10 +3,10 @@
 use super::conform::Schemas;
 use crate::{
     model::{rule::Rule, schema::Schema, version::Version},
-    syntax::recipe::{Row, Spelling},
+    syntax::recipe::{Row, ValueRule},
 };
 
-pub struct Crossing<'a> {
+pub struct ProviderUpgrade<'a> {
     /// The provider, as the code spells it.
     pub source: String,
     /// Its local names in the module.
@@ -25,12 +25,12 @@ pub struct Crossing<'a> {
 
 /// What the target's schema says of a place.
 #[derive(Clone, Copy, Default)]
-pub struct Verdict {
+pub struct SchemaVerdict {
     pub is_rejected: bool,
     pub is_deprecated: bool,
 }
 
-impl<'a> Crossing<'a> {
+impl<'a> ProviderUpgrade<'a> {
     pub fn schemas(&self) -> Option<Schemas<'a>> {
         Some(Schemas { old: self.old, new: self.new? })
     }
@@ -48,28 +48,28 @@ impl<'a> Crossing<'a> {
     }
 
     /// The rule under which a row applies to a place that it names, if it does. `verdict` is `None` with no schema.
-    pub fn rule(&self, row: &Row, verdict: Option<Verdict>) -> Option<Rule> {
+    pub fn rule(&self, row: &Row, verdict: Option<SchemaVerdict>) -> Option<Rule> {
         let is_latest = row.major() == self.to.major();
         let applies = match (row.rule, verdict) {
             (Rule::ChangedDefault, _) => self.crosses(row),
             (Rule::DeprecatedUse, verdict) => verdict.is_none_or(|verdict| verdict.is_deprecated),
             (_, verdict) if !self.has_reached(row) => {
-                let is_early = row.spelling.is_none() && verdict.is_some_and(|verdict| verdict.is_deprecated);
+                let is_early = row.value_rule.is_none() && verdict.is_some_and(|verdict| verdict.is_deprecated);
                 return is_early.then_some(Rule::DeprecatedUse);
             }
-            _ if row.spelling.is_some() => true,
+            _ if row.value_rule.is_some() => true,
             (_, None) => self.may_cross(row),
             (_, Some(verdict)) if verdict.is_rejected => true,
             // From here on the schema takes the code, so the row has to be about what a schema cannot show.
             _ if row.is_listed => is_latest || self.may_cross(row),
             _ if row.when.is_some() || row.given.is_some() || !row.neighbours.is_empty() => self.may_cross(row),
-            _ => row.is_about_absence && is_latest && self.may_cross(row),
+            _ => row.is_about_missing && is_latest && self.may_cross(row),
         };
         applies.then_some(row.rule)
     }
 
     /// Whether a list of accepted values can be trusted to be complete. Later versions add to it.
     pub fn knows_all_values(&self, row: &Row) -> bool {
-        matches!(row.spelling, Some(Spelling::Accepts(_))) && row.major() == self.to.major() && self.may_cross(row)
+        matches!(row.value_rule, Some(ValueRule::Accepts(_))) && row.major() == self.to.major() && self.may_cross(row)
     }
 }

@@ -36,7 +36,7 @@ pub struct Versions {
 }
 
 #[derive(Clone)]
-pub struct Move {
+pub struct RootUpgrade {
     pub root: RootId,
     pub versions: Versions,
     /// The modules of the root that use the provider, each with a name for it.
@@ -47,13 +47,13 @@ pub struct Move {
 
 /// What is known of the providers that move.
 #[derive(Default)]
-pub struct Library {
+pub struct Knowledge {
     pub recipes: BTreeMap<Address, Vec<Row>>,
     /// `Err` says why there is none.
     pub schemas: BTreeMap<(Address, Version), Result<Schema, String>>,
 }
 
-impl Library {
+impl Knowledge {
     pub fn schema(&self, address: &Address, version: &Version) -> Option<&Result<Schema, String>> {
         self.schemas.get(&(address.clone(), version.clone()))
     }
@@ -81,7 +81,7 @@ fn old_version(view: &RootView, address: &Address, need: &Need, given: Option<&V
     given.or(view.version_in_use(address)).or(need.constraint.select(&versions)).or(floor(&need.constraint)).cloned()
 }
 
-impl Move {
+impl RootUpgrade {
     pub fn new(view: &RootView, address: &Address, need: &Need, given: Option<&Version>, to: Version) -> Self {
         let from = old_version(view, address, need, given).filter(|from| *from < to);
         let certain = given.or(view.version_in_use(address));
@@ -148,7 +148,7 @@ pub fn plan(
     need: &Need,
     options: &Options,
     rows: &[Row],
-) -> Result<Move, Box<Finding>> {
+) -> Result<RootUpgrade, Box<Finding>> {
     let versions = published(view, address);
     let old = old_version(view, address, need, options.from.as_ref());
     let newest = |major: Option<u64>| {
@@ -177,5 +177,5 @@ pub fn plan(
     let help = "name a published version with --to; `provup check` without --offline lists the newest";
     let refused =
         |message| Box::new(Finding::new(Rule::NoMatchingRelease, need.constrained_at().clone(), message, help));
-    Ok(Move::new(view, address, need, options.from.as_ref(), to.map_err(refused)?))
+    Ok(RootUpgrade::new(view, address, need, options.from.as_ref(), to.map_err(refused)?))
 }

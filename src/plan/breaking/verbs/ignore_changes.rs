@@ -1,6 +1,6 @@
 //! What `ignore_changes` means for the items that `split` moves to a resource of their own.
 
-use super::{repeat::UNREADABLE, work::Work};
+use super::{dynamic::UNREADABLE, rewrite::Rewrite};
 use crate::{
     plan::edit::patch::Obstacle,
     syntax::hcl::{
@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-impl Work<'_> {
+impl Rewrite<'_> {
     /// Takes the entries for the site's items out of `ignore_changes`, and returns whether changes to them are ignored.
     pub fn take_ignored(&mut self) -> Result<bool, Obstacle> {
         let (site, file) = (self.site, self.site.file());

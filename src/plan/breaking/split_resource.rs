@@ -1,16 +1,16 @@
-//! Mends a resource that `split` has made, by the rows that go with it.
+//! CodeFixes a resource that `split` has made, by the rows that go with it.
 
 use std::cell::OnceCell;
 
 use super::{
-    crossing::Crossing,
+    fix_context::{FixContext, PlannedFix},
     hits::{Finder, Hit},
     index::Index,
-    remedy::{Remedy, Shop},
-    rounds::{Judge, Outcome, Progress},
+    provider_upgrade::ProviderUpgrade,
+    rounds::{FixPolicy, Outcome, Progress},
     site::Site,
     values::Values,
-    verbs::repeat::{NO_FIX, UNREADABLE},
+    verbs::dynamic::{NO_FIX, UNREADABLE},
     wording,
 };
 use crate::{
@@ -20,20 +20,20 @@ use crate::{
 
 /// Makes every fix, and notes the first thing that has none.
 struct Strict<'a> {
-    shop: Shop<'a>,
+    context: FixContext<'a>,
     obstacle: Option<String>,
 }
 
-impl Judge for Strict<'_> {
+impl FixPolicy for Strict<'_> {
     fn is_open(&self, _: &Editor, _: &Hit) -> bool {
         true
     }
 
-    fn remedy(&self, _: &Editor, hit: &Hit) -> Result<Remedy, Obstacle> {
-        self.shop.remedy(hit)
+    fn plan_fix(&self, _: &Editor, hit: &Hit) -> Result<PlannedFix, Obstacle> {
+        self.context.plan_fix(hit)
     }
 
-    fn allows(&self, _: &Hit, _: &Remedy) -> bool {
+    fn allows(&self, _: &Hit, _: &PlannedFix) -> bool {
         true
     }
 
@@ -45,7 +45,7 @@ impl Judge for Strict<'_> {
     }
 }
 
-pub fn mend(text: &str, split: &Split, values: &Values, crossing: &Crossing) -> Result<String, Obstacle> {
+pub fn fix(text: &str, split: &Split, values: &Values, upgrade: &ProviderUpgrade) -> Result<String, Obstacle> {
     let text = format!("{text}\n");
     let mut editor = Editor::default();
     editor.open(OpenFile::scratch(text.as_bytes()).with_blocks().map_err(|_| UNREADABLE)?);
@@ -54,18 +54,18 @@ pub fn mend(text: &str, split: &Split, values: &Values, crossing: &Crossing) -> 
         loop {
             let files = editor.parsed();
             let index = &Index::new(&files, files.len());
-            let hits = Finder { crossing, rows: &[row], values, is_unconditional: true };
-            let shop = Shop {
+            let hits = Finder { upgrade, rows: &[row], values, is_unconditional: true };
+            let context = FixContext {
                 index,
                 values,
                 references: &OnceCell::new(),
-                crossing,
+                upgrade,
                 takes_imports: false,
-                mend: &|_, _| Err(NO_FIX),
+                fix: &|_, _| Err(NO_FIX),
             };
-            let mut judge = Strict { shop, obstacle: None };
-            let goes_on = progress.round(&mut editor, hits.in_bodies(index), &mut judge);
-            judge.obstacle.map_or(Ok(()), Err)?;
+            let mut policy = Strict { context, obstacle: None };
+            let goes_on = progress.round(&mut editor, hits.in_bodies(index), &mut policy);
+            policy.obstacle.map_or(Ok(()), Err)?;
             if !goes_on {
                 break;
             }
@@ -74,10 +74,10 @@ pub fn mend(text: &str, split: &Split, values: &Values, crossing: &Crossing) -> 
     let files = editor.parsed();
     let index = Index::new(&files, files.len());
     let mut flaws = Vec::new();
-    if let Some((schemas, subject)) = crossing.schemas().zip(index.subjects.first()) {
+    if let Some((schemas, subject)) = upgrade.schemas().zip(index.subjects.first()) {
         let top = Site::top(subject, &subject.parts[0]);
         let mut note = |site: &Site, flaw: Option<_>| {
-            flaws.extend(flaw.map(|flaw| wording::of_flaw(crossing, &subject.kind, &site.path(), flaw, None).message));
+            flaws.extend(flaw.map(|flaw| wording::of_flaw(upgrade, &subject.kind, &site.path(), flaw, None).message));
         };
         note(&top, schemas.flaw(&top, values));
         schemas.walk(&top, values, &mut note);

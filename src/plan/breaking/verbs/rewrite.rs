@@ -1,15 +1,15 @@
 //! What every verb works with, and how it writes to a place that a recipe names.
 
 use super::{
-    repeat::{Repeat, UNREADABLE, parse},
+    dynamic::{DynamicBlock, UNREADABLE, parse},
     template::{Filled, Inputs},
 };
 use crate::{
     model::{edit::Safety, schema::Usage},
     plan::{
-        breaking::{crossing::Crossing, site::Site, values::Values},
+        breaking::{provider_upgrade::ProviderUpgrade, site::Site, values::Values},
         edit::{
-            new_item::New,
+            new_item::NewItem,
             patch::{Obstacle, Patch},
         },
     },
@@ -25,14 +25,14 @@ use crate::{
 
 const WHEN_PRESENT: &str = " ? [1] : []";
 
-pub struct Work<'a> {
+pub struct Rewrite<'a> {
     pub site: &'a Site<'a>,
     pub values: &'a Values<'a>,
-    pub crossing: &'a Crossing<'a>,
+    pub upgrade: &'a ProviderUpgrade<'a>,
     pub patch: Patch<'a>,
     pub safety: Safety,
     /// What the user still has to do once the fix is made.
-    pub sequel: Option<String>,
+    pub follow_up: Option<String>,
     /// Whether the patch is only the first half of the fix.
     pub is_preparation: bool,
 }
@@ -40,14 +40,14 @@ pub struct Work<'a> {
 #[derive(Clone)]
 pub enum Content {
     Value(Filled),
-    Block(New),
+    Block(NewItem),
 }
 
 pub type Assignment<'a> = (&'a Destination, Content);
 
-impl<'a> Work<'a> {
+impl<'a> Rewrite<'a> {
     pub fn inputs(&self) -> Inputs<'a> {
-        let old = self.crossing.old.and_then(|old| old.field(&self.site.subject.kind, &self.site.path()));
+        let old = self.upgrade.old.and_then(|old| old.field(&self.site.subject.kind, &self.site.path()));
         Inputs {
             is_required: old.is_some_and(|old| old.usage == Usage::Required),
             ..Inputs::new(self.site, self.values)
@@ -87,7 +87,7 @@ impl<'a> Work<'a> {
         } else if assignments.is_empty() || assignments.iter().any(|(to, _)| to.is_empty_block) {
             self.refuse_overrides()?;
         }
-        let (here, further): (Vec<_>, Vec<_>) = assignments.into_iter().partition(|(to, _)| to.ups == 0);
+        let (here, further): (Vec<_>, Vec<_>) = assignments.into_iter().partition(|(to, _)| to.levels_up == 0);
         let new = self.merged(site.body(), 0, here, appends)?;
         let is_block = site.items.first().is_some_and(|item| !item.has_value());
         let (instead, added): (Vec<_>, Vec<_>) = new
@@ -101,9 +101,12 @@ impl<'a> Work<'a> {
             }
         }
         self.patch.add(site.body(), &added);
-        for group in further.chunk_by(|a, b| a.0.ups == b.0.ups) {
-            let level =
-                site.levels.len().checked_sub(group[0].0.ups + 1).ok_or("the recipe leads out of the resource")?;
+        for group in further.chunk_by(|a, b| a.0.levels_up == b.0.levels_up) {
+            let level = site
+                .levels
+                .len()
+                .checked_sub(group[0].0.levels_up + 1)
+                .ok_or("the recipe leads out of the resource")?;
             let lifted = group
                 .iter()
                 .map(|(to, content)| Ok((*to, self.lifted(content.clone(), level)?)))
@@ -121,7 +124,7 @@ impl<'a> Work<'a> {
             if pair[0].body.named(&item.name).count() > 1 || item.bodies.len() > 1 {
                 return Err(format!("there is more than one `{}` block", item.name).into());
             }
-            content = match (Repeat::of(self.site.file(), item)?, content) {
+            content = match (DynamicBlock::of(self.site.file(), item)?, content) {
                 (None, content) => content,
                 (Some(repeat), Content::Value(filled)) => Content::Value(repeat.single(&filled.value)?.into()),
                 (Some(_), Content::Block(_)) => return Err("a block would have to leave a `dynamic` block".into()),
@@ -137,7 +140,7 @@ impl<'a> Work<'a> {
         depth: usize,
         mut assignments: Vec<Assignment>,
         appends: bool,
-    ) -> Result<Vec<New>, Obstacle> {
+    ) -> Result<Vec<NewItem>, Obstacle> {
         let mut new = Vec::new();
         while let Some((to, _)) = assignments.first() {
             let (block, name) = (to.blocks.get(depth), to.blocks.get(depth).unwrap_or(&to.name));
@@ -223,7 +226,12 @@ impl<'a> Work<'a> {
     }
 
     /// New arguments and blocks for assignments. With `is_guarded`, they are written only where their inputs are not null.
-    pub fn made(&self, depth: usize, mut assignments: Vec<Assignment>, is_guarded: bool) -> Result<Vec<New>, Obstacle> {
+    pub fn made(
+        &self,
+        depth: usize,
+        mut assignments: Vec<Assignment>,
+        is_guarded: bool,
+    ) -> Result<Vec<NewItem>, Obstacle> {
         let mut new = Vec::new();
         while let Some((to, _)) = assignments.first() {
             let Some(name) = to.blocks.get(depth) else {
@@ -232,11 +240,12 @@ impl<'a> Work<'a> {
                     (to, Content::Value(filled)) if to.is_empty_block => {
                         let for_each = (filled.value.text() != "true")
                             .then(|| parse(&format!("{} == true{WHEN_PRESENT}", filled.value.operand())));
-                        New::block(&to.name, for_each.transpose()?, Vec::new())
+                        NewItem::block(&to.name, for_each.transpose()?, Vec::new())
                     }
-                    (to, Content::Value(Filled { value, guard })) => {
-                        New::Argument(to.name.clone(), guard.filter(|_| is_guarded).map_or(value, |(_, plain)| plain))
-                    }
+                    (to, Content::Value(Filled { value, guard })) => NewItem::Argument(
+                        to.name.clone(),
+                        guard.filter(|_| is_guarded).map_or(value, |(_, plain)| plain),
+                    ),
                 });
                 continue;
             };
@@ -246,7 +255,7 @@ impl<'a> Work<'a> {
                 if is_guarded { Vec::new() } else { self.presences(group.iter().map(|(_, content)| content)) };
             let for_each =
                 (!conditions.is_empty()).then(|| parse(&(conditions.join(" || ") + WHEN_PRESENT))).transpose()?;
-            new.push(New::block(name, for_each, self.made(depth + 1, group, is_guarded || conditions.len() == 1)?));
+            new.push(NewItem::block(name, for_each, self.made(depth + 1, group, is_guarded || conditions.len() == 1)?));
         }
         Ok(new)
     }

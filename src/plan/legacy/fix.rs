@@ -30,17 +30,17 @@ pub struct Reader<'a> {
 }
 
 #[derive(Default)]
-pub struct Mending {
+pub struct LegacyFixes {
     pub changes: Vec<Change>,
     files: Vec<Edited>,
-    mended: Vec<Finding>,
+    fixed: Vec<Finding>,
     /// What is left of the `template` provider, and how it leaves the states.
     findings: Vec<Finding>,
     /// The directories of the modules that changed.
     dirs: HashSet<PathBuf>,
 }
 
-pub fn plan(tree: &Tree, reader: &Reader) -> Mending {
+pub fn plan(tree: &Tree, reader: &Reader) -> LegacyFixes {
     let has_work = |module: &Module| !module.flaws.outdated.is_empty() || !requirement::names(module).is_empty();
     let candidates = tree.all_modules().flat_map(|(id, module)| [id].into_iter().chain(module.other_reading));
     let candidates = candidates.filter(|&id| tree[id].origin == Origin::Own && has_work(&tree[id]));
@@ -55,7 +55,7 @@ pub fn plan(tree: &Tree, reader: &Reader) -> Mending {
     let mut disputed: HashSet<_> = all_files.filter(|file| !wanted.contains(file)).collect();
     let runners = runners(tree);
     loop {
-        let (works, rid) = mend_modules(tree, &code, &disputed, &runners, reader);
+        let (works, rid) = fix_modules(tree, &code, &disputed, &runners, reader);
         let mut agreed = HashMap::new();
         let before = disputed.len();
         for file in works.values().flat_map(|work| work.editor.files()) {
@@ -64,37 +64,37 @@ pub fn plan(tree: &Tree, reader: &Reader) -> Mending {
             }
         }
         if disputed.len() == before {
-            let mut mending = write(tree, works.iter().filter(|(id, _)| is_wanted(**id)).map(|(_, work)| work));
+            let mut fixes = write(tree, works.iter().filter(|(id, _)| is_wanted(**id)).map(|(_, work)| work));
             for (_, mut work) in works.into_iter().filter(|(id, _)| is_wanted(*id)) {
-                if !mending.changes.is_empty() {
-                    mending.mended.append(&mut work.mended);
+                if !fixes.changes.is_empty() {
+                    fixes.fixed.append(&mut work.fixed);
                 }
-                mending.findings.append(&mut work.left);
+                fixes.findings.append(&mut work.left);
             }
-            settle(&mut mending.mended);
-            mending.findings.extend(tree.roots().filter_map(|root| state_step(tree, root, &rid)));
-            return mending;
+            settle(&mut fixes.fixed);
+            fixes.findings.extend(tree.roots().filter_map(|root| state_step(tree, root, &rid)));
+            return fixes;
         }
     }
 }
 
 /// Also returns the modules that no longer need the `template` provider.
-fn mend_modules<'a>(
+fn fix_modules<'a>(
     tree: &'a Tree,
     code: &'a BTreeMap<ModuleId, Vec<SourceFile>>,
     disputed: &HashSet<&FileId>,
     runners: &HashMap<ModuleId, Vec<&Root>>,
     reader: &Reader,
 ) -> (BTreeMap<ModuleId, Work<'a>>, HashSet<ModuleId>) {
-    let mend = |id: ModuleId, files: &'a [SourceFile]| {
+    let fix = |id: ModuleId, files: &'a [SourceFile]| {
         let mut work = Work::new(&tree[id], files, |file| disputed.contains(file))?;
-        work.mend_expressions();
+        work.fix_expressions();
         let roots = runners.get(&id).map_or(&[][..], Vec::as_slice);
         let is_unused = template::retire(&mut work, &template::Files { tree, id, roots, read: reader.file });
         Some((id, work, is_unused))
     };
     let done: Vec<_> =
-        code.par_iter().filter_map(|(&id, files)| stacker::maybe_grow(STACK, STACK, || mend(id, files))).collect();
+        code.par_iter().filter_map(|(&id, files)| stacker::maybe_grow(STACK, STACK, || fix(id, files))).collect();
     let unused: HashSet<_> = done.iter().filter(|(.., is_unused)| *is_unused).map(|(id, ..)| *id).collect();
     let mut works: BTreeMap<_, _> = done.into_iter().map(|(id, work, _)| (id, work)).collect();
 
@@ -126,22 +126,22 @@ fn runners(tree: &Tree) -> HashMap<ModuleId, Vec<&Root>> {
     runners
 }
 
-fn write<'w, 'a: 'w>(tree: &Tree, works: impl Iterator<Item = &'w Work<'a>>) -> Mending {
-    let mut mending = Mending::default();
+fn write<'w, 'a: 'w>(tree: &Tree, works: impl Iterator<Item = &'w Work<'a>>) -> LegacyFixes {
+    let mut fixes = LegacyFixes::default();
     for work in works {
         for edited in work.editor.files().iter().filter_map(|file| file.edited()) {
-            mending.files.push(edited);
-            mending.dirs.insert(work.module.dir.clone());
+            fixes.files.push(edited);
+            fixes.dirs.insert(work.module.dir.clone());
         }
     }
     let mut editor = Editor::default();
-    match mending.files.iter().try_for_each(|edited| editor.resume(edited)).and_then(|()| editor.changes()) {
-        Ok(changes) => Mending { changes, ..mending },
+    match fixes.files.iter().try_for_each(|edited| editor.resume(edited)).and_then(|()| editor.changes()) {
+        Ok(changes) => LegacyFixes { changes, ..fixes },
         Err(refusal) => {
             let at = Location::whole(tree.shown(refusal.file.path()));
             let message = format!("this file cannot be rewritten safely: {}", refusal.cause);
             let finding = Finding::new(Rule::CannotRewrite, at, message, "change it by hand; no expression was fixed");
-            Mending { findings: vec![finding], ..Mending::default() }
+            LegacyFixes { findings: vec![finding], ..LegacyFixes::default() }
         }
     }
 }
@@ -165,14 +165,14 @@ fn state_step(tree: &Tree, root: &Root, rid: &HashSet<ModuleId>) -> Option<Findi
     ))
 }
 
-impl Mending {
-    /// Makes a plan for the mended code, and its findings, into those for the files as they are.
+impl LegacyFixes {
+    /// Makes a plan for the fixed code, and its findings, into those for the files as they are.
     pub fn join(self, plan: &mut Upgrade) {
         self.trace(&mut plan.findings);
         change::put_after(&self.changes, &mut plan.rewrite.changes);
         plan.rewrite.changed_dirs.extend(self.dirs);
         plan.findings.extend(self.findings);
-        plan.mended = self.mended;
+        plan.fixed = self.fixed;
     }
 
     /// Gives findings about the fixed code the places that they have in the files as they were.
