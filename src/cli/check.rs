@@ -65,7 +65,10 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
             "name it with --baseline, or as `baseline` in provup.toml",
         ));
     }
-    let since = session.changed_since(&args.changes);
+    let mut since = session.changed_since(&args.changes);
+    if let Some(since) = &mut since {
+        since.settings_files.extend(baseline.clone());
+    }
     let mut estate = session.load(Reach::USUAL)?;
     estate.keep_to_changes(since.as_ref())?;
     let (mut report, mut status) = workflow::check::run(&estate, &options, fail_on)?;

@@ -43,6 +43,7 @@ pub struct FileSettings {
     pub cache_dir: Option<PathBuf>,
     pub exclude: Vec<String>,
     pub libraries: Vec<String>,
+    pub assume_no_requirements: Vec<String>,
     pub plugin_dirs: Vec<PathBuf>,
     pub recipes: Vec<PathBuf>,
     pub fetch_modules: Option<bool>,

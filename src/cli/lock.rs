@@ -9,6 +9,7 @@ use crate::{
     plan::versions::lock,
     report,
     report::json,
+    tree::Around,
     workflow,
     workflow::{
         conclude::{Conclusion, Status},
@@ -58,7 +59,8 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         upgrade: args.upgrade,
         prune: args.prune,
     };
-    let mut estate = session.load(Reach::USUAL)?;
+    // New versions in a module's lock file also reach the units outside PATH that run with it.
+    let mut estate = session.load(if args.upgrade { Reach::with(Around::AllCallers) } else { Reach::USUAL })?;
     estate.keep_to_changes(session.changed_since(&args.changes).as_ref())?;
     let mode = Mode::of(args.dry_run, args.check);
     let (locks, Conclusion { findings, status, incomplete }) = workflow::lock::run(&estate, &options, mode);

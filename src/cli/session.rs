@@ -11,6 +11,7 @@ use etcetera::BaseStrategy;
 
 use super::{
     args::{Changes, Common, FailOn, LocalNamespace, Mapping, Move, Moves, PackageOptions, Platforms, selectable},
+    config_file,
     config_file::ConfigFile,
     console::Console,
     engine_args::EngineArgs,
@@ -88,6 +89,13 @@ impl<'a> Session<'a> {
         libraries.add(config.dir(), &settings.libraries).map_err(|cause| {
             Error::new(cause, "a pattern in `libraries` has the syntax of .gitignore, such as 'components/*'")
         })?;
+        let mut without_requirements = Excludes::default();
+        without_requirements.add(config.dir(), &settings.assume_no_requirements).map_err(|cause| {
+            Error::new(
+                cause,
+                "a pattern in `assume-no-requirements` has the syntax of .gitignore, such as 'provider.tf'",
+            )
+        })?;
         let variable = |(name, value): (OsString, OsString)| {
             Some((name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(), value.into_string().ok()?))
         };
@@ -107,6 +115,7 @@ impl<'a> Session<'a> {
             tops,
             excludes,
             libraries,
+            without_requirements,
             fetch_modules: common.fetch_modules.or(settings.fetch_modules).unwrap_or(true),
             test_dir: common.test_directory.clone().or(settings.test_directory.clone()).unwrap_or("tests".to_owned()),
             variables,
@@ -186,8 +195,14 @@ impl<'a> Session<'a> {
     }
 
     pub fn changed_since(&self, args: &Changes) -> Option<ChangedSince> {
-        let common = [self.config.file.clone()].into_iter().chain(self.settings.variables.files.clone()).collect();
-        args.changed_since.clone().filter(|name| !name.is_empty()).map(|reference| ChangedSince { reference, common })
+        let reference = args.changed_since.clone().filter(|name| !name.is_empty())?;
+        let mut settings_files = vec![self.config.file.clone()];
+        settings_files.extend(self.config.settings.baseline.iter().map(|file| paths::joined(self.config.dir(), file)));
+        // A file that was deleted may have been the nearest one.
+        let starts = self.settings.tops.iter().chain([&self.settings.cwd]);
+        let places = starts.flat_map(|start| start.ancestors()).map(|dir| dir.join(config_file::NAME));
+        settings_files.extend(places.filter(|file| !file.exists()));
+        Some(ChangedSince { reference, settings_files })
     }
 
     pub fn load(&self, reach: Reach) -> Result<Estate<'_>> {

@@ -18,6 +18,25 @@ pub struct ModuleRequest {
     pub constraint: ModuleConstraint,
 }
 
+/// What would fetch a source in a real run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fetcher {
+    /// `init`, for a module call.
+    Engine,
+    /// Terragrunt, for a unit's `source`.
+    Unit,
+    /// Terragrunt, for what a stack copies. That may read any file beside it.
+    Stack,
+}
+
+/// Who asks for a module.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub fetcher: Fetcher,
+    /// The directory below which a real run would clone it, since git's settings may depend on that.
+    pub dir: PathBuf,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FetchedModule {
     /// The real path of the whole package. A local call in it may not leave this directory.
@@ -147,6 +166,9 @@ pub enum ModuleError {
     /// The server cannot be reached, or is failing.
     #[error("{0} {1}")]
     Unavailable(Server, Failure),
+    /// With the URL's scheme.
+    #[error("git needs the helper `git-remote-{0}` for it, and its settings do not allow that for others' URLs")]
+    HelperNotAllowed(String),
     #[error("git is not installed")]
     GitMissing,
     /// What git said is not kept: it may quote a URL, or whatever the server sent.
@@ -192,6 +214,11 @@ impl ModuleError {
                 "check the network, the proxy and the trusted certificates, or pass --offline"
             }
             Self::Unavailable(..) => "try again later, or pass --offline",
+            Self::HelperNotAllowed(scheme) => {
+                return format!(
+                    "run `init` or `get` in the root, and provup reads what it fetched; or, if you trust the helper, run `git config --global protocol.{scheme}.allow always`"
+                );
+            }
             Self::GitMissing => "install git 2.29 or later, and put it on PATH",
             Self::GitFailed(_) => "clone the repository with git, 2.29 or later, to see why",
             Self::UnsafeEntry(_) | Self::BadArchive(_) | Self::BadLocation(_) => {

@@ -97,6 +97,9 @@ impl ModuleSource {
         };
         let (detected, url) = match package.split_once("://") {
             Some((scheme, _)) if is_word(scheme, "+-.") => (None, package.to_owned()),
+            Some((scheme, _)) if forced == Some("git") && scheme.starts_with("codecommit::") => {
+                (None, package.to_owned())
+            }
             _ => expand_shorthand(package, forced == Some("git"))?,
         };
         let (url, outer) = split_subdir(&url)?;
@@ -182,7 +185,9 @@ fn expand_shorthand(text: &str, is_git: bool) -> Result<(Option<&'static str>, S
     } else if first == "bitbucket.org" {
         (Some("git"), repository(path))
     } else if let Some((login, path)) = ssh {
-        (Some("git"), format!("ssh://{login}/{}", path.strip_prefix('/').unwrap_or(path)))
+        // In this form nothing is an escape, and git decodes the URL that is made of it.
+        let path = path.strip_prefix('/').unwrap_or(path).replace('%', "%25").replace('#', "%23");
+        (Some("git"), format!("ssh://{login}/{path}"))
     } else if first.ends_with("googleapis.com") {
         (Some("gcs"), format!("https://www.googleapis.com/{rest}"))
     } else {
@@ -245,6 +250,10 @@ mod tests {
             ("git@example.com:a/b.git//c?ref=v1", "git::ssh://git@example.com/a/b.git//c?ref=v1"),
             ("git::me@example.com:/b.git", "git::ssh://me@example.com/b.git"),
             ("git::ssh://git@example.com:2222/b", "git::ssh://git@example.com:2222/b"),
+            ("git@example.com:v3/My%20Team/b", "git::ssh://git@example.com/v3/My%2520Team/b"),
+            ("git::ssh://git@example.com/My%20Team/b", "git::ssh://git@example.com/My%20Team/b"),
+            ("git::codecommit://dev@Net//c?ref=v1", "git::codecommit://dev@Net//c?ref=v1"),
+            ("git::codecommit::eu-west-1://dev@Net//c?ref=v1", "git::codecommit::eu-west-1://dev@Net//c?ref=v1"),
             ("git://example.com/b", "git://example.com/b"),
             ("git::/srv/b//c", "git::file:///srv/b//c"),
             ("https://example.com/a.zip///*", "https://example.com/a.zip//*"),
@@ -291,6 +300,9 @@ mod tests {
             "git::ext::program",
             "git::ext://program",
             "git::helper::https://a.test/b",
+            "git::fd://1",
+            "git::codecommit::eu-west-1://me:s3cret@b",
+            "git::codecommit::-option://b",
             "git::--option",
             "git::ssh://-option/b",
             "git::ssh://%2Doption@a.test/b",

@@ -105,12 +105,12 @@ fn is_ssh(url: &Url) -> bool {
     ["ssh", "git+ssh", "ssh+git"].contains(&url.scheme())
 }
 
-/// Over HTTP the user's name may itself be a token. Over SSH it is part of the address.
+/// Over HTTP the user's name may itself be a token. Over SSH it is part of the address, and for CodeCommit a profile.
 pub fn without_login(url: &Url) -> Url {
     let mut url = url.clone();
     // These fail only for a URL that can have no login.
     let _ = url.set_password(None);
-    if !is_ssh(&url) {
+    if !is_ssh(&url) && url.scheme() != "codecommit" {
         let _ = url.set_username("");
     }
     url
@@ -123,18 +123,28 @@ impl fmt::Debug for SourceUrl {
 }
 
 /// A git repository and a `ref` in it. Holding one proves that neither can be taken for an option,
-/// a refspec or a transport helper.
+/// a refspec or a command.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GitUrl(SourceUrl);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GitUrlError {
-    #[error("git is used only over https, http, ssh, git and file")]
+    #[error("git is not used over this transport")]
     Transport,
     #[error("the repository's host or user is not a plain name")]
     Host,
     #[error("`ref` is not the name of a branch, tag or commit")]
     Reference,
+}
+
+/// Whether `rest` completes `codecommit:` to `codecommit::REGION://[PROFILE@]REPOSITORY`.
+fn is_regional_codecommit(rest: &str) -> bool {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-@".contains(c))
+    };
+    let parts = rest.strip_prefix(':').and_then(|rest| rest.split_once("://"));
+    parts.is_some_and(|(region, repository)| is_name(region) && is_name(repository))
 }
 
 impl GitUrl {
@@ -155,9 +165,12 @@ impl GitUrl {
         let is_http = ["https", "http"].contains(&url.scheme());
         let has_plain_login =
             is_http || (is_plain(&user, "._-+@=") && is_plain(url.password().unwrap_or_default(), "._-"));
-        if !is_http && !is_ssh(url) && !["git", "file"].contains(&url.scheme()) {
+        let is_regional = url.scheme() == "codecommit" && url.cannot_be_a_base();
+        let has_no_host = url.scheme() == "file" || is_regional;
+        // These two of git's own helpers take a command or a file descriptor for an address.
+        if ["ext", "fd"].contains(&url.scheme()) || (is_regional && !is_regional_codecommit(url.path())) {
             Err(GitUrlError::Transport)
-        } else if host.is_empty() != (url.scheme() == "file") || !is_plain(host, "._-:[]") || !has_plain_login {
+        } else if host.is_empty() != has_no_host || !is_plain(host, "._-:[]") || !has_plain_login {
             Err(GitUrlError::Host)
         } else if !source.argument("ref").is_none_or(is_reference) {
             Err(GitUrlError::Reference)
@@ -168,6 +181,11 @@ impl GitUrl {
 
     pub fn url(&self) -> &SourceUrl {
         &self.0
+    }
+
+    /// Whether git hands the URL to a program such as `git-remote-codecommit`.
+    pub fn needs_helper(&self) -> bool {
+        !is_ssh(&self.0.0) && !["https", "http", "git", "file"].contains(&self.0.scheme())
     }
 
     /// What git is given, with any credentials.

@@ -34,6 +34,7 @@ fn load(files: &Memory) -> Tree {
         excludes: &Excludes::default(),
         around: Around::Units,
         libraries: &Excludes::default(),
+        without_requirements: &Excludes::default(),
         cache_dir: None,
         test_dir: "tests",
         variables: &GivenVariables::default(),

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     model::{address::Address, engine::Engine, host::Host, lookup::Failure},
-    syntax::cli_config::{CliConfig, Installation, Services},
+    syntax::cli_config::{CliConfig, Installation, Services, Token},
 };
 
 /// What a host offers, and the login for it.
@@ -48,6 +48,8 @@ pub struct Registry {
     pub(super) cache: Cache,
     pub(super) config: CliConfig,
     discoveries: Memo<Host, Result<Discovery, Failure>>,
+    /// Those with Terragrunt's token, which is sent for nothing but `tfr://` sources.
+    terragrunt_discoveries: Memo<Host, Result<Discovery, Failure>>,
     pub(super) documents: Memo<Url, Document>,
     pub(super) modules: Store,
 }
@@ -62,6 +64,7 @@ impl Registry {
             cache,
             config,
             discoveries: Memo::new(),
+            terragrunt_discoveries: Memo::new(),
             documents: Memo::new(),
         }
     }
@@ -96,23 +99,30 @@ impl Registry {
     }
 
     pub(super) fn discover(&self, http: &Http, host: &Host) -> Result<Discovery, Failure> {
-        let discover = || {
-            let login = credentials::token(&self.config, host)?.map(Login::Bearer);
-            let document = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
-                .map_err(|error| Failure::Unreachable(error.to_string()))?;
-            let (from, services) = match self.config.hosts.get(host) {
-                Some(services) => (document, services.clone()),
-                None => match http.fetch(&document, login.as_ref())? {
-                    Some(reply) => (reply.url, protocol::decode(&reply.body)?),
-                    // A public registry has one, so something in between is answering.
-                    None if host.is_public() => {
-                        return Err(Failure::Broken("HTTP 404 on service discovery".to_owned()));
-                    }
-                    None => (document, Services::default()),
-                },
-            };
-            Ok(Discovery { from, services, login })
+        self.discoveries.get_or_init(host.clone(), || self.discover_with(http, host, None))
+    }
+
+    pub(super) fn discover_for_terragrunt(&self, http: &Http, host: &Host) -> Result<Discovery, Failure> {
+        let Some(token) = credentials::terragrunt_token(host) else { return self.discover(http, host) };
+        self.terragrunt_discoveries.get_or_init(host.clone(), || self.discover_with(http, host, Some(token)))
+    }
+
+    /// `fallback` is sent if the engine has no token for the host.
+    fn discover_with(&self, http: &Http, host: &Host, fallback: Option<Token>) -> Result<Discovery, Failure> {
+        let login = credentials::token(&self.config, host)?.or(fallback).map(Login::Bearer);
+        let document = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
+            .map_err(|error| Failure::Unreachable(error.to_string()))?;
+        let (from, services) = match self.config.hosts.get(host) {
+            Some(services) => (document, services.clone()),
+            None => match http.fetch(&document, login.as_ref())? {
+                Some(reply) => (reply.url, protocol::decode(&reply.body)?),
+                // A public registry has one, so something in between is answering.
+                None if host.is_public() => {
+                    return Err(Failure::Broken("HTTP 404 on service discovery".to_owned()));
+                }
+                None => (document, Services::default()),
+            },
         };
-        self.discoveries.get_or_init(host.clone(), discover)
+        Ok(Discovery { from, services, login })
     }
 }

@@ -58,6 +58,12 @@ pub fn token(config: &CliConfig, host: &Host) -> Result<Option<Token>, Failure> 
     }
 }
 
+/// Terragrunt sends this token to any host. The public registries have no use for it, so they do not get it.
+pub fn terragrunt_token(host: &Host) -> Option<Token> {
+    let token = env::var("TG_TF_REGISTRY_TOKEN").ok()?;
+    (!token.is_empty() && !host.is_public()).then(|| Token::new(&token))
+}
+
 fn ask_helper(name: &str, arguments: &[String], host: &Host) -> Result<Option<Token>, Failure> {
     #[derive(Deserialize)]
     struct Reply {

@@ -34,6 +34,14 @@ impl Excludes {
         self.0.is_empty()
     }
 
+    /// Whether the file `name` in `dir` matches. Outside a base directory, it is matched by its name alone.
+    pub fn covers_name(&self, dir: &Path, name: &str) -> bool {
+        self.0.iter().any(|patterns| {
+            let inside = dir.strip_prefix(patterns.path()).unwrap_or(Path::new(""));
+            patterns.matched_path_or_any_parents(inside.join(name), false).is_ignore()
+        })
+    }
+
     pub fn covers(&self, path: &Path, is_dir: bool) -> bool {
         self.0.iter().any(|patterns| {
             path.strip_prefix(patterns.path()).is_ok_and(|inside| {

@@ -94,6 +94,8 @@ pub struct UnitCode {
     pub unread: Option<Unread>,
     /// Whether its `source`, or generated text that concerns providers, is unknown. The tree has a finding for that.
     pub is_partial: bool,
+    /// Whether a generated file is not known, and the settings say that it holds no requirements.
+    pub has_assumed_file: bool,
     /// All its files that are on the disk, without their contents.
     pub files: Vec<SourceFile>,
 }

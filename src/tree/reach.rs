@@ -1,23 +1,29 @@
 //! Narrows a tree to the roots that some changed files can reach, through calls, links and includes.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use memchr::memmem;
 
 use super::{
     call::{CallSource, Unread},
+    id::RootId,
     module::{Module, Relevance},
     root::{Role, Root},
-    units::{Environment, Reader, STACK_FILE, UNIT_FILES},
+    units::{Environment, Layout, Reader, STACK_FILE, UNIT_FILES},
     whole::Tree,
 };
 use crate::{
     os::{file_system::FileSystem, paths},
     syntax::lock_file,
 };
+
+/// The files by which a version manager chooses the engine or Terragrunt for the directories below them.
+const VERSION_FILES: [&str; 6] =
+    [".terraform-version", ".opentofu-version", ".terragrunt-version", ".tool-versions", "mise.toml", ".mise.toml"];
 
 struct Changes<'a> {
     fs: &'a dyn FileSystem,
@@ -32,8 +38,15 @@ struct Changes<'a> {
 }
 
 impl Tree {
-    /// The other roots stay only as evidence, like those around PATH.
-    pub fn keep_reached_by(&mut self, changed: &[PathBuf], fs: &dyn FileSystem, environment: &Environment) {
+    /// Keeps the roots that `changed` reaches, and those in `reached`. The others stay only as evidence, like those
+    /// around PATH.
+    pub fn keep_reached_by(
+        &mut self,
+        changed: &BTreeSet<PathBuf>,
+        reached: &HashSet<RootId>,
+        fs: &dyn FileSystem,
+        environment: &Environment,
+    ) {
         let changes = Changes::new(self, changed, fs, environment);
         let mut is_reached: Vec<_> = self.modules.iter().map(|module| changes.touch_module(module)).collect();
         for id in self.callers_first.iter().rev() {
@@ -43,7 +56,11 @@ impl Tree {
         let mut dropped = Vec::new();
         for root in self.roots.iter().filter(|root| root.role != Role::Around) {
             let mut tested = self[root.module].test_calls.iter().flat_map(|call| call.callees());
-            if is_reached[root.module.0] || tested.any(|id| is_reached[id.0]) || changes.touch_root(root) {
+            if reached.contains(&root.id)
+                || is_reached[root.module.0]
+                || tested.any(|id| is_reached[id.0])
+                || changes.touch_root(root)
+            {
                 self.closure(root).into_iter().for_each(|id| is_kept[id.0] = true);
             } else {
                 dropped.push(root.id);
@@ -67,7 +84,7 @@ impl Tree {
 }
 
 impl<'a> Changes<'a> {
-    fn new(tree: &Tree, changed: &'a [PathBuf], fs: &'a dyn FileSystem, environment: &'a Environment) -> Self {
+    fn new(tree: &Tree, changed: &'a BTreeSet<PathBuf>, fs: &'a dyn FileSystem, environment: &'a Environment) -> Self {
         let units = tree
             .roots
             .iter()
@@ -103,8 +120,20 @@ impl<'a> Changes<'a> {
         let mut files = module.text.files.iter().flat_map(|file| file.stored_in());
         self.owners.contains(&*module.dir)
             || calls_what_is_gone
+            || self.is_in_changed_submodule(&module.dir)
             || files.any(|file| self.files.contains(file.path()))
             || self.may_read_one(module)
+    }
+
+    /// git names only the top directory of a submodule that has changed.
+    fn is_in_changed_submodule(&self, path: &Path) -> bool {
+        path.ancestors().any(|dir| self.files.contains(dir))
+    }
+
+    fn touch_version_file(&self, root: &Root) -> bool {
+        let mut files =
+            self.settings.iter().filter(|(name, _)| VERSION_FILES.contains(name)).flat_map(|(_, files)| files);
+        files.any(|file| file.parent().is_some_and(|dir| root.dir.starts_with(dir)))
     }
 
     /// Paths are not evaluated. A file outside the module counts if a line that leads out of it has the file's name.
@@ -129,23 +158,31 @@ impl<'a> Changes<'a> {
         let own = root.template.as_ref().map_or(&root.dir, |(dir, _)| dir);
         let is_inherited = root.lock.as_ref().is_some_and(|lock| lock.is_inherited);
         self.owners.contains(&**own)
+            || self.is_in_changed_submodule(own)
+            || self.touch_version_file(root)
             || [root.lock_target(), own.join(lock_file::NAME)].iter().any(|lock| self.files.contains(&**lock))
             || (is_inherited && self.files.iter().any(|file| file.ends_with(lock_file::NAME)))
-            || (root.unit().is_some() && self.touch_unit(root, own))
+            || root.unit().is_some_and(|unit| self.touch_unit(root, &unit.layout))
     }
 
     /// `inputs` are not evaluated, so a file also counts if the unit's configuration names it, unless the unit would
     /// find another of that name above itself.
-    fn touch_unit(&self, root: &Root, own: &Path) -> bool {
+    fn touch_unit(&self, root: &Root, layout: &Arc<Layout>) -> bool {
         let above = |name: &str| root.dir.ancestors().map(|dir| dir.join(name)).find(|file| self.fs.is_file(file));
-        let file = UNIT_FILES.iter().map(|name| own.join(name)).find(|file| self.fs.is_file(file));
-        let includes = file.as_ref().and_then(|file| self.reader.unit(file).ok()).map(|unit| unit.includes);
-        let stack = root.template.as_ref().and_then(|_| above(STACK_FILE));
-        let mut configs: Vec<_> = file.into_iter().chain(includes.into_iter().flatten()).chain(stack).collect();
+        let mut configs = layout.nested_stack_files(&root.dir);
+        if root.template.is_some() {
+            configs.extend(root.dir.ancestors().map(|dir| dir.join(STACK_FILE)).filter(|file| self.fs.is_file(file)));
+        }
+        if let Some(file) = self.reader.unit_file(&root.dir, layout)
+            && let Ok(unit) = self.reader.unit_in(&file, layout)
+        {
+            configs.push(unit.file);
+            configs.extend(unit.includes);
+        }
         let mut next = 0;
         while let Some(config) = configs.get(next) {
             next += 1;
-            if self.files.contains(&**config) {
+            if self.files.contains(&**config) || self.is_in_changed_submodule(config) {
                 return true;
             }
             let text = self.fs.read(config).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The remote module that a Terragrunt unit runs, and where its release is named.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use crate::{
     model::{location::Location, module_fetch::ModuleRequest},
@@ -23,4 +23,14 @@ pub enum ReleaseText {
     Elsewhere(Location),
     /// It is written apart, as in a local, and may serve other ends too.
     Computed(Location),
+}
+
+impl ReleaseText {
+    /// The file that `bump --modules` would edit.
+    pub(super) fn writable_file(&self) -> Option<&Path> {
+        match self {
+            Self::Own(place) => Some(place.path()),
+            Self::Elsewhere(_) | Self::Computed(_) => None,
+        }
+    }
 }

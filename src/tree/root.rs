@@ -7,6 +7,7 @@ use super::{
     module::Module,
     origin::Origin,
     plugins::Installed,
+    units::Layout,
 };
 use crate::{
     model::{engine::Engine, package::LocalPackage},
@@ -78,7 +79,7 @@ pub struct Lock {
     pub real: PathBuf,
     /// Whose the file at `real` is.
     pub origin: Origin,
-    /// Whether other roots may use the same file, through links.
+    /// Whether other roots may use the same file, through links, a stack or a module.
     pub is_shared: bool,
     /// Whether a unit has none of its own, and runs with its module's. Then `real` is where its own would be.
     pub is_inherited: bool,
@@ -136,6 +137,9 @@ pub struct UnitRun {
     pub sets_workspace: bool,
     /// Whether its directory exists. That of a stack's unit does only after `stack generate`.
     pub exists: bool,
+    /// Whether it runs with the lock file of its module, which Terragrunt does not copy back to it.
+    pub keeps_lock_in_module: bool,
+    pub layout: Arc<Layout>,
 }
 
 /// What one `init` runs. Many roots may run one module.
@@ -152,8 +156,11 @@ pub struct Root {
     pub engine: Engine,
     pub runner: Runner,
     pub lock: Option<Lock>,
-    /// Where a new lock file goes, if that is not `dir`: a stack copies its units from there.
+    /// The directory that a stack copies this unit from.
     pub template: Option<(PathBuf, Origin)>,
+    /// Where a new lock file goes, if that is not `dir`: the template, or the module of a unit that sets
+    /// `copy_terraform_lock_file = false`.
+    pub lock_dir: Option<(PathBuf, Origin)>,
     pub backend: Option<Backend>,
     /// The local ones.
     pub states: Vec<StateFile>,
@@ -174,13 +181,12 @@ impl Root {
             role: Role::Root,
             is_library: false,
             module: module_id,
-
             engine: module.engine,
             runner: Runner::Engine,
             template: None,
+            lock_dir: None,
             lock: None,
             backend: None,
-
             states: Vec::new(),
             plugins: Vec::new(),
             earlier: EarlierInit::default(),
@@ -205,7 +211,7 @@ impl Root {
 
     /// Where its lock file is written.
     pub fn lock_target(&self) -> PathBuf {
-        let dir = self.template.as_ref().map_or(&self.dir, |(dir, _)| dir);
+        let dir = self.lock_dir.as_ref().map_or(&self.dir, |(dir, _)| dir);
         self.lock.as_ref().map_or_else(|| dir.join(lock_file::NAME), |lock| lock.real.clone())
     }
 

@@ -20,6 +20,9 @@ use crate::{
     syntax::state::Stored,
 };
 
+/// The name of the file that a run keeps while it changes several others.
+pub const JOURNAL: &str = ".provup-journal";
+
 pub struct Tree {
     /// What shown paths are relative to.
     pub cwd: PathBuf,
@@ -27,6 +30,8 @@ pub struct Tree {
     pub engine: Engine,
     /// The first file that showed OpenTofu, when no engine was named.
     pub engine_clue: Option<Arc<str>>,
+    /// Whether a unit's engine is the `tofu` that Terragrunt would find on PATH.
+    pub takes_tofu_from_path: bool,
     /// Sorted by directory, and that of a unit by where it is run.
     pub(super) modules: Vec<Module>,
     /// Sorted by module.
@@ -36,6 +41,8 @@ pub struct Tree {
     pub entries: Entries,
     /// PATH and the git repositories around it.
     pub(super) writable: HashSet<PathBuf>,
+    /// Each `JOURNAL` under PATH or around it, sorted by directory.
+    pub journals: Vec<PathBuf>,
     pub findings: Vec<Finding>,
 }
 
@@ -46,11 +53,13 @@ impl Tree {
             cwd,
             engine,
             engine_clue: None,
+            takes_tofu_from_path: false,
             modules: Vec::new(),
             roots: Vec::new(),
             callers_first: Vec::new(),
             entries: Entries::default(),
             writable: HashSet::new(),
+            journals: Vec::new(),
             findings: Vec::new(),
         }
     }

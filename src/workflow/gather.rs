@@ -65,6 +65,9 @@ impl<'a> Estate<'a> {
             Some(clue) => ui.note(&format!("taking the engine to be tofu only where a root shows it, as {clue} does")),
             None => {}
         }
+        if tree.takes_tofu_from_path {
+            ui.note("taking the engine to be tofu for units that name none, since Terragrunt prefers the one on PATH; --engine says otherwise");
+        }
         Self::new(settings, ui, tree, registries, reach, mirror)
     }
 

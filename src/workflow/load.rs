@@ -58,15 +58,15 @@ impl<'a> Registries<'a> {
         ui: Option<&dyn Ui>,
     ) -> std::result::Result<Vec<std::result::Result<FetchedModule, ModuleError>>, ConfigError> {
         let mut jobs = Vec::new();
-        for (engine, request) in requests {
-            jobs.push((self.open(*engine)?, request));
+        for (engine, request, caller) in requests {
+            jobs.push((self.open(*engine)?, request, caller));
         }
         let Some(ui) = ui.filter(|_| !self.settings.offline && !jobs.is_empty()) else {
-            return Ok(jobs.iter().map(|(registry, request)| registry.module(request)).collect());
+            return Ok(jobs.iter().map(|(registry, request, caller)| registry.module(request, caller)).collect());
         };
         let progress = ui.progress("Fetching modules", jobs.len());
-        Ok(os::in_parallel(&jobs, PARALLEL_MODULES, |(registry, request)| {
-            let module = registry.module(request);
+        Ok(os::in_parallel(&jobs, PARALLEL_MODULES, |(registry, request, caller)| {
+            let module = registry.module(request, caller);
             progress.step();
             module
         }))
@@ -127,6 +127,7 @@ fn with_options<T>(
         excludes: &settings.excludes,
         around: reach.around,
         libraries: &settings.libraries,
+        without_requirements: &settings.without_requirements,
         cache_dir: settings.cache_dir.as_deref(),
         test_dir: &settings.test_dir,
         variables: &settings.variables,

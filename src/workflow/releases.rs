@@ -24,9 +24,10 @@ pub(super) fn complete<T>(estate: &Estate, published: &Published, plan: impl Fn(
         }
         let progress = estate.ui.progress("Looking at the releases of modules", lists.len() + releases.len());
         let listed = os::in_parallel(&lists, load::PARALLEL_MODULES, |(engine, source)| -> Result<()> {
-            published
-                .lists
-                .insert((*engine, source.clone()), estate.registries().open(*engine)?.module_releases(source));
+            published.lists.insert(
+                (*engine, source.clone()),
+                estate.registries().open(*engine)?.module_releases(source, &estate.settings.caller()),
+            );
             progress.step();
             Ok(())
         });
@@ -46,7 +47,7 @@ fn release(estate: &Estate, engine: Engine, request: &ModuleRequest) -> Result<L
         return Ok(Err(ModuleError::TurnedOff));
     }
     // A tree keeps only the words of an error. The package is in the cache after this.
-    if let Err(error) = estate.registries().open(engine)?.module(request) {
+    if let Err(error) = estate.registries().open(engine)?.module(request, &estate.settings.caller()) {
         return Ok(Err(error));
     }
     let release = load::release(estate.registries(), engine, request.clone())?;

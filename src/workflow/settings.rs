@@ -16,6 +16,7 @@ use crate::{
         constraint::Constraint,
         engine::Engine,
         host::Host,
+        module_fetch::{Caller, Fetcher},
         rule::Rule,
         version::Version,
     },
@@ -51,6 +52,8 @@ pub struct Settings {
     pub tops: Vec<PathBuf>,
     pub excludes: Excludes,
     pub libraries: Excludes,
+    /// The generated files that `assume-no-requirements` names.
+    pub without_requirements: Excludes,
     pub fetch_modules: bool,
     pub test_dir: String,
     pub variables: GivenVariables,
@@ -84,6 +87,11 @@ impl Settings {
     /// For a job that reads no code.
     pub(super) fn no_tree(&self) -> Tree {
         Tree::empty(self.cwd.clone(), self.engine.unwrap_or(Engine::Terraform))
+    }
+
+    /// For a release of a module that no root calls yet.
+    pub(super) fn caller(&self) -> Caller {
+        Caller { fetcher: Fetcher::Engine, dir: self.tops.first().unwrap_or(&self.cwd).clone() }
     }
 
     pub(super) fn policy(&self, engine: Engine) -> Result<Policy> {

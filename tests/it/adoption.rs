@@ -112,6 +112,60 @@ fn a_change_reaches_roots_through_calls_links_and_includes() {
 }
 
 #[test]
+fn a_change_to_what_all_roots_draw_on_reaches_them_all() {
+    let code = needs("acme/demo", "1.0.0");
+    let baseline = "{\"format\": 1, \"findings\": []}\n";
+    let sandbox = Sandbox::with(&[
+        ("infra/a/main.tf", &code),
+        ("infra/b/main.tf", &code),
+        ("infra/provup.toml", "recipes = ['../recipes']\nbaseline = '../known.json'\nplugin-dirs = ['../plugins']\n"),
+        ("provup.toml", ""),
+        ("recipes/acme/demo/2.toml", "format = 1\n"),
+        ("elsewhere/3.toml", "format = 1\n"),
+        ("known.json", baseline),
+        ("named.json", baseline),
+    ]);
+    sandbox.link("recipes/acme/demo/3.toml", "../../../elsewhere/3.toml");
+    commit(&sandbox);
+    for (change, args, roots) in [
+        ("echo >recipes.md", "", 0),
+        ("echo >>recipes/acme/demo/2.toml", "", 2),
+        ("cp elsewhere/3.toml recipes/acme/demo/4.toml", "", 2),
+        ("rm recipes/acme/demo/4.toml", "", 2),
+        ("echo >>elsewhere/3.toml", "", 2),
+        ("echo >>known.json", "", 2),
+        ("echo >>named.json", "", 0),
+        ("echo >>named.json", "--baseline named.json", 2),
+        ("mkdir plugins; echo >plugins/terraform-provider-x", "", 2),
+        ("echo 1.9.0 >.terraform-version", "", 2),
+        ("echo >infra/all.tfvars", "--var-file ../all.tfvars", 2),
+        ("echo >infra/a/own.tfvars", "--var-file own.tfvars", 1),
+        ("echo >prod.tfvars", "--var-file {workspace}.tfvars", 2),
+        ("rm infra/provup.toml", "", 2),
+    ] {
+        sandbox.shell(change).exits(0);
+        sandbox.run(&format!("check infra --offline --changed-since HEAD {args}")).says(&format!("reach {roots} of 2"));
+        commit(&sandbox);
+    }
+}
+
+#[test]
+fn a_new_commit_of_a_submodule_reaches_the_callers_of_its_modules() {
+    let sandbox = Sandbox::with(&[
+        ("a/main.tf", &calls("../vendor/modules/net")),
+        ("b/main.tf", ""),
+        ("vendor/modules/net/main.tf", ""),
+    ]);
+    let commit_inside =
+        "cd vendor; git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm x";
+    sandbox.shell(commit_inside).exits(0);
+    commit(&sandbox);
+    sandbox.append("vendor/modules/net/main.tf", "\n");
+    sandbox.shell(commit_inside).exits(0);
+    sandbox.run("check --offline --changed-since HEAD").says("reach 1 of 2");
+}
+
+#[test]
 fn each_command_keeps_to_the_changes_and_says_when_git_cannot_tell() {
     let code = needs("acme/demo", "1.0.0");
     let sandbox = Sandbox::with(&[("a/main.tf", &code), ("b/main.tf", "broken {")]);

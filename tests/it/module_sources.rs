@@ -259,3 +259,73 @@ fn a_cache_inside_the_tree_is_not_taken_for_the_users_code() {
     let run = sandbox.run("bump --cache-dir cache --format json").exits(0);
     assert!(run.list("changed").is_empty());
 }
+
+#[test]
+fn git_has_the_settings_of_a_clone_below_the_root() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("GIT_ALLOW_PROTOCOL", "file");
+    let mut settings = String::new();
+    for (name, version, condition) in [
+        ("work", "1.0.0", format!("gitdir:{}/", sandbox.path("work").display())),
+        ("team", "1.1.0", "hasconfig:remote.*.url:https://git.example.test/team*".to_owned()),
+    ] {
+        let repository = Repository::new(&sandbox, name);
+        repository.release(&sandbox, "v1", &[("main.tf", &needs("acme/demo", version))]);
+        let url = repository.source().replace("git::", "");
+        sandbox.write(
+            &format!("../home/{name}"),
+            format!("[url \"{url}\"]\ninsteadOf = https://git.example.test/{name}\n"),
+        );
+        settings += &format!("[includeIf \"{condition}\"]\npath = {name}\n");
+        sandbox.write(&format!("{name}/infra/main.tf"), calls(&format!("git::https://git.example.test/{name}?ref=v1")));
+    }
+    sandbox.write("../home/.gitconfig", settings);
+    let _registry = published(&sandbox);
+    let before = sandbox.snapshot();
+    assert_eq!(pins(&sandbox, ""), ["1.1.0", "1.0.0"]);
+    assert_eq!(sandbox.snapshot(), before);
+    sandbox.shell("mv work play; $PROVUP check play").says("module-not-downloaded");
+}
+
+#[test]
+fn the_short_form_of_ssh_keeps_its_percent_signs() {
+    let sandbox = Sandbox::with(&[("main.tf", &calls("git@ssh.example.test:My%20Team?ref=v1"))]);
+    Repository::new(&sandbox, "My%20Team").release(&sandbox, "v1", &[("main.tf", &needs("acme/demo", "1.0.0"))]);
+    let top = sandbox.path("../repositories").display().to_string();
+    sandbox.write_program(
+        "../ssh",
+        format!("#!/bin/sh\nfor last; do :; done\neval \"$(echo \"$last\" | sed \"s|'/|'{top}/|\")\"\n"),
+    );
+    // The command is set for this directory only.
+    sandbox.write("../home/work", format!("[core]\nsshCommand = {}\n", sandbox.path("../ssh").display()));
+    let settings =
+        format!("[core]\nsshCommand = false\n[includeIf \"gitdir:{}\"]\npath = work\n", sandbox.path("").display());
+    sandbox.write("../home/.gitconfig", settings);
+    let _registry = published(&sandbox);
+    assert_eq!(pins(&sandbox, ""), ["1.0.0"]);
+}
+
+#[test]
+fn a_scheme_that_needs_a_helper_is_read_from_a_copy_or_fetched_once_git_allows_it() {
+    for source in ["git::codecommit://dev@net?ref=v1", "git::codecommit::eu-west-1://net?ref=v1"] {
+        let mut sandbox = Sandbox::with(&[("main.tf", &module("m", source, ""))]);
+        Repository::new(&sandbox, "net").release(&sandbox, "v1", &[("main.tf", &needs("acme/demo", "1.0.0"))]);
+        let repository = sandbox.path("../repositories/net").display().to_string();
+        let helper = format!(
+            "#!/bin/sh\ntouch ~/ran\nread _; printf 'connect\\n\\n'; read _; echo\nexec git upload-pack {repository}\n"
+        );
+        sandbox.write_program("../bin/git-remote-codecommit", helper);
+        sandbox.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", sandbox.path("../bin").display()));
+        let _registry = published(&sandbox);
+        sandbox.run("check").says("`git config --global protocol.codecommit.allow always`");
+        assert!(!sandbox.exists("../home/ran"));
+
+        let manifest = json!({"Modules": [{"Key": "m", "Source": source, "Dir": ".terraform/modules/m"}]});
+        sandbox.write(".terraform/modules/modules.json", manifest.to_string());
+        sandbox.write(".terraform/modules/m/main.tf", needs("acme/demo", "1.1.0"));
+        assert_eq!(pins(&sandbox, ""), ["1.1.0"]);
+
+        sandbox.shell("rm -r .terraform; git config --global protocol.codecommit.allow always").exits(0);
+        assert_eq!(pins(&sandbox, ""), ["1.0.0"]);
+    }
+}

@@ -185,3 +185,22 @@ fn a_format_1_baseline_opens() {
     sandbox.run("check --offline --baseline b.json --update-baseline").exits(0);
     assert_eq!(sandbox.read("b.json"), text);
 }
+
+#[test]
+fn a_format_1_package_with_data_files_opens() {
+    let answer =
+        r#"{"format":1,"stored":1,"value":{"package":"00000000000000000000000000000001","subdir":"","commit":null}}"#;
+    let unit = "generate \"v\" {\n  path = \"v.tf\"\n  if_exists = \"skip\"\n  contents = file(\"v.txt\")\n}\n";
+    let package = "../home/.cache/provup/v1/_modules/packages/00000000000000000000000000000001";
+    let sandbox = Sandbox::with(&[
+        (
+            "terragrunt.stack.hcl",
+            "unit \"a\" {\n  source = \"git::https://example.com/catalog.git?ref=v1\"\n  path = \"a\"\n}\n",
+        ),
+        ("provup.toml", "assume-no-requirements = [\"login.tf\"]"),
+        ("../home/.cache/provup/v1/_modules/answers/6c4d21c4644a274e3f97a2dd411fde66.json", answer),
+        (&format!("{package}/terragrunt.hcl"), unit),
+        (&format!("{package}/v.txt"), &needs("acme/demo", "")),
+    ]);
+    sandbox.run("scan --offline").exits(0).says("acme/demo");
+}

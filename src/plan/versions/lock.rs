@@ -163,10 +163,17 @@ pub fn change(view: &RootView, file: &LockFile) -> Option<Change> {
 
 /// Why a root's lock file may not be written.
 pub fn read_only(view: &RootView) -> Option<Finding> {
-    if view.root.template.as_ref().is_some_and(|(_, origin)| !origin.is_writable()) {
-        let message =
-            "this unit's lock file needs a change, but its stack copies it from code that is not ours to write";
-        let help = "run `provup lock` where that unit is kept";
+    if view.root.lock_dir.as_ref().is_some_and(|(_, origin)| !origin.is_writable()) {
+        let (message, help) = match view.root.unit().is_some_and(|unit| unit.keeps_lock_in_module) {
+            true => (
+                "this unit's lock file needs a change, but `copy_terraform_lock_file = false` keeps it in a module that is not ours to write",
+                "run `provup lock` where that module is kept, or remove the setting",
+            ),
+            false => (
+                "this unit's lock file needs a change, but its stack copies it from code that is not ours to write",
+                "run `provup lock` where that unit is kept",
+            ),
+        };
         return Some(
             Finding::new(Rule::ReadOnlyModule, Location::whole(view.root.path.clone()), message, help).into_warning(),
         );
@@ -188,10 +195,10 @@ impl Locks {
         self.roots.push((view.root.id, file));
     }
 
-    /// A lock file that roots share, through links or a stack, changes only if they all need the same change.
+    /// A lock file that roots share, through links, a stack or a module, changes only if they all need the same change.
     pub fn settle_shared(&mut self, tree: &Tree) {
         let mut sharers = BTreeMap::<PathBuf, Vec<&Root>>::new();
-        let is_shared = |root: &&Root| root.template.is_some() || root.lock.as_ref().is_some_and(|lock| lock.is_shared);
+        let is_shared = |root: &&Root| root.lock_dir.is_some() || root.lock.as_ref().is_some_and(|lock| lock.is_shared);
         for root in tree.all_roots().filter(is_shared) {
             sharers.entry(root.lock_target()).or_default().push(root);
         }
@@ -210,7 +217,7 @@ impl Locks {
                 Rule::SharedFile,
                 Location::whole(first.path.clone()),
                 message,
-                "give each root a copy of its own",
+                "run the command on all of them, or give each root a copy of its own",
             ));
             self.roots.retain(|(id, _)| roots.iter().all(|root| root.id != *id));
         }

@@ -7,7 +7,10 @@ use std::{
     io::{BufRead, BufReader, Read},
 };
 
-use super::{contents, contents::Contents};
+use super::{
+    contents,
+    contents::{Contents, Keep},
+};
 use crate::model::{
     module_address,
     module_fetch::{Limit, ModuleError},
@@ -22,14 +25,14 @@ fn damaged<E>(_: E) -> ModuleError {
     ModuleError::BadArchive("is damaged")
 }
 
-pub fn read(file: File) -> Result<Contents, ModuleError> {
+pub fn read(file: File, keep: Keep) -> Result<Contents, ModuleError> {
     let mut input = BufReader::with_capacity(64 << 10, file);
     match input.fill_buf()? {
-        [b'P', b'K', ..] => read_zip(input),
-        [0x1f, 0x8b, ..] => read_tar(flate2::bufread::MultiGzDecoder::new(input)),
-        [b'B', b'Z', b'h', ..] => read_tar(bzip2::bufread::MultiBzDecoder::new(input)),
+        [b'P', b'K', ..] => read_zip(input, keep),
+        [0x1f, 0x8b, ..] => read_tar(flate2::bufread::MultiGzDecoder::new(input), keep),
+        [b'B', b'Z', b'h', ..] => read_tar(bzip2::bufread::MultiBzDecoder::new(input), keep),
         [0xfd, b'7', b'z', b'X', b'Z', ..] => {
-            read_tar(lzma_rust2::XzReader::new_mem_limit(input, true, MAX_XZ_MEMORY_KIB))
+            read_tar(lzma_rust2::XzReader::new_mem_limit(input, true, MAX_XZ_MEMORY_KIB), keep)
         }
         _ => Err(ModuleError::BadArchive("is not a zip, nor a tar compressed with gzip, bzip2 or xz")),
     }
@@ -45,7 +48,7 @@ fn check_link(path: &str, target: &str) -> Result<(), ModuleError> {
     }
 }
 
-fn read_zip(input: BufReader<File>) -> Result<Contents, ModuleError> {
+fn read_zip(input: BufReader<File>, keep: Keep) -> Result<Contents, ModuleError> {
     let mut zip = zip::ZipArchive::new(input).map_err(damaged)?;
     Limit::Entries.check(zip.len() as u64)?;
     let mut contents = Contents::default();
@@ -54,7 +57,7 @@ fn read_zip(input: BufReader<File>) -> Result<Contents, ModuleError> {
         let Some(path) = contents.admit(&entry.name().map_err(damaged)?)? else { continue };
         if entry.is_dir() {
             contents.add_directory(&path)?;
-        } else if contents::is_code(&path) {
+        } else if contents::is_code(&path) || (keep.keeps_data_file(entry.size()) && !entry.is_symlink()) {
             let (size, is_link) = (entry.size(), entry.is_symlink());
             drop(entry);
             contents.add_file(&path, size, zip.by_index(index).map_err(damaged)?)?;
@@ -67,7 +70,7 @@ fn read_zip(input: BufReader<File>) -> Result<Contents, ModuleError> {
     Ok(contents)
 }
 
-fn read_tar(input: impl Read) -> Result<Contents, ModuleError> {
+fn read_tar(input: impl Read, keep: Keep) -> Result<Contents, ModuleError> {
     let allowance = Cell::new(MAX_HEADERS);
     let mut archive = tar::Archive::new(Metered { input, allowance: &allowance, total: 0 });
     let mut contents = Contents::default();
@@ -81,7 +84,7 @@ fn read_tar(input: impl Read) -> Result<Contents, ModuleError> {
         let Some(path) = contents.admit(&String::from_utf8_lossy(&entry.path_bytes()))? else { continue };
         if kind.is_dir() {
             contents.add_directory(&path)?;
-        } else if contents::is_code(&path) {
+        } else if contents::is_code(&path) || (keep.keeps_data_file(size) && kind.is_file()) {
             if let Some(target) = entry.link_name_bytes() {
                 check_link(&path, &String::from_utf8_lossy(&target))?;
             }

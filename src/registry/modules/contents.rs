@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::model::{
     module_address,
-    module_fetch::{Limit, ModuleError},
+    module_fetch::{Caller, Fetcher, Limit, ModuleError},
 };
 
 const ENDINGS: [&str; 6] = [".tf", ".tofu", ".tfvars", ".hcl", ".tftest", ".tofutest"];
@@ -16,6 +16,27 @@ const ENDINGS: [&str; 6] = [".tf", ".tofu", ".tfvars", ".hcl", ".tftest", ".tofu
 pub fn is_code(path: &str) -> bool {
     let native = path.strip_suffix(".json").unwrap_or(path);
     ENDINGS.iter().any(|ending| native.ends_with(ending))
+}
+
+/// The largest file that a function such as `templatefile` reads.
+const MAX_DATA_FILE: u64 = 4 << 20;
+
+/// Which files of a package are kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    Code,
+    /// Also the files that a Terragrunt configuration in it may read.
+    CodeAndData,
+}
+
+impl Keep {
+    pub fn for_caller(caller: &Caller) -> Self {
+        if caller.fetcher == Fetcher::Stack { Self::CodeAndData } else { Self::Code }
+    }
+
+    pub fn keeps_data_file(self, size: u64) -> bool {
+        self == Self::CodeAndData && size <= MAX_DATA_FILE
+    }
 }
 
 pub fn unsafe_entry(name: &str) -> ModuleError {

@@ -8,7 +8,7 @@ use super::git;
 use crate::{
     model::{
         module_address::Subdir,
-        module_fetch::{FetchedModule, Missing, ModuleError, ModuleRequest},
+        module_fetch::{Caller, FetchedModule, Fetcher, Missing, ModuleError, ModuleRequest},
         module_source::ModuleSource,
     },
     os::file_system::{Disk, FileSystem},
@@ -17,16 +17,26 @@ use crate::{
 
 impl Registry {
     /// Any number of threads may call this. Each package is fetched once in a run, and the others wait for it.
-    pub fn module(&self, request: &ModuleRequest) -> Result<FetchedModule, ModuleError> {
+    pub fn module(&self, request: &ModuleRequest, caller: &Caller) -> Result<FetchedModule, ModuleError> {
+        match self.fetch_module(request, caller) {
+            // Offline, a copy with only the configuration files is better than none.
+            Err(ModuleError::NotCached) if caller.fetcher == Fetcher::Stack => {
+                self.fetch_module(request, &Caller { fetcher: Fetcher::Unit, ..caller.clone() })
+            }
+            result => result,
+        }
+    }
+
+    fn fetch_module(&self, request: &ModuleRequest, caller: &Caller) -> Result<FetchedModule, ModuleError> {
         let (stored, version) = match &request.source {
             ModuleSource::Registry { address, subdir } => {
-                let (version, stored) = self.release(address, &request.constraint)?;
+                let (version, stored) = self.release(address, &request.constraint, caller)?;
                 (stored.inside(subdir), Some(version))
             }
             ModuleSource::Git { url, subdir } => {
-                (git::package(&self.modules, url, self.is_offline())?.inside(subdir), None)
+                (git::package(&self.modules, url, caller, self.is_offline())?.inside(subdir), None)
             }
-            ModuleSource::Archive { url, subdir } => (self.web_package(url)?.inside(subdir), None),
+            ModuleSource::Archive { url, subdir } => (self.web_package(url, caller)?.inside(subdir), None),
             ModuleSource::Absolute { package, subdir } => return locate(package, subdir),
             ModuleSource::Unsupported { kind, .. } => return Err(ModuleError::Unsupported(kind.clone())),
             ModuleSource::Local(_) => return Err(ModuleError::Unsupported("local".to_owned())),

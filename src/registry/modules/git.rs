@@ -1,16 +1,19 @@
 //! Fetches one commit of a git repository and reads its files from the objects.
 //! Nothing is checked out, so no filter, attribute or submodule comes into play.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+};
 
 use super::{
     contents,
-    contents::Contents,
+    contents::{Contents, Keep},
     git_process::Git,
     store::{Key, Store, Stored},
 };
 use crate::model::{
-    module_fetch::{Limit, Missing, ModuleError},
+    module_fetch::{Caller, Limit, Missing, ModuleError},
     source_url::GitUrl,
 };
 
@@ -26,20 +29,21 @@ fn is_commit(text: &str) -> bool {
     [40, 64].contains(&text.len()) && is_hex(text)
 }
 
-pub fn package(store: &Store, url: &GitUrl, is_offline: bool) -> Result<Stored, ModuleError> {
+pub fn package(store: &Store, url: &GitUrl, caller: &Caller, is_offline: bool) -> Result<Stored, ModuleError> {
     let reference = url.reference().unwrap_or_else(|| "HEAD".to_owned());
-    let key = Key::Git(url.reveal_remote(), reference.clone());
+    let key = Key::Git(url.reveal_remote(), reference.clone()).keeping(Keep::for_caller(caller));
     // A short hexadecimal name may be a branch, until it has once turned out to be a commit.
     let was_commit = |stored: Stored| stored.commit.is_some_and(|commit| commit.starts_with(&reference.to_lowercase()));
     let may_be_commit = reference.len() >= 7 && is_hex(&reference);
     let is_fixed = is_commit(&reference) || (may_be_commit && store.fixed(&key).is_some_and(was_commit));
-    store.resolve(key, is_fixed, (!is_offline).then_some(|| fetch(store, url, &reference)))
+    store.resolve(key, is_fixed, (!is_offline).then_some(|| fetch(store, url, &reference, caller)))
 }
 
-fn fetch(store: &Store, url: &GitUrl, reference: &str) -> Result<Stored, ModuleError> {
-    let git = Git::new(url, &store.ssh_command)?;
+fn fetch(store: &Store, url: &GitUrl, reference: &str, caller: &Caller) -> Result<Stored, ModuleError> {
+    let keep = Keep::for_caller(caller);
+    let git = Git::new(url, caller, store)?;
     let remote = url.reveal_remote();
-    let by_commit = |commit: &str| Key::Git(remote.clone(), commit.to_owned());
+    let by_commit = |commit: &str| Key::Git(remote.clone(), commit.to_owned()).keeping(keep);
     let listed = if is_commit(reference) { None } else { find_ref(&git, remote.as_str(), reference)? };
     if let Some(stored) = listed.as_ref().and_then(|listed| store.fixed(&by_commit(&listed.commit))) {
         return Ok(stored);
@@ -49,7 +53,7 @@ fn fetch(store: &Store, url: &GitUrl, reference: &str) -> Result<Stored, ModuleE
         return Err(ModuleError::NotFound(Missing::Reference));
     }
     let format = if id.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-    git.run("init", &["--quiet", "--bare", "--template=", format])?;
+    git.init(format)?;
     let revision = match &listed {
         Some(listed) => fetch_ref(&git, remote.as_str(), &listed.name)?,
         None => fetch_commit(&git, remote.as_str(), reference)?,
@@ -58,7 +62,7 @@ fn fetch(store: &Store, url: &GitUrl, reference: &str) -> Result<Stored, ModuleE
         Err(ModuleError::GitFailed(_)) => return Err(ModuleError::NotFound(Missing::Reference)),
         other => String::from_utf8_lossy(&other?).trim().to_owned(),
     };
-    let stored = store.add(&read_tree(&git, &commit)?, Some(commit.clone()))?;
+    let stored = store.add(&read_tree(&git, &commit, keep)?, Some(commit.clone()))?;
     store.write(&by_commit(&commit), &stored);
     Ok(stored)
 }
@@ -94,7 +98,7 @@ fn find_ref(git: &Git, remote: &str, reference: &str) -> Result<Option<ListedRef
     }))
 }
 
-/// No remote is configured and no `FETCH_HEAD` is written, so the URL reaches no file.
+/// No remote is stored and no `FETCH_HEAD` is written, so the URL reaches no file.
 fn run_fetch(git: &Git, options: &[&str], remote: &str, refspecs: &[&str]) -> Result<(), ModuleError> {
     let always = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
     git.run("fetch", &[&always, options, &["--", remote], refspecs].concat()).map(drop)
@@ -127,7 +131,7 @@ struct Blob<'a> {
     size: u64,
 }
 
-fn read_tree(git: &Git, commit: &str) -> Result<Contents, ModuleError> {
+fn read_tree(git: &Git, commit: &str, keep: Keep) -> Result<Contents, ModuleError> {
     let listing = git.run("ls-tree", &["-r", "-l", "-z", commit])?;
     let listing = String::from_utf8_lossy(&listing);
     let mut contents = Contents::default();
@@ -143,8 +147,24 @@ fn read_tree(git: &Git, commit: &str) -> Result<Contents, ModuleError> {
         }
     }
     let links = resolve_links(git, &links)?;
-    let linked: BTreeSet<_> = links.iter().filter(|(path, _)| contents::is_code(path)).map(|(_, to)| to).collect();
-    files.retain(|file| contents::is_code(&file.path) || linked.contains(&file.path));
+    // A stack copies only the directory of a unit or of another stack, so the rest of a large repository is left out.
+    let copied: HashSet<_> = files.iter().filter_map(|file| terragrunt_dir(&file.path)).collect();
+    let is_copied = |path: &str| Path::new(path).ancestors().any(|dir| copied.contains(dir));
+    let mut code_targets = HashSet::new();
+    let mut data_targets = HashSet::new();
+    for (path, target) in &links {
+        if contents::is_code(path) {
+            code_targets.insert(target);
+        } else if is_copied(path) {
+            data_targets.insert(Path::new(target));
+        }
+    }
+    let is_data = |path: &str| is_copied(path) || Path::new(path).ancestors().any(|path| data_targets.contains(path));
+    files.retain(|file| {
+        contents::is_code(&file.path)
+            || code_targets.contains(&file.path)
+            || (keep.keeps_data_file(file.size) && is_data(&file.path))
+    });
     for (file, bytes) in files.iter().zip(read_blobs(git, &files)?) {
         contents.add_file(&file.path, file.size, &bytes[..])?;
     }
@@ -154,6 +174,12 @@ fn read_tree(git: &Git, commit: &str) -> Result<Contents, ModuleError> {
         }
     }
     Ok(contents)
+}
+
+/// The directory of `path`, if that is the file of a Terragrunt unit or stack.
+fn terragrunt_dir(path: &str) -> Option<PathBuf> {
+    let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
+    (name.starts_with("terragrunt.") && contents::is_code(name)).then(|| dir.into())
 }
 
 fn read_blobs(git: &Git, blobs: &[Blob]) -> Result<Vec<Vec<u8>>, ModuleError> {

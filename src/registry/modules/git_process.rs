@@ -7,20 +7,25 @@ use std::{
     io::{Read, Seek, Write},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
-    sync::{OnceLock, mpsc},
+    sync::mpsc,
     thread,
     time::{Duration, Instant},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
+use super::store::{GitSettings, Store};
 use crate::{
     model::{
         lookup::Failure,
-        module_fetch::{Limit, Missing, ModuleError, Server},
+        module_fetch::{Caller, Limit, Missing, ModuleError, Server},
         source_url::GitUrl,
     },
-    os::{interrupt, interrupt::Temporary},
+    os::{
+        file_system::{Disk, FileSystem},
+        interrupt,
+        interrupt::Temporary,
+    },
 };
 
 /// A git hook that runs provup sets these for the user's own repository.
@@ -64,20 +69,29 @@ const MAX_OUTPUT: u64 = Limit::Code.most() + Limit::Entries.most() * 100;
 
 pub struct Git {
     scratch: Temporary,
-    host: String,
+    url: GitUrl,
+    /// The path by which git is told of the repository.
+    git_dir: PathBuf,
     /// `None` leaves the choice to git.
     ssh_command: Option<String>,
 }
 
 impl Git {
-    /// `own_ssh_command` remembers the user's setting for the rest of the run.
-    pub fn new(url: &GitUrl, own_ssh_command: &OnceLock<Option<String>>) -> Result<Self, ModuleError> {
+    pub fn new(url: &GitUrl, caller: &Caller, store: &Store) -> Result<Self, ModuleError> {
         let scratch = Temporary::private_dir(&env::temp_dir())?;
-        let mut git = Self { scratch, host: url.url().host().to_owned(), ssh_command: None };
-        let own = own_ssh_command.get_or_init(|| {
+        let mut git = Self { scratch, url: url.clone(), git_dir: PathBuf::new(), ssh_command: None };
+        git.make_placeholder()?;
+        let repository = Disk.real(&git.repository())?;
+        let GitSettings { clone_dir, ssh_command: own } = store.git_settings.get_or_init(url.reveal_remote(), || {
+            git.git_dir = path_through(&caller.dir, &repository);
             let configured = || String::from_utf8(git.run("config", &["--get", "core.sshCommand"]).ok()?).ok();
-            env::var("GIT_SSH_COMMAND").ok().or_else(configured).filter(|command| !command.trim().is_empty())
+            let ssh_command = env::var("GIT_SSH_COMMAND").ok().or_else(configured);
+            GitSettings {
+                clone_dir: caller.dir.clone(),
+                ssh_command: ssh_command.filter(|command| !command.trim().is_empty()),
+            }
         });
+        git.git_dir = path_through(&clone_dir, &repository);
         let command = own.as_deref().map_or("ssh -o BatchMode=yes", str::trim);
         if let Some(key) = url.url().argument("sshkey") {
             git.write_key(&key)?;
@@ -88,6 +102,26 @@ impl Git {
         Ok(git)
     }
 
+    /// git heeds `includeIf` only in a repository. The real one cannot be made until the remote has shown its kind of
+    /// hash, so this makes the least that git takes for one.
+    fn make_placeholder(&self) -> io::Result<()> {
+        fs::create_dir_all(self.repository().join("objects"))?;
+        fs::create_dir(self.repository().join("refs"))?;
+        fs::write(self.repository().join("HEAD"), "ref: refs/heads/main\n")?;
+        fs::write(self.repository().join("config"), "[core]\nbare = true\n")
+    }
+
+    /// Makes the repository to fetch into. `format` is the option that names its kind of hash.
+    pub fn init(&self, format: &str) -> Result<(), ModuleError> {
+        fs::remove_dir_all(self.repository())?;
+        self.run("init", &["--quiet", "--bare", "--template=", format]).map(drop)
+    }
+
+    fn server(&self) -> Server {
+        let url = self.url.url();
+        Server::Git(if url.host().is_empty() { url.scheme() } else { url.host() }.to_owned())
+    }
+
     fn key_file(&self) -> PathBuf {
         self.scratch.path().join("key")
     }
@@ -95,7 +129,7 @@ impl Git {
     fn write_key(&self, base64: &str) -> Result<(), ModuleError> {
         // A `+` that was not escaped has been read as a space.
         let key = BASE64_STANDARD.decode(base64.replace(' ', "+"));
-        let key = key.map_err(|_| ModuleError::LoginRefused(Server::Git(self.host.clone())))?;
+        let key = key.map_err(|_| ModuleError::LoginRefused(self.server()))?;
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -104,7 +138,7 @@ impl Git {
 
     /// Naming the repository keeps git from finding the user's, or one that a stranger has put in their tree.
     fn repository(&self) -> PathBuf {
-        self.scratch.path().join("repository")
+        self.scratch.path().join(".git")
     }
 
     pub fn run(&self, verb: &'static str, arguments: &[&str]) -> Result<Vec<u8>, ModuleError> {
@@ -136,13 +170,19 @@ impl Git {
 
     fn command(&self) -> Command {
         let mut command = Command::new("git");
-        command.current_dir(self.scratch.path()).env("GIT_DIR", self.repository()).envs(ENVIRONMENT);
+        command.current_dir(self.scratch.path()).env("GIT_DIR", &self.git_dir).envs(ENVIRONMENT);
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         if let Some(ssh) = &self.ssh_command {
             command.env("GIT_SSH_COMMAND", ssh).env("PROVUP_SSH_KEY", self.key_file());
         }
+        if self.url.needs_helper() {
+            // git then runs a helper only where the user's settings allow it, as for the URL of a submodule.
+            command.env("GIT_PROTOCOL_FROM_USER", "0");
+        }
+        // A clone has this setting, and `includeIf "hasconfig:remote.*.url:…"` looks for it.
+        command.arg("-c").arg(format!("remote.origin.url={}", self.url.reveal_remote()));
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         command
     }
@@ -172,10 +212,12 @@ impl Git {
     /// Tells the cause from git's words, none of which are passed on.
     fn diagnose(&self, verb: &'static str, said: &str) -> ModuleError {
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
-        let server = Server::Git(self.host.clone());
+        let server = self.server();
         let unreachable = |why: &str| server.failed(Failure::Unreachable(why.to_owned()));
         if mentions(&["no space left"]) {
             io::Error::from(io::ErrorKind::StorageFull).into()
+        } else if self.url.needs_helper() && mentions(&["' not allowed"]) {
+            ModuleError::HelperNotAllowed(self.url.url().scheme().to_owned())
         } else if mentions(&["could not resolve host", "could not resolve proxy", "unable to look up"]) {
             unreachable("its name is not known")
         } else if mentions(&["timed out", "too slow"]) {
@@ -195,6 +237,16 @@ impl Git {
         } else {
             ModuleError::GitFailed(verb)
         }
+    }
+}
+
+/// A path to `repository` that begins with `dir`, and climbs back from there with `..`. `includeIf "gitdir:…"` also
+/// matches the path as it is spelled, so the settings of a clone below `dir` apply, and nothing is written there.
+fn path_through(dir: &Path, repository: &Path) -> PathBuf {
+    let existing = dir.ancestors().find(|dir| dir.is_dir()).and_then(|dir| Disk.real(dir).ok());
+    match existing.and_then(|dir| Some((pathdiff::diff_paths(repository, &dir)?, dir))) {
+        Some((way_back, dir)) => dir.join(way_back),
+        None => repository.to_path_buf(),
     }
 }
 

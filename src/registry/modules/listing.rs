@@ -1,11 +1,9 @@
 //! The releases that a module has.
 
-use url::Url;
-
 use super::{git_process::Git, store::Key};
 use crate::{
     model::{
-        module_fetch::ModuleError,
+        module_fetch::{Caller, ModuleError},
         module_release::{ModuleRelease, ReleaseList},
         module_source::ModuleSource,
         source_url::GitUrl,
@@ -16,7 +14,7 @@ use crate::{
 
 impl Registry {
     /// Offline, the last answer stands.
-    pub fn module_releases(&self, source: &ModuleSource) -> Result<ReleaseList, ModuleError> {
+    pub fn module_releases(&self, source: &ModuleSource, caller: &Caller) -> Result<ReleaseList, ModuleError> {
         let (mut releases, age): (Vec<_>, _) = match (source, &self.http) {
             (ModuleSource::Registry { address, .. }, Some(http)) => {
                 let ask = || self.module_versions(http, address);
@@ -27,7 +25,7 @@ impl Registry {
                 let (versions, age) = cached.ok_or(ModuleError::NotCached)?;
                 (versions.into_iter().map(Into::into).collect(), Some(age))
             }
-            (ModuleSource::Git { url, .. }, Some(_)) => (among(&self.tags(url, url.reveal_remote())?), None),
+            (ModuleSource::Git { url, .. }, Some(_)) => (among(&self.tags(url, caller)?), None),
             (ModuleSource::Git { url, .. }, None) => {
                 let cached = self.modules.read::<Vec<String>>(&Key::Tags(url.reveal_remote()));
                 let (tags, age) = cached.ok_or(ModuleError::NotCached)?;
@@ -39,8 +37,9 @@ impl Registry {
         Ok(ReleaseList { releases, age })
     }
 
-    fn tags(&self, url: &GitUrl, remote: Url) -> Result<Vec<String>, ModuleError> {
-        let git = Git::new(url, &self.modules.ssh_command)?;
+    fn tags(&self, url: &GitUrl, caller: &Caller) -> Result<Vec<String>, ModuleError> {
+        let remote = url.reveal_remote();
+        let git = Git::new(url, caller, &self.modules)?;
         let output = git.run("ls-remote", &["--tags", "--refs", "--", remote.as_str()])?;
         let output = String::from_utf8_lossy(&output);
         let names = output.lines().filter_map(|line| line.split_once("\trefs/tags/"));

@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::{
+    contents::Keep,
     git,
     store::{Key, Stored},
     web,
@@ -10,7 +11,7 @@ use super::{
 use crate::{
     model::{
         module_address::Subdir,
-        module_fetch::{Limit, ModuleError},
+        module_fetch::{Caller, Limit, ModuleError},
         module_source::{ModuleSource, SourceError},
         source_url::SourceUrl,
     },
@@ -18,17 +19,18 @@ use crate::{
 };
 
 impl Registry {
-    pub(super) fn web_package(&self, url: &SourceUrl) -> Result<Stored, ModuleError> {
+    pub(super) fn web_package(&self, url: &SourceUrl, caller: &Caller) -> Result<Stored, ModuleError> {
+        let keep = Keep::for_caller(caller);
         if url.is_archive() {
-            return web::package(&self.modules, self.http.as_ref(), url);
+            return web::package(&self.modules, self.http.as_ref(), url, keep);
         }
         let fetch = self.http.as_ref().map(|http| {
             || {
                 let (page, location) = web::ask_page(http, url)?;
-                self.follow_location(http, page, location)
+                self.follow_location(http, page, location, caller)
             }
         });
-        self.modules.resolve(Key::Web(url.reveal_without(&[])), false, fetch)
+        self.modules.resolve(Key::Web(url.reveal_without(&[])).keeping(keep), false, fetch)
     }
 
     /// A location is parsed as any source is, so it can do no more with git than a source can.
@@ -37,17 +39,18 @@ impl Registry {
         http: &Http,
         mut base: Url,
         mut location: String,
+        caller: &Caller,
     ) -> Result<Stored, ModuleError> {
         let mut inner = Subdir::default();
         for _ in 0..Limit::Redirects.most() {
             let source = self.parse_location(&base, &location).map_err(ModuleError::BadLocation)?;
             let (package, subdir) = match source {
-                ModuleSource::Git { url, subdir } => (git::package(&self.modules, &url, false)?, subdir),
+                ModuleSource::Git { url, subdir } => (git::package(&self.modules, &url, caller, false)?, subdir),
                 ModuleSource::Archive { url, .. } if url.scheme() == "file" => {
                     return Err(ModuleError::Unsupported("file".to_owned()));
                 }
                 ModuleSource::Archive { url, subdir } if url.is_archive() => {
-                    (web::package(&self.modules, Some(http), &url)?, subdir)
+                    (web::package(&self.modules, Some(http), &url, Keep::for_caller(caller))?, subdir)
                 }
                 ModuleSource::Archive { url, subdir } => {
                     (base, location) = web::ask_page(http, &url)?;

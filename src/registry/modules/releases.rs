@@ -7,6 +7,7 @@ use url::Url;
 
 use super::{
     archive,
+    contents::Keep,
     store::{Key, Stored},
     web,
 };
@@ -17,7 +18,7 @@ use crate::{
         module_address::ModuleAddress,
         module_constraint,
         module_constraint::ModuleConstraint,
-        module_fetch::{Missing, ModuleError, Server},
+        module_fetch::{Caller, Fetcher, Missing, ModuleError, Server},
         version::Version,
     },
     registry::{
@@ -61,9 +62,12 @@ impl Registry {
         &self,
         address: &ModuleAddress,
         constraint: &ModuleConstraint,
+        caller: &Caller,
     ) -> Result<(Version, Stored), ModuleError> {
+        let keep = Keep::for_caller(caller);
+        self.modules.is_for_terragrunt.get_or_init(address.clone(), || caller.fetcher != Fetcher::Engine);
         if (self.is_offline() || constraint.exact().is_some())
-            && let Some(found) = self.cached_release(address, constraint)
+            && let Some(found) = self.cached_release(address, constraint, keep)
         {
             return Ok(found);
         }
@@ -72,14 +76,23 @@ impl Registry {
         let newest = || ModuleConstraint::default().select(&versions).or(versions.last()).cloned();
         let version =
             constraint.select(&versions).ok_or_else(|| ModuleError::NoMatchingVersion { newest: newest() })?;
-        let key = Key::Release(address.clone(), version.clone());
-        Ok((version.clone(), self.modules.resolve(key, true, Some(|| self.fetch_release(http, address, version)))?))
+        let key = Key::Release(address.clone(), version.clone()).keeping(keep);
+        Ok((
+            version.clone(),
+            self.modules.resolve(key, true, Some(|| self.fetch_release(http, address, version, caller)))?,
+        ))
     }
 
     /// The newest release in the cache that meets `constraint`.
-    fn cached_release(&self, address: &ModuleAddress, constraint: &ModuleConstraint) -> Option<(Version, Stored)> {
+    fn cached_release(
+        &self,
+        address: &ModuleAddress,
+        constraint: &ModuleConstraint,
+        keep: Keep,
+    ) -> Option<(Version, Stored)> {
         let cached = |version: &Version, age: Option<Duration>| {
-            let key = constraint.allows(version).then(|| Key::Release(address.clone(), version.clone()))?;
+            let key =
+                constraint.allows(version).then(|| Key::Release(address.clone(), version.clone()).keeping(keep))?;
             let mut stored = self.modules.fixed(&key)?;
             stored.age = age;
             Some((version.clone(), stored))
@@ -107,7 +120,13 @@ impl Registry {
         Ok(versions)
     }
 
-    fn fetch_release(&self, http: &Http, address: &ModuleAddress, version: &Version) -> Result<Stored, ModuleError> {
+    fn fetch_release(
+        &self,
+        http: &Http,
+        address: &ModuleAddress,
+        version: &Version,
+        caller: &Caller,
+    ) -> Result<Stored, ModuleError> {
         let (url, login) = self.module_endpoint(http, address, &format!("{version}/download"))?;
         let reply = http.fetch(&url, login.as_ref()).map_err(failed(address))?;
         let Reply { body, module_location: header, .. } = reply.ok_or(ModuleError::NotFound(Missing::Release))?;
@@ -119,11 +138,13 @@ impl Registry {
         };
         let location = body.location.filter(|location| !location.is_empty()).or(header);
         let location = location.ok_or(ModuleError::NotFound(Missing::Release))?;
-        let Some(wants_login) = body.use_registry_credentials else { return self.follow_location(http, url, location) };
+        let Some(wants_login) = body.use_registry_credentials else {
+            return self.follow_location(http, url, location, caller);
+        };
         let archive_url = http::resolve(&url, &location).map_err(failed(address))?;
         let is_downgrade = url.scheme() == "https" && archive_url.scheme() != "https";
         let file = web::download(http, &archive_url, login.filter(|_| wants_login && !is_downgrade))?;
-        self.modules.add(&archive::read(file)?, None)
+        self.modules.add(&archive::read(file, Keep::for_caller(caller))?, None)
     }
 
     fn module_endpoint(
@@ -132,7 +153,11 @@ impl Registry {
         address: &ModuleAddress,
         endpoint: &str,
     ) -> Result<(Url, Option<Login>), ModuleError> {
-        let discovery = self.discover(http, address.host()).map_err(failed(address))?;
+        let discovery = match self.modules.is_for_terragrunt.get_or_init(address.clone(), || false) {
+            true => self.discover_for_terragrunt(http, address.host()),
+            false => self.discover(http, address.host()),
+        };
+        let discovery = discovery.map_err(failed(address))?;
         let mut base = discovery.modules().map_err(failed(address))?.ok_or(ModuleError::NotFound(Missing::Registry))?;
         // Unlike a provider registry's, this base is a directory with or without its last slash.
         if !base.path().ends_with('/') {

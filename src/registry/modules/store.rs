@@ -7,7 +7,6 @@ use std::{
     fs,
     io::Write,
     path::PathBuf,
-    sync::OnceLock,
     time::{Duration, UNIX_EPOCH},
 };
 
@@ -15,7 +14,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::contents::Contents;
+use super::contents::{Contents, Keep};
 use crate::{
     model::{
         disk_error::DiskError,
@@ -41,20 +40,43 @@ pub enum Key {
     Tags(Url),
     /// An archive or a page.
     Web(Url),
+    /// The same package with its data files too.
+    WithData(Box<Key>),
 }
 
 impl Key {
-    /// A login is left out, since it changes from job to job. A query may say which archive is meant, so it counts.
+    /// The key of a package with the files that `keep` asks for.
+    pub fn keeping(self, keep: Keep) -> Self {
+        match keep {
+            Keep::Code => self,
+            Keep::CodeAndData => Self::WithData(Box::new(self)),
+        }
+    }
+
     fn file_name(&self) -> String {
-        let text = match self {
+        format!("{:.32x}.json", Sha256::digest(self.text()))
+    }
+
+    /// A login is left out, since it changes from job to job. A query may say which archive is meant, so it counts.
+    fn text(&self) -> String {
+        match self {
             Self::Versions(address) => format!("versions {address}"),
             Self::Release(address, version) => format!("release {address} {version}"),
             Self::Git(url, reference) => format!("git {} {reference}", source_url::without_login(url)),
             Self::Tags(url) => format!("tags {}", source_url::without_login(url)),
             Self::Web(url) => format!("web {}", source_url::without_login(url)),
-        };
-        format!("{:.32x}.json", Sha256::digest(text))
+            Self::WithData(key) => format!("with-data {}", key.text()),
+        }
     }
+}
+
+/// What git is run with for one repository.
+#[derive(Clone)]
+pub struct GitSettings {
+    /// The directory below which a real run would clone it.
+    pub clone_dir: PathBuf,
+    /// The user's own `ssh` command there, if there is one.
+    pub ssh_command: Option<String>,
 }
 
 /// A package in the cache.
@@ -87,13 +109,21 @@ pub struct Store {
     dir: Option<PathBuf>,
     pub packages: Memo<Key, Result<Stored, ModuleError>>,
     pub versions: Memo<ModuleAddress, Result<Vec<Version>, ModuleError>>,
-    /// The user's own `ssh` command for git, if there is one.
-    pub ssh_command: OnceLock<Option<String>>,
+    /// By repository, as they are for the first caller. Its other releases are asked for in the same way.
+    pub git_settings: Memo<Url, GitSettings>,
+    /// Whether the first caller of a registry's module was Terragrunt, which has a token of its own.
+    pub is_for_terragrunt: Memo<ModuleAddress, bool>,
 }
 
 impl Store {
     pub fn new(dir: Option<PathBuf>) -> Self {
-        Self { dir, packages: Memo::new(), versions: Memo::new(), ssh_command: OnceLock::new() }
+        Self {
+            dir,
+            packages: Memo::new(),
+            versions: Memo::new(),
+            git_settings: Memo::new(),
+            is_for_terragrunt: Memo::new(),
+        }
     }
 
     fn path(&self, kind: &str, name: &str) -> Result<PathBuf, ModuleError> {

@@ -12,6 +12,7 @@ use url::Url;
 
 use super::{
     archive,
+    contents::Keep,
     store::{Key, Store, Stored},
 };
 use crate::{
@@ -30,16 +31,16 @@ use crate::{
 const OWN_ARGUMENTS: [&str; 2] = ["archive", "checksum"];
 
 /// An archive with a `checksum` is cached for good. Any other may have changed.
-pub fn package(store: &Store, http: Option<&Http>, url: &SourceUrl) -> Result<Stored, ModuleError> {
+pub fn package(store: &Store, http: Option<&Http>, url: &SourceUrl, keep: Keep) -> Result<Stored, ModuleError> {
     let checksum = url.argument("checksum");
     let target = url.reveal_without(&OWN_ARGUMENTS);
     let unpack = |mut file: File| {
         if let Some(checksum) = &checksum {
             verify(&mut file, checksum)?;
         }
-        store.add(&archive::read(file)?, None)
+        store.add(&archive::read(file, keep)?, None)
     };
-    let key = Key::Web(url.reveal_without(&[]));
+    let key = Key::Web(url.reveal_without(&[])).keeping(keep);
     if url.scheme() == "file" {
         return store.resolve(key, false, Some(|| unpack(open(&target)?)));
     }

@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-/// The top-level blocks to keep, each with its number of labels, 0 or 1. JSON does not show either.
+/// The blocks to keep, each with its number of labels, 0 or 1. JSON does not show either.
 pub type Schema = [(&'static str, usize)];
 
 pub struct Block {
@@ -29,6 +29,8 @@ pub struct Block {
     /// Its first word, or in JSON its label.
     pub place: Place,
     pub arguments: BTreeMap<String, Expression>,
+    /// The nested blocks whose kind the schema has. In JSON there are none.
+    pub blocks: Vec<Arc<Block>>,
 }
 
 impl Block {
@@ -49,20 +51,7 @@ impl Body {
         if file.dialect() == Dialect::Json {
             return Ok(from_json(file, &document, schema));
         }
-        let arguments = |body: document::Body| {
-            let found = body.filter(|element| !element.node.is_block);
-            found
-                .map(|element| argument(file, &document, Item { key: element.node.key, value: element.node.value }))
-                .collect()
-        };
-        let block = |element: document::Element| {
-            let name = element.name();
-            let &(kind, _) = schema.iter().find(|(kind, _)| *kind == name)?;
-            let label = element.label(0).unwrap_or_default().into_owned();
-            Some(Block { kind, label, place: file.place(element.node.key), arguments: arguments(element.body) })
-        };
-        let blocks = document.root().filter(|element| element.node.is_block).filter_map(block).collect();
-        Ok(Self { arguments: arguments(document.root()), blocks })
+        Ok(from_native(file, &document, document.root(), schema))
     }
 
     pub fn blocks(&self, kind: &str) -> impl DoubleEndedIterator<Item = &Block> {
@@ -76,6 +65,24 @@ impl Body {
 
 fn argument(file: &Arc<File>, document: &Document, item: Item) -> (String, Expression) {
     (document.word(item.key).into_owned(), Expression::new(file, item.value))
+}
+
+fn from_native(file: &Arc<File>, document: &Document, elements: document::Body, schema: &Schema) -> Body {
+    let mut body = Body::default();
+    for element in elements {
+        let node = element.node;
+        if !node.is_block {
+            body.arguments.extend([argument(file, document, Item { key: node.key, value: node.value })]);
+            continue;
+        }
+        let name = element.name();
+        let Some(&(kind, _)) = schema.iter().find(|(kind, _)| *kind == name) else { continue };
+        let label = element.label(0).unwrap_or_default().into_owned();
+        let Body { arguments, blocks } = from_native(file, document, element.body, schema);
+        let blocks = blocks.into_iter().map(Arc::new).collect();
+        body.blocks.push(Block { kind, label, place: file.place(node.key), arguments, blocks });
+    }
+    body
 }
 
 fn from_json(file: &Arc<File>, document: &Document, schema: &Schema) -> Body {
@@ -105,7 +112,8 @@ fn from_json(file: &Arc<File>, document: &Document, schema: &Schema) -> Body {
             for items in objects(head.value) {
                 let arguments = items.into_iter().filter(is_no_comment).map(|item| argument(file, document, item));
                 let place = file.place(head.key);
-                body.blocks.push(Block { kind, label: label.clone(), place, arguments: arguments.collect() });
+                let arguments = arguments.collect();
+                body.blocks.push(Block { kind, label: label.clone(), place, arguments, blocks: Vec::new() });
             }
         }
     }

@@ -6,8 +6,14 @@ use std::{
 };
 
 use super::{
-    beside::Beside, context::Context, graph, module::ReadModule, modules::Modules, reading::Reading,
+    beside::Beside,
+    context::{Context, Reached},
+    graph,
+    module::ReadModule,
+    modules::Modules,
+    reading::Reading,
     relevance::Relevant,
+    unit_plan::Code,
 };
 use crate::{
     model::engine::Engine,
@@ -169,16 +175,27 @@ fn root(
     };
     let Some(unit) = &read.unit else { return root };
     let run = UnitRun {
-        binary: unit.binary.clone(),
+        binary: unit.known_binary().map(String::from),
         dependencies: unit.dependencies.clone(),
         sets_workspace: unit.habits.sets_workspace,
         exists: context.fs.is_dir(&unit.dir),
+        keeps_lock_in_module: beside.is_lock_in_module,
+        layout: unit.layout.clone(),
+    };
+    let template = (unit.own.dir != unit.dir).then(|| (unit.own.dir.clone(), unit.own.origin));
+    let lock_dir = match &unit.code {
+        Code::Local(dir) if beside.is_lock_in_module => {
+            Some((dir.clone(), context.origin(dir, true, Reached::FromOwnCode)))
+        }
+        Code::Fetched(named) if beside.is_lock_in_module => Some((named.dir.clone(), Origin::Fetched)),
+        _ => template.clone(),
     };
     Root {
         dir: unit.dir.clone(),
         path: paths::relative(&unit.dir, context.cwd),
         runner: if unit.is_terragrunt { Runner::Terragrunt(Box::new(run)) } else { Runner::Stacks },
-        template: (unit.own.dir != unit.dir).then(|| (unit.own.dir.clone(), unit.own.origin)),
+        template,
+        lock_dir,
         ..root
     }
 }
@@ -201,13 +218,16 @@ fn mark_repeats(modules: &mut [Module]) {
     }
 }
 
-/// A lock file that others link to is shared, like the links themselves. So is one that a stack copies more than once.
+/// A lock file that others link to is shared, like the links themselves. So is one that several units run with.
 fn mark_shared_locks(roots: &mut [Root]) {
     let mut seen = HashSet::new();
-    let locks = roots.iter().filter_map(|root| Some((root.lock.as_ref()?, root.template.is_some())));
-    let shared = locks.filter(|(lock, is_copied)| lock.is_shared || (*is_copied && !seen.insert(&lock.real)));
-    let linked: HashSet<_> = shared.map(|(lock, _)| lock.real.clone()).collect();
+    let mut shared = HashSet::new();
+    for lock in roots.iter().filter_map(|root| root.lock.as_ref()) {
+        if lock.is_shared || !seen.insert(&lock.real) {
+            shared.insert(lock.real.clone());
+        }
+    }
     for lock in roots.iter_mut().filter_map(|root| root.lock.as_mut()) {
-        lock.is_shared |= linked.contains(&lock.real);
+        lock.is_shared |= shared.contains(&lock.real);
     }
 }

@@ -44,6 +44,8 @@ pub struct Beside {
     pub backend: Option<Backend>,
     pub states: Vec<StateFile>,
     pub lock: Option<Lock>,
+    /// Whether `lock` is that of a unit's module, or would be.
+    pub is_lock_in_module: bool,
     pub plugins: Vec<LocalPackage>,
     pub earlier: EarlierInit,
     /// The copies of modules that `init` made, by the names of the calls that lead to each, joined by dots.

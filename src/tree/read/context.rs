@@ -42,6 +42,8 @@ pub struct Context<'a> {
     pub fs: &'a dyn FileSystem,
     pub cwd: &'a Path,
     pub excludes: &'a Excludes,
+    /// The generated files that are assumed to hold no requirements.
+    pub without_requirements: &'a Excludes,
     pub data_dir: &'a Path,
     pub backend_config: &'a [OsString],
     pub test_dir: &'a str,

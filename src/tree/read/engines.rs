@@ -49,6 +49,8 @@ pub struct Walked {
     pub engine: Engine,
     /// The first file that showed OpenTofu, unless an engine was named.
     pub tofu_clue: Option<Arc<str>>,
+    /// Whether a unit's engine is the `tofu` that Terragrunt would find on PATH.
+    pub takes_tofu_from_path: bool,
 }
 
 /// `of_units` are the clues of the Terragrunt units, which vote too.
@@ -67,7 +69,7 @@ pub fn read(
         let has_files = |(listing, _): &(Listing, Relevance)| listing.files_for(engine).next().is_some();
         let modules =
             listings.into_par_iter().filter(has_files).map(|(listing, relevance)| read(listing, engine, relevance));
-        return Walked { modules: modules.collect(), engine, tofu_clue: None };
+        return Walked { modules: modules.collect(), engine, tofu_clue: None, takes_tofu_from_path: false };
     }
     let mut clues: Vec<_> =
         listings.iter().map(|(listing, relevance)| (clue_in(listing, context), *relevance)).collect();
@@ -93,5 +95,6 @@ pub fn read(
     });
     let mut under_path =
         clues.into_iter().filter(|(_, relevance)| *relevance == Relevance::UnderPath).filter_map(|(clue, _)| clue);
-    Walked { modules, engine, tofu_clue: under_path.find(|(shown, _)| *shown == Engine::Tofu).map(|(_, file)| file) }
+    let tofu_clue = under_path.find(|(shown, _)| *shown == Engine::Tofu).map(|(_, file)| file);
+    Walked { modules, engine, tofu_clue, takes_tofu_from_path: false }
 }

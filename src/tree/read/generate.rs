@@ -78,11 +78,47 @@ pub fn may_hide_entries(generate: &Generate, plan: &UnitPlan) -> bool {
     }
 }
 
+/// The name of the block's file, for `assume-no-requirements`.
+fn file_name(generate: &Generate) -> Option<&str> {
+    Path::new(generate.path.as_ref().ok()?).file_name()?.to_str()
+}
+
+pub fn is_assumed_free_of_requirements(generate: &Generate, plan: &UnitPlan, context: &Context) -> bool {
+    file_name(generate).is_some_and(|name| context.without_requirements.covers_name(&plan.dir, name))
+}
+
+/// Whether the known part of the text has a requirement or a module call. It need not parse.
+pub fn shows_requirements(generate: &Generate) -> bool {
+    let mut words =
+        generate.contents.text.lines().flat_map(|line| line.split(['{', ','])).map(|item| {
+            item.trim_start_matches([' ', '\t', '"']).split([' ', '\t', '"', '=']).next().unwrap_or_default()
+        });
+    words.any(|word| matches!(word, "required_providers" | "version" | "module"))
+}
+
 impl Reading {
-    /// Notes that `blame` keeps a generated file from being known.
-    pub fn miss_generated(&mut self, generate: &Generate, blame: &Blame, plan: &UnitPlan, context: &Context) {
+    /// Notes that `blame` keeps a generated file from being known. The settings may say that it holds no
+    /// requirements, unless it `shows_requirements`.
+    pub fn miss_generated(
+        &mut self,
+        generate: &Generate,
+        blame: &Blame,
+        shows_requirements: bool,
+        plan: &UnitPlan,
+        context: &Context,
+    ) {
+        if !shows_requirements && is_assumed_free_of_requirements(generate, plan, context) {
+            self.module.unit.get_or_insert_default().has_assumed_file = true;
+            return;
+        }
         let what = format!("what `generate \"{}\"` says of providers", generate.name);
-        self.findings.push(unknown(&what, blame, &plan.at, context.cwd));
+        let mut finding = unknown(&what, blame, &plan.at, context.cwd);
+        if let Some(name) = file_name(generate).filter(|_| !shows_requirements) {
+            finding.help += &format!(
+                "; or, if the file has no `required_providers`, `version` or module call, put `assume-no-requirements = [{name:?}]` in provup.toml"
+            );
+        }
+        self.findings.push(finding);
         self.module.unit.get_or_insert_default().is_partial = true;
     }
 
@@ -103,7 +139,7 @@ impl Reading {
             Ok(parsed) => parsed,
             Err(error) => {
                 if let Some(hole) = contents.holes.first() {
-                    self.miss_generated(generate, &hole.blame, plan, context);
+                    self.miss_generated(generate, &hole.blame, shows_requirements(generate), plan, context);
                 } else {
                     let message =
                         format!("cannot read line {} of the {name} that this generates: {error}", error.region.line);
@@ -112,9 +148,10 @@ impl Reading {
                 return None;
             }
         };
-        let missed = contents.holes.iter().find(|hole| holes::matters(hole, &document));
+        let in_requirement = contents.holes.iter().find(|hole| holes::is_in_requirement(hole, &document));
+        let missed = in_requirement.or_else(|| contents.holes.iter().find(|hole| holes::matters(hole, &document)));
         if let Some(hole) = missed {
-            self.miss_generated(generate, &hole.blame, plan, context);
+            self.miss_generated(generate, &hole.blame, in_requirement.is_some(), plan, context);
         }
         if !contents.holes.is_empty() {
             holes::drop_unknown(&mut config, &contents.holes);

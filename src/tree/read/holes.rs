@@ -40,6 +40,19 @@ pub fn matters(hole: &Hole, document: &Document) -> bool {
     }
 }
 
+/// Whether `hole` is part of a requirement or a module call, whatever stands in it.
+pub fn is_in_requirement(hole: &Hole, document: &Document) -> bool {
+    let holds = |element: &Element| is_in(hole, whole(element.node));
+    let Some(block) = document.root().find(holds) else { return false };
+    let inner = block.body.into_iter().find(holds).map(|element| element.name());
+    matches!(
+        (&*block.name(), inner.as_deref()),
+        ("terraform", Some("required_providers"))
+            | ("provider", Some("version"))
+            | ("module", Some("source" | "version"))
+    )
+}
+
 /// Drops what a placeholder would pass off as a value.
 pub fn drop_unknown(config: &mut Config, holes: &[Hole]) {
     let is_known = |literal: &Literal| !has_hole(holes, literal.span);

@@ -16,12 +16,13 @@ use super::{
     engines::Walked,
     holds,
     modules::Modules,
-    packages::{Fetch, Packages},
+    packages::Fetch,
     relevance,
     relevance::Around,
     remote,
     remote::Sources,
     stacks, unit_modules,
+    unit_modules::UnitEngine,
     unit_sources::UnitSources,
     units::Finder,
     variables::GivenVariables,
@@ -32,7 +33,11 @@ use crate::{
     model::{engine::Engine, finding::Finding, words::listed},
     os::file_system::{FileSystem, Kind},
     registry::ConfigError,
-    tree::{excludes::Excludes, module::Relevance, whole::Tree},
+    tree::{
+        excludes::Excludes,
+        module::Relevance,
+        whole::{JOURNAL, Tree},
+    },
 };
 
 pub struct Options<'a> {
@@ -45,6 +50,8 @@ pub struct Options<'a> {
     pub around: Around,
     /// What `libraries` in the settings matches.
     pub libraries: &'a Excludes,
+    /// What `assume-no-requirements` in the settings matches.
+    pub without_requirements: &'a Excludes,
     /// provup's own cache, which holds modules too.
     pub cache_dir: Option<&'a Path>,
     /// Where in a module its test files are, besides its top.
@@ -79,6 +86,7 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
         fs: options.fs,
         cwd: options.cwd,
         excludes: options.excludes,
+        without_requirements: options.without_requirements,
         data_dir: options.data_dir,
         backend_config: options.backend_config,
         test_dir: options.test_dir,
@@ -88,8 +96,11 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
     };
     let mut findings = Vec::new();
     let listings = list(options, &named, &context, &mut findings);
-    let mut sources = UnitSources { packages: Packages::default(), fetch: options.fetch };
-    let Walked { modules, engine, tofu_clue } = read_walked(listings, options, &mut sources, &context)?;
+    let with_journal = listings.iter().filter(|(listing, _)| listing.has(JOURNAL));
+    let journals = with_journal.map(|(listing, _)| listing.dir.join(JOURNAL)).collect();
+    let mut sources = UnitSources::new(options.fetch);
+    let Walked { modules, engine, tofu_clue, takes_tofu_from_path } =
+        read_walked(listings, options, &mut sources, &context)?;
     if !modules.iter().any(|read| read.reading.module.relevance == Relevance::UnderPath) {
         return Err(LoadError::NoModules(listed(options.paths.iter().map(|path| path.display()))));
     }
@@ -106,7 +117,9 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
     let relevant = relevance::find(&modules, &tops, options.around, false);
 
     let mut tree = Tree::empty(options.cwd.to_path_buf(), engine);
+    tree.journals = journals;
     tree.engine_clue = tofu_clue;
+    tree.takes_tofu_from_path = takes_tofu_from_path;
     let mut held = holds::mark(&mut modules);
     held.extend(holds::parents(&modules));
     let libraries = Libraries { patterns: options.libraries, named: &context.scope, held };
@@ -132,13 +145,26 @@ fn read_walked(
     units.extend(listings.iter().filter_map(|listing| stacks::find(listing, context)));
     listings.retain(|(listing, _)| !listing.files.is_empty());
 
-    let clues: Vec<_> = units.par_iter().map(|unit| unit_modules::clue(unit, context)).collect();
-    let relevances = units.iter().map(|unit| if unit.is_under_path { Relevance::UnderPath } else { Relevance::Around });
-    let mut walked = engines::read(listings, clues.iter().cloned().zip(relevances).collect(), options.engine, context);
-    let engines =
-        clues.into_iter().map(|clue| options.engine.or(clue.map(|(engine, _)| engine)).unwrap_or(walked.engine));
-    let units = units.into_iter().zip(engines).collect();
-    walked.modules.extend(unit_modules::read(units, options.around, sources, context)?);
+    let has_tofu = !units.is_empty() && unit_modules::is_tofu_on_path(options.environment, context);
+    let choices: Vec<_> = units.par_iter().map(|unit| unit_modules::engine(unit, has_tofu, context)).collect();
+    let votes = units.iter().zip(&choices).filter_map(|(unit, choice)| match choice {
+        UnitEngine::Shown(clue) if unit.is_under_path => Some((Some(clue.clone()), Relevance::UnderPath)),
+        _ => None,
+    });
+    let mut walked = engines::read(listings, votes.collect(), options.engine, context);
+    let mut with_engines = Vec::new();
+    for (unit, choice) in units.into_iter().zip(choices) {
+        let engine = match (options.engine, choice) {
+            (Some(engine), _) | (None, UnitEngine::Shown((engine, _))) => engine,
+            (None, UnitEngine::NotShown) => walked.engine,
+            (None, UnitEngine::TofuOnPath) => {
+                walked.takes_tofu_from_path |= unit.is_under_path;
+                Engine::Tofu
+            }
+        };
+        with_engines.push((unit, engine));
+    }
+    walked.modules.extend(unit_modules::read(with_engines, options.around, sources, context)?);
     Ok(walked)
 }
 

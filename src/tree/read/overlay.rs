@@ -61,12 +61,16 @@ pub fn read(plan: &Arc<UnitPlan>, engine: Engine, context: &Context) -> ReadModu
         }),
         unread: if let Code::Unread(unread) = &plan.code { Some(unread.clone()) } else { None },
         is_partial: plan.has_hidden_files || matches!(plan.code, Code::Unknown),
+        has_assumed_file: false,
         files: Vec::new(),
     }));
     if !has_module || !folder.origin.is_writable() {
         reading.module.text.free_names.clear();
     }
-    let elsewhere = plan.generates_elsewhere.iter().find(|block| generate::may_hide_entries(block, plan));
+    let elsewhere = plan.generates_elsewhere.iter().find(|block| {
+        generate::may_hide_entries(block, plan)
+            && (generate::shows_requirements(block) || !generate::is_assumed_free_of_requirements(block, plan, context))
+    });
     let closer = elsewhere.map(|block| &block.place).or(plan.habits.code_hook.as_ref());
     reading.module.text.closed_by = closer.map(|place| location(place, context.cwd));
     let copied = (plan.is_terragrunt && !matches!(plan.code, Code::Own)).then_some(&own);
@@ -120,7 +124,7 @@ impl Reading {
                     taken.push(name);
                 }
                 Err(blame) if generate::may_concern_providers(block) => {
-                    self.miss_generated(block, &blame, plan, context)
+                    self.miss_generated(block, &blame, generate::shows_requirements(block), plan, context)
                 }
                 Err(_) => {}
             }

@@ -6,7 +6,7 @@ use super::context::{Named, Package, Reached};
 use crate::{
     model::{
         engine::{Engine, PerEngine},
-        module_fetch::{FetchedModule, ModuleError, ModuleRequest},
+        module_fetch::{Caller, FetchedModule, ModuleError, ModuleRequest},
         module_source::ModuleSource,
         version::Version,
     },
@@ -17,7 +17,7 @@ use crate::{
 /// How many different sources and versions one run fetches.
 const MAX_REQUESTS: usize = 10_000;
 
-pub type Requests = [(Engine, Arc<ModuleRequest>)];
+pub type Requests = [(Engine, Arc<ModuleRequest>, Caller)];
 
 /// Fetches modules into the cache, and answers each request in order.
 pub type Fetch<'a> = &'a dyn Fn(&Requests) -> Result<Vec<Result<FetchedModule, ModuleError>>, ConfigError>;
@@ -50,7 +50,7 @@ impl Packages {
             Some(fetch) => {
                 let results = requests.iter().zip(fetch(requests)?);
                 results
-                    .map(|((engine, request), result)| {
+                    .map(|((engine, request, _), result)| {
                         result
                             .map(|found| arrived(found, *engine, request))
                             .map_err(|error| Unread::because(&error, error.help()))
@@ -59,7 +59,7 @@ impl Packages {
             }
         };
         let modules = results.iter().flatten().map(|fetched| fetched.module.clone()).collect();
-        for ((engine, request), result) in requests.iter().zip(results) {
+        for ((engine, request, _), result) in requests.iter().zip(results) {
             self.0[*engine].insert(request.clone(), result);
         }
         Ok(modules)

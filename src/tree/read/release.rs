@@ -38,6 +38,7 @@ pub fn load_release(options: &Options, engine: Engine, request: ModuleRequest) -
         fs: options.fs,
         cwd: options.cwd,
         excludes: options.excludes,
+        without_requirements: options.without_requirements,
         data_dir: options.data_dir,
         backend_config: &[],
         test_dir: options.test_dir,

@@ -108,10 +108,13 @@ pub fn find(modules: &Modules, tops: &[bool], around: Around, is_open: bool) -> 
         concerned().flat_map(|id| &modules[id].text.files).flat_map(SourceFile::stored_in).collect();
     let dirs: HashSet<_> =
         concerned().filter(|&id| !modules[id].origin.is_remote()).map(|id| &modules[id].dir).collect();
+    let release_file = |id: ModuleId| modules[id].unit.as_ref()?.remote.as_ref()?.release.as_ref()?.writable_file();
+    let release_files: HashSet<_> = concerned().filter_map(release_file).collect();
     let may_share = |id: &ModuleId| {
         let module = &modules[*id];
         around == Around::Everything
             || dirs.contains(&module.dir)
+            || release_file(*id).is_some_and(|file| release_files.contains(file))
             || module
                 .text
                 .files

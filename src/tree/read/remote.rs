@@ -2,11 +2,7 @@
 //! Most calls lead to the same module in every root, and are walked once. A root is walked by itself only as far as
 //! it has copies from `init`, or has computed sources below it.
 
-use std::{
-    cell::OnceCell,
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
 use super::{
     beside::Record,
@@ -18,7 +14,11 @@ use super::{
     variables::{GivenVariables, Variables},
 };
 use crate::{
-    model::{engine::Engine, module_fetch::ModuleRequest, module_source::ModuleSource},
+    model::{
+        engine::Engine,
+        module_fetch::{Caller, Fetcher, ModuleRequest},
+        module_source::ModuleSource,
+    },
     os::paths,
     registry::ConfigError,
     syntax::eval::{Budget, Input, Instance, ModuleCode, Setting, Surroundings},
@@ -66,7 +66,11 @@ pub fn follow(
             keep(modules, targets);
             break;
         }
-        let arrived = packages.fetch(&Vec::from_iter(requests), sources.fetch)?;
+        let with_caller = |((engine, request), top): (_, ModuleId)| {
+            let dir = modules[top].unit.as_ref().map_or(&modules[top].dir, |unit| &unit.dir).clone();
+            (engine, request, Caller { fetcher: Fetcher::Engine, dir })
+        };
+        let arrived = packages.fetch(&Vec::from_iter(requests.into_iter().map(with_caller)), sources.fetch)?;
         modules.open([dirs, arrived].concat());
     }
     Ok(())
@@ -105,7 +109,8 @@ fn computed_below(modules: &Modules, packages: &Packages) -> Vec<bool> {
 struct Found {
     /// With the module and the number of the call.
     targets: Vec<(ModuleId, usize, Target)>,
-    requests: BTreeSet<(Engine, Arc<ModuleRequest>)>,
+    /// Each with the first root that makes it.
+    requests: BTreeMap<(Engine, Arc<ModuleRequest>), ModuleId>,
     dirs: Vec<Named>,
 }
 
@@ -141,7 +146,7 @@ impl<'w> Walk<'w> {
         let none = BTreeMap::new();
         let downloads = modules.list[top.0].beside.as_ref().map_or(&none, |beside| &beside.downloads);
         if downloads.is_empty() && !self.computed_below[top.0] {
-            return self.for_all_roots(top);
+            return self.for_all_roots(top, top);
         }
         let budget = Budget::default();
         let variables = OnceCell::new();
@@ -153,7 +158,7 @@ impl<'w> Walk<'w> {
         self.for_root(&mut RootWalk { top, downloads, budget: &budget, instances: 0 }, top, &[], &inputs);
     }
 
-    fn for_all_roots(&mut self, from: ModuleId) {
+    fn for_all_roots(&mut self, top: ModuleId, from: ModuleId) {
         let modules = self.modules;
         let mut queue = vec![from];
         while let Some(id) = queue.pop() {
@@ -164,7 +169,7 @@ impl<'w> Walk<'w> {
                 if let CallSource::Local(_) = call.source {
                     queue.extend(call.callees());
                 } else {
-                    let target = self.resolve(id, &call.source);
+                    let target = self.resolve(top, id, &call.source);
                     queue.extend(target.callee.as_ref().ok());
                     self.found.targets.push((id, number, target));
                 }
@@ -197,7 +202,7 @@ impl<'w> Walk<'w> {
                 matches!(call.source, CallSource::Computed).then(|| evaluate(instance(), &call.name, module.engine));
             let target = match evaluated.as_ref().map_or(Ok(&call.source), Result::as_ref) {
                 _ if path.len() > MAX_DEPTH || root.instances > MAX_INSTANCES => Err(too_deep()).into(),
-                Ok(source) => self.copy(root, &key, source).unwrap_or_else(|| self.resolve(id, source)),
+                Ok(source) => self.copy(root, &key, source).unwrap_or_else(|| self.resolve(root.top, id, source)),
                 Err(unread) => Err(unread.clone()).into(),
             };
             let callee = target.callee.clone();
@@ -212,7 +217,7 @@ impl<'w> Walk<'w> {
             if has_copies || self.computed_below[callee.0] {
                 self.for_root(root, callee, &path, &|name| instance().argument(&call.name, name));
             } else {
-                self.for_all_roots(callee);
+                self.for_all_roots(root.top, callee);
             }
         }
     }
@@ -230,7 +235,7 @@ impl<'w> Walk<'w> {
         }
     }
 
-    fn resolve(&mut self, caller: ModuleId, source: &CallSource) -> Target {
+    fn resolve(&mut self, top: ModuleId, caller: ModuleId, source: &CallSource) -> Target {
         let read = &self.modules.list[caller.0];
         let engine = read.reading.module.engine;
         let request = match source {
@@ -258,7 +263,7 @@ impl<'w> Walk<'w> {
             }
             Some(Err(unread)) => Err(unread.clone()).into(),
             None => {
-                self.found.requests.insert((engine, request.clone()));
+                self.found.requests.entry((engine, request.clone())).or_insert(top);
                 Err(too_deep()).into()
             }
         }

@@ -40,13 +40,23 @@ pub fn read(
     let mut beside = Beside::read(&plan.own, own, backend.clone(), reading, context);
     // Terragrunt copies the module's lock file too, and puts the unit's over it.
     if beside.lock.is_none() && !matches!(plan.code, Code::Own) {
-        beside.lock = read_lock(folder, &mut module, reading, context).map(|lock| Lock {
-            real: plan.own.dir.join(lock_file::NAME),
-            origin: plan.own.origin,
-            is_shared: false,
-            is_inherited: true,
-            ..lock
+        beside.is_lock_in_module = !plan.copies_lock_file && matches!(plan.code, Code::Local(_) | Code::Fetched(_));
+        beside.lock = read_lock(folder, &mut module, reading, context).map(|lock| match beside.is_lock_in_module {
+            // Only for a module under PATH are all the units that run it known.
+            true => Lock { is_shared: lock.is_shared || !context.in_scope(&folder.dir), ..lock },
+            false => Lock {
+                real: plan.own.dir.join(lock_file::NAME),
+                origin: plan.own.origin,
+                is_shared: false,
+                is_inherited: true,
+                ..lock
+            },
         });
+    }
+    // A file that is assumed to hold no requirements may still hold the backend.
+    let has_unread_file = reading.module.unit.as_ref().is_some_and(|unit| unit.has_assumed_file);
+    if has_unread_file && backend.is_none() && beside.states.is_empty() {
+        backend = Some(Backend::Remote("terragrunt".to_owned()));
     }
     let ran_in: Vec<_> = copies.iter().filter(|dir| context.fs.is_dir(&dir.join(".terraform"))).collect();
     if let [dir] = ran_in[..] {

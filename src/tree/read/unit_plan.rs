@@ -1,6 +1,6 @@
 //! What one Terragrunt unit is made of, before its files are read. A directory of Terraform Stacks is one with no code.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use super::context::{Folder, Named};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     tree::{
         call::Unread,
         remote_source::ReleaseText,
-        units::{Address, Generate, Habits, Known, RemoteState},
+        units::{Address, Generate, Habits, Known, Layout, RemoteState},
     },
 };
 
@@ -53,7 +53,11 @@ pub struct UnitPlan {
     /// Whether it may generate other files too.
     pub has_hidden_files: bool,
     pub remote_state: Option<Known<RemoteState>>,
-    pub binary: Option<String>,
+    /// The engine's program, if the environment or the configuration names one.
+    pub binary: Option<Known<String>>,
+    /// Whether its lock file is kept beside it, and not in its module.
+    pub copies_lock_file: bool,
+    pub layout: Arc<Layout>,
     pub inputs: Option<Place>,
     /// The directories of the units whose outputs it reads. One that is unknown is its own.
     pub dependencies: Vec<PathBuf>,
@@ -79,12 +83,18 @@ impl UnitPlan {
             has_hidden_files: false,
             remote_state: None,
             binary: None,
+            copies_lock_file: true,
+            layout: Arc::default(),
             inputs: None,
             dependencies: Vec::new(),
             habits: Habits::default(),
             generates_elsewhere: Vec::new(),
             findings: Vec::from_iter(finding),
         }
+    }
+
+    pub fn known_binary(&self) -> Option<&str> {
+        self.binary.as_ref()?.as_deref().ok()
     }
 
     /// The directory of its module, if that is one of the user's own.

@@ -1,6 +1,6 @@
 //! Fetches what the remote sources of Terragrunt units and stacks name.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use super::{
     context::{Context, Named, Reached},
@@ -8,8 +8,12 @@ use super::{
 };
 use crate::{
     model::{
-        edit::Span, engine::Engine, module_constraint::ModuleConstraint, module_fetch::ModuleRequest,
-        module_release::argument_span, module_source::ModuleSource,
+        edit::Span,
+        engine::Engine,
+        module_constraint::ModuleConstraint,
+        module_fetch::{Caller, Fetcher, ModuleRequest},
+        module_release::argument_span,
+        module_source::ModuleSource,
     },
     registry::ConfigError,
     syntax::eval::{Origin, Place, Text},
@@ -25,7 +29,9 @@ const SECRET_WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL",
 
 pub struct UnitSources<'a> {
     pub packages: Packages,
-    pub fetch: Option<Fetch<'a>>,
+    /// What stacks copy is kept apart, since it has more files than a module does.
+    of_stacks: Packages,
+    fetch: Option<Fetch<'a>>,
 }
 
 pub fn request(address: &Address, engine: Engine) -> Result<Arc<ModuleRequest>, Unread> {
@@ -89,22 +95,34 @@ pub fn refuse_secrets(address: &Address, variables: &[String], environment: &Env
     }
 }
 
-impl UnitSources<'_> {
-    /// Fetches those that have not been asked for. Returns whether there were any.
-    pub fn fetch<'w>(&mut self, wanted: impl IntoIterator<Item = (Engine, &'w Address)>) -> Result<bool, ConfigError> {
-        let requests =
-            wanted.into_iter().filter_map(|(engine, address)| Some((engine, request(address, engine).ok()?)));
-        let new: BTreeSet<_> =
-            requests.filter(|(engine, request)| self.packages.get(*engine, request).is_none()).collect();
+impl<'a> UnitSources<'a> {
+    pub fn new(fetch: Option<Fetch<'a>>) -> Self {
+        Self { packages: Packages::default(), of_stacks: Packages::default(), fetch }
+    }
+
+    /// Fetches those that have not been asked for, each for a directory. Returns whether there were any.
+    pub fn fetch(&mut self, wanted: Vec<(Engine, &Address, &Path)>, fetcher: Fetcher) -> Result<bool, ConfigError> {
+        let packages = if fetcher == Fetcher::Stack { &mut self.of_stacks } else { &mut self.packages };
+        let mut new = BTreeMap::new();
+        for (engine, address, dir) in wanted {
+            if let Ok(request) = request(address, engine)
+                && packages.get(engine, &request).is_none()
+            {
+                new.entry((engine, request)).or_insert_with(|| Caller { fetcher, dir: dir.to_path_buf() });
+            }
+        }
         if new.is_empty() {
             return Ok(false);
         }
-        self.packages.fetch(&Vec::from_iter(new), self.fetch).map(|_| true)
+        let requests: Vec<_> = new.into_iter().map(|((engine, request), caller)| (engine, request, caller)).collect();
+        packages.fetch(&requests, self.fetch).map(|_| true)
     }
 
-    pub fn get(&self, engine: Engine, address: &Address) -> Result<Named, Unread> {
-        let never_asked = || Err(Unread::because("it lies past the limit of 16 levels of stacks", "nest fewer stacks"));
-        let fetched = self.packages.get(engine, &*request(address, engine)?);
-        fetched.map_or_else(never_asked, |fetched| fetched.clone().map(|fetched| fetched.module))
+    pub fn get(&self, engine: Engine, address: &Address, fetcher: Fetcher) -> Result<Named, Unread> {
+        let packages = if fetcher == Fetcher::Stack { &self.of_stacks } else { &self.packages };
+        match packages.get(engine, &*request(address, engine)?) {
+            Some(fetched) => fetched.clone().map(|fetched| fetched.module),
+            None => Err(Unread::because("it lies past the limit of 16 levels of stacks", "nest fewer stacks")),
+        }
     }
 }

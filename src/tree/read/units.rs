@@ -15,7 +15,7 @@ use super::{
     walk::Listing,
 };
 use crate::{
-    model::{engine::Engine, finding::Finding, location::Location, rule::Rule},
+    model::{engine::Engine, finding::Finding, location::Location, module_fetch::Fetcher, rule::Rule},
     os::paths,
     registry::ConfigError,
     tree::{
@@ -23,6 +23,7 @@ use crate::{
         module::Relevance,
         units::{
             Address, Environment, FileError, Member, Reader, Role, Roles, STACK_FILE, Source, Stack, Unit, Unread,
+            variable,
         },
     },
 };
@@ -45,14 +46,13 @@ impl Finder<'_> {
         sources: &mut UnitSources,
     ) -> Result<Vec<UnitPlan>, ConfigError> {
         let context = self.context;
-        let within = context.scope.iter().chain(&context.repositories).chain(&context.cache).cloned();
-        let reader = Reader::new(context.fs, self.environment, &within.collect::<Vec<_>>());
+        let reader = self.reader();
         let read = |(listing, relevance): &(Listing, Relevance)| {
             let file = listing.dir.join(listing.terragrunt_file()?);
             Some((reader.unit(&file), file, *relevance == Relevance::UnderPath))
         };
         let lone: Vec<_> = listings.par_iter().filter_map(read).collect();
-        let stacks = self.stacks(&reader, listings, sources)?;
+        let stacks = self.stacks(listings, sources)?;
 
         let members = stacks.iter().flat_map(|(stack, ..)| stack).flat_map(|stack| &stack.members);
         let roles =
@@ -84,17 +84,24 @@ impl Finder<'_> {
         Ok(plans)
     }
 
+    fn reader(&self) -> Reader<'_> {
+        let context = self.context;
+        let within = context.scope.iter().chain(&context.repositories).chain(&context.cache).cloned();
+        Reader::new(context.fs, self.environment, &within.collect::<Vec<_>>())
+    }
+
     /// Each stack that no other copies, with its file and whether it is under PATH.
     fn stacks(
         &self,
-        reader: &Reader,
         listings: &[(Listing, Relevance)],
         sources: &mut UnitSources,
     ) -> Result<Vec<FoundStack>, ConfigError> {
         let files: Vec<_> = listings.iter().filter(|(listing, _)| listing.has(STACK_FILE)).collect();
         let mut stacks = Vec::new();
         for _ in 0..=MAX_WAVES {
-            let fetched = |address: &Address| Some(sources.get(self.engine, address).ok()?.dir);
+            // A new one, since the cache may not have existed before the last fetch.
+            let reader = self.reader();
+            let fetched = |address: &Address| Some(sources.get(self.engine, address, Fetcher::Stack).ok()?.dir);
             let read = |(listing, relevance): &&(Listing, Relevance)| {
                 let file = listing.dir.join(STACK_FILE);
                 (reader.stack(&file, &fetched), file, *relevance == Relevance::UnderPath)
@@ -104,14 +111,17 @@ impl Finder<'_> {
                 stacks.iter().flat_map(|(stack, ..)| stack).flat_map(|stack| stack.nested_files.clone()).collect();
             stacks.retain(|(_, file, _)| !nested.contains(file));
             let asking = stacks.iter().filter(|(.., is_under_path)| *is_under_path || self.fetches_around);
-            let members = asking.flat_map(|(stack, ..)| stack).flat_map(|stack| &stack.members);
-            let wanted = members.filter_map(|member| match &member.unit {
-                Err(Unread::Remote { address, environment }) => {
-                    refuse_secrets(address, environment, self.environment).ok().map(|()| (self.engine, address))
+            let mut wanted = Vec::new();
+            for (stack, file, _) in asking {
+                for member in stack.iter().flat_map(|stack| &stack.members) {
+                    if let Err(Unread::Remote { address, environment }) = &member.unit
+                        && refuse_secrets(address, environment, self.environment).is_ok()
+                    {
+                        wanted.push((self.engine, address, file.parent().unwrap_or(file)));
+                    }
                 }
-                _ => None,
-            });
-            if !sources.fetch(wanted)? {
+            }
+            if !sources.fetch(wanted, Fetcher::Stack)? {
                 break;
             }
         }
@@ -146,7 +156,7 @@ impl Finder<'_> {
             }
             Err(Unread::Remote { address, environment }) => {
                 let fetched = refuse_secrets(&address, &environment, self.environment)
-                    .and_then(|()| sources.get(self.engine, &address));
+                    .and_then(|()| sources.get(self.engine, &address, Fetcher::Stack));
                 let code = fetched.err().map_or(Code::Unknown, Code::Unread);
                 let plan = UnitPlan::unknown(self.folder(&dir), at.clone(), is_under_path, None);
                 UnitPlan { code, source_at: Some(at), ..plan }
@@ -158,13 +168,15 @@ impl Finder<'_> {
         let cwd = self.context.cwd;
         let own = self.context.fs.real(&unit.files_dir).unwrap_or(unit.files_dir);
         // The environment wins over the configuration, as in Terragrunt.
-        let named = ["TG_TF_PATH", "TERRAGRUNT_TFPATH"].iter().find_map(|name| self.environment.get(*name).cloned());
+        let named = ["TG_TF_PATH", "TERRAGRUNT_TFPATH"].iter().find_map(|name| variable(self.environment, name));
         let mut plan = UnitPlan {
             dir: unit.dir,
             generates: unit.generates,
             has_hidden_files: !unit.hidden_generates.is_empty(),
             remote_state: unit.remote_state,
-            binary: named.or(unit.terraform_binary.and_then(Result::ok)),
+            binary: named.map(|name| Ok(name.to_owned())).or(unit.terraform_binary),
+            copies_lock_file: unit.copies_lock_file,
+            layout: unit.layout,
             inputs: unit.inputs,
             dependencies: unit.dependencies,
             generates_elsewhere: unit.generates_elsewhere,

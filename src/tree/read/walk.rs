@@ -12,7 +12,10 @@ use crate::{
     model::engine::Engine,
     os::file_system::{FileSystem, Kind},
     syntax::lock_file,
-    tree::units::{STACK_FILE, UNIT_FILES},
+    tree::{
+        units::{STACK_FILE, UNIT_FILES},
+        whole::JOURNAL,
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -210,7 +213,7 @@ impl Walk<'_> {
                     scope.spawn(move |scope| self.visit(scope, subdir, ignores));
                 }
             }
-            if listing.files.is_empty() && !listing.has_other_runner() {
+            if listing.files.is_empty() && !listing.has_other_runner() && !listing.has(JOURNAL) {
                 return;
             }
         }

@@ -9,18 +9,18 @@ use crate::{
     tree::{
         id::RootId,
         root::Root,
-        units::{Environment, Reader, UNIT_FILES, Wiring},
+        units::{Environment, Reader, Wiring},
         whole::Tree,
     },
 };
 
-/// A unit that cannot be read is left out. That of a stack is read where it is copied from, with no `values`.
+/// A unit that cannot be read is left out.
 pub fn read_wirings(fs: &dyn FileSystem, environment: &Environment, tree: &Tree) -> BTreeMap<RootId, Wiring> {
     let reader = Reader::new(fs, environment, &Vec::from_iter(tree.writable.iter().cloned()));
     let read = |root: &Root| {
-        let dir = root.template.as_ref().map_or(&root.dir, |(dir, _)| dir);
-        let file = UNIT_FILES.iter().map(|name| dir.join(name)).find(|file| fs.is_file(file))?;
-        Some((root.id, reader.wiring(&file).ok()?))
+        let layout = &root.unit()?.layout;
+        let file = reader.unit_file(&root.dir, layout)?;
+        Some((root.id, reader.wiring(&file, layout).ok()?))
     };
-    tree.roots.par_iter().filter(|root| root.unit().is_some()).filter_map(read).collect()
+    tree.roots.par_iter().filter_map(read).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use url::Url;
+
 use crate::os::paths;
 
 const GIT_HOSTS: [&str; 3] = ["github.com/", "gitlab.com/", "bitbucket.org/"];
@@ -21,6 +23,9 @@ impl Address {
     pub fn parse(text: &str, unit_dir: &Path) -> Self {
         if let Some(rest) = text.strip_prefix("tfr://") {
             return registry(rest);
+        }
+        if let Some(source) = text.strip_prefix("git::").and_then(|rest| relative_git(rest, unit_dir)) {
+            return Self::Remote(source);
         }
         if is_remote(text) {
             return Self::Remote(remote(text));
@@ -45,6 +50,21 @@ pub fn is_remote(text: &str) -> bool {
         || first.ends_with(".googleapis.com")
 }
 
+/// The source with a `file://` URL, if `rest`, which follows `git::`, is a path from the unit. The engines refuse one.
+fn relative_git(rest: &str, unit_dir: &Path) -> Option<String> {
+    let (path, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
+    let first = path.split('/').next().unwrap_or_default();
+    if first.is_empty() || first.contains(':') || is_remote(path) {
+        return None;
+    }
+    let (repository, subdir) = split_subdir(path);
+    let url = Url::from_file_path(paths::joined(unit_dir, repository)).ok()?;
+    Some(match subdir {
+        Some(subdir) => format!("git::{url}//{subdir}{query}"),
+        None => format!("git::{url}{query}"),
+    })
+}
+
 fn split_subdir(path: &str) -> (&str, Option<&str>) {
     match path.split_once("//") {
         Some((top, subdir)) => (top, Some(subdir.trim_matches('/')).filter(|subdir| !matches!(*subdir, "" | "."))),
@@ -67,7 +87,7 @@ fn registry(rest: &str) -> Address {
 
 /// Terragrunt clones a web address on a well-known git host, and knows GitLab's short form, unlike the engines.
 fn remote(text: &str) -> String {
-    let bare = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://")).unwrap_or(text);
+    let bare = ["https://", "http://", "git::"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
     if !GIT_HOSTS.iter().any(|host| bare.starts_with(host)) {
         return text.to_owned();
     }

@@ -62,7 +62,7 @@ impl Session<'_> {
                 Value::from_some_entries(entries.collect::<Result<_, Fault>>()?, generates.hidden.first().cloned())?
             }
             "terraform" => {
-                let Some(block) = self.first(id, |id| self.frame(id).config.body.blocks("terraform").next()) else {
+                let Some(block) = self.first(id, |id| self.frame(id).blocks("terraform").next()) else {
                     return Ok(None);
                 };
                 let others = Fault::new(Cause::Unsupported, "of `terraform`, only `source` is evaluated");
@@ -88,7 +88,7 @@ impl Session<'_> {
         let mut merged = Value::Null;
         for layer in self.layers(id) {
             let (inputs, strategy) = match layer {
-                Ok(layer) => match self.frame(layer.id).config.body.get("inputs") {
+                Ok(layer) => match self.frame(layer.id).argument("inputs") {
                     Some(inputs) => (self.evaluate(layer.id, inputs), layer.strategy),
                     None => continue,
                 },

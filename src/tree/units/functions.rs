@@ -11,7 +11,7 @@ use crate::{
     syntax::eval::{Arguments, Cause, Fault, Term, Value},
 };
 
-fn absolute(path: &Path) -> Value {
+pub fn absolute(path: &Path) -> Value {
     let text = path.to_string_lossy();
     if cfg!(windows) { text.replace('\\', "/").into() } else { Value::from(&*text) }
 }
@@ -23,7 +23,10 @@ fn relative(path: &Path, base: &Path) -> Value {
 impl Session<'_> {
     /// `None` if `name` is not one of Terragrunt's.
     pub fn call(&self, id: FrameId, name: &str, arguments: &Arguments) -> Result<Option<Term<Lazy>>, Fault> {
-        let dir = &self.frame(id).unit_dir;
+        let frame = self.frame(id);
+        let dir = &frame.unit_dir;
+        // An `autoinclude` block is evaluated while Terragrunt is run on the stack.
+        let original_dir = if frame.autoinclude.is_some() { dir } else { self.original_dir };
         let value = match name {
             "read_terragrunt_config" => return self.read_config(dir, arguments).map(Some),
             "read_tfvars_file" => {
@@ -33,14 +36,14 @@ impl Session<'_> {
             "find_in_parent_folders" => self.find_in_parents(dir, arguments)?,
             "get_env" => self.get_env(arguments)?,
             "get_terragrunt_dir" => absolute(dir),
-            "get_original_terragrunt_dir" => absolute(self.original_dir),
+            "get_original_terragrunt_dir" => absolute(original_dir),
             "get_parent_terragrunt_dir" => absolute(&self.parent_dir(id, arguments)?),
             "path_relative_to_include" => relative(dir, &self.parent_dir(id, arguments)?),
             "path_relative_from_include" => relative(&self.parent_dir(id, arguments)?, dir),
             "get_repo_root" => absolute(self.repository(dir)?),
             "get_path_from_repo_root" => relative(dir, self.repository(dir)?),
             "get_path_to_repo_root" => relative(self.repository(dir)?, dir),
-            "abspath" => absolute(&paths::joined(self.original_dir, arguments.string(0)?)),
+            "abspath" => absolute(&paths::joined(original_dir, arguments.string(0)?)),
             "get_platform" => if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS }.into(),
             "get_terragrunt_source_cli_flag" => "".into(),
             "mark_as_read" => arguments.get(0)?.clone(),

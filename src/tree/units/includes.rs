@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     session::{FrameId, Include, Session, Strategy},
-    shelf::Known,
+    shelf::{AUTOINCLUDE_FILE, Known},
 };
 use crate::{
     os::paths,
@@ -21,7 +21,7 @@ pub struct Layer {
 
 impl<'a> Session<'a> {
     pub fn includes_of(&self, id: FrameId) -> Result<Rc<[Include<'a>]>, Fault> {
-        let blocks = self.frame(id).config.body.blocks("include").take(MAX_INCLUDES + 1);
+        let blocks = self.frame(id).blocks("include").take(MAX_INCLUDES + 1);
         self.includes.get(id, || blocks.enumerate().map(|(index, block)| self.include(id, index, block)).collect())
     }
 
@@ -31,6 +31,9 @@ impl<'a> Session<'a> {
         let path = path.unwrap_or_else(|| Err(Fault::invalid("the include has no `path`").at(&block.place)));
         let opened = match &path {
             _ if frame.is_included => Err(Fault::invalid("an included file cannot include another")),
+            _ if frame.autoinclude.is_some() => {
+                Err(Fault::new(Cause::Unsupported, "an include in an `autoinclude` block is not evaluated"))
+            }
             _ if index == MAX_INCLUDES => Err(Fault::new(Cause::Limit, "the file has more than 64 includes")),
             Ok(path) => self.open(path, Some(id)),
             Err(blame) => Err(blame.into()),
@@ -65,9 +68,37 @@ impl<'a> Session<'a> {
         (!value.is_null()).then(|| convert().map_err(|fault| fault.at(&expression.place())))
     }
 
-    /// The file and those that are merged into it, the one that wins first. Its includes are opened only when
-    /// the iterator comes to them.
+    /// What is merged over a unit's configuration: its stack's `autoinclude` block, or else the file made of one.
+    fn autoinclude_of(&self, id: FrameId) -> Option<Known<FrameId>> {
+        let frame = self.frame(id);
+        let file = &frame.config.file;
+        if !frame.is_unit {
+            return None;
+        }
+        let open = || {
+            if let Some(autoinclude) = self.layout.autoinclude(&frame.own_dir) {
+                return Some(self.open_autoinclude(autoinclude).map_err(|fault| fault.at(&autoinclude.block.place)));
+            }
+            let path = frame.own_dir.join(AUTOINCLUDE_FILE);
+            self.shelf.kind(&self.on_disk(&path))?;
+            Some(self.open(&path, None).map_err(|fault| fault.at(&file.place(Default::default()))))
+        };
+        // Opening evaluates nothing, so it cannot depend on itself.
+        self.autoincludes.get(id, open).unwrap_or_default()
+    }
+
+    /// The file and those that are merged with it, the one that wins first.
     pub fn layers(&self, id: FrameId) -> impl Iterator<Item = Known<Layer>> {
+        let autoincluded = match self.autoinclude_of(id) {
+            Some(Ok(autoinclude)) => self.with_includes(autoinclude).collect(),
+            Some(Err(blame)) => vec![Err(blame)],
+            None => Vec::new(),
+        };
+        autoincluded.into_iter().chain(self.with_includes(id))
+    }
+
+    /// The file, then its includes from the last to the first. They are opened only when the iterator comes to them.
+    fn with_includes(&self, id: FrameId) -> impl Iterator<Item = Known<Layer>> {
         let layer = |include: &Include| match &include.strategy {
             Ok(Strategy::NoMerge) => None,
             Ok(strategy) => Some(include.frame.clone().map(|id| Layer { id, strategy: *strategy })),

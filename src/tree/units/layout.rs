@@ -2,32 +2,60 @@
 
 use std::{
     collections::HashMap,
+    fmt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use super::shelf::Shelf;
-use crate::syntax::eval::Value;
+use super::shelf::{STACK_FILE, Shelf};
+use crate::syntax::eval::{Block, Value};
 
-struct Generated {
-    copy_of: PathBuf,
-    values: Option<Value>,
+/// The `autoinclude` block of a unit or nested stack.
+#[derive(Clone)]
+pub struct Autoinclude {
+    /// The stack file in which its expressions are evaluated, where Terragrunt would find that file.
+    pub stack_file: PathBuf,
+    pub block: Arc<Block>,
+}
+
+pub struct Generated {
+    pub copy_of: PathBuf,
+    pub values: Option<Value>,
+    pub autoinclude: Option<Autoinclude>,
 }
 
 #[derive(Default)]
 pub struct Layout(HashMap<PathBuf, Generated>);
 
+/// Leaves out the values, which may hold secrets.
+impl fmt::Debug for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
 impl Layout {
-    pub fn insert(&mut self, dir: PathBuf, copy_of: PathBuf, values: Option<Value>) {
-        self.0.insert(dir, Generated { copy_of, values });
+    pub(super) fn insert(&mut self, dir: PathBuf, generated: Generated) {
+        self.0.insert(dir, generated);
+    }
+
+    pub(super) fn autoinclude(&self, dir: &Path) -> Option<&Autoinclude> {
+        self.0.get(dir)?.autoinclude.as_ref()
+    }
+
+    /// The files that the nested stacks around the unit in `dir` are copied from.
+    pub fn nested_stack_files(&self, dir: &Path) -> Vec<PathBuf> {
+        let stacks = dir.ancestors().skip(1).filter_map(|above| self.0.get(above));
+        stacks.map(|stack| stack.copy_of.join(STACK_FILE)).collect()
     }
 
     /// What would be written to `terragrunt.values.hcl` in `dir`.
-    pub fn values(&self, dir: &Path) -> Option<&Value> {
+    pub(super) fn values(&self, dir: &Path) -> Option<&Value> {
         self.0.get(dir)?.values.as_ref()
     }
 
     /// Where the file or directory that would be at `path` is today. A copy wins over what it would replace.
-    pub fn on_disk(&self, path: &Path, shelf: &Shelf) -> PathBuf {
+    pub(super) fn on_disk(&self, path: &Path, shelf: &Shelf) -> PathBuf {
         if self.0.is_empty() {
             return path.to_path_buf();
         }

@@ -1,10 +1,13 @@
 //! The way in: reads units and stacks, on any number of threads.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{
     layout::Layout,
-    shelf::{Environment, FileError, Shelf},
+    shelf::{Environment, FileError, Shelf, UNIT_FILES},
     stack::{Fetched, Stack},
     unit::Unit,
     wiring::Wiring,
@@ -22,12 +25,22 @@ impl<'a> Reader<'a> {
 
     /// `file` is the absolute path of a `terragrunt.hcl` or `terragrunt.hcl.json`.
     pub fn unit(&self, file: &Path) -> Result<Unit, FileError> {
-        Unit::read(file, &self.0, &Layout::default(), &Budget::default())
+        self.unit_in(file, &Arc::default())
     }
 
-    /// `file` is as for `unit`.
-    pub fn wiring(&self, file: &Path) -> Result<Wiring, FileError> {
-        Wiring::read(file, &self.0, &Layout::default(), &Budget::default())
+    /// Like `unit`, where `file` may be one that a stack with this layout would generate.
+    pub fn unit_in(&self, file: &Path, layout: &Arc<Layout>) -> Result<Unit, FileError> {
+        Unit::read(file, &self.0, layout, &Budget::default())
+    }
+
+    /// The configuration of the unit that is run in `dir`, for `unit_in` and `wiring`.
+    pub fn unit_file(&self, dir: &Path, layout: &Layout) -> Option<PathBuf> {
+        let mut files = UNIT_FILES.iter().map(|name| dir.join(name));
+        files.find(|file| self.0.disk.is_file(&layout.on_disk(file, &self.0)))
+    }
+
+    pub fn wiring(&self, file: &Path, layout: &Layout) -> Result<Wiring, FileError> {
+        Wiring::read(file, &self.0, layout, &Budget::default())
     }
 
     /// `file` is the absolute path of a `terragrunt.stack.hcl`. Call it again once more has been fetched.

@@ -1,8 +1,9 @@
-//! The names that a Terragrunt file can refer to: `local`, `include`, `feature` and `values`.
+//! The names that a Terragrunt file can refer to: `local`, `include`, `feature`, `values`, `unit` and `stack`.
 
 use std::path::{Path, PathBuf};
 
 use super::{
+    functions::absolute,
     session::{FrameId, Lazy, Session},
     shelf::VALUES_FILE,
 };
@@ -64,6 +65,15 @@ impl Session<'_> {
         Value::from_entries([("name".into(), name.into()), ("value".into(), value)].into()).map(Some)
     }
 
+    /// `unit.NAME` or `stack.NAME` in a stack file.
+    fn member(&self, id: FrameId, kind: &str, name: &str) -> Result<Option<Value>, Fault> {
+        let frame = self.frame(id);
+        self.budget.spend(frame.config.body.blocks.len())?;
+        let Some(block) = frame.config.body.blocks(kind).find(|block| block.label == name) else { return Ok(None) };
+        let dir = self.generated_dir(id, block, &frame.own_dir)?;
+        Value::from_entries([("name".into(), name.into()), ("path".into(), absolute(&dir))].into()).map(Some)
+    }
+
     fn exposed(&self, id: FrameId, label: &str) -> Result<Option<Term<Lazy>>, Fault> {
         match self.includes_of(id)?.iter().find(|include| include.label == label) {
             Some(include) if include.is_exposed.clone()? => Ok(Some(Term::Lazy(Lazy::Config(include.frame.clone()?)))),
@@ -93,7 +103,8 @@ impl Scope for FileScope<'_, '_> {
                 _ => Ok(Term::Lazy(Lazy::Includes(id))),
             },
             "dependency" => Err(Fault::new(Cause::RunTime, "a dependency's outputs are not read")),
-            "unit" | "stack" => Err(Fault::new(Cause::Unsupported, format!("`{name}` is not evaluated"))),
+            "unit" => Ok(Term::Lazy(Lazy::Members(id, "unit"))),
+            "stack" => Ok(Term::Lazy(Lazy::Members(id, "stack"))),
             _ => Err(Fault::invalid(format!("there is no `{name}` here"))),
         }
     }
@@ -104,11 +115,13 @@ impl Scope for FileScope<'_, '_> {
             Lazy::Locals(id) => self.session.local(id, name),
             Lazy::Includes(id) => self.session.exposed(id, name),
             Lazy::Features(id) => Ok(self.session.feature(id, name)?.map(Term::Value)),
+            Lazy::Members(id, kind) => Ok(self.session.member(id, kind, name)?.map(Term::Value)),
         }
     }
 
     fn attribute_names(&self, object: &Lazy) -> Result<Vec<String>, Fault> {
-        let (Lazy::Config(id) | Lazy::Locals(id) | Lazy::Includes(id) | Lazy::Features(id)) = *object;
+        let (Lazy::Config(id) | Lazy::Locals(id) | Lazy::Includes(id) | Lazy::Features(id) | Lazy::Members(id, _)) =
+            *object;
         let body = &self.session.frame(id).config.body;
         self.session.budget.spend(body.blocks.len())?;
         let labels = |kind| body.blocks(kind).map(|block| block.label.clone()).collect();
@@ -117,6 +130,7 @@ impl Scope for FileScope<'_, '_> {
             Lazy::Locals(_) => body.blocks("locals").flat_map(|block| block.arguments.keys().cloned()).collect(),
             Lazy::Includes(_) => labels("include"),
             Lazy::Features(_) => labels("feature"),
+            Lazy::Members(_, kind) => labels(kind),
         })
     }
 

@@ -71,21 +71,26 @@ impl<'a> Session<'a> {
     /// An argument at the top of the file, such as `terraform_binary`.
     pub fn setting(&self, id: FrameId, name: &str) -> Option<Known<Placed>> {
         self.first(id, |id| {
-            let placed = self.placed(id, self.frame(id).config.body.get(name)?)?;
+            let placed = self.placed(id, self.frame(id).argument(name)?)?;
             (!matches!(&placed.value, Value::Text(text) if text.known() == Ok(""))).then_some(placed)
         })
     }
 
     pub fn source_setting(&self, id: FrameId) -> Option<Known<Placed>> {
-        self.first(id, |id| self.placed(id, self.frame(id).config.body.blocks("terraform").next()?.get("source")?))
+        self.terraform_setting(id, "source")
+    }
+
+    /// An argument of the `terraform` block.
+    pub fn terraform_setting(&self, id: FrameId, name: &str) -> Option<Known<Placed>> {
+        self.first(id, |id| self.placed(id, self.frame(id).blocks("terraform").next()?.get(name)?))
     }
 
     /// Whatever the merge strategy, one file's `remote_state` replaces another's whole.
     pub fn remote_state_section(&self, id: FrameId) -> Option<Known<Section<'a>>> {
         self.first(id, |id| {
-            let body = &self.frame(id).config.body;
-            let object = || self.placed(id, body.get("remote_state")?).map(Section::Object);
-            object().or_else(|| Some(Section::Block(id, body.blocks("remote_state").next()?)))
+            let frame = self.frame(id);
+            let object = || self.placed(id, frame.argument("remote_state")?).map(Section::Object);
+            object().or_else(|| Some(Section::Block(id, frame.blocks("remote_state").next()?)))
         })
     }
 
@@ -101,12 +106,12 @@ impl<'a> Session<'a> {
     }
 
     fn add_generates(&self, id: FrameId, by_name: &mut BTreeMap<String, Section<'a>>) -> Known<()> {
-        let body = &self.frame(id).config.body;
-        for block in body.blocks("generate") {
+        let frame = self.frame(id);
+        for block in frame.blocks("generate") {
             self.budget.spend_steps(8).map_err(|fault| fault.at(&block.place))?;
             by_name.entry(block.label.clone()).or_insert(Section::Block(id, block));
         }
-        let Some(all) = body.get("generate").and_then(|all| self.placed(id, all)) else { return Ok(()) };
+        let Some(all) = frame.argument("generate").and_then(|all| self.placed(id, all)) else { return Ok(()) };
         if let Value::Object(object) = &all.value {
             all.to(|all| self.budget.spend(all.size()))?;
             for (name, value) in &object.entries {

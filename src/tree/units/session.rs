@@ -10,12 +10,12 @@ use std::{
 use elsa::FrozenVec;
 
 use super::{
-    layout::Layout,
+    layout::{Autoinclude, Layout},
     shelf::{Config, FileError, Known, Shelf, UNIT_FILES},
 };
 use crate::{
     os::file_system::Kind,
-    syntax::eval::{Budget, Cause, Fault, Memo, Term, Value},
+    syntax::eval::{Block, Budget, Cause, Expression, Fault, Memo, Term, Value},
 };
 
 /// A question to the file system takes as long as this many steps.
@@ -32,6 +32,33 @@ pub struct Frame<'a> {
     /// What `get_terragrunt_dir()` gives: for an included file, the directory of the one that includes it.
     pub unit_dir: PathBuf,
     pub is_included: bool,
+    /// Whether it is a unit's own file, and is not included.
+    pub is_unit: bool,
+    /// A block of a stack file that stands for the whole configuration. Names still mean what they do in that file.
+    pub autoinclude: Option<&'a Block>,
+}
+
+impl<'a> Frame<'a> {
+    /// An argument at the top of the configuration.
+    pub fn argument(&self, name: &str) -> Option<&'a Expression> {
+        match self.autoinclude {
+            Some(block) => block.get(name),
+            None => self.config.body.get(name),
+        }
+    }
+
+    /// The blocks at the top of the configuration.
+    pub fn all_blocks(&self) -> impl Iterator<Item = &'a Block> + use<'a> {
+        let (of_file, of_autoinclude): (&[_], &[_]) = match self.autoinclude {
+            Some(block) => (&[], &block.blocks),
+            None => (&self.config.body.blocks, &[]),
+        };
+        of_file.iter().chain(of_autoinclude.iter().map(|block| &**block))
+    }
+
+    pub fn blocks(&self, kind: &'static str) -> impl Iterator<Item = &'a Block> + use<'a> {
+        self.all_blocks().filter(move |block| block.kind == kind)
+    }
 }
 
 /// The objects whose attributes are evaluated on demand.
@@ -42,6 +69,8 @@ pub enum Lazy {
     Locals(FrameId),
     Includes(FrameId),
     Features(FrameId),
+    /// `unit` or `stack` in a stack file, with that word.
+    Members(FrameId, &'static str),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,6 +112,7 @@ pub struct Session<'a> {
     pub locals: Memo<(FrameId, &'a str), Term<Lazy>>,
     pub exports: Memo<(FrameId, String), Result<Option<Value>, Fault>>,
     pub includes: Memo<FrameId, Rc<[Include<'a>]>>,
+    pub autoincludes: Memo<FrameId, Option<Known<FrameId>>>,
     pub trail: RefCell<Trail>,
     pub guesses: Option<RefCell<Guesses>>,
     /// Whether every environment variable is taken to be unknown.
@@ -101,6 +131,7 @@ impl<'a> Session<'a> {
             locals: Memo::default(),
             exports: Memo::default(),
             includes: Memo::default(),
+            autoincludes: Memo::default(),
             trail: RefCell::default(),
             guesses: None,
             doubts_environment: false,
@@ -152,7 +183,6 @@ impl<'a> Session<'a> {
         match self.shelf.config(&self.on_disk(path)) {
             Ok(config) => {
                 self.budget.spend(config.file.text().len())?;
-
                 Ok(self.add(config, path, includer))
             }
             Err(error) => {
@@ -164,11 +194,32 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// A stack's `autoinclude` block, as if it were a file.
+    pub fn open_autoinclude(&self, autoinclude: &'a Autoinclude) -> Result<FrameId, Fault> {
+        let config = self.shelf.config(&self.on_disk(&autoinclude.stack_file));
+        let config = config.map_err(|_| Fault::new(Cause::Unsupported, "the stack file cannot be read"))?;
+        let dir = autoinclude.stack_file.parent().unwrap_or(&autoinclude.stack_file);
+        Ok(self.push(Frame {
+            config,
+            own_dir: dir.to_path_buf(),
+            unit_dir: dir.to_path_buf(),
+            is_included: false,
+            is_unit: false,
+            autoinclude: Some(&autoinclude.block),
+        }))
+    }
+
+    fn push(&self, frame: Frame<'a>) -> FrameId {
+        self.frames.push(Box::new(frame));
+        FrameId(self.frames.len() - 1)
+    }
+
     fn add(&self, config: &'a Config, path: &Path, includer: Option<FrameId>) -> FrameId {
         let own_dir = path.parent().unwrap_or(path).to_path_buf();
         let unit_dir = includer.map_or(&own_dir, |includer| &self.frame(includer).unit_dir).clone();
-        let id = FrameId(self.frames.len());
-        self.frames.push(Box::new(Frame { config, own_dir, unit_dir, is_included: includer.is_some() }));
+        let is_included = includer.is_some();
+        let is_unit = !is_included && UNIT_FILES.iter().any(|name| path.ends_with(name));
+        let id = self.push(Frame { config, own_dir, unit_dir, is_included, is_unit, autoinclude: None });
         self.ids.borrow_mut().insert((path.to_path_buf(), includer), id);
         id
     }

@@ -22,6 +22,8 @@ use crate::{
 /// In the order in which Terragrunt looks for them.
 pub const UNIT_FILES: [&str; 2] = ["terragrunt.hcl.json", "terragrunt.hcl"];
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
+pub const AUTOINCLUDE_FILE: &str = "terragrunt.autoinclude.hcl";
+pub const STACK_AUTOINCLUDE_FILE: &str = "terragrunt.autoinclude.stack.hcl";
 pub const VALUES_FILE: &str = "terragrunt.values.hcl";
 
 /// Outlining a byte takes as much time and memory as making this many.
@@ -37,9 +39,15 @@ const SCHEMA: &Schema = &[
     ("dependency", 1),
     ("unit", 1),
     ("stack", 1),
+    ("autoinclude", 0),
 ];
 
 pub type Environment = HashMap<String, String>;
+
+/// One of Terragrunt's own variables. An empty one counts as unset.
+pub fn variable<'e>(environment: &'e Environment, name: &str) -> Option<&'e str> {
+    environment.get(name).map(String::as_str).filter(|value| !value.is_empty())
+}
 
 /// A value, or the expression to blame for not knowing it.
 pub type Known<T> = Result<T, Arc<Blame>>;

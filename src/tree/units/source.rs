@@ -10,6 +10,7 @@ use super::{
     address,
     address::Address,
     session::{FrameId, Guesses, Session},
+    shelf::variable,
 };
 use crate::syntax::eval::{Blame, Origin, Place, Text, Value};
 
@@ -57,6 +58,10 @@ impl Session<'_> {
     pub fn address(&self, text: &str) -> Address {
         match Address::parse(text, self.original_dir) {
             Address::Local { top, dir } => Address::Local { top: self.on_disk(&top), dir: self.on_disk(&dir) },
+            Address::Registry { host: None, module, version, subdir } => {
+                let host = variable(self.shelf.environment, "TG_TF_DEFAULT_REGISTRY_HOST").map(String::from);
+                Address::Registry { host, module, version, subdir }
+            }
             other => other,
         }
     }

@@ -1,16 +1,16 @@
 //! The units of a `terragrunt.stack.hcl` and of the stacks inside it, without generating them.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashSet, VecDeque},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use super::{
     address::Address,
-    layout::Layout,
+    layout::{Autoinclude, Generated, Layout},
     session::{FrameId, Session},
-    shelf::{FileError, Known, STACK_FILE, Shelf},
+    shelf::{FileError, Known, STACK_AUTOINCLUDE_FILE, STACK_FILE, Shelf},
     unit::Unit,
 };
 use crate::{
@@ -67,6 +67,7 @@ struct Entry {
     dir: Known<PathBuf>,
     copy_of: Result<PathBuf, Unread>,
     values: Option<Value>,
+    autoinclude: Option<Autoinclude>,
 }
 
 impl Entry {
@@ -110,8 +111,9 @@ impl Stack {
                 Err(unread) => expansion.stack.members.push(entry.into_member(Err(unread))),
             }
         }
+        let layout = Arc::new(std::mem::take(&mut expansion.layout));
         for (entry, dir) in units {
-            let unit = expansion.unit(&entry, &dir);
+            let unit = expansion.unit(&entry, &dir, &layout);
             expansion.stack.members.push(entry.into_member(unit));
         }
         expansion.stack.members.sort_by(|a, b| a.name.cmp(&b.name));
@@ -125,8 +127,21 @@ impl Expansion<'_> {
         let session = Session::new(self.shelf, &self.layout, &self.budget, file.parent().unwrap_or(file));
         let id = session.start(file)?;
         let config = session.frame(id).config;
-        for block in config.body.blocks.iter().filter(|block| matches!(block.kind, "unit" | "stack" | "include")) {
-            let mut entry = self.entry(&session, id, block, outer);
+        let injected = session.injected_members();
+        let mut blocks = Vec::new();
+        if let Ok(Some((id, file))) = &injected {
+            blocks.extend(session.frame(*id).all_blocks().map(|block| (*id, file.as_path(), block)));
+        }
+        // An injected block replaces the stack's own of that name.
+        let replaced: HashSet<_> = blocks.iter().map(|(.., block)| (block.kind, &block.label)).collect();
+        let own = config.body.blocks.iter().filter(|block| !replaced.contains(&(block.kind, &block.label)));
+        blocks.extend(own.map(|block| (id, file, block)));
+        blocks.retain(|(.., block)| matches!(block.kind, "unit" | "stack" | "include"));
+        for (id, file, block) in blocks {
+            let mut entry = self.entry(&session, id, file, block, outer);
+            if let Err(fault) = &injected {
+                entry.copy_of = Err(entry.blamed(fault.clone()));
+            }
             self.entries += 1;
             if self.entries > MAX_MEMBERS || entry.nesting > MAX_NESTING {
                 let limit = Fault::new(Cause::Limit, "the stack has more than 5,000 members, or 16 levels");
@@ -145,26 +160,29 @@ impl Expansion<'_> {
         Ok(config.file.path().to_path_buf())
     }
 
-    fn entry(&self, session: &Session, id: FrameId, block: &Block, outer: Option<&Entry>) -> Entry {
+    fn entry(&self, session: &Session, id: FrameId, file: &Path, block: &Block, outer: Option<&Entry>) -> Entry {
         let place = block.place.clone();
         let name = outer.map_or_else(|| block.label.clone(), |outer| format!("{}.{}", outer.name, block.label));
         let dir = match block.kind {
             "include" => Err(Fault::new(Cause::Unsupported, "an include in a stack file is not evaluated").at(&place)),
-            _ => generated_dir(session, id, block),
+            _ => session.generated_dir(id, block, session.original_dir),
         };
         let copy_of = self.copy_of(session, id, block);
         let values = block.get("values").map(|values| session.evaluate(id, values)).filter(|values| !values.is_null());
         let nesting = outer.map_or(0, |outer| outer.nesting + 1);
-        Entry { name, place, is_stack: block.kind == "stack", nesting, dir, copy_of, values }
+        let autoinclude = block.blocks.iter().find(|inner| inner.kind == "autoinclude");
+        let autoinclude = autoinclude.map(|block| Autoinclude { stack_file: file.to_path_buf(), block: block.clone() });
+        Entry { name, place, is_stack: block.kind == "stack", nesting, dir, copy_of, values, autoinclude }
     }
 
     fn copy_of(&self, session: &Session, id: FrameId, block: &Block) -> Result<PathBuf, Unread> {
-        let address = required(session, id, block, "source", |source| match session.address(&source.string()?) {
-            Address::Local { dir, .. } if self.shelf.kind(&dir) != Some(Kind::Directory) => {
-                Err(Fault::invalid("the directory does not exist"))
-            }
-            address => Ok(address),
-        });
+        let address =
+            session.required_argument(id, block, "source", |source| match session.address(&source.string()?) {
+                Address::Local { dir, .. } if self.shelf.kind(&dir) != Some(Kind::Directory) => {
+                    Err(Fault::invalid("the directory does not exist"))
+                }
+                address => Ok(address),
+            });
         match address.map_err(Unread::Unknown)? {
             Address::Local { dir, .. } => Ok(dir),
             address => (self.fetched)(&address).ok_or_else(|| {
@@ -177,7 +195,12 @@ impl Expansion<'_> {
     /// Adds the entry's directory to the layout. Returns it for a unit, and expands a stack.
     fn lay_out(&mut self, entry: &Entry) -> Result<Option<PathBuf>, Unread> {
         let dir = entry.dir.clone().map_err(Unread::Unknown)?;
-        self.layout.insert(dir.clone(), entry.copy_of.clone()?, entry.values.clone());
+        let generated = Generated {
+            copy_of: entry.copy_of.clone()?,
+            values: entry.values.clone(),
+            autoinclude: entry.autoinclude.clone(),
+        };
+        self.layout.insert(dir.clone(), generated);
         if !entry.is_stack {
             return Ok(Some(dir));
         }
@@ -186,35 +209,50 @@ impl Expansion<'_> {
         Ok(None)
     }
 
-    fn unit(&self, entry: &Entry, dir: &Path) -> Result<Unit, Unread> {
-        let session = Session::new(self.shelf, &self.layout, &self.budget, dir);
+    fn unit(&self, entry: &Entry, dir: &Path, layout: &Arc<Layout>) -> Result<Unit, Unread> {
+        let session = Session::new(self.shelf, layout, &self.budget, dir);
         let file = session.unit_file(dir).map_err(|fault| entry.blamed(fault))?;
         let file = file.ok_or_else(|| entry.blamed(Fault::invalid("its source has no `terragrunt.hcl`")))?;
-        Unit::read(&file, self.shelf, &self.layout, &self.budget).map_err(Unread::Broken)
+        Unit::read(&file, self.shelf, layout, &self.budget).map_err(Unread::Broken)
     }
 }
 
-fn required<T>(
-    session: &Session,
-    id: FrameId,
-    block: &Block,
-    name: &str,
-    convert: impl FnOnce(&Value) -> Result<T, Fault>,
-) -> Known<T> {
-    let missing = || Err(Fault::invalid(format!("it has no `{name}`")).at(&block.place));
-    session.argument(id, block, name, convert).unwrap_or_else(missing)
-}
+impl Session<'_> {
+    fn required_argument<T>(
+        &self,
+        id: FrameId,
+        block: &Block,
+        name: &str,
+        convert: impl FnOnce(&Value) -> Result<T, Fault>,
+    ) -> Known<T> {
+        let missing = || Err(Fault::invalid(format!("it has no `{name}`")).at(&block.place));
+        self.argument(id, block, name, convert).unwrap_or_else(missing)
+    }
 
-fn generated_dir(session: &Session, id: FrameId, block: &Block) -> Known<PathBuf> {
-    let is_beside = session.argument(id, block, "no_dot_terragrunt_stack", Value::bool).unwrap_or(Ok(false))?;
-    let base = if is_beside { session.original_dir.to_path_buf() } else { session.original_dir.join(GENERATED_DIR) };
-    required(session, id, block, "path", |path| {
-        let path = PathBuf::from(path.string()?);
-        let dir = paths::joined(&base, &path);
-        session.kind(&dir)?;
-        match path.has_root() || !dir.starts_with(&base) {
-            true => Err(Fault::invalid("the path leads out of the stack's directory")),
-            false => Ok(dir),
+    /// Where a `unit` or `stack` block of the stack in `stack_dir` is generated.
+    pub fn generated_dir(&self, id: FrameId, block: &Block, stack_dir: &Path) -> Known<PathBuf> {
+        let is_beside = self.argument(id, block, "no_dot_terragrunt_stack", Value::bool).unwrap_or(Ok(false))?;
+        let base = if is_beside { stack_dir.to_path_buf() } else { stack_dir.join(GENERATED_DIR) };
+        self.required_argument(id, block, "path", |path| {
+            let path = PathBuf::from(path.string()?);
+            let dir = paths::joined(&base, &path);
+            self.kind(&dir)?;
+            match path.has_root() || !dir.starts_with(&base) {
+                true => Err(Fault::invalid("the path leads out of the stack's directory")),
+                false => Ok(dir),
+            }
+        })
+    }
+
+    /// The blocks that an outer stack's `autoinclude` adds to this stack, and the file in which they are evaluated.
+    fn injected_members(&self) -> Result<Option<(FrameId, PathBuf)>, Fault> {
+        if let Some(autoinclude) = self.layout.autoinclude(self.original_dir) {
+            return Ok(Some((self.open_autoinclude(autoinclude)?, autoinclude.stack_file.clone())));
         }
-    })
+        let path = self.original_dir.join(STACK_AUTOINCLUDE_FILE);
+        match self.kind(&path)? {
+            Some(_) => Ok(Some((self.open(&path, None)?, path))),
+            None => Ok(None),
+        }
+    }
 }

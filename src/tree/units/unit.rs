@@ -14,10 +14,7 @@ use super::{
     shelf::{FileError, Known, Shelf},
     source::Source,
 };
-use crate::{
-    os::paths,
-    syntax::eval::{Blame, Budget, Place, Value},
-};
+use crate::syntax::eval::{Blame, Budget, Place, Value};
 
 pub struct Unit {
     /// Where Terragrunt runs. For a stack's unit it need not exist yet.
@@ -26,7 +23,11 @@ pub struct Unit {
     pub files_dir: PathBuf,
     /// Its `terragrunt.hcl`, past any link.
     pub file: PathBuf,
+    /// The directories of its stack, with which it can be evaluated again. Empty if it is in none.
+    pub layout: Arc<Layout>,
     pub source: Source,
+    /// `copy_terraform_lock_file`: whether Terragrunt copies the lock file back to the unit after `init`.
+    pub copies_lock_file: bool,
     /// By name, and last the one of `remote_state`, which Terragrunt also writes last.
     pub generates: Vec<Generate>,
     /// The same with every environment variable unknown, if any was asked for.
@@ -46,7 +47,7 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub(super) fn read(file: &Path, shelf: &Shelf, layout: &Layout, budget: &Budget) -> Result<Self, FileError> {
+    pub(super) fn read(file: &Path, shelf: &Shelf, layout: &Arc<Layout>, budget: &Budget) -> Result<Self, FileError> {
         let dir = file.parent().unwrap_or(file);
         let session = Session::new(shelf, layout, budget, dir);
         let id = session.start(file)?;
@@ -66,15 +67,16 @@ impl Unit {
         });
         let terraform_binary = session.setting(id, "terraform_binary").map(|binary| binary?.to(Value::string));
 
-        let body = |id| &session.frame(id).config.body;
-        let inputs = session.first(id, |id| Some(body(id).get("inputs")?.place())).and_then(Result::ok);
+        let copies = session.terraform_setting(id, "copy_terraform_lock_file").map(|copies| copies?.to(Value::bool));
+        let inputs = session.first(id, |id| Some(session.frame(id).argument("inputs")?.place())).and_then(Result::ok);
         let layers: Vec<_> = session.layers(id).flatten().map(|layer| layer.id).collect();
         let habits =
             layers.iter().fold(Habits::default(), |habits, &id| habits.merge(&session.frame(id).config.habits));
         let mut dependencies = Vec::new();
-        for (id, block) in layers.iter().flat_map(|&id| body(id).blocks("dependency").map(move |block| (id, block))) {
-            let path = session.argument(id, block, "config_path", Value::string).and_then(Result::ok);
-            dependencies.push(paths::joined(dir, path.unwrap_or_default()));
+        for &id in &layers {
+            for block in session.frame(id).blocks("dependency") {
+                dependencies.push(session.dependency_path(id, block).unwrap_or_else(|| dir.to_path_buf()));
+            }
         }
 
         let real_path = |id| session.frame(id).config.file.path().to_path_buf();
@@ -84,7 +86,9 @@ impl Unit {
             dir: dir.to_path_buf(),
             files_dir: session.on_disk(dir),
             file: real_path(id),
+            layout: layout.clone(),
             source,
+            copies_lock_file: !matches!(copies, Some(Ok(false))),
             generates,
             hidden_generates,
             generates_elsewhere,

@@ -11,7 +11,7 @@ use crate::{
     model::edit::Span,
     os::paths,
     syntax::{
-        eval::{Budget, Place, Term, Value},
+        eval::{Block, Budget, Place, Term, Value},
         hcl::{
             blocks::Item,
             expr::{Expr, Kind, Step, StepKind},
@@ -44,16 +44,21 @@ impl Wiring {
         let mut wiring = Self::default();
         let mut keys = Vec::new();
         for layer in session.layers(id).flatten() {
-            let file = &session.frame(layer.id).config.file;
+            let frame = session.frame(layer.id);
+            let file = &frame.config.file;
             let Ok(parsed) = Parsed::new(file.text().into(), file.dialect()) else { continue };
+            let items = match frame.autoinclude {
+                Some(block) => items_of_block(&parsed.items, block.place.span),
+                None => &parsed.items,
+            };
             let mut visit = |expr: &Expr| {
                 if let Some((name, output, span)) = output_read(&parsed, expr) {
                     let read = |unit| OutputRead { unit, output, place: file.place(span) };
                     wiring.reads.extend(session.dependency(id, &name).map(read));
                 }
             };
-            parsed.items.iter().for_each(|item| each_expression(&parsed, item, &mut visit));
-            for inputs in parsed.items.iter().filter(|item| item.name == "inputs") {
+            items.iter().for_each(|item| each_expression(&parsed, item, &mut visit));
+            for inputs in items.iter().filter(|item| item.name == "inputs") {
                 let found = parsed.expression(inputs.node.value).map(|expr| top_keys(&expr)).unwrap_or_default();
                 keys.extend(found.into_iter().map(|key| (unquoted(&parsed, key), file.place(key))));
             }
@@ -75,15 +80,32 @@ impl Wiring {
 }
 
 impl Session<'_> {
+    /// The `config_path` of a `dependency` block, made absolute. `None` if it is unknown.
+    pub fn dependency_path(&self, id: FrameId, block: &Block) -> Option<PathBuf> {
+        let path = self.argument(id, block, "config_path", Value::string)?.ok()?;
+        Some(paths::joined(&self.frame(id).unit_dir, path))
+    }
+
     /// The real directory that a `dependency` block names.
     fn dependency(&self, id: FrameId, name: &str) -> Option<PathBuf> {
         let path = self.first(id, |id| {
-            let block = self.frame(id).config.body.blocks("dependency").find(|block| block.label == name)?;
-            self.argument(id, block, "config_path", Value::string)
+            let block = self.frame(id).blocks("dependency").find(|block| block.label == name)?;
+            block.get("config_path").map(|_| self.dependency_path(id, block))
         });
-        let named = self.shelf.disk.real(&paths::joined(self.original_dir, path?.ok()?.ok()?)).ok()?;
+        let named = self.shelf.disk.real_once_made(&path?.ok()??);
         if self.shelf.disk.is_file(&named) { named.parent().map(PathBuf::from) } else { Some(named) }
     }
+}
+
+/// The items in the block whose first word is at `key`, at any depth.
+fn items_of_block(mut items: &[Item], key: Span) -> &[Item] {
+    while let Some(item) = items.iter().rfind(|item| item.key.start <= key.start) {
+        items = item.bodies.first().map_or(&[], |body| &body.items);
+        if item.key.start == key.start {
+            break;
+        }
+    }
+    items
 }
 
 fn unquoted(parsed: &Parsed, span: Span) -> String {

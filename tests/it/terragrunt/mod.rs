@@ -2,6 +2,8 @@
 
 mod editing;
 mod reading;
+mod sources;
+mod stacks;
 mod states;
 mod versions;
 

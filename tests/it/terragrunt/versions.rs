@@ -147,3 +147,95 @@ fn the_directory_of_a_parent_is_no_root_and_its_lock_file_is_left_alone() {
     sandbox.run("lock --offline").exits(0);
     assert_eq!(sandbox.read(LOCK), stray);
 }
+
+const NO_COPY: &str = "terraform {\n  copy_terraform_lock_file = false\n}\n";
+
+#[test]
+fn units_that_do_not_copy_the_lock_file_share_their_modules() {
+    let sandbox = estate(NO_COPY, &needs("acme/demo", "~> 1.0"));
+    let _registry = published(&sandbox);
+    sandbox.git_init();
+    let lock_files = || Vec::from_iter(sandbox.files_in("").into_iter().filter(|file| file.ends_with(LOCK)));
+    sandbox.run("lock").exits(0);
+    assert_eq!(lock_files(), [format!("app/{LOCK}")]);
+
+    sandbox.write(&format!("app/{LOCK}"), lock(&[("acme/demo", "1.0.0")]));
+    sandbox.run("lock live/dev --upgrade").exits(1).says("live/dev, live/prod share this lock file");
+    sandbox.run("bump live/dev").says("live/prod");
+    assert_eq!(sandbox.locked("app"), ["acme/demo 1.0.0"]);
+    sandbox.run("bump --major").exits(0);
+    assert_eq!(sandbox.locked("app"), ["acme/demo 2.0.0"]);
+    sandbox.run("lock --check").exits(0);
+    assert_eq!(lock_files(), [format!("app/{LOCK}")]);
+
+    // A unit's own lock file is still laid over the module's.
+    sandbox.write(&format!("live/dev/{LOCK}"), lock(&[("acme/demo", "1.0.0")]));
+    let findings = sandbox.run("check --format json").exits(1).findings();
+    assert!(findings.contains(&format!("lock-stale live/dev/{LOCK}:1")), "{findings:?}");
+}
+
+#[test]
+fn the_lock_file_in_a_remote_module_is_read_and_not_hidden() {
+    let sandbox = Sandbox::with(&[("live/root.hcl", NO_COPY)]);
+    sandbox.write("live/a/terragrunt.hcl", unit("tfr:///acme/net/demo?version=1.0.0") + INCLUDE);
+    let registry = published(&sandbox);
+    let files = [("main.tf", &*needs("acme/demo", "")), (LOCK, &lock(&[("acme/demo", "1.1.0")]))];
+    registry.publish_module("acme/net/demo", "1.0.0", &files);
+    sandbox.run("lock --upgrade").exits(0).says("`copy_terraform_lock_file = false` keeps it in a module");
+    sandbox.run("bump").says("its lock file is kept in a module");
+    assert!(!sandbox.exists(&format!("live/a/{LOCK}")));
+    sandbox.run("mirror build ../mirror").exits(0);
+    assert_eq!(sandbox.mirrored("../mirror"), ["acme/demo 1.1.0"]);
+}
+
+#[test]
+fn a_unit_that_names_no_engine_gets_the_tofu_on_path() {
+    let mut sandbox = estate("", &needs("acme/demo", "1.0.0"));
+    sandbox.append("live/dev/terragrunt.hcl", "terraform_binary = \"terraform\"\n");
+    sandbox.write("live/locked/terragrunt.hcl", unit("../../app"));
+    sandbox.write(&format!("live/locked/{LOCK}"), lock(&[("acme/demo", "1.0.0")]));
+    sandbox.write("plain/main.tf", needs("acme/demo", "1.0.0"));
+    let engines = |sandbox: &Sandbox| {
+        let roots = sandbox.run("scan --offline --format json").list("roots");
+        let engine = |root: &serde_json::Value| root["engine"].as_str().unwrap().to_owned();
+        roots.iter().map(engine).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(engines(&sandbox), "terraform terraform terraform terraform");
+    sandbox.write_program("../bin/tofu", "#!/bin/sh\n");
+    sandbox.set("PATH", sandbox.path("../bin"));
+    assert_eq!(engines(&sandbox), "terraform terraform tofu terraform");
+    sandbox.run("scan --offline").says("Terragrunt prefers the one on PATH");
+    sandbox.set("TG_TF_PATH", "terraform");
+    assert_eq!(engines(&sandbox), "terraform terraform terraform terraform");
+}
+
+#[test]
+fn a_generated_file_may_be_assumed_to_hold_no_requirements() {
+    let sandbox = estate(&generate("login.tf", "${run_cmd(\"login\")}\n"), &needs("acme/demo", "~> 1.0"));
+    let _registry = published(&sandbox);
+    let unread = || {
+        let findings = sandbox.run("check --format json").findings().into_iter();
+        findings.filter(|finding| finding.starts_with("unit-not-read")).count()
+    };
+    sandbox.run("check").says("`assume-no-requirements = [\"login.tf\"]`");
+    for (patterns, expected) in
+        [("'other.tf'", 2), ("'live/dev/*.tf'", 1), ("'login.tf', '!live/dev/*'", 1), ("'log*'", 0)]
+    {
+        sandbox.write("provup.toml", format!("assume-no-requirements = [{patterns}]"));
+        assert_eq!(unread(), expected, "{patterns}");
+    }
+    sandbox.run("bump --major").exits(0);
+    assert_eq!(sandbox.read("app/main.tf"), needs("acme/demo", "~> 2.0"));
+
+    // The file may still hold the backend, and that state may need a provider.
+    sandbox.write(&format!("live/dev/{LOCK}"), lock(&[("acme/demo", "2.0.0"), ("acme/old", "1.0.0")]));
+    sandbox.run("lock").exits(0);
+    assert_eq!(sandbox.locked("live/dev"), ["acme/demo 2.0.0", "acme/old 1.0.0"]);
+
+    // A requirement that is there to see is not assumed away.
+    sandbox.write("live/root.hcl", generate("login.tf", &needs("acme/demo", "${run_cmd(\"pick\")}")));
+    assert_eq!(unread(), 2);
+    sandbox.run("check").never_says("assume-no-requirements");
+    sandbox.write("provup.toml", "assume-no-requirements = ['[']");
+    sandbox.run("check").exits(2).says("a pattern in `assume-no-requirements`");
+}

@@ -233,10 +233,11 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             self.restrict(|version| recorded.holds(version), reason);
         }
         if self.view.root.lock.as_ref().is_some_and(|lock| !lock.origin.is_writable()) {
-            self.restrict(
-                |_| false,
-                || "its lock file is a link to a file that is excluded, or outside PATH and its repository".to_owned(),
-            );
+            let reason = match self.view.root.unit().is_some_and(|unit| unit.keeps_lock_in_module) {
+                true => "its lock file is kept in a module that is not ours to write",
+                false => "its lock file is a link to a file that is excluded, or outside PATH and its repository",
+            };
+            self.restrict(|_| false, || reason.to_owned());
         }
         let can_run = |version: &Version| facts.release(address, version).is_none_or(Release::can_run);
         self.restrict(can_run, || "the newer release speaks a plugin protocol that the engine does not".to_owned());

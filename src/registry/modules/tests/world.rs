@@ -16,7 +16,7 @@ use serde_json::json;
 use crate::{
     model::{
         engine::Engine,
-        module_fetch::{FetchedModule, ModuleError, ModuleRequest},
+        module_fetch::{Caller, FetchedModule, Fetcher, ModuleError, ModuleRequest},
         module_source::ModuleSource,
     },
     registry::Registry,
@@ -178,9 +178,16 @@ pub fn files_in(dir: &Path) -> Vec<String> {
 
 /// `call` is a source, then optionally a space and a version.
 pub fn get(registry: &Registry, call: &str) -> Result<FetchedModule, ModuleError> {
+    get_for(registry, call, Fetcher::Engine)
+}
+
+pub fn get_for(registry: &Registry, call: &str, fetcher: Fetcher) -> Result<FetchedModule, ModuleError> {
     let (source, version) = call.split_once(' ').unwrap_or((call, ""));
     let source = ModuleSource::parse(source, registry.engine).unwrap();
-    registry.module(&ModuleRequest { source, constraint: version.parse().unwrap() })
+    registry.module(
+        &ModuleRequest { source, constraint: version.parse().unwrap() },
+        &Caller { fetcher, dir: std::env::temp_dir() },
+    )
 }
 
 /// The text of the module's `main.tf`.
