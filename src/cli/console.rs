@@ -17,6 +17,7 @@ use super::{
     progress::Bars,
 };
 use crate::{
+    model::words::listed,
     plan::edit::change::Change,
     report::{
         diff,
@@ -74,7 +75,14 @@ impl Console {
 
     pub fn show_diff(&self, changes: &[Change]) {
         if !changes.is_empty() {
-            self.print(&[diff::unified(changes, self.out.color), b"\n".to_vec()].concat());
+            let diff = diff::unified(changes, self.out.color);
+            self.print(&[diff.text, b"\n".to_vec()].concat());
+            if !diff.masked.is_empty() {
+                let files = listed(&diff.masked);
+                self.note(&format!(
+                    "this diff cannot be applied, since it masks a secret in {files}; run without --dry-run"
+                ));
+            }
         }
     }
 

@@ -12,7 +12,11 @@ use crate::{
         words::listed,
     },
     os::paths,
-    syntax::{engine_output::Diagnostic, masked, state::State},
+    syntax::{
+        engine_output::Diagnostic,
+        mask::{Secrets, code},
+        state::State,
+    },
 };
 
 /// The argument or block that an error is about. The engine's detail may quote values, so only these are taken from it.
@@ -20,16 +24,24 @@ fn argument(error: &Diagnostic) -> Option<String> {
     let detail = error.detail.join(" ");
     let leads = ["An argument named \"", "The argument \"", "Blocks of type \""];
     let named = leads.iter().find_map(|lead| detail.strip_prefix(lead)?.split('"').next());
-    named.or_else(|| masked::argument(error.source.as_ref()?)).map(String::from)
+    named.or_else(|| code::argument(error.source.as_ref()?)).map(String::from)
 }
 
 /// The line of code, as a further line of a finding's help.
 fn excerpt(error: &Diagnostic) -> String {
-    let line = error.place.as_ref().zip(error.source.as_ref());
+    let line = error.place.as_ref().zip(error.source.as_deref().and_then(code::line));
     line.map(|((_, number), code)| format!("\n{number} | {code}")).unwrap_or_default()
 }
 
 impl Workdir<'_> {
+    /// Every text of the engine passes through here on its way into a finding.
+    fn mask(&self, text: &str, error: &Diagnostic) -> String {
+        // The line is shown without its values, and the message may repeat them.
+        let mut of_line = Secrets::default();
+        error.source.iter().flat_map(|line| code::values(line)).for_each(|value| of_line.add_value(value));
+        self.secrets().mask(text, &of_line)
+    }
+
     fn place(&self, error: &Diagnostic) -> Location {
         // A name in angle brackets stands for a value on the command line.
         match error.place.as_ref().filter(|(file, _)| self.scratch.is_none() && !file.starts_with('<')) {
@@ -57,10 +69,10 @@ impl Workdir<'_> {
         let mut help = self.next_step(kind) + &excerpt(diagnostic);
         // The first two quote values. The last advises an option that can leave the workspace unusable.
         if !matches!(kind, FailureKind::Condition | FailureKind::InvalidVariable | FailureKind::WorkspaceVersion) {
-            let detail = self.variables.mask(&diagnostic.detail.join("\n"));
+            let detail = self.mask(&diagnostic.detail.join("\n"), diagnostic);
             help.extend(detail.lines().take(12).map(|line| format!("\n| {line}")));
         }
-        let message = format!("`{}` failed{within}: {}", failure.command, self.variables.mask(&diagnostic.summary));
+        let message = format!("`{}` failed{within}: {}", failure.command, self.mask(&diagnostic.summary, diagnostic));
         Finding::new(Rule::EngineFailed, self.place(diagnostic), message, help)
     }
 
@@ -80,6 +92,12 @@ impl Workdir<'_> {
                 "move that file out of the root if the backend has the state, or run `init` yourself to migrate it"
                     .to_owned()
             }
+            FailureKind::Skipped => "let the unit run, or leave it out with --exclude".to_owned(),
+            FailureKind::NoResult => "check that any wrapper runs the engine, and passes its output on".to_owned(),
+            FailureKind::PartialPlan => {
+                "take the option out of the unit's `extra_arguments` or `env_vars`, or out of the wrapper, for this run"
+                    .to_owned()
+            }
             // The system frees the lock on a file when its holder ends.
             FailureKind::Locked if self.root.remote_backend().is_none() => {
                 "wait until the run that holds the state file ends, then run this again".to_owned()
@@ -97,7 +115,7 @@ impl Workdir<'_> {
                 "take TF_WORKSPACE out of `extra_arguments` for this run, so that each workspace can be reached"
                     .to_owned()
             }
-            FailureKind::NotInitialised if self.root.unit().is_some_and(|unit| !unit.dependencies.is_empty()) => {
+            FailureKind::NotInitialized if self.root.unit().is_some_and(|unit| !unit.dependencies.is_empty()) => {
                 "this may be about a unit that it depends on: name those as PATH too, or run `init` there".to_owned()
             }
             FailureKind::Encryption => GIVE_KEY.to_owned(),
@@ -133,22 +151,29 @@ impl Workdir<'_> {
                 "correct the variable's value in --var, --var-file or TF_VAR_NAME".to_owned()
             }
             FailureKind::Code => "fix the code there, then run this again".to_owned(),
-            _ => "settle that, then run this again".to_owned(),
+            _ => "fix that, then run this again".to_owned(),
         }
     }
 
     /// Why a plan stopped, and what to do. The engine's detail may quote values, so it is not repeated.
     pub fn explain_stop(&self, Problem { kind, diagnostic }: &Problem, workspace: &str) -> Finding {
-        let summary = self.variables.mask(&diagnostic.summary);
+        let line = diagnostic.source.as_deref().and_then(code::line).unwrap_or_default();
+        let is_in_the_line =
+            |name: &str| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        let summary = Secrets::mask_quoted(&self.mask(&diagnostic.summary, diagnostic), is_in_the_line);
         let subject = diagnostic.address.as_ref().map(|address| format!(" for {address}")).unwrap_or_default();
         let message = match kind {
             FailureKind::PreventDestroy(address) => {
                 format!("`prevent_destroy` stopped the plan, which would destroy {address}")
             }
+            FailureKind::PartialPlan => {
+                format!("the plan is a partial one, and proves nothing: {}", diagnostic.summary)
+            }
+            FailureKind::Skipped | FailureKind::NoResult => format!("nothing was planned: {}", diagnostic.summary),
             FailureKind::Condition => format!("a failed condition stopped the plan{subject}: {summary}"),
             FailureKind::MissingVariable(name) => format!("the plan failed: no value for the variable {name}"),
             FailureKind::VariablesFile | FailureKind::UndeclaredVariable => {
-                format!("the plan failed: {}", diagnostic.detail.join(" "))
+                format!("the plan failed: {}", self.mask(&diagnostic.detail.join(" "), diagnostic))
             }
             _ => {
                 let argument = argument(diagnostic).map(|name| format!(" (`{name}`)")).unwrap_or_default();

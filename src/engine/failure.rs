@@ -1,11 +1,17 @@
 //! Why a command failed. The engine's words are read here and nowhere else.
 
-use crate::syntax::engine_output::Diagnostic;
+use crate::syntax::{engine_output::Diagnostic, mask::Secrets};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FailureKind {
     /// `init` was not run, because it would move or empty a local state.
     LeftoverState,
+    /// Terragrunt did not run the engine, as the unit asks.
+    Skipped,
+    /// The command's exit status was 0, and what it is there to give is missing.
+    NoResult,
+    /// The plan leaves a part of the code or the state out.
+    PartialPlan,
     /// Another run holds the state's lock.
     Locked,
     /// The backend refused the request.
@@ -22,7 +28,7 @@ pub enum FailureKind {
     /// Terragrunt would run every command in one workspace, whichever is asked for.
     FixedWorkspace,
     /// `init` has not set the backend up.
-    NotInitialised,
+    NotInitialized,
     /// The state is encrypted, and this engine lacks the key or knows no encryption.
     Encryption,
     /// The state is not JSON as the engine writes it.
@@ -64,7 +70,8 @@ impl FailureKind {
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub kind: FailureKind,
-    pub diagnostic: Diagnostic,
+    /// Not masked, so it stays in this layer.
+    pub(super) diagnostic: Diagnostic,
 }
 
 #[derive(Clone, Debug)]
@@ -99,8 +106,9 @@ impl Failure {
         self.problems.iter().any(|problem| problem.kind == *kind)
     }
 
-    pub fn summary(&self) -> &str {
-        &self.problems[0].diagnostic.summary
+    /// For a command that got no values. For any other, `Workdir::explain` knows what to mask.
+    pub fn summary(&self) -> String {
+        Secrets::default().mask(&self.problems[0].diagnostic.summary, &Secrets::default())
     }
 }
 
@@ -133,7 +141,7 @@ fn classify(error: &Diagnostic) -> FailureKind {
     } else if says(&["Backend configuration changed", "Backend configuration block has changed"]) {
         FailureKind::BackendChanged
     } else if begins(&["Backend initialization required"]) {
-        FailureKind::NotInitialised
+        FailureKind::NotInitialized
     } else if says(&["workspaces not supported"]) {
         FailureKind::NoWorkspaces
     } else if error.summary.contains("legacy provider") {

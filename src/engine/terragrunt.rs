@@ -1,50 +1,74 @@
 //! A `terragrunt` on this machine, through which the engine is run in a unit.
 
 use std::{
-    ffi::OsStr,
+    env,
     path::{Path, PathBuf},
     process::Command,
 };
 
 use elsa::sync::FrozenMap;
+use serde_json::Value;
 
 use super::{failure::Failure, process, program, program::Program};
-use crate::syntax::terragrunt::{Info, find_object};
+use crate::{
+    os::interrupt::Temporary,
+    syntax::{engine_output::find_object, terragrunt::Info},
+};
 
-/// Terragrunt's flags were all renamed after 0.67.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// The three command lines that Terragrunt has had since 0.67.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Flags {
+    /// From 0.77.22 on.
     #[default]
     Current,
+    /// From 0.73 on, the flags have today's names, and `run` is an experiment.
+    WithoutRun,
+    /// Up to 0.72, each flag begins with `--terragrunt-`.
     Prefixed,
 }
 
 impl Flags {
+    /// Only the help of a `Prefixed` release has this.
+    pub const PREFIXED_SIGN: &str = "--terragrunt-tfpath";
+
+    /// A `WithoutRun` release answers a bare `run` with this, where a later one prints its usage.
+    pub const EXPERIMENT_SIGN: &str = "cli-redesign experiment";
+
     /// What goes before the engine's own words, and what after. The automatic `init` would fail on a legacy state.
     pub fn around(self, engine: &str) -> (Vec<&str>, Vec<&str>) {
         match self {
             Self::Current => (vec!["run", "--no-auto-init", "--tf-path", engine, "--"], Vec::new()),
+            Self::WithoutRun => (Vec::new(), vec!["--no-auto-init", "--tf-path", engine]),
             Self::Prefixed => (Vec::new(), vec!["--terragrunt-no-auto-init", "--terragrunt-tfpath", engine]),
         }
     }
 
-    /// The variables with which it asks nothing, leaves the engine's output as it is, and changes no bucket.
-    pub fn unattended(self) -> &'static [(&'static str, &'static str)] {
+    /// The variables with which it creates and changes no bucket and no lock table. Before 0.87, `init` does that
+    /// unasked, and "disable bucket update" is the one switch that keeps every such release from it. From 0.87 on it
+    /// takes `--backend-bootstrap`.
+    pub fn without_bootstrap(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Current => &[
-                ("TG_NON_INTERACTIVE", "true"),
-                ("TG_NO_COLOR", "true"),
-                ("TG_TF_FORWARD_STDOUT", "true"),
-                ("TG_BACKEND_BOOTSTRAP", "false"),
-            ],
-            Self::Prefixed => &[
-                ("TERRAGRUNT_NON_INTERACTIVE", "true"),
-                ("TERRAGRUNT_NO_COLOR", "true"),
-                ("TERRAGRUNT_FORWARD_TF_STDOUT", "true"),
-                ("TERRAGRUNT_DISABLE_BUCKET_UPDATE", "true"),
-                ("TERRAGRUNT_FAIL_ON_STATE_BUCKET_CREATION", "true"),
-            ],
+            Self::Current | Self::WithoutRun => {
+                &[("TG_BACKEND_BOOTSTRAP", "false"), ("TG_DISABLE_BUCKET_UPDATE", "true")]
+            }
+            Self::Prefixed => &[("TERRAGRUNT_DISABLE_BUCKET_UPDATE", "true")],
         }
+    }
+
+    /// Those of `without_bootstrap`, and those with which it asks nothing and leaves the engine's output as it is.
+    pub fn unattended(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let names = match self {
+            Self::Current | Self::WithoutRun => {
+                ["TG_NON_INTERACTIVE", "TG_NO_COLOR", "TG_TF_FORWARD_STDOUT", "TG_BACKEND_REQUIRE_BOOTSTRAP"]
+            }
+            Self::Prefixed => [
+                "TERRAGRUNT_NON_INTERACTIVE",
+                "TERRAGRUNT_NO_COLOR",
+                "TERRAGRUNT_FORWARD_TF_STDOUT",
+                "TERRAGRUNT_FAIL_ON_STATE_BUCKET_CREATION",
+            ],
+        };
+        names.into_iter().map(|name| (name, "true")).chain(self.without_bootstrap().iter().copied())
     }
 }
 
@@ -57,36 +81,63 @@ pub struct Terragrunt {
 }
 
 impl Terragrunt {
-    /// Some builds do not know their own version, so the help tells which flags it takes.
-    pub fn probe(path: PathBuf) -> Result<Self, String> {
-        let help = |words: &[&str]| process::run("help", program::command(&path).args(words), &[0, 1], process::text);
-        let (general, _) = help(&["--help"]).map_err(|failure| failure.summary().to_owned())?;
-        if !general.to_lowercase().contains("terragrunt") {
+    /// Some builds do not know their own version, so what it prints in `dir` tells which flags it takes.
+    pub fn probe(path: PathBuf, dir: &Path) -> Result<Self, String> {
+        let ask = |word: &str, expected: &[i32]| {
+            let mut command = program::command(&path);
+            // With the experiment on, a release would pass for a later one, and lack its other commands.
+            for name in ["TG_EXPERIMENT", "TG_EXPERIMENT_MODE", "TERRAGRUNT_EXPERIMENT", "TERRAGRUNT_EXPERIMENT_MODE"] {
+                command.env_remove(name);
+            }
+            command.env_remove("TG_LOG_DISABLE").env_remove("TG_LOG_FORMAT");
+            process::run(word, command.current_dir(dir).arg(word), expected, process::text)
+        };
+        let (help, _) = ask("--help", &[0, 1]).map_err(|failure| failure.summary())?;
+        if !help.to_lowercase().contains("terragrunt") {
             return Err("its help does not name Terragrunt".to_owned());
         }
-        let is_prefixed = general.contains("--terragrunt-tfpath");
-        Ok(Self {
-            path,
-            flags: if is_prefixed { Flags::Prefixed } else { Flags::Current },
-            working_dirs: FrozenMap::new(),
-        })
+        let flags = if help.contains(Flags::PREFIXED_SIGN) {
+            Flags::Prefixed
+        } else if ask("run", &[0, 1]).is_ok_and(|(_, stderr)| stderr.contains(Flags::EXPERIMENT_SIGN)) {
+            Flags::WithoutRun
+        } else {
+            Flags::Current
+        };
+        Ok(Self { path, flags, working_dirs: FrozenMap::new() })
     }
 
     fn bare(&self, unit: &Path, engine: &Program) -> Command {
         let mut command = program::command(&self.path);
-        command.current_dir(unit).envs(self.flags.unattended().iter().copied());
-        let engine = engine.path.as_os_str();
-        command.envs(match self.flags {
-            Flags::Current => {
-                [("TG_TF_PATH", engine), ("TG_NO_AUTO_INIT", OsStr::new("true")), ("TG_LOG_FORMAT", OsStr::new("json"))]
-            }
-            Flags::Prefixed => [
-                ("TERRAGRUNT_TFPATH", engine),
-                ("TERRAGRUNT_AUTO_INIT", OsStr::new("false")),
-                ("TERRAGRUNT_JSON_LOG", OsStr::new("true")),
-            ],
-        });
+        command.current_dir(unit).envs(self.flags.unattended());
+        // Only its log tells of a unit that it has skipped.
+        match self.flags {
+            Flags::Current | Flags::WithoutRun => command.env("TG_TF_PATH", &engine.path).envs([
+                ("TG_NO_AUTO_INIT", "true"),
+                ("TG_LOG_FORMAT", "json"),
+                ("TG_LOG_LEVEL", "info"),
+                ("TG_LOG_DISABLE", "false"),
+            ]),
+            Flags::Prefixed => command.env("TERRAGRUNT_TFPATH", &engine.path).envs([
+                ("TERRAGRUNT_AUTO_INIT", "false"),
+                ("TERRAGRUNT_JSON_LOG", "true"),
+                ("TERRAGRUNT_LOG_LEVEL", "info"),
+            ]),
+        };
         command
+    }
+
+    /// The unit's configuration with its `inputs` evaluated, which may have come from anywhere.
+    pub fn render(&self, unit: &Path, engine: &Program) -> Option<Value> {
+        let dir = Temporary::private_dir(&env::temp_dir()).ok()?;
+        let file = dir.path().join("unit.json");
+        let words: &[&str] = match self.flags {
+            Flags::Current => &["render", "--format", "json", "--write", "--out"],
+            Flags::WithoutRun => &["render-json", "--out"],
+            Flags::Prefixed => &["render-json", "--terragrunt-json-out"],
+        };
+        process::run("terragrunt render", self.bare(unit, engine).args(words).arg(&file), &[0], process::ignore)
+            .ok()?;
+        serde_json::from_slice(&std::fs::read(file).ok()?).ok()
     }
 
     /// A command that takes the engine's own words next.

@@ -1,6 +1,6 @@
 //! Has the engine judge the code alone, with no backend and no state.
 
-use std::{fs, io, path::Path};
+use std::{fs, io, path::Path, process::Command};
 
 use serde_json::json;
 
@@ -10,12 +10,24 @@ use super::{
     scratch::hidden_dir,
     workdir::Workdir,
 };
+use crate::syntax::engine_output;
+
+/// `validate` has passed only if it says so.
+fn run_validate(label: &str, command: &mut Command) -> Result<(), Failure> {
+    let (output, stderr) = process::run(label, command, &[0], process::text)?;
+    if engine_output::is_valid(&output) {
+        return Ok(());
+    }
+    let cause = "it did not say that the code is valid";
+    Err(stderr.cause(label).unwrap_or_else(|| Failure::of_kind(FailureKind::NoResult, label, cause)))
+}
 
 impl Workdir<'_> {
     /// Installs the modules and providers.
     pub fn init_without_backend(&self) -> Result<(), Failure> {
+        self.copy_code_of_unit()?;
         let (mut command, label) = self.command("init", None);
-        process::run(&label, command.args(["-input=false", "-backend=false"]), &[0], process::ignore).map(drop)
+        self.run_init(&label, command.arg("-backend=false"), &self.data_dir())
     }
 
     /// Runs `init` and `validate` with a data directory of their own, so that no state is read, and one that is yet to
@@ -23,8 +35,8 @@ impl Workdir<'_> {
     pub fn validate_apart(&self) -> Result<(), Failure> {
         let failed = |cause| Failure::new("making a temporary directory", cause);
         let data = hidden_dir().map_err(failed)?;
-        self.fill(data.path()).map_err(failed)?;
-        for (words, options) in [("init", &["-input=false", "-backend=false"][..]), ("validate", &[])] {
+        self.prepare_data_dir(data.path()).map_err(failed)?;
+        let command = |words| {
             // Terragrunt would look for the outputs of the unit's dependencies in that data directory too.
             let (mut command, label) = match self.terragrunt {
                 None => self.command(words, None),
@@ -34,14 +46,18 @@ impl Workdir<'_> {
                     (command, format!("{} {words}", self.program.engine.program()))
                 }
             };
-            process::run(&label, command.args(options).env("TF_DATA_DIR", data.path()), &[0], process::ignore)?;
-        }
-        Ok(())
+            command.env("TF_DATA_DIR", data.path());
+            (command, label)
+        };
+        let (mut init, label) = command("init");
+        self.run_init(&label, init.arg("-backend=false"), data.path())?;
+        let (mut validate, label) = command("validate");
+        run_validate(&label, &mut validate)
     }
 
     /// Without a backend `init` still reads the state that the data directory names, so this one names an empty one.
     /// What the root has installed is used again.
-    fn fill(&self, data: &Path) -> io::Result<()> {
+    fn prepare_data_dir(&self, data: &Path) -> io::Result<()> {
         let in_data = |name| data.join(name).to_string_lossy().into_owned();
         let config = json!({"path": in_data("empty.tfstate"), "workspace_dir": in_data("workspaces")});
         let stub = json!({"version": 3, "backend": {"type": "local", "config": config, "hash": 0}});
@@ -61,7 +77,7 @@ impl Workdir<'_> {
     /// Needs an `init` first.
     pub fn validate(&self) -> Result<(), Failure> {
         let (mut command, label) = self.command("validate", None);
-        let Err(mut failure) = process::run(&label, &mut command, &[0], process::ignore) else { return Ok(()) };
+        let Err(mut failure) = run_validate(&label, &mut command) else { return Ok(()) };
         // A library gets its aliased providers from a caller, and the engine cannot judge it without them.
         failure
             .problems

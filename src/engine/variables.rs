@@ -83,19 +83,16 @@ impl Variables {
         files.map(file).chain(values).collect()
     }
 
-    /// Takes the values out of a message of the engine. A short one is known for a value only in quotes.
-    pub(super) fn mask(&self, message: &str) -> String {
-        let mut values: Vec<_> = self.values.iter().map(|assignment| assignment.value.as_str()).collect();
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        let mut message = message.to_owned();
-        for value in values.into_iter().filter(|value| !value.is_empty()) {
-            message = message.replace(&format!("\"{value}\""), "\"…\"");
-            // The engine wraps its lines at spaces.
-            for word in value.split_whitespace().filter(|word| word.len() > 3) {
-                message = message.replace(word, "…");
+    /// The files of every workspace.
+    pub(super) fn all_files(&self, cwd: &Path, root: &Path) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for dir in [cwd, root] {
+            for pattern in &self.files {
+                let workspaces = if pattern.contains(WORKSPACE) { names_in(dir, pattern) } else { vec![String::new()] };
+                files.extend(workspaces.iter().map(|workspace| dir.join(pattern.replace(WORKSPACE, workspace))));
             }
         }
-        message
+        files
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
     ffi::{OsStr, OsString},
     fs::File,
     io,
-    io::BufRead,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
     process::Command,
     sync::{Arc, PoisonError},
@@ -16,6 +16,8 @@ use super::{
     failure::{Failure, FailureKind, Problem},
     process,
     program::Program,
+    providers::{Init, LockPaths, SharedProviders},
+    secrets::{RootSecrets, Sources},
     terragrunt::Terragrunt,
     variables::Variables,
 };
@@ -28,10 +30,13 @@ use crate::{
     },
     plan::state::replace::Replacement,
     syntax::{
-        engine_output, lock_file,
+        engine_log::Arguments,
+        engine_output,
+        engine_output::StreamedObject,
+        lock_file,
         lock_file::LockFile,
+        mask::Secrets,
         state::{Stub, Summary, examine, summarise},
-        terragrunt,
     },
     tree::{Module, Root},
 };
@@ -47,6 +52,10 @@ pub struct Workdir<'a> {
     pub variables: &'a Variables,
     /// The providers that the code needs.
     pub needs: Vec<Address>,
+    /// The providers that the root may take from this machine.
+    pub local_providers: Vec<Address>,
+    pub shared_providers: &'a SharedProviders,
+    pub secrets: Arc<RootSecrets>,
     /// What runs the engine, if the root is a unit.
     pub terragrunt: Option<&'a Terragrunt>,
     /// A directory with only the root's backend, if the engine runs there and not in the root.
@@ -90,6 +99,7 @@ impl Workdir<'_> {
         let terragrunt = self.terragrunt.filter(|_| self.scratch.is_none());
         let mut command = match terragrunt {
             Some(terragrunt) => terragrunt.command(&self.root.dir, self.program),
+            None if self.scratch.is_some() => self.program.command_in_scratch(self.dir()),
             None => self.program.command(self.dir()),
         };
         command.args(words.split(' ')).arg("-no-color").envs(workspace.map(|name| ("TF_WORKSPACE", name)));
@@ -150,10 +160,30 @@ impl Workdir<'_> {
         if may_differ && self.takes_variables("init") { self.init_with(Some(workspace)) } else { Ok(()) }
     }
 
+    /// Has Terragrunt fill the directory that the engine runs in.
+    pub(super) fn copy_code_of_unit(&self) -> Result<(), Failure> {
+        self.terragrunt.map_or(Ok(()), |terragrunt| terragrunt.working_dir(&self.root.dir, self.program).map(drop))
+    }
+
+    /// Every `init` that installs providers ends here.
+    pub(super) fn run_init(&self, label: &str, command: &mut Command, data_dir: &Path) -> Result<(), Failure> {
+        // An -upgrade from TF_CLI_ARGS or the unit would install other versions than those that stay locked.
+        command.args(["-input=false", "-upgrade=false"]);
+        let init = Init {
+            program: self.program,
+            locks: LockPaths::new(&self.root.dir, self.dir()),
+            data_dir,
+            needs: &self.needs,
+            local: &self.local_providers,
+        };
+        let run = |command: &mut Command| process::run(label, command, &[0], process::text);
+        let (output, stderr) = self.shared_providers.serve(&init, command, run)?;
+        // A wrapper may silence `init`. The commands that follow show whether it has run.
+        stderr.cause(label).filter(|_| !engine_output::is_initialized(&output)).map_or(Ok(()), Err)
+    }
+
     fn init_with(&self, workspace: Option<&str>) -> Result<(), Failure> {
-        if let Some(terragrunt) = self.terragrunt {
-            terragrunt.working_dir(&self.root.dir, self.program)?;
-        }
+        self.copy_code_of_unit()?;
         let init = |extra: &[&str]| {
             if !extra.is_empty() || self.stub().is_none() {
                 self.refuse_leftover_state()?;
@@ -164,8 +194,7 @@ impl Workdir<'_> {
                 .iter()
                 .filter(|_| self.root.backend.is_some() && self.terragrunt.is_none())
                 .map(|setting| option("-backend-config", setting));
-            process::run(&label, command.arg("-input=false").args(extra).args(settings), &[0], process::ignore)
-                .map(drop)
+            self.run_init(&label, command.args(extra).args(settings), &self.data_dir())
         };
         let may_reconfigure = || {
             self.root
@@ -202,7 +231,7 @@ impl Workdir<'_> {
 
     pub fn get(&self) -> Result<(), Failure> {
         let (mut command, label) = self.command("get", None);
-        process::run(&label, &mut command, &[0], process::ignore).map(drop)
+        process::run(&label, &mut command, &[0], process::ignore)?.1.errors(&label).map_or(Ok(()), Err)
     }
 
     /// The failure that a migration is there to cure: an address in the state that cannot be installed.
@@ -222,10 +251,11 @@ impl Workdir<'_> {
             return Ok(if names.is_empty() { vec!["default".to_owned()] } else { names });
         }
         let (mut command, label) = self.state_command("workspace list", None);
-        match process::run(&label, &mut command, &[0], process::text)
-            .map(|(output, _)| engine_output::workspaces(&output))
-        {
-            Ok(names) if names.is_empty() => Err(Failure::new(label, "it listed no workspace")),
+        let list = |output: &mut dyn BufRead| match engine_output::workspaces(&process::text(output)?) {
+            names if names.is_empty() => Err(io::Error::other("it listed no workspace")),
+            names => Ok(names),
+        };
+        match process::run(&label, &mut command, &[0], list).map(|(names, _)| names) {
             Ok(names) if names.len() > 1 && self.root.unit().is_some_and(|unit| unit.sets_workspace) => {
                 let cause = "the backend has several workspaces, and the unit's `env_vars` may choose among them";
                 Err(Failure::of_kind(FailureKind::FixedWorkspace, label, cause))
@@ -237,22 +267,33 @@ impl Workdir<'_> {
 
     pub fn pull<T>(&self, workspace: &str, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> Result<T, Failure> {
         let (mut command, label) = self.state_command("state pull", Some(workspace));
-        Ok(process::run(&label, &mut command, &[0], |output| self.read_json(output, "lineage", read))?.0)
+        let read_state = |state: &mut dyn BufRead| Ok((state.fill_buf()?.is_empty(), read(state)?));
+        let ((is_empty, value), stderr) = process::run(&label, &mut command, &[0], |output| {
+            if self.terragrunt.is_none() || self.scratch.is_some() {
+                return read_state(&mut BufReader::with_capacity(64 << 10, StreamedObject::new(output)?));
+            }
+            // A hook may print JSON of its own.
+            let mut all = Vec::new();
+            output.read_to_end(&mut all)?;
+            read_state(&mut engine_output::find_object(&all, &["lineage"]))
+        })?;
+        // A workspace with no state prints nothing, and so does a command that has failed or was never run.
+        stderr.cause(&label).filter(|_| is_empty).map_or(Ok(value), Err)
     }
 
-    /// Gives `read` the JSON object that has `key`. In a unit, hooks may print before and after it.
-    pub(super) fn read_json<T>(
-        &self,
-        output: &mut dyn BufRead,
-        key: &str,
-        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
-    ) -> io::Result<T> {
-        if self.terragrunt.is_none() || self.scratch.is_some() {
-            return engine_output::skip_to_json(output).and_then(|()| read(output));
-        }
-        let mut all = Vec::new();
-        output.read_to_end(&mut all)?;
-        read(&mut terragrunt::find_object(&all, &[key]))
+    pub(super) fn note_arguments(&self, arguments: &[Arguments]) {
+        self.secrets.add_arguments(arguments);
+    }
+
+    pub(super) fn secrets(&self) -> Arc<Secrets> {
+        self.secrets.get(|| Sources {
+            cwd: self.cwd,
+            dir: if self.scratch.is_some() { &self.root.dir } else { self.dir() },
+            data_dir: self.data_dir(),
+            variables: self.variables,
+            backend_config: self.backend_config,
+            unit: self.terragrunt.and_then(|terragrunt| terragrunt.render(&self.root.dir, self.program)),
+        })
     }
 
     /// The providers of a state: from its file, or through the engine if it is remote or encrypted.

@@ -18,12 +18,17 @@ use super::{
 };
 use crate::{
     model::{
+        address::Address,
         disk_error::DiskError,
         hash::Hash,
         lookup::Failure,
         package::{Form, Hashes, LocalPackage, Package, PackageError, PackageId, PackageRequest, ReleaseFile},
+        version::Version,
     },
-    os::{archive, atomic},
+    os::{
+        archive, atomic,
+        file_system::{Disk, FileSystem},
+    },
     syntax::mirror_index::Archives,
 };
 
@@ -110,6 +115,15 @@ impl Registry {
             (None, Some(http)) => self.remote_package(http, &request.id, purpose, progress),
             (None, None) => self.cached_package(&request.id, purpose),
         }
+    }
+
+    /// The stable versions of which the cache may hold a package, oldest first.
+    pub fn cached_versions(&self, address: &Address) -> Vec<Version> {
+        let sources = [Some(String::new()), self.mirrors_key(address)].into_iter().flatten();
+        let dirs = sources.filter_map(|source| self.cache.path(address, &source));
+        let names = dirs.flat_map(|dir| Disk.children(&dir)).map(|(name, _)| name);
+        let versions = names.filter_map(|name| name.parse::<Version>().ok());
+        Vec::from_iter(versions.filter(|version| *version == version.release()).collect::<BTreeSet<_>>())
     }
 
     pub fn checksums(&self, id: &PackageId) -> Result<BTreeSet<Hash>, PackageError> {

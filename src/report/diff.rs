@@ -1,41 +1,58 @@
 //! A unified diff that `git apply` and `patch -p1` accept, whatever bytes the files hold.
-//! A token in a module's source is never in it.
+//!
+//! A secret is never in it. Where less context keeps one out, the diff still applies. Otherwise the line is masked, and
+//! the file is named as one that does not exist, so that no tool writes a mask into the code.
 
-use std::{io::Write, sync::LazyLock};
+use std::{borrow::Cow, io::Write, ops::Range};
 
 use anstyle::Style;
-use regex_lite::{Captures, Regex};
 use similar::{Algorithm, ChangeTag, DiffOp, udiff::UnifiedHunkHeader};
 
 use super::text::{BOLD, CYAN, GREEN, PLAIN, RED};
-use crate::{
-    model::{engine::Engine, module_source::ModuleSource},
-    plan::edit::change::Change,
-};
+use crate::{plan::edit::change::Change, syntax::mask::find};
 
-pub fn unified(changes: &[Change], color: bool) -> Vec<u8> {
-    let mut out = Vec::new();
+const CONTEXT: usize = 3;
+
+#[derive(Default)]
+pub struct Diff {
+    pub text: Vec<u8>,
+    /// The files with a masked line, because of which it cannot be applied.
+    pub masked: Vec<String>,
+}
+
+pub fn unified(changes: &[Change], color: bool) -> Diff {
+    let mut diff = Diff::default();
     let mut line = |style: Style, sign: &str, text: &[u8]| {
         let style = if color { style } else { PLAIN };
-        let _ = write!(out, "{style}{sign}");
-        out.extend(text.strip_suffix(b"\n").unwrap_or(text));
-        let _ = writeln!(out, "{style:#}");
+        let _ = write!(diff.text, "{style}{sign}");
+        diff.text.extend(text.strip_suffix(b"\n").unwrap_or(text));
+        let _ = writeln!(diff.text, "{style:#}");
     };
     for change in changes {
-        let old_name = if change.before.is_some() { file_name("a", &change.path) } else { "/dev/null".to_owned() };
+        let old = Side::new(change.before.as_deref().unwrap_or_default());
+        let new = Side::new(&change.after);
+        let hunks = hunks(&old, &new);
+        let is_masked =
+            |operation: &DiffOp| old.has_secret(operation.old_range()) || new.has_secret(operation.new_range());
+        let mut path = change.path.to_string();
+        if hunks.iter().flatten().any(is_masked) {
+            diff.masked.push(path.clone());
+            path += " (masked)";
+        }
+        let old_name = if change.before.is_some() { file_name("a", &path) } else { "/dev/null".to_owned() };
         line(BOLD, "--- ", old_name.as_bytes());
-        line(BOLD, "+++ ", file_name("b", &change.path).as_bytes());
-        // Only LF ends a line here: git takes a lone CR for text.
-        let (old, new) = (lines(change.before.as_deref().unwrap_or_default()), lines(&change.after));
-        for hunk in hunks(&old, &new) {
+        line(BOLD, "+++ ", file_name("b", &path).as_bytes());
+        for hunk in hunks {
             line(CYAN, "", UnifiedHunkHeader::new(&hunk).to_string().as_bytes());
-            for edit in hunk.iter().flat_map(|op| op.iter_changes(&old, &new)) {
-                let masked = masked(edit.value());
-                let text = masked.as_ref().map_or(edit.value(), String::as_bytes);
+            for edit in hunk.iter().flat_map(|operation| operation.iter_changes(&old.lines, &new.lines)) {
+                let text = match edit.old_index() {
+                    Some(index) => old.shown(index),
+                    None => new.shown(edit.new_index().unwrap_or_default()),
+                };
                 match edit.tag() {
-                    ChangeTag::Equal => line(PLAIN, " ", text),
-                    ChangeTag::Delete => line(RED, "-", text),
-                    ChangeTag::Insert => line(GREEN, "+", text),
+                    ChangeTag::Equal => line(PLAIN, " ", &text),
+                    ChangeTag::Delete => line(RED, "-", &text),
+                    ChangeTag::Insert => line(GREEN, "+", &text),
                 }
                 if !edit.value().ends_with(b"\n") {
                     line(PLAIN, "\\ No newline at end of file", b"");
@@ -43,51 +60,72 @@ pub fn unified(changes: &[Change], color: bool) -> Vec<u8> {
             }
         }
     }
-    out
+    diff
 }
 
-/// With three lines of context, or with one if that keeps a token out: a masked line would not apply.
-fn hunks(old: &[&[u8]], new: &[&[u8]]) -> Vec<Vec<DiffOp>> {
-    let operations = similar::capture_diff_slices(Algorithm::Myers, old, new);
-    let usual = similar::group_diff_ops(operations.clone(), 3);
-    let mut shown = usual.iter().flatten().flat_map(|operation| &old[operation.old_range()]);
-    if shown.any(|line| masked(line).is_some()) { similar::group_diff_ops(operations, 1) } else { usual }
+/// A file before or after.
+struct Side<'a> {
+    lines: Vec<&'a [u8]>,
+    /// The offset of each line.
+    starts: Vec<usize>,
+    secret_expressions: Vec<Range<usize>>,
 }
 
-/// The line without the value of any `source` that has credentials. `None` if there is no such source in it.
-fn masked(line: &[u8]) -> Option<String> {
-    static SOURCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(\bsource"?\s*[=:]\s*")([^"]*)"#).expect("the pattern is valid"));
-    memchr::memchr2(b'@', b'?', line)?;
-    let line = String::from_utf8_lossy(line);
-    let shown = SOURCE.replace_all(&line, |found: &Captures| {
-        format!("{}{}", &found[1], if has_credentials(&found[2]) { "***" } else { &found[2] })
-    });
-    (shown != line).then(|| shown.into_owned())
-}
-
-/// Whether printing the source as a parsed one would hide a part of it.
-fn has_credentials(source: &str) -> bool {
-    fn login(url: &str) -> Option<&str> {
-        Some(url.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0)
+impl<'a> Side<'a> {
+    fn new(text: &'a [u8]) -> Self {
+        // Only LF ends a line here: git takes a lone CR for text.
+        let lines: Vec<_> = text.split_inclusive(|&byte| byte == b'\n').collect();
+        let starts = lines.iter().scan(0, |end, line| Some(std::mem::replace(end, *end + line.len()))).collect();
+        Self { lines, starts, secret_expressions: find::in_file(text) }
     }
-    let Ok(parsed) = ModuleSource::parse(source, Engine::Terraform) else {
-        // Terragrunt's sources, and those with interpolations.
-        let is_open = |argument: &str| ["ref=", "depth=", "version="].iter().any(|name| argument.starts_with(name));
-        let mut arguments = source.split(['?', '&']).skip(1);
-        return source
-            .trim_start_matches("git::")
-            .trim_start_matches("ssh://")
-            .trim_start_matches("git@")
-            .contains('@')
-            || !arguments.all(is_open);
-    };
-    let shown = parsed.to_string();
-    shown.ends_with("***") || login(source).is_some_and(|written| login(&shown) != Some(written))
+
+    /// Borrowed if the line has no secret.
+    fn shown(&self, index: usize) -> Cow<'a, [u8]> {
+        let line = self.lines[index];
+        let start = self.starts[index];
+        let end = start + line.trim_ascii_end().len();
+        if let Some(secret) = self.secret_expressions.iter().find(|secret| secret.start < end && start < secret.end) {
+            return [&line[..secret.start.saturating_sub(start)], b"***", &line[secret.end.min(end) - start..]]
+                .concat()
+                .into();
+        }
+        let text = String::from_utf8_lossy(line);
+        let mut secrets = find::in_line(&text);
+        if secrets.is_empty() {
+            return line.into();
+        }
+        secrets.sort_by_key(|secret| secret.start);
+        let mut shown = String::new();
+        let mut at = 0;
+        for secret in secrets {
+            if secret.start >= at {
+                shown += &text[at..secret.start];
+                shown += "***";
+            }
+            at = at.max(secret.end);
+        }
+        (shown + &text[at..]).into_bytes().into()
+    }
+
+    fn has_secret(&self, mut lines: Range<usize>) -> bool {
+        lines.any(|index| matches!(self.shown(index), Cow::Owned(_)))
+    }
 }
 
-fn lines(text: &[u8]) -> Vec<&[u8]> {
-    text.split_inclusive(|&byte| byte == b'\n').collect()
+/// With less context than usual if that keeps a secret out. git needs a line after each change, and none before.
+fn hunks(old: &Side, new: &Side) -> Vec<Vec<DiffOp>> {
+    let operations = similar::capture_diff_slices(Algorithm::Myers, &old.lines, &new.lines);
+    let usual = similar::group_diff_ops(operations.clone(), CONTEXT);
+    if !usual.iter().flatten().any(|operation| old.has_secret(operation.old_range())) {
+        return usual;
+    }
+    let mut narrow = similar::group_diff_ops(operations, 1);
+    for hunk in &mut narrow {
+        if matches!(hunk[0], DiffOp::Equal { .. }) && old.has_secret(hunk[0].old_range()) {
+            hunk.remove(0);
+        }
+    }
+    narrow
 }
 
 /// As git writes it: quoted if it holds a quote, backslash or control byte, and ended by a tab if a space.
@@ -101,33 +139,4 @@ fn file_name(side: &str, path: &str) -> String {
         _ => c.to_string(),
     };
     format!("\"{side}/{}\"", path.chars().map(escape).collect::<String>())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_source_with_credentials_is_masked() {
-        let line = |source: &str| format!("  source = \"{source}\" # see https://me@a.test/?q=1\n");
-        for open in [
-            "acme/demo",
-            "git@a.test:b?ref=v1",
-            "git::ssh://git@a.test/b//c?ref=v1&depth=1",
-            "./a@b",
-            "${local.base}?ref=v1",
-            "tfr:///a/b/c?version=1.0.0",
-        ] {
-            assert_eq!(masked(line(open).as_bytes()), None, "{open}");
-        }
-        for secret in [
-            "git::https://t@a.test/b",
-            "git::ssh://git:t@a.test/b",
-            "https://a.test/b.zip?sig=t",
-            "u:t@a/b",
-            "${local.base}?ref=v1&sig=t",
-        ] {
-            assert_eq!(masked(line(secret).as_bytes()), Some(line("***")), "{secret}");
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! The line of code that a finding is about, with its span marked. What may hold a secret is never shown.
+//! The line of code that a finding is about, with its span marked and its values masked.
 
 use std::path::Path;
 
@@ -6,15 +6,20 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::text::{CYAN, PLAIN, Page, printable};
 use crate::{
-    model::{finding::Finding, location::Location, rule::Rule},
+    model::{
+        finding::Finding,
+        location::{Location, Region},
+        rule::Rule,
+    },
     os::file_system::{Disk, FileSystem},
     plan::edit::change::Change,
-    syntax::url::without_credentials,
+    syntax::mask::code,
 };
 
 /// The width of the column of line numbers.
 const GUTTER: usize = 5;
-const MAX_LINE: usize = 200;
+/// Wider than any line that is shown, so that none is cut.
+const WIDTH: usize = 800;
 
 pub struct Excerpts<'a> {
     cwd: &'a Path,
@@ -35,9 +40,7 @@ impl<'a> Excerpts<'a> {
 
     /// Whether the one place of a finding is shown with its line.
     pub(super) fn is_wanted_for(&self, finding: &Finding) -> bool {
-        // Nothing is known of a line that does not parse, and a module's source may hold a token.
-        let may_hold_secret = matches!(finding.rule, Rule::UnreadableFile | Rule::ModuleNotDownloaded);
-        !self.only_labels && finding.labels.is_empty() && !may_hold_secret
+        !self.only_labels && finding.labels.is_empty() && is_quoted(finding.rule)
     }
 
     /// Only native code is quoted. One line of JSON may be a whole state, or a file with a token in it.
@@ -64,14 +67,11 @@ impl<'a> Excerpts<'a> {
     pub(super) fn draw(&self, page: &mut Page, at: &Location, label: Option<&str>) {
         let Some(region) = at.region else { return };
         let Some(line) = self.line(&at.path, region.line) else { return };
-        let Some(shown) = without_secrets(&line) else { return };
-        let offset = |column: u32| shown.char_indices().nth(column as usize - 1).map(|(offset, _)| offset);
-        let Some(start) = offset(region.column) else { return };
-        let end = offset(region.column + region.width.max(1)).unwrap_or(shown.len());
-        let mark = AnnotationKind::Primary.span(start..end).label(label.map(printable));
+        let Some([before, marked, after]) = masked(&line, region) else { return };
+        let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len()).label(label.map(printable));
+        let shown = before + &marked + &after;
         let snippet = Snippet::source(shown).line_start(region.line as usize).fold(false).annotation(mark);
-        let drawn =
-            Renderer::plain().term_width(4 * MAX_LINE).render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        let drawn = Renderer::plain().term_width(WIDTH).render(&[Group::with_level(Level::ERROR).element(snippet)]);
         let rows = drawn.lines().filter_map(|row| row.split_once('|')).filter(|(_, text)| !text.is_empty());
         for (number, text) in rows {
             let style = if number.trim().is_empty() { CYAN } else { PLAIN };
@@ -84,11 +84,14 @@ fn tidied(line: &[u8]) -> String {
     String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end().replace(char::is_control, " ")
 }
 
-/// The part of a line that may be shown. The inside of a one-line block is left out.
-pub(super) fn without_secrets(line: &str) -> Option<&str> {
-    let blocks = ["provider", "resource", "data", "module", "ephemeral", "action"];
-    let opens_block = blocks.iter().any(|word| line.trim_start().starts_with(word));
-    let shown = line.find('{').filter(|_| opens_block).map_or(line, |brace| &line[..=brace]);
-    let may_hold_login = shown.trim_start().starts_with("source") && shown.contains(['?', '@']);
-    (shown.chars().count() <= MAX_LINE && !may_hold_login && without_credentials(shown) == shown).then_some(shown)
+/// Nothing is known of a line that does not parse, nor of a source that could not be fetched.
+pub(super) fn is_quoted(rule: Rule) -> bool {
+    !matches!(rule, Rule::UnreadableFile | Rule::ModuleNotDownloaded)
+}
+
+/// What may be shown of a line: before the region, the region, and after it.
+pub(super) fn masked(line: &str, region: Region) -> Option<[String; 3]> {
+    let offset = |column: u32| line.char_indices().nth((column as usize).saturating_sub(1)).map(|(offset, _)| offset);
+    let end = offset(region.column + region.width.max(1)).unwrap_or(line.len());
+    code::marked_line(line, offset(region.column)?..end)
 }

@@ -18,14 +18,28 @@ use crate::{
 };
 
 const FUNCTIONS: &str = r#"
+# went_wrong OUTPUT: Terragrunt exits 0 from a unit that it skips, and a wrapper may after any failure.
+went_wrong() {
+  printf '%s\n' "$1" | grep -q -e '^Error[: ]' -e '^Failed to ' -e 'Early exit in terragrunt' -e 'due to skip = true'
+}
+
 # Runs `init` or `get`. A failure on a legacy address is the one that this script cures.
 prepare() {
-  if ! output=$(run "$@" -no-color 2>&1); then
-    case $output in
-      *"legacy provider"*) ;;
-      *) printf '%s\n' "$output" >&2; return 1 ;;
-    esac
-  fi
+  output=$(run "$@" -no-color 2>&1) && failed= || failed=1
+  case $output in
+    *"legacy provider"*) return ;;
+    *"successfully initialized"*) ;;
+    *) if went_wrong "$output"; then failed=1; fi ;;
+  esac
+  if [ -n "$failed" ]; then printf '%s\n' "$output" >&2; return 1; fi
+}
+
+# pull FILE: it stays empty only for a workspace with no state.
+pull() {
+  errors=$(run 'state pull' -no-color 2>&1 >"$1") && failed= || failed=1
+  keep_state "$1"
+  if [ ! -s "$1" ] && went_wrong "$errors"; then failed=1; fi
+  if [ -n "$failed" ]; then printf '%s\n' "$errors" >&2; return 1; fi
 }
 
 lineage() {
@@ -42,9 +56,8 @@ back_up() {
   (
     umask 077
     export TF_WORKSPACE="$1"
-    if [ $# -gt 1 ]; then cat <"$2"; else run 'state pull'; fi >"$part"
+    if [ $# -gt 1 ]; then cat <"$2" >"$part"; else pull "$part"; fi
   )
-  if [ -n "${unit_engine-}" ] && [ $# -eq 1 ]; then keep_state "$part"; fi
   # The root may have been set up for another backend since the last run.
   if [ -e "$copy" ] && [ "$(lineage "$copy")" != "$(lineage "$part")" ]; then
     copy=$backups-$(lineage "$part" | cksum | cut -d ' ' -f 1)/${copy##*/}
@@ -64,19 +77,14 @@ replace() (
 
 # Prints the backend's workspaces, one a line.
 workspaces() {
-  if output=$(run 'workspace list' -no-color 2>&1); then
-    printf '%s\n' "$output" | sed -n 's/^[* ] \([^ ][^ ]*\)$/\1/p'
-  else
-    case $output in
-      *"workspaces not supported"*) echo default ;;
-      *) printf '%s\n' "$output" >&2; return 1 ;;
-    esac
-  fi
+  output=$(run 'workspace list' -no-color 2>&1) && names=$output || names=
+  names=$(printf '%s\n' "$names" | sed -n 's/^[* ] \([^ ][^ ]*\)$/\1/p')
+  case $output in *"workspaces not supported"*) names=default ;; esac
+  if [ -z "$names" ]; then printf '%s\n' "$output" >&2; return 1; fi
+  printf '%s\n' "$names"
 }
-"#;
 
-const KEEP_STATE: &str = r#"
-# keep_state FILE: drops what hooks and run_cmd printed around a pulled state.
+# keep_state FILE: drops what a wrapper, hooks and run_cmd printed around a pulled state.
 keep_state() (
   umask 077
   awk 'done { next }
@@ -160,18 +168,20 @@ impl Script<'_> {
     fn unit_function(&self) -> String {
         let terragrunt =
             self.terragrunt.as_ref().map_or("terragrunt".to_owned(), |path| quote(&path.to_string_lossy()));
-        let [prefixed, current] = [Flags::Prefixed, Flags::Current].map(|flags| {
-            let variables =
-                flags.unattended().iter().map(|(name, value)| format!("{name}={value} ")).collect::<String>();
+        let [prefixed, without_run, current] = [Flags::Prefixed, Flags::WithoutRun, Flags::Current].map(|flags| {
+            let variables = flags.unattended().map(|(name, value)| format!("{name}={value} ")).collect::<String>();
             let (before, after) = flags.around("\"$unit_engine\"");
             format!(
                 "    {variables}\\\n      {}",
                 [vec![&*terragrunt], before, vec!["\"$@\""], after].concat().join(" ")
             )
         });
+        let (prefixed_sign, experiment_sign) = (Flags::PREFIXED_SIGN, quote(Flags::EXPERIMENT_SIGN));
         format!(
-            "\n# Runs the engine through Terragrunt.\nif {terragrunt} --help 2>&1 | grep -q -e --terragrunt-tfpath; then\n  \
-             in_unit() {{\n{prefixed}\n  }}\nelse\n  in_unit() {{\n{current}\n  }}\nfi\n{KEEP_STATE}"
+            "\n# Runs the engine through Terragrunt, whose release may differ from unit to unit.\nin_unit() {{\n  \
+             if {terragrunt} --help 2>&1 | grep -q -e {prefixed_sign}; then\n{prefixed}\n  \
+             elif {terragrunt} run 2>&1 | grep -q {experiment_sign}; then\n{without_run}\n  \
+             else\n{current}\n  fi\n}}\n"
         )
     }
 

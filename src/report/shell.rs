@@ -53,7 +53,10 @@ fn through_runner(root: &Root, flags: Flags, words: &str) -> String {
     }
     let engine = quote(engine_of(root));
     let (before, after) = flags.around(&engine);
-    [vec!["terragrunt"], before, vec![words], after].concat().join(" ")
+    // Only `init` would set up the backend's bucket.
+    let variables = flags.without_bootstrap().iter().filter(|_| words.starts_with("init"));
+    let variables: String = variables.map(|(name, value)| format!("{name}={value} ")).collect();
+    variables + &[vec!["terragrunt"], before, vec![words], after].concat().join(" ")
 }
 
 /// The commands for the states of one root. Each line stands by itself, so any can be pasted alone.

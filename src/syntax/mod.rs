@@ -3,6 +3,7 @@
 pub mod binary;
 pub mod cli_config;
 pub mod config;
+pub mod engine_log;
 pub mod engine_output;
 pub mod entry_edits;
 pub mod error;
@@ -11,7 +12,7 @@ pub mod hcl;
 mod hcl1;
 pub mod ignore;
 pub mod lock_file;
-pub mod masked;
+pub mod mask;
 pub mod mirror_index;
 pub mod outdated;
 pub mod plan_json;

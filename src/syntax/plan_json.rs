@@ -13,6 +13,12 @@ pub struct Plan {
     pub resource_drift: Vec<ResourceChange>,
     pub output_changes: BTreeMap<String, Change>,
     pub configuration: Configuration,
+    /// Only Terraform from 1.8 on says. A refresh-only or destroy plan is complete to it.
+    pub complete: Option<bool>,
+    /// Whether there is anything to apply. Only Terraform from 1.8 on says.
+    pub applyable: Option<bool>,
+    /// Older engines do not say.
+    pub errored: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]

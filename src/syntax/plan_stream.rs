@@ -1,4 +1,5 @@
-//! What `plan -json` prints: one message on each line. It names the changes, and holds none of their values.
+//! What `plan` prints. With `-json` that is one message on each line, which names the changes and holds none of their
+//! values. Plain text, as from an old engine or a remote run, tells only whether there are any.
 
 use std::{collections::BTreeMap, io, io::BufRead};
 
@@ -6,9 +7,7 @@ use serde::Deserialize;
 
 use super::{
     engine_output::Diagnostic,
-    masked,
     plan_json::{Change, Plan, ResourceChange},
-    url::without_credentials,
 };
 
 #[derive(Default)]
@@ -16,14 +15,25 @@ pub struct Stream {
     pub plan: Plan,
     pub errors: Vec<Diagnostic>,
     /// Whether the summary came, which follows the last change.
-    pub is_complete: bool,
+    pub has_summary: bool,
+    /// Whether the engine says that it has not held all the code against all the state.
+    pub is_partial: bool,
 }
+
+const TARGETED: &str = "Resource targeting is in effect";
+
+/// How the lines begin that show another mode of planning.
+const OTHER_MODES: [&str; 3] = [
+    "No changes. Your infrastructure still matches",
+    "No changes. No objects need to be destroyed",
+    "This is a refresh-only plan",
+];
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Message {
     PlannedChange { change: Planned },
-    ChangeSummary {},
+    ChangeSummary { changes: BTreeMap<String, serde_json::Value> },
     Outputs { outputs: BTreeMap<String, Planned> },
     Diagnostic { diagnostic: Reported },
 }
@@ -75,22 +85,46 @@ struct Snippet {
 }
 
 impl Stream {
-    /// A remote run also prints lines of plain text, which are passed over.
     pub fn read(&mut self, output: &mut dyn BufRead) -> io::Result<()> {
         for line in output.split(b'\n') {
-            match serde_json::from_slice(&line?) {
-                Ok(Message::PlannedChange { change }) => self.plan.resource_changes.push(change.into_resource()),
-                Ok(Message::ChangeSummary {}) => self.is_complete = true,
-                Ok(Message::Outputs { outputs }) => {
-                    self.plan.output_changes.extend(outputs.into_iter().map(|(name, output)| (name, output.change())));
-                }
-                Ok(Message::Diagnostic { diagnostic }) if diagnostic.severity == "error" => {
-                    self.errors.push(diagnostic.into_diagnostic());
-                }
-                Ok(Message::Diagnostic { .. }) | Err(_) => {}
+            let line = line?;
+            match serde_json::from_slice(&line) {
+                Ok(message) => self.add_message(message),
+                Err(_) => self.add_text(&anstream::adapter::strip_str(&String::from_utf8_lossy(&line)).to_string()),
             }
         }
         Ok(())
+    }
+
+    fn add_message(&mut self, message: Message) {
+        match message {
+            Message::PlannedChange { change } => self.plan.resource_changes.push(change.into_resource()),
+            Message::ChangeSummary { changes } => {
+                self.has_summary = true;
+                if changes.values().any(|number| number.as_u64() > Some(0)) {
+                    self.plan.applyable = Some(true);
+                }
+            }
+            Message::Outputs { outputs } => {
+                self.plan.output_changes.extend(outputs.into_iter().map(|(name, output)| (name, output.change())));
+            }
+            Message::Diagnostic { diagnostic } if diagnostic.severity == "error" => {
+                self.errors.push(diagnostic.into_diagnostic());
+            }
+            Message::Diagnostic { diagnostic } => self.is_partial |= diagnostic.summary == TARGETED,
+        }
+    }
+
+    /// A value in a plan is indented, so it cannot pass for one of these lines.
+    fn add_text(&mut self, line: &str) {
+        let warning = line.trim_start_matches("│ ").strip_prefix("Warning: ").or(line.strip_prefix("- "));
+        self.is_partial |= warning.is_some_and(|warning| warning.starts_with(TARGETED))
+            || OTHER_MODES.iter().any(|start| line.starts_with(start));
+        let has_changes = line.starts_with("Plan: ") || line.starts_with("Changes to Outputs:");
+        self.has_summary |= has_changes || line.starts_with("No changes. ");
+        if has_changes {
+            self.plan.applyable = Some(true);
+        }
     }
 }
 
@@ -131,14 +165,15 @@ impl Reported {
         let place = self.range.map(|range| (range.filename, range.start.line));
         let source = || {
             let snippet = self.snippet.as_ref()?;
-            masked::line(snippet.code.lines().nth(place.as_ref()?.1.checked_sub(snippet.start_line)? as usize)?)
+            let index = place.as_ref()?.1.checked_sub(snippet.start_line)?;
+            Some(snippet.code.lines().nth(index as usize)?.trim().to_owned())
         };
         Diagnostic {
-            summary: without_credentials(&self.summary),
+            summary: self.summary.clone(),
             source: source(),
             place,
             address: self.address,
-            detail: self.detail.lines().filter(|line| !line.is_empty()).map(without_credentials).collect(),
+            detail: self.detail.lines().filter(|line| !line.is_empty()).map(String::from).collect(),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! What Terragrunt prints: its log, as one JSON object a line, and where it runs the engine.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::path::PathBuf;
 
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 
-use super::{engine_output, engine_output::Diagnostic, url::without_credentials};
+use super::{engine_output, engine_output::Diagnostic};
 
 #[derive(Deserialize)]
 struct Entry {
@@ -18,23 +18,9 @@ pub struct Info {
     pub working_dir: PathBuf,
 }
 
-/// The first JSON object with one of `keys`, among what hooks and `run_cmd` print. Empty if there is none.
-pub fn find_object<'a>(mut output: &'a [u8], keys: &[&str]) -> &'a [u8] {
-    while let Some(start) = memchr::memchr(b'{', output) {
-        let rest = &output[start..];
-        let mut objects = serde_json::Deserializer::from_slice(rest).into_iter::<BTreeMap<String, IgnoredAny>>();
-        let length = match objects.next() {
-            Some(Ok(object)) if keys.iter().any(|key| object.contains_key(*key)) => {
-                return &rest[..objects.byte_offset()];
-            }
-            Some(Ok(_)) => objects.byte_offset(),
-            // A state that is cut off must not pass for none.
-            Some(Err(error)) if error.is_eof() => return rest,
-            _ => 1,
-        };
-        output = &rest[length..];
-    }
-    &[]
+/// Whether it says that it did not run the engine, for `exclude { no_run }` or `skip`.
+pub fn was_skipped(log: &str) -> bool {
+    ["Early exit in terragrunt unit", "due to skip = true"].iter().any(|phrase| log.contains(phrase))
 }
 
 /// The engine's errors, or else Terragrunt's first. Its log repeats the engine's options and output, and is not shown.
@@ -52,7 +38,7 @@ pub fn errors(output: &str) -> Vec<Diagnostic> {
     let Some(first) = lines.next().filter(|line| !line.starts_with("Failed to execute")) else { return Vec::new() };
     let place = lines.next().and_then(|line| line.strip_prefix("on ")?.split(',').next());
     let place = place.map(|place| format!(", on {place}")).unwrap_or_default();
-    let summary = format!("Terragrunt says: {}{place}", without_credentials(first.trim_start_matches("Error: ")));
+    let summary = format!("Terragrunt says: {}{place}", first.trim_start_matches("Error: "));
     vec![Diagnostic { summary, ..Diagnostic::default() }]
 }
 

@@ -1,6 +1,7 @@
 //! Gathers what is known of providers that move: their recipes, and their schemas, from the cache or through the engine.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
     num::NonZeroUsize,
     path::PathBuf,
@@ -25,7 +26,7 @@ use crate::{
         upgrades::{Knowledge, RootUpgrade},
     },
     registry::{Purpose, recipes},
-    tree::Root,
+    syntax::hcl::document::Document,
 };
 
 /// A large provider takes most of a gigabyte to run.
@@ -59,12 +60,14 @@ pub(super) fn add_schemas(
     upgrades: &[RootUpgrade],
     engine_path: Option<&PathBuf>,
 ) -> Result<()> {
-    let mut wanted = BTreeMap::<_, (&PackageRequest, &Root, BTreeSet<&Hash>)>::new();
-    for step in upgrades {
-        for (request, locked) in &step.packages {
+    let mut wanted = BTreeMap::<_, (&PackageRequest, Vec<&RootUpgrade>, BTreeSet<&Hash>)>::new();
+    for upgrade in upgrades {
+        for (request, locked) in &upgrade.packages {
             let key = (request.id.address.clone(), request.id.version.clone());
             if !knowledge.schemas.contains_key(&key) {
-                wanted.entry(key).or_insert((request, &estate.tree[step.root], BTreeSet::new())).2.extend(locked);
+                let (_, of_roots, hashes) = wanted.entry(key).or_insert((request, Vec::new(), BTreeSet::new()));
+                of_roots.push(upgrade);
+                hashes.extend(locked);
             }
         }
     }
@@ -72,16 +75,30 @@ pub(super) fn add_schemas(
         EngineOptions { path: engine_path.cloned(), old_path: None, terragrunt_path: None, jobs: NonZeroUsize::MIN };
     let engines = Engines::new(estate.settings, estate.ui, &options)?;
     let wanted = Vec::from_iter(wanted);
-    let schemas = os::in_parallel(&wanted, PARALLEL_PROVIDERS, |(_, (request, root, locked))| {
+    let schemas = os::in_parallel(&wanted, PARALLEL_PROVIDERS, |(_, (request, of_roots, locked))| {
+        // Only code with an ephemeral resource needs a schema that lists them, and its root's engine is one that does.
+        let with_ephemerals = LazyCell::new(|| of_roots.iter().find(|upgrade| has_ephemeral_resource(estate, upgrade)));
+        let root = &estate.tree[of_roots[0].root];
         let Some(registry) = estate.registry(root.engine) else { return Ok(Err("no registry is open".to_owned())) };
-        if let Some(schema) = registry.cached_schema(request, false) {
+        let cached = |or_any| {
+            let cached = registry.cached_schema(request, or_any)?;
+            (cached.lists_ephemeral_resources || with_ephemerals.is_none()).then_some(cached.schema)
+        };
+        if let Some(schema) = cached(false) {
             return Ok(Ok(schema));
         }
+        let root = with_ephemerals.map_or(root, |upgrade| &estate.tree[upgrade.root]);
         let program = match engines.program_for(root, root.engine) {
             Err(error) if engine_path.is_some() => return Err(error),
             program => program.map_err(|error| error.to_string()),
         };
         let fresh = program.and_then(|program| -> std::result::Result<Schema, String> {
+            if with_ephemerals.is_some() && !program.knows_ephemeral_resources() {
+                return Err(format!(
+                    "{} {} does not know the code's ephemeral resources",
+                    program.engine, program.version
+                ));
+            }
             let progress = estate.ui.progress("Reading a provider's schema", 1);
             let package = registry
                 .package(request, Purpose::File, &*progress.download(request.id.zip_name()))
@@ -89,16 +106,30 @@ pub(super) fn add_schemas(
             if !package.hashes.pass(&locked.iter().copied().cloned().collect()) {
                 return Err("its package matches none of the hashes in the lock file, so it was not run".to_owned());
             }
-            let schema = program.schema(&request.id, &package).map_err(|failure| failure.summary().to_owned())?;
-            registry.keep_schema(request, &schema);
+            let schema = program.schema(&request.id, &package).map_err(|failure| failure.summary())?;
+            registry.keep_schema(request, &schema, program.knows_ephemeral_resources());
             Ok(schema)
         });
-        Ok(fresh.or_else(|why| registry.cached_schema(request, true).ok_or(why)))
+        Ok(fresh.or_else(|why| cached(true).ok_or(why)))
     });
     for ((key, _), schema) in wanted.into_iter().zip(schemas) {
         knowledge.schemas.insert(key, schema?);
     }
     Ok(())
+}
+
+/// Whether a module that uses the provider has an `ephemeral` block with its prefix.
+fn has_ephemeral_resource(estate: &Estate, upgrade: &RootUpgrade) -> bool {
+    let kinds: Vec<_> = upgrade.packages.iter().map(|(request, _)| request.id.address.kind.as_str()).collect();
+    upgrade.users.iter().any(|(module, local_name)| {
+        let is_of_provider =
+            |kind: &str| kind.split('_').next().is_some_and(|prefix| prefix == local_name || kinds.contains(&prefix));
+        let files = estate.read_code(&estate.tree[*module]).unwrap_or_default();
+        let candidates = files.iter().filter(|file| memchr::memmem::find(&file.text, b"ephemeral").is_some());
+        candidates.filter_map(|file| Document::parse(&file.text, file.dialect).ok()).any(|document| {
+            document.root().blocks("ephemeral").any(|block| block.label(0).is_some_and(|kind| is_of_provider(&kind)))
+        })
+    })
 }
 
 fn explain(error: PackageError) -> String {

@@ -1,7 +1,5 @@
 //! `provup verify`: plans every root and workspace, and judges each plan.
 
-use std::env;
-
 use super::{
     changes::ChangedSince,
     conclude::{Conclusion, Job, conclude},
@@ -14,7 +12,7 @@ use super::{
 };
 use crate::{
     apply::files,
-    engine::{plan::PlanRun, workdir::Workdir},
+    engine::{plan, plan::PlanRun, workdir::Workdir},
     model::{finding::Finding, location::Location, rule::Rule, words::count},
     plan::{
         analysis::RootView,
@@ -41,14 +39,9 @@ pub(super) struct Plans {
     pub findings: Vec<Finding>,
 }
 
-/// An empty plan proves nothing if the environment makes it a partial one.
+/// Stops the run before anything is written if the environment would make every plan a partial one.
 pub(super) fn refuse_partial_plans() -> Result<()> {
-    let narrows = |name: &&str| {
-        env::var(name).is_ok_and(|words| {
-            ["-target", "-exclude", "-refresh-only", "-destroy"].iter().any(|word| words.contains(word))
-        })
-    };
-    ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].into_iter().find(narrows).map_or(Ok(()), |name| Err(Error::PartialPlans(name)))
+    plan::variable_with_partial_plan_option().map_or(Ok(()), |name| Err(Error::PartialPlans(name)))
 }
 
 pub fn run(
@@ -125,19 +118,21 @@ pub(super) fn plan_workspaces(workdir: &Workdir, options: &PlanOptions, requeste
 impl Plans {
     fn add_workspace(&mut self, workdir: &Workdir, workspace: String, is_allowed: &dyn Fn(&PlannedChange) -> bool) {
         let run = workdir.init_again_for(&workspace).and_then(|()| workdir.plan(&workspace));
-        let changes = run.iter().flat_map(|run| &run.plan).flat_map(explain::changes).collect::<Vec<_>>();
+        let changes = match &run {
+            Ok(PlanRun::Complete(plan) | PlanRun::Incomplete(plan, _)) => explain::changes(plan),
+            Err(_) => Vec::new(),
+        };
         let is_allowed = !changes.is_empty() && changes.iter().all(is_allowed);
         let verdict = match run {
             Err(failure) => {
                 self.findings.push(workdir.explain(&failure, Some(&workspace)));
                 Verdict::Failed
             }
-            Ok(PlanRun { stopped: Some(failure), .. }) => {
+            Ok(PlanRun::Incomplete(_, failure)) => {
                 self.findings.extend(failure.problems.iter().map(|problem| workdir.explain_stop(problem, &workspace)));
                 Verdict::Failed
             }
-            Ok(PlanRun { plan: None, .. }) => Verdict::Empty,
-            Ok(PlanRun { plan: Some(plan), .. }) if changes.is_empty() && explain::opens_ephemerals(&plan) => {
+            Ok(PlanRun::Complete(plan)) if changes.is_empty() && !explain::has_unlisted_changes(&plan) => {
                 Verdict::Empty
             }
             Ok(_) if is_allowed => Verdict::Allowed,

@@ -210,9 +210,13 @@ fn with_stand_in(code: &str, plan: &str, show: &str) -> Sandbox {
 
 #[test]
 fn opening_an_ephemeral_resource_is_no_change() {
-    let plan = json!({"resource_changes": [{"address": "ephemeral.a.b", "mode": "ephemeral", "change": {"actions": ["open"]}}]});
-    with_stand_in("", "exit 2", &format!("echo '{plan}'")).run("verify").exits(0).says("no changes");
-    with_stand_in("", "exit 2", "echo {}").run("verify --allow create").exits(1).says("did not list");
+    let saving = r#"for word; do case $word in -out=*) echo plan >"${word#-out=}";; esac; done"#;
+    let showing =
+        |changes| format!("echo '{}'", json!({"planned_values": {}, "applyable": true, "resource_changes": changes}));
+    let opening = json!([{"address": "ephemeral.a.b", "mode": "ephemeral", "change": {"actions": ["open"]}}]);
+    with_stand_in("", saving, &showing(opening)).run("verify").exits(0).says("no changes");
+    with_stand_in("", saving, &showing(json!([]))).run("verify --allow create").exits(1).says("did not list");
+    with_stand_in("", saving, "echo {}").run("verify").exits(1).says("no plan that provup can read");
 }
 
 const CLOUD: &str = "terraform {\n  cloud {}\n}\n";
@@ -247,6 +251,22 @@ fn a_backend_that_saves_no_plan_is_judged_by_the_stream() {
         sandbox.run("verify --allow replace,delete,move").exits(0).says("move terraform_data.new");
         real.write("main.tf", "resource \"terraform_data\" \"x\" {\n  inptu = \"hunter2\"\n}\n");
         sandbox.run("verify").exits(1).says("2 | inptu = \"…\"").never_says("hunter2");
+    }
+}
+
+#[test]
+fn a_stream_counts_by_its_summary_and_not_by_the_exit_status() {
+    let summary = |add| json!({"type": "change_summary", "changes": {"add": add, "operation": "plan"}}).to_string();
+    let targeted = json!({"type": "diagnostic", "diagnostic": {"severity": "warning", "summary": "Resource targeting is in effect"}});
+    for (printed, code, words) in [
+        (summary(0), 0, "no changes"),
+        (summary(1), 1, "did not list"),
+        (format!("{}\n{targeted}", summary(0)), 1, "partial"),
+        ("No changes. Your infrastructure matches the configuration.".to_owned(), 0, "no changes"),
+        ("Plan: 1 to add, 0 to change, 0 to destroy.".to_owned(), 1, "did not list"),
+        ("Running".to_owned(), 1, "nothing was planned"),
+    ] {
+        with_stand_in(CLOUD, &format!("echo '{printed}'"), "").run("verify").exits(code).says(words);
     }
 }
 

@@ -54,7 +54,7 @@ pub fn put_back<'a>(
         return Ok(Some(warning(&why, &by_hand)));
     }
     let confirm = |old| workdir.backend_only(old).and_then(|old| old.read(&workspace, None, false)).err();
-    Ok(old_engine.and_then(confirm).map(|failure| warning(failure.summary(), &by_hand)))
+    Ok(old_engine.and_then(confirm).map(|failure| warning(&failure.summary(), &by_hand)))
 }
 
 fn upload(turn: &mut Turn, object: &dyn StateObject) -> Result<Upload, Finding> {

@@ -69,13 +69,18 @@ fn reason(cause: &'static str, text: &str, remedy: &str) -> Reason {
     }
 }
 
-/// OpenTofu lists an ephemeral resource as something to `open`, in every plan. Nothing of it is stored.
-pub fn opens_ephemerals(plan: &Plan) -> bool {
-    plan.resource_changes.iter().any(|resource| resource.mode == "ephemeral")
+/// Whether the engine has something to apply that it does not name. A plan with a `check` block always has its data
+/// source to read again, and OpenTofu an ephemeral resource to open. Neither is a change.
+pub fn has_unlisted_changes(plan: &Plan) -> bool {
+    let is_only_read = |resource: &ResourceChange| !is_managed(&resource) && resource.change.actions != ["no-op"];
+    plan.applyable == Some(true) && !plan.resource_changes.iter().any(is_only_read) && changes(plan).is_empty()
+}
+
+fn is_managed(resource: &&ResourceChange) -> bool {
+    !["data", "ephemeral"].contains(&resource.mode.as_str())
 }
 
 pub fn changes(plan: &Plan) -> Vec<PlannedChange> {
-    let is_managed = |resource: &&ResourceChange| !["data", "ephemeral"].contains(&resource.mode.as_str());
     let resources = plan.resource_changes.iter().filter(is_managed).filter_map(|resource| {
         let action = match resource.change.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["no-op" | "read"] if resource.change.importing.is_some() => Action::Import,
@@ -193,7 +198,11 @@ fn why_replaced(plan: &Plan, resource: &ResourceChange) -> Vec<Reason> {
         _ => {}
     }
     if change.before.is_null() {
-        return vec![reason("unstated", "this backend does not say what forces it", "`plan` in the root shows that")];
+        return vec![reason(
+            "unstated",
+            "the plan could not be saved, and only a saved one says what forces it",
+            "`plan` in the root shows that",
+        )];
     }
     if change.replace_paths.is_empty() {
         let differs =
@@ -267,7 +276,7 @@ fn forced_by(
         ),
         ("unknown", None) => (
             format!("is unknown until apply{from}"),
-            "settle the change that it comes from, or use a direct reference to a value that is known".to_owned(),
+            "deal with the change that it comes from, or use a direct reference to a value that is known".to_owned(),
         ),
         ("drift", _) => ("drifted outside Terraform".to_owned(), format!("add {ignore}, or bring the code in line")),
         ("default", _) => (

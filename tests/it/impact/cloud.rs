@@ -10,7 +10,7 @@ use crate::support::{
 const ENGINE: &str = r#"#!/bin/sh
 case $1 in
   version) echo "Terraform v1.15.5" ;;
-  providers) { pwd; env; } >>"$(dirname "$0")/asked"; cat plugins/*/*/*/*/*/schema.json ;;
+  providers) plugins/*/*/*/*/*/terraform-provider-* >>"$(dirname "$0")/asked"; cat package/schema.json ;;
 esac
 "#;
 
@@ -76,7 +76,8 @@ pub fn world(files: &[(&str, &str)]) -> (Sandbox, Registry) {
     let registry = Registry::public(&sandbox);
     for version in ["1.0.0", "1.4.0", "2.0.0", "2.3.0", "3.1.0"] {
         let schema = schema(version[..1].parse().unwrap()).to_string();
-        let package = zip(&[("terraform-provider-cloud", version.as_bytes()), ("schema.json", schema.as_bytes())]);
+        let plugin = format!("#!/bin/sh\necho {version}; pwd; env\n");
+        let package = zip(&[("terraform-provider-cloud", plugin.as_bytes()), ("schema.json", schema.as_bytes())]);
         registry.publish_zips("acme/cloud", version, &[(&engines::platform(), package)]);
     }
     sandbox.write_program("../bin/terraform", ENGINE);

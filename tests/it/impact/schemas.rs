@@ -9,10 +9,12 @@ use crate::support::{Sandbox, engines, needs, schemas::cached_schema};
 fn a_provider_runs_once_in_a_scratch_directory_with_no_credentials() {
     let (mut sandbox, registry) = world(&[("main.tf", &(server("size = 1") + &needs("acme/cloud", "~> 1.0")))]);
     sandbox.set("CLOUD_TOKEN", "hunter2");
+    sandbox.set("CLOUD_LOGIN", "hunter2");
     sandbox.run("check").exits(0);
     assert!(!sandbox.exists("../bin/asked"));
     let findings = sandbox.run("impact --format json").exits(1).findings();
     let asked = sandbox.read("../bin/asked");
+    assert!(asked.contains("HOME="), "{asked}");
     assert!(!asked.contains("hunter2") && !asked.contains("/home") && !asked.contains("/tree"), "{asked}");
     assert!(sandbox.files_in("../tmp").iter().all(|file| file == "program"));
     registry.take_downloads();
@@ -22,6 +24,20 @@ fn a_provider_runs_once_in_a_scratch_directory_with_no_credentials() {
 
     sandbox.write("../home/.cache/provup/v1/registry.terraform.io/acme/cloud/3.1.0/schema.json", "{");
     assert_eq!(sandbox.run("impact --format json").findings(), findings);
+}
+
+#[test]
+fn a_schema_without_ephemeral_resources_is_not_held_against_code_that_has_them() {
+    let (sandbox, _registry) = world(&[("main.tf", &needs("acme/cloud", ""))]);
+    let current = sandbox.read("../bin/terraform");
+    sandbox.write_program("../bin/terraform", current.replace("1.15.5", "1.5.7"));
+    sandbox.run("impact --fail-on warning").exits(0);
+    sandbox.append("main.tf", "ephemeral \"cloud_login\" \"a\" {}\n");
+    sandbox.run("impact").exits(0).says("1.5.7 does not know the code's ephemeral resources");
+
+    let listed = r#"sed 's/"resource_schemas"/"ephemeral_resource_schemas":{"cloud_login":{}},&/'"#;
+    sandbox.write_program("../bin/terraform", current.replace("cat package", &format!("{listed} package")));
+    sandbox.run("impact --fail-on warning").exits(0);
 }
 
 #[test]

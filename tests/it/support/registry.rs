@@ -239,6 +239,10 @@ impl Registry {
         self.take_paths().iter().filter(|path| path.ends_with(".zip")).count()
     }
 
+    pub fn take_downloads_of(&self, version: &str) -> usize {
+        self.take_paths().iter().filter(|path| path.ends_with(".zip") && path.contains(version)).count()
+    }
+
     /// Publishes a real plugin for this machine.
     pub fn publish_plugin(&self, source: &str, version: &str, binary: &[u8]) {
         let name = format!("terraform-provider-{}_v{version}", source.split_once('/').unwrap().1);

@@ -5,6 +5,7 @@ mod reading;
 mod sources;
 mod stacks;
 mod states;
+mod verify;
 mod versions;
 
 use crate::support::{Sandbox, engines};
