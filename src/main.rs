@@ -4,6 +4,8 @@
 mod apply;
 mod cli;
 mod engine;
+#[allow(dead_code, unused_imports)]
+mod meaning;
 mod model;
 mod os;
 mod plan;

@@ -12,7 +12,7 @@ use crate::{
         version::Version,
     },
     os::archive,
-    syntax::{engine_output, hcl::value::quoted, mask::find, schema_json},
+    syntax::{engine_output, hcl::literal::quoted, mask::find, schema_json},
 };
 
 impl Program {

@@ -16,7 +16,7 @@ use crate::{
     os::{file_system::Disk, interrupt::Temporary, paths},
     syntax::{
         config::BackendBlock,
-        hcl::{node::Dialect, value::quoted},
+        hcl::{literal::quoted, node::Dialect},
     },
 };
 

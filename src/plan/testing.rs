@@ -15,36 +15,13 @@ use crate::{
         lookup::{Answer, Listing, Release},
     },
     os::{file_system::FileSystem, memory::Memory},
-    tree,
-    tree::{Around, Excludes, GivenVariables, ModuleId, Tree},
+    tree::{ModuleId, Tree, testing::load},
 };
 
 pub struct Scene {
     files: Memory,
     pub tree: Tree,
     known: PerEngine<Known>,
-}
-
-fn load(files: &Memory) -> Tree {
-    let options = tree::Options {
-        fs: files,
-        paths: &[".".into()],
-        cwd: Path::new(Memory::TOP),
-        engine: None,
-        excludes: &Excludes::default(),
-        around: Around::Units,
-        libraries: &Excludes::default(),
-        without_requirements: &Excludes::default(),
-        cache_dir: None,
-        test_dir: "tests",
-        variables: &GivenVariables::default(),
-        fetch: None,
-        fetches_calls: true,
-        environment: &Default::default(),
-        data_dir: Path::new(".terraform"),
-        backend_config: &[],
-    };
-    tree::load(&options).unwrap()
 }
 
 impl Scene {

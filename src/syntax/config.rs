@@ -9,7 +9,6 @@ use super::{
         layout::{Lines, Style},
         node::{Dialect, Item, Node},
         parsed::Parsed,
-        value,
     },
     ignore,
     ignore::Ignore,
@@ -237,7 +236,7 @@ impl Reader<'_> {
     }
 
     fn literal(&mut self, span: Span) -> Literal {
-        let number = value::number(&self.document.text[span]);
+        let number = number_as_text(&self.document.text[span]);
         Literal {
             is_number: number.is_some(),
             text: number
@@ -390,6 +389,12 @@ impl Reader<'_> {
         self.config.requirements.push(RequirementsBlock { region, node: *block.node, parent, entries });
         Ok(())
     }
+}
+
+/// A number as the engine turns it into text: `2.10` is `2.1`.
+fn number_as_text(text: &[u8]) -> Option<String> {
+    let number: f64 = str::from_utf8(text).ok()?.parse().ok()?;
+    text.first()?.is_ascii_digit().then(|| number.to_string())
 }
 
 #[cfg(test)]

@@ -5,9 +5,9 @@ use super::{
     hcl::{
         json_edits::Json,
         layout::{Style, after_comments, blanks_after, blanks_before, indent_at, line_start, newline_at, next_line},
+        literal::quoted,
         native_edits::Native,
         node::Node,
-        value::quoted,
     },
 };
 use crate::model::edit::{Edit, Span};

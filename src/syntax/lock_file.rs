@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     error::SyntaxError,
-    hcl::{document::Document, layout::Lines, node::Dialect, value},
+    hcl::{document, document::Document, layout::Lines, literal, node::Dialect},
     ignore,
     ignore::Ignore,
 };
@@ -42,7 +42,7 @@ impl LockFile {
             let version = (block.body.string("version").and_then(|text| text.parse().ok()))
                 .ok_or_else(|| error("this block has no valid `version`"))?;
             let hashes = match block.body.argument("hashes") {
-                Some(list) => value::strings(&text[list.node.value], Dialect::Native)
+                Some(list) => document::constant_strings(&text[list.node.value], Dialect::Native)
                     .ok_or_else(|| error("this block's `hashes` is not a list of strings"))?,
                 None => Vec::new(),
             };
@@ -93,13 +93,17 @@ impl LockFile {
             out += &format!("\nprovider \"{address}\" {{\n");
             out += &match &locked.constraints {
                 Some(constraints) => {
-                    format!("  version     = \"{}\"\n  constraints = {}\n", locked.version, value::quoted(constraints))
+                    format!(
+                        "  version     = \"{}\"\n  constraints = {}\n",
+                        locked.version,
+                        literal::quoted(constraints)
+                    )
                 }
                 None => format!("  version = \"{}\"\n", locked.version),
             };
             if !locked.hashes.is_empty() {
                 let hashes: String =
-                    locked.hashes.iter().map(|hash| format!("    {},\n", value::quoted(hash.as_str()))).collect();
+                    locked.hashes.iter().map(|hash| format!("    {},\n", literal::quoted(hash.as_str()))).collect();
                 out += &format!("  hashes = [\n{hashes}  ]\n");
             }
             out += "}\n";

@@ -55,6 +55,12 @@ impl SourceFile {
         }
     }
 
+    pub fn is_test(&self) -> bool {
+        [".tftest.", ".tofutest."]
+            .iter()
+            .any(|kind| self.name.rsplit_once(kind).is_some_and(|(_, end)| end == "hcl" || end == "json"))
+    }
+
     pub fn is_in_module(&self) -> bool {
         matches!(self.layer, Layer::Module)
     }

@@ -17,6 +17,8 @@ mod read;
 mod remote_source;
 mod requirement;
 mod root;
+#[cfg(test)]
+pub mod testing;
 mod units;
 mod whole;
 
@@ -28,6 +30,7 @@ pub use module::{EmptyBlock, Module, Relevance};
 pub use origin::Origin;
 pub use read::{
     code::read_code,
+    inputs::{RootInputs, Sources, read_tests},
     load::{LoadError, Options, load},
     packages::{Fetch, Requests},
     release::{ReleaseTree, load_release},

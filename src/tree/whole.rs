@@ -103,6 +103,11 @@ impl Tree {
         real.ancestors().any(|dir| self.writable.contains(dir))
     }
 
+    /// PATH and the git repositories around it.
+    pub fn own_dirs(&self) -> Vec<PathBuf> {
+        self.writable.iter().cloned().collect()
+    }
+
     /// Every module that a root runs, those around PATH included.
     pub fn all_modules(&self) -> impl Iterator<Item = (ModuleId, &Module)> {
         (0..).map(ModuleId).zip(&self.modules).filter(|(_, module)| module.relevance != Relevance::Twin)

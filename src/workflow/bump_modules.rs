@@ -60,7 +60,7 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
         let with_calls: Vec<_> = aims.iter().filter(|aim| !sites.roots[&aim.root].uses.is_empty()).cloned().collect();
         knowledge::add_recipes(&mut knowledge, estate, with_calls.iter().map(|aim| &aim.versions.address))?;
         knowledge::add_schemas(&mut knowledge, estate, &with_calls, request.engine_path)?;
-        let (judge, targets) = (Judge::new(&published, &knowledge, &read), blockers::targets(&aims));
+        let (judge, targets) = (Judge::new(&published, &knowledge, estate.sources()), blockers::targets(&aims));
         let chooser =
             Chooser { sites: &sites, judge: &judge, options: request.calls, targets: &targets, stuck: &stuck };
         let mut raised = releases::complete(estate, &published, || raise::plan(tree, &chooser))?;

@@ -1,6 +1,6 @@
 //! What every job starts from: the tree, and the facts, which grow as plans ask for more.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use super::{
     error::Result,
@@ -10,6 +10,7 @@ use super::{
     ui::Ui,
 };
 use crate::{
+    meaning::{Model, Sources},
     model::{
         address::Address,
         engine::{Engine, PerEngine},
@@ -36,6 +37,7 @@ pub struct Estate<'a> {
     pub tree: Tree,
     /// What `tree` was read from.
     files: Overlay,
+    environment: Arc<HashMap<String, String>>,
     known: Arc<PerEngine<Known>>,
     registries: Arc<Registries<'a>>,
     reach: Reach,
@@ -101,6 +103,7 @@ impl<'a> Estate<'a> {
             ui,
             tree,
             files: Overlay::default(),
+            environment: load::environment().into(),
             known: known.into(),
             registries: registries.into(),
             reach,
@@ -119,6 +122,7 @@ impl<'a> Estate<'a> {
         Ok(Self {
             tree: load::tree(&self.registries, &files, self.reach, self.ui)?,
             files,
+            environment: self.environment.clone(),
             known: self.known.clone(),
             registries: self.registries.clone(),
             mirror: self.mirror.clone(),
@@ -129,6 +133,15 @@ impl<'a> Estate<'a> {
     /// All the files of a module, override files last.
     pub(super) fn read_code(&self, module: &Module) -> std::result::Result<Vec<SourceFile>, (Location, SyntaxError)> {
         tree::read_code(&self.files, module, &self.settings.excludes)
+    }
+
+    pub(super) fn sources(&self) -> Sources<'_> {
+        let Settings { excludes, libraries, test_dir, variables, .. } = self.settings;
+        Sources { fs: &self.files, excludes, libraries, test_dir, variables, environment: &self.environment }
+    }
+
+    pub(super) fn model(&self) -> Model<'_> {
+        Model::new(&self.tree, self.sources())
     }
 
     pub(super) fn registries(&self) -> &Registries<'a> {

@@ -21,7 +21,6 @@ use crate::{
         check,
         versions::goal::Goal,
     },
-    tree::Module,
 };
 
 pub struct Options {
@@ -68,8 +67,8 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     knowledge::add_schemas(&mut knowledge, estate, &upgrades, options.engine_path.as_ref())?;
     let mut impact = knowledge::with_surveyor(estate, &knowledge, |surveyor| impact::assess(surveyor, &upgrades));
     findings.append(&mut impact.findings);
-    let (published, read) = (Published::default(), |module: &Module| estate.read_code(module));
-    let (judge, targets) = (Judge::new(&published, &knowledge, &read), blockers::targets(&upgrades));
+    let published = Published::default();
+    let (judge, targets) = (Judge::new(&published, &knowledge, estate.sources()), blockers::targets(&upgrades));
     for (blocker, finding) in releases::complete(estate, &published, || blockers::find(&analysis, &judge, &targets))? {
         impact.blockers.push(blocker);
         findings.push(finding);

@@ -149,5 +149,5 @@ fn explain(error: PackageError) -> String {
 
 pub(super) fn with_surveyor<T>(estate: &Estate, knowledge: &Knowledge, work: impl FnOnce(&Surveyor) -> T) -> T {
     let (tree, settings) = (&estate.tree, estate.settings);
-    work(&Surveyor { tree, knowledge, read: &|module| estate.read_code(&tree[module]), off: &settings.rules_off })
+    work(&Surveyor { tree, knowledge, model: &estate.model(), off: &settings.rules_off })
 }

@@ -8,8 +8,8 @@ use std::{
 use syn::{Item, UseTree, visit::Visit};
 
 /// Each uses only those before it.
-const LAYERS: [&str; 11] =
-    ["model", "os", "syntax", "registry", "tree", "plan", "engine", "apply", "report", "workflow", "cli"];
+const LAYERS: [&str; 12] =
+    ["model", "os", "syntax", "registry", "tree", "meaning", "plan", "engine", "apply", "report", "workflow", "cli"];
 
 type ModulePath = Vec<String>;
 
@@ -94,7 +94,7 @@ fn each_layer_uses_only_those_below_it_and_keeps_to_its_job() {
                 (layer, "reqwest") => layer == "registry",
                 (layer, "indicatif") => layer == "cli",
                 ("workflow", "clap") => false,
-                ("plan", "std" | "os") => !["std::fs", "std::env", "std::process", "os::file_system::Disk"]
+                ("meaning" | "plan", "std" | "os") => !["std::fs", "std::env", "std::process", "os::file_system::Disk"]
                     .iter()
                     .any(|io| text.starts_with(io)),
                 _ => rank(path) <= Some(rank(&file).expect("every layer is listed")),

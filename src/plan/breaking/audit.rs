@@ -5,15 +5,19 @@ use std::collections::BTreeMap;
 use super::{
     conform,
     conform::{Flaw, Schemas},
-    index::{Index, Subject},
     ledger::Wording,
-    mention::Mention,
     provider_upgrade::ProviderUpgrade,
     site::Site,
     values::Values,
     wording,
 };
-use crate::model::{edit::Span, rule::Rule};
+use crate::{
+    meaning::{
+        index::{Index, Subject},
+        mention::Mention,
+    },
+    model::{edit::Span, rule::Rule},
+};
 
 pub struct SchemaFinding {
     pub file: usize,
@@ -71,7 +75,8 @@ pub fn audit(index: &Index, mentions: &[Mention], values: &Values, upgrade: &Pro
         }
     }
     for mention in mentions {
-        let subject = Some(&index.subjects[mention.subject]).filter(is_ours);
+        let subject =
+            mention.subject.filter(|_| mention.is_certain).map(|number| &index.subjects[number]).filter(is_ours);
         remarks.extend(subject.and_then(|subject| of_reference(&subject.kind, mention, schemas, upgrade)));
     }
     remarks

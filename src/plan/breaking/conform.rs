@@ -2,13 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    constant,
-    mention::{Mention, Setting},
-    site::Site,
-    values::Values,
-};
+use super::{constant, site::Site, values::Values};
 use crate::{
+    meaning::mention::{Mention, Setting},
     model::schema::{Field, Schema, Shape, Usage, Written},
     syntax::hcl::{
         blocks::Form,
@@ -109,7 +105,7 @@ impl<'a> Schemas<'a> {
         let fields = self.new.inside(field).filter(|_| field.written == Written::EitherWay)?;
         let objects = match &value.tree.kind {
             Kind::Tuple(objects) => &objects[..],
-            Kind::For(head) if value.text().starts_with('[') => head.body.get(..1)?,
+            Kind::For(head) if value.text().starts_with('[') => std::slice::from_ref(&head.result),
             _ => return None,
         };
         objects.iter().find_map(|object| {

@@ -2,45 +2,8 @@
 
 use serde_json::Value;
 
-use crate::syntax::{
-    eval::{Body, Budget, Cause, Fault, File, Scope, Term, evaluate},
-    hcl::{json_values, node::Dialect, snippet::Snippet},
-};
-
-struct Nothing(Budget);
-
-impl Scope for Nothing {
-    type Lazy = ();
-
-    fn budget(&self) -> &Budget {
-        &self.0
-    }
-
-    fn variable(&self, _: &str) -> Result<Term<()>, Fault> {
-        Err(Fault::new(Cause::RunTime, "only a run can tell"))
-    }
-
-    fn attribute(&self, _: &(), _: &str) -> Result<Option<Term<()>>, Fault> {
-        Ok(None)
-    }
-
-    fn attribute_names(&self, _: &()) -> Result<Vec<String>, Fault> {
-        Ok(Vec::new())
-    }
-}
-
-pub fn of(snippet: &Snippet) -> Option<Value> {
-    let text = snippet.text();
-    if !text.contains(['$', '%'])
-        && let Ok(value) = serde_json::from_str(text)
-    {
-        return Some(value);
-    }
-    let file = File::new("", format!("x = jsonencode({})\n", snippet.element()).into_bytes(), Dialect::Native);
-    let body = Body::parse(&file, &[]).ok()?;
-    let Term::Value(json) = evaluate(&Nothing(Budget::default()), body.get("x")?) else { return None };
-    serde_json::from_str(&json.string().ok()?).ok()
-}
+pub use crate::meaning::constant as of;
+use crate::syntax::hcl::{json_values, snippet::Snippet};
 
 pub fn written(value: &Value) -> Snippet {
     Snippet::parse(&json_values::literal(value)).unwrap_or_else(Snippet::null)

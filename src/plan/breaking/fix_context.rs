@@ -4,16 +4,13 @@ use std::cell::OnceCell;
 
 use super::{
     hits::{Hit, Place},
-    index::Index,
-    mention::Setting,
     provider_upgrade::ProviderUpgrade,
-    references,
-    references::References,
     site::Site,
     values::Values,
     verbs::{dynamic::NO_FIX, reference::ReferenceFix, relocate::FixNewResource, rewrite::Rewrite},
 };
 use crate::{
+    meaning::{index::Index, mention::Setting, references, references::References},
     model::{
         edit::{Edit, Safety, Span},
         rule::Rule,
@@ -98,7 +95,7 @@ impl FixContext<'_> {
             let is_its = |subject: &usize| std::ptr::eq(&self.index.subjects[*subject], hit.subject);
             let spelled = self
                 .references
-                .get_or_init(|| references::find(self.index))
+                .get_or_init(|| references::find(self.index, &crate::meaning::Values::alone(self.index.files)))
                 .types
                 .iter()
                 .filter(|(subject, ..)| is_its(subject))

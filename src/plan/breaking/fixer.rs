@@ -11,16 +11,15 @@ use super::{
     audit::SchemaFinding,
     fix_context::{FixContext, PlannedFix},
     hits::{Finder, Hit, Place},
-    index::Index,
     ledger::{Entry, Key, Ledger, Wording},
     provider_upgrade::ProviderUpgrade,
-    references,
     rounds::{FixPolicy, Outcome, Progress},
     split_resource,
     values::Values,
     wording,
 };
 use crate::{
+    meaning::{index::Index, references},
     model::{
         edit::{Safety, Span},
         rule::Rule,
@@ -162,7 +161,7 @@ impl Run<'_> {
             let files = editor.parsed();
             let (index, values) = (&Index::new(&files, task.overrides), &Values::new(&files));
             let found = OnceCell::new();
-            let references = || found.get_or_init(|| references::find(index));
+            let references = || found.get_or_init(|| references::find(index, &crate::meaning::Values::alone(&files)));
             while let [phase, later @ ..] = phases {
                 let upgrade = &task.upgrades[phase.upgrade];
                 let finder = Finder { upgrade, rows: &phase.rows, values, is_unconditional: false };

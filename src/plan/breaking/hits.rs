@@ -6,14 +6,16 @@ use super::{
     conform,
     conform::Flaw,
     constant,
-    index::{Index, Subject},
-    mention::Mention,
     provider_upgrade::{ProviderUpgrade, SchemaVerdict},
     site::Site,
     values::Values,
     verbs::{replace_values, replace_values::RejectedValue, template::Inputs},
 };
 use crate::{
+    meaning::{
+        index::{Index, Subject},
+        mention::Mention,
+    },
     model::{edit::Span, rule::Rule, schema::Shape},
     syntax::{
         hcl::parsed::Parsed,
@@ -229,12 +231,13 @@ impl<'a> Finder<'a> {
     pub fn in_references(&self, index: &'a Index<'a>, mentions: &'a [Mention]) -> Vec<Hit<'a>> {
         let rows: Vec<_> = index.subjects.iter().map(|subject| self.rows_for(subject)).collect();
         let mut hits = Vec::new();
-        for mention in mentions.iter().filter(|mention| !rows[mention.subject].is_empty()) {
-            let subject = &index.subjects[mention.subject];
+        for mention in mentions.iter().filter(|mention| mention.is_certain) {
+            let Some(number) = mention.subject.filter(|&number| !rows[number].is_empty()) else { continue };
+            let subject = &index.subjects[number];
             for hop in 0..mention.hops.len() {
                 let path = mention.path(hop);
                 let mut named =
-                    rows[mention.subject].iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
+                    rows[number].iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
                 hits.extend(
                     named
                         .find_map(|row| self.judge_reference(row, subject, mention, hop))

@@ -1,7 +1,7 @@
 //! A body in a subject, and what is written in it under one name.
 
-use super::index::{Part, Subject};
 use crate::{
+    meaning::index::{Part, Subject},
     model::edit::Span,
     syntax::hcl::{
         blocks::{Body, Item},

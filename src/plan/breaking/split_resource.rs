@@ -5,7 +5,6 @@ use std::cell::OnceCell;
 use super::{
     fix_context::{FixContext, PlannedFix},
     hits::{Finder, Hit},
-    index::Index,
     provider_upgrade::ProviderUpgrade,
     rounds::{FixPolicy, Outcome, Progress},
     site::Site,
@@ -14,6 +13,7 @@ use super::{
     wording,
 };
 use crate::{
+    meaning::index::Index,
     plan::edit::{editor::Editor, open_file::OpenFile, patch::Obstacle},
     syntax::recipe::Split,
 };

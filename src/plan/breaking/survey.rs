@@ -13,26 +13,21 @@ use super::{
     wording,
 };
 use crate::{
+    meaning::{Model, STACK},
     model::{address::Address, finding::Finding, location::Location, rule::Rule, version::Version},
     plan::edit::{
         editor::Editor,
         open_file::{Edited, OpenFile},
         restriction::Restriction,
     },
-    syntax::{error::SyntaxError, hcl::layout::Lines},
+    syntax::hcl::layout::Lines,
     tree::{Module, ModuleId, Origin, Role, Root, SourceFile, Tree},
 };
-
-/// Enough for blocks and expressions that nest as deep as the scanner lets them, in a debug build.
-pub const STACK: usize = 16 << 20;
-
-pub type Reader<'a> = &'a (dyn Fn(ModuleId) -> Result<Vec<SourceFile>, (Location, SyntaxError)> + Sync);
 
 pub struct Surveyor<'a> {
     pub tree: &'a Tree,
     pub knowledge: &'a Knowledge,
-    /// Gives all the files of a module, override files last.
-    pub read: Reader<'a>,
+    pub model: &'a Model<'a>,
     /// The rules that the settings turn off.
     pub off: &'a BTreeSet<Rule>,
 }
@@ -79,7 +74,7 @@ impl Surveyor<'_> {
         held: Option<Restriction>,
     ) -> Surveyed {
         let module = &self.tree[id];
-        let read = (self.read)(id);
+        let read = self.model.read_code(id);
         let restriction = |file: &SourceFile| Restriction::stricter(Restriction::of(module, file), held.clone());
         let opened = read.as_ref().map_err(Clone::clone).and_then(|files| Editor::with_blocks(files, restriction));
         let code = match opened {

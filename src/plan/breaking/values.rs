@@ -163,7 +163,7 @@ impl<'a> Values<'a> {
     fn never_null(&self, value: &Snippet, looks: &mut usize) -> bool {
         match &value.tree.kind {
             Kind::Scalar => !value.is_null(),
-            Kind::Template(_) | Kind::Tuple(_) | Kind::Object(_) | Kind::Operation(_) | Kind::For(_) => true,
+            Kind::Template(_) | Kind::Tuple(_) | Kind::Object(_) | Kind::Operation(..) | Kind::For(_) => true,
             Kind::Choice(parts) => parts
                 .chunks(2)
                 .filter_map(<[Expr]>::last)
@@ -181,7 +181,7 @@ impl<'a> Values<'a> {
                     is_given || self.setting(value, "nullable").is_some_and(|nullable| nullable.text() == "false")
                 }
             },
-            Kind::Traversal(..) | Kind::Parens(_) => false,
+            Kind::Traversal(..) | Kind::Parens(_) | Kind::Spread(_) => false,
         }
     }
 
@@ -221,7 +221,7 @@ impl<'a> Values<'a> {
                 Some(local) => self.shape_of(&local.bare(), looks),
                 None => named(self.setting(value, "type")?.text().split('(').next()?),
             },
-            Kind::Operation(_) | Kind::Traversal(..) | Kind::Parens(_) => None,
+            Kind::Operation(..) | Kind::Traversal(..) | Kind::Parens(_) | Kind::Spread(_) => None,
         }
     }
 }

@@ -8,13 +8,13 @@ use std::{
 
 use super::{interface::Interface, uses::Use, verdict::Reader};
 use crate::{
+    meaning::{Values, index::Index, references},
     model::{
         edit::{FileId, Span},
         location::Location,
         module_release::argument_span,
         module_source::ModuleSource,
     },
-    plan::breaking::{index::Index, references},
     plan::edit::restriction::Restriction,
     syntax::{
         eval::Place,
@@ -159,9 +159,11 @@ impl Caller {
                 }
             }
         }
-        for mention in references::find(&index).mentions.iter().filter(|mention| mention.outer.is_empty()) {
+        for mention in
+            references::find(&index, &Values::alone(&parsed)).mentions.iter().filter(|it| it.outer.is_empty())
+        {
             let output = (mention.hops[0].name.clone(), place(mention.file, mention.hops[0].key));
-            calls.entry(index.subjects[mention.subject].name.clone()).or_default().outputs.push(output);
+            calls.entry(mention.resource.name.clone()).or_default().outputs.push(output);
         }
         Some(Self { files, calls })
     }

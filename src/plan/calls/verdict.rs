@@ -15,6 +15,7 @@ use super::{
     uses::Use,
 };
 use crate::{
+    meaning::{Model, Sources},
     model::{
         address::Address, constraint::Op, location::Location, module_release::ModuleRelease, rule::Rule,
         version::Version, words::count,
@@ -56,7 +57,7 @@ impl fmt::Display for Block {
 pub struct Judge<'a> {
     pub published: &'a Published,
     knowledge: &'a Knowledge,
-    read: Reader<'a>,
+    sources: Sources<'a>,
     /// The places that break in each module, by its directory and its label.
     surveyed: FrozenMap<(PathBuf, String, Versions), Vec<Location>>,
 }
@@ -75,8 +76,8 @@ fn is_above(bound: &Bound, version: &Version) -> bool {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(published: &'a Published, knowledge: &'a Knowledge, read: Reader<'a>) -> Self {
-        Self { published, knowledge, read, surveyed: FrozenMap::new() }
+    pub fn new(published: &'a Published, knowledge: &'a Knowledge, sources: Sources<'a>) -> Self {
+        Self { published, knowledge, sources, surveyed: FrozenMap::new() }
     }
 
     /// Code that is written for a later version than the target does not hold it back.
@@ -106,8 +107,8 @@ impl<'a> Judge<'a> {
         if names.is_empty() {
             return Vec::new();
         }
-        let read = |id: ModuleId| (self.read)(&tree[id]);
-        let surveyor = Surveyor { tree, knowledge: self.knowledge, read: &read, off: &BTreeSet::new() };
+        let model = Model::new(tree, self.sources);
+        let surveyor = Surveyor { tree, knowledge: self.knowledge, model: &model, off: &BTreeSet::new() };
         let surveyed = surveyor.module(id, &BTreeMap::from([(versions.clone(), names)]), AllowedFixes::ALL, None);
         let findings = surveyed.findings.into_iter().filter(|(finding, _)| finding.rule == Rule::BreakingChange);
         let places = findings.filter_map(|(finding, _)| finding.at).filter(|at| is_remote(module, at));

@@ -9,13 +9,13 @@ use rayon::prelude::*;
 
 use super::{module::Work, requirement, template};
 use crate::{
+    meaning::STACK,
     model::{
         edit::{FileId, Span},
         finding::{Finding, settle},
         location::{Location, Region},
         rule::Rule,
     },
-    plan::breaking::survey::STACK,
     plan::edit::{change, change::Change, editor::Editor, open_file::Edited},
     plan::sources::upgrade::Upgrade,
     syntax::hcl::{layout, layout::Lines},

@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use super::place::Place;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cause {
     /// Only a run can tell, as with a resource's attribute or a command's output.
     RunTime,
@@ -14,6 +14,8 @@ pub enum Cause {
     Unsupported,
     /// The engine would report an error. Only this is caught by `try` and `can`.
     Invalid,
+    /// It is the directory at the blame's place, as a path from a root that is not known.
+    Directory,
     Cycle,
     Limit,
 }
@@ -42,6 +44,13 @@ impl Fault {
 
     pub fn invalid(description: impl Into<Cow<'static, str>>) -> Self {
         Self::new(Cause::Invalid, description)
+    }
+
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Here(cause, _) => *cause,
+            Self::Earlier(blame) => blame.cause,
+        }
     }
 
     pub fn at(self, place: &Place) -> Arc<Blame> {

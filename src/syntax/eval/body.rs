@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    expression::Expression,
     json::Json,
     place::{File, Place},
+    unparsed::Expression,
 };
 use crate::{
     model::edit::Span,

@@ -1,104 +1,172 @@
 //! Function calls, and the few functions that need more than the values of their arguments.
 
-use std::{mem, path::Path};
-
-use hcl::edit::expr::{Expression as Node, FuncCall};
+use std::{mem, sync::Arc};
 
 use super::{
     blame::{Cause, Fault},
-    evaluator::{Context, Evaluator},
+    evaluator::Evaluator,
     functions,
     functions::Arguments,
+    place::File,
     scope::{Scope, Term},
-    value::Value,
+    value::{Marks, Type, Value},
+};
+use crate::{
+    model::edit::Span,
+    syntax::hcl::expr::{Expr, Kind},
 };
 
 impl<S: Scope> Evaluator<'_, S> {
-    pub fn call(&mut self, context: Context, call: &FuncCall) -> Result<Term<S::Lazy>, Fault> {
-        let name = call.name.name.as_str();
+    pub fn call(
+        &mut self,
+        file: &Arc<File>,
+        span: Span,
+        name: &str,
+        arguments: &[Expr],
+    ) -> Result<Term<S::Lazy>, Fault> {
         self.scope.budget().spend(name.len())?;
-        if call.name.namespace.iter().any(|part| part.as_str() != "core") {
-            return Err(Fault::new(Cause::RunTime, format!("`{name}()` is a provider's function")));
-        }
-        let nodes: Vec<_> = call.args.iter().collect();
-        let expands = call.args.expand_final();
-        match (name, &nodes[..]) {
-            ("try" | "can", _) if expands => Err(Fault::new(Cause::Unsupported, "`...` is not evaluated here")),
-            ("try", _) => {
-                let first = nodes.iter().find_map(|node| self.attempt(context, node).transpose());
-                first.unwrap_or_else(|| Err(Fault::invalid("every argument of `try()` fails")))
-            }
-            ("can", [node]) => Ok(Value::Bool(self.attempt(context, node)?.is_some()).into()),
-            ("lookup", [object, key] | [object, key, _]) if !expands => {
-                let object = self.node_term(context, object);
-                let key = self.node_value(context, key);
-                let default = nodes.get(2).map(|node| self.node_term(context, node));
+        let name = name.strip_prefix("core::").unwrap_or(name);
+        let spreads = arguments.last().is_some_and(|last| matches!(last.kind, Kind::Spread(_)));
+        match (name, arguments) {
+            ("try" | "can", _) if !spreads => return self.attempts(file, name, arguments),
+            // A lazy object is not evaluated for the sake of one attribute.
+            ("lookup", [object, key, default @ ..]) if !spreads && !self.scope.explores() && default.len() < 2 => {
+                let object = self.term(file, object);
+                let key = self.value(file, key);
+                let default = default.first().map(|default| self.term(file, default));
                 let found = self.attribute(&object, &self.key(&key)?)?;
-                found.or(default).ok_or_else(|| Fault::invalid("`lookup()` finds no such key"))
+                return found.or(default).ok_or_else(|| Fault::invalid("`lookup()` finds no such key"));
             }
-            _ => {
-                let mut values: Vec<_> = nodes.iter().map(|node| self.node_value(context, node)).collect();
-                if expands && let Some(last) = values.pop() {
-                    self.scope.budget().spend_steps(last.items()?.len())?;
-                    values.extend_from_slice(last.items()?);
-                }
-                self.apply(name, &values)
+            _ => {}
+        }
+        let mut values: Vec<_> = arguments.iter().map(|argument| self.value(file, argument)).collect();
+        if let Some(last) = values.pop_if(|_| spreads) {
+            let elements = last.elements();
+            self.scope.budget().spend_steps(elements.len())?;
+            values.extend(elements);
+            if let Err(fault) = last.items() {
+                return Ok(self.unknown_result(file, span, name, &values, fault)?.into());
             }
         }
-    }
-
-    /// `None` if `node` fails. Where only a run can tell whether it does, the result is unknown.
-    fn attempt(&mut self, context: Context, node: &Node) -> Result<Option<Term<S::Lazy>>, Fault> {
-        let outer = mem::take(&mut self.trouble);
-        let term = self.node_term(context, node);
-        let trouble = mem::replace(&mut self.trouble, outer);
-        match (trouble.error, trouble.doubt) {
-            (Some(_), _) => Ok(None),
-            (None, Some(blame)) => Err(blame.into()),
-            (None, None) => Ok(Some(term)),
+        match (name, &values[..]) {
+            ("sensitive", [value]) => return Ok(value.clone().marked(Marks::SENSITIVE).into()),
+            ("nonsensitive", [value]) => {
+                let plain = |value: Value| Value { marks: value.marks.without(Marks::SENSITIVE), ..value };
+                let cases = || value.alternatives().into_iter().map(plain).collect();
+                let choice = value.unknown().filter(|_| value.is_choice()).map(|blame| Value::one_of(blame, cases()));
+                return Ok(choice.unwrap_or_else(|| plain(value.clone())).into());
+            }
+            _ => {}
         }
-    }
-
-    fn apply(&mut self, name: &str, values: &[Value]) -> Result<Term<S::Lazy>, Fault> {
         let budget = self.scope.budget();
-        let arguments = Arguments::new(values, budget);
-        // These two are called in loops, and do not walk their collection.
-        if !matches!(
-            (name, values),
-            ("length", [Value::List(_) | Value::Object(_)]) | ("element", [_, Value::Number(_)])
-        ) {
+        if let Some(result) = self.scope.call(name, &Arguments::new(&values, budget)) {
             values.iter().try_for_each(|value| budget.spend(value.size()))?;
+            return match result.map_err(|fault| in_function(name, fault))? {
+                Term::Value(value) => Ok(value.marked(self.seen).into()),
+                lazy => Ok(lazy),
+            };
         }
-        let result = match self.scope.call(name, &arguments) {
-            Some(result) => result,
-            None if matches!(name, "file" | "fileexists" | "templatefile") => self.read(name, &arguments),
-            None => functions::call(name, &arguments).map(Term::Value),
-        };
-        result.map_err(|fault| match fault {
-            Fault::Here(cause, reason) if !reason.starts_with('`') => {
-                Fault::new(cause, format!("in `{name}()`, {reason}"))
-            }
-            other => other,
-        })
+        let result = self.for_each_case(&values, |this, values| {
+            this.apply(name, values).or_else(|fault| this.unknown_result(file, span, name, values, fault))
+        });
+        let result = result.or_else(|fault| self.unknown_result(file, span, name, &values, fault))?;
+        Ok(if functions::only_selects(name) { result } else { result.marked(self.seen) }.into())
     }
 
-    fn read(&mut self, name: &str, arguments: &Arguments) -> Result<Term<S::Lazy>, Fault> {
+    /// What can still be told of a call that gave no value. An error stays one.
+    fn unknown_result(
+        &mut self,
+        file: &Arc<File>,
+        span: Span,
+        name: &str,
+        values: &[Value],
+        fault: Fault,
+    ) -> Result<Value, Fault> {
+        if fault.cause() == Cause::Invalid {
+            return Err(in_function(name, fault));
+        }
+        let blame = in_function(name, fault).at(&file.place(span));
+        let marks = values.iter().fold(Marks::NONE, |marks, value| marks | value.deep_marks());
+        let is_explored = self.scope.explores() && blame.cause != Cause::Limit;
+        Ok(functions::unknown_result(name, if is_explored { values } else { &[] }, &blame).marked(marks))
+    }
+
+    /// `try` and `can`. Where only a run can tell whether an argument fails, the result is unknown.
+    fn attempts(&mut self, file: &Arc<File>, name: &str, arguments: &[Expr]) -> Result<Term<S::Lazy>, Fault> {
+        let mut possible = Vec::new();
+        let mut first_doubt = None;
+        // Those of the arguments that failed, which decide which one is taken.
+        let mut marks = Marks::NONE;
+        for argument in arguments {
+            let outer = mem::take(&mut self.try_state);
+            let term = self.term(file, argument);
+            let state = mem::replace(&mut self.try_state, outer);
+            match (state.error, state.doubt) {
+                (Some(_), _) => marks = self.seen,
+                (None, Some(blame)) if name == "can" => {
+                    return Ok(Value::of_type(&blame, &Type::Bool, false).marked(self.seen).into());
+                }
+                (None, Some(blame)) if !self.scope.explores() => return Err(blame.into()),
+                (None, None) if name == "can" => return Ok(Value::from(true).marked(self.seen).into()),
+                (None, None) if first_doubt.is_none() => {
+                    return Ok(if let Term::Value(value) = term { value.marked(marks).into() } else { term });
+                }
+                (None, doubt) => {
+                    possible.push(self.force(term, || file.place(argument.span)));
+                    let Some(blame) = doubt else { break };
+                    first_doubt.get_or_insert(blame);
+                }
+            }
+        }
+        match first_doubt {
+            Some(blame) => Ok(Value::one_of(&blame, possible).marked(marks).into()),
+            None if name == "can" && arguments.len() == 1 => Ok(Value::from(false).marked(marks).into()),
+            None => Err(Fault::invalid("every argument of `try()` fails")),
+        }
+    }
+
+    fn apply(&mut self, name: &str, values: &[Value]) -> Result<Value, Fault> {
         let budget = self.scope.budget();
-        let path = arguments.string(0)?;
-        let located = self.scope.locate(Path::new(&path)).filter(|_| !path.starts_with('~'));
+        // Three functions are called in loops, and do not walk their collections.
+        let is_walked =
+            |value: &&Value| !matches!(name, "length" | "element" | "lookup") || value.kind().is_primitive();
+        values.iter().filter(is_walked).try_for_each(|value| budget.spend(value.size()))?;
+        let arguments = Arguments::new(values, budget);
+        match name {
+            "file" | "fileexists" | "templatefile" => self.read(name, &arguments),
+            _ if name.contains("::") => Err(Fault::new(Cause::RunTime, format!("`{name}()` is a provider's function"))),
+            _ => functions::call(name, &arguments),
+        }
+    }
+
+    fn read(&mut self, name: &str, arguments: &Arguments) -> Result<Value, Fault> {
+        let budget = self.scope.budget();
+        let written = arguments.text(0)?;
+        let path = written.as_path().map_or_else(|| written.known().map(Into::into), Ok)?;
+        let located = self.scope.locate(&path).filter(|_| !written.known_parts().starts_with('~'));
         let (files, path) = located.ok_or_else(|| Fault::new(Cause::Unsupported, "the file is not read"))?;
-        match (name, arguments.all()) {
-            ("file", [_]) => Ok(Value::Text(files.text(&path, budget)?).into()),
-            ("fileexists", [_]) => Ok(Value::Bool(files.exists(&path, budget)?).into()),
+        let value = match (name, arguments.all()) {
+            ("file", [_]) => files.text(&path, budget)?.into(),
+            ("fileexists", [_]) => files.exists(&path, budget)?.into(),
             ("templatefile", [_, variables]) => {
                 let template = files.template(&path, budget)?;
                 let bindings = mem::take(&mut self.bindings);
                 let outer = self.template_variables.replace(variables.clone());
-                let term = self.term(template);
+                let term = self.expression(template);
                 (self.bindings, self.template_variables) = (bindings, outer);
-                Ok(term)
+                Value { origins: None, ..self.force(term, || template.place()) }
             }
-            _ => Err(Arguments::wrong_count()),
+            _ => return Err(Arguments::wrong_count()),
+        };
+        Ok(Value::marked(value, Marks::PRIVATE))
+    }
+}
+
+fn in_function(name: &str, fault: Fault) -> Fault {
+    match fault {
+        Fault::Here(cause, reason) if !reason.starts_with('`') && !reason.starts_with("in `") => {
+            Fault::new(cause, format!("in `{name}()`, {reason}"))
         }
+        other => other,
     }
 }

@@ -1,95 +1,104 @@
 //! The walk over an expression. A step that fails gives an unknown value, and the steps around it go on.
 
-use std::sync::Arc;
-
-use hcl::edit::{Span as _, expr::Expression as Node};
+use std::{mem, sync::Arc};
 
 use super::{
     blame::{Blame, Cause, Fault},
-    expression::{Expression, Form, Parsed},
     place::{File, Place},
     scope::{Scope, Term, force},
-    value::{ObjectBuilder, Value},
+    unknown::ObjectBuilder,
+    unparsed::Expression,
+    value::{Marks, Value},
 };
-use crate::{model::edit::Span, syntax::hcl::node::Item};
+use crate::syntax::hcl::{
+    expr::{Expr, Kind},
+    node::Dialect,
+};
+
+/// How many combinations of alternatives one operation is tried with.
+const MAX_CASES: usize = 256;
+
+/// Names such as `each` and those of a `for`, which hide the scope's. The innermost comes last.
+pub type Bindings = Vec<(String, Value)>;
 
 pub fn evaluate<S: Scope>(scope: &S, expression: &Expression) -> Term<S::Lazy> {
-    Evaluator { scope, bindings: Vec::new(), template_variables: None, trouble: Trouble::default() }.term(expression)
+    Evaluator::new(scope, Vec::new()).expression(expression)
 }
 
 pub(super) struct Evaluator<'a, S> {
     pub scope: &'a S,
-    /// The names of the enclosing `for`s, innermost last.
-    pub bindings: Vec<(String, Value)>,
+    pub bindings: Bindings,
     /// Inside a template file, these take the place of the scope's names.
     pub template_variables: Option<Value>,
-    pub trouble: Trouble,
+    pub try_state: TryState,
+    /// The marks of all that the current step has looked at.
+    pub seen: Marks,
+    pub assumptions: Vec<Assumption>,
 }
 
 /// What `try` needs to know of the steps so far, whose own results may have been dropped.
 #[derive(Default)]
-pub(super) struct Trouble {
+pub(super) struct TryState {
     /// A step that the engine would fail on.
     pub error: Option<Arc<Blame>>,
     /// A step that gave an unknown value, so that it, or a step that uses it, may fail in a run.
     pub doubt: Option<Arc<Blame>>,
 }
 
-/// The parsed expression that a node belongs to.
-#[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
-    pub file: &'a Arc<File>,
-    pub parsed: &'a Parsed,
-    start: usize,
+/// While a conditional is evaluated for one case, the value of every expression that is written like `place`.
+pub(super) struct Assumption {
+    pub place: Place,
+    pub value: Value,
+    /// How many bindings there were. A later one may give the text another meaning.
+    pub bindings: usize,
 }
 
-impl Context<'_> {
-    fn span(&self, node: &Node) -> Span {
-        let range = node.span().unwrap_or_default();
-        Span::new(self.start + range.start, self.start + range.end)
+impl<'a, S: Scope> Evaluator<'a, S> {
+    pub fn new(scope: &'a S, bindings: Bindings) -> Self {
+        let try_state = TryState::default();
+        Self { scope, bindings, template_variables: None, try_state, seen: Marks::NONE, assumptions: Vec::new() }
     }
 
-    pub fn place(&self, node: &Node) -> Place {
-        let mut span = self.span(node);
-        // The last token may stand for a longer string or object.
-        if let Ok(inner) = self.parsed.inner_at(span.end.saturating_sub(2)) {
-            span.end = inner.span.end;
+    pub fn expression(&mut self, expression: &Expression) -> Term<S::Lazy> {
+        match expression.tree(self.scope.budget()) {
+            Ok(tree) => self.term(&expression.file, tree),
+            Err(fault) => self.record(|_| Err(fault), || expression.place()),
         }
-        self.file.place(span)
-    }
-}
-
-impl<S: Scope> Evaluator<'_, S> {
-    pub fn term(&mut self, expression: &Expression) -> Term<S::Lazy> {
-        let result = self.scope.budget().step(|| self.form(expression));
-        self.settle(result, || expression.place())
     }
 
-    pub fn value(&mut self, expression: &Expression) -> Value {
-        match self.term(expression) {
+    pub fn term(&mut self, file: &Arc<File>, expr: &Expr) -> Term<S::Lazy> {
+        self.record(|this| this.node(file, expr), || file.place(expr.span))
+    }
+
+    pub fn value(&mut self, file: &Arc<File>, expr: &Expr) -> Value {
+        let term = self.term(file, expr);
+        self.force(term, || file.place(expr.span))
+    }
+
+    pub fn force(&mut self, term: Term<S::Lazy>, place: impl FnOnce() -> Place) -> Value {
+        let value = match term {
             Term::Value(value) => value,
-            lazy => force(self.scope, lazy, &expression.place()),
-        }
+            lazy => force(self.scope, lazy, &place()),
+        };
+        self.seen = self.seen | value.deep_marks();
+        value
     }
 
-    pub fn node_term(&mut self, context: Context, node: &Node) -> Term<S::Lazy> {
-        let result = self.scope.budget().step(|| self.node(context, node));
-        self.settle(result, || context.place(node))
-    }
-
-    pub fn node_value(&mut self, context: Context, node: &Node) -> Value {
-        match self.node_term(context, node) {
-            Term::Value(value) => value,
-            lazy => force(self.scope, lazy, &context.place(node)),
-        }
-    }
-
-    fn settle(&mut self, result: Result<Term<S::Lazy>, Fault>, place: impl FnOnce() -> Place) -> Term<S::Lazy> {
-        let term = result.unwrap_or_else(|fault| Value::Unknown(self.blame(fault, &place())).into());
-        if let Term::Value(value @ (Value::Unknown(_) | Value::Text(_))) = &term
-            && self.trouble.doubt.is_none()
-        {
-            self.trouble.doubt = value.unknown().cloned();
+    /// Takes one step, turns its fault into an unknown value, and notes what it gave.
+    pub fn record(
+        &mut self,
+        step: impl FnOnce(&mut Self) -> Result<Term<S::Lazy>, Fault>,
+        place: impl FnOnce() -> Place,
+    ) -> Term<S::Lazy> {
+        let outer = mem::take(&mut self.seen);
+        let result = self.scope.budget().step(|| step(self));
+        let term = result.unwrap_or_else(|fault| Value::from(self.blame(fault, &place())).marked(self.seen).into());
+        self.seen = outer;
+        if let Term::Value(value) = &term {
+            self.seen = outer | value.deep_marks();
+            if self.try_state.doubt.is_none() && value.as_list().is_none() && value.as_object().is_none() {
+                self.try_state.doubt = value.unknown().cloned();
+            }
         }
         term
     }
@@ -98,49 +107,89 @@ impl<S: Scope> Evaluator<'_, S> {
         let is_error = matches!(fault, Fault::Here(Cause::Invalid, _));
         let blame = fault.at(place);
         if is_error {
-            self.trouble.error.get_or_insert_with(|| blame.clone());
+            self.try_state.error.get_or_insert_with(|| blame.clone());
         }
         blame
     }
 
-    fn form(&mut self, expression: &Expression) -> Result<Term<S::Lazy>, Fault> {
-        let parsed = expression.parsed(self.scope.budget())?;
-        let context = Context { file: &expression.file, parsed, start: 0 };
-        let value = match &parsed.form {
-            Form::Tree { tree, start } => return Ok(self.node_term(Context { start: *start, ..context }, tree)),
-            Form::Alias => return Ok(parsed.inner.first().map_or(Value::Null.into(), |inner| self.term(inner))),
-            Form::Constant(value) => value.clone(),
-            Form::Tuple => Value::from_list(parsed.inner.iter().map(|inner| self.value(inner)).collect())?,
-            Form::Object(items) => self.object(context, items)?,
-            Form::Template(elements) => Value::Text(self.template(context, elements)?),
+    /// Evaluates what a run may never reach, so that its failure is not one of the whole. `None` if it fails.
+    pub fn speculate<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let outer = self.try_state.error.take();
+        let value = step(self);
+        mem::replace(&mut self.try_state.error, outer).is_none().then_some(value)
+    }
+
+    /// Applies `operation` to `values`, or where some are one of several, to each combination.
+    pub fn for_each_case(
+        &mut self,
+        values: &[Value],
+        mut operation: impl FnMut(&mut Self, &[Value]) -> Result<Value, Fault>,
+    ) -> Result<Value, Fault> {
+        let mut choices = values.iter().filter(|value| value.is_choice());
+        let Some(blame) = choices.next().and_then(Value::unknown) else { return operation(self, values) };
+        let columns: Vec<_> = values.iter().map(Value::alternatives).collect();
+        let count = columns.iter().fold(1_usize, |count, column| count.saturating_mul(column.len()));
+        if count > MAX_CASES && choices.next().is_some() {
+            return Err(Fault::new(Cause::Limit, "it may be any of more than 256 combinations of values"));
+        }
+        let mut results = Vec::new();
+        for mut number in 0..count {
+            self.scope.budget().spend_steps(values.len())?;
+            let mut case = Vec::new();
+            for column in &columns {
+                case.push(column[number % column.len()].clone());
+                number /= column.len();
+            }
+            results.extend(self.speculate(|this| {
+                operation(this, &case).unwrap_or_else(|fault| this.blame(fault, &blame.place).into())
+            }));
+        }
+        Ok(Value::one_of(blame, results))
+    }
+
+    fn node(&mut self, file: &Arc<File>, expr: &Expr) -> Result<Term<S::Lazy>, Fault> {
+        if let Some(value) = self.assumed(file, expr) {
+            return Ok(value.into());
+        }
+        let value = match &expr.kind {
+            Kind::Parens(inner) | Kind::Spread(inner) => return Ok(self.term(file, inner)),
+            Kind::Reference(name, steps) => {
+                let start = self.variable(&file.word(*name))?;
+                return self.follow(file, start, steps, expr.span);
+            }
+            Kind::Traversal(base, steps) => {
+                let start = self.term(file, base);
+                return self.follow(file, start, steps, expr.span);
+            }
+            Kind::Call(name, arguments) => return self.call(file, expr.span, &file.word(*name), arguments),
+            Kind::Choice(parts) => return self.conditional(file, parts),
+            // A template file may have a name that ends in `.json`, and is then parsed as a whole.
+            Kind::Template(parts)
+                if parts.is_empty() && file.dialect() == Dialect::Json && self.template_variables.is_none() =>
+            {
+                return self.json_string(file, expr.span);
+            }
+            Kind::Template(parts) => return self.template(file, expr.span, parts),
+            Kind::Scalar => scalar(&file.word(expr.span))?.written_at(file, expr.span),
+            Kind::Tuple(items) => Value::from_list(items.iter().map(|item| self.value(file, item)).collect())?,
+            Kind::Object(parts) => self.object(file, parts)?,
+            Kind::Operation(operator, operands) => self.operation(file, expr.span, *operator, operands)?,
+            Kind::For(head) => self.for_expression(file, head)?,
         };
         Ok(value.into())
     }
 
-    fn node(&mut self, context: Context, node: &Node) -> Result<Term<S::Lazy>, Fault> {
-        let value = match node {
-            Node::String(_) => return Ok(self.term(context.parsed.inner_at(context.span(node).start)?)),
-            Node::Parenthesis(inner) => return Ok(self.node_term(context, inner.inner())),
-            Node::Variable(name) => return self.variable(name),
-            Node::Traversal(traversal) => return self.traversal(context, traversal, node),
-            Node::FuncCall(call) => return self.call(context, call),
-            Node::Conditional(choice) => {
-                let condition = self.node_value(context, &choice.cond_expr).bool();
-                let holds = condition.or_else(|fault| self.scope.guess().ok_or(fault))?;
-                return Ok(self.node_term(context, if holds { &choice.true_expr } else { &choice.false_expr }));
-            }
-            Node::Null(_) => Value::Null,
-            Node::Bool(bool) => Value::Bool(*bool.value()),
-            Node::Number(number) => Value::from_number(number.as_f64().unwrap_or(f64::NAN))?,
-            Node::Array(items) => Value::from_list(items.iter().map(|item| self.node_value(context, item)).collect())?,
-            Node::UnaryOp(operation) => self.unary(context, operation)?,
-            Node::BinaryOp(operation) => self.binary(context, operation)?,
-            Node::ForExpr(expression) => self.for_expression(context, expression)?,
-            Node::Object(_) | Node::StringTemplate(_) | Node::HeredocTemplate(_) => {
-                return Err(Fault::new(Cause::Unsupported, "the expression cannot be read"));
-            }
-        };
-        Ok(value.into())
+    pub fn assumed(&self, file: &Arc<File>, expr: &Expr) -> Option<Value> {
+        let is_about_it =
+            |it: &&Assumption| Arc::ptr_eq(&it.place.file, file) && it.place.bytes() == &file.text()[expr.span];
+        let assumption = self
+            .assumptions
+            .iter()
+            .rfind(is_about_it)
+            .filter(|_| !matches!(expr.kind, Kind::For(_) | Kind::Template(_)))?;
+        let later = self.bindings.get(assumption.bindings..)?;
+        let is_rebound = |inner: &Expr| matches!(inner.kind, Kind::Reference(name, _) if later.iter().any(|(bound, _)| *bound == file.word(name)));
+        (later.is_empty() || !expr.descendants().any(is_rebound)).then(|| assumption.value.clone())
     }
 
     pub fn variable(&self, name: &str) -> Result<Term<S::Lazy>, Fault> {
@@ -149,8 +198,8 @@ impl<S: Scope> Evaluator<'_, S> {
             return Ok(value.clone().into());
         }
         let Some(variables) = &self.template_variables else { return self.scope.variable(name) };
-        let value = variables.get(name)?.ok_or_else(|| Fault::invalid(format!("the template is given no `{name}`")))?;
-        Ok(value.clone().into())
+        let value = variables.attribute(name)?;
+        Ok(value.ok_or_else(|| Fault::invalid(format!("the template is given no `{name}`")))?.into())
     }
 
     /// A value as the key of an object.
@@ -160,26 +209,31 @@ impl<S: Scope> Evaluator<'_, S> {
         Ok(key)
     }
 
-    fn object(&mut self, context: Context, items: &[Item]) -> Result<Value, Fault> {
+    fn object(&mut self, file: &Arc<File>, parts: &[Expr]) -> Result<Value, Fault> {
         let mut object = ObjectBuilder::default();
-        for item in items {
+        let mut marks = Marks::NONE;
+        for [written, value] in parts.as_chunks::<2>().0 {
             self.scope.budget().spend_steps(1)?;
-            let key = match bare_name(&context.file.text()[item.key]) {
-                Some(name) => name.into(),
-                None => self.value(context.parsed.inner_at(item.key.start)?),
+            let is_name = |word: &str| !word.starts_with(|c: char| c.is_ascii_digit() || c == '-');
+            let key = match written.kind {
+                Kind::Scalar if is_name(&file.word(written.span)) => Value::from(&*file.word(written.span)),
+                _ => self.value(file, written),
             };
+            marks = marks | key.deep_marks();
+            let value = self.value(file, value);
             match self.key(&key) {
-                Ok(key) => object.insert(key, self.value(context.parsed.inner_at(item.value.start)?)),
-                Err(fault) => object.insert_unknown(&self.blame(fault, &context.file.place(item.key))),
+                Ok(key) => object.insert(key, value),
+                Err(fault) => object.insert_unknown(&self.blame(fault, &file.place(written.span)), vec![value]),
             }
         }
-        object.finish()
+        Ok(object.finish()?.marked(marks))
     }
 }
 
-fn bare_name(key: &[u8]) -> Option<&str> {
-    str::from_utf8(key).ok().filter(|key| {
-        key.starts_with(|c: char| c.is_alphabetic() || c == '_')
-            && key.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
-    })
+fn scalar(word: &str) -> Result<Value, Fault> {
+    match word {
+        "null" => Ok(Value::NULL),
+        "true" | "false" => Ok((word == "true").into()),
+        number => Value::parse_number(&number.replace(char::is_whitespace, "")),
+    }
 }

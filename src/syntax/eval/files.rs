@@ -12,9 +12,9 @@ use elsa::sync::FrozenMap;
 use super::{
     blame::{Cause, Fault},
     budget::{Budget, MAX_SOURCE},
-    expression::{Expression, Syntax},
     place::File,
     text::Text,
+    unparsed::Expression,
 };
 use crate::{
     os::file_system::{FileSystem, Kind},
@@ -109,6 +109,6 @@ impl<'a> Files<'a> {
             return Err(Fault::new(Cause::Limit, "the file is larger than the limit of 4 MiB"));
         }
         let file = File::new(real, text, Dialect::of(&path.to_string_lossy()));
-        Ok(Loaded { template: Expression::whole(&file, Syntax::Template), verbatim: OnceLock::new() })
+        Ok(Loaded { template: Expression::template(&file), verbatim: OnceLock::new() })
     }
 }

@@ -1,14 +1,10 @@
-//! One level of a JSON value, as spans of its file.
+//! One level of a JSON array or object, as spans of its file.
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged};
 
 use crate::{model::edit::Span, syntax::hcl::node::Item};
 
 pub enum Json {
-    Null,
-    Bool(bool),
-    Number(f64),
-    String(String),
     Array(Vec<Span>),
     Object(Vec<Item>),
 }
@@ -20,16 +16,13 @@ impl Json {
         let parsed = jsonc_parser::parse_to_ast(json, &CollectOptions::default(), &ParseOptions::default()).ok()?;
         let place = |node: &dyn Ranged| Span::new(span.start + node.start(), span.start + node.end());
         Some(match parsed.value? {
-            ast::Value::NullKeyword(_) => Self::Null,
-            ast::Value::BooleanLit(bool) => Self::Bool(bool.value),
-            ast::Value::NumberLit(number) => Self::Number(number.value.parse().ok()?),
-            ast::Value::StringLit(string) => Self::String(string.value.into_owned()),
             ast::Value::Array(array) => Self::Array(array.elements.iter().map(|element| place(element)).collect()),
             ast::Value::Object(object) => {
                 let item =
                     |property: &ast::ObjectProp| Item { key: place(&property.name), value: place(&property.value) };
                 Self::Object(object.properties.iter().map(item).collect())
             }
+            _ => return None,
         })
     }
 }

@@ -1,41 +1,48 @@
-//! Evaluates HCL expressions on demand. What cannot be worked out becomes an unknown value that names the
-//! expression to blame, so evaluation never fails. It reads nothing but through what the caller passes.
+//! The one evaluator, over `hcl::expr`. What cannot be worked out becomes an unknown value that names the expression
+//! to blame, so evaluation never fails. It reads nothing but through what the caller passes.
 //!
-//! hcl-edit parses, and the walk over its tree is ours: `hcl::eval` has no unknown values, needs every variable
-//! beforehand, gives functions no context, and panics on `1 % 0`.
+//! `hcl::eval` would not do: it has no unknown values, needs every variable beforehand, gives functions no context, and
+//! panics on `1 % 0`.
 
 mod blame;
 mod body;
 mod budget;
 mod calls;
+mod conditionals;
 mod evaluator;
-mod expression;
 mod files;
 mod functions;
+mod instance;
 mod json;
 mod loops;
-mod module;
+mod module_code;
+mod numbers;
 mod operators;
 mod place;
 mod scope;
+mod templates;
 #[cfg(test)]
 mod tests;
 mod text;
 mod traversal;
 mod types;
+mod unknown;
+mod unparsed;
 mod value;
 mod variables;
 
 pub use blame::{Blame, Cause, Fault};
 pub use body::{Block, Body, Schema};
 pub use budget::Budget;
-pub use evaluator::evaluate;
-pub use expression::Expression;
+pub use evaluator::{Bindings, evaluate};
 pub use files::Files;
 pub use functions::{Arguments, to_json};
-pub use module::{Instance, ModuleCode, Setting, Surroundings};
+pub use instance::{Instance, Instances, Name, Surroundings};
+pub use module_code::{ModuleCode, address_of};
 pub use place::{File, Place};
 pub use scope::{Memo, Scope, Term, force};
 pub use text::{Origin, Text, TextBuilder};
-pub use value::{ObjectBuilder, Value};
-pub use variables::{Evaluated, Input, VariableFile};
+pub use unknown::ObjectBuilder;
+pub use unparsed::Expression;
+pub use value::{Attribute, Data, Identity, Marks, Type, Value};
+pub use variables::{Input, Inputs, VariableFile};

@@ -1,63 +1,88 @@
 //! Arithmetic, comparison and logic.
 
-use hcl::edit::expr::{BinaryOp, BinaryOperator, UnaryOp, UnaryOperator};
+use std::sync::Arc;
 
 use super::{
-    blame::Fault,
-    evaluator::{Context, Evaluator},
+    blame::{Cause, Fault},
+    evaluator::Evaluator,
+    numbers,
+    place::{File, Place},
     scope::Scope,
-    value::Value,
+    value::{Type, Value},
+};
+use crate::{
+    model::edit::Span,
+    syntax::hcl::expr::{Expr, Operator},
 };
 
 impl<S: Scope> Evaluator<'_, S> {
-    pub fn unary(&mut self, context: Context, operation: &UnaryOp) -> Result<Value, Fault> {
-        let operand = self.node_value(context, &operation.expr);
-        self.scope.budget().spend(operand.size())?;
-        match operation.operator.value() {
-            UnaryOperator::Not => Ok(Value::Bool(!operand.bool()?)),
-            UnaryOperator::Neg => Value::from_number(-operand.number()?),
+    pub fn operation(
+        &mut self,
+        file: &Arc<File>,
+        span: Span,
+        operator: Operator,
+        operands: &[Expr],
+    ) -> Result<Value, Fault> {
+        let mut values = vec![self.value(file, &operands[0])];
+        let decides = |truth: bool| values[0].bool().is_ok_and(|left| left == truth);
+        if (operator == Operator::And && decides(false)) || (operator == Operator::Or && decides(true)) {
+            return Ok(Value::from(operator == Operator::Or).marked(self.seen));
         }
-    }
-
-    pub fn binary(&mut self, context: Context, operation: &BinaryOp) -> Result<Value, Fault> {
-        let operator = *operation.operator.value();
-        let left = self.node_value(context, &operation.lhs_expr);
-        if let BinaryOperator::And | BinaryOperator::Or = operator {
-            // Either side can settle it, whatever the other is.
-            let decisive = operator == BinaryOperator::Or;
-            if !matches!(left.bool(), Ok(left) if left == decisive)
-                && self.node_value(context, &operation.rhs_expr).bool()? != decisive
-            {
-                return left.bool().map(Value::Bool);
+        if let Some(right) = operands.get(1) {
+            let is_guarded = matches!(operator, Operator::And | Operator::Or) && values[0].as_unknown().is_some();
+            values.push(match is_guarded {
+                // As in `x == null || x.a`, where the left side may keep the right one from failing.
+                true => self.speculate(|this| this.value(file, right)).unwrap_or_else(|| values[0].clone()),
+                false => self.value(file, right),
+            });
+        }
+        let place = file.place(span);
+        let result = self.for_each_case(&values, |this, values| {
+            this.scope.budget().spend(values.iter().map(Value::size).min().unwrap_or(0))?;
+            match apply(operator, values, &place) {
+                Err(Fault::Earlier(blame)) if blame.cause != Cause::Invalid => {
+                    Ok(Value::of_type(&blame, &result_type(operator), false))
+                }
+                other => other,
             }
-            return Ok(Value::Bool(decisive));
-        }
-        let right = self.node_value(context, &operation.rhs_expr);
-        if let BinaryOperator::Eq | BinaryOperator::NotEq = operator {
-            self.scope.budget().spend(left.size().min(right.size()))?;
-            return Ok(Value::Bool(equal(&left, &right)? == (operator == BinaryOperator::Eq)));
-        }
-        self.scope.budget().spend(left.size() + right.size())?;
-        let (left, right) = (left.number()?, right.number()?);
-        match operator {
-            BinaryOperator::Less => Ok(Value::Bool(left < right)),
-            BinaryOperator::LessEq => Ok(Value::Bool(left <= right)),
-            BinaryOperator::Greater => Ok(Value::Bool(left > right)),
-            BinaryOperator::GreaterEq => Ok(Value::Bool(left >= right)),
-            BinaryOperator::Plus => Value::from_number(left + right),
-            BinaryOperator::Minus => Value::from_number(left - right),
-            BinaryOperator::Mul => Value::from_number(left * right),
-            BinaryOperator::Div => Value::from_number(left / right),
-            _ if right == 0.0 => Value::from_number(left),
-            _ => Value::from_number(left % right),
-        }
+        });
+        Ok(result?.marked(self.seen))
     }
 }
 
+fn result_type(operator: Operator) -> Type {
+    use Operator::*;
+    if matches!(operator, Negate | Add | Subtract | Multiply | Divide | Modulo) { Type::Number } else { Type::Bool }
+}
+
+fn apply(operator: Operator, values: &[Value], place: &Place) -> Result<Value, Fault> {
+    let (left, right) = (&values[0], &values[values.len() - 1]);
+    Ok(match operator {
+        Operator::Not => (!left.bool()?).into(),
+        Operator::Negate => Value::from_number(-left.number()?)?,
+        Operator::And | Operator::Or => {
+            // Either side can decide it, whatever the other is.
+            let decisive = operator == Operator::Or;
+            let is_decided = left.bool().is_ok_and(|left| left == decisive) || right.bool()? == decisive;
+            if is_decided { decisive.into() } else { left.bool()?.into() }
+        }
+        Operator::Equal => equal(left, right)?.into(),
+        Operator::NotEqual => (!equal(left, right)?).into(),
+        Operator::Less => numbers::order(left, right)?.is_lt().into(),
+        Operator::LessOrEqual => numbers::order(left, right)?.is_le().into(),
+        Operator::Greater => numbers::order(left, right)?.is_gt().into(),
+        Operator::GreaterOrEqual => numbers::order(left, right)?.is_ge().into(),
+        _ => match numbers::calculate(operator, left.number()?, right.number()?)? {
+            Ok(exact) => Value::from_number(exact)?,
+            Err(about) => numbers::inexact(about, place),
+        },
+    })
+}
+
 fn equal(left: &Value, right: &Value) -> Result<bool, Fault> {
-    match (left, right) {
-        // A string or collection with unknown parts is still not null.
-        (Value::Null, other) | (other, Value::Null) if !matches!(other, Value::Unknown(_)) => Ok(other.is_null()),
-        _ => Ok(left.known()?.compare(right.known()?).is_eq()),
+    // A value with unknown parts may still be known not to be null.
+    if (left.is_null() && !right.may_be_null()) || (right.is_null() && !left.may_be_null()) {
+        return Ok(false);
     }
+    Ok(left.known()?.equals(right.known()?))
 }

@@ -1,6 +1,7 @@
 //! The files that expressions are written in, and places in them.
 
 use std::{
+    borrow::Cow,
     fmt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -42,6 +43,11 @@ impl File {
         self.dialect
     }
 
+    /// The name or number at `span`.
+    pub(super) fn word(&self, span: Span) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.text[span])
+    }
+
     pub(super) fn is_decoded(&self) -> bool {
         self.decoded_from.is_some()
     }
@@ -62,6 +68,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// A file or directory as a whole.
+    pub fn of_path(path: &Path) -> Self {
+        File::new(path, [], Dialect::Native).place(Span::default())
+    }
+
     pub fn path(&self) -> &Path {
         &self.file.path
     }

@@ -52,6 +52,17 @@ pub trait Scope {
         None
     }
 
+    /// Whether results that a run may not take are evaluated too. That gives alternatives, and the type of a conditional.
+    /// A scope whose functions note what they are asked must not.
+    fn explores(&self) -> bool {
+        false
+    }
+
+    /// Whether a JSON string is a template.
+    fn has_json_templates(&self) -> bool {
+        true
+    }
+
     /// What reads the file that a function names, and the file's path. `None` if no file may be read.
     fn locate(&self, _path: &Path) -> Option<(&Files<'_>, PathBuf)> {
         None
@@ -72,12 +83,12 @@ pub fn force<S: Scope>(scope: &S, term: Term<S::Lazy>, place: &Place) -> Value {
             match scope.attribute(&object, &name) {
                 Ok(Some(term)) => entries.push((name, force(scope, term, place))),
                 Ok(None) => {}
-                Err(fault) => entries.push((name, Value::Unknown(fault.at(place)))),
+                Err(fault) => entries.push((name, fault.at(place).into())),
             }
         }
         Value::from_entries(entries.into_iter().collect())
     });
-    forced.unwrap_or_else(|fault| Value::Unknown(fault.at(place)))
+    forced.unwrap_or_else(|fault| fault.at(place).into())
 }
 
 /// Works out each named value once, and notices one that needs itself.

@@ -1,9 +1,12 @@
 //! Strings that remember where each part of them is written, and may have parts that are unknown.
 
-use std::sync::Arc;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{
-    blame::{Blame, Fault},
+    blame::{Blame, Cause, Fault},
     budget::{Budget, STEP},
     place::{File, Place},
 };
@@ -41,6 +44,41 @@ impl Text {
         let mut content = Content::default();
         content.push_literal(file, literal);
         Self(Arc::new(content))
+    }
+
+    fn of_unknown(blame: Arc<Blame>) -> Self {
+        let mut content = Content::default();
+        content.push("", Origin::Unknown(blame));
+        Self(Arc::new(content))
+    }
+
+    /// A string that only a run can tell.
+    pub(super) fn unknown(description: &'static str) -> Self {
+        Self::of_unknown(Fault::new(Cause::RunTime, description).at(&Place::of_path(Path::new(""))))
+    }
+
+    /// The way to `dir` from a root that is not known.
+    pub(super) fn directory(dir: &Path) -> Self {
+        Self::of_unknown(Fault::new(Cause::Directory, "the path differs from root to root").at(&Place::of_path(dir)))
+    }
+
+    /// The path that it names, if it is known, or is known but for a `directory` at its start.
+    pub fn as_path(&self) -> Option<PathBuf> {
+        let mut unknown = self.0.parts.iter().filter_map(|part| match &part.origin {
+            Origin::Unknown(blame) => Some((part.range.start, blame)),
+            _ => None,
+        });
+        match (unknown.next(), unknown.next(), self.0.string.strip_prefix('/')) {
+            (None, ..) => Some(self.0.string.as_str().into()),
+            (Some((0, blame)), None, Some(rest)) if blame.cause == Cause::Directory => {
+                Some(blame.place.path().join(rest.trim_start_matches('/')))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     /// The string, if all of it is known.

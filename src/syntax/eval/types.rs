@@ -1,153 +1,346 @@
-//! The type of a variable, and the conversion of a value to it.
+//! The type of a value, the type that several have in common, and conversion.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    mem::discriminant,
+    sync::Arc,
+};
 
 use super::{
-    blame::Fault,
+    blame::{Cause, Fault},
     budget::Budget,
-    evaluator::evaluate,
-    expression::{Expression, Syntax},
-    functions::Arguments,
-    json::Json,
-    place::File,
-    scope::{Scope, Term, force},
-    value::{Entries, Value},
+    value::{Attribute, Data, Entries, Hint, Type, Unknown, Value},
 };
-use crate::syntax::hcl::node::Dialect;
 
-pub enum Type {
-    Any,
-    String,
-    Number,
-    Bool,
-    List(Rc<Type>),
-    Set(Rc<Type>),
-    Map(Rc<Type>),
-    Tuple(Vec<Type>),
-    Object(BTreeMap<String, Type>),
-    /// An attribute that may be left out, with its default.
-    Optional(Rc<Type>, Value),
-}
-
-/// Evaluates a type expression to plain data: a keyword to its name, and `f(x)` to `["f", x]`.
-struct Keywords<'a>(&'a Budget);
-
-impl Scope for Keywords<'_> {
-    type Lazy = ();
-
-    fn budget(&self) -> &Budget {
-        self.0
-    }
-
-    fn variable(&self, name: &str) -> Result<Term<()>, Fault> {
-        Ok(Value::from(name).into())
-    }
-
-    fn attribute(&self, (): &(), _: &str) -> Result<Option<Term<()>>, Fault> {
-        Ok(None)
-    }
-
-    fn attribute_names(&self, (): &()) -> Result<Vec<String>, Fault> {
-        Ok(Vec::new())
-    }
-
-    fn call(&self, name: &str, arguments: &Arguments) -> Option<Result<Term<()>, Fault>> {
-        Some(Value::from_list([&[name.into()], arguments.all()].concat()).map(Term::Value))
+impl PartialEq for Type {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::List(a), Self::List(b)) | (Self::Set(a), Self::Set(b)) | (Self::Map(a), Self::Map(b)) => a == b,
+            (Self::Tuple(a), Self::Tuple(b)) => Arc::ptr_eq(a, b) || a == b,
+            (Self::Object(a), Self::Object(b)) => Arc::ptr_eq(a, b) || a == b,
+            (Self::Optional(a), Self::Optional(b)) => Arc::ptr_eq(a, b),
+            _ => discriminant(self) == discriminant(other),
+        }
     }
 }
 
 impl Type {
-    pub fn parse(expression: &Expression, budget: &Budget) -> Result<Self, Fault> {
-        let place = expression.place();
-        let scope = Keywords(budget);
-        let term = match (place.file.dialect(), place.bytes()) {
-            (Dialect::Json, [b'"', ..]) => match Json::at(place.file.text(), place.span) {
-                Some(Json::String(text)) => {
-                    evaluate(&scope, &Expression::whole(&File::decoded(&text, &place), Syntax::Native))
-                }
-                _ => Value::Null.into(),
-            },
-            _ => evaluate(&scope, expression),
-        };
-        Self::from_data(force(&scope, term, &place).known()?)
-    }
-
-    fn from_data(data: &Value) -> Result<Self, Fault> {
-        let (keyword, arguments) = match data.items() {
-            Ok([keyword, arguments @ ..]) => (keyword.string()?, arguments),
-            _ => (data.string()?, &[][..]),
-        };
-        let element = || arguments.first().map_or(Ok(Self::Any), Self::from_data).map(Rc::new);
-        Ok(match (keyword.as_str(), arguments) {
-            ("any", []) => Self::Any,
-            ("string", []) => Self::String,
-            ("number", []) => Self::Number,
-            ("bool", []) => Self::Bool,
-            ("list", _) => Self::List(element()?),
-            ("set", _) => Self::Set(element()?),
-            ("map", _) => Self::Map(element()?),
-            ("optional", _) => Self::Optional(element()?, arguments.get(1).cloned().unwrap_or(Value::Null)),
-            ("tuple", [types]) => Self::Tuple(types.items()?.iter().map(Self::from_data).collect::<Result<_, _>>()?),
-            ("object", [types]) => {
-                let attribute = |(name, data): (&String, &Value)| Ok((name.clone(), Self::from_data(data)?));
-                Self::Object(types.entries()?.iter().map(attribute).collect::<Result<_, Fault>>()?)
-            }
-            _ => return Err(Fault::invalid("the variable's type is not valid")),
-        })
-    }
-
     pub fn is_primitive(&self) -> bool {
         matches!(self, Self::String | Self::Number | Self::Bool)
     }
 
-    /// An unknown part stays unknown, and the rest is converted.
-    pub fn convert(&self, value: &Value, budget: &Budget) -> Result<Value, Fault> {
-        budget.spend_steps(1)?;
-        match self.convert_known(value, budget) {
-            Err(Fault::Earlier(blame)) => Ok(Value::Unknown(blame)),
-            other => other,
+    pub fn is_sequence(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Set(_) | Self::Tuple(_))
+    }
+
+    pub fn is_mapping(&self) -> bool {
+        matches!(self, Self::Map(_) | Self::Object(_))
+    }
+
+    pub fn any_list() -> Self {
+        Self::List(Arc::new(Self::Any))
+    }
+
+    pub fn any_set() -> Self {
+        Self::Set(Arc::new(Self::Any))
+    }
+
+    pub fn any_map() -> Self {
+        Self::Map(Arc::new(Self::Any))
+    }
+
+    /// The types of what a value of this type holds.
+    pub(super) fn inner(&self) -> Vec<&Self> {
+        match self {
+            Self::List(element) | Self::Set(element) | Self::Map(element) => vec![element],
+            Self::Tuple(elements) => elements.iter().collect(),
+            Self::Object(attributes) => attributes.values().collect(),
+            _ => Vec::new(),
         }
     }
 
-    fn convert_known(&self, value: &Value, budget: &Budget) -> Result<Value, Fault> {
-        let items = |element: &Self| -> Result<Vec<_>, Fault> {
-            value.items()?.iter().map(|item| element.convert(item, budget)).collect()
-        };
-        let entry = |key: &String, wanted: &Self, value: &Value| {
-            budget.spend(key.len())?;
-            Ok::<_, Fault>((key.clone(), wanted.convert(value, budget)?))
-        };
+    /// The type of a value that has been converted to this one.
+    fn without_optional(&self) -> Self {
         match self {
-            Self::Optional(inner, default) => inner.convert(if value.is_null() { default } else { value }, budget),
-            _ if value.is_null() => Ok(Value::Null),
-            Self::Any => Ok(value.clone()),
-            Self::String => value.text().map(Value::Text),
-            Self::Number => budget.spend(value.size()).and_then(|()| value.number()).map(Value::Number),
-            Self::Bool => value.bool().map(Value::Bool),
-            Self::List(element) => Value::from_list(items(element)?),
-            Self::Set(element) => {
+            Self::Optional(optional) => optional.0.without_optional(),
+            Self::List(element) => Self::List(element.without_optional().into()),
+            Self::Set(element) => Self::Set(element.without_optional().into()),
+            Self::Map(element) => Self::Map(element.without_optional().into()),
+            Self::Tuple(elements) => Self::Tuple(elements.iter().map(Self::without_optional).collect()),
+            Self::Object(attributes) => Self::Object(Arc::new(
+                attributes.iter().map(|(name, kind)| (name.clone(), kind.without_optional())).collect(),
+            )),
+            other => other.clone(),
+        }
+    }
+
+    /// The type that the engine converts values of all these types to. `None` if there is none.
+    pub fn unify(types: &[Self]) -> Option<Self> {
+        Self::common(types.iter().collect())
+    }
+
+    fn common<'a>(types: Vec<&'a Self>) -> Option<Self> {
+        let required = |kind: &'a Self| if let Self::Optional(optional) = kind { &optional.0 } else { kind };
+        let mut types: Vec<_> = types.into_iter().map(required).filter(|kind| **kind != Self::Any).collect();
+        types.dedup();
+        let all = |is_it: fn(&Self) -> bool| types.iter().all(|kind| is_it(kind));
+        let any = |is_it: fn(&Self) -> bool| types.iter().any(|kind| is_it(kind));
+        let element = || Self::common(types.iter().flat_map(|kind| kind.inner()).collect()).map(Arc::new);
+        let columns = || {
+            let rows: Vec<_> = types.iter().map(|kind| kind.inner()).collect();
+            let column = |index: usize| Self::common(rows.iter().map(|row| row[index]).collect());
+            (0..rows[0].len()).map(column).collect::<Option<Vec<_>>>()
+        };
+        match types[..] {
+            [] => Some(Self::Any),
+            [only] => Some(only.clone()),
+            _ if all(Self::is_primitive) => any(|kind| *kind == Self::String).then_some(Self::String),
+            [Self::Tuple(first), ..]
+                if types.iter().all(|it| matches!(it, Self::Tuple(it) if it.len() == first.len())) =>
+            {
+                Some(Self::Tuple(columns()?.into()))
+            }
+            [Self::Object(first), ..]
+                if types.iter().all(|it| matches!(it, Self::Object(it) if it.keys().eq(first.keys()))) =>
+            {
+                Some(Self::Object(Arc::new(first.keys().cloned().zip(columns()?).collect())))
+            }
+            _ if all(Self::is_mapping) => Some(Self::Map(element()?)),
+            _ if !all(Self::is_sequence) => None,
+            _ if any(|kind| matches!(kind, Self::Set(_))) && !any(|kind| matches!(kind, Self::List(_))) => {
+                Some(Self::Set(element()?))
+            }
+            _ => Some(Self::List(element()?)),
+        }
+    }
+
+    /// An unknown part stays unknown, and the rest is converted. Marks and origins are kept.
+    pub fn convert(&self, value: &Value, budget: &Budget) -> Result<Value, Fault> {
+        budget.spend_steps(1)?;
+        let earlier = value.summary().map(|summary| &summary.converted);
+        let data = match (self, earlier.and_then(|earlier| earlier.get())) {
+            (Self::Optional(optional), _) => return convert_optional(&optional.0, &optional.1, value, budget),
+            (Self::Any, _) => return Ok(value.clone()),
+            (_, Some((kind, data))) if kind == self => data.clone(),
+            _ if value.as_unknown().is_none() && value.kind() == *self => return Ok(value.clone()),
+            _ => {
+                let converted = match self.convert_data(value, budget) {
+                    Err(Fault::Earlier(blame)) => value.as_collection_of_type(&blame, self.clone()),
+                    other => other?,
+                };
+                if let Some(earlier) = earlier {
+                    earlier.get_or_init(|| (self.clone(), converted.data.clone()));
+                }
+                converted.data
+            }
+        };
+        Ok(Value { data, ..value.clone() })
+    }
+
+    fn convert_data(&self, value: &Value, budget: &Budget) -> Result<Value, Fault> {
+        match (self, &value.data) {
+            (_, Data::Unknown(unknown)) => self.convert_unknown(unknown, budget),
+            (_, Data::Null(_)) => Ok(Value::new(Data::Null(self.without_optional()))),
+            (Self::Any | Self::Optional(_), _) => self.convert(value, budget),
+            (Self::String, _) => value.text().map(Value::from),
+            (Self::Number, _) => budget.spend(value.size()).and_then(|()| Value::from_number(value.number()?)),
+            (Self::Bool, _) => value.bool().map(Value::from),
+            (Self::List(element), _) => {
+                let (items, kind) = element.convert_all(value.items()?, budget)?;
+                Value::sequence(items, Some(kind), false)
+            }
+            (Self::Set(element), _) => {
                 budget.spend(value.size())?;
-                Value::from_set(items(element)?)
+                let (mut items, kind) = element.convert_all(value.items()?, budget)?;
+                if let Some(blame) = items.iter().find_map(Value::unknown) {
+                    let any = Value::one_of(blame, items.clone());
+                    return Ok(Value::hinted(blame, Self::Set(kind.into()), false, Hint::Each(any)));
+                }
+                items.sort_by(Value::compare);
+                let equal = items.chunk_by(|a, b| a.compare(b).is_eq());
+                Value::sequence(equal.map(|equal| Value::joined(&Vec::from_iter(equal))).collect(), Some(kind), true)
             }
-            Self::Map(element) => {
-                let entries = value.entries()?.iter().map(|(key, value)| entry(key, element, value));
-                Value::from_entries(entries.collect::<Result<_, _>>()?)
+            (Self::Map(element), _) => {
+                let entries = value.entries()?;
+                budget.spend(entries.keys().map(String::len).sum())?;
+                let (values, kind) = element.convert_all(entries.values(), budget)?;
+                Value::mapping(entries.keys().cloned().zip(values).collect(), Some(kind), None)
             }
-            Self::Tuple(types) if types.len() != value.items()?.len() => {
+            (Self::Tuple(types), _) if types.len() != value.items()?.len() => {
                 Err(Fault::invalid("the tuple has the wrong number of elements"))
             }
-            Self::Tuple(types) => {
+            (Self::Tuple(types), _) => {
                 let items = types.iter().zip(value.items()?).map(|(wanted, item)| wanted.convert(item, budget));
                 Value::from_list(items.collect::<Result<_, _>>()?)
             }
-            Self::Object(types) => {
-                let attribute = |(name, wanted): (&String, &Self)| match (value.get(name)?, wanted) {
-                    (Some(given), _) => entry(name, wanted, given),
-                    (None, Self::Optional(..)) => entry(name, wanted, &Value::Null),
-                    (None, _) => Err(Fault::invalid(format!("the object lacks `{name}`"))),
-                };
-                Value::from_entries(types.iter().map(attribute).collect::<Result<Entries, _>>()?)
+            (Self::Object(types), _) => {
+                let mut entries = Entries::new();
+                for (name, wanted) in types.iter() {
+                    budget.spend(name.len())?;
+                    let given = match (value.attribute(name)?, wanted) {
+                        (Some(given), _) => given,
+                        (None, Self::Optional(_)) => Value::NULL,
+                        (None, _) => return Err(Fault::invalid(format!("the object lacks `{name}`"))),
+                    };
+                    entries.insert(name.clone(), wanted.convert(&given, budget)?);
+                }
+                Value::from_entries(entries)
             }
         }
+    }
+
+    /// The elements of a collection, and the one type that they then have.
+    fn convert_all<'a>(
+        &self,
+        values: impl IntoIterator<Item = &'a Value>,
+        budget: &Budget,
+    ) -> Result<(Vec<Value>, Self), Fault> {
+        let values: Vec<_> = values.into_iter().map(|value| self.convert(value, budget)).collect::<Result<_, _>>()?;
+        let kinds: Vec<_> = values.iter().map(Value::kind).chain([self.without_optional()]).collect();
+        // The engine finds a type in a few more cases, so this is not taken for its error.
+        let kind = Self::unify(&kinds).ok_or_else(|| Fault::new(Cause::Unsupported, "the elements differ in type"))?;
+        let values = values.iter().map(|value| kind.convert(value, budget)).collect::<Result<_, _>>()?;
+        Ok((values, kind))
+    }
+
+    fn convert_unknown(&self, unknown: &Unknown, budget: &Budget) -> Result<Value, Fault> {
+        let hint = match (&unknown.hint, self) {
+            (Hint::OneOf(alternatives), _) => {
+                let converted = alternatives.iter().map(|alternative| self.convert(alternative, budget));
+                let converted = converted.map(|result| result.unwrap_or_else(|it| it.at(&unknown.blame.place).into()));
+                return Ok(Value::one_of(&unknown.blame, converted.collect()));
+            }
+            (Hint::Each(any), Self::List(element) | Self::Set(element) | Self::Map(element)) => {
+                element.convert(any, budget).map_or(Hint::Nothing, Hint::Each)
+            }
+            (Hint::Attribute(attribute), _) => {
+                let is_narrowed = attribute.is_narrowed || matches!(self, Self::Object(_));
+                Hint::Attribute(Attribute { is_narrowed, ..attribute.clone() })
+            }
+            _ => Hint::Nothing,
+        };
+        // `tolist` of a `set(object(…))` is still a list of those objects.
+        let kind = match (self, &unknown.kind) {
+            (Self::List(any), Self::List(known) | Self::Set(known)) if **any == Self::Any => Self::List(known.clone()),
+            (Self::Set(any), Self::List(known) | Self::Set(known)) if **any == Self::Any => Self::Set(known.clone()),
+            (Self::Map(any), Self::Map(known)) if **any == Self::Any => Self::Map(known.clone()),
+            _ => self.clone(),
+        };
+        Ok(Value::hinted(&unknown.blame, kind, unknown.may_be_null, hint))
+    }
+
+    fn digest(&self, hasher: &mut DefaultHasher) {
+        discriminant(self).hash(hasher);
+        match self {
+            Self::Object(attributes) => attributes.keys().for_each(|name| name.hash(hasher)),
+            Self::Optional(optional) => {
+                optional.0.digest(hasher);
+                optional.1.digest().hash(hasher);
+            }
+            _ => {}
+        }
+        let inner = self.inner();
+        inner.len().hash(hasher);
+        inner.into_iter().for_each(|inner| inner.digest(hasher));
+    }
+}
+
+/// The default takes the place of null.
+fn convert_optional(kind: &Type, default: &Value, value: &Value, budget: &Budget) -> Result<Value, Fault> {
+    let filled = match value.as_unknown() {
+        _ if default.is_null() => value.clone(),
+        Some(unknown) if unknown.may_be_null => {
+            Value::one_of(&unknown.blame, [value.non_null_alternatives(), vec![default.clone()]].concat())
+        }
+        _ if value.is_null() => default.clone(),
+        _ => value.clone(),
+    };
+    kind.convert(&filled.marked(value.marks), budget)
+}
+
+impl Value {
+    pub fn kind(&self) -> Type {
+        let of_collection =
+            |make: &dyn Fn() -> Type| self.summary().map_or_else(make, |it| it.kind.get_or_init(make).clone());
+        match &self.data {
+            Data::Null(kind) => kind.clone(),
+            Data::Bool(_) => Type::Bool,
+            Data::Number(_) => Type::Number,
+            Data::Text(_) => Type::String,
+            Data::Unknown(unknown) => unknown.kind.clone(),
+            Data::List(list) => of_collection(&|| match &list.element_type {
+                Some(element) if list.is_set => Type::Set(element.clone().into()),
+                Some(element) => Type::List(element.clone().into()),
+                None => Type::Tuple(list.items.iter().map(Self::kind).collect()),
+            }),
+            Data::Object(object) => of_collection(&|| match &object.element_type {
+                Some(element) => Type::Map(element.clone().into()),
+                None if object.others.is_some() => Type::any_map(),
+                None => {
+                    let attributes = object.entries.iter().map(|(name, value)| (name.clone(), value.kind()));
+                    Type::Object(Arc::new(attributes.collect::<BTreeMap<_, _>>()))
+                }
+            }),
+        }
+    }
+
+    /// A list, whose items are brought to one type.
+    pub(super) fn list_of(element: Type, items: Vec<Self>, budget: &Budget) -> Result<Self, Fault> {
+        Type::List(element.into()).convert(&Self::from_list(items)?, budget)
+    }
+
+    pub(super) fn set_of(element: Type, items: Vec<Self>, budget: &Budget) -> Result<Self, Fault> {
+        Type::Set(element.into()).convert(&Self::from_list(items)?, budget)
+    }
+
+    /// As `==` has it, for two values that are known.
+    pub(super) fn equals(&self, other: &Self) -> bool {
+        self.compare(other).is_eq() && (self.is_null() || self.kind() == other.kind())
+    }
+
+    /// The same for values that `Value::joined` may join: those that differ only in their origins.
+    pub fn digest(&self) -> u64 {
+        let content = || {
+            let mut hasher = DefaultHasher::new();
+            discriminant(&self.data).hash(&mut hasher);
+            self.kind().digest(&mut hasher);
+            match &self.data {
+                Data::Null(_) => {}
+                Data::Bool(bool) => bool.hash(&mut hasher),
+                Data::Number(number) => number.to_bits().hash(&mut hasher),
+                Data::Text(text) => (text.known_parts(), text.known().is_ok(), text.as_path()).hash(&mut hasher),
+                Data::List(list) => list.items.iter().for_each(|item| item.digest().hash(&mut hasher)),
+                Data::Object(object) => {
+                    object.entries.iter().for_each(|(key, value)| (key, value.digest()).hash(&mut hasher));
+                    object.others.as_ref().map(Self::digest_with_origins).hash(&mut hasher);
+                }
+                Data::Unknown(unknown) => {
+                    (unknown.may_be_null, unknown.blame.cause, discriminant(&unknown.hint)).hash(&mut hasher);
+                    match &unknown.hint {
+                        Hint::Nothing => {}
+                        Hint::OneOf(all) => all.iter().for_each(|it| it.digest_with_origins().hash(&mut hasher)),
+                        Hint::Each(any) => any.digest_with_origins().hash(&mut hasher),
+                        Hint::Attribute(it) => (&it.resource, &it.path, it.is_narrowed).hash(&mut hasher),
+                        Hint::About(number) => number.to_bits().hash(&mut hasher),
+                    }
+                }
+            }
+            hasher.finish()
+        };
+        let mut hasher = DefaultHasher::new();
+        self.summary().map_or_else(content, |summary| *summary.digest.get_or_init(content)).hash(&mut hasher);
+        self.marks.hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// `joined` does not look into hints, so there the origins have to be the same too.
+    fn digest_with_origins(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.digest().hash(&mut hasher);
+        self.for_each_part(&mut |part| {
+            part.origins.iter().flat_map(|it| it.iter()).for_each(|it| (it.path(), it.span.start).hash(&mut hasher));
+        });
+        hasher.finish()
     }
 }

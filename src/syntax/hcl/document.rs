@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::{
+    expr::Expr,
     json,
     layout::BOM,
     node::{Dialect, Item, Node},
     scanner::{Fault, Scanner},
-    value,
 };
 use crate::{model::edit::Span, syntax::error::SyntaxError};
 
@@ -54,7 +54,7 @@ impl<'a> Document<'a> {
 
     /// The value of an expression that is a constant string.
     pub fn string(&self, span: Span) -> Option<Cow<'a, str>> {
-        value::string(&self.text[span], self.dialect)
+        constant_string(&self.text[span], self.dialect)
     }
 
     /// The items of an expression that is an object.
@@ -160,4 +160,29 @@ impl<'d> Element<'d> {
     pub fn label(&self, index: usize) -> Option<Cow<'d, str>> {
         self.node.labels[index].map(|span| self.body.document.word(span))
     }
+}
+
+/// The value of an expression that is a string and refers to nothing.
+fn constant_string(text: &[u8], dialect: Dialect) -> Option<Cow<'_, str>> {
+    if let [b'"', inner @ .., b'"'] = text
+        && !inner.iter().any(|byte| matches!(byte, b'"' | b'\\' | b'$' | b'%'))
+    {
+        return str::from_utf8(inner).ok().map(Cow::Borrowed);
+    }
+    match dialect {
+        Dialect::Json => serde_json::from_slice(text).ok().map(Cow::Owned),
+        Dialect::Native if !matches!(text.first()?, b'"' | b'<' | b'(') => None,
+        Dialect::Native => Expr::parse(text, Span::new(0, text.len()))?.string().map(Cow::Owned),
+    }
+}
+
+/// The value of an expression that is a tuple of such strings.
+pub fn constant_strings(text: &[u8], dialect: Dialect) -> Option<Vec<String>> {
+    if dialect == Dialect::Json {
+        return serde_json::from_slice(text).ok();
+    }
+    let mut elements = Vec::new();
+    text.starts_with(b"[").then_some(())?;
+    Scanner::new(text, 0).list("]", &mut |element| elements.push(element)).ok()?;
+    elements.into_iter().map(|element| constant_string(&text[element], dialect).map(String::from)).collect()
 }

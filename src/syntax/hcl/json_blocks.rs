@@ -118,13 +118,25 @@ pub fn unescaped(text: &[u8]) -> Vec<u8> {
 /// by itself, as in `depends_on`.
 pub fn expression(text: &[u8], code: &[u8], within: Span, is_bare: bool) -> Option<Expr> {
     let value = json::parse(&text[within]).ok()??;
-    Reader { code, start: within.start, is_bare }.value(&value)
+    let strings = if is_bare { Strings::Bare(code) } else { Strings::Templates(code) };
+    Reader { strings, start: within.start }.value(&value)
+}
+
+/// The value at `within`, in which each string is a template with no parts, for the caller to decode.
+pub fn structure(text: &[u8], within: Span) -> Option<Expr> {
+    let value = json::parse(&text[within]).ok()??;
+    Reader { strings: Strings::Unread, start: within.start }.value(&value)
+}
+
+enum Strings<'a> {
+    Templates(&'a [u8]),
+    Bare(&'a [u8]),
+    Unread,
 }
 
 struct Reader<'a> {
-    code: &'a [u8],
+    strings: Strings<'a>,
     start: usize,
-    is_bare: bool,
 }
 
 impl Reader<'_> {
@@ -134,8 +146,12 @@ impl Reader<'_> {
 
     fn string(&self, whole: Span) -> Option<Expr> {
         let inside = Span::new(whole.start + 1, whole.end - 1);
-        let bare = self.is_bare.then(|| Expr::parse(self.code, inside)).flatten();
-        bare.or_else(|| Expr::template(self.code, inside, whole))
+        let template = |code| Expr::parse_template(code, inside, whole).ok();
+        match self.strings {
+            Strings::Templates(code) => template(code),
+            Strings::Bare(code) => Expr::parse(code, inside).or_else(|| template(code)),
+            Strings::Unread => Some(Expr { span: whole, kind: Kind::Template(Vec::new()) }),
+        }
     }
 
     fn value(&self, value: &Value) -> Option<Expr> {

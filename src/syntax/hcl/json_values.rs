@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{expr::Kind, snippet::Snippet, value::quoted};
+use super::{expr::Kind, literal::quoted, snippet::Snippet};
 
 /// A constant in native syntax, on one line.
 pub fn literal(value: &Value) -> String {

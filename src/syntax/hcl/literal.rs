@@ -1,6 +1,5 @@
 //! A run of literal text in a string, heredoc or file: what it says, and which bytes say it.
 
-use super::value;
 use crate::model::edit::Span;
 
 /// How text is written down, and so how a replacement has to be.
@@ -24,7 +23,7 @@ impl Spelling {
         let without_templates = || text.replace("${", "$${").replace("%{", "%%{");
         let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
         match self {
-            Self::Quoted => unquoted(value::quoted(text)).replace("\\u000a", "\\n"),
+            Self::Quoted => unquoted(quoted(text)).replace("\\u000a", "\\n"),
             Self::Heredoc { indent } => without_templates().replace('\n', &format!("\n{indent}")),
             Self::Template => without_templates(),
             Self::Verbatim => text.to_owned(),
@@ -79,6 +78,16 @@ impl Literal {
         };
         Span::new(in_file(range.start), in_file(range.end))
     }
+}
+
+/// `text` as a native HCL string that holds no template.
+pub fn quoted(text: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() => format!("\\u{:04x}", c as u32),
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>().replace("${", "$${").replace("%{", "%%{"))
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.

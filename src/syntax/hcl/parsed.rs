@@ -14,7 +14,7 @@ pub struct Parsed {
     pub items: Vec<Item>,
     pub style: Style,
     /// What the spans of expressions are to be read in. It is as long as `text`.
-    code: Arc<[u8]>,
+    pub code: Arc<[u8]>,
     /// Whether it has a form that only Terraform 0.11 accepts.
     pub is_legacy: bool,
 }

@@ -21,8 +21,6 @@ pub struct Scanner<'a> {
     pub at: usize,
     /// Where the last token ended, before any blanks and comments.
     pub token_end: usize,
-    /// Operands and operators seen: a measure of how deep another parser may recurse.
-    pub weight: usize,
     /// The NAME of each `provider::NAME::function()` call.
     pub provider_calls: Vec<Span>,
     /// The first form that only Terraform 0.11 accepts.
@@ -47,7 +45,7 @@ pub fn starts_name(byte: u8) -> bool {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a [u8], at: usize) -> Self {
-        Self { text, at, token_end: at, weight: 0, provider_calls: Vec::new(), legacy: None, depth: 0 }
+        Self { text, at, token_end: at, provider_calls: Vec::new(), legacy: None, depth: 0 }
     }
 
     /// The next byte, or 0 at the end.

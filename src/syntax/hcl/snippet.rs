@@ -39,6 +39,11 @@ impl Snippet {
         self.at(self.tree.span)
     }
 
+    /// What the spans of its tree are of.
+    pub fn source(&self) -> &std::sync::Arc<str> {
+        &self.source
+    }
+
     pub fn at(&self, span: Span) -> &str {
         &self.source[span.start..span.end]
     }
@@ -60,10 +65,20 @@ impl Snippet {
         matches!(&self.tree.kind, Kind::Reference(_, steps) if steps.is_empty())
     }
 
-    /// Its text as it may stand beside an operator or before a step.
+    /// Its text as it may stand before a step, which a splat at its end would apply to each element.
+    pub fn base(&self) -> String {
+        match &self.tree.kind {
+            Kind::Reference(_, steps) | Kind::Traversal(_, steps) if steps.iter().any(Step::is_splat) => {
+                format!("({})", self.text())
+            }
+            _ => self.operand(),
+        }
+    }
+
+    /// Its text as it may stand beside an operator.
     pub fn operand(&self) -> String {
         match self.tree.kind {
-            Kind::Operation(_) | Kind::Choice(_) if !self.ends_in_heredoc() => format!("({})", self.text()),
+            Kind::Operation(..) | Kind::Choice(_) if !self.ends_in_heredoc() => format!("({})", self.text()),
             _ => self.element(),
         }
     }
@@ -75,7 +90,7 @@ impl Snippet {
 
     /// Its text as it may stand before a comma or a bracket.
     pub fn element(&self) -> String {
-        let is_open = matches!(self.tree.kind, Kind::Operation(_) | Kind::Choice(_) | Kind::Reference(..));
+        let is_open = matches!(self.tree.kind, Kind::Operation(..) | Kind::Choice(_) | Kind::Reference(..));
         match self.text() {
             text if self.ends_in_heredoc() => format!("({text}\n)"),
             text if is_open && layout::breaks_outside_brackets(text.as_bytes()) => format!("({text})"),
@@ -90,7 +105,7 @@ impl Snippet {
 
     fn ends_in_heredoc(&self) -> bool {
         let mut last = &self.tree;
-        while let Kind::Operation(parts) | Kind::Choice(parts) = &last.kind
+        while let Kind::Operation(_, parts) | Kind::Choice(parts) = &last.kind
             && let Some(inner) = parts.last()
         {
             last = inner;
@@ -132,13 +147,13 @@ impl Snippet {
                 self.find_free(&head.collection, Self::branch, bound, found);
                 let outer = bound.len();
                 bound.extend(head.key.into_iter().chain([head.value]).map(|name| self.at(name)));
-                head.body.iter().for_each(|inner| self.find_free(inner, Self::element, bound, found));
+                head.body().for_each(|inner| self.find_free(inner, Self::element, bound, found));
                 return bound.truncate(outer);
             }
             _ => {}
         }
         let spell = match expr.kind {
-            Kind::Operation(_) => Self::operand,
+            Kind::Operation(..) => Self::operand,
             Kind::Choice(_) => Self::branch,
             _ => Self::element,
         };
@@ -154,7 +169,7 @@ impl Snippet {
             if span == self.tree.span {
                 return Some(new);
             }
-            edits.push((span, if taken < free.steps.len() { new.operand() } else { (free.spell)(&new) }));
+            edits.push((span, if taken < free.steps.len() { new.base() } else { (free.spell)(&new) }));
         }
         self.with(edits)
     }
@@ -182,6 +197,7 @@ mod tests {
     fn what_is_put_in_keeps_its_meaning() {
         assert_eq!(filled("!v", "a || b"), "!(a || b)");
         assert_eq!(filled("f(v, v.x, { v = 1 })", "a ? b : c"), "f(a ? b : c, (a ? b : c).x, { v = 1 })");
+        assert_eq!(filled("v[0] + v", "a[*].b"), "(a[*].b)[0] + a[*].b");
         assert_eq!(filled("[v]", "<<A\nx\nA"), "[(<<A\nx\nA\n)]");
         assert_eq!(filled("[for v in v : v]", "a"), "[for v in a : v]");
         assert_eq!(

@@ -18,20 +18,14 @@ pub enum Element {
     Literal(Arc<Literal>),
     Interpolation(Span),
     If { condition: Span, then: Vec<Element>, otherwise: Vec<Element> },
-    For { head: Loop, body: Vec<Element> },
+    For { head: LoopHead, body: Vec<Element> },
 }
 
 #[derive(Clone, Copy)]
-pub struct Loop {
+pub struct LoopHead {
     pub key: Option<Span>,
     pub value: Span,
     pub collection: Span,
-}
-
-pub struct Template {
-    pub elements: Vec<Element>,
-    /// Every expression in it, in the order of the text.
-    pub expressions: Vec<Span>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,12 +36,12 @@ enum Token {
     If(Span),
     Else,
     EndIf,
-    For(Loop),
+    For(LoopHead),
     EndFor,
 }
 
 /// The quoted string or heredoc at `span`, which the scanner has passed.
-pub(super) fn in_expression(text: &[u8], span: Span) -> Scan<Template> {
+pub(super) fn in_expression(text: &[u8], span: Span) -> Scan<Vec<Element>> {
     if text[span].starts_with(b"\"") {
         let tokens = tokens(text, Span::new(span.start + 1, span.end - 1), true)?;
         return build(text, &tokens, &Spelling::Quoted, span.start);
@@ -58,13 +52,8 @@ pub(super) fn in_expression(text: &[u8], span: Span) -> Scan<Template> {
     build(text, &tokens, &Spelling::Heredoc { indent }, span.start)
 }
 
-pub(super) fn in_file(text: &[u8]) -> Scan<Template> {
-    let start = if text.starts_with(layout::BOM) { layout::BOM.len() } else { 0 };
-    in_span(text, Span::new(start, text.len()))
-}
-
 /// Text with no quotes around it.
-pub(super) fn in_span(text: &[u8], span: Span) -> Scan<Template> {
+pub(super) fn in_span(text: &[u8], span: Span) -> Scan<Vec<Element>> {
     build(text, &tokens(text, span, false)?, &Spelling::Template, span.start)
 }
 
@@ -133,7 +122,7 @@ fn directive(scanner: &mut Scanner) -> Scan<Token> {
             let first = name(scanner)?;
             let (key, value) = if scanner.eat(",") { (Some(first), name(scanner)?) } else { (None, first) };
             scanner.expect("in", "`in` was expected here")?;
-            Token::For(Loop { key, value, collection: scanner.expression(true)? })
+            Token::For(LoopHead { key, value, collection: scanner.expression(true)? })
         }
         _ => return Err(scanner.fault("a template directive was expected here")),
     })
@@ -184,10 +173,10 @@ fn dedent(text: &[u8], tokens: &mut [Token]) -> String {
     String::from_utf8_lossy(indent).into_owned()
 }
 
-fn build(text: &[u8], tokens: &[Token], spelling: &Spelling, offset: usize) -> Scan<Template> {
-    let mut builder = Builder { text, tokens, spelling, offset, expressions: Vec::new() };
+fn build(text: &[u8], tokens: &[Token], spelling: &Spelling, offset: usize) -> Scan<Vec<Element>> {
+    let mut builder = Builder { text, tokens, spelling, offset };
     match builder.elements(0)? {
-        (elements, None) => Ok(Template { elements, expressions: builder.expressions }),
+        (elements, None) => Ok(elements),
         (_, Some(_)) => Err(builder.unbalanced()),
     }
 }
@@ -197,7 +186,6 @@ struct Builder<'a> {
     tokens: &'a [Token],
     spelling: &'a Spelling,
     offset: usize,
-    expressions: Vec<Span>,
 }
 
 impl Builder<'_> {
@@ -214,12 +202,8 @@ impl Builder<'_> {
         while let Some(&token) = self.tokens.split_off_first() {
             elements.push(match token {
                 Token::Text(first) => Element::Literal(Arc::new(self.literal(first)?)),
-                Token::Interpolation(expression) => {
-                    self.expressions.push(expression);
-                    Element::Interpolation(expression)
-                }
+                Token::Interpolation(expression) => Element::Interpolation(expression),
                 Token::If(condition) => {
-                    self.expressions.push(condition);
                     let (then, closer) = self.elements(depth + 1)?;
                     let (otherwise, closer) = match closer {
                         Some(Token::Else) => self.elements(depth + 1)?,
@@ -229,7 +213,6 @@ impl Builder<'_> {
                     Element::If { condition, then, otherwise }
                 }
                 Token::For(head) => {
-                    self.expressions.push(head.collection);
                     let (body, Some(Token::EndFor)) = self.elements(depth + 1)? else { return Err(self.unbalanced()) };
                     Element::For { head, body }
                 }

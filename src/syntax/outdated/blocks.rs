@@ -5,12 +5,12 @@ use crate::{
     model::edit::{Edit, Span},
     syntax::hcl::{
         blocks::{Body, Item},
+        document,
         expr::{Expr, Kind},
         json_edits::Json,
         layout,
         native_edits::Native,
         parsed::Parsed,
-        value,
     },
 };
 
@@ -67,7 +67,7 @@ fn wildcard(file: &Parsed, lifecycle: &Body) -> Option<Found> {
     let span = lifecycle.get("ignore_changes")?.node.value;
     let mut edits = Vec::new();
     if file.is_json() {
-        value::strings(&file.text[span], file.dialect).filter(|entries| entries == &["*"])?;
+        document::constant_strings(&file.text[span], file.dialect).filter(|entries| entries == &["*"])?;
         edits.push(Edit::replace(span, "\"all\""));
     } else {
         let Kind::Tuple(entries) = file.expression(span)?.kind else { return None };

@@ -46,7 +46,8 @@ impl Call<'_> {
     }
 
     fn expansion(&self) -> Option<Span> {
-        self.mark(self.arguments.last()?.span.end, self.whole.end, "...")
+        let Kind::Spread(list) = &self.arguments.last()?.kind else { return None };
+        self.mark(list.span.end, self.whole.end, "...")
     }
 
     fn list(&self) -> Option<Vec<Edit>> {

@@ -9,6 +9,7 @@ mod generate;
 mod graph;
 mod holds;
 mod holes;
+pub mod inputs;
 pub mod load;
 mod module;
 mod modules;

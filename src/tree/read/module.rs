@@ -150,19 +150,7 @@ impl Reading {
     }
 
     pub fn read_tests(&mut self, folder: &Folder, listing: &Listing, context: &Context) -> Vec<SourceFile> {
-        let mut names: Vec<_> = listing.others.iter().filter(|name| walk::is_test(name)).cloned().collect();
-        let test_dir = context.test_dir;
-        if listing.has("tests") || test_dir != "tests" {
-            let inside = context.fs.children(&listing.dir.join(test_dir)).into_iter();
-            names.extend(inside.filter(|(name, _)| walk::is_test(name)).map(|(name, _)| format!("{test_dir}/{name}")));
-        }
-        let for_tofu: Vec<_> = names.extract_if(.., |name| name.contains(".tofutest.")).collect();
-        if self.module.engine == Engine::Tofu {
-            names.retain(|name| !for_tofu.contains(&name.replace(".tftest.", ".tofutest.")));
-            names.extend(for_tofu);
-        }
-        names.sort();
-        names
+        walk::test_names(context.fs, listing, context.test_dir, self.module.engine)
             .into_iter()
             .filter_map(|name| self.read_file(folder, &ListedFile { name, is_link: false }, context))
             .collect()

@@ -24,7 +24,9 @@ pub fn unknown(what: &str, blame: &Blame, unit: &Location, cwd: &Path) -> Findin
         if blamed.path == unit.path { (blamed, String::new()) } else { (unit.clone(), format!(" ({blamed})")) };
     let message = format!("{what} is not known, since {}{elsewhere}", blame.description);
     let help = match blame.cause {
-        Cause::RunTime => "provup runs nothing to read a unit: build it from values that are in the files",
+        Cause::RunTime | Cause::Directory => {
+            "provup runs nothing to read a unit: build it from values that are in the files"
+        }
         Cause::Invalid | Cause::Unset => "run provup in the environment that Terragrunt runs in, or fix the expression",
         Cause::Unsupported | Cause::Cycle | Cause::Limit => {
             "write it more simply; docs/terragrunt.md says what is evaluated"

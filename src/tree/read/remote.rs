@@ -2,7 +2,11 @@
 //! Most calls lead to the same module in every root, and are walked once. A root is walked by itself only as far as
 //! it has copies from `init`, or has computed sources below it.
 
-use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
+use std::{
+    cell::{LazyCell, OnceCell},
+    collections::BTreeMap,
+    sync::Arc,
+};
 
 use super::{
     beside::Record,
@@ -21,7 +25,7 @@ use crate::{
     },
     os::paths,
     registry::ConfigError,
-    syntax::eval::{Budget, Input, Instance, ModuleCode, Setting, Surroundings},
+    syntax::eval::{Instance, Instances, Marks, ModuleCode, Surroundings},
     tree::{
         call::{Call, CallSource, Target, Unread},
         id::{ModuleId, RootId},
@@ -117,7 +121,7 @@ struct Found {
 struct Walk<'w> {
     modules: &'w Modules<'w>,
     packages: &'w Packages,
-    code: &'w [OnceCell<ModuleCode>],
+    code: &'w [OnceCell<Arc<ModuleCode>>],
     computed_below: Vec<bool>,
     /// Whether a module has been walked for all roots.
     is_walked: Vec<bool>,
@@ -128,7 +132,6 @@ struct Walk<'w> {
 struct RootWalk<'r> {
     top: ModuleId,
     downloads: &'r BTreeMap<String, Record>,
-    budget: &'r Budget,
     instances: usize,
 }
 
@@ -148,14 +151,18 @@ impl<'w> Walk<'w> {
         if downloads.is_empty() && !self.computed_below[top.0] {
             return self.for_all_roots(top, top);
         }
-        let budget = Budget::default();
-        let variables = OnceCell::new();
-        let inputs = |name: &str| {
-            variables
-                .get_or_init(|| Variables::of_root(&modules.list[top.0], given, modules.context.fs))
-                .input(name, &budget)
-        };
-        self.for_root(&mut RootWalk { top, downloads, budget: &budget, instances: 0 }, top, &[], &inputs);
+        // Files are not read: a source in a stranger's change could send their contents to any host.
+        let root_dir = Some(modules[top].dir.as_path());
+        let instances =
+            Instances::new(Surroundings { root_dir, workspace: Some("default"), ..Surroundings::default() });
+        let code = self.code;
+        let instance = LazyCell::new(|| {
+            let code = code_of(code, modules, top);
+            let variables = Variables::of_root(&modules.list[top.0], given, modules.context.fs);
+            let inputs = variables.inputs(&code, &instances.surroundings.budget);
+            instances.add(code, Arc::new(inputs))
+        });
+        self.for_root(&mut RootWalk { top, downloads, instances: 0 }, top, &[], &|| *instance);
     }
 
     fn for_all_roots(&mut self, top: ModuleId, from: ModuleId) {
@@ -177,22 +184,17 @@ impl<'w> Walk<'w> {
         }
     }
 
-    /// `path` has the names of the calls that led from the root to `id`, and `inputs` what the last one passes.
-    fn for_root(&mut self, root: &mut RootWalk, id: ModuleId, path: &[&str], inputs: &dyn Fn(&str) -> Option<Input>) {
+    /// `path` has the names of the calls that led from the root to `id`, and `instance` is made when a source needs it.
+    fn for_root<'i>(
+        &mut self,
+        root: &mut RootWalk,
+        id: ModuleId,
+        path: &[&str],
+        instance: &dyn Fn() -> Instance<'i, 'i>,
+    ) {
         let modules = self.modules;
         let module = &modules[id];
         let code = self.code;
-        let budget = root.budget;
-        let root_dir = &modules[root.top].dir;
-        // Files are not read: a source in a stranger's change could send their contents to any host.
-        let around =
-            Surroundings { root_dir, module_dir: &module.dir, workspace: Some("default"), files: None, budget };
-        let instance = OnceCell::new();
-        let instance = || {
-            instance.get_or_init(|| {
-                Instance::new(code[id.0].get_or_init(|| variables::code_of(module, modules.context.fs)), around, inputs)
-            })
-        };
         let calls = if path.is_empty() { module.calls.len() + module.test_calls.len() } else { module.calls.len() };
         for (number, call) in module.all_calls().enumerate().take(calls) {
             root.instances += 1;
@@ -215,7 +217,9 @@ impl<'w> Walk<'w> {
             let has_copies =
                 root.downloads.range(below.clone()..).next().is_some_and(|(key, _)| key.starts_with(&below));
             if has_copies || self.computed_below[callee.0] {
-                self.for_root(root, callee, &path, &|name| instance().argument(&call.name, name));
+                let called =
+                    LazyCell::new(|| instance().called(&call.name, code_of(code, modules, callee), Vec::new()));
+                self.for_root(root, callee, &path, &|| *called);
             } else {
                 self.for_all_roots(root.top, callee);
             }
@@ -277,21 +281,31 @@ impl<'w> Walk<'w> {
     }
 }
 
-fn evaluate(instance: &Instance, call: &str, engine: Engine) -> Result<CallSource, Unread> {
-    let text = |what: &str, setting: Option<Setting>| match setting {
-        None => Ok(None),
-        Some(Setting { is_sensitive: true, .. }) => Err(Unread::because(
-            format!("its `{what}` draws on a sensitive value"),
-            "the engines refuse that too: build it from other values",
-        )),
-        Some(Setting { text: Ok(text), .. }) => Ok(Some(text.to_string())),
-        Some(Setting { text: Err(blame), .. }) => Err(Unread::because(
-            format!("its `{what}` cannot be worked out, since {}", blame.description),
-            "give the variables that it needs a default, or pass --var-file or set TF_VAR_NAME",
-        )),
+fn code_of(all: &[OnceCell<Arc<ModuleCode>>], modules: &Modules, id: ModuleId) -> Arc<ModuleCode> {
+    all[id.0].get_or_init(|| Arc::new(variables::code_of(&modules[id], modules.context.fs))).clone()
+}
+
+fn evaluate(instance: Instance, call: &str, engine: Engine) -> Result<CallSource, Unread> {
+    let text = |name: &str| {
+        let Some(expression) = instance.code().argument(&format!("module.{call}"), name) else { return Ok(None) };
+        let value = instance.evaluate(expression, &[]);
+        if value.is_null() {
+            return Ok(None);
+        } else if value.deep_marks().has(Marks::SENSITIVE) {
+            return Err(Unread::because(
+                format!("its `{name}` draws on a sensitive value"),
+                "the engines refuse that too: build it from other values",
+            ));
+        }
+        value.string().map(Some).map_err(|fault| {
+            Unread::because(
+                format!("its `{name}` cannot be worked out, since {}", fault.at(&expression.place()).description),
+                "give the variables that it needs a default, or pass --var-file or set TF_VAR_NAME",
+            )
+        })
     };
-    let version = text("version", instance.version(call))?;
-    Ok(match text("source", instance.source(call))? {
+    let version = text("version")?;
+    Ok(match text("source")? {
         Some(source) => CallSource::parse(&source, version.as_deref(), engine),
         None => CallSource::Invalid("its `source` cannot be read".to_owned()),
     })

@@ -1,7 +1,7 @@
 //! The values that a root's variables have before `init`, and the code that a computed source is evaluated in.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,10 +10,13 @@ use super::{module::ReadModule, walk, walk::Listing};
 use crate::{
     os::file_system::FileSystem,
     syntax::{
-        eval::{Budget, Cause, Evaluated, Fault, File, Input, ModuleCode, Place, Value, VariableFile},
-        hcl::node::Dialect,
+        eval::{Budget, File, Input, Inputs, Marks, ModuleCode, VariableFile},
+        hcl::{node::Dialect, parsed::Parsed},
     },
-    tree::module::Module,
+    tree::{
+        module::Module,
+        units::{UnitInputs, VariableOption},
+    },
 };
 
 /// What the user gives for the variables of every root.
@@ -29,72 +32,108 @@ pub struct GivenVariables {
 
 pub struct Variables<'a> {
     given: &'a GivenVariables,
-    /// A later one wins. One that cannot be read is there by its name.
-    files: Vec<Result<VariableFile, Arc<str>>>,
-    /// A unit's `inputs`, which win only over the defaults.
-    inputs: Option<Place>,
+    /// A later one wins, and all win over the environment.
+    layers: Vec<Layer>,
+    unit: Option<UnitInputs>,
+}
+
+enum Layer {
+    File(VariableFile),
+    /// `-var NAME=TEXT`.
+    Text(String, String),
+    /// What may set any variable, by its name.
+    Unreadable(Arc<str>),
 }
 
 fn open(fs: &dyn FileSystem, path: &Path) -> Option<Arc<File>> {
-    let text = fs.is_file(path).then(|| fs.read(path).ok())??;
-    Some(File::new(path, text, Dialect::of(&path.to_string_lossy())))
+    let real = fs.real(path).ok().filter(|real| fs.is_file(real))?;
+    Some(File::new(&real, fs.read(&real).ok()?, Dialect::of(&path.to_string_lossy())))
 }
 
 impl<'a> Variables<'a> {
     pub fn of_root(root: &ReadModule, given: &'a GivenVariables, fs: &dyn FileSystem) -> Self {
-        let is_automatic = |name: &str| name.ends_with(".auto.tfvars") || name.ends_with(".auto.tfvars.json");
-        let dirs = || [&root.reading.module.dir].into_iter().chain(root.unit.as_ref().map(|unit| &unit.own.dir));
-        let mut paths = Vec::new();
-        for dir in dirs() {
-            paths.extend([dir.join("terraform.tfvars"), dir.join("terraform.tfvars.json")]);
-            paths.extend(fs.children(dir).into_iter().filter(|(name, _)| is_automatic(name)).map(|(_, path)| path));
-        }
-        paths.retain(|path| fs.is_file(path));
-        let given_file = |file: &PathBuf| dirs().map(|dir| dir.join(file)).rfind(|path| fs.is_file(path));
-        paths.extend(
-            given.files.iter().map(|file| given_file(file).unwrap_or_else(|| root.reading.module.dir.join(file))),
-        );
-        let read = |path: &PathBuf| {
-            let file = open(fs, path).and_then(|file| VariableFile::parse(&file).ok());
-            file.ok_or_else(|| path.file_name().unwrap_or_default().to_string_lossy().into())
-        };
-        Self {
-            given,
-            files: paths.iter().map(read).collect(),
-            inputs: root.unit.as_ref().and_then(|unit| unit.inputs.clone()),
-        }
+        let dirs: Vec<_> =
+            [&root.reading.module.dir].into_iter().chain(root.unit.as_ref().map(|unit| &unit.own.dir)).collect();
+        let unit = root.unit.as_ref().and_then(|unit| unit.inputs.as_ref()).map(UnitInputs::unevaluated);
+        Self::read(&dirs, unit, given, fs)
     }
 
-    pub fn input(&self, name: &str, budget: &Budget) -> Option<Input> {
-        let text = |values: &HashMap<String, String>| values.get(name).cloned().map(Input::Text);
-        let in_file = |file: &Result<VariableFile, Arc<str>>| match file {
-            Ok(file) => file.input(name, budget),
-            Err(unreadable) => Some(Input::Unreadable(unreadable.clone())),
+    /// The engine runs where the files of `dirs` are laid over each other, as a unit's are over those of its module.
+    pub fn read(dirs: &[&PathBuf], unit: Option<UnitInputs>, given: &'a GivenVariables, fs: &dyn FileSystem) -> Self {
+        let find = |file: &Path| dirs.iter().map(|dir| dir.join(file)).rfind(|path| fs.is_file(path));
+        let read = |file: &Path| {
+            let parsed = find(file).and_then(|path| VariableFile::parse(&open(fs, &path)?).ok());
+            parsed.map_or_else(
+                || Layer::Unreadable(file.file_name().unwrap_or_default().to_string_lossy().into()),
+                Layer::File,
+            )
         };
+        let is_automatic = |name: &String| name.ends_with(".auto.tfvars") || name.ends_with(".auto.tfvars.json");
+        let automatic: BTreeSet<_> =
+            dirs.iter().flat_map(|dir| fs.children(dir)).map(|(name, _)| name).filter(is_automatic).collect();
+        let names =
+            ["terraform.tfvars", "terraform.tfvars.json"].into_iter().chain(automatic.iter().map(String::as_str));
+        let mut layers: Vec<_> = names.map(Path::new).filter(|name| find(name).is_some()).map(read).collect();
+        for option in unit.iter().flat_map(|unit| &unit.options) {
+            layers.push(match option {
+                VariableOption::File { path, is_optional: true } if find(path).is_none() => continue,
+                VariableOption::File { path, .. } => read(path),
+                VariableOption::Text(name, text) => Layer::Text(name.clone(), text.clone()),
+                VariableOption::Unknown => Layer::Unreadable("a file in `extra_arguments`".into()),
+            });
+        }
+        layers.extend(given.files.iter().map(|file| read(file)));
+        Self { given, layers, unit }
+    }
+
+    pub fn inputs(&self, code: &ModuleCode, budget: &Budget) -> Inputs {
+        let values = code.variable_names().filter_map(|name| Some((name.to_owned(), self.input(name, budget)?)));
+        Inputs { values: values.collect(), others: None }
+    }
+
+    fn input(&self, name: &str, budget: &Budget) -> Option<Input> {
+        let text = |values: &HashMap<String, String>| values.get(name).cloned().map(Input::Text);
+        let in_layer = |layer: &Layer| match layer {
+            Layer::File(file) => file.input(name, budget),
+            Layer::Text(set, text) => (set == name).then(|| Input::Text(text.clone())),
+            Layer::Unreadable(what) => Some(Input::Unreadable(what.clone())),
+        };
+        let in_unit_environment = || {
+            let value = self.unit.as_ref()?.environment.get(name)?;
+            Some(value.string().map_or_else(|_| Input::Value(value.clone().marked(Marks::PRIVATE)), Input::Text))
+        };
+        // Terragrunt passes no null.
+        let in_inputs =
+            || self.unit.as_ref()?.inputs.attribute(name).ok()?.filter(|value| !value.is_null()).map(Input::Value);
         text(&self.given.values)
-            .or_else(|| self.files.iter().rev().find_map(in_file))
+            .or_else(|| self.layers.iter().rev().find_map(in_layer))
+            .or_else(in_unit_environment)
             .or_else(|| text(&self.given.environment))
-            .or_else(|| {
-                let fault = Fault::new(Cause::Unsupported, format!("Terragrunt's `inputs` may set `var.{name}`"));
-                let value = Value::Unknown(fault.at(self.inputs.as_ref()?));
-                Some(Input::Value(Evaluated { value, is_sensitive: false }))
-            })
+            .or_else(in_inputs)
     }
 }
 
 /// Reads a module's files again, since few modules need this and the tree does not keep them.
 pub fn code_of(module: &Module, fs: &dyn FileSystem) -> ModuleCode {
+    // The tree has a finding for a file that does not parse.
+    let code = |files: Vec<Arc<File>>| {
+        let parsed: Vec<_> = files
+            .iter()
+            .filter_map(|file| Some((file, Parsed::new(file.text().into(), file.dialect()).ok()?)))
+            .collect();
+        ModuleCode::new(0, module.dir.clone(), parsed.iter().map(|(file, parsed)| (*file, parsed)))
+    };
     if let Some(unit) = &module.unit {
         let on_disk = unit.files.iter().filter_map(|file| Some((file.is_override, open(fs, file.id.path())?)));
         let generated = module.text.files.iter().filter(|file| file.generation().is_some());
         let generated = generated.map(|file| (file.is_override, File::new(file.id.path(), &*file.text, file.dialect)));
         let mut files: Vec<_> = on_disk.chain(generated).collect();
         files.sort_by_key(|(is_override, _)| *is_override);
-        return ModuleCode::new(files.into_iter().map(|(_, file)| file));
+        return code(files.into_iter().map(|(_, file)| file).collect());
     }
     let listing = Listing::read(fs, module.dir.clone());
     let mut names: Vec<_> =
         listing.iter().flat_map(|listing| listing.files_for(module.engine)).map(|file| &file.name).collect();
     names.sort_by_key(|name| walk::is_override(name));
-    ModuleCode::new(names.into_iter().filter_map(|name| open(fs, &module.dir.join(name))))
+    code(names.into_iter().filter_map(|name| open(fs, &module.dir.join(name))).collect())
 }

@@ -69,6 +69,22 @@ pub fn is_test(name: &str) -> bool {
         && [".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json"].iter().any(|end| name.ends_with(end))
 }
 
+/// The test files that `engine` runs in a directory, as paths from there.
+pub fn test_names(fs: &dyn FileSystem, listing: &Listing, test_dir: &str, engine: Engine) -> Vec<String> {
+    let mut names: Vec<_> = listing.others.iter().filter(|name| is_test(name)).cloned().collect();
+    if listing.has("tests") || test_dir != "tests" {
+        let inside = fs.children(&listing.dir.join(test_dir)).into_iter();
+        names.extend(inside.filter(|(name, _)| is_test(name)).map(|(name, _)| format!("{test_dir}/{name}")));
+    }
+    let for_tofu: Vec<_> = names.extract_if(.., |name| name.contains(".tofutest.")).collect();
+    if engine == Engine::Tofu {
+        names.retain(|name| !for_tofu.contains(&name.replace(".tftest.", ".tofutest.")));
+        names.extend(for_tofu);
+    }
+    names.sort();
+    names
+}
+
 impl Listing {
     pub fn read(fs: &dyn FileSystem, dir: PathBuf) -> io::Result<Self> {
         let (mut files, mut others, mut subdirs) = (Vec::new(), Vec::new(), Vec::new());

@@ -4,7 +4,7 @@ use super::{
     sections::Section,
     session::{FrameId, Lazy, Session, Strategy},
 };
-use crate::syntax::eval::{Budget, Cause, Fault, ObjectBuilder, Term, Value};
+use crate::syntax::eval::{Budget, Cause, Data, Fault, ObjectBuilder, Term, Value};
 
 /// Each is the empty string unless it is set.
 const STRINGS: [&str; 7] = [
@@ -39,7 +39,7 @@ impl Session<'_> {
         let body = &self.frame(id).config.body;
         self.budget.spend(body.blocks.len())?;
         match name {
-            "locals" if body.blocks("locals").all(|block| block.arguments.is_empty()) => Ok(Some(Value::Null.into())),
+            "locals" if body.blocks("locals").all(|block| block.arguments.is_empty()) => Ok(Some(Value::NULL.into())),
             "locals" => Ok(Some(Term::Lazy(Lazy::Locals(id)))),
             "dependency" => Err(Fault::new(Cause::RunTime, "a dependency's outputs are not read")),
             _ if NOT_EVALUATED.contains(&name) => {
@@ -66,7 +66,7 @@ impl Session<'_> {
                     return Ok(None);
                 };
                 let others = Fault::new(Cause::Unsupported, "of `terraform`, only `source` is evaluated");
-                let source = self.source_setting(id).transpose()?.map_or(Value::Null, |source| source.value);
+                let source = self.source_setting(id).transpose()?.map_or(Value::NULL, |source| source.value);
                 Value::from_some_entries([("source".into(), source)].into(), Some(others.at(&block?.place)))?
             }
             _ if STRINGS.contains(&name) => self.setting(id, name).transpose()?.map_or("".into(), |set| set.value),
@@ -85,18 +85,18 @@ impl Session<'_> {
     }
 
     fn inputs(&self, id: FrameId) -> Result<Value, Fault> {
-        let mut merged = Value::Null;
+        let mut merged = Value::NULL;
         for layer in self.layers(id) {
             let (inputs, strategy) = match layer {
                 Ok(layer) => match self.frame(layer.id).argument("inputs") {
                     Some(inputs) => (self.evaluate(layer.id, inputs), layer.strategy),
                     None => continue,
                 },
-                Err(blame) => (Value::Unknown(blame), Strategy::Deep),
+                Err(blame) => (Value::from(blame), Strategy::Deep),
             };
-            merged = match (&inputs, &merged) {
-                (_, Value::Null) => inputs,
-                (Value::Null, _) => merged,
+            merged = match (inputs.is_null(), merged.is_null()) {
+                (_, true) => inputs,
+                (true, _) => merged,
                 _ => merge(&inputs, &merged, strategy, self.budget)?,
             };
         }
@@ -110,18 +110,18 @@ fn merge(under: &Value, over: &Value, strategy: Strategy, budget: &Budget) -> Re
     let mut merged = ObjectBuilder::default();
     merged.extend(under)?;
     merged.extend(over)?;
-    if let (Strategy::Deep, Value::Object(object)) = (strategy, over) {
+    if let (Strategy::Deep, Some(object)) = (strategy, over.as_object()) {
         for (key, above) in &object.entries {
             let below = match under.get(key) {
                 Ok(None) => continue,
                 Ok(Some(below)) => below.clone(),
-                Err(Fault::Earlier(blame)) => Value::Unknown(blame),
+                Err(Fault::Earlier(blame)) => Value::from(blame),
                 Err(fault) => return Err(fault),
             };
-            let value = match (&below, above) {
-                (Value::Object(_) | Value::Unknown(_), Value::Object(_)) => merge(&below, above, strategy, budget)?,
-                (Value::List(first), Value::List(last)) => Value::from_list([&first.items[..], &last.items].concat())?,
-                (Value::Unknown(_), Value::List(_)) => below,
+            let value = match (&below.data, &above.data) {
+                (Data::Object(_) | Data::Unknown(_), Data::Object(_)) => merge(&below, above, strategy, budget)?,
+                (Data::List(first), Data::List(last)) => Value::from_list([&first.items[..], &last.items].concat())?,
+                (Data::Unknown(_), Data::List(_)) => below,
                 _ => above.clone(),
             };
             merged.insert(key.clone(), value);

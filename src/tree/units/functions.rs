@@ -31,7 +31,7 @@ impl Session<'_> {
             "read_terragrunt_config" => return self.read_config(dir, arguments).map(Some),
             "read_tfvars_file" => {
                 let path = self.on_disk(&paths::joined(dir, arguments.string(0)?));
-                Value::Text(self.shelf.variables_as_json(&path, self.budget)?)
+                self.shelf.variables_as_json(&path, self.budget)?.into()
             }
             "find_in_parent_folders" => self.find_in_parents(dir, arguments)?,
             "get_env" => self.get_env(arguments)?,
@@ -74,7 +74,7 @@ impl Session<'_> {
                 self.budget.spend(value.len())?;
                 Ok(value.as_str().into())
             }
-            (None, [_, default]) => default.text().map(Value::Text),
+            (None, [_, default]) => default.text().map(Value::from),
             (None, [_]) => Err(Fault::invalid(format!("the environment variable {} is not set", name.escape_debug()))),
             _ => Err(Arguments::wrong_count()),
         }
@@ -90,7 +90,7 @@ impl Session<'_> {
             }
         }
         let fallback = arguments.all().get(1).ok_or_else(|| Fault::invalid("no folder above has the file"))?;
-        fallback.text().map(Value::Text)
+        fallback.text().map(Value::from)
     }
 
     /// The directory of the included file that a path function is about, or else the unit's own.

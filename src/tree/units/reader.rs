@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    inputs::UnitInputs,
     layout::Layout,
     shelf::{Environment, FileError, Shelf, UNIT_FILES},
     stack::{Fetched, Stack},
@@ -41,6 +42,10 @@ impl<'a> Reader<'a> {
 
     pub fn wiring(&self, file: &Path, layout: &Layout) -> Result<Wiring, FileError> {
         Wiring::read(file, &self.0, layout, &Budget::default())
+    }
+
+    pub fn inputs(&self, file: &Path, layout: &Layout) -> Result<UnitInputs, FileError> {
+        UnitInputs::read(file, &self.0, layout, &Budget::default())
     }
 
     /// `file` is the absolute path of a `terragrunt.stack.hcl`. Call it again once more has been fetched.

@@ -9,8 +9,8 @@ use super::{
     shelf::Known,
 };
 use crate::syntax::{
-    eval::{Blame, Fault, Origin, Place, TextBuilder, Value},
-    hcl::value::quoted,
+    eval::{Blame, Data, Fault, Origin, Place, TextBuilder, Value},
+    hcl::literal::quoted,
 };
 
 pub struct RemoteState {
@@ -30,15 +30,15 @@ impl Session<'_> {
         let mut state = RemoteState { place, backend, settings: BTreeMap::new(), hidden_settings: None };
         if let Some(config) = self.field(section, "config") {
             state.hidden_settings = config.to(|config| config.entries().map(drop)).err();
-            if let Value::Object(object) = &config.value {
-                let is_plain = |value: &Value| !matches!(value, Value::Null | Value::List(_) | Value::Object(_));
+            if let Some(object) = config.value.as_object() {
+                let is_plain = |value: &Value| !matches!(value.data, Data::Null(_) | Data::List(_) | Data::Object(_));
                 for (key, value) in object.entries.iter().filter(|(_, value)| is_plain(value)) {
                     state.settings.insert(key.clone(), value.string().map_err(|fault| fault.at(&config.place)));
                 }
             }
         }
         let generate = self.field(section, "generate").map(|generate| {
-            let value = self.backend_file(&state).unwrap_or_else(|fault| Value::Unknown(fault.at(&state.place)));
+            let value = self.backend_file(&state).unwrap_or_else(|fault| fault.at(&state.place).into());
             let contents = Placed { value, place: state.place.clone() };
             self.generate("remote_state".to_owned(), &Section::Object(generate), contents)
         });
@@ -69,6 +69,6 @@ impl Session<'_> {
             text.push_part("", Origin::Unknown(blame.clone()))?;
         }
         text.push_str("  }\n}\n")?;
-        Ok(Value::Text(text.finish()))
+        Ok(Value::from(text.finish()))
     }
 }

@@ -45,7 +45,7 @@ impl Session<'_> {
         let arguments = self.frame(id).config.body.arguments.iter();
         let entries = arguments.map(|(name, argument)| (name.clone(), self.evaluate(id, argument)));
         let values = self.exports.get((id, "values".into()), || Value::from_entries(entries.collect()).map(Some))??;
-        Ok(values.unwrap_or(Value::Null))
+        Ok(values.unwrap_or(Value::NULL))
     }
 
     /// `feature.NAME`, whose default `TG_FEATURE` overrides.
@@ -57,8 +57,9 @@ impl Session<'_> {
         let flags = self.shelf.environment.get("TG_FEATURE").map_or("", String::as_str);
         let given = flags.split(',').filter_map(|flag| flag.split_once('=')).find(|(flag, _)| *flag == name);
         let value = match (given.map(|(_, text)| Value::from(text)), default) {
-            (Some(given), Some(Value::Bool(_))) => Value::Bool(given.bool()?),
-            (Some(given), Some(Value::Number(_))) => Value::Number(given.number()?),
+            (Some(given), Some(default)) if default.kind().is_primitive() => {
+                default.kind().convert(&given, self.budget)?
+            }
             (Some(value), _) | (None, Some(value)) => value,
             (None, None) => return Ok(None),
         };

@@ -52,11 +52,11 @@ impl<'a> Session<'a> {
             Section::Block(id, block) => self.placed(*id, block.get(name)?)?,
             Section::Object(object) => {
                 let value = object.to(|object| Ok(object.get(name)?.cloned())).transpose()?;
-                Placed { value: value.unwrap_or_else(Value::Unknown), place: object.place.clone() }
+                Placed { value: value.unwrap_or_else(Value::from), place: object.place.clone() }
             }
         };
         // Many sections may share one large value, and each takes a copy.
-        let paid = self.budget.spend(value.size()).map_err(|fault| Value::Unknown(fault.at(&place)));
+        let paid = self.budget.spend(value.size()).map_err(|fault| Value::from(fault.at(&place)));
         (!value.is_null()).then(|| Placed { value: paid.err().unwrap_or(value), place })
     }
 
@@ -64,7 +64,7 @@ impl<'a> Session<'a> {
     pub fn required(&self, section: &Section, name: &str) -> Placed {
         self.field(section, name).unwrap_or_else(|| {
             let place = section.place().clone();
-            Placed { value: Value::Unknown(Fault::invalid(format!("it has no `{name}`")).at(&place)), place }
+            Placed { value: Value::from(Fault::invalid(format!("it has no `{name}`")).at(&place)), place }
         })
     }
 
@@ -72,7 +72,7 @@ impl<'a> Session<'a> {
     pub fn setting(&self, id: FrameId, name: &str) -> Option<Known<Placed>> {
         self.first(id, |id| {
             let placed = self.placed(id, self.frame(id).argument(name)?)?;
-            (!matches!(&placed.value, Value::Text(text) if text.known() == Ok(""))).then_some(placed)
+            (!placed.value.string().is_ok_and(|text| text.is_empty())).then_some(placed)
         })
     }
 
@@ -112,7 +112,7 @@ impl<'a> Session<'a> {
             by_name.entry(block.label.clone()).or_insert(Section::Block(id, block));
         }
         let Some(all) = frame.argument("generate").and_then(|all| self.placed(id, all)) else { return Ok(()) };
-        if let Value::Object(object) = &all.value {
+        if let Some(object) = all.value.as_object() {
             all.to(|all| self.budget.spend(all.size()))?;
             for (name, value) in &object.entries {
                 let placed = Placed { value: value.clone(), place: all.place.clone() };

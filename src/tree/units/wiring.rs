@@ -11,7 +11,7 @@ use crate::{
     model::edit::Span,
     os::paths,
     syntax::{
-        eval::{Block, Budget, Place, Term, Value},
+        eval::{Block, Budget, Data, Place, Term, Value},
         hcl::{
             blocks::Item,
             expr::{Expr, Kind, Step, StepKind},
@@ -64,12 +64,12 @@ impl Wiring {
             }
         }
         match session.export(id, "inputs") {
-            Ok(Some(Term::Value(Value::Object(object)))) => {
+            Ok(Some(Term::Value(Value { data: Data::Object(object), .. }))) => {
                 let place = |name: &String| keys.iter().find(|(key, _)| key == name).map(|(_, place)| place.clone());
                 wiring.inputs = object.entries.keys().map(|name| (name.clone(), place(name))).collect();
                 wiring.has_unknown_inputs = object.others.is_some();
             }
-            Ok(Some(Term::Value(Value::Null))) => {}
+            Ok(Some(Term::Value(inputs))) if inputs.is_null() => {}
             _ => {
                 wiring.inputs = keys.into_iter().map(|(key, place)| (key, Some(place))).collect();
                 wiring.has_unknown_inputs = true;

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use super::dynamic::{NO_FIX, UNREADABLE, parse};
 use crate::{
+    meaning::{
+        index::Subject,
+        mention::{Hop, Mention, Pick, Setting},
+    },
     model::{
         edit::{Safety, Span},
         schema::Shape,
     },
     plan::{
-        breaking::{
-            index::Subject,
-            mention::{Hop, Mention, Pick, Setting},
-            provider_upgrade::ProviderUpgrade,
-        },
+        breaking::provider_upgrade::ProviderUpgrade,
         edit::patch::{IN_JSON, Obstacle, Patch},
     },
     syntax::{

@@ -7,8 +7,9 @@ use super::{
     template::{Filled, Inputs},
 };
 use crate::{
+    meaning::index::Index,
     plan::{
-        breaking::{index::Index, site::Site},
+        breaking::site::Site,
         edit::{
             new_item,
             new_item::NewItem,

@@ -2,9 +2,11 @@
 
 use super::dynamic::{DynamicBlock, NO_FIX, UNREADABLE, parse};
 use crate::{
+    meaning::index::Part,
+    meaning::simplified,
     model::edit::Span,
     plan::{
-        breaking::{constant, index::Part, site::Site, values::Values},
+        breaking::{constant, site::Site, values::Values},
         edit::patch::Obstacle,
     },
     syntax::hcl::{
@@ -239,39 +241,6 @@ impl<'a> Inputs<'a> {
                 None => Ok(filled),
             };
         }
-        Ok(tidied(filled))
+        Ok(simplified(filled))
     }
-}
-
-/// Without a condition that is constant, a double negation, or an interpolation of a plain string.
-pub fn tidied(snippet: Snippet) -> Snippet {
-    let simpler = match &snippet.tree.kind {
-        Kind::Choice(parts) if parts.len() == 3 => {
-            let holds = constant::of(&snippet.part(&parts[0])).and_then(|value| value.as_bool());
-            holds.map(|holds| snippet.part(parts[if holds { 1 } else { 2 }].bare()))
-        }
-        Kind::Operation(operands) => match &operands[..] {
-            [only] if snippet.text().starts_with("!(!") => match &only.bare().kind {
-                Kind::Operation(inner) if inner.len() == 1 && inner[0].span.start == only.bare().span.start + 1 => {
-                    Some(snippet.part(&inner[0]))
-                }
-                _ => None,
-            },
-            _ => None,
-        },
-        Kind::Template(parts) if snippet.text().starts_with('"') => {
-            let is_plain = |text: &str| text.starts_with('"') && !text.contains(['$', '%', '{']);
-            let plain = parts.iter().map(|part| (part.span, snippet.at(part.span))).find(|(_, text)| is_plain(text));
-            plain
-                .filter(|(span, _)| snippet.at(widened(*span)).starts_with("${"))
-                .and_then(|(span, text)| snippet.with(vec![(widened(span), text[1..text.len() - 1].to_owned())]))
-        }
-        _ => None,
-    };
-    simpler.map_or(snippet, tidied)
-}
-
-/// With the `${` and `}` around it.
-fn widened(span: Span) -> Span {
-    Span::new(span.start - 2, span.end + 1)
 }

@@ -40,9 +40,9 @@ impl<'a> Rewrite<'a> {
             _ if value.is_null() => return Ok(Vec::new()),
             Kind::Tuple(objects) => return objects.iter().map(block).collect(),
             Kind::Object(_) => return block(&value.tree).map(|block| vec![block]),
-            Kind::For(head) if value.text().starts_with('[') && head.body.len() == 1 => {
+            Kind::For(head) if value.text().starts_with('[') && head.condition.is_none() => {
                 let key = parse(&format!("{name}.key"))?;
-                let body = value.part(&head.body[0]);
+                let body = value.part(&head.result);
                 if body.uses(name) && value.at(head.value) != name {
                     return Err(UNREADABLE);
                 }

@@ -70,11 +70,11 @@ fn values(expr: &Snippet, locals: &Locals, depth: usize) -> Option<Vec<String>> 
             let results = parts.iter().skip(1).step_by(2).chain(parts.last());
             results.map(of).collect::<Option<Vec<_>>>()?.concat()
         }
-        Kind::Template(parts) if expr.text().starts_with('"') && !expr.text().contains("%{") => {
+        Kind::Template(_) if expr.text().starts_with('"') && !expr.text().contains("%{") => {
             let source = expr.text();
             let (start, mut at) = (expr.tree.span.start, 1);
             let mut pieces = Vec::new();
-            for part in parts {
+            for part in expr.tree.children() {
                 pieces.push(plain(source[at..part.span.start - start].trim_end().strip_suffix("${")?)?);
                 pieces.push(of(part)?);
                 at = part.span.end - start + source[part.span.end - start..].find('}')? + 1;

@@ -7,10 +7,8 @@ use super::{
     text::Text,
 };
 use crate::{
-    plan::{
-        breaking::verbs::template::tidied,
-        edit::patch::{INVALID, Obstacle},
-    },
+    meaning::simplified,
+    plan::edit::patch::{INVALID, Obstacle},
     syntax::hcl::{
         blocks::Body,
         expr::Kind,
@@ -62,7 +60,7 @@ impl Renderer<'_> {
             Kind::Call(name, arguments) if template.at(*name) == "file" && arguments.len() == 1 => {
                 self.of_file(&template.part(&arguments[0]), variables)
             }
-            Kind::Template(parts) if parts.is_empty() => inline(&Text::of_literal(template.text())?, variables),
+            Kind::Template(_) if template.tree.is_literal() => inline(&Text::of_literal(template.text())?, variables),
             Kind::Template(_) => {
                 Err("values go into its `template`, and the provider then reads them as a template too".into())
             }
@@ -158,7 +156,7 @@ fn inline(text: &Text, variables: &Variables) -> Result<Snippet, Obstacle> {
     match text.is_bare {
         true if text.snippet.bare().is_name() => Ok(filled.bare()),
         true => parse(&as_string(&filled)),
-        false => Ok(tidied(filled)),
+        false => Ok(simplified(filled)),
     }
 }
 

@@ -9,6 +9,10 @@ use super::{
     uses::Local,
 };
 use crate::{
+    meaning::{
+        index::{Index, Part, Subject},
+        references,
+    },
     model::{
         edit::{Edit, Span},
         finding::Finding,
@@ -16,11 +20,7 @@ use crate::{
         rule::Rule,
     },
     plan::{
-        breaking::{
-            index::{Index, Part, Subject},
-            references,
-            values::Values,
-        },
+        breaking::values::Values,
         edit::patch::{IN_JSON, INVALID, Obstacle, Patch, Patched},
         legacy::{findings, module::Work, requirement},
     },
@@ -127,7 +127,7 @@ struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     fn new(work: &'a Work<'a>, index: &'a Index<'a>, renderer: Renderer<'a>) -> Self {
-        let found = references::find(index);
+        let found = references::find(index, &crate::meaning::Values::alone(index.files));
         let mut references = BTreeMap::<_, Vec<_>>::new();
         for (subject, file, span) in found.types {
             references.entry(subject).or_default().push((file, span, None));

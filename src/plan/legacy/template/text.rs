@@ -59,7 +59,7 @@ impl Text {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let marker =
             (0..).map(|number| format!("END{number}")).find(|marker| !text.contains(marker)).unwrap_or_default();
-        let is_alone = |snippet: &Snippet| matches!(&snippet.tree.kind, Kind::Template(parts) if parts.len() == 1);
+        let is_alone = |snippet: &Snippet| snippet.tree.children().len() == 1;
         Self::new(&format!("<<{marker}\n{text}\n{marker}"), |snippet| {
             is_alone(snippet)
                 && text.trim_start().starts_with("${")
@@ -92,7 +92,7 @@ impl Text {
             }
         }
         let snippet = Snippet::parse(source).ok_or(UNREADABLE)?;
-        let Kind::Template(parts) = &snippet.tree.kind else { return Err(UNREADABLE) };
+        let Kind::Template(_) = &snippet.tree.kind else { return Err(UNREADABLE) };
         if let Some(name) = other_function(&snippet, &snippet.tree) {
             return Err(format!("its template calls `{name}`, which the engine may work out differently").into());
         }
@@ -101,7 +101,7 @@ impl Text {
             let is_interpolated = source[..part.span.start].trim_end().trim_end_matches('~').ends_with("${");
             !is_bare && is_interpolated && snippet.part(part).is_name()
         };
-        let printed = parts.iter().filter(is_printed).map(|part| source.len() - part.span.end).collect();
+        let printed = snippet.tree.descendants().filter(is_printed).map(|part| source.len() - part.span.end).collect();
         Ok(Self { snippet, is_bare, printed })
     }
 

@@ -122,7 +122,7 @@ impl Rewriter<'_> {
     fn in_loop(&self, head: &Loop) -> Option<Vec<Edit>> {
         let name = self.file.code(head.value);
         let mut edits = Vec::new();
-        let mut open: Vec<_> = head.body.iter().collect();
+        let mut open: Vec<_> = head.body().collect();
         while let Some(expr) = open.pop() {
             match &expr.kind {
                 Kind::Reference(first, steps) if self.file.code(*first) == name => {

@@ -23,7 +23,7 @@ use crate::{
     },
     syntax::{
         entry_edits::NewEntry,
-        hcl::{indent::lay_out, node::Dialect, value::quoted},
+        hcl::{indent::lay_out, literal::quoted, node::Dialect},
     },
     tree::Module,
 };

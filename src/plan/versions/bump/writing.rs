@@ -8,7 +8,7 @@ use crate::{
         editor::{Cause, Editor, Refusal},
         open_file::OpenFile,
     },
-    syntax::hcl::value,
+    syntax::hcl::literal,
     tree::SourceFile,
 };
 
@@ -31,7 +31,7 @@ impl<'a> Writing<'a> {
             let number = editor.open(OpenFile::existing(file));
             let span = editor[number].current_span(*span);
             let span = span.ok_or_else(|| Refusal { file: file.id.clone(), cause: Cause::Overlap })?;
-            fixes.push(Fix::in_file(&file.id, [Edit::replace(span, value::quoted(text))]));
+            fixes.push(Fix::in_file(&file.id, [Edit::replace(span, literal::quoted(text))]));
         }
         editor.apply(&fixes)?;
 

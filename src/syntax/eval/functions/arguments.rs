@@ -27,6 +27,11 @@ impl<'a> Arguments<'a> {
         self.values.get(index).ok_or_else(Self::wrong_count)
     }
 
+    pub fn not_null(&self, index: usize) -> Result<&'a Value, Fault> {
+        let value = self.get(index)?;
+        if value.is_null() { Err(value.is_not("a value")) } else { Ok(value) }
+    }
+
     pub fn string(&self, index: usize) -> Result<String, Fault> {
         self.get(index)?.string()
     }

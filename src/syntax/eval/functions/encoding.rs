@@ -9,7 +9,7 @@ use crate::syntax::eval::{
     blame::{Cause, Fault},
     budget::Budget,
     text::{Origin, Text, TextBuilder},
-    value::Value,
+    value::{Data, Value},
 };
 
 /// Decoding a byte can take as much memory as this many.
@@ -52,9 +52,9 @@ pub fn jsondecode(arguments: &Arguments) -> Outcome {
 fn from_json(json: serde_json::Value) -> Outcome {
     use serde_json::Value as Json;
     match json {
-        Json::Null => Ok(Value::Null),
-        Json::Bool(bool) => Ok(Value::Bool(bool)),
-        Json::Number(number) => Value::from_number(number.as_f64().unwrap_or(f64::NAN)),
+        Json::Null => Ok(Value::NULL),
+        Json::Bool(bool) => Ok(Value::from(bool)),
+        Json::Number(number) => Value::parse_number(&number.to_string()),
         Json::String(string) => Ok(string.into()),
         Json::Array(items) => Value::from_list(items.into_iter().map(from_json).collect::<Result<_, _>>()?),
         Json::Object(entries) => {
@@ -65,7 +65,7 @@ fn from_json(json: serde_json::Value) -> Outcome {
 }
 
 pub fn jsonencode(arguments: &Arguments) -> Outcome {
-    json(arguments.get(0)?, arguments.budget).map(Value::Text)
+    json(arguments.get(0)?, arguments.budget).map(Value::from)
 }
 
 /// An unknown value inside leaves an unknown part in the text.
@@ -76,11 +76,11 @@ pub fn json(value: &Value, budget: &Budget) -> Result<Text, Fault> {
 }
 
 fn write(value: &Value, out: &mut TextBuilder) -> Result<(), Fault> {
-    match value {
-        Value::Null => out.push_str("null"),
-        Value::Bool(_) | Value::Number(_) => out.push_str(&value.string()?),
-        Value::Text(text) if text.known().is_ok() => out.push_str(&quoted(text.known_parts())),
-        Value::List(list) => {
+    match &value.data {
+        Data::Null(_) => out.push_str("null"),
+        Data::Bool(_) | Data::Number(_) => out.push_str(&value.string()?),
+        Data::Text(text) if text.known().is_ok() => out.push_str(&quoted(text.known_parts())),
+        Data::List(list) => {
             out.push_str("[")?;
             for (index, item) in list.items.iter().enumerate() {
                 out.push_str(if index > 0 { "," } else { "" })?;
@@ -88,7 +88,7 @@ fn write(value: &Value, out: &mut TextBuilder) -> Result<(), Fault> {
             }
             out.push_str("]")
         }
-        Value::Object(object) if object.others.is_none() => {
+        Data::Object(object) if object.others.is_none() => {
             out.push_str("{")?;
             for (index, (key, value)) in object.entries.iter().enumerate() {
                 out.push_str(&format!("{}{}:", if index > 0 { "," } else { "" }, quoted(key)))?;
@@ -96,7 +96,7 @@ fn write(value: &Value, out: &mut TextBuilder) -> Result<(), Fault> {
             }
             out.push_str("}")
         }
-        other => match other.unknown() {
+        _ => match value.unknown() {
             Some(blame) => out.push_part("", Origin::Unknown(blame.clone())),
             None => Err(Fault::new(Cause::Unsupported, "the value cannot be encoded")),
         },

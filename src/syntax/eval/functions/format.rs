@@ -1,5 +1,7 @@
 //! `format` and `formatlist`, with the verbs that are used to build names and addresses.
 
+use unicode_segmentation::UnicodeSegmentation;
+
 use super::{
     arguments::{Arguments, Outcome},
     encoding,
@@ -10,7 +12,7 @@ use crate::{
         blame::{Cause, Fault},
         budget::Budget,
         text::{Text, TextBuilder},
-        value::Value,
+        value::{Data, Type, Value},
     },
 };
 
@@ -21,8 +23,8 @@ pub fn format(arguments: &Arguments) -> Outcome {
 pub fn formatlist(arguments: &Arguments) -> Outcome {
     let template = arguments.text(0)?;
     let values = &arguments.all()[1..];
-    if let Some(Value::Unknown(blame)) = values.iter().find(|value| matches!(value, Value::Unknown(_))) {
-        return Err(blame.into());
+    if let Some(unknown) = values.iter().find_map(Value::as_unknown) {
+        return Err((&unknown.blame).into());
     }
     let lengths: Vec<_> = values.iter().filter_map(|value| Some(value.items().ok()?.len())).collect();
     let rows = lengths.first().copied().unwrap_or(1);
@@ -31,11 +33,10 @@ pub fn formatlist(arguments: &Arguments) -> Outcome {
     }
     let row = |index: usize| {
         arguments.budget.spend_steps(values.len())?;
-        let cell =
-            |value: &Value| if let Value::List(list) = value { list.items[index].clone() } else { value.clone() };
+        let cell = |value: &Value| value.as_list().map_or(value, |list| &list.items[index]).clone();
         render(&template, &values.iter().map(cell).collect::<Vec<_>>(), arguments.budget)
     };
-    Value::from_list((0..rows).map(row).collect::<Result<_, _>>()?)
+    Value::sequence((0..rows).map(row).collect::<Result<_, _>>()?, Some(Type::String), false)
 }
 
 fn render(template: &Text, values: &[Value], budget: &Budget) -> Outcome {
@@ -65,7 +66,7 @@ fn render(template: &Text, values: &[Value], budget: &Budget) -> Outcome {
         return Err(Arguments::wrong_count());
     }
     result.push_slice(template, Span::new(done, whole.len()))?;
-    Ok(Value::Text(result.finish()))
+    Ok(Value::from(result.finish()))
 }
 
 /// `%[flags][width][.precision][[index]]letter`
@@ -91,14 +92,15 @@ impl<'a> Verb<'a> {
 
     fn apply(&self, value: &Value, budget: &Budget) -> Result<Text, Fault> {
         let unsupported = || Fault::new(Cause::Unsupported, "the format has a verb that is not evaluated");
-        let text = match (self.letter, self.precision, value) {
+        let text = match (self.letter, self.precision, &value.data) {
             _ if self.flags.contains(['+', ' ']) => return Err(unsupported()),
             ('v', None, _) if self.flags.contains('#') => encoding::json(value, budget)?,
             _ if self.flags.contains('#') => return Err(unsupported()),
-            ('v', None, Value::Null | Value::List(_) | Value::Object(_)) => encoding::json(value, budget)?,
+            ('v', None, Data::Null(_) | Data::List(_) | Data::Object(_)) => encoding::json(value, budget)?,
+            ('v', None, Data::Number(number)) => compact(*number).into(),
             ('s' | 'v', None, _) => value.text()?,
-            ('s', Some(most @ 1..), _) => value.string()?.chars().take(most).collect::<String>().into(),
-            ('q', None, _) => encoding::json(&Value::Text(value.text()?), budget)?,
+            ('s', Some(most @ 1..), _) => value.string()?.graphemes(true).take(most).collect::<String>().into(),
+            ('q', None, _) => encoding::json(&Value::from(value.text()?), budget)?,
             ('t', None, _) => value.bool()?.to_string().into(),
             ('d', None, _) => value.integer()?.to_string().into(),
             ('x', None, _) if value.integer()? >= 0 => format!("{:x}", value.integer()?).into(),
@@ -112,13 +114,23 @@ impl<'a> Verb<'a> {
         budget.spend(self.width)?;
         let text = text.known()?;
         let fill = if self.flags.contains('0') { "0" } else { " " };
-        let padding = fill.repeat(self.width.saturating_sub(text.chars().count()));
+        let padding = fill.repeat(self.width.saturating_sub(text.graphemes(true).count()));
         Ok(Text::from(match text.strip_prefix('-') {
             _ if self.flags.contains('-') && fill == "0" => return Err(unsupported()),
             _ if self.flags.contains('-') => format!("{text}{padding}"),
             Some(digits) if fill == "0" && matches!(self.letter, 'd' | 'f') => format!("-{padding}{digits}"),
             _ => format!("{padding}{text}"),
         }))
+    }
+}
+
+/// As Go's `%g`, which has an exponent of two digits or more below 0.0001 and from a million on.
+fn compact(number: f64) -> String {
+    let scientific = format!("{number:e}");
+    let parts = scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)));
+    match parts {
+        Some((digits, exponent)) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),
+        _ => number.to_string(),
     }
 }
 

@@ -7,8 +7,10 @@ mod format;
 mod patterns;
 mod strings;
 mod table;
+mod unknown;
 mod yaml;
 
 pub use arguments::Arguments;
 pub use encoding::json as to_json;
 pub use table::call;
+pub use unknown::{only_selects, unknown_result};

@@ -10,7 +10,7 @@ use crate::syntax::eval::{
     blame::{Cause, Fault},
     budget::Budget,
     text::TextBuilder,
-    value::Value,
+    value::{Type, Value},
 };
 
 /// The bytes of a compiled pattern, which come to about `MAX_STATES` states.
@@ -52,7 +52,7 @@ impl Pattern {
 
     /// The match if there are no groups, or else the groups: an object if they have names, a list if not.
     fn value(&self, captures: &Captures) -> Outcome {
-        let group = |index: usize| captures.get(index).map_or(Value::Null, |found| found.as_str().into());
+        let group = |index: usize| captures.get(index).map_or(Value::NULL, |found| found.as_str().into());
         let named = self.regex.capture_names().enumerate();
         let named: Vec<_> = named.filter_map(|(index, name)| Some((name?.to_owned(), group(index)))).collect();
         match captures.len() - 1 {
@@ -93,7 +93,7 @@ pub fn regex(arguments: &Arguments) -> Outcome {
 }
 
 pub fn regexall(arguments: &Arguments) -> Outcome {
-    Value::from_list(search(arguments, usize::MAX)?)
+    Value::list_of(Type::Any, search(arguments, usize::MAX)?, arguments.budget)
 }
 
 /// What is looked for is a pattern if it stands between slashes.
@@ -117,5 +117,5 @@ pub fn replace(arguments: &Arguments) -> Outcome {
         done = whole.end();
     }
     result.push_str(&text[done..])?;
-    Ok(Value::Text(result.finish()))
+    Ok(Value::from(result.finish()))
 }

@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 
+use unicode_segmentation::UnicodeSegmentation;
+
 use super::arguments::{Arguments, Outcome};
 use crate::{
     model::edit::Span,
     syntax::eval::{
         blame::Fault,
         text::{Text, TextBuilder},
-        value::Value,
+        value::{Type, Value},
     },
 };
 
@@ -24,12 +26,12 @@ fn trimmed(
     let start = whole.len() - rest.len();
     let mut result = TextBuilder::new(arguments.budget);
     result.push_slice(text, Span::new(start, start + trim_end(rest).len()))?;
-    Ok(Value::Text(result.finish()))
+    Ok(Value::from(result.finish()))
 }
 
 /// A text with unknown parts is given back as it is. What is read from such a text does not hang on its blanks.
 fn respaced(text: Text, change: impl FnOnce(&Text) -> Outcome) -> Outcome {
-    if text.known().is_ok() { change(&text) } else { Ok(Value::Text(text)) }
+    if text.known().is_ok() { change(&text) } else { Ok(Value::from(text)) }
 }
 
 pub fn trimspace(arguments: &Arguments) -> Outcome {
@@ -74,7 +76,7 @@ pub fn replaced(arguments: &Arguments, text: &Text, old: &str, new: &Text) -> Ou
         done = start + old.len();
     }
     result.push_slice(text, Span::new(done, whole.len()))?;
-    Ok(Value::Text(result.finish()))
+    Ok(Value::from(result.finish()))
 }
 
 pub fn join(arguments: &Arguments) -> Outcome {
@@ -87,7 +89,7 @@ pub fn join(arguments: &Arguments) -> Outcome {
         }
         result.push_value(item.text())?;
     }
-    Ok(Value::Text(result.finish()))
+    Ok(Value::from(result.finish()))
 }
 
 pub fn split(arguments: &Arguments) -> Outcome {
@@ -95,25 +97,42 @@ pub fn split(arguments: &Arguments) -> Outcome {
     let whole = arguments.string(1)?;
     let pieces = whole.split(&separator).filter(|piece| !separator.is_empty() || !piece.is_empty());
     let piece = |piece: &str| arguments.budget.spend_steps(1).map(|()| piece.into());
-    Value::from_list(pieces.map(piece).collect::<Result<_, Fault>>()?)
+    Value::sequence(pieces.map(piece).collect::<Result<_, Fault>>()?, Some(Type::String), false)
 }
 
 pub fn substr(arguments: &Arguments) -> Outcome {
     let whole = arguments.string(0)?;
     let offset = arguments.integer(1)?;
-    let start = if offset < 0 { whole.chars().count() as i64 + offset } else { offset };
-    let length = usize::try_from(arguments.integer(2)?).unwrap_or(usize::MAX);
-    Ok(whole.chars().skip(usize::try_from(start).unwrap_or(0)).take(length).collect::<String>().into())
+    let start = if offset < 0 { whole.graphemes(true).count() as i64 + offset } else { offset };
+    // With a negative offset, the engine takes a length of 0 for the rest.
+    let length = usize::try_from(arguments.integer(2)?).ok().filter(|&length| length > 0 || offset >= 0);
+    let rest = whole.graphemes(true).skip(usize::try_from(start).unwrap_or(0));
+    Ok(rest.take(length.unwrap_or(usize::MAX)).collect::<String>().into())
+}
+
+pub fn strrev(arguments: &Arguments) -> Outcome {
+    Ok(arguments.string(0)?.graphemes(true).rev().collect::<String>().into())
+}
+
+/// The engine changes each character by itself into one other, so `ß` stays.
+fn capital(c: char) -> char {
+    let mut upper = c.to_uppercase();
+    upper.next().filter(|_| upper.len() == 0).unwrap_or(c)
+}
+
+pub fn upper(arguments: &Arguments) -> Outcome {
+    Ok(arguments.string(0)?.chars().map(capital).collect::<String>().into())
+}
+
+pub fn lower(arguments: &Arguments) -> Outcome {
+    Ok(arguments.string(0)?.chars().filter_map(|c| c.to_lowercase().next()).collect::<String>().into())
 }
 
 pub fn title(arguments: &Arguments) -> Outcome {
     let mut result = String::new();
     let mut begins_word = true;
     for c in arguments.string(0)?.chars() {
-        match begins_word {
-            true => result.extend(c.to_uppercase()),
-            false => result.push(c),
-        }
+        result.push(if begins_word { capital(c) } else { c });
         begins_word = c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_');
     }
     Ok(result.into())

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::support::{value_with, with_root};
+use super::support::{argument, value_with, with_root};
 use crate::syntax::eval::Cause;
 
 fn cause(files: &[(&str, &str)], expression: &str) -> Option<Cause> {
@@ -33,7 +33,8 @@ fn values_that_double_meet_a_limit() {
     for (first, next) in [("\"ab\"", "\"${@}${@}\""), ("1", "[@, @]"), ("[1]", "concat(@, @)"), ("1", "{ a = @ }")] {
         assert_eq!(cause(&[("a.tf", &chain(first, next, 100))], "local.l100"), Some(Cause::Limit), "{next}");
     }
-    assert_eq!(cause(&[("a.tf", &chain("1", "@", 5000))], "local.l5000"), Some(Cause::Limit));
+    assert_eq!(cause(&[("a.tf", &chain("1", "@ + 1", 5000))], "local.l5000"), None);
+    assert_eq!(cause(&[("a.tf", &chain("1", "@", 10_000))], "local.l10000"), Some(Cause::Limit));
     assert_eq!(cause(&[("a.tf", &chain("1", "@ - @", 100))], "local.l100"), None);
 }
 
@@ -56,9 +57,7 @@ fn functions_and_loops_that_multiply_meet_a_limit() {
 
 #[test]
 fn deep_nesting_is_evaluated_or_refused() {
-    for (open, close) in
-        [("(", ")"), ("abs(", ")"), ("[for x in ", " : x]"), ("-", ""), ("true ? 1 : ", ""), ("1 + ", "")]
-    {
+    for (open, close) in [("abs(", ")"), ("[for x in ", " : x]"), ("-", ""), ("true ? 1 : ", ""), ("1 + ", "")] {
         cause(&[], &nest(open, "1", close, 60));
         assert!(cause(&[], &nest(open, "1", close, 200)).is_some(), "{open}");
     }
@@ -72,7 +71,7 @@ fn deep_nesting_is_evaluated_or_refused() {
 
 #[test]
 fn chains_that_the_parser_would_try_again_and_again_are_refused() {
-    assert!(cause(&[], &nest("1 + 1 + (", "a.99999999999999999999999", ")", 60)).is_some());
+    assert!(cause(&[], &nest("1 + 1 + abs(", "a.99999999999999999999999", ")", 60)).is_some());
 }
 
 #[test]
@@ -84,7 +83,7 @@ fn numbers_at_the_edge_do_not_panic() {
 
 #[test]
 fn an_expression_that_is_not_needed_is_not_parsed() {
-    let unreadable = format!("locals {{\nbad = {}\ngood = 1\n}}", nest("(", "1", ")", 200));
+    let unreadable = format!("locals {{\nbad = {}\ngood = 1\n}}", nest("abs(", "1", ")", 200));
     assert_eq!(cause(&[("a.tf", &unreadable)], "local.good"), None);
 }
 
@@ -95,8 +94,8 @@ proptest! {
     ) {
         let main = format!("module \"m\" {{\nsource = <<-E\n{text}\nE\nversion = templatefile(\"t\", {{}})\n}}");
         let quoted = format!("module \"q\" {{\nsource = format(\"{text}\", 1)\n}}");
-        with_root(&[("a.tf", &main), ("b.tf", &quoted), ("t", &text)], &|_| None, |root, _| {
-            drop((root.source("m"), root.version("m"), root.source("q")));
+        with_root(&[("a.tf", &main), ("b.tf", &quoted), ("t", &text)], None, |root| {
+            drop((argument(root, "m", "source"), argument(root, "m", "version"), argument(root, "q", "source")));
         });
     }
 }

@@ -1,15 +1,15 @@
 //! Sources and versions that are built from variables and locals.
 
-use super::support::{code, with_root};
+use super::support::{argument, code, with_root};
 use crate::syntax::{
-    eval::{Budget, Cause, File, Input, Instance, Surroundings, VariableFile},
+    eval::{Budget, Cause, File, Input, Marks, VariableFile},
     hcl::node::Dialect,
 };
 
 fn source(declaration: &str, expression: &str, input: Option<Input>) -> Result<String, Cause> {
     let main = format!("variable \"x\" {{\n{declaration}\n}}\nmodule \"m\" {{\nsource = {expression}\n}}\n");
-    with_root(&[("main.tf", &main)], &|_| input.clone(), |root, _| {
-        root.source("m").unwrap().text.map_err(|blame| blame.cause)
+    with_root(&[("main.tf", &main)], input, |root| {
+        argument(root, "m", "source").unwrap().string().map_err(|fault| fault.cause())
     })
 }
 
@@ -55,9 +55,9 @@ fn json_and_override_files_count() {
         "locals": [{"//": "", "l": {"${\"k\"}": "${var.x}"}}],
         "module": {"m": {"source": "./${local.l.k[0]}", "version": "1"}}}"#;
     let over = "variable \"x\" {\ndefault = [2]\n}\nmodule \"m\" {\nversion = null\n}\n";
-    with_root(&[("main.tf.json", main), ("override.tf", over)], &|_| None, |root, _| {
-        assert_eq!(root.source("m").unwrap().text.unwrap(), "./2");
-        assert!(root.version("m").is_none());
+    with_root(&[("main.tf.json", main), ("override.tf", over)], None, |root| {
+        assert_eq!(argument(root, "m", "source").unwrap().string().unwrap(), "./2");
+        assert!(argument(root, "m", "version").unwrap().is_null());
     });
 }
 
@@ -68,14 +68,12 @@ fn a_child_gets_its_values_and_their_sensitivity_from_the_call() {
     let child = "variable \"a\" {}\nvariable \"b\" {}\nvariable \"c\" {}\n\
         module \"a\" {\nsource = var.a\n}\nmodule \"c\" {\nsource = var.c\n}\n\
         module \"b\" {\nsource = \"${var.b} ${path.module} ${path.root} ${terraform.workspace}\"\n}\n";
-    with_root(&[("main.tf", main)], &|_| None, |root, surroundings| {
-        let code = code(&[("k/main.tf", child)]);
-        let module_dir = &surroundings.root_dir.join("k");
-        let inputs = |name: &str| root.argument("m", name);
-        let child = Instance::new(&code, Surroundings { module_dir, ..surroundings }, &inputs);
-        assert!(child.source("a").unwrap().is_sensitive);
-        let plain = child.source("b").unwrap();
-        assert_eq!((plain.text.unwrap().as_str(), plain.is_sensitive), ("1 k . default", false));
-        assert_eq!(format!("{:?}", child.source("c").unwrap().text.unwrap_err().place), "main.tf:12:5");
+    with_root(&[("main.tf", main)], None, |root| {
+        let child = root.called("m", code("k", &[("k/main.tf", child)]), Vec::new());
+        let source = |call| argument(child, call, "source").unwrap();
+        assert!(source("a").marks.has(Marks::SENSITIVE));
+        assert_eq!(source("b").string().unwrap(), "1 k . default");
+        assert!(!source("b").marks.has(Marks::SENSITIVE));
+        assert_eq!(format!("{:?}", source("c").unknown().unwrap().place), "main.tf:12:5");
     });
 }

@@ -1,48 +1,47 @@
 //! Evaluates the calls of a module that is held in memory.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use crate::{
     os::memory::Memory,
     syntax::{
-        eval::{Budget, Cause, File, Files, Input, Instance, ModuleCode, Surroundings, Value},
-        hcl::node::Dialect,
+        eval::{Cause, File, Files, Input, Inputs, Instance, Instances, ModuleCode, Surroundings, Value},
+        hcl::{node::Dialect, parsed::Parsed},
     },
 };
 
-pub fn code(files: &[(&str, &str)]) -> ModuleCode {
-    let is_code = |(name, _): &&(&str, &str)| name.contains(".tf");
-    ModuleCode::new(
-        files.iter().filter(is_code).map(|(name, text)| File::new(name, text.as_bytes(), Dialect::of(name))),
-    )
+pub fn code(dir: &str, files: &[(&str, &str)]) -> Arc<ModuleCode> {
+    let read = |(name, text): &(&str, &str)| {
+        let parsed = Parsed::new(text.as_bytes().into(), Dialect::of(name)).ok()?;
+        Some((File::new(name, parsed.text.clone(), parsed.dialect), parsed))
+    };
+    let files: Vec<_> = files.iter().filter(|(name, _)| name.contains(".tf")).filter_map(read).collect();
+    Arc::new(ModuleCode::new(0, Path::new(Memory::TOP).join(dir), files.iter().map(|(file, parsed)| (file, parsed))))
 }
 
-pub fn with_root<T>(
-    files: &[(&str, &str)],
-    inputs: &dyn Fn(&str) -> Option<Input>,
-    ask: impl FnOnce(&Instance, Surroundings) -> T,
-) -> T {
+/// `input` is given for every variable.
+pub fn with_root<T>(files: &[(&str, &str)], input: Option<Input>, ask: impl FnOnce(Instance) -> T) -> T {
     let memory = Memory::with(files);
     let top = Path::new(Memory::TOP);
     let readable = Files::new(&memory, &[top.into()]);
-    let budget = Budget::default();
-    let surroundings = Surroundings {
-        root_dir: top,
-        module_dir: top,
+    let instances = Instances::new(Surroundings {
+        root_dir: Some(top),
         workspace: Some("default"),
         files: Some(&readable),
-        budget: &budget,
-    };
-    ask(&Instance::new(&code(files), surroundings, inputs), surroundings)
+        ..Surroundings::default()
+    });
+    ask(instances.add(code("", files), Arc::new(Inputs { others: input, ..Inputs::default() })))
+}
+
+/// An argument of a call.
+pub fn argument(instance: Instance, call: &str, name: &str) -> Option<Value> {
+    Some(instance.evaluate(instance.code().argument(&format!("module.{call}"), name)?, &[]))
 }
 
 /// The value of `expression` in a module that also has `files`.
 pub fn value_with(files: &[(&str, &str)], expression: &str) -> Value {
     let call = format!("module \"m\" {{\n  x = {expression}\n}}\n");
-    with_root(&[files, &[("call.tf", &call)]].concat(), &|_| None, |root, _| match root.argument("m", "x") {
-        Some(Input::Value(evaluated)) => evaluated.value,
-        _ => panic!("the scanner refused the expression"),
-    })
+    with_root(&[files, &[("call.tf", &call)]].concat(), None, |root| argument(root, "m", "x").expect(expression))
 }
 
 /// The value as JSON, or the cause and the text of the expression to blame.

@@ -14,7 +14,6 @@ impl Scanner<'_> {
         let start = self.at;
         let mut open_conditions = 0_usize;
         loop {
-            self.weight += 1;
             self.skip(newlines)?;
             if matches!(self.peek(), b'-' | b'!') {
                 self.take(1);
@@ -47,7 +46,7 @@ impl Scanner<'_> {
                 Ok(())
             }
             b'(' => self.enclosed(")"),
-            b'[' => self.nested(|s| s.list("]")),
+            b'[' => self.nested(|s| s.list("]", &mut drop)),
             b'{' => self.nested(|s| s.object(&mut drop)),
             b'<' if self.peek_at(1) == b'<' => self.heredoc(),
             byte if starts_name(byte) => self.reference(newlines),
@@ -55,7 +54,7 @@ impl Scanner<'_> {
         }
     }
 
-    fn enclosed(&mut self, closer: &str) -> Scan {
+    pub fn enclosed(&mut self, closer: &str) -> Scan {
         self.take(1);
         self.skip(true)?;
         if closer == "]" && self.eat("*") {
@@ -78,7 +77,7 @@ impl Scanner<'_> {
             }
             self.skip(newlines)?;
         }
-        if self.peek() == b'(' { self.nested(|s| s.list(")")) } else { Ok(()) }
+        if self.peek() == b'(' { self.nested(|s| s.list(")", &mut drop)) } else { Ok(()) }
     }
 
     fn traversal(&mut self, newlines: bool) -> Scan {
@@ -101,7 +100,7 @@ impl Scanner<'_> {
     }
 
     /// A tuple, or the arguments of a call.
-    fn list(&mut self, closer: &str) -> Scan {
+    pub fn list(&mut self, closer: &str, found: &mut dyn FnMut(Span)) -> Scan {
         let unclosed = self.fault("this bracket is never closed");
         self.take(1);
         self.skip(true)?;
@@ -110,7 +109,7 @@ impl Scanner<'_> {
         }
         while !self.eat(closer) {
             self.refuse_end(unclosed)?;
-            self.expression(true)?;
+            found(self.expression(true)?);
             if closer == ")" && self.eat("...") {
                 self.skip(true)?;
             }

@@ -1,11 +1,14 @@
 //! A place that reads a resource's attributes, or names them in `ignore_changes`.
 
+use std::sync::Arc;
+
 use crate::{
     model::edit::Span,
     syntax::hcl::{
-        expr::{Kind, Step, StepKind},
+        expr::{Expr, Kind, Step, StepKind},
         parsed::Parsed,
     },
+    tree::ModuleId,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,8 +56,23 @@ pub struct Hop {
     pub splats: Vec<Splat>,
 }
 
+/// What a mention reads. It may be declared in another module.
+pub struct Resource {
+    /// `None` for code that belongs to no tree.
+    pub module: Option<ModuleId>,
+    /// As `Subject::kind`.
+    pub kind: String,
+    pub name: String,
+    /// The local name of its provider, in the module that declares it.
+    pub provider: String,
+}
+
 pub struct Mention {
-    pub subject: usize,
+    /// Its number in the index, unless another module declares it.
+    pub subject: Option<usize>,
+    pub resource: Arc<Resource>,
+    /// Whether nothing else arrives there. If something may, an edit could break that.
+    pub is_certain: bool,
     pub file: usize,
     pub whole: Span,
     pub setting: Setting,
@@ -92,37 +110,45 @@ impl Mention {
     }
 }
 
-/// Follows `steps` from a value that is `wraps` collections around an object. Returns the attributes passed, after
-/// `hops`, and how many collections there are around the result.
-pub fn follow(file: &Parsed, steps: &[Step], mut wraps: usize, mut hops: Vec<Hop>) -> (Vec<Hop>, usize) {
+/// The name in `"name"`.
+pub(super) fn quoted_name(file: &Parsed, key: &Expr) -> Option<Span> {
+    let is_name = matches!(key.kind, Kind::Template(_)) && key.is_literal() && file.code(key.span).starts_with('"');
+    is_name.then(|| Span::new(key.span.start + 1, key.span.end - 1))
+}
+
+/// The name in `.name` or `["name"]`.
+pub(super) fn key(file: &Parsed, step: &Step) -> Option<Span> {
+    match &step.kind {
+        StepKind::Attribute(name) => Some(*name),
+        StepKind::Index(key) => quoted_name(file, key),
+        _ => None,
+    }
+}
+
+/// Adds the attributes that `steps` pass to `hops`. Those before the number `first` lead to the resource.
+pub(super) fn follow(file: &Parsed, steps: &[Step], first: usize, mut hops: Vec<Hop>) -> Vec<Hop> {
     let mut splats: Vec<Splat> = Vec::new();
     for (number, step) in steps.iter().enumerate() {
-        let in_brackets = |step: &Step| matches!(step.kind, StepKind::Index(_) | StepKind::Splat);
-        let ends_splat = in_brackets(step) && splats.pop_if(|splat| splat.is_dotted).is_some();
-        let (key, pick) = match &step.kind {
-            StepKind::Attribute(name) => (Some(*name), Pick::Key),
-            StepKind::Index(key) if matches!(key.kind, Kind::Template(_)) => {
-                let is_word = key.is_literal() && file.code(key.span).starts_with('"');
-                (is_word.then(|| Span::new(key.span.start + 1, key.span.end - 1)), Pick::Key)
-            }
-            StepKind::Index(_) | StepKind::DotIndex => (None, Pick::Position),
-            StepKind::Splat | StepKind::DotSplat => (None, Pick::Splat),
+        let ends_splat = step.is_in_brackets() && splats.pop_if(|splat| splat.is_dotted).is_some();
+        let pick = match &step.kind {
+            StepKind::Attribute(_) | StepKind::Index(Expr { kind: Kind::Template(_), .. }) => Pick::Key,
+            StepKind::Index(_) | StepKind::DotIndex => Pick::Position,
+            StepKind::Splat | StepKind::DotSplat => Pick::Splat,
         };
-        match (key, hops.last_mut()) {
-            _ if ends_splat => {}
-            (_, None) if wraps > 0 => wraps -= 1,
+        match (key(file, step), hops.last_mut()) {
+            _ if ends_splat || number < first => {}
             (Some(key), _) => {
                 let name = file.code(key).trim().to_owned();
                 hops.push(Hop { name, key, span: step.span, pick: None, splats: splats.clone() });
             }
-            (None, Some(last)) => drop(last.pick.get_or_insert((pick, step.span))),
+            (None, Some(last)) => last.pick = last.pick.or(Some((pick, step.span))),
             (None, None) => {}
         }
         if pick == Pick::Splat {
-            let is_dotted = !in_brackets(step);
-            let scope = steps[number..].iter().take_while(|later| !is_dotted || !in_brackets(later));
+            let is_dotted = !step.is_in_brackets();
+            let scope = steps[number..].iter().take_while(|later| !is_dotted || !later.is_in_brackets());
             splats.push(Splat { span: step.span, is_dotted, end: scope.last().unwrap_or(step).span.end });
         }
     }
-    (hops, wraps + splats.len())
+    hops
 }

@@ -128,11 +128,6 @@ impl<'a> Index<'a> {
     pub fn find(&self, kind: &str, name: &str) -> Option<usize> {
         self.numbers.get(&(kind.to_owned(), name.to_owned())).copied()
     }
-
-    /// The subject that a top-level block is a part of.
-    pub fn of_block(&self, file: &Parsed, item: &Item) -> Option<usize> {
-        identity(file, item).and_then(|(kind, name)| self.find(&kind, &name))
-    }
 }
 
 fn identity(file: &Parsed, item: &Item) -> Option<(String, String)> {

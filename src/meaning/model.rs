@@ -1,0 +1,247 @@
+//! The inputs that each module is run with, by all the roots of a tree.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    hash::{DefaultHasher, Hash, Hasher},
+    mem::discriminant,
+    rc::Rc,
+    sync::{Arc, OnceLock},
+};
+
+use crate::{
+    model::location::Location,
+    os::paths,
+    syntax::{
+        error::SyntaxError,
+        eval::{
+            Blame, Budget, Cause, Fault, File, Files, Input, Inputs, Instances, ModuleCode, Place, Surroundings, Value,
+        },
+        hcl::parsed::Parsed,
+    },
+    tree,
+    tree::{Call, CallSource, ModuleId, RootInputs, SourceFile, Sources, Tree},
+};
+
+/// How many different sets of inputs one module is evaluated with.
+const MAX_INSTANCES: usize = 20_000;
+
+const EXAMPLE_DIRS: [&str; 6] = ["example", "examples", "_example", "_examples", "test", "tests"];
+
+/// Threads share it, and each part of it is worked out once, when it is first needed.
+pub struct Model<'a> {
+    pub tree: &'a Tree,
+    sources: Sources<'a>,
+    root_inputs: RootInputs<'a>,
+    files: Files<'a>,
+    ids: Vec<Option<ModuleId>>,
+    callers: OnceLock<Vec<Vec<ModuleId>>>,
+    modules: Vec<Slots>,
+}
+
+#[derive(Default)]
+struct Slots {
+    read: OnceLock<Option<ReadModule>>,
+    inputs: OnceLock<Vec<Arc<Inputs>>>,
+    /// What its instances give to each module that it calls.
+    arguments: OnceLock<HashMap<ModuleId, Vec<Inputs>>>,
+}
+
+/// A module's code as it was read.
+pub(super) struct ReadModule {
+    pub files: Vec<Arc<File>>,
+    pub parsed: Vec<Arc<Parsed>>,
+    pub first_override: usize,
+    pub code: Arc<ModuleCode>,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(tree: &'a Tree, sources: Sources<'a>) -> Self {
+        let mut ids = vec![None; tree.by_index().len()];
+        for (id, module) in tree.all_modules() {
+            [id].into_iter().chain(module.other_reading).for_each(|id| ids[id.index()] = Some(id));
+        }
+        Self {
+            tree,
+            sources,
+            root_inputs: RootInputs::new(tree, sources),
+            files: Files::new(sources.fs, &tree.own_dirs()),
+            modules: ids.iter().map(|_| Slots::default()).collect(),
+            ids,
+            callers: OnceLock::new(),
+        }
+    }
+
+    /// All the files of a module, with override files last.
+    pub fn read_code(&self, id: ModuleId) -> Result<Vec<SourceFile>, (Location, SyntaxError)> {
+        tree::read_code(self.sources.fs, &self.tree[id], self.sources.excludes)
+    }
+
+    /// A module's test files.
+    pub fn read_tests(&self, id: ModuleId) -> Vec<SourceFile> {
+        tree::read_tests(self.tree, &self.tree[id], self.sources)
+    }
+
+    pub(super) fn id(&self, index: usize) -> Option<ModuleId> {
+        *self.ids.get(index)?
+    }
+
+    /// `None` if a file cannot be read.
+    pub(super) fn module(&self, id: ModuleId) -> Option<&ReadModule> {
+        let read = || {
+            let sources = self.read_code(id).ok()?;
+            let parsed: Vec<_> = sources.iter().map(parse).collect::<Option<_>>()?;
+            let files: Vec<_> = sources
+                .iter()
+                .zip(&parsed)
+                .map(|(file, it)| File::new(file.id.path(), it.text.clone(), it.dialect))
+                .collect();
+            let code =
+                ModuleCode::new(id.index(), self.tree[id].dir.clone(), files.iter().zip(parsed.iter().map(|it| &**it)));
+            let first_override = sources.partition_point(|file| !file.is_override);
+            Some(ReadModule { files, parsed, first_override, code: Arc::new(code) })
+        };
+        self.modules[id.index()].read.get_or_init(read).as_ref()
+    }
+
+    /// The module that a call leads to, if that is the same in every root.
+    pub(super) fn callee(&self, caller: ModuleId, name: &str) -> Option<ModuleId> {
+        let call = self.tree[caller].calls.iter().find(|call| call.name == name)?;
+        let mut callees = call.callees();
+        callees.next().filter(|first| callees.all(|other| other == *first))
+    }
+
+    /// The module that a test of `id` names by this source.
+    pub(super) fn tested_module(&self, id: ModuleId, source: &str) -> Option<ModuleId> {
+        let module = &self.tree[id];
+        if paths::joined(&module.dir, source) == module.dir {
+            return Some(id);
+        }
+        let has_source = |call: &&Call| matches!(&call.source, CallSource::Local(path) if path == source);
+        module.test_calls.iter().find(has_source)?.callees().next()
+    }
+
+    pub(super) fn surroundings(&self) -> Surroundings<'_> {
+        let callee = |caller: usize, name: &str| Some(self.module(self.callee(self.id(caller)?, name)?)?.code.clone());
+        Surroundings {
+            files: Some(&self.files),
+            callees: Some(Box::new(callee)),
+            budget: Rc::new(Budget::times(4)),
+            ..Surroundings::default()
+        }
+    }
+
+    /// Without any call that would close a cycle.
+    pub(super) fn callers(&self, id: ModuleId) -> &[ModuleId] {
+        let find = || {
+            let mut callers = vec![Vec::new(); self.ids.len()];
+            let mut is_done = vec![false; self.ids.len()];
+            for &caller in &self.tree.callers_first {
+                is_done[caller.index()] = true;
+                for callee in self.tree[caller].callees().filter(|callee| !is_done[callee.index()]) {
+                    callers[callee.index()].push(caller);
+                }
+            }
+            callers.iter_mut().for_each(Vec::dedup);
+            callers
+        };
+        &self.callers.get_or_init(find)[id.index()]
+    }
+
+    /// The different sets of inputs that a module is run with. There is at least one.
+    pub(super) fn inputs(&self, id: ModuleId) -> &[Arc<Inputs>] {
+        self.modules[id.index()].inputs.get_or_init(|| stacker::maybe_grow(1 << 20, 4 << 20, || self.find_inputs(id)))
+    }
+
+    fn find_inputs(&self, id: ModuleId) -> Vec<Arc<Inputs>> {
+        let module = &self.tree[id];
+        let root = self.tree.root_in(id);
+        let own = match root.filter(|root| !root.is_library).zip(self.module(id)) {
+            Some((root, read)) => Some(self.root_inputs.read(root, module, &read.code)),
+            None => (root.is_some() || self.is_library(id)).then(Inputs::any),
+        };
+        let of_callers = self.callers(id).iter().filter_map(|&caller| self.arguments(caller).get(&id)).flatten();
+        let mut groups = BTreeMap::<u64, Vec<&Inputs>>::new();
+        for inputs in own.iter().chain(of_callers) {
+            groups.entry(digest(inputs)).or_default().push(inputs);
+        }
+        let mut all: Vec<_> = groups.values().take(MAX_INSTANCES).map(|equal| Arc::new(joined(equal))).collect();
+        if groups.len() > MAX_INSTANCES {
+            let limit = Fault::new(Cause::Limit, "the module is run with more than 20,000 different sets of inputs");
+            all.push(Arc::new(unknown_inputs(limit.at(&Place::of_path(&module.dir)))));
+        } else if all.is_empty() {
+            all.push(Arc::new(Inputs::any()));
+        }
+        all
+    }
+
+    /// Whether others may call it: the settings say so, or it has examples, which show only some of its uses.
+    fn is_library(&self, id: ModuleId) -> bool {
+        let dir = &self.tree[id].dir;
+        let is_example = |caller: &ModuleId| {
+            let way = paths::relative(&self.tree[*caller].dir, dir);
+            way.split('/').any(|name| EXAMPLE_DIRS.contains(&name))
+        };
+        self.sources.libraries.covers(dir, true) || self.callers(id).iter().any(is_example)
+    }
+
+    fn arguments(&self, caller: ModuleId) -> &HashMap<ModuleId, Vec<Inputs>> {
+        self.modules[caller.index()].arguments.get_or_init(|| {
+            let mut all = HashMap::<_, Vec<_>>::new();
+            let Some(read) = self.module(caller) else {
+                return self.tree[caller].callees().map(|callee| (callee, vec![Inputs::any()])).collect();
+            };
+            for inputs in self.inputs(caller) {
+                let instances = Instances::new(self.surroundings());
+                let instance = instances.add(read.code.clone(), inputs.clone());
+                for call in &self.tree[caller].calls {
+                    let address = format!("module.{}", call.name);
+                    for bindings in instance.repetitions(&address) {
+                        instances.surroundings.budget.extend();
+                        let arguments = read.code.inputs_of(&address);
+                        let values =
+                            arguments.map(|(name, it)| (name.clone(), Input::Value(instance.evaluate(it, &bindings))));
+                        let inputs = Inputs { values: values.collect(), others: None };
+                        for callee in call.callees() {
+                            all.entry(callee).or_default().push(inputs.clone());
+                        }
+                    }
+                }
+            }
+            all
+        })
+    }
+}
+
+pub(super) fn parse(file: &SourceFile) -> Option<Arc<Parsed>> {
+    Parsed::new(file.text.as_slice().into(), file.dialect).ok().map(Arc::new)
+}
+
+fn unknown_inputs(blame: Arc<Blame>) -> Inputs {
+    Inputs { values: BTreeMap::new(), others: Some(Input::Value(blame.into())) }
+}
+
+fn digest(inputs: &Inputs) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let named = inputs.values.iter().map(|(name, input)| (Some(name), input));
+    for (name, input) in named.chain(inputs.others.iter().map(|input| (None, input))) {
+        (name, discriminant(input)).hash(&mut hasher);
+        match input {
+            Input::Value(value) => value.digest().hash(&mut hasher),
+            Input::Text(text) => text.hash(&mut hasher),
+            Input::Unreadable(_) | Input::Any(_) => {}
+        }
+    }
+    hasher.finish()
+}
+
+/// One set for several equal ones. Each value keeps all the places where it is written.
+fn joined(equal: &[&Inputs]) -> Inputs {
+    let mut inputs = equal[0].clone();
+    for (name, input) in &mut inputs.values {
+        let values: Vec<_> = equal.iter().filter_map(|inputs| inputs.values.get(name)?.value()).collect();
+        if !values.is_empty() {
+            *input = Input::Value(Value::joined(&values));
+        }
+    }
+    inputs
+}

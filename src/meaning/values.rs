@@ -1,0 +1,268 @@
+//! Evaluates expressions in one module, as its text is now.
+
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    rc::Rc,
+    sync::Arc,
+};
+
+use super::{known::Known, model::Model};
+use crate::{
+    syntax::{
+        eval::{
+            Bindings, Expression, File, Input, Inputs, Instance, Instances, Marks, ModuleCode, Place, Scope,
+            Surroundings, Value, address_of,
+        },
+        hcl::{blocks::Item, expr::Expr, node::Dialect, parsed::Parsed, snippet::Snippet},
+    },
+    tree::{ModuleId, SourceFile},
+};
+
+/// A place in a module, which decides what `each`, `count` and the iterators of `dynamic` blocks are.
+#[derive(Clone, Copy, Default)]
+pub struct At {
+    pub file: usize,
+    pub offset: usize,
+}
+
+/// Make a new one whenever the text has changed. That costs little, since all is evaluated on demand.
+pub struct Values<'a> {
+    pub(super) parsed: Vec<Arc<Parsed>>,
+    pub(super) files: Vec<Arc<File>>,
+    pub(super) is_test: Vec<bool>,
+    pub(super) home: Option<(&'a Model<'a>, ModuleId)>,
+    pub(super) instances: Instances<'a>,
+    code: OnceCell<Arc<ModuleCode>>,
+    /// Numbers in `instances`.
+    with_any_inputs: OnceCell<usize>,
+    with_given_inputs: OnceCell<Vec<usize>>,
+    answers: RefCell<HashMap<Question, Rc<Known>>>,
+}
+
+/// All that an answer depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    text: String,
+    start: usize,
+    repeaters: Vec<RepeaterKey>,
+    is_for_any_input: bool,
+}
+
+/// The `count` or `for_each` of a block around a question.
+struct Repeater {
+    /// `count`, `each`, or the iterator of a `dynamic` block.
+    name: String,
+    is_count: bool,
+    expression: Expression,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct RepeaterKey {
+    name: String,
+    text: Vec<u8>,
+    /// Its file and offset, if a literal in it could be an origin.
+    place: Option<(PathBuf, usize)>,
+}
+
+impl Repeater {
+    fn key(&self, is_used: bool) -> RepeaterKey {
+        let place = self.expression.place();
+        let has_literals = |snippet: Snippet| snippet.tree.descendants().any(Expr::is_literal);
+        let matters = is_used
+            && Snippet::parse(&String::from_utf8_lossy(place.bytes()))
+                .is_none_or(|it| place.file.dialect() == Dialect::Json || has_literals(it));
+        RepeaterKey {
+            name: self.name.clone(),
+            text: place.bytes().to_vec(),
+            place: matters.then(|| (place.path().to_owned(), place.span.start)),
+        }
+    }
+}
+
+impl<'a> Model<'a> {
+    /// `parsed` is the present text of `files`, whose override files come last.
+    pub fn values<'f>(
+        &'a self,
+        id: ModuleId,
+        files: impl IntoIterator<Item = &'f SourceFile>,
+        parsed: &[Arc<Parsed>],
+    ) -> Values<'a> {
+        let files: Vec<_> = files.into_iter().collect();
+        let file = |(file, parsed): (&SourceFile, &Arc<Parsed>)| {
+            File::new(file.id.path(), parsed.text.clone(), parsed.dialect)
+        };
+        let is_test = files.iter().map(|file| file.is_test()).collect();
+        let files: Vec<_> = files.into_iter().zip(parsed).map(file).collect();
+        Values { is_test, ..Values::new(&parsed[..files.len()], files, Some((self, id))) }
+    }
+}
+
+impl<'a> Values<'a> {
+    /// For code that belongs to no tree. Its inputs may be anything, and its calls are not followed.
+    pub fn alone(parsed: &[Arc<Parsed>]) -> Self {
+        Self::new(parsed, parsed.iter().map(|it| File::new("", it.text.clone(), it.dialect)).collect(), None)
+    }
+
+    pub(super) fn new(parsed: &[Arc<Parsed>], files: Vec<Arc<File>>, home: Option<(&'a Model<'a>, ModuleId)>) -> Self {
+        Self {
+            parsed: parsed.to_vec(),
+            is_test: vec![false; files.len()],
+            files,
+            home,
+            instances: Instances::new(home.map_or_else(Surroundings::default, |(model, _)| model.surroundings())),
+            code: OnceCell::new(),
+            with_any_inputs: OnceCell::new(),
+            with_given_inputs: OnceCell::new(),
+            answers: RefCell::default(),
+        }
+    }
+
+    pub fn code(&self) -> &Arc<ModuleCode> {
+        self.code.get_or_init(|| {
+            let (id, dir) = self.home.map(|(model, id)| (id.index(), model.tree[id].dir.clone())).unwrap_or_default();
+            let numbers = (0..self.files.len()).filter(|&number| !self.is_test[number]);
+            Arc::new(ModuleCode::new(id, dir, numbers.map(|number| (&self.files[number], &*self.parsed[number]))))
+        })
+    }
+
+    /// What `snippet` comes to with the inputs that roots and callers give today, in each instance of its block.
+    /// This is for findings. If no instance reaches it, it is what is `possible`.
+    pub fn arriving(&self, at: At, snippet: &Snippet) -> Rc<Known> {
+        let possible = self.possible(at, snippet);
+        let Some((model, id)) = self.home.filter(|_| possible.depends_on_inputs()) else { return possible };
+        let add = |inputs: &Arc<Inputs>| self.instances.add(self.code().clone(), inputs.clone()).number;
+        let numbers = self.with_given_inputs.get_or_init(|| model.inputs(id).iter().map(add).collect());
+        Some(self.answer(at, snippet, numbers, false)).filter(|known| !known.is_empty()).unwrap_or(possible)
+    }
+
+    /// What `snippet` may come to with any inputs. This is for the form of a fix, which has to outlast today's inputs.
+    pub fn possible(&self, at: At, snippet: &Snippet) -> Rc<Known> {
+        let add = || self.instances.add(self.code().clone(), Arc::new(Inputs::any())).number;
+        self.answer(at, snippet, &[*self.with_any_inputs.get_or_init(add)], true)
+    }
+
+    /// One instance for all. A variable is any of the values that arrive, if one of them `matters`, and else anything.
+    pub(super) fn joined(&self, matters: &dyn Fn(&Value) -> bool, or_anything: bool) -> Instance<'_, 'a> {
+        let all = self.home.map_or(&[][..], |(model, id)| model.inputs(id));
+        let mut values = BTreeMap::new();
+        for name in self.code().variable_names() {
+            let given: Vec<_> = all.iter().filter_map(|inputs| inputs.values.get(name)?.value().cloned()).collect();
+            if given.iter().any(matters) {
+                let is_all = given.len() == all.len() && !or_anything;
+                let place = Place::of_path(&self.code().dir);
+                let input = if is_all { Input::Value(Value::any_of(&place, given)) } else { Input::Any(given) };
+                values.insert(name.to_owned(), input);
+            }
+        }
+        self.instances.add(self.code().clone(), Arc::new(Inputs { values, ..Inputs::any() }))
+    }
+
+    fn answer(&self, at: At, snippet: &Snippet, instances: &[usize], is_for_any_input: bool) -> Rc<Known> {
+        let repeaters = self.repeaters(at);
+        let used = used(&repeaters, snippet);
+        let key = |(repeater, &is_used): (&Repeater, &bool)| repeater.key(is_used);
+        let counted = repeaters.iter().zip(&used).filter(|(_, is_used)| **is_used || !is_for_any_input);
+        let question = Question {
+            text: snippet.text().to_owned(),
+            start: snippet.tree.span.start,
+            repeaters: counted.map(key).collect(),
+            is_for_any_input,
+        };
+        if let Some(known) = self.answers.borrow().get(&question) {
+            return known.clone();
+        }
+        let asked = File::new("", snippet.source().as_bytes(), Dialect::Native);
+        let mut results = Vec::new();
+        for instance in instances.iter().map(|&number| self.instances.get(number)) {
+            instance.budget().extend();
+            let mut scopes = repetitions(instance, &repeaters, &used, is_for_any_input);
+            if scopes.is_empty() && is_for_any_input {
+                let unknown = Value::any_of(&asked.place(snippet.tree.span), Vec::new());
+                scopes.push(repeaters.iter().map(|repeater| (repeater.name.clone(), unknown.clone())).collect());
+            }
+            results.extend(scopes.iter().map(|bindings| instance.evaluate_tree(&asked, &snippet.tree, bindings)));
+        }
+        let known = Rc::new(Known::new(results, asked, self.files.clone()));
+        self.answers.borrow_mut().insert(question, known.clone());
+        known
+    }
+
+    /// Outermost first.
+    fn repeaters(&self, at: At) -> Vec<Repeater> {
+        let mut found = Vec::new();
+        let mut items = self.parsed.get(at.file).map_or(&[][..], |file| &file.items[..]);
+        let mut is_top = true;
+        while let Some(item) = item_around(items, at.offset) {
+            if let Some(address) = address_of(item).filter(|_| is_top) {
+                for (argument, name) in [("count", "count"), ("for_each", "each")] {
+                    let place = self.code().argument(&address, argument).map(Expression::place);
+                    found.extend(place.map(|place| Repeater {
+                        name: name.to_owned(),
+                        is_count: name == "count",
+                        expression: Expression::new(&place.file, place.span),
+                    }));
+                }
+            }
+            let Some(body) = item.bodies.iter().find(|body| (body.braces.start..body.braces.end).contains(&at.offset))
+            else {
+                break;
+            };
+            found.extend(item.dynamic().map(|dynamic| Repeater {
+                name: dynamic.iterator.clone(),
+                is_count: false,
+                expression: Expression::new(&self.files[at.file], dynamic.for_each),
+            }));
+            (items, is_top) = (&body.items, false);
+        }
+        found
+    }
+}
+
+fn item_around(items: &[Item], offset: usize) -> Option<&Item> {
+    // In JSON, several blocks may share one key.
+    let candidates = &items[..items.partition_point(|item| item.node.key.start <= offset)];
+    let last = candidates.last()?.node.key;
+    candidates.iter().rev().take_while(|item| item.node.key == last).filter(|item| offset < item.node.value.end).last()
+}
+
+/// Whether the snippet needs each repeater's name, itself or by way of an inner repeater.
+fn used(repeaters: &[Repeater], snippet: &Snippet) -> Vec<bool> {
+    let mut used = vec![false; repeaters.len()];
+    for (number, repeater) in repeaters.iter().enumerate().rev() {
+        let has_name = |inner: &Repeater| {
+            memchr::memmem::find(inner.expression.place().bytes(), repeater.name.as_bytes()).is_some()
+        };
+        let by_inner = (number + 1..repeaters.len()).any(|inner| used[inner] && has_name(&repeaters[inner]));
+        used[number] = by_inner || snippet.uses(&repeater.name);
+    }
+    used
+}
+
+/// The bindings for each time that the innermost block is repeated. A repeater that is not used only matters if it
+/// repeats nothing, and for any input not even then.
+fn repetitions(instance: Instance, repeaters: &[Repeater], used: &[bool], is_for_any_input: bool) -> Vec<Bindings> {
+    let mut scopes = vec![Bindings::new()];
+    for (repeater, &is_used) in repeaters.iter().zip(used).filter(|(_, is_used)| **is_used || !is_for_any_input) {
+        let place = repeater.expression.place();
+        let repeat = |outer: Bindings| {
+            let value = instance.evaluate(&repeater.expression, &outer);
+            if !is_used {
+                let is_empty = value.integer().is_ok_and(|count| count == 0)
+                    || value.items().is_ok_and(<[_]>::is_empty)
+                    || value.entries().is_ok_and(BTreeMap::is_empty);
+                return Vec::from_iter((!is_empty).then_some(outer));
+            }
+            let values = if repeater.is_count { value.counters(&place) } else { value.iterators(&place) };
+            let values = match instance.budget().spend_steps(values.len()) {
+                Ok(()) => values,
+                Err(limit) => vec![Value::from(limit.at(&place)).marked(value.deep_marks())],
+            };
+            let marks = if value.deep_marks().has(Marks::ANY_INPUT) { Marks::ANY_INPUT } else { Marks::NONE };
+            values.into_iter().map(|it| [&outer[..], &[(repeater.name.clone(), it.marked(marks))]].concat()).collect()
+        };
+        scopes = scopes.into_iter().flat_map(repeat).collect();
+    }
+    scopes
+}

@@ -1,0 +1,91 @@
+//! The one table of what a module declares: variables, locals, outputs, calls and resources.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use super::{place::File, unparsed::Expression, variables::Declaration};
+use crate::syntax::hcl::{blocks::Item, parsed::Parsed};
+
+/// The arguments of a call that the engine reads itself.
+const META_ARGUMENTS: [&str; 6] = ["count", "depends_on", "for_each", "providers", "source", "version"];
+
+pub(super) type Arguments = BTreeMap<String, Expression>;
+
+/// The same for all the roots that run the module. No expression is parsed until it is needed.
+#[derive(Default)]
+pub struct ModuleCode {
+    /// Tells it from the other modules of a run.
+    pub id: usize,
+    /// Absolute.
+    pub dir: PathBuf,
+    pub(super) variables: BTreeMap<String, Declaration>,
+    pub(super) locals: HashMap<String, Expression>,
+    pub(super) outputs: BTreeMap<String, Arguments>,
+    /// Calls and resources by their addresses. Of a resource's arguments, only `count` and `for_each` are kept.
+    pub(super) blocks: HashMap<String, Arguments>,
+}
+
+/// `aws_vpc.main`, `data.aws_vpc.main` or `module.network`.
+pub fn address_of(block: &Item) -> Option<String> {
+    match (block.name.as_str(), &block.labels[..]) {
+        ("resource", [kind, name]) => Some(format!("{kind}.{name}")),
+        (mode @ ("data" | "ephemeral"), [kind, name]) => Some(format!("{mode}.{kind}.{name}")),
+        ("module", [name]) => Some(format!("module.{name}")),
+        _ => None,
+    }
+}
+
+impl ModuleCode {
+    /// Override files come last. Each `File` has the text of its `Parsed`.
+    pub fn new<'a>(id: usize, dir: PathBuf, files: impl IntoIterator<Item = (&'a Arc<File>, &'a Parsed)>) -> Self {
+        let mut code = Self { id, dir, ..Self::default() };
+        for (file, parsed) in files {
+            for top in &parsed.items {
+                let scoped = top.bodies.iter().filter(|_| top.name == "check").flat_map(|body| body.named("data"));
+                [top].into_iter().chain(scoped).for_each(|block| code.add(file, block));
+            }
+        }
+        code
+    }
+
+    fn add(&mut self, file: &Arc<File>, block: &Item) {
+        let items = block.bodies.iter().flat_map(|body| &body.items).filter(|item| item.has_value());
+        let argument = |item: &Item| (item.name.clone(), Expression::new(file, item.node.value));
+        match (block.name.as_str(), block.labels.first(), address_of(block)) {
+            ("locals", ..) => self.locals.extend(items.map(argument)),
+            ("variable", Some(name), _) => {
+                let declared =
+                    self.variables.entry(name.clone()).or_insert_with(|| Declaration::new(file.place(block.key)));
+                declared.arguments.extend(items.map(argument));
+            }
+            ("output", Some(name), _) => self.outputs.entry(name.clone()).or_default().extend(items.map(argument)),
+            (kind, _, Some(address)) => {
+                let kept = items.filter(|item| kind == "module" || item.name == "count" || item.name == "for_each");
+                self.blocks.entry(address).or_default().extend(kept.map(argument));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.variables.keys().map(String::as_str)
+    }
+
+    #[allow(dead_code)]
+    pub fn has_local(&self, name: &str) -> bool {
+        self.locals.contains_key(name)
+    }
+
+    /// An argument of the call or resource at `address`, from the last file that sets it.
+    pub fn argument(&self, address: &str, name: &str) -> Option<&Expression> {
+        self.blocks.get(address)?.get(name)
+    }
+
+    /// The arguments of the call at `address` that set variables.
+    pub fn inputs_of(&self, address: &str) -> impl Iterator<Item = (&String, &Expression)> {
+        self.blocks.get(address).into_iter().flatten().filter(|(name, _)| !META_ARGUMENTS.contains(&name.as_str()))
+    }
+}
