@@ -5,7 +5,7 @@ use std::{fs::File, io, path::Path};
 
 use super::{
     backup,
-    backup::{Backup, Manifest, Method, Migrated, Saved, Store},
+    backup::{Backup, CopyMethod, Manifest, Migrated, StateCopy, Store},
     prepare,
     state_findings::{backup_failure, changed},
 };
@@ -42,12 +42,12 @@ fn remote_backend(workdir: &Workdir) -> Option<BackendId> {
 pub fn lost_in_interruption(workdir: &Workdir, states: &[ReadState]) -> Option<Finding> {
     let root = workdir.root;
     let backup = Backup::latest(root, remote_backend(workdir).as_ref()).ok()??;
-    let is_gone = |saved: &Saved| {
+    let is_gone = |saved: &StateCopy| {
         states.iter().any(|now| {
             now.workspace == saved.workspace && now.summary.lineage.is_empty() && now.summary.providers.is_empty()
         })
     };
-    let is_unfinished = |saved: &Saved| saved.restoring.is_some() || (saved.migrated.is_none() && !saved.restored);
+    let is_unfinished = |saved: &StateCopy| saved.restoring.is_some() || (saved.migrated.is_none() && !saved.restored);
     let lost = backup.manifest.states.iter().find(|saved| is_unfinished(saved) && is_gone(saved))?;
     let help = "run `provup state restore --force`, then run this again";
     Some(changed(root, &lost.workspace, "is empty after an interrupted migration", help))
@@ -94,12 +94,12 @@ impl<'a> RootMigration<'a> {
         let is_open = |state: &ReadState| {
             backup.saved(&state.workspace).is_some_and(|saved| {
                 let is_unfinished = saved.migrated.is_none() && saved.restoring.is_none() && !saved.restored;
-                is_unfinished && self.look(state).is_ok_and(|now| saved.accounts_for(&now))
+                is_unfinished && self.look(state).is_ok_and(|now| saved.explains(&now))
             })
         };
         let is_untouched = |state: &ReadState| {
             let saved = backup.saved(&state.workspace);
-            saved.is_some_and(|saved| saved.method == Method::Pulled && saved.serial == state.summary.serial)
+            saved.is_some_and(|saved| saved.method == CopyMethod::Pulled && saved.serial == state.summary.serial)
         };
         let can_do_better = old_engine.is_some()
             && backup.manifest.states.len() == self.states.len()
@@ -126,7 +126,7 @@ impl<'a> RootMigration<'a> {
                 let help = "nothing was written; run this again";
                 return Err(changed(root, &state.workspace, "changed after it was planned", help));
             };
-            saved.push(Saved {
+            saved.push(StateCopy {
                 workspace: state.workspace.clone(),
                 sha256: archive::file_sha256(&copy).map_err(disk)?,
                 file,
@@ -137,7 +137,7 @@ impl<'a> RootMigration<'a> {
                 serial: copied.serial,
                 content: copied.content,
                 replace: steps.clone(),
-                ..Saved::default()
+                ..StateCopy::default()
             });
         }
         let Program { engine, version, .. } = workdir.program;
@@ -145,16 +145,16 @@ impl<'a> RootMigration<'a> {
         Backup::commit(store, staging, id, manifest).map_err(disk)
     }
 
-    fn copy(&self, state: &ReadState, old: Option<&Workdir>, to: &Path) -> Result<Method, Finding> {
+    fn copy(&self, state: &ReadState, old: Option<&Workdir>, to: &Path) -> Result<CopyMethod, Finding> {
         let workdir = &self.workdir;
         let save = |from: &mut dyn io::Read| backup::save(from, to);
         if let Some(file) = &state.file {
             return File::open(file)
                 .and_then(|mut file| save(&mut file))
-                .map(|()| Method::Copied)
+                .map(|()| CopyMethod::Copied)
                 .map_err(|cause| backup_failure(workdir.root, cause));
         }
-        let (puller, method) = old.map_or((workdir, Method::Pulled), |old| (old, Method::PulledByOldEngine));
+        let (puller, method) = old.map_or((workdir, CopyMethod::Pulled), |old| (old, CopyMethod::PulledByOldEngine));
         puller
             .pull(&state.workspace, |mut output| save(&mut output))
             .map(|()| method)
@@ -171,7 +171,7 @@ impl<'a> RootMigration<'a> {
         let (root, workspace) = (self.workdir.root, &state.workspace);
         let disk = |cause| backup_failure(root, cause);
         let mut now = self.look(state)?;
-        let saved = backup.saved(workspace).filter(|saved| saved.accounts_for(&now) && now.is_still(&state.summary));
+        let saved = backup.saved(workspace).filter(|saved| saved.explains(&now) && now.is_still(&state.summary));
         let Some(saved) = saved else {
             let help = "nothing was written to it; run this again, which makes a new backup";
             return Err(changed(root, workspace, "was written by someone else after its backup", help));
@@ -215,7 +215,7 @@ impl<'a> RootMigration<'a> {
             return Ok(after);
         }
         if let Some(saved) = backup.saved(workspace).filter(|_| engines_copy.exists()) {
-            backup.keep(&engines_copy, saved).map_err(|cause| backup_failure(root, cause))?;
+            backup.add_overwritten(&engines_copy, saved).map_err(|cause| backup_failure(root, cause))?;
         }
         let what = format!(
             "was also written by someone else during the migration: one step took it from serial {} to {}",

@@ -71,7 +71,8 @@ fn read_document<T: DeserializeOwned + Default>(path: &Path) -> T {
 }
 
 fn write_document(path: &Path, document: &impl serde::Serialize, is_empty: bool) -> io::Result<()> {
-    let (slot, bytes) = (Slot::claim(path), mirror_index::render(document));
+    let slot = Slot::claim(path);
+    let bytes = mirror_index::render(document);
     match Disk.read_optional(path)? {
         Some(_) if is_empty => fs::remove_file(path),
         old if is_empty || old.as_ref() == Some(&bytes) => Ok(()),
@@ -98,7 +99,7 @@ impl<'a> Builder<'a> {
         let (target, form) = self.target(id);
         let action = match target.symlink_metadata() {
             Err(_) => Action::Added,
-            Ok(_) => self.judge_existing(id, package, &target, form)?,
+            Ok(_) => self.action_for_existing(id, package, &target, form)?,
         };
         if action != Action::Kept && !self.is_inside(&target) {
             return Err(io::Error::other("a link leads from there out of the mirror"));
@@ -115,24 +116,21 @@ impl<'a> Builder<'a> {
         Ok(action)
     }
 
-    /// A sound package of the same version is replaced only by a signed one: lock files may hold its hashes.
-    fn judge_existing(&self, id: &PackageId, package: &Package, target: &Path, form: Form) -> io::Result<Action> {
+    /// An undamaged package of the same version is replaced only by a signed one: lock files may hold its hashes.
+    fn action_for_existing(&self, id: &PackageId, package: &Package, target: &Path, form: Form) -> io::Result<Action> {
         if form == Form::Zip && (target == package.path || archive::zh(target).ok() == package.hashes.zh) {
             return Ok(Action::Kept);
         }
-        let Ok(there) = archive::inspect(target, form, id) else { return Ok(Action::Repaired) };
+        let Ok(existing) = archive::inspect(target, form, id) else { return Ok(Action::Repaired) };
         let is_signed = !package.signed.is_empty();
-        if there.h1 == package.hashes.h1 {
-            let is_whole = if form == Form::Zip { !is_signed } else { archive::can_run(target, id) };
-            return Ok(if is_whole { Action::Kept } else { Action::Repaired });
+        if existing.h1 == package.hashes.h1 {
+            let is_usable = if form == Form::Zip { !is_signed } else { archive::can_run(target, id) };
+            return Ok(if is_usable { Action::Kept } else { Action::Repaired });
         }
         let document: Archives = read_document(&target.with_file_name(format!("{}.json", id.version)));
-        match is_signed
-            || document
-                .archives
-                .get(&id.platform.to_string())
-                .is_some_and(|listed| package.hashes.any_in(&listed.hashes))
-        {
+        let listed = document.archives.get(&id.platform.to_string());
+        let is_indexed = listed.is_some_and(|listed| package.hashes.any_in(&listed.hashes));
+        match is_signed || is_indexed {
             true => Ok(Action::Repaired),
             false => Err(io::Error::other(
                 "the mirror holds a different package of this version; give the new one another version, or delete the old",
@@ -140,20 +138,19 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Lists every zip in the indexes, keeps what others put there, and drops what is gone or `leaving`.
+    /// Lists every zip in the indexes, keeps what others put there, and drops what is gone or `pruned`.
     pub fn index(
         &self,
-        fresh: &BTreeMap<&PackageId, &Hashes>,
-        leaving: &BTreeSet<&PackageId>,
+        known_hashes: &BTreeMap<&PackageId, &Hashes>,
+        pruned: &BTreeSet<&PackageId>,
     ) -> Result<(), (PathBuf, io::Error)> {
         let mirror = Mirror::read(&Disk, self.dir);
-        for (address, dir) in
-            mirror.providers.iter().filter(|(_, dir)| !self.dry_run && self.is_inside(&dir.join(INDEX)))
-        {
-            if self.layout == Layout::Packed || dir.join(INDEX).exists() {
+        for (address, dir) in &mirror.providers {
+            let has_index = self.layout == Layout::Packed || dir.join(INDEX).exists();
+            if has_index && !self.dry_run && self.is_inside(&dir.join(INDEX)) {
                 let zips = mirror.packages.iter().filter(|(id, form, _)| id.address == *address && *form == Form::Zip);
-                let zips: Vec<_> = zips.map(|(id, _, path)| (id, path.as_path(), leaving.contains(id))).collect();
-                index_provider(dir, &zips, fresh).map_err(|error| (dir.clone(), error))?;
+                let zips: Vec<_> = zips.map(|(id, _, path)| (id, path.as_path(), pruned.contains(id))).collect();
+                index_provider(dir, &zips, known_hashes).map_err(|error| (dir.clone(), error))?;
             }
         }
         Ok(())
@@ -187,7 +184,7 @@ impl<'a> Builder<'a> {
 fn index_provider(
     dir: &Path,
     zips: &[(&PackageId, &Path, bool)],
-    fresh: &BTreeMap<&PackageId, &Hashes>,
+    known_hashes: &BTreeMap<&PackageId, &Hashes>,
 ) -> io::Result<()> {
     let mut index: Index = read_document(&dir.join(INDEX));
     let listed = index.versions.keys().filter(|version| version.parse::<Version>().is_ok()).cloned();
@@ -197,16 +194,16 @@ fn index_provider(
         let path = dir.join(format!("{version}.json"));
         let mut document: Archives = read_document(&path);
         let stays = |name: &str| {
-            dir.join(name).is_file() && !zips.iter().any(|(_, path, leaves)| *leaves && path.ends_with(name))
+            dir.join(name).is_file() && !zips.iter().any(|(_, path, is_pruned)| *is_pruned && path.ends_with(name))
         };
         document.archives.retain(|_, archive| archive.file_name().is_none_or(stays));
-        for &(id, zip, _) in zips.iter().filter(|(id, _, leaves)| !leaves && id.version.to_string() == version) {
+        for &(id, zip, _) in zips.iter().filter(|(id, _, is_pruned)| !is_pruned && id.version.to_string() == version) {
             let platform = id.platform.to_string();
-            let hashes = match (fresh.get(id), document.archives.get(&platform)) {
+            let hashes = match (known_hashes.get(id), document.archives.get(&platform)) {
                 (Some(hashes), Some(listed)) if hashes.any_in(&listed.hashes) => continue,
                 (None, Some(_)) => continue,
                 (Some(&hashes), _) => hashes.clone(),
-                // A zip that is not sound gets no entry, and `mirror verify` reports it.
+                // A damaged zip gets no entry, and `mirror verify` reports it.
                 (None, None) => match archive::inspect(zip, Form::Zip, id) {
                     Ok(hashes) => hashes,
                     Err(_) => continue,

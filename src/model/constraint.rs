@@ -69,9 +69,8 @@ impl Term {
     /// The order of terms in a lock file; equal terms mean the same.
     fn canonical_order(&self, other: &Self) -> Ordering {
         let rank = |term: &Self| (term.op, term.canonical_precision() == 2);
-        (self.version.precedence(&other.version))
-            .then_with(|| rank(self).cmp(&rank(other)))
-            .then_with(|| self.version.cmp(&other.version))
+        let by_version = self.version.precedence(&other.version);
+        by_version.then_with(|| rank(self).cmp(&rank(other))).then_with(|| self.version.cmp(&other.version))
     }
 
     fn canonical_precision(&self) -> usize {
@@ -129,8 +128,8 @@ impl Constraint {
     }
 
     pub fn allows(&self, version: &Version) -> bool {
-        let named = || self.terms.iter().any(|term| term.op == Op::Exact);
-        *version != Version::new(0, 0, 0) && (!version.is_prerelease() || named()) && self.holds(version)
+        let has_exact_term = || self.terms.iter().any(|term| term.op == Op::Exact);
+        *version != Version::new(0, 0, 0) && (!version.is_prerelease() || has_exact_term()) && self.holds(version)
     }
 
     /// Like `allows`, for one part of a root's constraints: another part may name the prerelease.
@@ -154,9 +153,10 @@ impl Constraint {
     }
 }
 
-/// The lowest version from `floor` on that meets `terms` is among these.
+/// The versions at and just above each bound. If any version from `floor` on meets `terms`, one of these does.
 pub fn edge_versions<'a>(terms: &'a [Term], floor: &'a Version) -> impl Iterator<Item = Version> + 'a {
-    (terms.iter().map(|term| &term.version).chain([floor]))
+    let bounds = terms.iter().map(|term| &term.version).chain([floor]);
+    bounds
         .flat_map(|v| [v.clone(), v.release(), Version::new(v.major(), v.minor(), v.patch() + 1)])
         .filter(move |version| version >= floor)
 }

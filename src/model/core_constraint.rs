@@ -6,6 +6,7 @@ use super::{
     constraint,
     constraint::{ConstraintError, Op, Term},
     version::Version,
+    words::listed,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +19,7 @@ impl CoreConstraint {
         self.terms.iter().all(|term| term.holds(version))
     }
 
-    /// Whether some release from `major.minor()` on is admitted.
+    /// Whether some release from `major.minor` on is allowed.
     pub fn allows_any_from(&self, major: u64, minor: u64) -> bool {
         constraint::edge_versions(&self.terms, &Version::new(major, minor, 0)).any(|v| self.allows(&v))
     }
@@ -37,10 +38,14 @@ impl CoreConstraint {
             Op::AtLeast | Op::Exact | Op::Pessimistic => Some(Term { op: Op::AtLeast, ..term.clone() }),
             Op::AtMost | Op::Below | Op::Not => None,
         });
-        let lower = [floor].into_iter().chain(bounds).max_by_key(|t| (t.version.clone(), t.op == Op::Above))?;
-        let kept: Vec<_> = [&lower].into_iter().chain(self.terms.iter().filter(|t| t.op == Op::Not)).collect();
-        let spell = |term: &&Term| format!("{} {}", term.op.symbol(), term.version.spelled(term.precision));
-        (kept.iter().all(|term| term.holds(target))).then(|| kept.iter().map(spell).collect::<Vec<_>>().join(", "))
+        let lower_bounds = std::iter::once(floor).chain(bounds);
+        let highest = lower_bounds.max_by_key(|term| (term.version.clone(), term.op == Op::Above))?;
+        let mut kept = vec![&highest];
+        kept.extend(self.terms.iter().filter(|term| term.op == Op::Not));
+        if !kept.iter().all(|term| term.holds(target)) {
+            return None;
+        }
+        Some(listed(kept.iter().map(|term| format!("{} {}", term.op.symbol(), term.version.spelled(term.precision)))))
     }
 }
 
@@ -51,8 +56,8 @@ impl FromStr for CoreConstraint {
         let parse = |text: &str| {
             let term: Term = text.parse()?;
             // In this grammar `~> 1` has no upper bound.
-            let open = term.op == Op::Pessimistic && term.precision == 1;
-            Ok(Term { op: if open { Op::AtLeast } else { term.op }, ..term })
+            let is_unbounded = term.op == Op::Pessimistic && term.precision == 1;
+            Ok(Term { op: if is_unbounded { Op::AtLeast } else { term.op }, ..term })
         };
         Ok(Self { terms: constraint::fix(text)?.split(',').map(parse).collect::<Result<_, _>>()? })
     }

@@ -1,4 +1,4 @@
-//! Trouble with this machine's disk while fetching, kept as data.
+//! An error from this machine's disk during a download, kept as data.
 
 use std::{io, io::ErrorKind};
 

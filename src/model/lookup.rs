@@ -91,7 +91,8 @@ impl Failure {
 pub enum Answer {
     Found(Listing),
     NotFound,
-    /// The registry was not asked, or it failed, and nothing is cached. Or a method that provup cannot ask may have it.
+    /// The registry was not asked or failed, and nothing is cached. Also if the CLI configuration names an
+    /// installation method that provup cannot read.
     Unknown,
 }
 

@@ -88,7 +88,7 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const fn most(self) -> u64 {
+    pub const fn maximum(self) -> u64 {
         match self {
             Self::Download => 512 << 20,
             Self::Inflated => 1 << 30,
@@ -101,21 +101,21 @@ impl Limit {
     }
 
     pub fn check(self, amount: u64) -> Result<(), ModuleError> {
-        if amount > self.most() { Err(ModuleError::PastLimit(self)) } else { Ok(()) }
+        if amount > self.maximum() { Err(ModuleError::PastLimit(self)) } else { Ok(()) }
     }
 }
 
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let most = self.most();
+        let maximum = self.maximum();
         match self {
-            Self::Download => write!(f, "{} MiB to download", most >> 20),
-            Self::Inflated => write!(f, "{} MiB once inflated", most >> 20),
-            Self::Code => write!(f, "{} MiB of configuration files", most >> 20),
-            Self::Entries => write!(f, "{most} files and directories"),
-            Self::Depth => write!(f, "{most} levels of directories"),
-            Self::Redirects => write!(f, "{most} pages that lead to another"),
-            Self::Seconds => write!(f, "{most} seconds for git"),
+            Self::Download => write!(f, "{} MiB to download", maximum >> 20),
+            Self::Inflated => write!(f, "{} MiB once inflated", maximum >> 20),
+            Self::Code => write!(f, "{} MiB of configuration files", maximum >> 20),
+            Self::Entries => write!(f, "{maximum} files and directories"),
+            Self::Depth => write!(f, "{maximum} levels of directories"),
+            Self::Redirects => write!(f, "{maximum} pages that lead to another"),
+            Self::Seconds => write!(f, "{maximum} seconds for git"),
         }
     }
 }

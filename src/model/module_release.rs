@@ -65,7 +65,10 @@ impl ModuleRelease {
         Some(match (source, self.tag()) {
             (ModuleSource::Git { url, subdir }, Some(tag)) => {
                 let url = GitUrl::new(url.url().with_argument("ref", Some(tag))).ok()?;
-                ModuleRequest { source: ModuleSource::Git { url, subdir: subdir.clone() }, constraint: <_>::default() }
+                ModuleRequest {
+                    source: ModuleSource::Git { url, subdir: subdir.clone() },
+                    constraint: Default::default(),
+                }
             }
             _ => ModuleRequest { source: source.clone(), constraint: self.version.to_string().parse().ok()? },
         })

@@ -118,8 +118,8 @@ impl Hashes {
         [&self.h1].into_iter().chain(&self.zip_h1).chain(&self.zh)
     }
 
-    /// Whether `init` accepts the package under a lock file with these hashes. It holds a zip to the
-    /// hash of its entries, and cannot hold a directory to a `zh:`.
+    /// Whether `init` accepts the package under a lock file with these hashes. It checks a zip by the
+    /// hash of its entries, and cannot check a directory against a `zh:`.
     pub fn pass(&self, locked: &BTreeSet<Hash>) -> bool {
         let checked = self.zip_h1.as_ref().unwrap_or(&self.h1);
         let can_tell = locked.iter().any(|hash| hash.is_h1() || self.zh.is_some());

@@ -1,4 +1,4 @@
-//! The command that settles a finding with no edit by hand.
+//! The command that resolves a finding with no edit by hand.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {

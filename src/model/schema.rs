@@ -19,24 +19,24 @@ pub type Fields = BTreeMap<String, Field>;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Field {
-    #[serde(rename = "u", skip_serializing_if = "is_usual")]
+    #[serde(rename = "u", skip_serializing_if = "is_default")]
     pub usage: Usage,
-    #[serde(rename = "w", skip_serializing_if = "is_usual")]
+    #[serde(rename = "w", skip_serializing_if = "is_default")]
     pub written: Written,
-    #[serde(rename = "s", skip_serializing_if = "is_usual")]
+    #[serde(rename = "s", skip_serializing_if = "is_default")]
     pub shape: Shape,
     /// The number of the body of its object, or of each of its objects.
-    #[serde(rename = "b", skip_serializing_if = "is_usual")]
+    #[serde(rename = "b", skip_serializing_if = "is_default")]
     pub body: Option<usize>,
     /// How many blocks there may be.
-    #[serde(rename = "m", skip_serializing_if = "is_usual")]
+    #[serde(rename = "m", skip_serializing_if = "is_default")]
     pub most: Option<usize>,
     /// With the provider's advice, which may be empty.
-    #[serde(rename = "d", skip_serializing_if = "is_usual")]
+    #[serde(rename = "d", skip_serializing_if = "is_default")]
     pub deprecated: Option<String>,
 }
 
-fn is_usual<T: Default + PartialEq>(value: &T) -> bool {
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

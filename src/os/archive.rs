@@ -19,7 +19,7 @@ use crate::model::{
     package::{Form, Hashes, PREFIX, PackageId, is_executable_name},
 };
 
-/// The most that a package may weigh, packed or unpacked. The largest public ones are under half of it.
+/// The largest size of a package, packed or unpacked. The largest public ones are under half of it.
 pub const MAX_BYTES: u64 = 2 << 30;
 const MAX_ENTRIES: usize = 10_000;
 const BUFFER: usize = 256 << 10;
@@ -72,7 +72,7 @@ fn each_member(
         visit(Member { is_executable: member.is_executable || is_provider, ..member })
     };
     match form {
-        Form::Zip => each_entry(path, &mut checked)?,
+        Form::Zip => each_zip_entry(path, &mut checked)?,
         Form::Binary => {
             checked(Member { name: &id.executable_name(path), is_executable: true, bytes: &mut File::open(path)? })?
         }
@@ -88,19 +88,17 @@ fn each_member(
     }
 }
 
-fn each_entry(path: &Path, visit: &mut dyn FnMut(Member) -> io::Result<()>) -> io::Result<()> {
+fn each_zip_entry(path: &Path, visit: &mut dyn FnMut(Member) -> io::Result<()>) -> io::Result<()> {
     let mut zip = ZipArchive::new(BufReader::with_capacity(BUFFER, File::open(path)?)).map_err(damaged)?;
     if zip.len() > MAX_ENTRIES {
         return Err(invalid("it has more than the limit of 10,000 entries"));
     }
-    // Every entry is judged before any is inflated.
+    // Every entry is checked before any is inflated.
     let mut total: u64 = 0;
     for index in 0..zip.len() {
         let entry = zip.by_index_raw(index).map_err(damaged)?;
         let name = entry.name().map_err(damaged)?;
-        let mut parts = name.trim_start_matches("./").trim_end_matches('/').split('/');
-        if name.contains(['\\', ':', '\n', '\0']) || (name != "./" && parts.any(|part| ["", ".", ".."].contains(&part)))
-        {
+        if !is_plain_path(&name) {
             return Err(invalid(format!("its entry {name:?} climbs out of the package or is not a plain path")));
         }
         if entry.is_symlink() {
@@ -113,24 +111,31 @@ fn each_entry(path: &Path, visit: &mut dyn FnMut(Member) -> io::Result<()>) -> i
     }
     for index in 0..zip.len() {
         let entry = zip.by_index(index).map_err(damaged)?;
-        let (name, left) = (entry.name().map_err(damaged)?.into_owned(), entry.size());
+        let name = entry.name().map_err(damaged)?.into_owned();
+        let left = entry.size();
         let is_executable = entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0);
         visit(Member {
             name: name.trim_start_matches("./"),
             is_executable,
-            bytes: &mut Declared { inner: entry, left },
+            bytes: &mut SizeLimited { inner: entry, left },
         })?;
     }
     Ok(())
 }
 
-/// Holds an entry to the size that it declared, and blames the zip for whatever goes wrong.
-struct Declared<R> {
+fn is_plain_path(name: &str) -> bool {
+    let mut parts = name.trim_start_matches("./").trim_end_matches('/').split('/');
+    let has_odd_part = name != "./" && parts.any(|part| ["", ".", ".."].contains(&part));
+    !has_odd_part && !name.contains(['\\', ':', '\n', '\0'])
+}
+
+/// Fails if an entry is longer than it declared. Any other error is also reported as a damaged zip.
+struct SizeLimited<R> {
     inner: R,
     left: u64,
 }
 
-impl<R: Read> Read for Declared<R> {
+impl<R: Read> Read for SizeLimited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.inner.read(buffer).map_err(|error| invalid(format!("it is not a sound zip: {error}")))?;
         self.left = self
@@ -142,15 +147,18 @@ impl<R: Read> Read for Declared<R> {
 }
 
 fn files_under(top: &Path) -> io::Result<BTreeMap<String, PathBuf>> {
-    let (mut files, mut dirs) = (BTreeMap::new(), vec![(String::new(), top.to_path_buf())]);
+    let mut files = BTreeMap::new();
+    let mut dirs = vec![(String::new(), top.to_path_buf())];
     while let Some((prefix, dir)) = dirs.pop() {
         for entry in dir.read_dir()? {
             let entry = entry?;
             let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
-            match entry.file_type()?.is_dir() {
-                true => dirs.push((name + "/", entry.path())),
-                false if entry.path().is_file() => drop(files.insert(name, entry.path())),
-                false => return Err(invalid(format!("{name} in it is not a file"))),
+            if entry.file_type()?.is_dir() {
+                dirs.push((name + "/", entry.path()));
+            } else if entry.path().is_file() {
+                files.insert(name, entry.path());
+            } else {
+                return Err(invalid(format!("{name} in it is not a file")));
             }
         }
     }
@@ -192,7 +200,8 @@ pub fn stamp(path: &Path, form: Form) -> io::Result<String> {
 
 /// Checks a package and hashes it.
 pub fn inspect(path: &Path, form: Form, id: &PackageId) -> io::Result<Hashes> {
-    Ok(Hashes { zh: (form == Form::Zip).then(|| zh(path)).transpose()?, ..inspect_contents(path, form, id)? })
+    let zh = if form == Form::Zip { Some(zh(path)?) } else { None };
+    Ok(Hashes { zh, ..inspect_contents(path, form, id)? })
 }
 
 /// Like `inspect`, without reading a zip a second time for its `zh:`.

@@ -83,7 +83,7 @@ pub trait FileSystem: Sync {
         }
     }
 
-    /// Where a write to `path` would land: past the links of as much of it as exists.
+    /// Like `real`, for a path that may not exist yet. Links are followed in the part that does.
     fn real_once_made(&self, path: &Path) -> PathBuf {
         let resolved = |existing: &Path| {
             let mut real = self.real(existing).ok()?;

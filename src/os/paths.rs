@@ -33,7 +33,9 @@ pub fn joined(base: &Path, relative: impl AsRef<Path>) -> PathBuf {
     for component in relative.as_ref().components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(path.pop()),
+            Component::ParentDir => {
+                path.pop();
+            }
             other => path.push(other),
         }
     }
@@ -42,5 +44,6 @@ pub fn joined(base: &Path, relative: impl AsRef<Path>) -> PathBuf {
 
 /// The file that `value` names from `dir`, or else `value` as it is.
 pub fn file_from(dir: &Path, value: impl AsRef<Path>) -> PathBuf {
-    Some(dir.join(&value)).filter(|file| file.is_file()).unwrap_or_else(|| value.as_ref().to_path_buf())
+    let file = dir.join(&value);
+    if file.is_file() { file } else { value.as_ref().to_path_buf() }
 }

@@ -17,7 +17,7 @@ fn in_home(name: &str) -> Option<PathBuf> {
     }
 }
 
-/// The CLI configuration's files, the one that wins last. They need not exist.
+/// The CLI configuration's files. A later one overrides an earlier one. They need not exist.
 pub fn cli_config_files(engine: Engine) -> Vec<PathBuf> {
     if let Some(only) = from_environment("TF_CLI_CONFIG_FILE").or_else(|| from_environment("TERRAFORM_CONFIG")) {
         return vec![only];
@@ -25,13 +25,14 @@ pub fn cli_config_files(engine: Engine) -> Vec<PathBuf> {
     let is_tofu = engine == Engine::Tofu;
     let xdg = from_environment("XDG_CONFIG_HOME").filter(|_| is_tofu).map(|dir| dir.join("opentofu"));
     let rc = |program: &str| in_home(&format!("{program}{}", if cfg!(windows) { ".rc" } else { "rc" }));
-    let main = [rc("tofu").filter(|_| is_tofu), rc("terraform"), xdg.as_ref().map(|dir| dir.join("tofurc"))];
+    let main_files = [rc("tofu").filter(|_| is_tofu), rc("terraform"), xdg.as_ref().map(|dir| dir.join("tofurc"))];
     let dir = [in_home("terraform.d"), xdg].into_iter().flatten().find(|dir| dir.is_dir());
-    let more = dir
+    let extra_files = dir
         .iter()
         .flat_map(|dir| Disk.children(dir))
         .filter(|(name, _)| name.ends_with(".tfrc") || name.ends_with(".tfrc.json"));
-    main.into_iter().flatten().find(|path| path.is_file()).into_iter().chain(more.map(|(_, path)| path)).collect()
+    let main_file = main_files.into_iter().flatten().find(|path| path.is_file());
+    main_file.into_iter().chain(extra_files.map(|(_, path)| path)).collect()
 }
 
 pub fn home_plugin_dir() -> Option<PathBuf> {
@@ -55,7 +56,7 @@ pub fn implicit_mirrors(engine: Engine) -> Vec<PathBuf> {
         let system = env::var_os("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share".into());
         [own].into_iter().chain(env::split_paths(&system)).map(|dir| dir.join("terraform/plugins")).collect()
     };
-    // Unlike the directory that it shares with Terraform, this one has no default for the variable.
+    // OpenTofu looks in its own directory only if XDG_DATA_HOME is set.
     let tofu = from_environment("XDG_DATA_HOME").filter(|_| engine == Engine::Tofu && !cfg!(windows));
     home_plugin_dir().into_iter().chain(tofu.map(|dir| dir.join("opentofu/plugins"))).chain(shared).collect()
 }

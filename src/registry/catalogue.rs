@@ -52,6 +52,7 @@ pub struct Move {
     pub line: u32,
 }
 
+/// A line and its number.
 type Row = (u32, &'static str);
 
 fn rows(table: &'static str) -> impl Iterator<Item = Row> {
@@ -77,15 +78,15 @@ pub struct Catalogue(pub Engine);
 
 impl Catalogue {
     pub fn all_providers(self) -> impl Iterator<Item = Provider> {
-        rows(PROVIDERS).filter_map(move |row| self.provider(row))
+        rows(PROVIDERS).filter_map(move |row| self.parse_provider(row))
     }
 
     pub fn all_moves(self) -> impl Iterator<Item = Move> {
-        rows(MOVES).filter_map(move |row| self.moved(row))
+        rows(MOVES).filter_map(move |row| self.parse_move(row))
     }
 
     pub fn providers(self, kind: &Name) -> impl Iterator<Item = Provider> + use<> {
-        PROVIDER_INDEX.get(kind.as_str()).into_iter().flatten().filter_map(move |&row| self.provider(row))
+        PROVIDER_INDEX.get(kind.as_str()).into_iter().flatten().filter_map(move |&row| self.parse_provider(row))
     }
 
     pub fn standing(self, kind: &Name, standing: Standing) -> Option<Address> {
@@ -94,14 +95,14 @@ impl Catalogue {
 
     /// The rows whose old address has this type.
     pub fn moves(self, kind: &Name) -> impl Iterator<Item = Move> + use<> {
-        MOVE_INDEX.get(kind.as_str()).into_iter().flatten().filter_map(move |&row| self.moved(row))
+        MOVE_INDEX.get(kind.as_str()).into_iter().flatten().filter_map(move |&row| self.parse_move(row))
     }
 
     /// What became of `address`, on either public registry.
     pub fn fates(self, address: &Address) -> impl Iterator<Item = Move> + use<> {
         let address = address.rehosted(self.0);
         self.moves(&address.kind).filter(move |row| {
-            row.old == address || (row.fate != Fate::Moved && self.archived(row.old.clone()) == address)
+            row.old == address || (row.fate != Fate::Moved && self.as_listed(row.old.clone()) == address)
         })
     }
 
@@ -110,7 +111,7 @@ impl Catalogue {
     }
 
     /// OpenTofu's registry lists what `terraform-providers` archived under `hashicorp`.
-    fn archived(self, address: Address) -> Address {
+    fn as_listed(self, address: Address) -> Address {
         match self.0 == Engine::Tofu && address.namespace.as_str() == "terraform-providers" {
             true => Address::implied(&address.kind, self.0),
             false => address,
@@ -121,7 +122,7 @@ impl Catalogue {
         Some(cell.parse::<Source>().ok()?.on(self.0))
     }
 
-    fn provider(self, (line, text): Row) -> Option<Provider> {
+    fn parse_provider(self, (line, text): Row) -> Option<Provider> {
         let [_, source, standing, note, _] = text.split('\t').collect::<Vec<_>>()[..] else { return None };
         let standing = match standing {
             "legacy" => Standing::Legacy,
@@ -129,10 +130,10 @@ impl Catalogue {
             "candidate" => Standing::Candidate,
             _ => return None,
         };
-        Some(Provider { address: self.archived(self.address(source)?), standing, note, line })
+        Some(Provider { address: self.as_listed(self.address(source)?), standing, note, line })
     }
 
-    fn moved(self, (line, text): Row) -> Option<Move> {
+    fn parse_move(self, (line, text): Row) -> Option<Move> {
         let [old, new, fate, _, _, first, advice] = text.split('\t').collect::<Vec<_>>()[..] else { return None };
         let fate = match fate {
             "moved" => Fate::Moved,

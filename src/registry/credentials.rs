@@ -41,21 +41,31 @@ pub fn read_cli_config(engine: Engine) -> Result<CliConfig, ConfigError> {
 
 /// Where the engine shares plugins between roots. The variable wins over the setting.
 pub fn plugin_cache_dir(config: &CliConfig) -> Option<PathBuf> {
-    let variable = |name: &str| Some(env::var(name).unwrap_or_default());
-    let from_file = || Some(shellexpand::env_with_context_no_errors(config.plugin_cache_dir.as_ref()?, variable));
-    let from_environment = env::var_os("TF_PLUGIN_CACHE_DIR").filter(|dir| !dir.is_empty());
-    from_environment.or_else(|| Some(from_file()?.into_owned().into())).filter(|dir| !dir.is_empty()).map(PathBuf::from)
+    let dir = match env::var_os("TF_PLUGIN_CACHE_DIR") {
+        Some(dir) if !dir.is_empty() => dir,
+        _ => {
+            let variable = |name: &str| Some(env::var(name).unwrap_or_default());
+            shellexpand::env_with_context_no_errors(config.plugin_cache_dir.as_ref()?, variable).into_owned().into()
+        }
+    };
+    (!dir.is_empty()).then(|| dir.into())
 }
 
 pub fn token(config: &CliConfig, host: &Host) -> Result<Option<Token>, Failure> {
-    let from_environment = env::vars_os().find_map(|(name, value)| {
-        let named = name.to_str()?.strip_prefix("TF_TOKEN_")?.replace("__", "-").replace('_', ".");
-        (named.parse().as_ref() == Ok(host)).then_some(Token::new(value.to_str().filter(|value| !value.is_empty())?))
-    });
-    match (from_environment.or_else(|| config.tokens.get(host).cloned()), &config.helper) {
+    let token = token_from_environment(host).or_else(|| config.tokens.get(host).cloned());
+    match (token, &config.helper) {
         (None, Some((name, arguments))) => ask_helper(name, arguments, host),
         (token, _) => Ok(token),
     }
+}
+
+/// `TF_TOKEN_my__host_example_com` holds the token of `my-host.example.com`.
+fn token_from_environment(host: &Host) -> Option<Token> {
+    env::vars_os().find_map(|(name, value)| {
+        let named_host = name.to_str()?.strip_prefix("TF_TOKEN_")?.replace("__", "-").replace('_', ".");
+        let token = value.to_str()?;
+        (named_host.parse().as_ref() == Ok(host) && !token.is_empty()).then(|| Token::new(token))
+    })
 }
 
 /// Terragrunt sends this token to any host. The public registries have no use for it, so they do not get it.

@@ -15,10 +15,10 @@ use reqwest::{
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::http::{Attempt, Http, Login, Wait};
+use super::http::{AttemptError, Http, Login, RequestKind};
 use crate::model::lookup::Failure;
 
-/// Less than this, in as long as a server may be silent, is a trickle.
+/// A server that sends less than this within the time-out is too slow.
 const MIN_PROGRESS: u64 = 64 << 10;
 /// An attempt that gets this much further than any before it is not counted as a retry.
 const GOOD_PROGRESS: u64 = 1 << 20;
@@ -43,12 +43,12 @@ pub enum DownloadError {
 }
 
 /// Why one attempt ended early.
-enum Stop {
-    Network(Attempt),
+enum Interruption {
+    Network(AttemptError),
     Final(DownloadError),
 }
 
-impl From<io::Error> for Stop {
+impl From<io::Error> for Interruption {
     fn from(error: io::Error) -> Self {
         Self::Final(DownloadError::Disk(error))
     }
@@ -56,81 +56,85 @@ impl From<io::Error> for Stop {
 
 /// What has arrived so far.
 #[derive(Default)]
-struct Part {
+struct Received {
     length: u64,
     hasher: Sha256,
     total: Option<u64>,
-    /// Tells the server which edition of the file this is a part of.
+    /// The file's ETag or date, so that the server sends the rest only if the file has not changed.
     validator: Option<HeaderValue>,
 }
 
 impl Download<'_> {
     /// Fills the empty `file`, and returns its SHA-256 in hexadecimal.
-    pub fn to(&self, file: &mut File, http: &Http) -> Result<String, DownloadError> {
-        let mut part = Part::default();
-        let mut furthest = 0;
+    pub fn write_to(&self, file: &mut File, http: &Http) -> Result<String, DownloadError> {
+        let mut received = Received::default();
+        let mut longest = 0;
         let mut tries = 0;
         loop {
-            let attempt = match self.attempt(http, file, &mut part) {
-                Ok(()) => return Ok(format!("{:x}", part.hasher.finalize())),
-                Err(Stop::Final(error)) => return Err(error),
-                Err(Stop::Network(attempt)) => attempt,
+            let error = match self.attempt(http, file, &mut received) {
+                Ok(()) => return Ok(format!("{:x}", received.hasher.finalize())),
+                Err(Interruption::Final(error)) => return Err(error),
+                Err(Interruption::Network(error)) => error,
             };
-            if part.length >= furthest + GOOD_PROGRESS {
+            if received.length >= longest + GOOD_PROGRESS {
                 tries = 0;
             }
-            furthest = furthest.max(part.length);
-            attempt.back_off(tries, http.files.retries).map_err(DownloadError::Failed)?;
+            longest = longest.max(received.length);
+            error.back_off(tries, http.files.retries).map_err(DownloadError::Failed)?;
             tries += 1;
         }
     }
 
-    fn attempt(&self, http: &Http, file: &mut File, part: &mut Part) -> Result<(), Stop> {
-        let again = |failure| Stop::Network(Attempt::repeatable(failure));
-        let opened = http.open(self.url, self.login.as_ref(), &Wait::File(part.rest())).map_err(Stop::Network)?;
-        let mut response = opened.ok_or(Stop::Final(DownloadError::Gone))?;
+    fn attempt(&self, http: &Http, file: &mut File, received: &mut Received) -> Result<(), Interruption> {
+        let retry = |failure| Interruption::Network(AttemptError::retryable(failure));
+        let opened = http
+            .open(self.url, self.login.as_ref(), &RequestKind::File(received.range_headers()))
+            .map_err(Interruption::Network)?;
+        let mut response = opened.ok_or(Interruption::Final(DownloadError::Gone))?;
         if response.status() == StatusCode::OK {
-            *part = Part::starting(&response);
+            *received = Received::at_start_of(&response);
             file.set_len(0)?;
             file.rewind()?;
-        } else if !part.is_continued_by(&response) {
-            *part = Part::default();
-            return Err(again(Failure::Broken("it did not send the rest of the file".to_owned())));
+        } else if !received.is_continued_by(&response) {
+            *received = Received::default();
+            return Err(retry(Failure::Broken("it did not send the rest of the file".to_owned())));
         }
         let mut chunk = vec![0; 256 << 10];
-        let (mut checked_at, mut checked_length) = (Instant::now(), part.length);
+        let mut checked_at = Instant::now();
+        let mut checked_length = received.length;
         loop {
-            if part.length.max(part.total.unwrap_or(0)) > self.max_bytes {
-                return Err(Stop::Final(DownloadError::TooLarge));
+            if received.length.max(received.total.unwrap_or(0)) > self.max_bytes {
+                return Err(Interruption::Final(DownloadError::TooLarge));
             }
-            let read = response.read(&mut chunk).map_err(|error| again(Attempt::cut_off(&error).failure))?;
-            if read == 0 && part.total.is_some_and(|total| part.length < total) {
-                return Err(again(Failure::Broken("the reply was cut off".to_owned())));
+            let read = response.read(&mut chunk).map_err(|error| retry(AttemptError::cut_off(&error).failure))?;
+            if read == 0 && received.total.is_some_and(|total| received.length < total) {
+                return Err(retry(Failure::Broken("the reply was cut off".to_owned())));
             } else if read == 0 {
                 return Ok(());
             }
             file.write_all(&chunk[..read])?;
-            part.hasher.update(&chunk[..read]);
-            part.length += read as u64;
-            (self.progress)(part.length, part.total);
-            if part.length >= checked_length + MIN_PROGRESS {
-                (checked_at, checked_length) = (Instant::now(), part.length);
+            received.hasher.update(&chunk[..read]);
+            received.length += read as u64;
+            (self.progress)(received.length, received.total);
+            if received.length >= checked_length + MIN_PROGRESS {
+                checked_at = Instant::now();
+                checked_length = received.length;
             } else if checked_at.elapsed() > http.files.timeout {
-                return Err(again(Failure::Unreachable("it sends too slowly".to_owned())));
+                return Err(retry(Failure::Unreachable("it sends too slowly".to_owned())));
             }
         }
     }
 }
 
-impl Part {
-    fn starting(response: &Response) -> Self {
+impl Received {
+    fn at_start_of(response: &Response) -> Self {
         let strong_tag = response.headers().get(ETAG).filter(|tag| !tag.as_bytes().starts_with(b"W/"));
         let validator = strong_tag.or(response.headers().get(LAST_MODIFIED)).cloned();
         Self { total: response.content_length(), validator, ..Self::default() }
     }
 
     /// The headers that ask for what is still missing.
-    fn rest(&self) -> HeaderMap {
+    fn range_headers(&self) -> HeaderMap {
         let mut headers = HeaderMap::new();
         if self.length > 0 {
             headers.extend(HeaderValue::try_from(format!("bytes={}-", self.length)).map(|range| (RANGE, range)));
@@ -157,14 +161,14 @@ mod tests {
     };
 
     use super::*;
-    use crate::registry::http::Patience;
+    use crate::registry::http::RetryPolicy;
 
-    /// Downloads, with half a second of patience, from a server that takes one connection for each script.
+    /// Downloads, with a time-out of half a second, from a server that takes one connection for each script.
     fn download(scripts: &[fn(&mut TcpStream) -> io::Result<()>]) -> Result<String, DownloadError> {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
-        let patience = || Patience::new(Duration::from_millis(500), scripts.len() as u32 - 1);
-        let http = Http::new(patience(), patience());
+        let policy = || RetryPolicy::new(Duration::from_millis(500), scripts.len() as u32 - 1);
+        let http = Http::new(policy(), policy());
         let scripts = scripts.to_vec();
         thread::spawn(move || {
             for (script, mut stream) in scripts.into_iter().zip(listener.incoming().flatten()) {
@@ -173,7 +177,7 @@ mod tests {
             }
         });
         let mut file = tempfile::tempfile().unwrap();
-        Download { url: &url, login: None, max_bytes: 1000, progress: &|_, _| {} }.to(&mut file, &http)?;
+        Download { url: &url, login: None, max_bytes: 1000, progress: &|_, _| {} }.write_to(&mut file, &http)?;
         file.rewind().unwrap();
         Ok(io::read_to_string(file).unwrap())
     }

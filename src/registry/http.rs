@@ -31,11 +31,11 @@ pub enum Login {
     Basic { user: String, password: Token },
 }
 
-/// How long a server may keep us waiting.
-pub enum Wait {
-    /// For a registry's answer. A server that is too slow is not asked again.
+/// What is being fetched. It decides how long a server may keep us waiting.
+pub enum RequestKind {
+    /// A registry's answer. A server that is too slow is not asked again.
     Document,
-    /// For a file, which a proxy may scan before it sends the first byte. The headers ask for a part of it.
+    /// A file, which a proxy may scan before it sends the first byte. The headers ask for a part of it.
     File(HeaderMap),
 }
 
@@ -48,46 +48,49 @@ pub struct Reply {
 }
 
 /// Why one attempt failed, and whether another may do better.
-pub struct Attempt {
+pub struct AttemptError {
     pub failure: Failure,
-    /// `Some` if it is worth repeating, with the least time to wait.
-    pub retry: Option<Duration>,
+    /// The least time to wait before another attempt. `None` if there should be none.
+    pub retry_in: Option<Duration>,
 }
 
-impl From<Failure> for Attempt {
+impl From<Failure> for AttemptError {
     fn from(failure: Failure) -> Self {
-        Self { failure, retry: None }
+        Self { failure, retry_in: None }
     }
 }
 
-impl Attempt {
-    pub fn repeatable(failure: Failure) -> Self {
-        Self { failure, retry: Some(Duration::ZERO) }
+impl AttemptError {
+    pub fn retryable(failure: Failure) -> Self {
+        Self { failure, retry_in: Some(Duration::ZERO) }
     }
 
     pub fn cut_off(error: &io::Error) -> Self {
-        let timed_out =
-            error.get_ref().and_then(|inner| inner.downcast_ref::<reqwest::Error>()).is_some_and(|e| e.is_timeout());
-        match timed_out {
-            true => too_slow().into(),
-            false => Self::repeatable(Failure::Broken("the reply was cut off".to_owned())),
+        let cause = error.get_ref().and_then(|inner| inner.downcast_ref::<reqwest::Error>());
+        match cause.is_some_and(reqwest::Error::is_timeout) {
+            true => timeout_failure().into(),
+            false => Self::retryable(Failure::Broken("the reply was cut off".to_owned())),
         }
     }
 
     /// Waits before another attempt, after `tries` repeats so far. Fails if there should be none.
     pub fn back_off(self, tries: u32, retries: u32) -> Result<(), Failure> {
-        let wait = self.retry.filter(|&wait| tries < retries && wait <= MAX_RETRY_AFTER).ok_or(self.failure)?;
-        std::thread::sleep(wait.max(Duration::from_millis(250 << tries.min(4))));
-        Ok(())
+        match self.retry_in {
+            Some(wait) if tries < retries && wait <= MAX_RETRY_AFTER => {
+                std::thread::sleep(wait.max(Duration::from_millis(250 << tries.min(4))));
+                Ok(())
+            }
+            _ => Err(self.failure),
+        }
     }
 }
 
-fn too_slow() -> Failure {
+fn timeout_failure() -> Failure {
     Failure::Unreachable("it timed out".to_owned())
 }
 
-/// The limits of one kind of request, and the client that keeps to them.
-pub struct Patience {
+/// The time-out and retries of one kind of request, and the client that is set up with them.
+pub struct RetryPolicy {
     /// The longest silence, before the first byte or after it.
     pub timeout: Duration,
     pub retries: u32,
@@ -95,7 +98,7 @@ pub struct Patience {
     client: OnceLock<Result<ManuallyDrop<Client>, Failure>>,
 }
 
-impl Patience {
+impl RetryPolicy {
     pub fn new(timeout: Duration, retries: u32) -> Self {
         Self { timeout, retries, client: OnceLock::new() }
     }
@@ -111,8 +114,8 @@ impl Patience {
 }
 
 pub struct Http {
-    documents: Patience,
-    pub files: Patience,
+    documents: RetryPolicy,
+    pub files: RetryPolicy,
     /// Origins that have answered, and those that failed before they ever did and are not tried again.
     origins: Mutex<HashMap<Origin, Result<(), Failure>>>,
 }
@@ -123,17 +126,18 @@ pub fn resolve(base: &Url, reference: &str) -> Result<Url, Failure> {
 }
 
 impl Http {
-    pub fn new(documents: Patience, files: Patience) -> Self {
+    pub fn new(documents: RetryPolicy, files: RetryPolicy) -> Self {
         Self { documents, files, origins: Mutex::default() }
     }
 
     pub fn from_environment() -> Self {
         let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
         let retries = |name| number(name).unwrap_or(2).min(8);
-        let timeout = Duration::from_secs(number("TF_REGISTRY_CLIENT_TIMEOUT").filter(|&s| s > 0).unwrap_or(10).into());
+        let seconds = number("TF_REGISTRY_CLIENT_TIMEOUT").filter(|&seconds| seconds > 0).unwrap_or(10);
+        let timeout = Duration::from_secs(seconds.into());
         Self::new(
-            Patience::new(timeout, retries("TF_REGISTRY_DISCOVERY_RETRY")),
-            Patience::new(timeout.max(FILE_TIMEOUT), retries("TF_PROVIDER_DOWNLOAD_RETRY")),
+            RetryPolicy::new(timeout, retries("TF_REGISTRY_DISCOVERY_RETRY")),
+            RetryPolicy::new(timeout.max(FILE_TIMEOUT), retries("TF_PROVIDER_DOWNLOAD_RETRY")),
         )
     }
 
@@ -147,23 +151,24 @@ impl Http {
         loop {
             match self.fetch_once(url, login) {
                 Ok(reply) => return Ok(reply),
-                Err(attempt) => attempt.back_off(tries, self.documents.retries)?,
+                Err(error) => error.back_off(tries, self.documents.retries)?,
             }
             tries += 1;
         }
     }
 
-    fn fetch_once(&self, url: &Url, login: Option<&Login>) -> Result<Option<Reply>, Attempt> {
-        let Some(mut response) = self.open(url, login, &Wait::Document)? else { return Ok(None) };
+    fn fetch_once(&self, url: &Url, login: Option<&Login>) -> Result<Option<Reply>, AttemptError> {
+        let Some(mut response) = self.open(url, login, &RequestKind::Document)? else { return Ok(None) };
         let header = response.headers().get("x-terraform-get").filter(|header| !header.is_empty());
         let module_location = header.map(|header| String::from_utf8_lossy(header.as_bytes()).into_owned());
         // The client's time-out is per read, which a trickle would never reach.
         let deadline = Instant::now() + self.documents.timeout * 2;
-        let (mut body, mut chunk) = (Vec::new(), [0; 16 << 10]);
+        let mut body = Vec::new();
+        let mut chunk = [0; 16 << 10];
         loop {
-            match response.read(&mut chunk).map_err(|error| Attempt::cut_off(&error))? {
+            match response.read(&mut chunk).map_err(|error| AttemptError::cut_off(&error))? {
                 0 => return Ok(Some(Reply { url: response.url().clone(), body, module_location })),
-                _ if Instant::now() > deadline => return Err(too_slow().into()),
+                _ if Instant::now() > deadline => return Err(timeout_failure().into()),
                 _ if body.len() as u64 > MAX_REPLY => {
                     return Err(Failure::Broken("its reply is larger than the limit of 32 MiB".to_owned()).into());
                 }
@@ -173,16 +178,21 @@ impl Http {
     }
 
     /// Makes one attempt and follows redirects. `None` is a 404 or a 410.
-    pub fn open(&self, first: &Url, login: Option<&Login>, wait: &Wait) -> Result<Option<Response>, Attempt> {
+    pub fn open(
+        &self,
+        first: &Url,
+        login: Option<&Login>,
+        kind: &RequestKind,
+    ) -> Result<Option<Response>, AttemptError> {
         let mut url = first.clone();
-        let is_partial = matches!(wait, Wait::File(headers) if !headers.is_empty());
+        let is_partial = matches!(kind, RequestKind::File(headers) if !headers.is_empty());
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.send(&url, login.filter(|_| url.origin() == first.origin()), wait)?;
+            let response = self.send(&url, login.filter(|_| url.origin() == first.origin()), kind)?;
             let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
             let broken = |what: String| Failure::Broken(what);
             match (response.status().as_u16(), header(LOCATION)) {
                 (200, _) => return Ok(Some(response)),
-                (204, _) if matches!(wait, Wait::Document) => return Ok(Some(response)),
+                (204, _) if matches!(kind, RequestKind::Document) => return Ok(Some(response)),
                 (206 | 416, _) if is_partial => return Ok(Some(response)),
                 (404 | 410, _) => return Ok(None),
                 (301..=303 | 307 | 308, Some(location)) => {
@@ -195,7 +205,7 @@ impl Http {
                 (status @ (401 | 403), _) => return Err(Failure::Refused(status).into()),
                 (status @ (429 | 500 | 502..=504), _) => {
                     let wait = header(RETRY_AFTER).and_then(retry_after).unwrap_or_default();
-                    return Err(Attempt { failure: broken(format!("HTTP {status}")), retry: Some(wait) });
+                    return Err(AttemptError { failure: broken(format!("HTTP {status}")), retry_in: Some(wait) });
                 }
                 (status, _) => return Err(broken(format!("HTTP {status}")).into()),
             }
@@ -203,11 +213,15 @@ impl Http {
         Err(Failure::Broken(format!("more than {MAX_REDIRECTS} redirects")).into())
     }
 
-    fn send(&self, url: &Url, login: Option<&Login>, wait: &Wait) -> Result<Response, Attempt> {
-        let has_answered = self.origins().get(&url.origin()).cloned().transpose()?.is_some();
-        let request = match wait {
-            Wait::Document => self.documents.client()?.get(url.clone()),
-            Wait::File(headers) => self.files.client()?.get(url.clone()).headers(headers.clone()),
+    fn send(&self, url: &Url, login: Option<&Login>, kind: &RequestKind) -> Result<Response, AttemptError> {
+        let has_answered = match self.origins().get(&url.origin()) {
+            Some(Err(failure)) => return Err(failure.clone().into()),
+            Some(Ok(())) => true,
+            None => false,
+        };
+        let request = match kind {
+            RequestKind::Document => self.documents.client()?.get(url.clone()),
+            RequestKind::File(headers) => self.files.client()?.get(url.clone()).headers(headers.clone()),
         };
         let request = match login {
             Some(Login::Bearer(token)) => request.bearer_auth(token.reveal()),
@@ -220,14 +234,15 @@ impl Http {
                 Ok(response)
             }
             Err(error) if error.is_connect() || error.is_timeout() => {
-                let failure = if error.is_timeout() { too_slow() } else { Failure::Unreachable(root_cause(&error)) };
-                if matches!(wait, Wait::File(_)) && (has_answered || !error.is_connect()) {
-                    return Err(Attempt::repeatable(failure));
+                let failure =
+                    if error.is_timeout() { timeout_failure() } else { Failure::Unreachable(root_cause(&error)) };
+                if matches!(kind, RequestKind::File(_)) && (has_answered || !error.is_connect()) {
+                    return Err(AttemptError::retryable(failure));
                 }
                 self.origins().entry(url.origin()).or_insert(Err(failure.clone()));
                 Err(failure.into())
             }
-            Err(error) => Err(Attempt::repeatable(Failure::Broken(root_cause(&error)))),
+            Err(error) => Err(AttemptError::retryable(Failure::Broken(root_cause(&error)))),
         }
     }
 }

@@ -47,9 +47,10 @@ impl Registry {
         for base in self.mirror_urls(address) {
             let base =
                 Url::parse(base).map_err(|_| Failure::Unreachable("a network_mirror has no valid url".to_owned()))?;
-            let host = base[url::Position::BeforeHost..url::Position::AfterPort].parse().ok();
-            let login =
-                host.map(|host| credentials::token(&self.config, &host)).transpose()?.flatten().map(Login::Bearer);
+            let login = match base[url::Position::BeforeHost..url::Position::AfterPort].parse() {
+                Ok(host) => credentials::token(&self.config, &host)?.map(Login::Bearer),
+                Err(_) => None,
+            };
             if let Some(reply) = http.fetch(&http::resolve(&base, &format!("./{address}/{name}"))?, login.as_ref())? {
                 found.push((reply.url, protocol::decode(&reply.body)?));
             }
@@ -72,9 +73,11 @@ impl Registry {
         id: &PackageId,
     ) -> Result<Option<(Url, BTreeSet<Hash>)>, Failure> {
         let documents = self.mirror_documents::<Archives>(http, &id.address, &format!("{}.json", id.version))?;
-        let found = documents
-            .into_iter()
-            .find_map(|(url, mut document)| Some((url, document.archives.remove(&id.platform.to_string())?)));
-        found.map(|(url, archive)| Ok((http::resolve(&url, &archive.url)?, archive.hashes))).transpose()
+        for (url, mut document) in documents {
+            if let Some(archive) = document.archives.remove(&id.platform.to_string()) {
+                return Ok(Some((http::resolve(&url, &archive.url)?, archive.hashes)));
+            }
+        }
+        Ok(None)
     }
 }

@@ -40,7 +40,7 @@ fn is_set(variable: &str) -> bool {
     std::env::var(variable).as_deref() == Ok("true")
 }
 
-/// Whether tofu takes the word of this package's registry where no signature backs it.
+/// Whether tofu trusts what this package's registry says without a signature.
 pub fn trusts_unsigned(id: &PackageId) -> bool {
     id.address.host == Host::Tofu && !is_set("OPENTOFU_ENFORCE_GPG_VALIDATION")
 }
@@ -50,7 +50,7 @@ impl Registry {
         self.engine == Engine::Tofu && is_set("OPENTOFU_ENFORCE_GPG_EXPIRATION")
     }
 
-    /// Whether this run asks more of a signature than the one that filled the cache may have.
+    /// Whether signatures are checked more strictly than by default. The run that filled the cache may not have done so.
     pub(super) fn is_strict(&self, id: &PackageId) -> bool {
         self.refuses_expired_keys() || (id.address.host == Host::Tofu && !trusts_unsigned(id))
     }
@@ -62,7 +62,7 @@ impl Registry {
             let Some(reply) = self.ask(http, &id.address, &endpoint)? else { return Ok(None) };
             Ok(Some((reply.url, protocol::decode(&reply.body)?)))
         };
-        let otherwise = match from_registry() {
+        let registry_error = match from_registry() {
             Ok(Some((base, download))) => {
                 download.check(id)?;
                 return Ok(Offer {
@@ -76,14 +76,14 @@ impl Registry {
             Ok(None) => PackageError::NotMirrored,
             Err(failure) => failure.into(),
         };
-        let (url, accepted) = self.mirrored_archive(http, id)?.ok_or(otherwise)?;
+        let (url, accepted) = self.mirrored_archive(http, id)?.ok_or(registry_error)?;
         Ok(Offer { url, accepted, download: None, listed: None })
     }
 
     /// Whether the release's checksum list is gone, as every file is once its publisher has deleted a release.
     pub(super) fn is_gone(&self, http: &Http, offer: &Offer) -> bool {
-        let list = |(base, download): &(Url, Download)| self.release_file(http, base, &download.shasums_url);
-        matches!(offer.download.as_ref().map(list), Some(Ok(None)))
+        let Some((base, download)) = &offer.download else { return false };
+        matches!(self.release_file(http, base, &download.shasums_url), Ok(None))
     }
 
     /// Every platform shares it, so it is fetched once.

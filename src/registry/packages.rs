@@ -238,7 +238,7 @@ fn download(
 ) -> Result<Hashes, PackageError> {
     let url = &offer.url;
     let download = Download { url, login: netrc::login(url), max_bytes: archive::MAX_BYTES, progress };
-    let sha256 = download.to(file, http).map_err(|error| match error {
+    let sha256 = download.write_to(file, http).map_err(|error| match error {
         DownloadError::Gone => PackageError::Gone(ReleaseFile::Zip),
         DownloadError::TooLarge => rejected("it is larger than the limit of 2 GiB"),
         DownloadError::Failed(Failure::Refused(status)) => {

@@ -47,28 +47,31 @@ fn is_error_report(body: &[u8]) -> bool {
 struct Versions {
     id: Option<String>,
     moved_to: Option<String>,
-    versions: Option<Vec<Entry>>,
+    versions: Option<Vec<ListedVersion>>,
     warnings: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct ListedVersion {
     version: String,
-    platforms: Option<Vec<Target>>,
+    platforms: Option<Vec<ListedPlatform>>,
     protocols: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
-struct Target {
+struct ListedPlatform {
     os: String,
     arch: String,
 }
 
 pub fn versions(body: &[u8], asked: &Address) -> Result<Answer, Failure> {
     let reply: Versions = decode(body)?;
-    let release = |entry: Entry| {
-        let platforms =
-            entry.platforms.into_iter().flatten().filter_map(|t| format!("{}_{}", t.os, t.arch).parse().ok());
+    let release = |entry: ListedVersion| {
+        let platforms = entry
+            .platforms
+            .into_iter()
+            .flatten()
+            .filter_map(|platform| format!("{}_{}", platform.os, platform.arch).parse().ok());
         let protocols = entry.protocols.unwrap_or_default();
         Some(Release { version: entry.version.parse().ok()?, platforms: platforms.collect(), protocols })
     };
@@ -78,14 +81,17 @@ pub fn versions(body: &[u8], asked: &Address) -> Result<Answer, Failure> {
     if !asked.is_legacy() {
         return Ok(if listing.releases.is_empty() { Answer::NotFound } else { Answer::Found(listing) });
     }
-    let home =
-        |text: Option<String>| text.filter(|text| !text.is_empty()).map(|text| same_type(&text, asked)).transpose();
-    (listing.id, listing.moved_to) = (home(reply.id)?, home(reply.moved_to)?);
+    let address_in = |field: Option<String>| match field.as_deref() {
+        None | Some("") => Ok(None),
+        Some(text) => legacy_target(text, asked).map(Some),
+    };
+    listing.id = address_in(reply.id)?;
+    listing.moved_to = address_in(reply.moved_to)?;
     Ok(if listing.id.is_some() { Answer::Found(listing) } else { Answer::NotFound })
 }
 
-/// A legacy lookup may name another namespace, and nothing else.
-fn same_type(text: &str, asked: &Address) -> Result<Address, Failure> {
+/// The address in the answer to a legacy lookup. It may differ from the one asked for only in its namespace.
+fn legacy_target(text: &str, asked: &Address) -> Result<Address, Failure> {
     let source =
         text.parse::<Source>().ok().filter(|source| text.contains('/') && !source.has_host() && !source.is_legacy());
     let address = source.map(|source| source.at(asked.host.clone())).filter(|address| address.kind == asked.kind);

@@ -38,17 +38,11 @@ impl Registry {
         if !self.may_ask_registry(&Address::legacy(kind, engine)) {
             return Vec::new();
         }
-        let ask = |query: String| {
-            let http = self.http.as_ref()?;
-            let url = http::resolve(&self.discover(http, &engine.host()).ok()?.providers().ok()??, &query).ok()?;
-            protocol::decode::<Page>(&http.fetch(&url, None).ok()??.body).ok()
-        };
-        let page = ask(format!("/v2/providers?filter%5Bname%5D={kind}&page%5Bsize%5D=100"))
-            .or_else(|| ask(format!("/v1/providers?provider={kind}&limit=100")));
-        let mut hits: Vec<Hit> = page
-            .into_iter()
-            .flat_map(|page| page.data.into_iter().map(|row| row.attributes).chain(page.providers))
-            .collect();
+        let page = self
+            .search_page(engine, &format!("/v2/providers?filter%5Bname%5D={kind}&page%5Bsize%5D=100"))
+            .or_else(|| self.search_page(engine, &format!("/v1/providers?provider={kind}&limit=100")));
+        let Some(page) = page else { return Vec::new() };
+        let mut hits: Vec<Hit> = page.data.into_iter().map(|row| row.attributes).chain(page.providers).collect();
         hits.sort_by_key(|hit| std::cmp::Reverse(hit.downloads));
         let candidate = |hit: Hit| {
             let kind = Name::folded(&hit.name?).ok().filter(|name| name == kind)?;
@@ -59,5 +53,14 @@ impl Registry {
             })
         };
         hits.into_iter().filter_map(candidate).take(MAX_HITS).collect()
+    }
+
+    fn search_page(&self, engine: Engine, query: &str) -> Option<Page> {
+        let http = self.http.as_ref()?;
+        let discovery = self.discover(http, &engine.host()).ok()?;
+        let Ok(Some(base)) = discovery.providers() else { return None };
+        let url = http::resolve(&base, query).ok()?;
+        let Ok(Some(reply)) = http.fetch(&url, None) else { return None };
+        protocol::decode(&reply.body).ok()
     }
 }

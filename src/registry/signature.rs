@@ -10,7 +10,7 @@ use pgp::{
 
 use crate::model::hash::Hash;
 
-/// Whether a sound signature, and the key that made it, are still in date.
+/// Whether a valid signature, and the key that made it, are still in date.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Validity {
     Expired,
@@ -28,12 +28,12 @@ pub fn verify(list: &[u8], signature: &[u8], armored_keys: &[&str]) -> Result<Va
         .flat_map(|armor| read_keys(armor))
         .filter(|key| key.details.revocation_signatures.is_empty())
         .collect();
-    let is_sound = |signed: &&DetachedSignature| {
+    let is_acceptable = |signed: &&DetachedSignature| {
         matches!(signed.signature.typ(), Some(SignatureType::Binary | SignatureType::Text))
             && !matches!(signed.signature.hash_alg(), Some(HashAlgorithm::Md5 | HashAlgorithm::Ripemd160))
     };
-    let sound = signatures.iter().filter(is_sound);
-    let best = sound.flat_map(|signed| keys.iter().filter_map(|key| signed_by(list, signed, key))).max();
+    let acceptable = signatures.iter().filter(is_acceptable);
+    let best = acceptable.flat_map(|signed| keys.iter().filter_map(|key| signed_by(list, signed, key))).max();
     best.ok_or("the signature of its checksum list does not verify with any key that the registry lists")
 }
 
@@ -75,8 +75,8 @@ fn lifetime<'a>(bindings: impl Iterator<Item = &'a Signature>) -> Option<Expirat
 }
 
 fn has_passed(start: Option<Timestamp>, lifetime: Option<ExpirationDuration>) -> bool {
-    let times = start.zip(lifetime.and_then(ExpirationDuration::as_secs));
-    times.is_some_and(|(start, seconds)| start.as_secs().saturating_add(seconds) < Timestamp::now().as_secs())
+    let (Some(start), Some(seconds)) = (start, lifetime.and_then(ExpirationDuration::as_secs)) else { return false };
+    start.as_secs().saturating_add(seconds) < Timestamp::now().as_secs()
 }
 
 /// The file name and `zh:` hash on each line of a checksum list.

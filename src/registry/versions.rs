@@ -31,7 +31,7 @@ impl Registry {
             // A legacy lookup is also the version list of the address that it names.
             if let Answer::Found(listing @ Listing { id: Some(id), .. }) = &lookup.answer
                 && !listing.releases.is_empty()
-                && self.list_name(id).as_deref() == Some(FROM_REGISTRY)
+                && self.cache_name(id).as_deref() == Some(FROM_REGISTRY)
             {
                 let answer = Answer::Found(Listing { id: None, ..listing.clone() });
                 if lookup.age.is_none() {
@@ -46,7 +46,7 @@ impl Registry {
     }
 
     /// The list's name in the cache, which depends on who is asked. `None` if no one is.
-    fn list_name(&self, address: &Address) -> Option<String> {
+    fn cache_name(&self, address: &Address) -> Option<String> {
         match (self.mirrors_key(address).filter(|_| !address.is_legacy()), self.may_ask_registry(address)) {
             (None, false) => None,
             (None, true) => Some(FROM_REGISTRY.to_owned()),
@@ -56,7 +56,7 @@ impl Registry {
     }
 
     fn answer(&self, address: &Address) -> Lookup {
-        let lookup = match self.list_name(address) {
+        let lookup = match self.cache_name(address) {
             Some(name) => self.live_or_cached(address, &name),
             None => Answer::NotFound.into(),
         };
@@ -68,19 +68,20 @@ impl Registry {
     }
 
     fn live_or_cached(&self, address: &Address, name: &str) -> Lookup {
-        match self.http.as_ref().map(|http| self.list(http, address)) {
+        match self.http.as_ref().map(|http| self.fetch_list(http, address)) {
             Some(Ok(answer)) => {
                 self.cache.store(address, name, &answer);
                 answer.into()
             }
-            other => Lookup { failure: other.and_then(Result::err), ..self.cache.load(address, name) },
+            Some(Err(failure)) => Lookup { failure: Some(failure), ..self.cache.load(address, name) },
+            None => self.cache.load(address, name),
         }
     }
 
-    fn list(&self, http: &Http, address: &Address) -> Result<Answer, Failure> {
-        let from_registry = || {
-            self.ask(http, address, "versions")?
-                .map_or(Ok(Answer::NotFound), |reply| protocol::versions(&reply.body, address))
+    fn fetch_list(&self, http: &Http, address: &Address) -> Result<Answer, Failure> {
+        let from_registry = || match self.ask(http, address, "versions")? {
+            Some(reply) => protocol::versions(&reply.body, address),
+            None => Ok(Answer::NotFound),
         };
         let mirrored = if address.is_legacy() { Vec::new() } else { self.mirrored_releases(http, address)? };
         if mirrored.is_empty() {

@@ -7,9 +7,9 @@ pub const HEADER_LENGTH: u64 = 4096;
 
 /// `None` for a script, a universal binary, or anything else that names no one platform.
 pub fn platform(header: &[u8]) -> Option<Platform> {
-    let little = |at: usize| Some(u16::from_le_bytes(header.get(at..at.checked_add(2)?)?.try_into().ok()?));
+    let little_endian = |at: usize| Some(u16::from_le_bytes(header.get(at..at.checked_add(2)?)?.try_into().ok()?));
     let (os, arch) = match header {
-        [0x7f, b'E', b'L', b'F', _, order, _, abi, ..] => {
+        [0x7f, b'E', b'L', b'F', _, byte_order, _, abi, ..] => {
             let os = match abi {
                 2 => "netbsd",
                 6 => "solaris",
@@ -17,7 +17,8 @@ pub fn platform(header: &[u8]) -> Option<Platform> {
                 12 => "openbsd",
                 _ => "linux",
             };
-            let arch = match (if *order == 2 { little(18)?.swap_bytes() } else { little(18)? }, order) {
+            let machine = if *byte_order == 2 { little_endian(18)?.swap_bytes() } else { little_endian(18)? };
+            let arch = match (machine, byte_order) {
                 (3, _) => "386",
                 (21, 1) => "ppc64le",
                 (22, _) => "s390x",
@@ -32,9 +33,11 @@ pub fn platform(header: &[u8]) -> Option<Platform> {
         [0xcf, 0xfa, 0xed, 0xfe, 7, 0, 0, 1, ..] => ("darwin", "amd64"),
         [0xcf, 0xfa, 0xed, 0xfe, 12, 0, 0, 1, ..] => ("darwin", "arm64"),
         [b'M', b'Z', ..] => {
-            let start = usize::from(little(0x3c)?);
-            header.get(start..)?.starts_with(b"PE\0\0").then_some(())?;
-            let arch = match little(start + 4)? {
+            let start = usize::from(little_endian(0x3c)?);
+            if !header.get(start..)?.starts_with(b"PE\0\0") {
+                return None;
+            }
+            let arch = match little_endian(start + 4)? {
                 0x014c => "386",
                 0x8664 => "amd64",
                 0xaa64 => "arm64",

@@ -33,7 +33,7 @@ pub fn find(document: &Document) -> Vec<Ignore> {
     let ignore = |comment: Span| {
         let words = String::from_utf8_lossy(&text[comment]);
         let list = words.trim_start_matches(['#', '/', '*', ' ', '\t']).strip_prefix(MARK)?.trim_end_matches("*/");
-        // Rules are parted by commas, and whatever follows the last is a reason for people.
+        // Rules are separated by commas, and whatever follows the last is a reason for people.
         let mut rules = Vec::new();
         for part in list.split(',') {
             let mut words = part.split_whitespace();
@@ -42,11 +42,12 @@ pub fn find(document: &Document) -> Vec<Ignore> {
                 break;
             }
         }
-        let (nodes, line) = (document.nodes(), layout::line_start(text, comment.start));
+        let nodes = document.nodes();
+        let line_start = layout::line_start(text, comment.start);
         let after = nodes.partition_point(|node| node.key.start < comment.start);
         let before = nodes[..after]
             .last()
-            .filter(|node| node.key.start >= line || (!node.is_block && node.line_end >= comment.end));
+            .filter(|node| node.key.start >= line_start || (!node.is_block && node.line_end >= comment.end));
         let covered = before.or(nodes.get(after)).map_or(comment, |node| Span::new(node.key.start, node.line_end));
         let region = lines.region(comment);
         Some(Ignore { rules, lines: lines.point(covered.start).line..=lines.point(covered.end).line, region })

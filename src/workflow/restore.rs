@@ -13,7 +13,7 @@ use crate::{
     apply::{
         backup,
         backup::Backup,
-        restore::{Choice, Pending, Restore},
+        restore::{PendingState, Restore, RestoreOptions},
         state_findings::backup_failure,
     },
     model::{finding::Finding, words::count},
@@ -38,14 +38,14 @@ pub fn run(estate: &Estate, request: &Request, show: &dyn Fn(&[Restoration])) ->
     let analysis = estate.analyse_without_lookups();
     let engines = Engines::new(estate.settings, estate.ui, request.engine)?;
     let wanted = request.backup.map(|path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy());
-    let choice = Choice { backup: wanted.as_deref(), force: request.force };
+    let options = RestoreOptions { backup: wanted.as_deref(), force: request.force };
     let mut findings = Vec::new();
     let mut jobs = Vec::new();
-    for (view, backups) in find_backups(&analysis, choice.backup, &mut findings)? {
+    for (view, backups) in find_backups(&analysis, options.backup, &mut findings)? {
         // The engine that migrated a state is the one that can read it.
-        let engine = choice.needing_engine(view.root, &backups).map(|backup| backup.manifest.engine);
+        let engine = options.needing_engine(view.root, &backups).map(|backup| backup.manifest.engine);
         let workdir = engine.map(|engine| engines.workdir_with(view, engine)).transpose()?;
-        match Restore::survey(view.root, workdir, &backups, choice) {
+        match Restore::survey(view.root, workdir, &backups, options) {
             Ok(mut restore) => {
                 findings.append(&mut restore.findings);
                 jobs.push(restore);
@@ -53,7 +53,7 @@ pub fn run(estate: &Estate, request: &Request, show: &dyn Fn(&[Restoration])) ->
             Err(finding) => findings.push(finding),
         }
     }
-    let record = |restore: &Restore, pending: &Pending| Restoration {
+    let record = |restore: &Restore, pending: &PendingState| Restoration {
         root: restore.root.path.clone(),
         workspace: pending.workspace.clone(),
         backup: pending.backup.clone(),

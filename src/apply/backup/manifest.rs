@@ -1,4 +1,4 @@
-//! What a backup records of each state, and which later states that accounts for.
+//! What a backup records of each state, and how to tell from that whether anything else has written it.
 
 use std::{fs::File, io, io::BufReader, path::Path};
 
@@ -22,18 +22,18 @@ pub struct Manifest {
     pub engine_version: Option<Version>,
     /// Where the remote states came from, if that is known.
     pub backend: Option<BackendId>,
-    pub states: Vec<Saved>,
+    pub states: Vec<StateCopy>,
 }
 
 impl Manifest {
-    pub fn new(engine: Engine, version: Option<Version>, backend: Option<BackendId>, states: Vec<Saved>) -> Self {
+    pub fn new(engine: Engine, version: Option<Version>, backend: Option<BackendId>, states: Vec<StateCopy>) -> Self {
         Self { format: FORMAT, engine, engine_version: version, backend, states }
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Method {
+pub enum CopyMethod {
     /// The file's own bytes.
     #[default]
     Copied,
@@ -43,7 +43,7 @@ pub enum Method {
     Pulled,
 }
 
-impl Method {
+impl CopyMethod {
     /// Opens a copy at its state. What the script pulled may begin with the engine's warnings.
     pub fn open(self, copy: &Path) -> io::Result<BufReader<File>> {
         let mut reader = BufReader::new(File::open(copy)?);
@@ -55,18 +55,18 @@ impl Method {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Saved {
+pub struct StateCopy {
     pub workspace: String,
     /// The copy's name in the backup.
     pub file: String,
     pub sha256: String,
-    pub method: Method,
+    pub method: CopyMethod,
     /// A local state's path, relative to the root.
     pub path: Option<String>,
     pub encrypted: bool,
     pub lineage: String,
     pub serial: u64,
-    /// As in `Summary`.
+    /// The digest of its instances and outputs, as in `Summary`.
     pub content: Option<String>,
     pub replace: Vec<Replacement>,
     /// Set once it is confirmed that the migration, and nothing else, has written this state.
@@ -85,14 +85,14 @@ pub struct Migrated {
     pub sha256: Option<String>,
 }
 
-impl Saved {
+impl StateCopy {
     /// How many of the replacements a state has had.
     pub fn steps_in(&self, now: &Summary) -> u64 {
         self.replace.iter().filter(|step| !now.holds(&step.from)).count() as u64
     }
 
     /// A state that does not exist has no lineage, and neither have some from before 0.7.
-    pub fn is_stranger_to(&self, lineage: &str) -> bool {
+    pub fn has_other_lineage_than(&self, lineage: &str) -> bool {
         !self.lineage.is_empty() && !lineage.is_empty() && lineage != self.lineage
     }
 
@@ -102,12 +102,12 @@ impl Saved {
     }
 
     /// Whether nothing but the migration has written the state. Each of its steps adds one to the serial.
-    pub fn accounts_for(&self, now: &Summary) -> bool {
+    pub fn explains(&self, now: &Summary) -> bool {
         let steps = self.steps_in(now);
-        let mut starts = [self.serial].into_iter().chain(self.pushed);
-        let is_due = starts.any(|start| start.checked_add(steps) == Some(now.serial));
+        let mut starts = std::iter::once(self.serial).chain(self.pushed);
+        let has_expected_serial = starts.any(|start| start.checked_add(steps) == Some(now.serial));
         let may_be_same = self.content.is_none() || now.content.is_none() || self.has_content_of(now);
-        is_due && may_be_same && (self.lineage.is_empty() || now.lineage == self.lineage)
+        has_expected_serial && may_be_same && (self.lineage.is_empty() || now.lineage == self.lineage)
     }
 
     pub fn shares_a_step_with(&self, other: &Self) -> bool {

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::manifest::{Method, Saved};
+use super::manifest::{CopyMethod, StateCopy};
 use crate::{
     model::{address::Address, engine::Engine},
     os::{
@@ -28,8 +28,8 @@ pub fn copies(dir: &Path) -> Vec<(String, PathBuf)> {
 }
 
 /// What a manifest would say of a copy. `path` is that of the workspace's state, if it is local.
-pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: Engine) -> io::Result<Saved> {
-    let method = if path.is_some() { Method::Copied } else { Method::Pulled };
+pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: Engine) -> io::Result<StateCopy> {
+    let method = if path.is_some() { CopyMethod::Copied } else { CopyMethod::Pulled };
     let summary = examine(method.open(copy)?).ok();
     let head = Head::parse(method.open(copy)?).unwrap_or_default();
     // Which addresses the script replaced is not recorded, so each may have been.
@@ -40,7 +40,7 @@ pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: En
         };
         Some(Replacement { to: from.clone(), from, resources: None })
     };
-    Ok(Saved {
+    Ok(StateCopy {
         file: format!("{workspace}.tfstate"),
         workspace,
         sha256: archive::file_sha256(copy)?,
@@ -51,6 +51,6 @@ pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: En
         serial: head.serial,
         replace: summary.iter().flat_map(|summary| summary.providers.keys()).filter_map(step).collect(),
         content: summary.and_then(|summary| summary.content),
-        ..Saved::default()
+        ..StateCopy::default()
     })
 }

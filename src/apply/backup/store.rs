@@ -1,4 +1,4 @@
-//! A root's `.provup` directory: private, ignored by git, and held against other provup runs.
+//! A root's `.provup` directory: private, ignored by git, and locked against other provup runs.
 
 use std::{
     fs,
@@ -39,7 +39,8 @@ pub struct Store {
 
 impl Store {
     pub fn open(root: &Path) -> io::Result<Self> {
-        let (top, backups) = (root.join(".provup"), backups_in(root));
+        let top = root.join(".provup");
+        let backups = backups_in(root);
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -53,10 +54,11 @@ impl Store {
             Slot::claim(&ignore).write(format!("{}\n*\n", rules.trim_end()).trim_start().as_bytes())?;
         }
         let lock = File::open(&top).ok().filter(|dir| dir.lock().is_ok());
-        for (_, leftover) in
-            Disk.children(&backups).into_iter().filter(|(name, _)| lock.is_some() && name.starts_with(".provup-tmp"))
-        {
-            fs::remove_dir_all(leftover)?;
+        // Without the lock, another run may be using a staging directory.
+        for (name, path) in Disk.children(&backups) {
+            if lock.is_some() && name.starts_with(".provup-tmp") {
+                fs::remove_dir_all(path)?;
+            }
         }
         Ok(Self { backups, _lock: lock })
     }

@@ -5,7 +5,7 @@
 
 use std::{fs, fs::File, io, io::Seek, path::Path};
 
-use super::turn::Turn;
+use super::StateRestore;
 use crate::{
     apply::backup,
     model::{finding::Finding, rule::Rule},
@@ -14,35 +14,39 @@ use crate::{
 
 const PRESENT: &str = "present";
 
-pub fn put_back(turn: &mut Turn, path: &Path) -> Result<(), Finding> {
-    let not_written = |turn: &Turn, cause: io::Error| {
-        turn.finding(Rule::WriteFailed, &format!("cannot be restored: {cause}"), "it is as it was; run this again")
+pub(super) fn put_back(restore: &mut StateRestore, path: &Path) -> Result<(), Finding> {
+    let not_written = |restore: &StateRestore, cause: io::Error| {
+        restore.finding(Rule::WriteFailed, &format!("cannot be restored: {cause}"), "it is as it was; run this again")
     };
-    let mut file = open(path).map_err(|cause| not_written(turn, cause))?;
-    if !try_lock(&file).map_err(|cause| not_written(turn, cause))? {
+    let mut file = open(path).map_err(|cause| not_written(restore, cause))?;
+    if !try_lock(&file).map_err(|cause| not_written(restore, cause))? {
         let help = "it is as it was; wait until that run ends, then run this again";
-        return Err(turn.finding(Rule::StateChanged, "cannot be restored: an engine holds its state lock", help));
+        return Err(restore.finding(Rule::StateChanged, "cannot be restored: an engine holds its state lock", help));
     }
-    let present = turn.staged(PRESENT);
+    let present = restore.staged(PRESENT);
     let sha256 = backup::save(&mut file, &present).and_then(|()| archive::file_sha256(&present));
-    let sha256 = sha256.map_err(|cause| turn.disk(cause))?;
+    let sha256 = sha256.map_err(|cause| restore.backup_error(cause))?;
     let is_empty = file.metadata().is_ok_and(|meta| meta.len() == 0);
-    if !turn.seen.sha256.as_ref().map_or(is_empty, |seen| *seen == sha256) || !is_at(&file, path) {
-        return Err(turn.written_meanwhile());
+    let is_unchanged = match &restore.current.sha256 {
+        Some(expected) => *expected == sha256,
+        None => is_empty,
+    };
+    if !is_unchanged || !is_at(&file, path) {
+        return Err(restore.written_meanwhile());
     }
-    if sha256 == turn.saved.sha256 {
-        return turn.record_done(None);
+    if sha256 == restore.saved.sha256 {
+        return restore.record_done(None);
     }
     if !is_empty {
-        turn.keep(PRESENT)?;
+        restore.back_up_current(PRESENT)?;
     }
     interrupt::uninterrupted(|| {
-        turn.record_intent()?;
-        overwrite(&mut file, &turn.copy).map_err(|cause| {
+        restore.record_start()?;
+        overwrite(&mut file, &restore.copy).map_err(|cause| {
             let help = "run this again before any engine; what it held is in the backup's `overwritten` directory";
-            turn.finding(Rule::WriteFailed, &format!("was only partly restored: {cause}"), help)
+            restore.finding(Rule::WriteFailed, &format!("was only partly restored: {cause}"), help)
         })?;
-        turn.record_done(None)
+        restore.record_done(None)
     })
 }
 

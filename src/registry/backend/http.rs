@@ -9,7 +9,7 @@ use reqwest::{
 use url::Url;
 
 use super::{
-    object::{Error, Lock, Payload, StateObject, Stored, accepted, holder, send},
+    object::{Error, Lock, Payload, StateObject, StoredState, accepted, holder_id, send},
     settings::Settings,
 };
 
@@ -29,9 +29,12 @@ impl Http {
         let get = |key: &str| settings.get(key, &[&format!("TF_HTTP_{}", key.to_uppercase())]);
         let invalid = |key: &str| format!("the backend's `{key}` is not valid");
         let url = |key: &str| get(key).map(|text| Url::parse(&text).map_err(|_| invalid(key))).transpose();
-        let method = |key: &str, usual: &str| get(key).as_deref().unwrap_or(usual).parse().map_err(|_| invalid(key));
-        let (lock, unlock) = (method("lock_method", "LOCK")?, method("unlock_method", "UNLOCK")?);
-        let headers = settings.0.settings.get("headers").and_then(|headers| headers.as_object()).into_iter().flatten();
+        let method =
+            |key: &str, default: &str| get(key).as_deref().unwrap_or(default).parse().map_err(|_| invalid(key));
+        let lock = method("lock_method", "LOCK")?;
+        let unlock = method("unlock_method", "UNLOCK")?;
+        let headers =
+            settings.recorded.settings.get("headers").and_then(|headers| headers.as_object()).into_iter().flatten();
         Ok(Self {
             client,
             address: url("address")?.ok_or("the backend's `address` is not known")?,
@@ -61,7 +64,7 @@ impl StateObject for Http {
         let Some((method, url)) = &self.lock else { return Ok(()) };
         let response = send(self.upload(method, url, Payload::text(lock.json())))?;
         match response.status().as_u16() {
-            409 | 423 => lock.take_over(holder(response)),
+            409 | 423 => lock.take_over(holder_id(response)),
             _ => accepted(response).map(drop),
         }
     }
@@ -71,11 +74,11 @@ impl StateObject for Http {
         accepted(send(self.upload(method, url, Payload::text(lock.json())))?).map(drop)
     }
 
-    fn read(&self) -> Result<Stored, Error> {
-        Stored::new(send(self.request(&Method::GET, &self.address))?)
+    fn read(&self) -> Result<StoredState, Error> {
+        StoredState::new(send(self.request(&Method::GET, &self.address))?)
     }
 
-    fn write(&self, file: &Path, read: &Stored, lock: &Lock) -> Result<(), Error> {
+    fn write(&self, file: &Path, read: &StoredState, lock: &Lock) -> Result<(), Error> {
         let mut url = self.address.clone();
         if self.lock.is_some() {
             url.query_pairs_mut().append_pair("ID", &lock.id);

@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 use super::settings::Settings;
 use crate::syntax::state::Stub;
 
-/// Of all backend types together.
-const PLACES: [&str; 19] = [
+/// The settings, of any backend type, that say where the states are.
+const LOCATION_SETTINGS: [&str; 19] = [
     "bucket",
     "container",
     "container_name",
@@ -39,22 +39,23 @@ pub struct BackendId {
 
 impl BackendId {
     pub fn of(stub: Stub) -> Self {
-        let settings = Settings(stub);
-        let mut places: Vec<_> = PLACES.into_iter().map(|key| (key, settings.0.text(key))).collect();
-        places.push(match settings.0.kind.as_str() {
+        let settings = Settings { recorded: stub };
+        let mut locations: Vec<_> =
+            LOCATION_SETTINGS.into_iter().map(|key| (key, settings.recorded.text(key))).collect();
+        locations.push(match settings.recorded.kind.as_str() {
             "http" => ("address", settings.get("address", &["TF_HTTP_ADDRESS"])),
             "s3" => ("endpoint", settings.endpoint("s3", "endpoint")),
             "pg" => ("database", settings.get("conn_str", &["PG_CONN_STR"]).map(|text| database(&text))),
-            _ => ("address", settings.0.text("address")),
+            _ => ("address", settings.recorded.text("address")),
         });
-        if let Some(workspaces) = settings.0.settings.get("workspaces") {
+        if let Some(workspaces) = settings.recorded.settings.get("workspaces") {
             // Some versions record a block as a list of one.
             let block = workspaces.get(0).unwrap_or(workspaces);
-            places.extend(["name", "prefix", "project"].map(|key| (key, block[key].as_str().map(String::from))));
+            locations.extend(["name", "prefix", "project"].map(|key| (key, block[key].as_str().map(String::from))));
         }
         let line = |(key, value): (&str, Option<String>)| Some(format!("{key}={:?}\n", without_login(&value?)));
-        let text: String = places.into_iter().filter_map(line).collect();
-        Self { kind: settings.0.kind, sha256: format!("{:x}", Sha256::digest(text)) }
+        let text: String = locations.into_iter().filter_map(line).collect();
+        Self { kind: settings.recorded.kind, sha256: format!("{:x}", Sha256::digest(text)) }
     }
 }
 
@@ -72,8 +73,8 @@ fn database(connection: &str) -> String {
     if connection.contains("://") {
         return connection.to_owned();
     }
-    let is_place = |word: &&str| ["host=", "port=", "dbname="].iter().any(|key| word.starts_with(key));
-    connection.split_whitespace().filter(is_place).collect::<Vec<_>>().join(" ")
+    let is_location = |word: &&str| ["host=", "port=", "dbname="].iter().any(|key| word.starts_with(key));
+    connection.split_whitespace().filter(is_location).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

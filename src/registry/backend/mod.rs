@@ -19,9 +19,9 @@ use crate::syntax::state::Stub;
 
 /// A workspace's state in its backend, or why provup cannot reach it directly. No request is made yet.
 pub fn open(stub: Option<Stub>, workspace: &str) -> Result<Box<dyn StateObject>, String> {
-    let settings = Settings(stub.ok_or("the backend's settings were not recorded")?);
+    let settings = Settings { recorded: stub.ok_or("the backend's settings were not recorded")? };
     let client = || tls::client(Duration::from_secs(10), Duration::from_secs(600));
-    match settings.0.kind.as_str() {
+    match settings.recorded.kind.as_str() {
         "http" => Ok(Box::new(http::Http::new(client()?, &settings)?)),
         "s3" => Ok(Box::new(s3::S3::new(client()?, &settings, workspace)?)),
         other => Err(format!("only the new engine can write to a `{other}` backend, and it stamps its own version")),

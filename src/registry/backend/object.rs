@@ -39,16 +39,16 @@ pub trait StateObject {
     /// Frees those of the locks that have this id.
     fn unlock(&self, lock: &Lock) -> Result<(), Error>;
 
-    fn read(&self) -> Result<Stored, Error>;
+    fn read(&self) -> Result<StoredState, Error>;
 
     /// Replaces what was read, on the condition that it is still there, where the backend takes one.
-    fn write(&self, file: &Path, read: &Stored, lock: &Lock) -> Result<(), Error>;
+    fn write(&self, file: &Path, read: &StoredState, lock: &Lock) -> Result<(), Error>;
 }
 
 /// The object as it was read. It reads as empty if there is none.
-pub struct Stored(Option<Response>);
+pub struct StoredState(Option<Response>);
 
-impl Stored {
+impl StoredState {
     pub(super) fn new(response: Response) -> Result<Self, Error> {
         match response.status().as_u16() {
             204 | 404 => Ok(Self(None)),
@@ -65,13 +65,13 @@ impl Stored {
         headers.get(name)?.to_str().ok().map(String::from)
     }
 
-    /// A weak one never matches.
+    /// A weak ETag is left out, since `If-Match` never accepts one.
     pub(super) fn etag(&self) -> Option<String> {
         self.header("etag").filter(|etag| !etag.starts_with("W/"))
     }
 }
 
-impl Read for Stored {
+impl Read for StoredState {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // reqwest's own message may hold the URL.
         let cut_off = |_| io::Error::other("the backend's reply was cut off");
@@ -104,14 +104,14 @@ impl Lock {
         info.to_string()
     }
 
-    /// Judges a lock that was found in the way.
-    pub(super) fn take_over(&self, holder: Option<String>) -> Result<(), Error> {
-        if holder.as_ref() == Some(&self.id) { Ok(()) } else { Err(Error::Locked(holder)) }
+    /// Succeeds if the lock that was in the way has this one's id.
+    pub(super) fn take_over(&self, holder_id: Option<String>) -> Result<(), Error> {
+        if holder_id.as_ref() == Some(&self.id) { Ok(()) } else { Err(Error::Locked(holder_id)) }
     }
 }
 
 /// The id in a lock's JSON.
-pub(super) fn holder(info: impl Read) -> Option<String> {
+pub(super) fn holder_id(info: impl Read) -> Option<String> {
     let info: serde_json::Value = serde_json::from_reader(info.take(1 << 20)).ok()?;
     info["ID"].as_str().map(String::from)
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    object::{Error, Lock, Payload, StateObject, Stored, accepted, holder},
+    object::{Error, Lock, Payload, StateObject, StoredState, accepted, holder_id},
     settings::Settings,
     signer::Signer,
 };
@@ -40,17 +40,19 @@ struct Table {
 impl S3 {
     pub fn new(client: Client, settings: &Settings, workspace: &str) -> Result<Self, String> {
         let unsupported = ["role_arn", "assume_role", "assume_role_with_web_identity", "sse_customer_key"];
-        if let Some(key) = unsupported.iter().find(|key| settings.0.settings.contains_key(**key)) {
+        if let Some(key) = unsupported.iter().find(|key| settings.recorded.settings.contains_key(**key)) {
             return Err(format!("provup cannot write directly to a backend that uses `{key}`"));
         }
         let signer = Signer::new(client, settings)?;
         let endpoint = |service: &str, old_key| {
-            let usual = || format!("https://{service}.{}.amazonaws.com", signer.region);
-            Url::parse(&settings.endpoint(service, old_key).unwrap_or_else(usual)).map_err(|cause| cause.to_string())
+            let default = || format!("https://{service}.{}.amazonaws.com", signer.region);
+            Url::parse(&settings.endpoint(service, old_key).unwrap_or_else(default)).map_err(|cause| cause.to_string())
         };
-        let (bucket, mut key) = (settings.need("bucket", &[])?, settings.need("key", &[])?);
+        let bucket = settings.required("bucket", &[])?;
+        let mut key = settings.required("key", &[])?;
         if workspace != "default" {
-            let prefix = settings.0.settings.get("workspace_key_prefix").and_then(Value::as_str).unwrap_or("env:");
+            let prefix =
+                settings.recorded.settings.get("workspace_key_prefix").and_then(Value::as_str).unwrap_or("env:");
             key = format!("{prefix}/{workspace}/{key}").trim_start_matches('/').to_owned();
         }
         let is_path_style = settings.is_on("use_path_style") || settings.is_on("force_path_style");
@@ -59,8 +61,8 @@ impl S3 {
             Ok(Table { url: endpoint("dynamodb", "dynamodb_endpoint")?, name, item: format!("{bucket}/{key}") })
         };
         let mut headers = Headers::from([("content-type", "application/json".to_owned())]);
-        headers.extend(settings.0.text("acl").map(|acl| ("x-amz-acl", acl)));
-        match settings.0.text("kms_key_id") {
+        headers.extend(settings.recorded.text("acl").map(|acl| ("x-amz-acl", acl)));
+        match settings.recorded.text("kms_key_id") {
             _ if !settings.is_on("encrypt") => {}
             Some(id) => headers.extend([(SSE, "aws:kms".to_owned()), (KMS, id)]),
             None => headers.extend([(SSE, "AES256".to_owned())]),
@@ -69,12 +71,12 @@ impl S3 {
             url: object(&key)?,
             headers,
             lock_file: settings.is_on("use_lockfile").then(|| object(&format!("{key}.tflock"))).transpose()?,
-            table: settings.0.text("dynamodb_table").map(table).transpose()?,
+            table: settings.recorded.text("dynamodb_table").map(table).transpose()?,
             signer,
         })
     }
 
-    fn ask(&self, method: Method, url: &Url) -> Result<Response, Error> {
+    fn send_without_body(&self, method: Method, url: &Url) -> Result<Response, Error> {
         self.signer.send("s3", method, url, Headers::new(), Payload::text(""))
     }
 
@@ -85,7 +87,7 @@ impl S3 {
         self.signer.send("s3", Method::PUT, url, headers, payload)
     }
 
-    fn call(&self, table: &Table, action: &str, mut input: Value) -> Result<Response, Error> {
+    fn call_dynamodb(&self, table: &Table, action: &str, mut input: Value) -> Result<Response, Error> {
         input["TableName"] = table.name.clone().into();
         let headers = Headers::from([
             ("content-type", "application/x-amz-json-1.0".to_owned()),
@@ -95,17 +97,17 @@ impl S3 {
     }
 
     fn delete_item(&self, table: &Table, item: &str) -> Result<(), Error> {
-        accepted(self.call(table, "DeleteItem", json!({"Key": {"LockID": {"S": item}}}))?).map(drop)
+        accepted(self.call_dynamodb(table, "DeleteItem", json!({"Key": {"LockID": {"S": item}}}))?).map(drop)
     }
 
     fn file_holder(&self, url: &Url) -> Result<Option<String>, Error> {
-        Ok(holder(Stored::new(self.ask(Method::GET, url)?)?))
+        Ok(holder_id(StoredState::new(self.send_without_body(Method::GET, url)?)?))
     }
 
     fn item_holder(&self, table: &Table) -> Result<Option<String>, Error> {
         let input = json!({"Key": {"LockID": {"S": table.item}}, "ConsistentRead": true});
-        let reply = small_json(accepted(self.call(table, "GetItem", input)?)?);
-        Ok(reply["Item"]["Info"]["S"].as_str().and_then(|info| holder(info.as_bytes())))
+        let reply = small_json(accepted(self.call_dynamodb(table, "GetItem", input)?)?);
+        Ok(reply["Item"]["Info"]["S"].as_str().and_then(|info| holder_id(info.as_bytes())))
     }
 
     fn lock_by_file(&self, url: &Url, lock: &Lock) -> Result<(), Error> {
@@ -119,7 +121,7 @@ impl S3 {
     fn lock_by_item(&self, table: &Table, lock: &Lock) -> Result<(), Error> {
         let item = json!({"LockID": {"S": table.item}, "Info": {"S": lock.json()}});
         let input = json!({"Item": item, "ConditionExpression": "attribute_not_exists(LockID)"});
-        let response = self.call(table, "PutItem", input)?;
+        let response = self.call_dynamodb(table, "PutItem", input)?;
         if response.status().as_u16() != 400 {
             return accepted(response).map(drop);
         }
@@ -158,7 +160,7 @@ impl StateObject for S3 {
         if let Some(url) = &self.lock_file
             && self.file_holder(url)?.as_ref() == Some(&lock.id)
         {
-            accepted(self.ask(Method::DELETE, url)?)?;
+            accepted(self.send_without_body(Method::DELETE, url)?)?;
         }
         match &self.table {
             Some(table) if self.item_holder(table)?.as_ref() == Some(&lock.id) => self.delete_item(table, &table.item),
@@ -166,11 +168,11 @@ impl StateObject for S3 {
         }
     }
 
-    fn read(&self) -> Result<Stored, Error> {
-        Stored::new(self.ask(Method::GET, &self.url)?)
+    fn read(&self) -> Result<StoredState, Error> {
+        StoredState::new(self.send_without_body(Method::GET, &self.url)?)
     }
 
-    fn write(&self, file: &Path, read: &Stored, _: &Lock) -> Result<(), Error> {
+    fn write(&self, file: &Path, read: &StoredState, _: &Lock) -> Result<(), Error> {
         // The new object is encrypted as the old one is, and replaces that very one.
         let mut headers: Headers = [SSE, KMS].into_iter().filter_map(|name| Some((name, read.header(name)?))).collect();
         if self.headers.contains_key(SSE) {

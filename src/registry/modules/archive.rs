@@ -16,7 +16,7 @@ use crate::model::{
     module_fetch::{Limit, ModuleError},
 };
 
-/// The most that tar's headers between two files may weigh. The `tar` crate holds them in memory.
+/// The most that tar's headers between two files may take up. The `tar` crate holds them in memory.
 const MAX_HEADERS: u64 = 1 << 20;
 /// Twice what `xz -9` needs.
 const MAX_XZ_MEMORY_KIB: u32 = 128 << 10;
@@ -29,10 +29,10 @@ pub fn read(file: File, keep: Keep) -> Result<Contents, ModuleError> {
     let mut input = BufReader::with_capacity(64 << 10, file);
     match input.fill_buf()? {
         [b'P', b'K', ..] => read_zip(input, keep),
-        [0x1f, 0x8b, ..] => read_tar(flate2::bufread::MultiGzDecoder::new(input), keep),
-        [b'B', b'Z', b'h', ..] => read_tar(bzip2::bufread::MultiBzDecoder::new(input), keep),
+        [0x1f, 0x8b, ..] => read_tar(&mut flate2::bufread::MultiGzDecoder::new(input), keep),
+        [b'B', b'Z', b'h', ..] => read_tar(&mut bzip2::bufread::MultiBzDecoder::new(input), keep),
         [0xfd, b'7', b'z', b'X', b'Z', ..] => {
-            read_tar(lzma_rust2::XzReader::new_mem_limit(input, true, MAX_XZ_MEMORY_KIB), keep)
+            read_tar(&mut lzma_rust2::XzReader::new_mem_limit(input, true, MAX_XZ_MEMORY_KIB), keep)
         }
         _ => Err(ModuleError::BadArchive("is not a zip, nor a tar compressed with gzip, bzip2 or xz")),
     }
@@ -54,11 +54,12 @@ fn read_zip(input: BufReader<File>, keep: Keep) -> Result<Contents, ModuleError>
     let mut contents = Contents::default();
     for index in 0..zip.len() {
         let entry = zip.by_index_raw(index).map_err(damaged)?;
-        let Some(path) = contents.admit(&entry.name().map_err(damaged)?)? else { continue };
+        let Some(path) = contents.check_entry(&entry.name().map_err(damaged)?)? else { continue };
         if entry.is_dir() {
             contents.add_directory(&path)?;
         } else if contents::is_code(&path) || (keep.keeps_data_file(entry.size()) && !entry.is_symlink()) {
-            let (size, is_link) = (entry.size(), entry.is_symlink());
+            let size = entry.size();
+            let is_link = entry.is_symlink();
             drop(entry);
             contents.add_file(&path, size, zip.by_index(index).map_err(damaged)?)?;
             if is_link {
@@ -70,9 +71,9 @@ fn read_zip(input: BufReader<File>, keep: Keep) -> Result<Contents, ModuleError>
     Ok(contents)
 }
 
-fn read_tar(input: impl Read, keep: Keep) -> Result<Contents, ModuleError> {
+fn read_tar(input: &mut dyn Read, keep: Keep) -> Result<Contents, ModuleError> {
     let allowance = Cell::new(MAX_HEADERS);
-    let mut archive = tar::Archive::new(Metered { input, allowance: &allowance, total: 0 });
+    let mut archive = tar::Archive::new(LimitedReader { input, allowance: &allowance, total: 0 });
     let mut contents = Contents::default();
     let mut declared: u64 = 0;
     for entry in archive.entries().map_err(damaged)? {
@@ -81,7 +82,7 @@ fn read_tar(input: impl Read, keep: Keep) -> Result<Contents, ModuleError> {
         declared = declared.saturating_add(size);
         Limit::Inflated.check(declared)?;
         allowance.set(size + MAX_HEADERS);
-        let Some(path) = contents.admit(&String::from_utf8_lossy(&entry.path_bytes()))? else { continue };
+        let Some(path) = contents.check_entry(&String::from_utf8_lossy(&entry.path_bytes()))? else { continue };
         if kind.is_dir() {
             contents.add_directory(&path)?;
         } else if contents::is_code(&path) || (keep.keeps_data_file(size) && kind.is_file()) {
@@ -97,17 +98,17 @@ fn read_tar(input: impl Read, keep: Keep) -> Result<Contents, ModuleError> {
 }
 
 /// Fails once more is read than the entry at hand has declared, or than any archive may hold.
-struct Metered<'a, R> {
+struct LimitedReader<'a, R> {
     input: R,
     allowance: &'a Cell<u64>,
     total: u64,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.input.read(buffer)?;
         self.total += read as u64;
-        let left = self.allowance.get().checked_sub(read as u64).filter(|_| self.total <= Limit::Inflated.most());
+        let left = self.allowance.get().checked_sub(read as u64).filter(|_| self.total <= Limit::Inflated.maximum());
         self.allowance.set(left.ok_or(io::ErrorKind::InvalidData)?);
         Ok(read)
     }

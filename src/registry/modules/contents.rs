@@ -60,7 +60,7 @@ pub struct Contents {
 impl Contents {
     /// Counts and checks an entry, whether it is kept or not, and returns its path.
     /// `None` for the top itself, and for what belongs to a repository or to an earlier `init`.
-    pub fn admit(&mut self, name: &str) -> Result<Option<String>, ModuleError> {
+    pub fn check_entry(&mut self, name: &str) -> Result<Option<String>, ModuleError> {
         const MAX_PATH: usize = 1024;
         self.entries += 1;
         Limit::Entries.check(self.entries)?;
@@ -81,7 +81,7 @@ impl Contents {
         Ok(Some(path))
     }
 
-    /// The `add_` methods take a path that `admit` has returned.
+    /// The `add_` methods take a path that `check_entry` has returned.
     pub fn add_directory(&mut self, path: &str) -> Result<(), ModuleError> {
         self.insert(path, Node::Directory)
     }

@@ -10,7 +10,7 @@ use super::{
     contents,
     contents::{Contents, Keep},
     git_process::Git,
-    store::{Key, Store, Stored},
+    store::{CachedPackage, Key, Store},
 };
 use crate::model::{
     module_fetch::{Caller, Limit, Missing, ModuleError},
@@ -29,23 +29,24 @@ fn is_commit(text: &str) -> bool {
     [40, 64].contains(&text.len()) && is_hex(text)
 }
 
-pub fn package(store: &Store, url: &GitUrl, caller: &Caller, is_offline: bool) -> Result<Stored, ModuleError> {
+pub fn package(store: &Store, url: &GitUrl, caller: &Caller, is_offline: bool) -> Result<CachedPackage, ModuleError> {
     let reference = url.reference().unwrap_or_else(|| "HEAD".to_owned());
     let key = Key::Git(url.reveal_remote(), reference.clone()).keeping(Keep::for_caller(caller));
     // A short hexadecimal name may be a branch, until it has once turned out to be a commit.
-    let was_commit = |stored: Stored| stored.commit.is_some_and(|commit| commit.starts_with(&reference.to_lowercase()));
+    let was_commit =
+        |stored: CachedPackage| stored.commit.is_some_and(|commit| commit.starts_with(&reference.to_lowercase()));
     let may_be_commit = reference.len() >= 7 && is_hex(&reference);
-    let is_fixed = is_commit(&reference) || (may_be_commit && store.fixed(&key).is_some_and(was_commit));
-    store.resolve(key, is_fixed, (!is_offline).then_some(|| fetch(store, url, &reference, caller)))
+    let is_immutable = is_commit(&reference) || (may_be_commit && store.immutable(&key).is_some_and(was_commit));
+    store.resolve(key, is_immutable, (!is_offline).then_some(|| fetch(store, url, &reference, caller)))
 }
 
-fn fetch(store: &Store, url: &GitUrl, reference: &str, caller: &Caller) -> Result<Stored, ModuleError> {
+fn fetch(store: &Store, url: &GitUrl, reference: &str, caller: &Caller) -> Result<CachedPackage, ModuleError> {
     let keep = Keep::for_caller(caller);
     let git = Git::new(url, caller, store)?;
     let remote = url.reveal_remote();
     let by_commit = |commit: &str| Key::Git(remote.clone(), commit.to_owned()).keeping(keep);
     let listed = if is_commit(reference) { None } else { find_ref(&git, remote.as_str(), reference)? };
-    if let Some(stored) = listed.as_ref().and_then(|listed| store.fixed(&by_commit(&listed.commit))) {
+    if let Some(stored) = listed.as_ref().and_then(|listed| store.immutable(&by_commit(&listed.commit))) {
         return Ok(stored);
     }
     let id = listed.as_ref().map_or(reference, |listed| &listed.commit);
@@ -139,7 +140,7 @@ fn read_tree(git: &Git, commit: &str, keep: Keep) -> Result<Contents, ModuleErro
     let mut links = Vec::new();
     for line in listing.split_terminator('\0') {
         let (facts, name) = line.split_once('\t').ok_or(ModuleError::GitFailed("ls-tree"))?;
-        let Some(path) = contents.admit(name)? else { continue };
+        let Some(path) = contents.check_entry(name)? else { continue };
         // A submodule is not a blob. It gets no directory, so that a call into it is seen to be unread.
         if let [mode, "blob", id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] {
             let blob = Blob { path, id, size: size.parse().or(Err(ModuleError::GitFailed("ls-tree")))? };
@@ -190,13 +191,13 @@ fn read_blobs(git: &Git, blobs: &[Blob]) -> Result<Vec<Vec<u8>>, ModuleError> {
     let ids: String = blobs.iter().flat_map(|blob| [blob.id, "\n"]).collect();
     let output = git.run_with_input("cat-file", &["--batch"], &ids)?;
     let mut rest = &output[..];
-    let mut next = |blob: &Blob| {
+    let mut next_blob = |blob: &Blob| {
         let body = rest.strip_prefix(format!("{} blob {}\n", blob.id, blob.size).as_bytes())?;
         let (bytes, after) = body.split_at_checked(blob.size as usize)?;
         rest = after.strip_prefix(b"\n")?;
         Some(bytes.to_vec())
     };
-    blobs.iter().map(|blob| next(blob).ok_or(ModuleError::GitFailed("cat-file"))).collect()
+    blobs.iter().map(|blob| next_blob(blob).ok_or(ModuleError::GitFailed("cat-file"))).collect()
 }
 
 /// Each link's path, and where it ends up. One that leaves the package is left out, unless it stands for
@@ -219,23 +220,25 @@ fn resolve_links(git: &Git, links: &[Blob]) -> Result<Vec<(String, String)>, Mod
 
 /// `path` with every link in it followed. `None` if that leaves the package or goes round in circles.
 fn follow(path: &str, targets: &HashMap<&str, &str>) -> Option<String> {
-    let mut ahead: Vec<_> = path.rsplit('/').collect();
-    let mut behind = Vec::new();
+    let mut remaining: Vec<_> = path.rsplit('/').collect();
+    let mut resolved = Vec::new();
     let mut followed = 0;
-    while let Some(part) = ahead.pop() {
+    while let Some(part) = remaining.pop() {
         match part {
             "" | "." => continue,
-            ".." => drop(behind.pop()?),
-            name => behind.push(name),
+            ".." => {
+                resolved.pop()?;
+            }
+            name => resolved.push(name),
         }
-        if let Some(target) = targets.get(behind.join("/").as_str()) {
+        if let Some(target) = targets.get(resolved.join("/").as_str()) {
             followed += 1;
             if followed > MAX_LINKS || target.starts_with('/') {
                 return None;
             }
-            behind.pop();
-            ahead.extend(target.rsplit('/'));
+            resolved.pop();
+            remaining.extend(target.rsplit('/'));
         }
     }
-    Some(behind.join("/"))
+    Some(resolved.join("/"))
 }

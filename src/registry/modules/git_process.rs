@@ -65,7 +65,7 @@ const SETTINGS: [&str; 8] = [
 ];
 
 /// Room for all the files that may be kept, with git's line before each.
-const MAX_OUTPUT: u64 = Limit::Code.most() + Limit::Entries.most() * 100;
+const MAX_OUTPUT: u64 = Limit::Code.maximum() + Limit::Entries.maximum() * 100;
 
 pub struct Git {
     scratch: Temporary,
@@ -162,10 +162,10 @@ impl Git {
         if output.is_err() || status.success() {
             return output;
         }
-        let mut said = Vec::new();
+        let mut stderr_text = Vec::new();
         stderr.rewind()?;
-        stderr.take(1 << 20).read_to_end(&mut said)?;
-        Err(self.diagnose(verb, &String::from_utf8_lossy(&said).to_lowercase()))
+        stderr.take(1 << 20).read_to_end(&mut stderr_text)?;
+        Err(self.diagnose(verb, &String::from_utf8_lossy(&stderr_text).to_lowercase()))
     }
 
     fn command(&self) -> Command {
@@ -210,8 +210,8 @@ impl Git {
     }
 
     /// Tells the cause from git's words, none of which are passed on.
-    fn diagnose(&self, verb: &'static str, said: &str) -> ModuleError {
-        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+    fn diagnose(&self, verb: &'static str, stderr_text: &str) -> ModuleError {
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| stderr_text.contains(phrase));
         let server = self.server();
         let unreachable = |why: &str| server.failed(Failure::Unreachable(why.to_owned()));
         if mentions(&["no space left"]) {

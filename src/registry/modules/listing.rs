@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Registry {
-    /// Offline, the last answer stands.
+    /// Offline, the last answer is used.
     pub fn module_releases(&self, source: &ModuleSource, caller: &Caller) -> Result<ReleaseList, ModuleError> {
         let (mut releases, age): (Vec<_>, _) = match (source, &self.http) {
             (ModuleSource::Registry { address, .. }, Some(http)) => {
@@ -25,11 +25,11 @@ impl Registry {
                 let (versions, age) = cached.ok_or(ModuleError::NotCached)?;
                 (versions.into_iter().map(Into::into).collect(), Some(age))
             }
-            (ModuleSource::Git { url, .. }, Some(_)) => (among(&self.tags(url, caller)?), None),
+            (ModuleSource::Git { url, .. }, Some(_)) => (releases_in_tags(&self.tags(url, caller)?), None),
             (ModuleSource::Git { url, .. }, None) => {
                 let cached = self.modules.read::<Vec<String>>(&Key::Tags(url.reveal_remote()));
                 let (tags, age) = cached.ok_or(ModuleError::NotCached)?;
-                (among(&tags), Some(age))
+                (releases_in_tags(&tags), Some(age))
             }
             _ => (Vec::new(), None),
         };
@@ -49,6 +49,6 @@ impl Registry {
     }
 }
 
-fn among(tags: &[String]) -> Vec<ModuleRelease> {
+fn releases_in_tags(tags: &[String]) -> Vec<ModuleRelease> {
     tags.iter().filter_map(|tag| ModuleRelease::of_tag(tag)).collect()
 }

@@ -5,7 +5,7 @@ use url::Url;
 use super::{
     contents::Keep,
     git,
-    store::{Key, Stored},
+    store::{CachedPackage, Key},
     web,
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
 };
 
 impl Registry {
-    pub(super) fn web_package(&self, url: &SourceUrl, caller: &Caller) -> Result<Stored, ModuleError> {
+    pub(super) fn web_package(&self, url: &SourceUrl, caller: &Caller) -> Result<CachedPackage, ModuleError> {
         let keep = Keep::for_caller(caller);
         if url.is_archive() {
             return web::package(&self.modules, self.http.as_ref(), url, keep);
@@ -40,9 +40,9 @@ impl Registry {
         mut base: Url,
         mut location: String,
         caller: &Caller,
-    ) -> Result<Stored, ModuleError> {
+    ) -> Result<CachedPackage, ModuleError> {
         let mut inner = Subdir::default();
-        for _ in 0..Limit::Redirects.most() {
+        for _ in 0..Limit::Redirects.maximum() {
             let source = self.parse_location(&base, &location).map_err(ModuleError::BadLocation)?;
             let (package, subdir) = match source {
                 ModuleSource::Git { url, subdir } => (git::package(&self.modules, &url, caller, false)?, subdir),

@@ -8,7 +8,7 @@ use url::Url;
 use super::{
     archive,
     contents::Keep,
-    store::{Key, Stored},
+    store::{CachedPackage, Key},
     web,
 };
 use crate::{
@@ -63,7 +63,7 @@ impl Registry {
         address: &ModuleAddress,
         constraint: &ModuleConstraint,
         caller: &Caller,
-    ) -> Result<(Version, Stored), ModuleError> {
+    ) -> Result<(Version, CachedPackage), ModuleError> {
         let keep = Keep::for_caller(caller);
         self.modules.is_for_terragrunt.get_or_init(address.clone(), || caller.fetcher != Fetcher::Engine);
         if (self.is_offline() || constraint.exact().is_some())
@@ -77,10 +77,8 @@ impl Registry {
         let version =
             constraint.select(&versions).ok_or_else(|| ModuleError::NoMatchingVersion { newest: newest() })?;
         let key = Key::Release(address.clone(), version.clone()).keeping(keep);
-        Ok((
-            version.clone(),
-            self.modules.resolve(key, true, Some(|| self.fetch_release(http, address, version, caller)))?,
-        ))
+        let package = self.modules.resolve(key, true, Some(|| self.fetch_release(http, address, version, caller)))?;
+        Ok((version.clone(), package))
     }
 
     /// The newest release in the cache that meets `constraint`.
@@ -89,18 +87,23 @@ impl Registry {
         address: &ModuleAddress,
         constraint: &ModuleConstraint,
         keep: Keep,
-    ) -> Option<(Version, Stored)> {
+    ) -> Option<(Version, CachedPackage)> {
         let cached = |version: &Version, age: Option<Duration>| {
-            let key =
-                constraint.allows(version).then(|| Key::Release(address.clone(), version.clone()).keeping(keep))?;
-            let mut stored = self.modules.fixed(&key)?;
+            if !constraint.allows(version) {
+                return None;
+            }
+            let key = Key::Release(address.clone(), version.clone()).keeping(keep);
+            let mut stored = self.modules.immutable(&key)?;
             stored.age = age;
             Some((version.clone(), stored))
         };
-        constraint.exact().and_then(|version| cached(version, None)).or_else(|| {
-            let (versions, age) = self.modules.read::<Vec<Version>>(&Key::Versions(address.clone()))?;
-            versions.iter().rev().find_map(|version| cached(version, constraint.exact().is_none().then_some(age)))
-        })
+        if let Some(found) = constraint.exact().and_then(|version| cached(version, None)) {
+            return Some(found);
+        }
+        let (versions, age) = self.modules.read::<Vec<Version>>(&Key::Versions(address.clone()))?;
+        // Only a range can come to mean a newer release.
+        let age = constraint.exact().is_none().then_some(age);
+        versions.iter().rev().find_map(|version| cached(version, age))
     }
 
     /// Oldest first.
@@ -126,7 +129,7 @@ impl Registry {
         address: &ModuleAddress,
         version: &Version,
         caller: &Caller,
-    ) -> Result<Stored, ModuleError> {
+    ) -> Result<CachedPackage, ModuleError> {
         let (url, login) = self.module_endpoint(http, address, &format!("{version}/download"))?;
         let reply = http.fetch(&url, login.as_ref()).map_err(failed(address))?;
         let Reply { body, module_location: header, .. } = reply.ok_or(ModuleError::NotFound(Missing::Release))?;

@@ -29,7 +29,7 @@ use crate::{
 
 const FORMAT: u32 = 1;
 
-/// A question whose answer is cached. It may hold credentials, so it cannot be printed.
+/// What an entry of the cache is about. It may hold credentials, so it cannot be printed.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Key {
     Versions(ModuleAddress),
@@ -81,7 +81,7 @@ pub struct GitSettings {
 
 /// A package in the cache.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Stored {
+pub struct CachedPackage {
     package: String,
     /// Where in it a registry or a page said that the module is.
     pub subdir: Subdir,
@@ -91,7 +91,7 @@ pub struct Stored {
     pub age: Option<Duration>,
 }
 
-impl Stored {
+impl CachedPackage {
     pub fn inside(self, subdir: &Subdir) -> Self {
         Self { subdir: self.subdir.join(subdir), ..self }
     }
@@ -107,7 +107,7 @@ struct Answer<T> {
 
 pub struct Store {
     dir: Option<PathBuf>,
-    pub packages: Memo<Key, Result<Stored, ModuleError>>,
+    pub packages: Memo<Key, Result<CachedPackage, ModuleError>>,
     pub versions: Memo<ModuleAddress, Result<Vec<Version>, ModuleError>>,
     /// By repository, as they are for the first caller. Its other releases are asked for in the same way.
     pub git_settings: Memo<Url, GitSettings>,
@@ -130,7 +130,7 @@ impl Store {
         Ok(self.dir.as_ref().ok_or_else(|| ModuleError::Disk(DiskError::no_cache()))?.join(kind).join(name))
     }
 
-    pub fn dir_of(&self, stored: &Stored) -> Result<PathBuf, ModuleError> {
+    pub fn dir_of(&self, stored: &CachedPackage) -> Result<PathBuf, ModuleError> {
         self.path("packages", &stored.package)
     }
 
@@ -151,27 +151,27 @@ impl Store {
     }
 
     /// The package that `key` last resolved to, if it is still there.
-    pub fn last_known(&self, key: &Key) -> Option<Stored> {
-        let (stored, age) = self.read::<Stored>(key)?;
+    pub fn last_known(&self, key: &Key) -> Option<CachedPackage> {
+        let (stored, age) = self.read::<CachedPackage>(key)?;
         let is_digest = stored.package.len() == 32 && stored.package.bytes().all(|byte| byte.is_ascii_hexdigit());
-        (is_digest && self.dir_of(&stored).ok()?.is_dir()).then_some(Stored { age: Some(age), ..stored })
+        (is_digest && self.dir_of(&stored).ok()?.is_dir()).then_some(CachedPackage { age: Some(age), ..stored })
     }
 
     /// Like `last_known`, for a version, commit or checksum, which cannot come to mean something else.
-    pub fn fixed(&self, key: &Key) -> Option<Stored> {
-        Some(Stored { age: None, ..self.last_known(key)? })
+    pub fn immutable(&self, key: &Key) -> Option<CachedPackage> {
+        Some(CachedPackage { age: None, ..self.last_known(key)? })
     }
 
-    /// Answers `key` once in a run: from the cache if it `is_fixed`, and else with `fetch`.
-    /// Offline there is no `fetch`, and the last answer stands.
+    /// Answers `key` once in a run: from the cache if it `is_immutable`, and else with `fetch`.
+    /// Offline there is no `fetch`, and the last answer is used.
     pub fn resolve(
         &self,
         key: Key,
-        is_fixed: bool,
-        fetch: Option<impl FnOnce() -> Result<Stored, ModuleError>>,
-    ) -> Result<Stored, ModuleError> {
+        is_immutable: bool,
+        fetch: Option<impl FnOnce() -> Result<CachedPackage, ModuleError>>,
+    ) -> Result<CachedPackage, ModuleError> {
         self.packages.get_or_init(key.clone(), || {
-            if is_fixed && let Some(stored) = self.fixed(&key) {
+            if is_immutable && let Some(stored) = self.immutable(&key) {
                 return Ok(stored);
             }
             match fetch {
@@ -182,8 +182,8 @@ impl Store {
     }
 
     /// A package appears whole or not at all. If another run puts it there first, that copy is as good.
-    pub fn add(&self, contents: &Contents, commit: Option<String>) -> Result<Stored, ModuleError> {
-        let stored = Stored { package: contents.digest(), subdir: Subdir::default(), commit, age: None };
+    pub fn add(&self, contents: &Contents, commit: Option<String>) -> Result<CachedPackage, ModuleError> {
+        let stored = CachedPackage { package: contents.digest(), subdir: Subdir::default(), commit, age: None };
         let dir = self.dir_of(&stored)?;
         if !dir.is_dir() {
             let packages = self.path("packages", "")?;

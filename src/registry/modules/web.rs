@@ -13,7 +13,7 @@ use url::Url;
 use super::{
     archive,
     contents::Keep,
-    store::{Key, Store, Stored},
+    store::{CachedPackage, Key, Store},
 };
 use crate::{
     model::{
@@ -31,7 +31,7 @@ use crate::{
 const OWN_ARGUMENTS: [&str; 2] = ["archive", "checksum"];
 
 /// An archive with a `checksum` is cached for good. Any other may have changed.
-pub fn package(store: &Store, http: Option<&Http>, url: &SourceUrl, keep: Keep) -> Result<Stored, ModuleError> {
+pub fn package(store: &Store, http: Option<&Http>, url: &SourceUrl, keep: Keep) -> Result<CachedPackage, ModuleError> {
     let checksum = url.argument("checksum");
     let target = url.reveal_without(&OWN_ARGUMENTS);
     let unpack = |mut file: File| {
@@ -58,8 +58,8 @@ fn open(url: &Url) -> Result<File, ModuleError> {
 /// Into a file with no name, which is ready to be read.
 pub fn download(http: &Http, url: &Url, login: Option<Login>) -> Result<File, ModuleError> {
     let mut file = tempfile::tempfile()?;
-    let download = Download { url, login, max_bytes: Limit::Download.most(), progress: &|_, _| {} };
-    download.to(&mut file, http).map_err(|error| match error {
+    let download = Download { url, login, max_bytes: Limit::Download.maximum(), progress: &|_, _| {} };
+    download.write_to(&mut file, http).map_err(|error| match error {
         DownloadError::Gone => ModuleError::NotFound(Missing::File),
         DownloadError::TooLarge => ModuleError::PastLimit(Limit::Download),
         DownloadError::Failed(failure) => Server::Web(netrc::machine(url).to_owned()).failed(failure),

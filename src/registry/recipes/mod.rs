@@ -23,8 +23,11 @@ pub struct RecipeError {
 
 fn read(path: &Path, bytes: std::io::Result<impl AsRef<[u8]>>) -> Result<Vec<Row>, RecipeError> {
     let major = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-    let rows = major.ok_or_else(|| SyntaxError::whole("its name is not a major version, such as 3.toml"));
-    let rows = rows.and_then(|major| recipe::parse(bytes.map_err(SyntaxError::whole)?.as_ref(), major));
+    let rows = match (major, bytes) {
+        (None, _) => Err(SyntaxError::whole("its name is not a major version, such as 3.toml")),
+        (_, Err(error)) => Err(SyntaxError::whole(error)),
+        (Some(major), Ok(bytes)) => recipe::parse(bytes.as_ref(), major),
+    };
     rows.map_err(|cause| RecipeError { path: path.to_path_buf(), cause })
 }
 
@@ -33,7 +36,9 @@ fn read(path: &Path, bytes: std::io::Result<impl AsRef<[u8]>>) -> Result<Vec<Row
 pub fn load(fs: &dyn FileSystem, dirs: &[PathBuf], address: &Address) -> Result<Vec<Row>, RecipeError> {
     let namespace = address.namespace.as_str();
     let mut kinds = vec![address.kind.as_str()];
-    kinds.extend((namespace == "hashicorp" && kinds[0] == "google-beta").then_some("google"));
+    if namespace == "hashicorp" && address.kind.as_str() == "google-beta" {
+        kinds.push("google");
+    }
     let child = |dir: &Path, name: &str| {
         fs.children(dir).into_iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, path)| path)
     };

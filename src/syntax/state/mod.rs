@@ -21,7 +21,7 @@ use serde::{
 use serde_json::Value;
 
 pub use self::provider::Stored;
-use self::values::{Hashed, Values};
+use self::values::{Hashed, ValueReader};
 use super::{config::Backend, error::SyntaxError};
 use crate::model::{address::Address, location::Region};
 
@@ -45,10 +45,12 @@ impl Summary {
 
     /// Whether both have the same lineage, instances and values, as far as those were read.
     pub fn has_content_of(&self, earlier: &Self) -> bool {
-        let contents = self.content.as_ref().zip(earlier.content.as_ref());
-        (self.lineage == earlier.lineage || earlier.lineage.is_empty())
-            && self.resources == earlier.resources
-            && contents.is_none_or(|(now, earlier)| now == earlier)
+        let has_same_lineage = self.lineage == earlier.lineage || earlier.lineage.is_empty();
+        let may_have_same_values = match (&self.content, &earlier.content) {
+            (Some(now), Some(earlier)) => now == earlier,
+            _ => true,
+        };
+        has_same_lineage && self.resources == earlier.resources && may_have_same_values
     }
 
     /// Whether nothing was written between the two.
@@ -64,27 +66,27 @@ pub enum State {
 }
 
 #[derive(Deserialize)]
-#[serde(bound = "V: Values")]
-struct File<V: Values> {
+#[serde(bound = "V: ValueReader")]
+struct File<V: ValueReader> {
     version: Option<u64>,
     encryption_version: Option<IgnoredAny>,
     lineage: Option<String>,
     serial: Option<u64>,
     outputs: Option<BTreeMap<String, Output<V::Unordered>>>,
-    #[serde(default, deserialize_with = "tally")]
-    resources: Tally<V>,
+    #[serde(default, deserialize_with = "count_resources")]
+    resources: ResourceCounts<V>,
     modules: Option<Vec<OldModule>>,
-    backend: Option<StubBackend>,
+    backend: Option<RecordedBackend>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, bound = "V: Values")]
+#[serde(default, bound = "V: ValueReader")]
 struct Output<V> {
     value: V,
 }
 
 #[derive(Deserialize)]
-#[serde(bound = "V: Values")]
+#[serde(bound = "V: ValueReader")]
 struct Resource<V> {
     #[serde(default)]
     module: String,
@@ -101,7 +103,7 @@ struct Resource<V> {
 
 /// The fields that every engine writes back as it read them.
 #[derive(Default, Deserialize)]
-#[serde(default, bound = "V: Values")]
+#[serde(default, bound = "V: ValueReader")]
 struct Instance<V> {
     /// With `for_each` on a provider, OpenTofu records it here and not on the resource.
     provider: Option<String>,
@@ -129,14 +131,14 @@ struct OldResource {
 
 /// Resources are counted as they stream past, so memory does not grow with the state.
 #[derive(Default)]
-struct Tally<V> {
+struct ResourceCounts<V> {
     providers: BTreeMap<String, usize>,
     digest: u64,
     content: u128,
     values: PhantomData<V>,
 }
 
-impl<V: Values> Tally<V> {
+impl<V: ValueReader> ResourceCounts<V> {
     fn add(&mut self, Resource { module, mode, kind, name, provider, instances }: Resource<V>) {
         let instances = instances.unwrap_or_default();
         let mut hasher = DefaultHasher::new();
@@ -149,13 +151,15 @@ impl<V: Values> Tally<V> {
                 self.content = self.content.wrapping_add(fields.into_iter().fold(address, values::pair));
             }
         }
-        let named = instances.iter().filter_map(|instance| instance.provider.as_deref()).chain([provider.as_str()]);
+        let providers_used =
+            instances.iter().filter_map(|instance| instance.provider.as_deref()).chain([provider.as_str()]);
         // The short forms keep the map small.
-        let mut named: BTreeSet<_> = named.filter(|text| !text.is_empty()).map(provider::shortened).collect();
-        if named.is_empty() {
-            named.extend(kind.split('_').next());
+        let mut providers_used: BTreeSet<_> =
+            providers_used.filter(|text| !text.is_empty()).map(provider::shortened).collect();
+        if providers_used.is_empty() {
+            providers_used.extend(kind.split('_').next());
         }
-        for provider in named {
+        for provider in providers_used {
             *self.providers.entry(provider.to_owned()).or_default() += 1;
         }
     }
@@ -165,7 +169,10 @@ impl<V: Values> Tally<V> {
         let path = module.path.iter().skip(1).map(|name| format!("module.{name}")).collect::<Vec<_>>().join(".");
         let mut resources = BTreeMap::new();
         for (key, old) in module.resources.unwrap_or_default() {
-            let (mode, rest) = key.strip_prefix("data.").map_or(("managed", key.as_str()), |rest| ("data", rest));
+            let (mode, rest) = match key.strip_prefix("data.") {
+                Some(rest) => ("data", rest),
+                None => ("managed", key.as_str()),
+            };
             let mut parts = rest.split('.').map(String::from);
             let address = (mode, parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), old.provider);
             resources
@@ -186,7 +193,7 @@ impl<V: Values> Tally<V> {
     }
 }
 
-impl<'de, V: Values> Visitor<'de> for Tally<V> {
+impl<'de, V: ValueReader> Visitor<'de> for ResourceCounts<V> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -205,19 +212,19 @@ impl<'de, V: Values> Visitor<'de> for Tally<V> {
     }
 }
 
-fn tally<'de, D: Deserializer<'de>, V: Values>(input: D) -> Result<Tally<V>, D::Error> {
-    input.deserialize_any(Tally::default())
+fn count_resources<'de, D: Deserializer<'de>, V: ValueReader>(input: D) -> Result<ResourceCounts<V>, D::Error> {
+    input.deserialize_any(ResourceCounts::default())
 }
 
 #[derive(Deserialize)]
-struct StubBackend {
+struct RecordedBackend {
     #[serde(rename = "type")]
     kind: String,
     config: Option<BTreeMap<String, Value>>,
 }
 
 /// `None` for an empty input, which the engine takes for no state.
-fn read<V: Values>(input: impl Read) -> Result<Option<File<V>>, SyntaxError> {
+fn read<V: ValueReader>(input: impl Read) -> Result<Option<File<V>>, SyntaxError> {
     // PowerShell's `>` writes UTF-16 with a byte order mark.
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
     let mut values =
@@ -239,13 +246,13 @@ pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
     parse_with::<IgnoredAny>(input)
 }
 
-fn parse_with<V: Values>(input: impl Read) -> Result<State, SyntaxError> {
+fn parse_with<V: ValueReader>(input: impl Read) -> Result<State, SyntaxError> {
     let Some(file) = read::<V>(input)? else { return Ok(State::Plain(Summary::default())) };
-    let mut tally = file.resources;
+    let mut counts = file.resources;
     match file.version {
         _ if file.encryption_version.is_some() => return Ok(State::Encrypted),
         Some(4) => {}
-        Some(3) => file.modules.into_iter().flatten().for_each(|module| tally.add_old(module)),
+        Some(3) => file.modules.into_iter().flatten().for_each(|module| counts.add_old(module)),
         Some(other) => {
             return Err(SyntaxError::whole(format_args!(
                 "it has state format {other}, and provup reads formats 3 and 4"
@@ -253,11 +260,11 @@ fn parse_with<V: Values>(input: impl Read) -> Result<State, SyntaxError> {
         }
         None => return Err(SyntaxError::whole("it is not a Terraform state")),
     }
-    if file.backend.is_some() && tally.providers.is_empty() {
+    if file.backend.is_some() && counts.providers.is_empty() {
         return Err(SyntaxError::whole("it records a backend's settings and is not a state"));
     }
     let mut providers = BTreeMap::new();
-    for (text, count) in tally.providers {
+    for (text, count) in counts.providers {
         let stored =
             Stored::parse(&text).ok_or_else(|| SyntaxError::whole("a resource in it has no valid provider address"))?;
         if !stored.is_builtin() {
@@ -267,28 +274,28 @@ fn parse_with<V: Values>(input: impl Read) -> Result<State, SyntaxError> {
     let content = (V::ARE_HASHED && file.version == Some(4)).then(|| {
         let outputs = file.outputs.iter().flatten();
         let digests = outputs.map(|(name, output)| values::entry(values::of_text(name), output.value.digest()));
-        format!("{:032x}", digests.fold(tally.content, u128::wrapping_add))
+        format!("{:032x}", digests.fold(counts.content, u128::wrapping_add))
     });
     Ok(State::Plain(Summary {
         content,
         providers,
         lineage: file.lineage.unwrap_or_default(),
         serial: file.serial.unwrap_or(0),
-        resources: tally.digest,
+        resources: counts.digest,
     }))
 }
 
-/// Like `parse`, where an encrypted state is of no use.
+/// Like `parse`, but an encrypted state is an error.
 pub fn summarise(input: impl io::Read) -> io::Result<Summary> {
-    plain(parse(input))
+    unencrypted(parse(input))
 }
 
 /// Like `summarise`, and slower, since it also makes the digest of the content.
 pub fn examine(input: impl io::Read) -> io::Result<Summary> {
-    plain(parse_with::<Hashed>(input))
+    unencrypted(parse_with::<Hashed>(input))
 }
 
-fn plain(state: Result<State, SyntaxError>) -> io::Result<Summary> {
+fn unencrypted(state: Result<State, SyntaxError>) -> io::Result<Summary> {
     match state.map_err(io::Error::other)? {
         State::Plain(summary) => Ok(summary),
         State::Encrypted => Err(io::Error::other("the state is encrypted")),
@@ -307,7 +314,7 @@ pub struct Stub {
 impl Stub {
     pub fn parse(input: impl Read) -> Option<Self> {
         let file = read::<IgnoredAny>(input).ok()??;
-        let StubBackend { kind, config } = file.backend?;
+        let RecordedBackend { kind, config } = file.backend?;
         let settings = config
             .into_iter()
             .flatten()

@@ -9,16 +9,16 @@ use serde::{
 };
 use sha2::{Digest, Sha256};
 
-pub trait Values: DeserializeOwned + Default {
+pub trait ValueReader: DeserializeOwned + Default {
     const ARE_HASHED: bool;
     /// For values that the engine decodes and encodes again, which may put a set in another order.
-    type Unordered: Values;
+    type Unordered: ValueReader;
 
     /// 0 for null.
     fn digest(&self) -> u128;
 }
 
-impl Values for IgnoredAny {
+impl ValueReader for IgnoredAny {
     const ARE_HASHED: bool = false;
     type Unordered = Self;
 
@@ -31,7 +31,7 @@ impl Values for IgnoredAny {
 #[derive(Clone, Copy, Default)]
 pub struct Hashed<const IS_ORDERED: bool = true>(u128);
 
-impl<const IS_ORDERED: bool> Values for Hashed<IS_ORDERED> {
+impl<const IS_ORDERED: bool> ValueReader for Hashed<IS_ORDERED> {
     const ARE_HASHED: bool = true;
     type Unordered = Hashed<false>;
 

@@ -118,7 +118,7 @@ fn what_is_past_a_limit_is_refused_before_it_is_read() {
         assert_eq!(get(&world.online(), &world.serve("/a.tgz", &bytes)), Err(ModuleError::PastLimit(limit)));
     }
     let mut contents = Contents::default();
-    let refusal = (0..=Limit::Entries.most()).find_map(|_| contents.admit("a").err());
+    let refusal = (0..=Limit::Entries.maximum()).find_map(|_| contents.check_entry("a").err());
     assert_eq!(refusal, Some(ModuleError::PastLimit(Limit::Entries)));
 }
 
