@@ -7,7 +7,7 @@ use rayon::prelude::*;
 pub use super::needs::{Need, Needs, User};
 use super::{
     facts::known::{Facts, Inputs},
-    needs::{Closure, Ledger, at_or_below},
+    needs::{Closure, NeedsIndex, at_or_below},
     sources::resolve::Resolution,
 };
 use crate::{
@@ -24,7 +24,7 @@ pub struct RootView<'a> {
     pub closure: Closure<'a>,
     /// What the root needs once it is upgraded. Unresolved names are left out.
     pub needs: Needs<'a>,
-    /// If not, all its code was read, and nobody has to look.
+    /// If false, all its code was read, which saves walking its modules.
     may_have_gap: bool,
 }
 
@@ -36,7 +36,7 @@ pub struct Analysis<'a> {
     pub libraries: Vec<RootView<'a>>,
     /// The roots elsewhere in the repository that were read.
     pub around: Vec<RootView<'a>>,
-    today: Arc<Ledger<'a>>,
+    today: Arc<NeedsIndex<'a>>,
     /// For each module, whether a name in it or below lacks a source that it needs.
     lacks_source: Vec<bool>,
 }
@@ -45,11 +45,11 @@ impl<'a> Analysis<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
         let tree = inputs.tree;
         let resolution = Resolution::new(inputs);
-        let upgraded = Ledger::new(tree, |User { module, name, requirement }| match tree[module].origin {
+        let upgraded = NeedsIndex::new(tree, |User { module, name, requirement }| match tree[module].origin {
             Origin::Own => Some(resolution.choice(module, name)?.address.clone()),
             _ => Some(requirement.address_today(name, tree[module].engine)),
         });
-        let today = Ledger::new(tree, |user| {
+        let today = NeedsIndex::new(tree, |user| {
             let facts = inputs.of(user.module);
             let right = unwritten_source(inputs, &resolution, user).cloned();
             let address = right.unwrap_or_else(|| user.requirement.address_today(user.name, facts.engine));
@@ -63,7 +63,8 @@ impl<'a> Analysis<'a> {
         let has_gap = at_or_below(tree, |_, module| module.is_broken() || module.all_calls().any(is_unread));
         let view = |root: &'a Root| {
             let closure = Closure::of(tree, root);
-            let (needs, may_have_gap) = (upgraded.needs(&closure), closure.tops().any(|top| has_gap[top.index()]));
+            let needs = upgraded.needs(&closure);
+            let may_have_gap = closure.tops().any(|top| has_gap[top.index()]);
             RootView { facts: inputs.on(root.engine), root, module: &tree[root.module], closure, needs, may_have_gap }
         };
         let views = |role| {
@@ -124,9 +125,9 @@ impl<'a> RootView<'a> {
 
     /// Whether all the code that it runs was read.
     pub fn is_complete(&self) -> bool {
-        let is_whole =
+        let is_all_read =
             || !self.modules().any(Module::is_broken) && self.calls().all(|call| call.is_read_in(self.root.id));
-        !self.module.is_partial() && (!self.may_have_gap || is_whole())
+        !self.module.is_partial() && (!self.may_have_gap || is_all_read())
     }
 
     /// Every call that it or its tests make, at any depth.
@@ -183,18 +184,19 @@ impl<'a> RootView<'a> {
 
     /// The version that last ran here, also if it ran under an address that the code no longer needs.
     pub fn version_in_use(&self, address: &Address) -> Option<&Version> {
-        let was_it = |old: &Address| old == address || (old.kind == address.kind && !self.needs.contains_key(old));
+        let is_same_provider =
+            |old: &Address| old == address || (old.kind == address.kind && !self.needs.contains_key(old));
         let locked = self.root.lock_file().into_iter().flat_map(|lock| &lock.providers);
         let installed = self
             .root
             .earlier
             .providers
             .iter()
-            .filter(|plugin| plugin.kind == address.kind && plugin.address.as_ref().is_none_or(was_it));
+            .filter(|plugin| plugin.kind == address.kind && plugin.address.as_ref().is_none_or(is_same_provider));
         // `init` left older plugins behind, and ran the newest that met the constraints.
         let allowed = |version: &Version| self.needs.get(address).is_none_or(|need| need.constraint.allows(version));
-        (self.locked(address))
-            .or_else(|| locked.filter(|(old, _)| was_it(old)).map(|(_, locked)| &locked.version).max())
+        self.locked(address)
+            .or_else(|| locked.filter(|(old, _)| is_same_provider(old)).map(|(_, locked)| &locked.version).max())
             .or_else(|| installed.map(|plugin| &plugin.version).max_by_key(|version| (allowed(version), *version)))
     }
 }

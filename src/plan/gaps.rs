@@ -36,7 +36,7 @@ pub fn registry_failures<'f>(
     failures.into_iter().map(finding).collect()
 }
 
-/// The calls whose code could not be had for a root. `consequence` completes the sentence.
+/// The calls whose code could not be fetched for a root. `consequence` completes the sentence.
 pub fn unread_modules<'v, 'a: 'v>(
     roots: impl IntoIterator<Item = &'v RootView<'a>>,
     consequence: &str,
@@ -47,8 +47,9 @@ pub fn unread_modules<'v, 'a: 'v>(
             view.calls().flat_map(|call| call.targets_in(view.root.id).iter().map(move |target| (call, target)));
         let calls =
             targets.filter_map(|(call, target)| Some((&call.at, Some(&call.source), target.callee.as_ref().err()?)));
-        let source = view.module.unit.as_ref().and_then(|unit| unit.remote_at.as_ref().zip(unit.unread.as_ref()));
-        for (at, source, unread) in calls.chain(source.map(|(at, unread)| (at, None, unread))) {
+        let unit = view.module.unit.as_ref();
+        let unit_source = unit.and_then(|unit| Some((unit.remote_at.as_ref()?, None, unit.unread.as_ref()?)));
+        for (at, source, unread) in calls.chain(unit_source) {
             if let Unread::NotFetched { cause, help } = unread {
                 // A computed source may hold a variable's value.
                 let module = match source {

@@ -45,19 +45,19 @@ impl Deref for Closure<'_> {
     }
 }
 
-/// For each module, whether it or any that it calls in any root is `such`.
-pub fn at_or_below(tree: &Tree, such: impl Fn(ModuleId, &Module) -> bool) -> Vec<bool> {
+/// For each module, whether `predicate` holds for it or for any that it calls, in any root.
+pub fn at_or_below(tree: &Tree, predicate: impl Fn(ModuleId, &Module) -> bool) -> Vec<bool> {
     let mut found = vec![false; tree.by_index().len()];
     for &id in tree.callers_first.iter().rev() {
-        found[id.index()] = such(id, &tree[id]) || tree[id].callees().any(|callee| found[callee.index()]);
+        found[id.index()] = predicate(id, &tree[id]) || tree[id].callees().any(|callee| found[callee.index()]);
     }
     found
 }
 
 /// For each module, whether what lies below it may differ with the root.
 pub fn differ_by_root(tree: &Tree) -> Vec<bool> {
-    let differs = |call: &Call| call.targets.iter().any(|target| target.root.is_some());
-    at_or_below(tree, |_, module| module.calls.iter().any(differs))
+    let has_target_for_one_root = |call: &Call| call.targets.iter().any(|target| target.root.is_some());
+    at_or_below(tree, |_, module| module.calls.iter().any(has_target_for_one_root))
 }
 
 /// One module's local name for a provider.
@@ -68,12 +68,12 @@ pub struct User<'a> {
     pub requirement: &'a Requirement,
 }
 
-/// The nearest of something, with how many calls down it lies.
+/// The nearest place of some kind, and how many calls down it is.
 type Nearest<T> = Option<(usize, T)>;
 
 /// What some modules ask of one provider.
 #[derive(Clone, Default)]
-struct Share<'a> {
+struct Demand<'a> {
     mention: Nearest<&'a Location>,
     declaration: Nearest<&'a Location>,
     bound: Nearest<&'a Location>,
@@ -81,7 +81,7 @@ struct Share<'a> {
     unchangeable: Constraint,
 }
 
-impl<'a> Share<'a> {
+impl<'a> Demand<'a> {
     fn of(requirement: &'a Requirement, module: &Module) -> Self {
         let constraint: Constraint = requirement.bounds.iter().map(|bound| &bound.constraint).collect();
         Self {
@@ -99,97 +99,100 @@ impl<'a> Share<'a> {
             (&mut self.declaration, other.declaration),
             (&mut self.bound, other.bound),
         ];
-        for (known, theirs) in places {
-            let theirs = theirs.map(|(below, at)| (below + depth, at));
-            *known = [*known, theirs].into_iter().flatten().min_by_key(|(depth, _)| *depth);
+        for (known, added) in places {
+            let added = added.map(|(below, at)| (below + depth, at));
+            *known = [*known, added].into_iter().flatten().min_by_key(|(depth, _)| *depth);
         }
         other.constraint.terms().iter().for_each(|term| self.constraint.add(term));
         other.unchangeable.terms().iter().for_each(|term| self.unchangeable.add(term));
     }
 }
 
-type Shares<'a> = BTreeMap<Address, Share<'a>>;
+type Demands<'a> = BTreeMap<Address, Demand<'a>>;
 
-fn add<'a>(shares: &mut Shares<'a>, address: &Address, share: &Share<'a>, depth: usize) {
-    match shares.get_mut(address) {
-        Some(known) => known.add(share, depth),
-        None => shares.entry(address.clone()).or_default().add(share, depth),
+fn add<'a>(demands: &mut Demands<'a>, address: &Address, demand: &Demand<'a>, depth: usize) {
+    match demands.get_mut(address) {
+        Some(known) => known.add(demand, depth),
+        None => demands.entry(address.clone()).or_default().add(demand, depth),
     }
 }
 
-/// What every module needs, by one way of giving names their sources.
-pub struct Ledger<'a> {
+/// What every module needs, given the source of each local name.
+pub struct NeedsIndex<'a> {
     tree: &'a Tree,
+    /// The names that each module itself uses.
     own: Vec<Vec<(Address, User<'a>)>>,
-    /// With all that lies below, for each module that is called.
-    below: Vec<Shares<'a>>,
-    differs: Vec<bool>,
+    /// For each module that is called, what it and all the modules below it need.
+    below: Vec<Demands<'a>>,
+    differs_by_root: Vec<bool>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> NeedsIndex<'a> {
     pub fn new(tree: &'a Tree, source: impl Fn(User<'a>) -> Option<Address>) -> Arc<Self> {
         let count = tree.by_index().len();
-        let mut ledger = Self {
+        let mut index = Self {
             tree,
             own: vec![Vec::new(); count],
-            below: vec![Shares::new(); count],
-            differs: differ_by_root(tree),
+            below: vec![Demands::new(); count],
+            differs_by_root: differ_by_root(tree),
         };
         let mut is_called = vec![false; count];
-        tree.all_modules().flat_map(|(_, module)| module.callees()).for_each(|id| is_called[id.index()] = true);
+        for callee in tree.all_modules().flat_map(|(_, module)| module.callees()) {
+            is_called[callee.index()] = true;
+        }
         for &module in tree.callers_first.iter().rev() {
             let users = tree[module].requirements.iter().map(|(name, requirement)| User { module, name, requirement });
             let sourced = users.filter_map(|user| Some((source(user).filter(|address| !address.is_builtin())?, user)));
-            ledger.own[module.index()] = sourced.collect();
-            if is_called[module.index()] && !ledger.differs[module.index()] {
-                let mut shares = Shares::new();
-                ledger.add_with_callees(&mut shares, module);
-                ledger.below[module.index()] = shares;
+            index.own[module.index()] = sourced.collect();
+            if is_called[module.index()] && !index.differs_by_root[module.index()] {
+                let mut demands = Demands::new();
+                index.add_with_callees(&mut demands, module);
+                index.below[module.index()] = demands;
             }
         }
-        Arc::new(ledger)
+        Arc::new(index)
     }
 
-    fn add_own(&self, shares: &mut Shares<'a>, module: ModuleId) {
+    fn add_own(&self, demands: &mut Demands<'a>, module: ModuleId) {
         for (address, user) in &self.own[module.index()] {
-            add(shares, address, &Share::of(user.requirement, &self.tree[module]), 0);
+            add(demands, address, &Demand::of(user.requirement, &self.tree[module]), 0);
         }
     }
 
-    fn add_with_callees(&self, shares: &mut Shares<'a>, module: ModuleId) {
-        self.add_own(shares, module);
-        for (address, share) in self.tree[module].callees().flat_map(|callee| &self.below[callee.index()]) {
-            add(shares, address, share, 1);
+    fn add_with_callees(&self, demands: &mut Demands<'a>, module: ModuleId) {
+        self.add_own(demands, module);
+        for (address, demand) in self.tree[module].callees().flat_map(|callee| &self.below[callee.index()]) {
+            add(demands, address, demand, 1);
         }
     }
 
     pub fn needs(self: &Arc<Self>, closure: &Closure<'a>) -> Needs<'a> {
-        let mut shares = Shares::new();
-        if closure.tops().any(|top| self.differs[top.index()]) {
-            closure.iter().for_each(|&module| self.add_own(&mut shares, module));
+        let mut demands = Demands::new();
+        if closure.tops().any(|top| self.differs_by_root[top.index()]) {
+            closure.iter().for_each(|&module| self.add_own(&mut demands, module));
         } else {
-            closure.tops().for_each(|top| self.add_with_callees(&mut shares, top));
+            closure.tops().for_each(|top| self.add_with_callees(&mut demands, top));
         }
-        let need = |(address, share): (Address, Share<'a>)| {
-            let at = share.mention?.1;
+        let need = |(address, demand): (Address, Demand<'a>)| {
+            let at = demand.mention?.1;
             let need = Need {
-                users: Users { ledger: self.clone(), closure: closure.clone(), address: address.clone() },
-                constraint: share.constraint,
-                unchangeable: share.unchangeable,
+                users: Users { index: self.clone(), closure: closure.clone(), address: address.clone() },
+                constraint: demand.constraint,
+                unchangeable: demand.unchangeable,
                 at,
-                declared_at: share.declaration.map_or(at, |(_, at)| at),
-                constrained_at: share.bound.map_or(at, |(_, at)| at),
+                declared_at: demand.declaration.map_or(at, |(_, at)| at),
+                constrained_at: demand.bound.map_or(at, |(_, at)| at),
             };
             Some((address, need))
         };
-        shares.into_iter().filter_map(need).collect()
+        demands.into_iter().filter_map(need).collect()
     }
 }
 
 /// The names that one provider has in the modules of one root. The root's own comes first.
 #[derive(Clone)]
 pub struct Users<'a> {
-    ledger: Arc<Ledger<'a>>,
+    index: Arc<NeedsIndex<'a>>,
     closure: Closure<'a>,
     address: Address,
 }
@@ -200,7 +203,7 @@ impl<'a> Users<'a> {
     }
 
     pub fn in_module(&self, module: ModuleId) -> impl Iterator<Item = &User<'a>> {
-        self.ledger.own[module.index()].iter().filter(|(address, _)| *address == self.address).map(|(_, user)| user)
+        self.index.own[module.index()].iter().filter(|(address, _)| *address == self.address).map(|(_, user)| user)
     }
 
     pub fn bounds(&self) -> impl Iterator<Item = &'a Bound> {
@@ -217,7 +220,7 @@ impl<'a> Users<'a> {
 pub struct Need<'a> {
     pub users: Users<'a>,
     pub constraint: Constraint,
-    /// The part of it that stands in modules which provup may not write.
+    /// The part of it that is written in modules which provup may not write.
     pub unchangeable: Constraint,
     at: &'a Location,
     declared_at: &'a Location,

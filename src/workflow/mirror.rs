@@ -28,7 +28,7 @@ use crate::{
     },
     plan::{
         analysis::Analysis,
-        mirror::{contents, contents::Contents, coverage, prune, prune::Doubt},
+        mirror::{contents, contents::Contents, coverage, prune, prune::CannotPrune},
     },
     report::mirror::{Built, Verified},
     tree::{Around, mirror::Mirror, mirror_audit, mirror_audit::Audit},
@@ -108,11 +108,11 @@ fn fill(analysis: &Analysis, builder: &Builder, contents: &mut Contents, prune: 
         match if done.len() == packages.len() {
             prune::needed(analysis, contents, &there)
         } else {
-            Err(Doubt::Incomplete)
+            Err(CannotPrune::Incomplete)
         } {
-            Ok(needed) => surplus = builder.surplus(|id| needed.lacks(id)),
+            Ok(needed) => surplus = builder.surplus(|id| needed.can_prune(id)),
             Err(doubt) => {
-                let help = if matches!(doubt, Doubt::NoCode) {
+                let help = if matches!(doubt, CannotPrune::NoCode) {
                     "name the roots as PATH"
                 } else {
                     "settle that, and run again"

@@ -1,4 +1,4 @@
-//! The findings that an estate has chosen to live with. An entry knows no line, so it survives edits around it.
+//! The findings that an estate has chosen to live with. An entry has no line number, so it survives edits around it.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -58,9 +58,11 @@ impl<'a> Keys<'a> {
 
     pub fn of(&self, finding: &Finding) -> Key {
         // Why a module was not read differs from one machine to the next.
-        let cut = finding.message.split_once(", so ").filter(|_| finding.rule == Rule::ModuleNotDownloaded);
-        let words =
-            cut.map_or(&*finding.message, |(what, _)| what).split(' ').map(|word| self.steady(word, finding.rule));
+        let message = match finding.message.split_once(", so ") {
+            Some((what, _why)) if finding.rule == Rule::ModuleNotDownloaded => what,
+            _ => &finding.message,
+        };
+        let words = message.split(' ').map(|word| self.stable(word, finding.rule));
         Key {
             path: finding.at.as_ref().map(|at| self.path(&at.path)).unwrap_or_default(),
             rule: finding.rule.id().to_owned(),
@@ -69,20 +71,23 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// A word without what changes by itself: a line, the way to a directory, and the newest release.
-    fn steady(&self, word: &str, rule: Rule) -> String {
+    /// A word of a message, without the parts that change while the finding stays: a line number, the path to a
+    /// directory, and the newest release.
+    fn stable(&self, word: &str, rule: Rule) -> String {
         let bare = word.trim_start_matches('(').trim_end_matches([')', ',', ':', ';']);
         let last_name =
             |path: &str| paths::joined(self.cwd, path).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let place = bare.rsplit_once(':').filter(|(file, line)| file.contains('.') && line.parse::<u32>().is_ok());
-        let follows_releases = rule.id().starts_with("outdated") || rule == Rule::VersionDrift;
-        let steady = match place {
+        let names_newest_release = rule.id().starts_with("outdated") || rule == Rule::VersionDrift;
+        let stable = match place {
             Some((file, _)) => last_name(file),
             None if self.shown_dirs.contains(bare) && bare.contains(['/', '.']) => last_name(bare),
-            None if follows_releases && bare.contains('.') && bare.parse::<Version>().is_ok() => "VERSION".to_owned(),
+            None if names_newest_release && bare.contains('.') && bare.parse::<Version>().is_ok() => {
+                "VERSION".to_owned()
+            }
             None => return word.to_owned(),
         };
-        word.replacen(bare, &steady, 1)
+        word.replacen(bare, &stable, 1)
     }
 }
 
@@ -92,7 +97,7 @@ pub struct Baseline(BTreeMap<Key, usize>);
 impl Baseline {
     pub fn parse(text: &[u8]) -> Result<Self, String> {
         #[derive(Deserialize)]
-        struct Head {
+        struct Header {
             format: u32,
         }
         #[derive(Deserialize)]
@@ -100,7 +105,7 @@ impl Baseline {
             findings: Vec<Entry>,
         }
         let (text, ..) = encoding_rs::UTF_8.decode(text);
-        let Head { format } = serde_json::from_str(&text).map_err(|error| error.to_string())?;
+        let Header { format } = serde_json::from_str(&text).map_err(|error| error.to_string())?;
         if format != FORMAT {
             return Err(format!("it has format {format}, and this provup reads {FORMAT}"));
         }
@@ -129,17 +134,19 @@ impl Baseline {
         *self.0.entry(key).or_default() += 1;
     }
 
-    /// Uses up an entry for `key`, if one is left. That of an error also holds the same finding as a warning.
+    /// Uses up an entry for `key`, if one is left. An entry for an error also covers the same finding as a warning.
     pub fn take(&mut self, key: Key) -> bool {
         let as_error = Key { severity: Severity::Error, ..key.clone() };
         let Some(key) = [key, as_error].into_iter().find(|key| self.0.contains_key(key)) else { return false };
         let left = self.0.remove(&key).unwrap_or_default();
-        self.0.extend((left > 1).then(|| (key, left - 1)));
+        if left > 1 {
+            self.0.insert(key, left - 1);
+        }
         left > 0
     }
 
-    /// Drops the entries that `is_meant` admits, and returns how many findings they stood for.
-    pub fn remove(&mut self, is_meant: impl Fn(&Key) -> bool) -> usize {
-        self.0.extract_if(.., |key, _| is_meant(key)).fold(0, |sum, (_, count)| sum.saturating_add(count))
+    /// Drops the entries that match, and returns how many findings they stood for.
+    pub fn remove(&mut self, predicate: impl Fn(&Key) -> bool) -> usize {
+        self.0.extract_if(.., |key, _| predicate(key)).fold(0, |sum, (_, count)| sum.saturating_add(count))
     }
 }

@@ -1,4 +1,4 @@
-//! The rules that judge one module's code.
+//! The rules about one module's code.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ use crate::{
     tree::{EmptyBlock, ModuleId, Origin, Requirement, Tree},
 };
 
-pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut Report) {
+pub fn check_module(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut Report) {
     let module = &analysis.tree[id];
     if module.origin == Origin::Excluded {
         return;
@@ -32,7 +32,7 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
         );
     }
     for (name, requirement) in &module.requirements {
-        judge_source(analysis, id, name, requirement, report);
+        check_source(analysis, id, name, requirement, report);
         if !module.origin.is_writable() {
             continue;
         }
@@ -57,7 +57,7 @@ pub fn judge(analysis: &Analysis, id: ModuleId, options: &Options, report: &mut 
 }
 
 /// The engine warns of these on every plan, in a module that is called.
-pub fn judge_empty_blocks(tree: &Tree, report: &mut Report) {
+pub fn check_empty_blocks(tree: &Tree, report: &mut Report) {
     let called: HashSet<_> = tree.all_modules().flat_map(|(_, module)| module.callees()).collect();
     let is_child = |id| called.contains(&id) || tree.root_in(id).is_some_and(|root| root.is_library);
     for (_, module) in tree.modules().filter(|(id, module)| module.origin == Origin::Own && is_child(*id)) {
@@ -72,7 +72,7 @@ pub fn judge_empty_blocks(tree: &Tree, report: &mut Report) {
     }
 }
 
-fn judge_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requirement, report: &mut Report) {
+fn check_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requirement, report: &mut Report) {
     let facts = analysis.inputs.of(id);
     let module = &analysis.tree[id];
     // The entry may be in a file that could not be read, or in one that an unread unit generates.
@@ -82,20 +82,23 @@ fn judge_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Re
         return;
     }
     let implied = Address::implied(name, facts.engine);
-    let right = analysis.resolution.choice(id, name).map(|choice| &choice.address);
-    if requirement.may_stay_implied && right == Some(&requirement.address_today(name, facts.engine)) {
+    let correct = analysis.resolution.choice(id, name).map(|choice| &choice.address);
+    if requirement.may_stay_implied && correct == Some(&requirement.address_today(name, facts.engine)) {
         return;
     }
-    let help = match (right.map(|address| facts.short(address)), module.origin) {
+    let help = match (correct.map(|address| facts.short(address)), module.origin) {
         (Some(source), Origin::Own) => format!("run `provup upgrade`, which writes source = \"{source}\""),
         (None, Origin::Own) => format!("run `provup upgrade --map {name}=NAMESPACE/{name}`"),
         // Code that is not ours may rely on `hashicorp/NAME` where that is right.
-        _ if right == Some(&requirement.address_today(name, facts.engine)) => return,
+        _ if correct == Some(&requirement.address_today(name, facts.engine)) => return,
         _ => "call a release of that module which gives the source, or upgrade it where it comes from".to_owned(),
     };
-    let remedy = (right.is_some() && module.origin == Origin::Own).then_some(Remedy::Upgrade);
-    let effect =
-        if right == Some(&implied) { String::new() } else { format!(", so `init` asks for {}", facts.short(&implied)) };
+    let remedy = (correct.is_some() && module.origin == Origin::Own).then_some(Remedy::Upgrade);
+    let effect = if correct == Some(&implied) {
+        String::new()
+    } else {
+        format!(", so `init` asks for {}", facts.short(&implied))
+    };
     for at in &requirement.sourceless {
         report.add_for(remedy, Rule::MissingSource, at, format!("the entry for `{name}` has no source{effect}"), &help);
     }
@@ -126,8 +129,8 @@ fn is_unused(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requi
                 || (address.is_some()
                     && analysis.resolution.choice(other, theirs).map(|choice| &choice.address) == address)
         };
-        let is_opaque = tree[other].is_broken() || tree[other].calls.iter().any(|call| !call.is_read_in(root));
-        is_opaque || (other != id && tree[other].requirements.keys().any(needs_it))
+        let is_unread = tree[other].is_broken() || tree[other].calls.iter().any(|call| !call.is_read_in(root));
+        is_unread || (other != id && tree[other].requirements.keys().any(needs_it))
     };
     requirement.uses.iter().all(|(kind, _)| *kind == UseKind::Entry) && !tree.below(id).iter().any(may_use)
 }

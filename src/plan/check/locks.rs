@@ -1,4 +1,4 @@
-//! The rules that judge lock files and local states.
+//! The rules about lock files and local states.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,10 +25,10 @@ use crate::{
     syntax::{lock_file::Locked, state::Stored},
 };
 
-pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Options, report: &mut Report) {
-    let Some((path, file)) = view.root.lock.as_ref().and_then(|lock| Some((&lock.path, lock.file.as_ref()?))) else {
-        return;
-    };
+pub fn check_entry(view: &RootView, address: &Address, need: &Need, options: &Options, report: &mut Report) {
+    let Some(lock) = &view.root.lock else { return };
+    let Some(file) = &lock.file else { return };
+    let path = &lock.path;
     let source = || view.facts.short(address);
     let Some((locked, is_own)) = file.entry(address) else {
         let message = format!("this lock file lacks {}, which {} requires", source(), need.at());
@@ -59,10 +59,10 @@ pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Op
         return;
     }
     let required = Required::of(view, address, need);
-    let verdicts: Vec<_> =
+    let coverage: Vec<_> =
         options.platforms.iter().map(|platform| (platform, is_covered(&required, locked, platform))).collect();
     let lacking: Vec<_> =
-        verdicts.iter().filter(|(_, verdict)| *verdict == Some(false)).map(|(platform, _)| platform).collect();
+        coverage.iter().filter(|(_, is_covered)| *is_covered == Some(false)).map(|(platform, _)| platform).collect();
     let help = format!("run `provup lock --platform {}`", listed(&options.platforms).replace(' ', ""));
     if !lacking.is_empty() {
         report.add_for(
@@ -72,7 +72,7 @@ pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Op
             format!("this lock file has no hash of {} {} for {}", source(), locked.version, listed(lacking)),
             help,
         );
-    } else if verdicts.iter().any(|(_, verdict)| verdict.is_none()) {
+    } else if coverage.iter().any(|(_, is_covered)| is_covered.is_none()) {
         // With no package to compare, counting still shows some gaps: an `h1:` is of one platform.
         match locked.hashes.iter().all(|hash| hash.is_h1()) && locked.hashes.len() < options.platforms.len() {
             true => report.add_for(
@@ -94,7 +94,7 @@ pub fn judge_entry(view: &RootView, address: &Address, need: &Need, options: &Op
 }
 
 /// Whether `init` on that platform would accept the package. `None` if that cannot be told.
-/// A published checksum usually settles it, and a package is fetched only for a lock that has just `h1:` hashes.
+/// A published checksum usually decides it, and a package is fetched only for a lock that has just `h1:` hashes.
 fn is_covered(required: &Required, locked: &Locked, platform: &Platform) -> Option<bool> {
     if locked.hashes.is_empty() {
         return Some(false);
@@ -116,13 +116,19 @@ fn is_covered(required: &Required, locked: &Locked, platform: &Platform) -> Opti
     }
 }
 
-pub fn judge_files(analysis: &Analysis, view: &RootView, report: &mut Report) {
-    if let Some((path, region)) =
-        view.root.lock.as_ref().and_then(|lock| Some((&lock.path, lock.file.as_ref()?.misspelt?)))
+pub fn check_lock_and_states(analysis: &Analysis, view: &RootView, report: &mut Report) {
+    if let Some(lock) = &view.root.lock
+        && let Some(region) = lock.file.as_ref().and_then(|file| file.misspelt)
     {
         let message =
             "the engine rejects this block: its address, version or constraints are not in normal form".to_owned();
-        report.add_for(Remedy::Lock, Rule::UnreadableFile, &Location::new(path, region), message, "run `provup lock`");
+        report.add_for(
+            Remedy::Lock,
+            Rule::UnreadableFile,
+            &Location::new(&lock.path, region),
+            message,
+            "run `provup lock`",
+        );
     }
     for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
         let at = Location::new(&file.path, Region::START);
@@ -146,7 +152,7 @@ pub fn judge_files(analysis: &Analysis, view: &RootView, report: &mut Report) {
     }
 }
 
-pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
+pub fn check_drift(analysis: &Analysis, report: &mut Report) {
     let mut locks = BTreeMap::<&Address, Vec<_>>::new();
     for (view, lock) in analysis.roots.iter().filter_map(|view| Some((view, view.root.lock.as_ref()?))) {
         for (address, locked) in lock.file.iter().flat_map(|file| &file.providers) {
@@ -154,12 +160,12 @@ pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
         }
     }
     for (address, locks) in locks {
-        let Some((newest, _, leader)) = locks.iter().max_by_key(|(locked, ..)| &locked.version) else { continue };
+        let Some((newest, _, newest_root)) = locks.iter().max_by_key(|(locked, ..)| &locked.version) else { continue };
         for (locked, path, view) in locks.iter().filter(|(locked, ..)| locked.version != newest.version) {
             let source = view.facts.short(address);
             let message = format!(
                 "{source} is locked at {} here, and at {} in {}",
-                locked.version, newest.version, leader.root.path
+                locked.version, newest.version, newest_root.root.path
             );
             report.add_for(
                 Remedy::BumpTo,
@@ -174,7 +180,7 @@ pub fn judge_drift(analysis: &Analysis, report: &mut Report) {
 
 /// The entries that neither the code nor a local state needs. `init` drops them, unless a remote state does.
 pub fn unused_entries(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
-    let Some((lock, file)) = view.root.lock.as_ref().zip(view.lock_for_engine()) else { return Vec::new() };
+    let (Some(lock), Some(file)) = (&view.root.lock, view.lock_for_engine()) else { return Vec::new() };
     let needed = required::by_root(analysis, view, UnreadStates::Nothing);
     let (unless, remedy) = match view.root.has_unread_state() {
         true => (", unless a state that was not read does", Remedy::LockPrune),

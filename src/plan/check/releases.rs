@@ -39,28 +39,35 @@ impl Lag {
     }
 }
 
-pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, options: &Options, report: &mut Report) {
+pub fn check_provider(
+    facts: Facts,
+    view: &RootView,
+    address: &Address,
+    need: &Need,
+    options: &Options,
+    report: &mut Report,
+) {
     let constraint = &need.constraint;
     let stable = Constraint::default();
     let listing = facts.answers.listing(address);
-    let newest_that = |constraint| {
+    let newest_meeting = |constraint| {
         let on_disk = facts.newest_local(Some(view.root), address, constraint, |_| true);
         listing.and_then(|listing| constraint.select(listing.versions())).max(on_disk)
     };
-    let newest_allowed = newest_that(constraint);
+    let newest_allowed = newest_meeting(constraint);
     // Nobody lags behind a release that no engine can run.
     let newest_usable = |constraint: &Constraint| {
         let usable = listing.into_iter().flat_map(|listing| &listing.releases).filter(|release| release.can_run());
         let on_disk = facts.newest_local(Some(view.root), address, constraint, |_| true).cloned();
         constraint.select(usable.map(|release| &release.version)).cloned().max(on_disk)
     };
-    let newest = newest_that(&stable);
+    let newest = newest_meeting(&stable);
     let locked = view.root.lock_file().and_then(|lock| lock.entry(address)).map(|(locked, _)| &locked.version);
-    let gets = locked.or(newest_allowed);
+    let selected = locked.or(newest_allowed);
     // Nobody lags behind a release that the policy forbids.
-    let best = newest_usable(facts.policy.allowed_versions.get(address).unwrap_or(&stable));
-    let best = best.as_ref();
-    let lag = gets.zip(best).and_then(|(gets, newest)| Lag::between(gets, newest));
+    let goal = newest_usable(facts.policy.allowed_versions.get(address).unwrap_or(&stable));
+    let goal = goal.as_ref();
+    let lag = selected.zip(goal).and_then(|(selected, goal)| Lag::between(selected, goal));
     report.rows.push(Row {
         root: view.root.id,
         address: address.clone(),
@@ -68,13 +75,13 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
         locked: locked.cloned(),
         newest_allowed: newest_allowed.cloned(),
         newest: newest.cloned(),
-        goal: best.cloned(),
+        goal: goal.cloned(),
         lag,
     });
 
     let source = || facts.short(address);
     let at = need.constrained_at();
-    judge_policy(facts, address, need, gets, options, report);
+    check_policy(facts, address, need, selected, options, report);
     if !constraint.allows_any_from(&Version::new(0, 0, 0)) {
         report.findings.push(conflict(facts, address, need));
         return;
@@ -96,7 +103,7 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
     // What a cached list lacks may have come out since, and a method that was not asked may have it.
     let is_list_partial = age.is_some() || unread_method.is_some();
     let is_lacking =
-        gets.is_none_or(|version| facts.release(address, version).is_none() && newest_allowed != Some(version));
+        selected.is_none_or(|version| facts.release(address, version).is_none() && newest_allowed != Some(version));
     report.findings.extend(unread_method);
     match facts.answers.get(address) {
         Answer::Unknown => report.skipped.extend([Rule::NoMatchingRelease, Rule::UnknownProvider, Rule::Outdated]),
@@ -126,27 +133,35 @@ pub fn judge(facts: Facts, view: &RootView, address: &Address, need: &Need, opti
                 ),
             );
         }
-        _ => gets.into_iter().for_each(|version| judge_release(facts, view, address, need, version, options, report)),
+        _ => {
+            if let Some(version) = selected {
+                check_release(facts, view, address, need, version, options, report);
+            }
+        }
     }
-    if let Some(((lag, gets), newest)) = lag.zip(gets).zip(best) {
-        let (grade, flag, remedy) = match lag {
+    if let (Some(lag), Some(selected), Some(newest)) = (lag, selected, goal) {
+        let (size, flag, remedy) = match lag {
             Lag::Major => ("major", " --major", Remedy::BumpMajor),
             Lag::Minor => ("minor", "", Remedy::Bump),
             Lag::Patch => ("patch", "", Remedy::Bump),
         };
-        let message = format!("{} is at {gets}, a {grade} release behind {newest}", source());
-        let is_free = need.unchangeable.holds(newest);
-        let help = match is_free {
+        let message = format!("{} is at {selected}, a {size} release behind {newest}", source());
+        let can_bump = need.unchangeable.holds(newest);
+        let help = match can_bump {
             true => format!("run `provup bump --provider {}{flag}`", source()),
             false => format!(
                 "a module that provup may not change holds it back; `provup bump --modules --provider {}{flag}` raises remote ones",
                 source()
             ),
         };
-        let remedy = (is_free && view.is_complete()).then_some(remedy);
+        let remedy = (can_bump && view.is_complete()).then_some(remedy);
         let finding = Finding::new(Rule::Outdated, at.clone(), message, help).with_remedy(remedy);
         report.findings.push(Finding {
-            severity: if options.max_lag.is_some_and(|most| lag > most) { Severity::Error } else { Severity::Warning },
+            severity: if options.max_lag.is_some_and(|max_lag| lag > max_lag) {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
             ..finding
         });
     }
@@ -185,7 +200,7 @@ fn conflict(facts: Facts, address: &Address, need: &Need) -> Finding {
     )
 }
 
-fn judge_release(
+fn check_release(
     facts: Facts,
     view: &RootView,
     address: &Address,
@@ -239,18 +254,16 @@ fn judge_release(
     }
 }
 
-fn judge_policy(
+fn check_policy(
     facts: Facts,
     address: &Address,
     need: &Need,
-    gets: Option<&Version>,
+    selected: Option<&Version>,
     options: &Options,
     report: &mut Report,
 ) {
-    if options
-        .allowed_sources
-        .as_ref()
-        .is_some_and(|allowed| !allowed.iter().any(|pattern| pattern.matches(address, facts.engine)))
+    if let Some(allowed) = &options.allowed_sources
+        && !allowed.iter().any(|pattern| pattern.matches(address, facts.engine))
     {
         for User { requirement, .. } in need.users.iter() {
             let message = format!("{} is not among the `allowed-sources` of provup.toml", facts.short(address));
@@ -264,7 +277,7 @@ fn judge_policy(
     }
     let Some(policy) = facts.policy.allowed_versions.get(address) else { return };
     let both: Constraint = [policy, &need.constraint].into_iter().collect();
-    let breach = match gets {
+    let violation = match selected {
         Some(version) => (!policy.holds(version)).then(|| format!("is at {version}")),
         None if !both.allows_any_from(&Version::new(0, 0, 0)) => {
             Some(format!("is constrained to `{}`", need.constraint))
@@ -274,9 +287,11 @@ fn judge_policy(
             None
         }
     };
-    if let Some(breach) = breach {
-        let message =
-            format!("{} {breach}, and the `allowed-versions` of provup.toml ask for `{policy}`", facts.short(address));
+    if let Some(violation) = violation {
+        let message = format!(
+            "{} {violation}, and the `allowed-versions` of provup.toml ask for `{policy}`",
+            facts.short(address)
+        );
         report.add(
             Rule::SourceNotAllowed,
             need.constrained_at(),

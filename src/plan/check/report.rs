@@ -37,7 +37,7 @@ pub struct Report {
     pub baseline: Option<Held>,
 }
 
-/// What a baseline came to.
+/// The result of comparing the findings with a baseline.
 #[derive(Clone, Copy, serde::Serialize)]
 pub struct Held {
     /// The findings that it holds, and that are left out.
@@ -52,7 +52,7 @@ impl Report {
         self.findings.push(Finding::new(rule, at.clone(), message, help));
     }
 
-    /// Adds a finding that `remedy` settles, if there is one.
+    /// Adds a finding that `remedy` resolves, if there is one.
     pub(super) fn add_for(
         &mut self,
         remedy: impl Into<Option<Remedy>>,

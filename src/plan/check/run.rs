@@ -1,4 +1,4 @@
-//! Runs every rule. Each root is judged with its children, lock file and local states.
+//! Runs every rule. Each root is checked with its children, lock file and local states.
 
 use rayon::prelude::*;
 
@@ -21,14 +21,14 @@ use crate::{
     tree::Tree,
 };
 
-fn judge_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report {
+fn check_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report {
     let mut report = Report::default();
     for (address, need) in &analysis.needs_today(view) {
-        releases::judge(view.facts, view, address, need, options, &mut report);
-        locks::judge_entry(view, address, need, options, &mut report);
+        releases::check_provider(view.facts, view, address, need, options, &mut report);
+        locks::check_entry(view, address, need, options, &mut report);
         report.findings.extend(lifecycle::findings(view.facts, address, need));
     }
-    locks::judge_files(analysis, view, &mut report);
+    locks::check_lock_and_states(analysis, view, &mut report);
     if options.is_on(Rule::UnusedLockEntry) {
         report.findings.extend(locks::unused_entries(analysis, view));
     }
@@ -39,22 +39,22 @@ fn judge_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report
     report
 }
 
-pub fn judge(analysis: &Analysis, options: &Options) -> Report {
+pub fn run(analysis: &Analysis, options: &Options) -> Report {
     let tree = analysis.tree;
     let mut report = analysis
         .roots
         .par_iter()
         .chain(&analysis.libraries)
-        .map(|view| judge_root(analysis, view, options))
+        .map(|view| check_root(analysis, view, options))
         .reduce(Report::default, Report::merge);
     for (id, _) in tree.modules() {
-        code::judge(analysis, id, options, &mut report);
+        code::check_module(analysis, id, options, &mut report);
     }
     if options.is_on(Rule::EmptyProviderBlock) {
-        code::judge_empty_blocks(tree, &mut report);
+        code::check_empty_blocks(tree, &mut report);
     }
     if options.is_on(Rule::VersionDrift) {
-        locks::judge_drift(analysis, &mut report);
+        locks::check_drift(analysis, &mut report);
     }
     report.skipped.retain(|&rule| options.is_on(rule));
     report
@@ -87,7 +87,7 @@ mod tests {
             ("a/main.tf", &needs("acme/demo", ">= 1.0")),
             ("b/main.tf", &needs("acme/demo", ">= 5.0")),
         ]);
-        let findings = judge(&scene.analyse(), &Options::default()).findings;
+        let findings = run(&scene.analyse(), &Options::default()).findings;
         assert_eq!(places(&findings), ["conflicting-constraints main.tf:3"]);
         let marked: Vec<_> =
             findings[0].labels.iter().map(|label| (&*label.at.path, label.at.region.unwrap().width)).collect();

@@ -13,17 +13,16 @@ pub fn apply(tree: &Tree, findings: &mut Vec<Finding>) {
     let mut comments = HashMap::<&str, Vec<_>>::new();
     for (path, ignore) in tree.modules().flat_map(|(_, module)| &module.flaws.ignores) {
         comments.entry(path).or_default().push(ignore);
-        for unknown in ignore
-            .rules
-            .iter()
-            .filter(|id| Rule::from_id(id).is_none())
-            .map(|id| format!("`{id}` is no rule"))
-            .chain(ignore.rules.is_empty().then(|| "it names no rule".to_owned()))
-        {
+        let unknown_ids = ignore.rules.iter().filter(|id| Rule::from_id(id).is_none());
+        let mut problems: Vec<_> = unknown_ids.map(|id| format!("`{id}` is no rule")).collect();
+        if ignore.rules.is_empty() {
+            problems.push("it names no rule".to_owned());
+        }
+        for problem in problems {
             findings.push(Finding::new(
                 Rule::UnusedOption,
                 Location::new(path, ignore.region),
-                format!("this comment silences nothing: {unknown}"),
+                format!("this comment silences nothing: {problem}"),
                 "write `# provup:ignore RULE`, with an id from docs/rules.md",
             ));
         }

@@ -1,4 +1,4 @@
-//! What is known in one run. Each engine has a registry and a CLI configuration of its own, so it is known for each.
+//! What is known in one run. Each engine has a registry and a CLI configuration of its own, so the facts are kept by engine.
 
 use super::policy::Policy;
 use crate::{
@@ -88,12 +88,12 @@ impl<'a> Facts<'a> {
         self.answers.listing(address)?.releases.iter().find(|release| release.version == *version)
     }
 
-    /// Whether `dev_overrides` points at a build of it, so that `init` passes over it.
+    /// Whether `dev_overrides` points at a build of it, so that `init` skips it.
     pub fn is_overridden(&self, address: &Address) -> bool {
         self.inventory.installation.as_ref().is_some_and(|installation| installation.is_overridden(address))
     }
 
-    /// The message for a provider that every place which was asked lacks.
+    /// The message for a provider that no registry, mirror or directory has.
     pub fn nowhere_to_be_had(&self, address: &Address) -> String {
         let source = self.short(address);
         if self.inventory.installation.as_ref().is_none_or(|installation| installation.is_direct(address)) {

@@ -15,26 +15,28 @@ use crate::{
 };
 
 impl<'a> Facts<'a> {
-    /// An old-style plugin has only a name. It is taken for an address on a host of the user's own,
-    /// for one that its registry does not have, and for any if the user named its directory.
-    fn serves(&self, package: &LocalPackage, address: &Address, is_unknown: bool) -> bool {
+    /// An old-style plugin has only a name. It serves an address with that name if the host is a private one, if the
+    /// registry does not have the address, or if the user named the plugin's directory.
+    fn serves(&self, package: &LocalPackage, address: &Address, is_not_in_registry: bool) -> bool {
         if let Some(own) = &package.address {
             return own == address;
         }
-        let is_called = |name: &Name| *name == address.kind || self.policy.map.get(name) == Some(address);
-        is_called(&package.kind) && (!address.host.is_public() || package.place == Place::Named || is_unknown)
+        let names_it = |name: &Name| *name == address.kind || self.policy.map.get(name) == Some(address);
+        names_it(&package.kind) && (!address.host.is_public() || package.place == Place::Named || is_not_in_registry)
     }
 
     /// The packages that `root` can have for `address`, the preferred first. With no root, every root's count.
     pub fn local_packages(&self, root: Option<&'a Root>, address: &Address) -> Vec<&'a LocalPackage> {
-        let is_unknown = self.answers.is_not_found(address);
+        let is_not_in_registry = self.answers.is_not_found(address);
         let roots: Vec<&Root> = match root {
             Some(root) => vec![root],
             None => self.roots().collect(),
         };
         let own = roots.into_iter().flat_map(|root| &root.plugins);
-        let mut found: Vec<_> =
-            own.chain(&self.inventory.packages).filter(|package| self.serves(package, address, is_unknown)).collect();
+        let mut found: Vec<_> = own
+            .chain(&self.inventory.packages)
+            .filter(|package| self.serves(package, address, is_not_in_registry))
+            .collect();
         found.sort_by_key(|package| (package.place, package.built_for.is_some()));
         found
     }
@@ -48,7 +50,7 @@ impl<'a> Facts<'a> {
             .or_else(|| constraint.exact())
     }
 
-    /// Whether this machine's packages are all there is to `address`, so that no registry is asked.
+    /// Whether `address` comes only from packages on this machine, so that no registry is asked.
     pub fn is_local_only(&self, address: &Address) -> bool {
         let installation = self.inventory.installation.as_ref();
         let mut shared = self.inventory.packages.iter().filter(|package| package.address.as_ref() == Some(address));
@@ -62,15 +64,15 @@ impl<'a> Facts<'a> {
             || (!address.host.is_public() && self.local_packages(None, address).iter().any(is_plugin))
     }
 
-    /// The newest version on this machine that meets `constraint`, from the places that `counts`.
+    /// The newest version on this machine that meets `constraint`, from the places that are wanted.
     pub fn newest_local(
         &self,
         root: Option<&'a Root>,
         address: &Address,
         constraint: &'a Constraint,
-        counts: impl Fn(Place) -> bool,
+        is_wanted: impl Fn(Place) -> bool,
     ) -> Option<&'a Version> {
-        let packages = self.local_packages(root, address).into_iter().filter(|package| counts(package.place));
+        let packages = self.local_packages(root, address).into_iter().filter(|package| is_wanted(package.place));
         constraint.select(packages.filter_map(|package| self.version_of(package, constraint)))
     }
 

@@ -36,7 +36,7 @@ pub struct Contents {
     pub packages: BTreeMap<PackageId, Package>,
     /// Whether everything that the roots need is known and here, so that the rest may be pruned.
     pub is_complete: bool,
-    /// Providers that only a lock file shows, and that could not be had.
+    /// Providers that only a lock file shows, and that could not be fetched.
     pub lacking: BTreeSet<Address>,
     pub findings: Vec<Finding>,
 }
@@ -63,7 +63,7 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Contents {
     let mut selections: Vec<_> = Vec::new();
     for required in &all {
         match required.select(false, &options.platforms) {
-            // It may well be needed no more.
+            // It may no longer be needed.
             Err(Unavailable::Refused(refusal)) if required.reason == Reason::Locked => {
                 contents.findings.extend(required.relocate(refusal).into_iter().map(Finding::into_warning));
                 contents.lacking.insert(required.address.clone());

@@ -16,12 +16,12 @@ use crate::{
     },
 };
 
-/// The findings for each root that `init` could not serve from a mirror with these sound packages.
+/// The findings for each root that `init` could not serve from a mirror with these undamaged packages.
 pub fn findings(analysis: &Analysis, packages: &BTreeMap<PackageId, Hashes>, platforms: &[Platform]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for required in contents::required_by_roots(analysis, &mut findings) {
-        let found = required.relocate(judge(&required, packages, platforms));
-        // What only a lock file shows may well be needed no more.
+        let found = required.relocate(check_requirement(&required, packages, platforms));
+        // What only a lock file shows may no longer be needed.
         findings.extend(
             found
                 .into_iter()
@@ -31,11 +31,15 @@ pub fn findings(analysis: &Analysis, packages: &BTreeMap<PackageId, Hashes>, pla
     findings
 }
 
-fn judge(required: &Required, packages: &BTreeMap<PackageId, Hashes>, platforms: &[Platform]) -> Vec<Finding> {
+fn check_requirement(
+    required: &Required,
+    packages: &BTreeMap<PackageId, Hashes>,
+    platforms: &[Platform],
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     let address = &required.address;
     let source = required.facts.short(address);
-    let mut lacks = |message: String| {
+    let mut report_missing = |message: String| {
         findings.push(Finding::new(
             Rule::MirrorIncomplete,
             required.at.clone(),
@@ -46,7 +50,7 @@ fn judge(required: &Required, packages: &BTreeMap<PackageId, Hashes>, platforms:
     // The engine pools the versions of all platforms before it chooses one.
     let newest = required.constraint.select(packages.keys().filter(|id| id.address == *address).map(|id| &id.version));
     let Some(version) = required.locked().map(|(locked, _)| &locked.version).or(newest) else {
-        lacks(format!(
+        report_missing(format!(
             "the mirror has no release of {source}{}{}",
             if required.constraint.is_empty() { "" } else { " that meets " },
             required.described
@@ -56,15 +60,13 @@ fn judge(required: &Required, packages: &BTreeMap<PackageId, Hashes>, platforms:
     for platform in platforms {
         let id = PackageId { address: address.clone(), version: version.clone(), platform: platform.clone() };
         if !packages.contains_key(&id) {
-            lacks(format!("the mirror lacks {source} {version} for {platform}"));
+            report_missing(format!("the mirror lacks {source} {version} for {platform}"));
         }
     }
     let Some(locked) = required.locked_hashes(version) else { return findings };
-    for (id, hashes) in packages
-        .iter()
-        .filter(|(id, _)| (&id.address, &id.version) == (address, version) && platforms.contains(&id.platform))
-    {
-        if !hashes.pass(locked) {
+    for (id, hashes) in packages {
+        let is_needed = id.address == *address && id.version == *version && platforms.contains(&id.platform);
+        if is_needed && !hashes.pass(locked) {
             let message = format!(
                 "the mirror's {source} {version} for {} matches none of the hashes in the root's lock file",
                 id.platform

@@ -78,7 +78,9 @@ pub fn plan(analysis: &Analysis, home: &Home, findings: &mut Vec<Finding>) -> Ve
                     continue;
                 }
                 let Some(version) = facts.version_of(package, &need.constraint) else {
-                    findings.extend((!is_served).then(|| unversioned(facts, package)));
+                    if !is_served {
+                        findings.push(unversioned(facts, package));
+                    }
                     continue;
                 };
                 let id = PackageId {
@@ -99,16 +101,12 @@ pub fn plan(analysis: &Analysis, home: &Home, findings: &mut Vec<Finding>) -> Ve
                     ));
                     continue;
                 }
-                let mirror = home
-                    .dir
-                    .clone()
-                    .filter(|_| in_home)
-                    .unwrap_or_else(|| view.root.dir.join("terraform.d").join("plugins"));
-                if facts
-                    .inventory
-                    .installation
-                    .as_ref()
-                    .is_some_and(|methods| !methods.has_mirror_at(&mirror, &view.root.dir, address))
+                let mirror = match &home.dir {
+                    Some(dir) if in_home => dir.clone(),
+                    _ => view.root.dir.join("terraform.d").join("plugins"),
+                };
+                if let Some(installation) = &facts.inventory.installation
+                    && !installation.has_mirror_at(&mirror, &view.root.dir, address)
                 {
                     let message = format!(
                         "the `provider_installation` block of your CLI configuration hides the plugin directory that serves {address}"

@@ -23,7 +23,7 @@ pub struct Needed {
 
 impl Needed {
     /// Other platforms of a needed version stay.
-    pub fn lacks(&self, id: &PackageId) -> bool {
+    pub fn can_prune(&self, id: &PackageId) -> bool {
         !self.other_hosts.contains(&id.address.host)
             && !self.providers.contains(&id.address)
             && !self.releases.contains(&(id.address.clone(), id.version.clone()))
@@ -32,7 +32,7 @@ impl Needed {
 
 /// Why nothing can be pruned.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Doubt {
+pub enum CannotPrune {
     #[error("no code was read, so no package is known to be unneeded")]
     NoCode,
     #[error("what the roots need is not wholly known or not all in the mirror")]
@@ -41,14 +41,14 @@ pub enum Doubt {
     IncompleteElsewhere(Arc<str>),
 }
 
-/// `there` is what the mirror holds. It is built for the roots under PATH, but libraries and the other roots of the
+/// `in_mirror` is what the mirror holds. It is built for the roots under PATH, but libraries and the other roots of the
 /// repository keep what they would take from it.
-pub fn needed(analysis: &Analysis, contents: &Contents, there: &[PackageId]) -> Result<Needed, Doubt> {
+pub fn needed(analysis: &Analysis, contents: &Contents, in_mirror: &[PackageId]) -> Result<Needed, CannotPrune> {
     if analysis.under_path().next().is_none() {
-        return Err(Doubt::NoCode);
+        return Err(CannotPrune::NoCode);
     }
     if !contents.is_complete {
-        return Err(Doubt::Incomplete);
+        return Err(CannotPrune::Incomplete);
     }
     let is_used = |engine: &Engine| analysis.under_path().any(|view| view.root.engine == *engine);
     let mut needed = Needed {
@@ -59,12 +59,12 @@ pub fn needed(analysis: &Analysis, contents: &Contents, there: &[PackageId]) -> 
     for view in analysis.libraries.iter().chain(&analysis.around) {
         let is_known = view.root.lock_file().is_some() || (view.is_readable() && view.is_complete());
         if !is_known && view.module.origin != Origin::Excluded {
-            return Err(Doubt::IncompleteElsewhere(view.root.path.clone()));
+            return Err(CannotPrune::IncompleteElsewhere(view.root.path.clone()));
         }
         for required in required::by_root(analysis, view, UnreadStates::WhatIsLocked) {
-            let versions = || there.iter().filter(|id| id.address == required.address).map(|id| &id.version);
+            let versions = || in_mirror.iter().filter(|id| id.address == required.address).map(|id| &id.version);
             let stays = |version: &&Version| needed.releases.contains(&(required.address.clone(), (*version).clone()));
-            // With no lock file it is served by any release that it allows, and by one that stays anyway best of all.
+            // With no lock file, any release that it allows will do. One that stays anyway is preferred.
             let taken = match required.locked() {
                 Some((locked, _)) => Some(&locked.version),
                 None => required.constraint.select(versions().filter(stays)).or(required.constraint.select(versions())),

@@ -13,7 +13,7 @@ use crate::{
     registry::catalogue::{Catalogue, Fate, MOVES_FILE, PROVIDERS_FILE, Standing},
 };
 
-/// Returns the number of rows, and a finding for each contradiction. An unanswered question is none.
+/// Returns the number of rows, and a finding for each contradiction. A lookup that failed is no contradiction.
 pub fn audit(engine: Engine, answers: &Answers) -> (usize, Vec<Finding>) {
     let catalogue = Catalogue(engine);
     let short = |address: &Address| address.source(engine);
@@ -36,15 +36,16 @@ pub fn audit(engine: Engine, answers: &Answers) -> (usize, Vec<Finding>) {
         (!agrees).then(|| format!("the registry says that {} has moved to {}", short(address), short(&new)))
     };
     for row in catalogue.all_providers() {
-        let (address, kind) = (&row.address, &row.address.kind);
+        let address = &row.address;
+        let kind = &address.kind;
         let by_name = (engine == Engine::Terraform && row.standing != Standing::Candidate)
             .then(|| answers.get(&Address::legacy(kind, engine)));
         let lookup = match by_name {
             Some(Answer::Found(Listing { id: Some(id), moved_to, .. })) => {
-                let home = moved_to.as_ref().unwrap_or(id);
-                let agrees = home == address || catalogue.new_home(home).as_ref() == Some(address);
+                let current = moved_to.as_ref().unwrap_or(id);
+                let agrees = current == address || catalogue.new_home(current).as_ref() == Some(address);
                 (!agrees)
-                    .then(|| format!("the legacy lookup of `{kind}` gives {}, not {}", short(home), short(address)))
+                    .then(|| format!("the legacy lookup of `{kind}` gives {}, not {}", short(current), short(address)))
             }
             Some(Answer::NotFound) if row.standing == Standing::Legacy => {
                 Some(format!("the legacy lookup does not know `{kind}`"))
@@ -57,11 +58,12 @@ pub fn audit(engine: Engine, answers: &Answers) -> (usize, Vec<Finding>) {
     }
     for (row, new) in catalogue.all_moves().filter_map(|row| row.new.clone().map(|new| (row, new))) {
         let first_differs = || {
-            let (estimate, stable) = (row.first_version.as_ref()?, Constraint::default());
+            let estimate = row.first_version.as_ref()?;
+            let stable = Constraint::default();
             let first = answers.listing(&new)?.versions().find(|version| stable.allows(version))?;
             (first != estimate).then(|| format!("the first release of {} is {first}, not {estimate}", short(&new)))
         };
-        let redirected = || (row.fate == Fate::Moved).then(|| moved_elsewhere(&row.old, &new))?;
+        let redirected = || if row.fate == Fate::Moved { moved_elsewhere(&row.old, &new) } else { None };
         if let Some(message) = missing(&new).or_else(redirected).or_else(first_differs) {
             add(MOVES_FILE, row.line, message);
         }

@@ -11,7 +11,7 @@ use crate::{
 pub fn new_home(facts: Facts, address: &Address) -> Option<Address> {
     let from_registry = facts.answers.listing_if_known(address).and_then(|listing| listing.announced_home(address));
     let catalogue = facts.catalogue();
-    // The registry may name a home that has moved again.
+    // The registry may name an address that has moved again.
     let last_hop = |new: Address| catalogue.new_home(&new).filter(|last| last != address).unwrap_or(new);
     from_registry.map(last_hop).or_else(|| catalogue.new_home(address)).filter(|new| new != address)
 }
@@ -21,9 +21,10 @@ pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
     let mut findings = Vec::new();
     let at = need.declared_at();
     let finding = |rule, message: String, help: String| Finding::new(rule, at.clone(), message, help);
-    let home = new_home(facts, address);
-    if let Some(new) = &home {
-        let (source, target) = (facts.short(address), facts.short(new));
+    let new_location = new_home(facts, address);
+    if let Some(new) = &new_location {
+        let source = facts.short(address);
+        let target = facts.short(new);
         let mut help = format!("run `provup upgrade --move {source}={target}`");
         let can_move = need.constraint.is_empty() || has_release(facts, new, &need.constraint);
         if !can_move {
@@ -35,7 +36,9 @@ pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
         let moved = finding(Rule::MovedProvider, format!("{source} has moved to {target}"), help);
         findings.push(moved.with_remedy(can_move.then_some(Remedy::UpgradeMove)));
     }
-    let options: Vec<_> = (facts.catalogue().fates(address))
+    let alternatives: Vec<_> = facts
+        .catalogue()
+        .fates(address)
         .filter_map(|row| match (row.fate, row.new.map(|new| facts.short(&new))) {
             (Fate::Forked, Some(new)) => Some(format!("{new} is a fork of it.")),
             (Fate::Superseded, Some(new)) => Some(format!("{new} supersedes it; resources are migrated by hand.")),
@@ -51,10 +54,10 @@ pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
     });
     if is_retired {
         let message = format!("{} is no longer maintained", facts.short(address));
-        findings.push(finding(Rule::ArchivedProvider, message, options.join(" ")));
+        findings.push(finding(Rule::ArchivedProvider, message, alternatives.join(" ")));
     }
     let warnings = facts.answers.listing(address).into_iter().flat_map(|listing| &listing.warnings);
-    for warning in warnings.filter(|warning| home.is_none() || !warning.contains("has moved to")) {
+    for warning in warnings.filter(|warning| new_location.is_none() || !warning.contains("has moved to")) {
         let message = format!("{} warns about {}: {warning}", address.host, facts.short(address));
         findings.push(finding(Rule::RegistryWarning, message, "`init` prints this warning too".to_owned()));
     }

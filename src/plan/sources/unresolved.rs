@@ -52,9 +52,9 @@ pub fn candidates(analysis: &Analysis, engine: Engine, name: &Name, hits: &Hits)
             row.note.trim_end_matches('.')
         ),
     });
+    let from_search = hits.get(&(engine, name.clone())).into_iter().flatten().cloned();
     let mut all: Vec<Candidate> = Vec::new();
-    for candidate in in_tree.chain(in_catalogue).chain(hits.get(&(engine, name.clone())).into_iter().flatten().cloned())
-    {
+    for candidate in in_tree.chain(in_catalogue).chain(from_search) {
         match all.iter_mut().find(|known| known.address == candidate.address) {
             Some(known) if !candidate.note.is_empty() => known.note = format!("{}, {}", known.note, candidate.note),
             Some(_) => {}

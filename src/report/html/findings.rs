@@ -18,7 +18,7 @@ use crate::{
         location::Location,
         rule::{Rule, Severity},
     },
-    plan::check::overview::Reach,
+    plan::check::overview::RootsByPath,
     report::findings::fold,
     tree::RootId,
 };
@@ -86,10 +86,15 @@ fn places<'s>(finding: &'s Finding, code: &mut Code) -> Vec<Place<'s>> {
 }
 
 /// Errors come first, and then what occurs most.
-pub fn groups<'s>(findings: &'s [Finding], reach: &Reach, mut code: Code, sets: &mut RootSets) -> Vec<Group<'s>> {
+pub fn groups<'s>(
+    findings: &'s [Finding],
+    roots_by_path: &RootsByPath,
+    mut code: Code,
+    sets: &mut RootSets,
+) -> Vec<Group<'s>> {
     let mut known = HashMap::new();
     let mut occurrence = |finding: &'s Finding| {
-        let owner = finding.at.as_ref().and_then(|at| reach.of(at));
+        let owner = finding.at.as_ref().and_then(|at| roots_by_path.of(at));
         let roots = owner.map(|(owner, roots)| *known.entry(owner).or_insert_with(|| sets.add(roots)));
         Occurrence { roots, places: places(finding, &mut code) }
     };
@@ -118,10 +123,10 @@ pub struct Counts {
 }
 
 /// The findings in the code that each root runs.
-pub fn by_root(findings: &[Finding], reach: &Reach) -> HashMap<RootId, Counts> {
+pub fn by_root(findings: &[Finding], roots_by_path: &RootsByPath) -> HashMap<RootId, Counts> {
     let mut owners = HashMap::new();
     for finding in findings {
-        let Some((owner, roots)) = finding.at.as_ref().and_then(|at| reach.of(at)) else { continue };
+        let Some((owner, roots)) = finding.at.as_ref().and_then(|at| roots_by_path.of(at)) else { continue };
         let (_, counts) = owners.entry(owner).or_insert((roots, Counts::default()));
         *if finding.is_error() { &mut counts.errors } else { &mut counts.warnings } += 1;
     }

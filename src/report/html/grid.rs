@@ -19,7 +19,7 @@ use crate::{
     plan::{
         analysis::RootView,
         breaking::impact::Tally,
-        check::overview::{Distance, Standing},
+        check::overview::{Distance, ProviderStatus},
     },
     tree::{Role, RootId, Tree},
 };
@@ -63,14 +63,14 @@ pub fn own_columns(providers: &[Provider]) -> usize {
 
 pub fn rows<'s>(
     views: &[&'s RootView],
-    standings: &'s [Standing],
+    statuses: &'s [ProviderStatus],
     providers: &[Provider],
     findings: &HashMap<RootId, Counts>,
     sets: &mut RootSets,
 ) -> Vec<Row<'s>> {
     let numbers: HashMap<_, usize> = providers.iter().map(|provider| &provider.source).zip(0..).collect();
     let mut cells = HashMap::<_, Vec<_>>::new();
-    for Standing { view, address, need, version, distance, work, .. } in standings {
+    for ProviderStatus { view, address, need, version, distance, work, .. } in statuses {
         cells.entry(view.root.id).or_default().push(Cell {
             provider: numbers[&view.facts.short(address)],
             version: version.as_ref(),

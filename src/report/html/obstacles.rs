@@ -15,7 +15,7 @@ use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
     plan::{
         breaking::impact::Tally,
-        check::overview::{Cap, Gap, Reach},
+        check::overview::{Cap, Gap, RootsByPath},
     },
     tree::Tree,
 };
@@ -57,12 +57,12 @@ pub struct WorkRow<'s> {
 
 /// The modules with places to change. Those that most roots run come first. The places of a remote module stand at
 /// its call, and are not the caller's work.
-pub fn work<'s>(findings: &[Finding], reach: &Reach<'s>, sets: &mut RootSets) -> Vec<WorkRow<'s>> {
+pub fn work<'s>(findings: &[Finding], roots_by_path: &RootsByPath<'s>, sets: &mut RootSets) -> Vec<WorkRow<'s>> {
     let mut modules = BTreeMap::new();
     let blocked = findings.iter().filter(|finding| finding.rule == Rule::ModuleBlocksUpgrade);
     let blocked: BTreeSet<_> = blocked.map(|finding| &finding.at).collect();
     for finding in findings.iter().filter(|finding| !blocked.contains(&finding.at)) {
-        if let Some((module, roots)) = finding.at.as_ref().and_then(|at| reach.of(at)) {
+        if let Some((module, roots)) = finding.at.as_ref().and_then(|at| roots_by_path.of(at)) {
             modules.entry(module).or_insert((roots, Vec::new())).1.push(finding);
         }
     }

@@ -12,7 +12,7 @@ use crate::{
         breaking::impact::{Blocker, Impact, Tally},
         check::{
             Report, overview,
-            overview::{Reach, Standing},
+            overview::{ProviderStatus, RootsByPath},
         },
     },
     report,
@@ -22,7 +22,7 @@ use crate::{
 /// What a command found.
 struct Outcome<'o, 'a> {
     command: &'static str,
-    standings: Vec<Standing<'o, 'a>>,
+    statuses: Vec<ProviderStatus<'o, 'a>>,
     findings: &'o [Finding],
     blockers: &'o [Blocker],
     /// What the findings do not cover.
@@ -31,17 +31,17 @@ struct Outcome<'o, 'a> {
 
 /// `tops` has the real path of each PATH.
 pub fn check(analysis: &Analysis, report: &Report, tops: &[PathBuf]) -> String {
-    let standings = overview::of_check(analysis, report);
+    let statuses = overview::of_check(analysis, report);
     let note = report::check::not_run(report);
-    render(analysis, &Outcome { command: "check", standings, findings: &report.findings, blockers: &[], note }, tops)
+    render(analysis, &Outcome { command: "check", statuses, findings: &report.findings, blockers: &[], note }, tops)
 }
 
 pub fn impact(analysis: &Analysis, impact: &Impact, tops: &[PathBuf]) -> String {
-    let standings = overview::of_impact(analysis, impact);
+    let statuses = overview::of_impact(analysis, impact);
     let note = report::impact::not_run(impact);
     render(
         analysis,
-        &Outcome { command: "impact", standings, findings: &impact.findings, blockers: &impact.blockers, note },
+        &Outcome { command: "impact", statuses, findings: &impact.findings, blockers: &impact.blockers, note },
         tops,
     )
 }
@@ -50,19 +50,19 @@ fn render(analysis: &Analysis, outcome: &Outcome, tops: &[PathBuf]) -> String {
     let tree = analysis.tree;
     let mut views: Vec<_> = analysis.under_path().collect();
     views.sort_by_key(|view| &view.root.path);
-    let reach = Reach::new(analysis);
+    let roots_by_path = RootsByPath::new(analysis);
     let mut sets = RootSets::new(&views);
 
-    let providers = spread::providers(&outcome.standings, &mut sets);
-    let counts = findings::by_root(outcome.findings, &reach);
-    let rows = grid::rows(&views, &outcome.standings, &providers, &counts, &mut sets);
+    let providers = spread::providers(&outcome.statuses, &mut sets);
+    let counts = findings::by_root(outcome.findings, &roots_by_path);
+    let rows = grid::rows(&views, &outcome.statuses, &providers, &counts, &mut sets);
     let estate = grid::summary(rows.iter(), &mut sets);
     let checkouts = grid::checkouts(tree, tops, &rows, &mut sets);
-    let caps = overview::caps(&outcome.standings, outcome.blockers);
+    let caps = overview::caps(&outcome.statuses, outcome.blockers);
     let caps: Vec<_> = caps.iter().map(|cap| obstacles::cap(cap, &providers, &mut sets)).collect();
-    let work = obstacles::work(outcome.findings, &reach, &mut sets);
+    let work = obstacles::work(outcome.findings, &roots_by_path, &mut sets);
     let gaps: Vec<_> = overview::gaps(analysis).iter().map(|gap| obstacles::gap(tree, gap, &mut sets)).collect();
-    let groups = findings::groups(outcome.findings, &reach, Code::new(&tree.cwd), &mut sets);
+    let groups = findings::groups(outcome.findings, &roots_by_path, Code::new(&tree.cwd), &mut sets);
 
     templates::render(context! {
         command => outcome.command,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::root_sets::{RootSet, RootSets};
 use crate::{
     model::version::Version,
-    plan::check::overview::{Distance, Standing},
+    plan::check::overview::{Distance, ProviderStatus},
 };
 
 #[derive(Serialize)]
@@ -39,30 +39,30 @@ impl<'s> Range<'s> {
     }
 }
 
-fn roots(standings: &[&Standing], sets: &mut RootSets) -> RootSet {
-    sets.add(standings.iter().map(|standing| &standing.view.root.id))
+fn roots(statuses: &[&ProviderStatus], sets: &mut RootSets) -> RootSet {
+    sets.add(statuses.iter().map(|status| &status.view.root.id))
 }
 
 /// The most used comes first. What each engine takes from its own registry under one name counts as one provider.
-pub fn providers<'s>(standings: &'s [Standing], sets: &mut RootSets) -> Vec<Provider<'s>> {
+pub fn providers<'s>(statuses: &'s [ProviderStatus], sets: &mut RootSets) -> Vec<Provider<'s>> {
     let mut by_source = BTreeMap::<_, Vec<_>>::new();
-    for standing in standings {
-        by_source.entry(standing.view.facts.short(&standing.address)).or_default().push(standing);
+    for status in statuses {
+        by_source.entry(status.view.facts.short(&status.address)).or_default().push(status);
     }
     let mut providers = Vec::new();
     for (source, all) in by_source {
         let mut bands = BTreeMap::<_, Vec<_>>::new();
-        for &standing in &all {
-            let major = standing.version.as_ref().map(Version::major);
-            bands.entry((Reverse(standing.distance), major)).or_default().push(standing);
+        for &status in &all {
+            let major = status.version.as_ref().map(Version::major);
+            bands.entry((Reverse(status.distance), major)).or_default().push(status);
         }
         let bands = bands.into_iter().map(|((Reverse(distance), _), band)| Band {
             distance,
-            versions: Range::of(band.iter().filter_map(|standing| standing.version.as_ref())),
+            versions: Range::of(band.iter().filter_map(|status| status.version.as_ref())),
             roots: roots(&band, sets),
         });
         let bands = bands.collect();
-        let goal = Range::of(all.iter().filter_map(|standing| standing.goal.as_ref()));
+        let goal = Range::of(all.iter().filter_map(|status| status.goal.as_ref()));
         providers.push(Provider { source, goal, roots: roots(&all, sets), bands });
     }
     providers.sort_by_key(|provider| Reverse(provider.roots.size));

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::standing::{Distance, Standing};
+use super::status::{Distance, ProviderStatus};
 use crate::{
     model::{location::Location, version::Version},
     os::paths::shown_in,
@@ -20,7 +20,7 @@ pub struct Cap<'a> {
     pub holder: Arc<str>,
     pub is_remote: bool,
     pub source: String,
-    /// Empty if it is its code that breaks.
+    /// Empty if it has no constraint in the way, but its code breaks on the goal.
     pub bounds: BTreeMap<&'a Location, &'a str>,
     /// What `impact` found out about its later releases.
     pub outlook: Option<String>,
@@ -33,17 +33,20 @@ fn is_below(bound: &Bound, goal: &Version) -> bool {
     !bound.constraint.holds(goal) && !bound.constraint.allows_any_from(goal)
 }
 
+/// The module, unless the bound is in a file that Terragrunt takes from elsewhere.
 fn holder<'a>(module: &'a Module, bound: &'a Bound) -> &'a Arc<str> {
     let name = bound.at.path.rsplit('/').next().unwrap_or_default();
     if module.unit.is_none() || shown_in(&module.path, name) == bound.at.path { &module.path } else { &bound.at.path }
 }
 
 /// Those that hold most roots come first. A root's own constraint is left out, since `bump` raises that anyway.
-pub fn caps<'a>(standings: &[Standing<'_, 'a>], blockers: &[Blocker]) -> Vec<Cap<'a>> {
+pub fn caps<'a>(statuses: &[ProviderStatus<'_, 'a>], blockers: &[Blocker]) -> Vec<Cap<'a>> {
     let mut blocking = HashMap::<_, Vec<_>>::new();
-    blockers.iter().for_each(|blocker| blocking.entry((blocker.root, &blocker.address)).or_default().push(blocker));
+    for blocker in blockers {
+        blocking.entry((blocker.root, &blocker.address)).or_default().push(blocker);
+    }
     let mut caps = BTreeMap::new();
-    for Standing { view, address, need, goal, distance, .. } in standings {
+    for ProviderStatus { view, address, need, goal, distance, .. } in statuses {
         let source = view.facts.short(address);
         let new = |holder: &Arc<str>, is_remote| Cap {
             holder: holder.clone(),
@@ -61,7 +64,8 @@ pub fn caps<'a>(standings: &[Standing<'_, 'a>], blockers: &[Blocker]) -> Vec<Cap
             holders.insert(module.clone());
         }
         let goal = goal.as_ref().filter(|_| *distance != Distance::Current);
-        for (goal, user) in goal.into_iter().flat_map(|goal| need.users.iter().map(move |user| (goal, user))) {
+        for user in need.users.iter() {
+            let Some(goal) = goal else { break };
             let module = &view.facts.tree[user.module];
             for bound in user.requirement.bounds.iter().filter(|bound| is_below(bound, goal)) {
                 let holder = holder(module, bound);

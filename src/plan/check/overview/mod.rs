@@ -1,11 +1,11 @@
-//! The estate as a whole, for someone who plans an upgrade: where each root stands, and what is in its way.
+//! The estate as a whole, for someone who plans an upgrade: how far behind each root is, and what holds it back.
 
 mod caps;
-mod reach;
-mod standing;
+mod roots_by_path;
+mod status;
 mod unread;
 
 pub use caps::{Cap, caps};
-pub use reach::Reach;
-pub use standing::{Distance, Standing, of_check, of_impact};
+pub use roots_by_path::RootsByPath;
+pub use status::{Distance, ProviderStatus, of_check, of_impact};
 pub use unread::{Gap, gaps};

@@ -1,4 +1,4 @@
-//! Why each incomplete root is so. This does not depend on which rules are on.
+//! Why the code of each incomplete root was not all read. This does not depend on which rules are on.
 
 use std::{
     cmp::Reverse,

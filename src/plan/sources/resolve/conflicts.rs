@@ -16,8 +16,8 @@ use crate::{
     plan::facts::known::Facts,
 };
 
-/// Addresses, each with the node where it was first seen.
-pub type Sides = BTreeMap<Address, usize>;
+/// The addresses that a name is said to mean, each with the first node that says so.
+pub type Claims = BTreeMap<Address, usize>;
 
 fn place(facts: Facts, graph: &Graph, index: usize) -> Location {
     let node = &graph.nodes[index];
@@ -27,27 +27,27 @@ fn place(facts: Facts, graph: &Graph, index: usize) -> Location {
     }
 }
 
-fn describe(facts: Facts, graph: &Graph, sides: &Sides) -> String {
-    let side = |(address, &origin)| format!("{} in {}", facts.short(address), place(facts, graph, origin));
-    sides.iter().map(side).collect::<Vec<_>>().join(", but ")
+fn describe(facts: Facts, graph: &Graph, claims: &Claims) -> String {
+    let claim = |(address, &origin)| format!("{} in {}", facts.short(address), place(facts, graph, origin));
+    claims.iter().map(claim).collect::<Vec<_>>().join(", but ")
 }
 
-fn labels(facts: Facts, graph: &Graph, sides: &Sides) -> Vec<Label> {
+fn labels(facts: Facts, graph: &Graph, claims: &Claims) -> Vec<Label> {
     let label =
         |(address, &origin)| Label { at: place(facts, graph, origin), text: format!("means {}", facts.short(address)) };
-    sides.iter().map(label).collect()
+    claims.iter().map(label).collect()
 }
 
-pub fn by_name(facts: Facts, graph: &Graph, index: usize, sides: &Sides) -> Finding {
+pub fn by_name(facts: Facts, graph: &Graph, index: usize, claims: &Claims) -> Finding {
     let node = &graph.nodes[index];
-    let origins = sides.values().copied().rev();
+    let origins = claims.values().copied().rev();
     let shown =
         [index].into_iter().chain(origins).find(|&node| graph.nodes[node].requirement.is_some()).unwrap_or(index);
     let module = &facts.tree[node.module].path;
     let message = format!(
         "modules that meet in {module} mean different providers by `{}`: {}",
         node.name,
-        describe(facts, graph, sides)
+        describe(facts, graph, claims)
     );
     let handed = node.callers.iter().map(|edge| &graph.nodes[edge.other]).find(|caller| caller.name != node.name);
     let help = match handed {
@@ -58,12 +58,12 @@ pub fn by_name(facts: Facts, graph: &Graph, index: usize, sides: &Sides) -> Find
         None => "settle on one with `provup upgrade --move OLD=NEW`, or give them different local names and a `providers` map".to_owned(),
     };
     Finding::new(Rule::ConflictingSource, place(facts, graph, shown), message, help)
-        .with_labels(labels(facts, graph, sides))
+        .with_labels(labels(facts, graph, claims))
 }
 
 /// Finds roots in which two names mean different providers of one type, and withholds the sources not
 /// yet written. A module that declares both side by side shows that both are meant.
-pub fn by_type(facts: Facts, graph: &Graph, fixed: &[Option<Choice>], meanings: &mut [Meaning]) -> Vec<Finding> {
+pub fn by_type(facts: Facts, graph: &Graph, known: &[Option<Choice>], meanings: &mut [Meaning]) -> Vec<Finding> {
     let address = |node: usize| Some(&graph.nodes[node].requirement.and(meanings[node].choice())?.address);
     let renamed: BTreeSet<&Name> = (0..graph.nodes.len())
         .filter_map(|node| Some(&address(node)?.kind).filter(|kind| *kind != graph.nodes[node].name))
@@ -72,7 +72,7 @@ pub fn by_type(facts: Facts, graph: &Graph, fixed: &[Option<Choice>], meanings: 
         return Vec::new();
     }
     let mut findings = Vec::new();
-    let mut withheld = Vec::new();
+    let mut withheld = Vec::<usize>::new();
     for root in facts.roots() {
         let mut users: BTreeMap<&Name, BTreeMap<&Address, Vec<usize>>> = BTreeMap::new();
         for node in facts.tree.closure(root).into_iter().flat_map(|module| graph.in_module(module)) {
@@ -87,21 +87,23 @@ pub fn by_type(facts: Facts, graph: &Graph, fixed: &[Option<Choice>], meanings: 
                     graph.nodes[a].module == graph.nodes[b].module || graph.nodes[a].name == graph.nodes[b].name
                 };
                 if !ours.iter().any(|a| theirs.iter().any(|b| related(a, b))) {
-                    let sides = Sides::from([((*first).clone(), ours[0]), ((*second).clone(), theirs[0])]);
+                    let claims = Claims::from([((*first).clone(), ours[0]), ((*second).clone(), theirs[0])]);
                     let message = format!(
                         "connected modules use different providers of type `{kind}`: {}",
-                        describe(facts, graph, &sides)
+                        describe(facts, graph, &claims)
                     );
                     let help = "settle on one with `provup upgrade --move OLD=NEW`, or declare both in the root if both are meant";
                     findings.push(
                         Finding::new(Rule::ConflictingSource, place(facts, graph, theirs[0]), message, help)
-                            .with_labels(labels(facts, graph, &sides)),
+                            .with_labels(labels(facts, graph, &claims)),
                     );
-                    withheld.extend(ours.iter().chain(theirs).filter(|&&node| fixed[node].is_none()));
+                    withheld.extend(ours.iter().chain(theirs).filter(|&&node| known[node].is_none()));
                 }
             }
         }
     }
-    withheld.into_iter().for_each(|node: usize| meanings[node] = Meaning::Blocked);
+    for node in withheld {
+        meanings[node] = Meaning::Blocked;
+    }
     findings
 }

@@ -17,12 +17,12 @@ use crate::{
 
 pub struct Defaults<'a> {
     facts: Facts<'a>,
-    /// The sources of each type that the modules under PATH spell out, and whether only examples do.
+    /// The sources of each type that the modules under PATH declare, and whether only examples do.
     declared: HashMap<Name, BTreeMap<Address, bool>>,
 }
 
 impl<'a> Defaults<'a> {
-    pub fn new<'d>(facts: Facts<'a>, addresses: impl Iterator<Item = (&'d Address, bool)>) -> Self {
+    pub fn new<'declared>(facts: Facts<'a>, addresses: impl Iterator<Item = (&'declared Address, bool)>) -> Self {
         let mut declared = HashMap::<Name, BTreeMap<Address, bool>>::new();
         for (address, in_example) in addresses {
             *declared.entry(address.kind.clone()).or_default().entry(address.clone()).or_insert(true) &= in_example;
@@ -44,8 +44,8 @@ impl<'a> Defaults<'a> {
         self.declared.get(kind).into_iter().flat_map(BTreeMap::keys)
     }
 
-    /// `constraints` gives the terms of each root concerned. It and `may_run_on_implied` cost
-    /// something, and matter only for a provider that has moved.
+    /// `constraints` gives the terms of each root concerned. It and `may_run_on_implied` are slow,
+    /// and are called only for a provider that has moved.
     pub fn choose(
         &self,
         name: &Name,
@@ -56,31 +56,34 @@ impl<'a> Defaults<'a> {
         let catalogue = facts.catalogue();
         let implied = Address::implied(name, facts.engine);
         let as_plugin = || facts.in_local_namespace(name).map(|address| Choice { address, evidence: Evidence::Plugin });
-        let Some((home, old, evidence)) = self.legacy_homes(name) else {
+        let Some((current, old, evidence)) = self.legacy_addresses(name) else {
             return match self.declared(name).collect::<Vec<_>>()[..] {
-                [] => (catalogue
-                    .standing(name, Standing::Community)
-                    .map(|address| Choice { address, evidence: Evidence::Catalogue }))
-                .or_else(as_plugin),
+                [] => match catalogue.standing(name, Standing::Community) {
+                    Some(address) => Some(Choice { address, evidence: Evidence::Catalogue }),
+                    None => as_plugin(),
+                },
                 [only] => Some(Choice { address: only.clone(), evidence: Evidence::Tree }),
                 _ => as_plugin(),
             };
         };
-        if home != implied && (old.contains(&implied) || catalogue.new_home(&implied).is_some()) && may_run_on_implied()
+        if current != implied
+            && (old.contains(&implied) || catalogue.new_home(&implied).is_some())
+            && may_run_on_implied()
         {
             return Some(Choice { address: implied, evidence: Evidence::Implied });
         }
         if old.is_empty() {
-            return Some(Choice { address: home, evidence });
+            return Some(Choice { address: current, evidence });
         }
         let constraints = constraints();
         let serves = |address: &Address| constraints.iter().all(|constraint| has_release(facts, address, constraint));
-        let address = if serves(&home) { home } else { old.iter().find(|old| serves(old)).unwrap_or(&old[0]).clone() };
+        let address =
+            if serves(&current) { current } else { old.iter().find(|old| serves(old)).unwrap_or(&old[0]).clone() };
         Some(Choice { address, evidence })
     }
 
     /// Today's address of a provider that 0.12 installed by name, and its earlier ones, likeliest first.
-    fn legacy_homes(&self, name: &Name) -> Option<(Address, Vec<Address>, Evidence)> {
+    fn legacy_addresses(&self, name: &Name) -> Option<(Address, Vec<Address>, Evidence)> {
         let engine = self.facts.engine;
         let catalogue = self.facts.catalogue();
         if engine == Engine::Terraform
@@ -92,16 +95,17 @@ impl<'a> Defaults<'a> {
                 None => (id.clone(), Vec::new(), Evidence::Registry),
             });
         }
-        let home = catalogue.standing(name, Standing::Legacy)?;
-        let is_incubator = |old: &Address| old.namespace.as_str() == "terraform-providers";
-        let mut old: Vec<_> = (catalogue.moves(name))
-            .filter(|row| row.fate == Fate::Moved && row.new.as_ref() == Some(&home) && !home.is_hashicorp())
+        let current = catalogue.standing(name, Standing::Legacy)?;
+        let is_in_old_namespace = |old: &Address| old.namespace.as_str() == "terraform-providers";
+        let mut old: Vec<_> = catalogue
+            .moves(name)
+            .filter(|row| row.fate == Fate::Moved && row.new.as_ref() == Some(&current) && !current.is_hashicorp())
             .map(|row| row.old)
             // OpenTofu's registry has next to nothing under `terraform-providers`.
-            .filter(|old| engine == Engine::Terraform || !is_incubator(old))
+            .filter(|old| engine == Engine::Terraform || !is_in_old_namespace(old))
             .collect();
-        old.sort_by_key(|old| (!old.is_hashicorp(), !is_incubator(old)));
-        Some((home, old, Evidence::Catalogue))
+        old.sort_by_key(|old| (!old.is_hashicorp(), !is_in_old_namespace(old)));
+        Some((current, old, Evidence::Catalogue))
     }
 }
 
@@ -112,8 +116,8 @@ pub fn has_release(facts: Facts, address: &Address, constraint: &Constraint) -> 
         Answer::Found(listing) => constraint.select(listing.versions()).is_some(),
         Answer::NotFound => false,
         Answer::Unknown => {
-            let mut arrivals = facts.catalogue().moves(&address.kind).filter(|row| row.new.as_ref() == Some(address));
-            match arrivals.next().and_then(|row| row.first_version) {
+            let mut moves_here = facts.catalogue().moves(&address.kind).filter(|row| row.new.as_ref() == Some(address));
+            match moves_here.next().and_then(|row| row.first_version) {
                 Some(first) => constraint.allows_any_from(&first),
                 None => {
                     constraint.is_empty()

@@ -35,7 +35,7 @@ pub struct Graph<'a> {
     /// Modules that calls connect share a number.
     groups: Vec<usize>,
     /// The nodes of each group and name that no caller of that name leads to.
-    tops: HashMap<(usize, &'a Name), Vec<usize>>,
+    outermost: HashMap<(usize, &'a Name), Vec<usize>>,
     /// The addresses seen in each group's unreadable files.
     possible_sources: HashMap<usize, Vec<&'a Address>>,
 }
@@ -46,7 +46,7 @@ impl<'a> Graph<'a> {
             nodes: Vec::new(),
             by_module: vec![BTreeMap::new(); tree.by_index().len()],
             groups: groups(tree),
-            tops: HashMap::new(),
+            outermost: HashMap::new(),
             possible_sources: HashMap::new(),
         };
         for &id in tree.callers_first.iter().rev().filter(|&&id| tree[id].engine == engine) {
@@ -80,7 +80,7 @@ impl<'a> Graph<'a> {
         }
         for (index, node) in graph.nodes.iter().enumerate() {
             if node.callers.iter().all(|edge| graph.nodes[edge.other].name != node.name) {
-                graph.tops.entry((graph.groups[node.module.index()], node.name)).or_default().push(index);
+                graph.outermost.entry((graph.groups[node.module.index()], node.name)).or_default().push(index);
             }
         }
         graph
@@ -110,8 +110,8 @@ impl<'a> Graph<'a> {
     }
 
     /// The outermost nodes of this name among the modules connected with `node`.
-    pub fn tops(&self, node: usize) -> &[usize] {
-        self.tops.get(&self.group(node)).map_or(&[], Vec::as_slice)
+    pub fn outermost(&self, node: usize) -> &[usize] {
+        self.outermost.get(&self.group(node)).map_or(&[], Vec::as_slice)
     }
 
     /// All the terms that `top` and the nodes below it put on their provider.
@@ -127,8 +127,9 @@ impl<'a> Graph<'a> {
     }
 }
 
+/// Numbers the connected modules alike, by union-find.
 fn groups(tree: &Tree) -> Vec<usize> {
-    fn leader(parents: &mut [usize], mut index: usize) -> usize {
+    fn representative(parents: &mut [usize], mut index: usize) -> usize {
         while parents[index] != index {
             parents[index] = parents[parents[index]];
             index = parents[index];
@@ -141,14 +142,14 @@ fn groups(tree: &Tree) -> Vec<usize> {
         // The units of one module must come to the same text for it.
         if module.unit.is_some() && module.origin == Origin::Own {
             let first = *first_in.entry((&module.dir, module.engine)).or_insert(id.index());
-            let joined = leader(&mut parents, id.index());
-            parents[joined] = leader(&mut parents, first);
+            let joined = representative(&mut parents, id.index());
+            parents[joined] = representative(&mut parents, first);
         }
         // Roots that call one published module have nothing to do with each other.
         for callee in module.callees().filter(|&callee| tree[callee].origin != Origin::Fetched) {
-            let joined = leader(&mut parents, id.index());
-            parents[joined] = leader(&mut parents, callee.index());
+            let joined = representative(&mut parents, id.index());
+            parents[joined] = representative(&mut parents, callee.index());
         }
     }
-    (0..tree.by_index().len()).map(|index| leader(&mut parents, index)).collect()
+    (0..tree.by_index().len()).map(|index| representative(&mut parents, index)).collect()
 }

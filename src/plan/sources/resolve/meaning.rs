@@ -53,7 +53,7 @@ pub enum Meaning {
     /// It is handed a name that is unresolved, or lies between modules that disagree.
     Blocked,
     /// The module does not use the name and has nothing to pass on.
-    Silent,
+    Unused,
 }
 
 impl Meaning {

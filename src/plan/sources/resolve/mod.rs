@@ -4,10 +4,10 @@ mod conflicts;
 mod defaults;
 mod graph;
 mod meaning;
+mod pass;
 mod resolution;
-mod round;
 
 pub use defaults::has_release;
 pub use meaning::{Evidence, Meaning};
+pub use pass::recorded;
 pub use resolution::Resolution;
-pub use round::recorded;

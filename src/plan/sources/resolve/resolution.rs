@@ -1,11 +1,11 @@
-//! One round weighs the evidence. What it decides then counts as spelled out, and rounds repeat until
-//! none decides more. The last round sees what a second run would see, so a second run changes nothing.
+//! Each pass weighs the evidence. What it decides counts as declared in the next, until a pass decides nothing new.
+//! The last pass sees what a second run of provup would see, so a second run changes nothing.
 
 use super::{
     defaults::Defaults,
     graph::{Graph, Node},
     meaning::{Choice, Evidence, Meaning},
-    round::Round,
+    pass::Pass,
 };
 use crate::{
     model::{
@@ -39,7 +39,7 @@ impl<'a> Resolution<'a> {
     pub fn meaning(&self, module: ModuleId, name: &Name) -> &Meaning {
         let resolved = self.by_engine[self.tree[module].engine].as_ref();
         let meaning = resolved.and_then(|resolved| Some(&resolved.meanings[resolved.graph.find(module, name)?]));
-        meaning.unwrap_or(&Meaning::Silent)
+        meaning.unwrap_or(&Meaning::Unused)
     }
 
     pub fn choice(&self, module: ModuleId, name: &Name) -> Option<&Choice> {
@@ -56,14 +56,13 @@ impl<'a> Resolution<'a> {
     }
 }
 
-/// The sources that the other engine's modules under PATH spell out, as this engine would read the same text.
+/// The sources that the other engine's modules under PATH declare, as this engine would read the same text.
 fn declared_for_other_engine(facts: Facts, is_example: &[bool]) -> Vec<(Address, bool)> {
     let mut declared = Vec::new();
-    for (id, module) in facts
-        .tree
-        .modules()
-        .filter(|(_, module)| module.relevance == Relevance::UnderPath && module.engine != facts.engine)
-    {
+    for (id, module) in facts.tree.modules() {
+        if module.relevance != Relevance::UnderPath || module.engine == facts.engine {
+            continue;
+        }
         for source in module.requirements.values().filter_map(|requirement| requirement.declared.as_ref()) {
             let address = source.address.source(module.engine).on(facts.engine);
             declared.push((facts.after_move(address), is_example[id.index()]));
@@ -74,12 +73,12 @@ fn declared_for_other_engine(facts: Facts, is_example: &[bool]) -> Vec<(Address,
 
 fn resolve(facts: Facts<'_>) -> Resolved<'_> {
     let graph = Graph::new(facts.tree, facts.engine);
-    let spelled_out = |node: &Node| {
+    let declared_choice = |node: &Node| {
         let declared = &node.requirement?.declared.as_ref()?.address;
         let address = facts.after_move(declared.clone());
         Some(Choice { evidence: if address == *declared { Evidence::Explicit } else { Evidence::Move }, address })
     };
-    let mut fixed: Vec<Option<Choice>> = graph.nodes.iter().map(spelled_out).collect();
+    let mut known: Vec<Option<Choice>> = graph.nodes.iter().map(declared_choice).collect();
     let calls_outward = |module: &Module| module.callees().any(|id| facts.tree[id].contains(&module.dir));
     let is_example: Vec<bool> = facts.tree.by_index().iter().map(calls_outward).collect();
     let elsewhere = declared_for_other_engine(facts, &is_example);
@@ -87,7 +86,7 @@ fn resolve(facts: Facts<'_>) -> Resolved<'_> {
         let declared = graph
             .nodes
             .iter()
-            .zip(&fixed)
+            .zip(&known)
             .filter(|(node, _)| facts.tree[node.module].relevance == Relevance::UnderPath);
         let defaults = Defaults::new(
             facts,
@@ -95,13 +94,13 @@ fn resolve(facts: Facts<'_>) -> Resolved<'_> {
                 .filter_map(|(node, choice)| Some((&choice.as_ref()?.address, is_example[node.module.index()])))
                 .chain(elsewhere.iter().map(|(address, is_example)| (address, *is_example))),
         );
-        let (meanings, conflicts) = Round::run(facts, &graph, &fixed, &defaults);
+        let (meanings, conflicts) = Pass::run(facts, &graph, &known, &defaults);
         let mut progressed = false;
-        for ((node, fixed), meaning) in graph.nodes.iter().zip(&mut fixed).zip(&meanings) {
+        for ((node, known), meaning) in graph.nodes.iter().zip(&mut known).zip(&meanings) {
             let module = &facts.tree[node.module];
-            if fixed.is_none() && node.requirement.is_some() && module.origin.is_writable() && !module.is_broken() {
-                *fixed = meaning.choice().cloned();
-                progressed |= fixed.is_some();
+            if known.is_none() && node.requirement.is_some() && module.origin.is_writable() && !module.is_broken() {
+                *known = meaning.choice().cloned();
+                progressed |= known.is_some();
             }
         }
         if !progressed {

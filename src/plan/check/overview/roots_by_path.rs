@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// By the shown path of a module, of a root, or of a file that Terragrunt takes from elsewhere.
-pub struct Reach<'a>(HashMap<&'a str, Vec<RootId>>);
+pub struct RootsByPath<'a>(HashMap<&'a str, Vec<RootId>>);
 
 fn parent(path: &str) -> Option<&str> {
     (path != ".").then(|| path.rsplit_once('/').map_or(".", |(parent, _)| parent))
@@ -24,14 +24,16 @@ fn files_of_unit(module: &Module) -> impl Iterator<Item = &str> {
     uses.chain(bounds).chain(source).map(|at| &*at.path)
 }
 
-impl<'a> Reach<'a> {
+impl<'a> RootsByPath<'a> {
     pub fn new(analysis: &Analysis<'a>) -> Self {
         let mut roots = HashMap::<_, Vec<_>>::new();
         for view in analysis.under_path() {
             let dirs = [&*view.root.path, &*view.module.path];
-            let included = (view.module.unit.iter())
-                .flat_map(|_| files_of_unit(view.module))
-                .filter(|file| parent(file).is_none_or(|dir| !dirs.contains(&dir)));
+            let mut included = Vec::new();
+            if view.module.unit.is_some() {
+                included.extend(files_of_unit(view.module));
+                included.retain(|file| parent(file).is_none_or(|dir| !dirs.contains(&dir)));
+            }
             for path in view.modules().map(|module| &*module.path).chain(dirs).chain(included) {
                 let known = roots.entry(path).or_default();
                 if known.last() != Some(&view.root.id) {
@@ -70,9 +72,9 @@ mod tests {
             ("plain/main.tf", &calls("../net")),
         ]);
         let analysis = scene.analyse();
-        let reach = Reach::new(&analysis);
+        let roots_by_path = RootsByPath::new(&analysis);
         let roots = |path: &str| {
-            let roots = reach.of(&Location::whole(path)).map_or(&[][..], |(_, roots)| roots);
+            let roots = roots_by_path.of(&Location::whole(path)).map_or(&[][..], |(_, roots)| roots);
             roots.iter().map(|&root| &*scene.tree[root].path).collect::<Vec<_>>().join(" ")
         };
         let places = ["net/main.tf", "root.hcl", "app/main.tf", "plain/tests/a.tftest.hcl", "plain", "other.hcl"];

@@ -37,7 +37,7 @@ impl From<Lag> for Distance {
 }
 
 /// One provider of one root.
-pub struct Standing<'v, 'a> {
+pub struct ProviderStatus<'v, 'a> {
     pub view: &'v RootView<'a>,
     pub address: Address,
     pub need: Need<'a>,
@@ -54,21 +54,21 @@ fn with_needs<'v, 'a, 'r, Row>(
     analysis: &'v Analysis<'a>,
     rows: &'r [Row],
     key: impl Fn(&'r Row) -> (RootId, &'r Address),
-    stand: impl Fn(&Row, &'v RootView<'a>, Address, Need<'a>) -> Standing<'v, 'a>,
-) -> Vec<Standing<'v, 'a>> {
+    to_status: impl Fn(&Row, &'v RootView<'a>, Address, Need<'a>) -> ProviderStatus<'v, 'a>,
+) -> Vec<ProviderStatus<'v, 'a>> {
     let rows: HashMap<_, _> = rows.iter().map(|row| (key(row), row)).collect();
-    let mut standings = Vec::new();
+    let mut statuses = Vec::new();
     for view in analysis.under_path() {
         for (address, need) in analysis.needs_today(view) {
             if let Some(row) = rows.get(&(view.root.id, &address)).copied() {
-                standings.push(stand(row, view, address.clone(), need));
+                statuses.push(to_status(row, view, address.clone(), need));
             }
         }
     }
-    standings
+    statuses
 }
 
-pub fn of_check<'v, 'a>(analysis: &'v Analysis<'a>, report: &Report) -> Vec<Standing<'v, 'a>> {
+pub fn of_check<'v, 'a>(analysis: &'v Analysis<'a>, report: &Report) -> Vec<ProviderStatus<'v, 'a>> {
     with_needs(
         analysis,
         &report.rows,
@@ -79,40 +79,40 @@ pub fn of_check<'v, 'a>(analysis: &'v Analysis<'a>, report: &Report) -> Vec<Stan
             // A package on the disk, or an old list, does not show what else there is.
             let is_listed = answers.listing_if_known(&address).is_some() || view.facts.is_local_only(&address);
             let is_unmet = is_listed && version.is_none() && answers.age(&address).is_none();
-            // A module that was not read may cap what no lock file has settled.
-            let is_sure = row.locked.is_some() || view.is_complete();
+            // A module that was not read may cap what no lock file has fixed.
+            let is_certain = row.locked.is_some() || view.is_complete();
             let distance = match row.lag {
                 _ if is_unmet || !need.constraint.allows_any_from(&Version::new(0, 0, 0)) => Distance::Blocked,
                 Some(lag) => lag.into(),
-                None if is_listed && version.is_some() && row.goal.is_some() && is_sure => Distance::Current,
+                None if is_listed && version.is_some() && row.goal.is_some() && is_certain => Distance::Current,
                 None => Distance::Unknown,
             };
             let goal = row.goal.clone().filter(|_| is_listed || row.lag.is_some());
-            Standing { view, address, need, version, goal, distance, work: None }
+            ProviderStatus { view, address, need, version, goal, distance, work: None }
         },
     )
 }
 
-pub fn of_impact<'v, 'a>(analysis: &'v Analysis<'a>, impact: &Impact) -> Vec<Standing<'v, 'a>> {
+pub fn of_impact<'v, 'a>(analysis: &'v Analysis<'a>, impact: &Impact) -> Vec<ProviderStatus<'v, 'a>> {
     with_needs(
         analysis,
         &impact.rows,
         |row| (row.root, &row.versions.address),
         |row, view, address, need| {
             let versions = &row.versions;
-            // A move has no `from` where the root has arrived, and also where its version is not known.
+            // An upgrade has no `from` if the root is already at the target, and also if its version is not known.
             let listing = view.facts.answers.listing_if_known(&address);
             let selected = listing.and_then(|listing| need.constraint.select(listing.versions()));
             let candidates = [view.version_in_use(&address), selected, Some(&versions.oldest)];
             let arrived = candidates.into_iter().flatten().find(|version| **version >= versions.to);
             let version = versions.from.as_ref().or(arrived).cloned();
             let distance = version.as_ref().map_or(Distance::Unknown, |version| {
-                let is_sure = view.version_in_use(&address).is_some() || view.is_complete();
-                let arrived = if is_sure { Distance::Current } else { Distance::Unknown };
+                let is_certain = view.version_in_use(&address).is_some() || view.is_complete();
+                let arrived = if is_certain { Distance::Current } else { Distance::Unknown };
                 Lag::between(version, &versions.to).map_or(arrived, Distance::from)
             });
             let work = Some((row.tally, row.has_schema));
-            Standing { view, address, need, version, goal: Some(versions.to.clone()), distance, work }
+            ProviderStatus { view, address, need, version, goal: Some(versions.to.clone()), distance, work }
         },
     )
 }
@@ -138,8 +138,8 @@ mod tests {
         ])
         .publish("acme/demo", &["1.0.0", "2.0.0", "2.1.0", "2.1.1"]);
         let analysis = scene.analyse();
-        let standings = of_check(&analysis, &judge(&analysis, &Options::default()));
-        let distances: Vec<_> = standings.iter().map(|standing| standing.distance).collect();
+        let statuses = of_check(&analysis, &judge(&analysis, &Options::default()));
+        let distances: Vec<_> = statuses.iter().map(|status| status.distance).collect();
         use Distance::*;
         assert_eq!(distances, [Major, Minor, Patch, Current, Blocked, Unknown, Blocked]);
     }

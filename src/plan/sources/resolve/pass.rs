@@ -1,10 +1,10 @@
-//! One pass over the evidence: up from what callees spell out, then down from the callers.
+//! One pass over the evidence: up from what callees declare, then down from the callers.
 
 use std::collections::HashMap;
 
 use super::{
     conflicts,
-    conflicts::Sides,
+    conflicts::Claims,
     defaults::Defaults,
     graph::Graph,
     meaning::{Choice, Evidence, Meaning},
@@ -19,13 +19,13 @@ use crate::{
     tree::{Origin, Root},
 };
 
-pub struct Round<'r, 'a> {
+pub struct Pass<'requirement, 'a> {
     facts: Facts<'a>,
-    graph: &'r Graph<'a>,
-    fixed: &'r [Option<Choice>],
-    defaults: &'r Defaults<'a>,
-    /// What each node and its callees spell out.
-    below: Vec<Sides>,
+    graph: &'requirement Graph<'a>,
+    known: &'requirement [Option<Choice>],
+    defaults: &'requirement Defaults<'a>,
+    /// What each node and its callees declare.
+    below: Vec<Claims>,
     meanings: Vec<Meaning>,
     /// The node that each known meaning came from.
     origins: Vec<usize>,
@@ -33,75 +33,78 @@ pub struct Round<'r, 'a> {
     conflicts: Vec<Finding>,
 }
 
-impl<'r, 'a> Round<'r, 'a> {
+impl<'requirement, 'a> Pass<'requirement, 'a> {
     pub fn run(
         facts: Facts<'a>,
-        graph: &'r Graph<'a>,
-        fixed: &'r [Option<Choice>],
-        defaults: &'r Defaults<'a>,
+        graph: &'requirement Graph<'a>,
+        known: &'requirement [Option<Choice>],
+        defaults: &'requirement Defaults<'a>,
     ) -> (Vec<Meaning>, Vec<Finding>) {
         let count = graph.nodes.len();
-        let mut round = Self {
+        let mut pass = Self {
             facts,
             graph,
-            fixed,
+            known,
             defaults,
             below: Vec::with_capacity(count),
-            meanings: vec![Meaning::Silent; count],
+            meanings: vec![Meaning::Unused; count],
             origins: (0..count).collect(),
             decided: HashMap::new(),
             conflicts: Vec::new(),
         };
         for node in 0..count {
-            let sides = round.spelled_below(node);
-            round.below.push(sides);
+            let claims = pass.declared_below(node);
+            pass.below.push(claims);
         }
         for node in (0..count).rev() {
-            round.meanings[node] = round.decide(node);
-            round.compare_with_callers(node);
+            pass.meanings[node] = pass.decide(node);
+            pass.compare_with_callers(node);
         }
-        round.conflicts.extend(conflicts::by_type(facts, graph, fixed, &mut round.meanings));
-        (round.meanings, round.conflicts)
+        pass.conflicts.extend(conflicts::by_type(facts, graph, known, &mut pass.meanings));
+        (pass.meanings, pass.conflicts)
     }
 
     fn mapped(&self, index: usize) -> Option<Address> {
         let node = &self.graph.nodes[index];
-        Some(self.facts.after_move(node.requirement.and(self.facts.policy.map.get(node.name))?.clone()))
+        // `--map` does not apply to a name that only passes through.
+        node.requirement?;
+        let address = self.facts.policy.map.get(node.name)?;
+        Some(self.facts.after_move(address.clone()))
     }
 
-    fn spelled_below(&self, index: usize) -> Sides {
+    fn declared_below(&self, index: usize) -> Claims {
         let node = &self.graph.nodes[index];
-        if let Some(choice) = &self.fixed[index] {
-            return Sides::from([(choice.address.clone(), index)]);
+        if let Some(choice) = &self.known[index] {
+            return Claims::from([(choice.address.clone(), index)]);
         }
-        let mut sides: Sides = self.mapped(index).map(|address| (address, index)).into_iter().collect();
+        let mut claims: Claims = self.mapped(index).map(|address| (address, index)).into_iter().collect();
         for &callee in &node.callees {
             // A child's `google` says nothing about the `google-beta` that it is handed.
             let is_renamed = self.graph.nodes[callee].name != node.name;
             for (address, &origin) in
                 self.below[callee].iter().filter(|(address, _)| !is_renamed || address.kind == *node.name)
             {
-                sides.entry(address.clone()).or_insert(origin);
+                claims.entry(address.clone()).or_insert(origin);
             }
         }
-        sides
+        claims
     }
 
     fn decide(&mut self, index: usize) -> Meaning {
         let node = &self.graph.nodes[index];
-        if let Some(choice) = &self.fixed[index] {
+        if let Some(choice) = &self.known[index] {
             return Meaning::Known(choice.clone());
         }
         if node.requirement.is_some_and(|requirement| requirement.is_garbled) {
             return Meaning::Blocked;
         }
-        let mut sides = self.below[index].clone();
-        let mut evidence = (!sides.is_empty()).then_some(Evidence::Callee);
+        let mut claims = self.below[index].clone();
+        let mut evidence = (!claims.is_empty()).then_some(Evidence::Callee);
         for caller in node.callers.iter().filter(|edge| !edge.from_example).map(|edge| edge.other) {
             let above = &self.graph.nodes[caller];
             match &self.meanings[caller] {
                 Meaning::Known(choice) => {
-                    sides.entry(choice.address.clone()).or_insert(self.origins[caller]);
+                    claims.entry(choice.address.clone()).or_insert(self.origins[caller]);
                     evidence = match choice.evidence {
                         _ if above.requirement.is_some() => Some(Evidence::Caller),
                         Evidence::Callee => evidence.or(Some(Evidence::Caller)),
@@ -110,33 +113,35 @@ impl<'r, 'a> Round<'r, 'a> {
                 }
                 Meaning::Blocked => return Meaning::Blocked,
                 Meaning::Unresolved if above.name != node.name => return Meaning::Blocked,
-                Meaning::Unresolved | Meaning::Silent => {}
+                Meaning::Unresolved | Meaning::Unused => {}
             }
         }
         // A caller that says nothing still runs this module, and must not get another root's fork.
-        let silent =
-            node.callers.iter().find(|edge| !edge.from_example && self.meanings[edge.other] == Meaning::Silent);
-        if let (Some(silent), Some((theirs, _)), None) = (silent, sides.first_key_value(), self.mapped(index))
-            && let Some(usual) = self.by_default(index).map(|choice| self.facts.after_move(choice.address))
+        let indifferent =
+            node.callers.iter().find(|edge| !edge.from_example && self.meanings[edge.other] == Meaning::Unused);
+        if let Some(indifferent) = indifferent
+            && let Some((theirs, _)) = claims.first_key_value()
+            && self.mapped(index).is_none()
+            && let Some(default) = self.default_choice(index).map(|choice| self.facts.after_move(choice.address))
         {
-            let home = |address: &Address| {
+            let current = |address: &Address| {
                 self.facts.catalogue().new_home(address).unwrap_or(address.rehosted(self.facts.engine))
             };
-            if home(&usual) != home(theirs) {
-                sides.insert(usual, silent.other);
+            if current(&default) != current(theirs) {
+                claims.insert(default, indifferent.other);
             }
         }
-        if sides.len() > 1 && self.facts.tree[node.module].origin == Origin::Fetched {
+        if claims.len() > 1 && self.facts.tree[node.module].origin == Origin::Fetched {
             // Each root has a copy of its own, so only a caller that disagrees with the module itself has a conflict.
             let implied =
                 Choice { address: Address::implied(node.name, self.facts.engine), evidence: Evidence::Implied };
-            return if node.requirement.is_some() { Meaning::Known(implied) } else { Meaning::Silent };
+            return if node.requirement.is_some() { Meaning::Known(implied) } else { Meaning::Unused };
         }
-        if sides.len() > 1 {
-            self.add_conflict(index, &sides);
+        if claims.len() > 1 {
+            self.add_conflict(index, &claims);
             return Meaning::Blocked;
         }
-        if let Some(((address, origin), evidence)) = sides.pop_first().zip(evidence) {
+        if let (Some((address, origin)), Some(evidence)) = (claims.pop_first(), evidence) {
             self.origins[index] = origin;
             return Meaning::Known(Choice {
                 address,
@@ -144,11 +149,11 @@ impl<'r, 'a> Round<'r, 'a> {
             });
         }
         let recorded = self.facts.tree.root_in(node.module).and_then(|root| recorded(self.facts, root, node.name));
-        match recorded.or_else(|| node.requirement.and_then(|_| self.by_default(index))) {
+        match recorded.or_else(|| node.requirement.and_then(|_| self.default_choice(index))) {
             Some(choice) if self.is_contradicted(index, &choice.address) => Meaning::Blocked,
             Some(choice) => Meaning::Known(Choice { address: self.facts.after_move(choice.address), ..choice }),
             None if node.requirement.is_some() => Meaning::Unresolved,
-            None => Meaning::Silent,
+            None => Meaning::Unused,
         }
     }
 
@@ -159,19 +164,19 @@ impl<'r, 'a> Round<'r, 'a> {
         possible_sources.peek().is_some() && possible_sources.all(|other| other.rehosted(self.facts.engine) != *address)
     }
 
-    fn by_default(&mut self, index: usize) -> Option<Choice> {
+    fn default_choice(&mut self, index: usize) -> Option<Choice> {
         let graph = self.graph;
         let tree = self.facts.tree;
         let node = &graph.nodes[index];
         let decide = || {
-            let tops = graph.tops(index);
+            let outermost = graph.outermost(index);
             let may_run_on_implied = || {
-                let mut roots = tops.iter().flat_map(|&top| tree.root_in(graph.nodes[top].module));
+                let mut roots = outermost.iter().flat_map(|&top| tree.root_in(graph.nodes[top].module));
                 roots.any(|root| root.has_unread_state() && !tree.is_from_before_0_13(root))
             };
             self.defaults.choose(
                 node.name,
-                &|| tops.iter().map(|&top| graph.constraint_below(top)).collect(),
+                &|| outermost.iter().map(|&top| graph.constraint_below(top)).collect(),
                 &may_run_on_implied,
             )
         };
@@ -189,14 +194,14 @@ impl<'r, 'a> Round<'r, 'a> {
         })
     }
 
-    /// What lies around PATH is none of the command's business, unless it is about a name that is.
-    fn add_conflict(&mut self, index: usize, sides: &Sides) {
+    /// A conflict outside PATH is reported only if it is about a name that the code under PATH uses.
+    fn add_conflict(&mut self, index: usize, claims: &Claims) {
         let node = &self.graph.nodes[index];
         let tree = self.facts.tree;
         if tree[node.module].is_concerned()
             || tree.modules().any(|(_, module)| module.requirements.contains_key(node.name))
         {
-            self.conflicts.push(conflicts::by_name(self.facts, self.graph, index, sides));
+            self.conflicts.push(conflicts::by_name(self.facts, self.graph, index, claims));
         }
     }
 
@@ -205,8 +210,9 @@ impl<'r, 'a> Round<'r, 'a> {
         let Some(own) = self.meanings[index].choice().cloned() else { return };
         for caller in self.graph.nodes[index].callers.iter().map(|edge| edge.other) {
             if let Some(theirs) = self.meanings[caller].choice().filter(|theirs| theirs.address != own.address) {
-                let sides = Sides::from([(theirs.address.clone(), self.origins[caller]), (own.address.clone(), index)]);
-                self.add_conflict(index, &sides);
+                let claims =
+                    Claims::from([(theirs.address.clone(), self.origins[caller]), (own.address.clone(), index)]);
+                self.add_conflict(index, &claims);
             }
         }
     }
@@ -217,9 +223,13 @@ pub fn recorded(facts: Facts, root: &Root, name: &Name) -> Option<Choice> {
     let module = &facts.tree[root.module];
     let pick = |addresses: &mut dyn Iterator<Item = &Address>, evidence| {
         let is_claimed = |address: &Address| {
-            module.requirements.values().any(|r| r.declared.as_ref().is_some_and(|d| d.address == *address))
+            module
+                .requirements
+                .values()
+                .any(|requirement| requirement.declared.as_ref().is_some_and(|declared| declared.address == *address))
         };
-        let mut found: Vec<_> = (addresses.filter(|address| address.kind == *name && !address.is_legacy()))
+        let mut found: Vec<_> = addresses
+            .filter(|address| address.kind == *name && !address.is_legacy())
             .map(|address| address.rehosted(facts.engine))
             .filter(|address| !is_claimed(address))
             .collect();
