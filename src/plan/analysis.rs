@@ -2,8 +2,6 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use rayon::prelude::*;
-
 pub use super::needs::{Need, Needs, User};
 use super::{
     facts::known::{Facts, Inputs},
@@ -12,6 +10,7 @@ use super::{
 };
 use crate::{
     model::{address::Address, constraint::Constraint, finding::Finding, version::Version},
+    os::parallel,
     syntax::lock_file::{LockFile, Locked},
     tree::{Call, Module, ModuleId, Origin, Role, Root, Tree},
 };
@@ -67,9 +66,7 @@ impl<'a> Analysis<'a> {
             let may_have_gap = closure.tops().any(|top| has_gap[top.index()]);
             RootView { facts: inputs.on(root.engine), root, module: &tree[root.module], closure, needs, may_have_gap }
         };
-        let views = |role| {
-            tree.all_roots().filter(|root| root.role == role).collect::<Vec<_>>().into_par_iter().map(view).collect()
-        };
+        let views = |role| parallel::map(tree.all_roots().filter(|root| root.role == role), view);
         let [roots, libraries, around] = [Role::Root, Role::Library, Role::Around].map(views);
         Self { tree, inputs, resolution, roots, libraries, around, today, lacks_source }
     }

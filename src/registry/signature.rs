@@ -1,7 +1,10 @@
 //! A release's checksum list and its OpenPGP signature.
 //! As with the engines, the keys come from the registry.
 
+use std::io::Read;
+
 use pgp::{
+    armor::Dearmor,
     composed::{Deserializable, DetachedSignature, SignedPublicKey, SignedPublicSubKey},
     crypto::hash::HashAlgorithm,
     packet::{Signature, SignatureType},
@@ -42,7 +45,15 @@ fn read_keys(armor: &str) -> Vec<SignedPublicKey> {
     let is_header = |line: &str| line.contains(':');
     let clean: String =
         armor.lines().map(str::trim).filter(|line| !is_header(line)).flat_map(|line| [line, "\n"]).collect();
-    SignedPublicKey::from_string_many(&clean).map(|(keys, _)| keys.map_while(Result::ok).collect()).unwrap_or_default()
+    // Keys are parsed from bytes, as signatures are. `from_string_many` would compile the packet parser a second time.
+    let mut armor = Dearmor::new(clean.as_bytes());
+    let mut bytes = Vec::new();
+    // The keys before a damaged part still count.
+    let _ = armor.read_to_end(&mut bytes);
+    if !armor.typ.is_some_and(SignedPublicKey::matches_block_type) {
+        return Vec::new();
+    }
+    SignedPublicKey::from_bytes_many(&bytes[..]).into_iter().flatten().map_while(Result::ok).collect()
 }
 
 /// `None` if neither `key` nor a subkey of it made the signature.

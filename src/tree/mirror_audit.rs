@@ -5,7 +5,6 @@ use std::{
     path::Path,
 };
 
-use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use super::{mirror::Mirror, plugins};
@@ -20,7 +19,7 @@ use crate::{
     os::{
         archive,
         file_system::{Disk, FileSystem},
-        paths,
+        parallel, paths,
     },
     syntax::{
         binary,
@@ -41,8 +40,7 @@ pub fn audit<'a>(dir: &Path, cwd: &'a Path) -> Audit<'a> {
     for (path, why) in &mirror.misplaced {
         audit.damage(path, format!("the engine will not use this: {why}"), "rename, move or delete it");
     }
-    let inspected: Vec<_> =
-        mirror.packages.par_iter().map(|(id, form, path)| archive::inspect(path, *form, id)).collect();
+    let inspected: Vec<_> = parallel::map(&mirror.packages, |(id, form, path)| archive::inspect(path, *form, id));
     for ((id, form, path), hashes) in mirror.packages.iter().zip(&inspected) {
         match hashes {
             Err(error) => audit.damage(path, format!("this package is damaged: {error}"), REBUILD),

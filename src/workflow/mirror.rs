@@ -6,8 +6,6 @@ use std::{
     path::Path,
 };
 
-use rayon::prelude::*;
-
 use super::{
     conclude::{Conclusion, Job, conclude},
     error::{Error, Named, Result},
@@ -24,7 +22,7 @@ use crate::{
     },
     os::{
         file_system::{Disk, FileSystem},
-        paths,
+        parallel, paths,
     },
     plan::{
         analysis::Analysis,
@@ -94,7 +92,7 @@ fn fill(analysis: &Analysis, builder: &Builder, contents: &mut Contents, prune: 
             "the mirror still works; run again once the cause is gone",
         )
     };
-    let results: Vec<_> = packages.par_iter().map(|(id, package)| (id, package, builder.put(id, package))).collect();
+    let results = parallel::map(packages, |(id, package)| (id, package, builder.put(id, package)));
     let mut done = Vec::new();
     let mut fresh = BTreeMap::new();
     for (id, package, result) in results {

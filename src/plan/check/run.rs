@@ -1,7 +1,5 @@
 //! Runs every rule. Each root is checked with its children, lock file and local states.
 
-use rayon::prelude::*;
-
 use super::{
     code, locks,
     options::{Level, Options},
@@ -14,6 +12,7 @@ use crate::{
         finding::Finding,
         rule::{Rule, Severity},
     },
+    os::parallel,
     plan::{
         analysis::{Analysis, RootView},
         sources::lifecycle,
@@ -41,15 +40,13 @@ fn check_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report
 
 pub fn run(analysis: &Analysis, options: &Options) -> Report {
     let tree = analysis.tree;
-    let mut report = analysis
-        .roots
-        .par_iter()
-        .chain(&analysis.libraries)
-        .map(|view| check_root(analysis, view, options))
-        .reduce(Report::default, Report::merge);
-    for (id, _) in tree.modules() {
+    let of_roots = parallel::map(analysis.under_path(), |view| check_root(analysis, view, options));
+    let of_modules = parallel::map(tree.modules(), |(id, _)| {
+        let mut report = Report::default();
         code::check_module(analysis, id, options, &mut report);
-    }
+        report
+    });
+    let mut report = of_roots.into_iter().chain(of_modules).fold(Report::default(), Report::merge);
     if options.is_on(Rule::EmptyProviderBlock) {
         code::check_empty_blocks(tree, &mut report);
     }

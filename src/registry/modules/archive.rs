@@ -61,7 +61,7 @@ fn read_zip(input: BufReader<File>, keep: Keep) -> Result<Contents, ModuleError>
             let size = entry.size();
             let is_link = entry.is_symlink();
             drop(entry);
-            contents.add_file(&path, size, zip.by_index(index).map_err(damaged)?)?;
+            contents.add_file(&path, size, &mut zip.by_index(index).map_err(damaged)?)?;
             if is_link {
                 let target = zip.by_index(index).map_err(damaged)?.take(size);
                 check_link(&path, &io::read_to_string(target).map_err(damaged)?)?;
@@ -77,7 +77,7 @@ fn read_tar(input: &mut dyn Read, keep: Keep) -> Result<Contents, ModuleError> {
     let mut contents = Contents::default();
     let mut declared: u64 = 0;
     for entry in archive.entries().map_err(damaged)? {
-        let entry = entry.map_err(damaged)?;
+        let mut entry = entry.map_err(damaged)?;
         let (size, kind) = (entry.size(), entry.header().entry_type());
         declared = declared.saturating_add(size);
         Limit::Inflated.check(declared)?;
@@ -89,7 +89,7 @@ fn read_tar(input: &mut dyn Read, keep: Keep) -> Result<Contents, ModuleError> {
             if let Some(target) = entry.link_name_bytes() {
                 check_link(&path, &String::from_utf8_lossy(&target))?;
             }
-            contents.add_file(&path, size, entry)?;
+            contents.add_file(&path, size, &mut entry)?;
         }
     }
     // The compression's own checksum comes after tar's last block.

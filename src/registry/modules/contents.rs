@@ -87,7 +87,7 @@ impl Contents {
     }
 
     /// Reads `size` bytes. A failure to read is blamed on the archive.
-    pub fn add_file(&mut self, path: &str, size: u64, input: impl Read) -> Result<(), ModuleError> {
+    pub fn add_file(&mut self, path: &str, size: u64, input: &mut dyn Read) -> Result<(), ModuleError> {
         self.bytes = self.bytes.saturating_add(size);
         Limit::Code.check(self.bytes)?;
         let mut bytes = Vec::new();

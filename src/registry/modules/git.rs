@@ -167,7 +167,7 @@ fn read_tree(git: &Git, commit: &str, keep: Keep) -> Result<Contents, ModuleErro
             || (keep.keeps_data_file(file.size) && is_data(&file.path))
     });
     for (file, bytes) in files.iter().zip(read_blobs(git, &files)?) {
-        contents.add_file(&file.path, file.size, &bytes[..])?;
+        contents.add_file(&file.path, file.size, &mut &bytes[..])?;
     }
     for (path, target) in &links {
         if !contents.add_link(path, target)? && contents::is_code(path) {

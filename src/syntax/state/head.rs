@@ -10,8 +10,8 @@ pub struct Head {
 }
 
 impl Head {
-    pub fn parse(input: impl Read) -> Option<Self> {
-        serde_json::from_reader(BufReader::new(input)).ok()
+    pub fn parse(mut input: impl Read) -> Option<Self> {
+        serde_json::from_reader(BufReader::<&mut dyn Read>::new(&mut input)).ok()
     }
 }
 

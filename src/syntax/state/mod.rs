@@ -224,7 +224,7 @@ struct RecordedBackend {
 }
 
 /// `None` for an empty input, which the engine takes for no state.
-fn read<V: ValueReader>(input: impl Read) -> Result<Option<File<V>>, SyntaxError> {
+fn read<V: ValueReader>(input: &mut dyn Read) -> Result<Option<File<V>>, SyntaxError> {
     // PowerShell's `>` writes UTF-16 with a byte order mark.
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
     let mut values =
@@ -242,11 +242,12 @@ fn read<V: ValueReader>(input: impl Read) -> Result<Option<File<V>>, SyntaxError
     if values.next().is_some() { Err(SyntaxError::whole("it has more text after its JSON object")) } else { Ok(file) }
 }
 
-pub fn parse(input: impl Read) -> Result<State, SyntaxError> {
-    parse_with::<IgnoredAny>(input)
+pub fn parse(mut input: impl Read) -> Result<State, SyntaxError> {
+    parse_with::<IgnoredAny>(&mut input)
 }
 
-fn parse_with<V: ValueReader>(input: impl Read) -> Result<State, SyntaxError> {
+/// `input` is not generic, so that the parser is not compiled again for each kind of reader.
+fn parse_with<V: ValueReader>(input: &mut dyn Read) -> Result<State, SyntaxError> {
     let Some(file) = read::<V>(input)? else { return Ok(State::Plain(Summary::default())) };
     let mut counts = file.resources;
     match file.version {
@@ -291,8 +292,8 @@ pub fn summarise(input: impl io::Read) -> io::Result<Summary> {
 }
 
 /// Like `summarise`, and slower, since it also makes the digest of the content.
-pub fn examine(input: impl io::Read) -> io::Result<Summary> {
-    unencrypted(parse_with::<Hashed>(input))
+pub fn examine(mut input: impl io::Read) -> io::Result<Summary> {
+    unencrypted(parse_with::<Hashed>(&mut input))
 }
 
 fn unencrypted(state: Result<State, SyntaxError>) -> io::Result<Summary> {
@@ -312,8 +313,8 @@ pub struct Stub {
 }
 
 impl Stub {
-    pub fn parse(input: impl Read) -> Option<Self> {
-        let file = read::<IgnoredAny>(input).ok()??;
+    pub fn parse(mut input: impl Read) -> Option<Self> {
+        let file = read::<IgnoredAny>(&mut input).ok()??;
         let RecordedBackend { kind, config } = file.backend?;
         let settings = config
             .into_iter()

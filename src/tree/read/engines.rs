@@ -3,8 +3,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{
     context::{Context, Reached},
     module::{ReadModule, read_module},
@@ -13,7 +11,7 @@ use super::{
 };
 use crate::{
     model::engine::Engine,
-    os::paths,
+    os::{parallel, paths},
     syntax::{lock_file, lock_file::LockFile},
     tree::module::Relevance,
 };
@@ -67,25 +65,25 @@ pub fn read(
     };
     if let Some(engine) = named {
         let has_files = |(listing, _): &(Listing, Relevance)| listing.files_for(engine).next().is_some();
-        let modules =
-            listings.into_par_iter().filter(has_files).map(|(listing, relevance)| read(listing, engine, relevance));
-        return Walked { modules: modules.collect(), engine, tofu_clue: None, takes_tofu_from_path: false };
+        let listings = listings.into_iter().filter(has_files);
+        let modules = parallel::map(listings, |(listing, relevance)| read(listing, engine, relevance));
+        return Walked { modules, engine, tofu_clue: None, takes_tofu_from_path: false };
     }
     let mut clues: Vec<_> =
         listings.iter().map(|(listing, relevance)| (clue_in(listing, context), *relevance)).collect();
     clues.extend(of_units);
     let choose = |clue: &Option<Clue>, usual| clue.as_ref().map_or(usual, |(engine, _)| *engine);
     let likely = most_shown(&clues);
-    let with_clues = listings.into_par_iter().zip(&clues);
-    let mut modules: Vec<_> =
-        with_clues.map(|((listing, relevance), (clue, _))| read(listing, choose(clue, likely), relevance)).collect();
+    let with_clues = listings.into_iter().zip(&clues);
+    let mut modules =
+        parallel::map(with_clues, |((listing, relevance), (clue, _))| read(listing, choose(clue, likely), relevance));
 
     // Some clues show only inside a file, and then the modules that they bear on are read again.
     for ((clue, _), module) in clues.iter_mut().zip(&modules) {
         *clue = clue.take().or(module.tofu_clue.clone().map(|file| (Engine::Tofu, file)));
     }
     let engine = most_shown(&clues);
-    modules.par_iter_mut().zip(&clues).for_each(|(module, (clue, relevance))| {
+    parallel::map(modules.iter_mut().zip(&clues), |(module, (clue, relevance))| {
         let chosen = choose(clue, engine);
         if chosen != module.reading.module.engine
             && let Ok(listing) = Listing::read(context.fs, module.reading.module.dir.clone())

@@ -7,8 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rayon::prelude::*;
-
 use super::{
     assemble::{Libraries, assemble},
     context::Context,
@@ -31,7 +29,10 @@ use super::{
 };
 use crate::{
     model::{engine::Engine, finding::Finding, words::listed},
-    os::file_system::{FileSystem, Kind},
+    os::{
+        file_system::{FileSystem, Kind},
+        parallel,
+    },
     registry::ConfigError,
     tree::{
         excludes::Excludes,
@@ -146,7 +147,7 @@ fn read_walked(
     listings.retain(|(listing, _)| !listing.files.is_empty());
 
     let has_tofu = !units.is_empty() && unit_modules::is_tofu_on_path(options.environment, context);
-    let choices: Vec<_> = units.par_iter().map(|unit| unit_modules::engine(unit, has_tofu, context)).collect();
+    let choices = parallel::map(&units, |unit| unit_modules::engine(unit, has_tofu, context));
     let votes = units.iter().zip(&choices).filter_map(|(unit, choice)| match choice {
         UnitEngine::Shown(clue) if unit.is_under_path => Some((Some(clue.clone()), Relevance::UnderPath)),
         _ => None,

@@ -6,8 +6,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rayon::prelude::*;
-
 use super::{
     context::{Context, Named, Reached},
     module::{ReadModule, read_module},
@@ -19,7 +17,7 @@ use crate::{
         engine::{Engine, PerEngine},
         finding::Finding,
     },
-    os::paths,
+    os::{parallel, paths},
     tree::{
         call::{Call, CallSource, Target, Unread},
         id::ModuleId,
@@ -139,7 +137,7 @@ impl<'a> Modules<'a> {
             Ok(listing) => Ok(read_module(listing, engine, reached, package, context)),
             Err(error) => Err(context.unlistable(&dir, &error)),
         };
-        for result in fresh.into_par_iter().map(read).collect::<Vec<_>>() {
+        for result in parallel::map(fresh, read) {
             match result {
                 Ok(read) => self.push(read),
                 Err(finding) => self.findings.push(finding),

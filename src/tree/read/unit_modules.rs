@@ -2,8 +2,6 @@
 
 use std::{collections::HashSet, env, path::Path, sync::Arc};
 
-use rayon::prelude::*;
-
 use super::{
     context::Context,
     engines,
@@ -18,6 +16,7 @@ use super::{
 };
 use crate::{
     model::{edit::FileId, engine::Engine, module_fetch::Fetcher},
+    os::parallel,
     registry::ConfigError,
     tree::{call::Unread, units::Environment},
 };
@@ -86,7 +85,7 @@ pub fn read(
         }
         plan.code = fetched.map_or_else(Code::Unread, Code::Fetched);
     }
-    Ok(plans.into_par_iter().map(|(plan, engine)| overlay::read(&Arc::new(plan), engine, context)).collect())
+    Ok(parallel::map(plans, |(plan, engine)| overlay::read(&Arc::new(plan), engine, context)))
 }
 
 /// The remote module of a unit around PATH is fetched only if that unit shares a file with one that is concerned:

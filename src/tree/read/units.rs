@@ -5,8 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rayon::prelude::*;
-
 use super::{
     context::{Context, Folder, Reached},
     reading::{unknown, unreadable},
@@ -16,7 +14,7 @@ use super::{
 };
 use crate::{
     model::{engine::Engine, finding::Finding, location::Location, module_fetch::Fetcher, rule::Rule},
-    os::paths,
+    os::{parallel, paths},
     registry::ConfigError,
     tree::{
         generated::location,
@@ -47,11 +45,12 @@ impl Finder<'_> {
     ) -> Result<Vec<UnitPlan>, ConfigError> {
         let context = self.context;
         let reader = self.reader();
-        let read = |(listing, relevance): &(Listing, Relevance)| {
-            let file = listing.dir.join(listing.terragrunt_file()?);
-            Some((reader.unit(&file), file, *relevance == Relevance::UnderPath))
-        };
-        let lone: Vec<_> = listings.par_iter().filter_map(read).collect();
+        let unit_files = listings
+            .iter()
+            .filter_map(|(listing, relevance)| Some((listing.dir.join(listing.terragrunt_file()?), *relevance)));
+        let read =
+            |(file, relevance): (PathBuf, Relevance)| (reader.unit(&file), file, relevance == Relevance::UnderPath);
+        let lone: Vec<_> = parallel::map(unit_files, read);
         let stacks = self.stacks(listings, sources)?;
 
         let members = stacks.iter().flat_map(|(stack, ..)| stack).flat_map(|stack| &stack.members);

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
-
 use crate::{
-    os::file_system::FileSystem,
+    os::{file_system::FileSystem, parallel},
     tree::{
         id::RootId,
         root::Root,
@@ -22,5 +20,5 @@ pub fn read_wirings(fs: &dyn FileSystem, environment: &Environment, tree: &Tree)
         let file = reader.unit_file(&root.dir, layout)?;
         Some((root.id, reader.wiring(&file, layout).ok()?))
     };
-    tree.roots.par_iter().filter_map(read).collect()
+    parallel::map(&tree.roots, read).into_iter().flatten().collect()
 }

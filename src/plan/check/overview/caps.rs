@@ -94,7 +94,7 @@ pub fn caps<'a>(statuses: &[ProviderStatus<'_, 'a>], blockers: &[Blocker]) -> Ve
 mod tests {
     use super::*;
     use crate::plan::{
-        check::{Options, judge, overview::of_check},
+        check::{Options, overview::of_check, run},
         testing::{Scene, calls, needs},
     };
 
@@ -110,7 +110,7 @@ mod tests {
         ])
         .publish("acme/demo", &["1.0.0", "2.0.0"]);
         let analysis = scene.analyse();
-        let caps = caps(&of_check(&analysis, &judge(&analysis, &Options::default())), &[]);
+        let caps = caps(&of_check(&analysis, &run(&analysis, &Options::default())), &[]);
         let found: Vec<_> = caps.iter().map(|cap| (&*cap.holder, cap.roots.len(), cap.alone.len())).collect();
         assert_eq!(found, [("net", 3, 2)]);
     }

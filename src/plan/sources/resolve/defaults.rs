@@ -22,7 +22,7 @@ pub struct Defaults<'a> {
 }
 
 impl<'a> Defaults<'a> {
-    pub fn new<'declared>(facts: Facts<'a>, addresses: impl Iterator<Item = (&'declared Address, bool)>) -> Self {
+    pub fn new<'d>(facts: Facts<'a>, addresses: impl Iterator<Item = (&'d Address, bool)>) -> Self {
         let mut declared = HashMap::<Name, BTreeMap<Address, bool>>::new();
         for (address, in_example) in addresses {
             *declared.entry(address.kind.clone()).or_default().entry(address.clone()).or_insert(true) &= in_example;

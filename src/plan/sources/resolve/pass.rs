@@ -19,11 +19,12 @@ use crate::{
     tree::{Origin, Root},
 };
 
-pub struct Pass<'requirement, 'a> {
+pub struct Pass<'r, 'a> {
     facts: Facts<'a>,
-    graph: &'requirement Graph<'a>,
-    known: &'requirement [Option<Choice>],
-    defaults: &'requirement Defaults<'a>,
+    graph: &'r Graph<'a>,
+    /// For each node, the source that the code declares or that an earlier pass chose.
+    known: &'r [Option<Choice>],
+    defaults: &'r Defaults<'a>,
     /// What each node and its callees declare.
     below: Vec<Claims>,
     meanings: Vec<Meaning>,
@@ -33,12 +34,12 @@ pub struct Pass<'requirement, 'a> {
     conflicts: Vec<Finding>,
 }
 
-impl<'requirement, 'a> Pass<'requirement, 'a> {
+impl<'r, 'a> Pass<'r, 'a> {
     pub fn run(
         facts: Facts<'a>,
-        graph: &'requirement Graph<'a>,
-        known: &'requirement [Option<Choice>],
-        defaults: &'requirement Defaults<'a>,
+        graph: &'r Graph<'a>,
+        known: &'r [Option<Choice>],
+        defaults: &'r Defaults<'a>,
     ) -> (Vec<Meaning>, Vec<Finding>) {
         let count = graph.nodes.len();
         let mut pass = Self {
