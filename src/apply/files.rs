@@ -1,6 +1,6 @@
-//! Writes planned changes: atomically, additions before removals, and never over someone else's edit.
+//! Writes planned changes: each file atomically, and never over someone else's edit.
 
-use std::{collections::HashSet, io};
+use std::{io, path::Path};
 
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
@@ -8,58 +8,56 @@ use crate::{
     os::{
         atomic::Slot,
         file_system::{Disk, FileSystem},
+        interrupt,
     },
     plan::edit::change::Change,
 };
 
-/// Most of a write is waiting for the disk, and files that wait together share one journal commit.
-const PARALLEL_WRITES: usize = 16;
+/// Most of a write is waiting for the disk, and files that wait together share one commit of the file system.
+pub(super) const PARALLEL_WRITES: usize = 16;
 
-/// Keeps in `changes` those that were made, and reports the rest.
+/// For files that do not depend on each other. Keeps in `changes` those that were made, and reports the rest.
 pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {
+    let mut results = write_each(&Vec::from_iter(&*changes)).into_iter();
     let mut findings = Vec::new();
-    let mut written = HashSet::new();
-    let mut waiting: Vec<&Change> = changes.iter().collect();
-    loop {
-        let ready: Vec<_> =
-            waiting.extract_if(.., |change| change.follows.iter().all(|file| written.contains(file))).collect();
-        if ready.is_empty() {
-            break;
-        }
-        for (change, result) in ready.iter().zip(os::in_parallel(&ready, PARALLEL_WRITES, |change| replace(change))) {
-            match result {
-                Ok(()) => {
-                    written.insert(change.file.clone());
-                }
-                Err(error) => findings.push(failure(change, &error)),
-            }
-        }
-    }
-    findings.extend(waiting.iter().map(|change| failure(change, &"a file that has to change first was not written")));
-    changes.retain(|change| written.contains(&change.file));
+    changes.retain(|change| {
+        let error = results.next().and_then(Result::err);
+        findings.extend(error.as_ref().map(|cause| failure(change, cause)));
+        error.is_none()
+    });
     findings
 }
 
-fn replace(change: &Change) -> io::Result<()> {
-    // The path had no link in it when it was read.
-    if Disk.real_once_made(change.file.path()) != change.file.path() || Disk.is_link(change.file.path()) {
-        return Err(io::Error::other("it is reached through a link now"));
-    }
-    let slot = Slot::claim(change.file.path());
-    match Disk.read_optional(change.file.path())? {
-        now if now == change.before => slot.write(&change.after),
-        // Another run has made the same change.
-        Some(now) if now == change.after => Ok(()),
-        _ => Err(io::Error::other("it changed after provup read it")),
-    }
+pub(super) fn write_each(changes: &[&Change]) -> Vec<io::Result<()>> {
+    os::in_parallel(changes, PARALLEL_WRITES, |change| {
+        replace(change.file.path(), change.before.as_deref(), &change.after)
+    })
 }
 
-fn failure(change: &Change, cause: &dyn std::fmt::Display) -> Finding {
-    let help = "the file is as it was; run again once the cause is gone";
-    Finding::new(
-        Rule::WriteFailed,
-        Location::whole(change.path.clone()),
-        format!("cannot write this file: {cause}"),
-        help,
-    )
+/// For a path that had no link in it when it was read.
+pub(super) fn refuse_links(path: &Path) -> io::Result<()> {
+    if Disk.real_once_made(path) != path || Disk.is_link(path) {
+        return Err(io::Error::other("it is reached through a link now"));
+    }
+    Ok(())
+}
+
+pub(super) fn replace(path: &Path, before: Option<&[u8]>, after: &[u8]) -> io::Result<()> {
+    refuse_links(path)?;
+    // Ctrl-C puts files back, and so must not find their directory claimed.
+    interrupt::uninterrupted(|| {
+        let slot = Slot::claim(path);
+        match Disk.read_optional(path)?.as_deref() {
+            now if now == before => slot.write(after),
+            // Someone has made the same change.
+            Some(now) if now == after => Ok(()),
+            _ => Err(io::Error::other("it changed after provup read it")),
+        }
+    })
+}
+
+pub(super) fn failure(change: &Change, cause: &dyn std::fmt::Display) -> Finding {
+    let message = format!("cannot write this file: {cause}");
+    let help = "the file is as it was, like any that has to change with it; run again once the cause is gone";
+    Finding::new(Rule::WriteFailed, Location::whole(change.path.clone()), message, help)
 }

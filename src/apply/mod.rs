@@ -8,3 +8,4 @@ pub mod plugins;
 pub mod prepare;
 pub mod restore;
 pub mod state_findings;
+pub mod transaction;

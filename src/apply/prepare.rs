@@ -1,17 +1,9 @@
 //! Gets a root's backend and modules ready for the state commands, and leaves its lock file as it was.
 
-use std::fs;
-
-use crate::{
-    engine::{
-        failure::{Failure, FailureKind, Problem},
-        workdir::Workdir,
-    },
-    os::{
-        atomic::Slot,
-        file_system::{Disk, FileSystem},
-    },
-    syntax::lock_file,
+use super::transaction::LockGuard;
+use crate::engine::{
+    failure::{Failure, FailureKind, Problem},
+    workdir::Workdir,
 };
 
 pub fn for_state_commands(workdir: &Workdir) -> Result<(), Failure> {
@@ -19,18 +11,9 @@ pub fn for_state_commands(workdir: &Workdir) -> Result<(), Failure> {
     if root.backend.is_none() && root.unit().is_none() {
         return if workdir.module.calls.is_empty() { Ok(()) } else { workdir.get() };
     }
-    // `init` also locks providers, at versions that nobody chose.
-    let lock = root
-        .lock
-        .as_ref()
-        .filter(|_| root.template.is_none())
-        .map_or(root.dir.join(lock_file::NAME), |lock| lock.real.clone());
-    let failed = |cause| Failure::new("keeping the lock file", cause);
-    let before = Disk.read_optional(&lock).map_err(failed)?;
-    let result = workdir.init();
-    if Disk.read_optional(&lock).map_err(failed)? != before {
-        before.map_or_else(|| fs::remove_file(&lock), |bytes| Slot::claim(&lock).write(&bytes)).map_err(failed)?;
-    }
+    let mut lock = LockGuard::new(workdir, None);
+    let result = lock.around_init(|| workdir.init());
+    lock.restore()?;
     if let Err(failure) = result
         && !failure.problems.iter().all(|problem| workdir.is_about_old_address(problem))
     {

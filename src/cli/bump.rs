@@ -20,6 +20,7 @@ use crate::{
     workflow::{
         bump::Outcome,
         conclude::{Conclusion, Status},
+        mode::Mode,
         prove,
     },
 };
@@ -27,7 +28,7 @@ use crate::{
 /// Raise version constraints across the tree, and the lock files with them
 #[derive(clap::Args)]
 #[command(
-    group(clap::ArgGroup::new("calls").args(["modules", "module"]).multiple(true)),
+    group(clap::ArgGroup::new("checks").args(["modules", "module", "fix"]).multiple(true)),
     mut_arg("from", PackageOptions::also_a_version),
     after_help = "\
 Examples:
@@ -49,8 +50,8 @@ pub struct Args {
     /// Like --modules, for only the module with this source; repeatable
     #[arg(long, value_name = "SOURCE")]
     module: Vec<ModulePattern>,
-    /// Raise a call even if it does not fit the new release of its module
-    #[arg(long, requires = "calls")]
+    /// Raise a call even if it does not fit the new release of its module, and with --fix a root even if a changed default can replace a resource
+    #[arg(long, requires = "checks")]
     force: bool,
     /// A version, `5.x` for the newest 5, or `next` for the next major version [default: the newest in the current one]
     #[arg(long, value_name = "VERSION", value_parser = goal)]
@@ -67,7 +68,7 @@ pub struct Args {
     /// With --fix, also fix what the new version deprecates
     #[arg(long, requires = "fix")]
     deprecated: bool,
-    /// Validate each changed root, plan those that have a state, and put back those that fail
+    /// Validate each root that the bump reaches, plan those that have a state, and put back those that fail
     #[arg(long, conflicts_with = "dry_run")]
     verify: bool,
     /// With --verify, leave a root that fails as it was bumped
@@ -98,6 +99,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         to: args.to.clone(),
         major: args.major,
         force: args.force,
+        verifies: args.verify,
     });
     if modules.as_ref().is_some_and(|modules| !modules.only_blockers) && (args.fix || from.is_some()) {
         let message = "--fix and --from VERSION are about a provider, and only modules are raised";
@@ -115,6 +117,8 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         to: args.to.clone(),
         major: args.major,
         platforms: session.platforms(&args.platforms),
+        force: args.force,
+        verifies: args.verify,
         ..bump::Options::default()
     };
     let verify = args.verify.then(|| prove::Request {
@@ -122,26 +126,21 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         plan: args.plan.options(),
         keep: args.keep,
     });
-    let options = workflow::bump::Options {
-        plan,
-        modules,
-        dry_run: args.dry_run,
-        engine_path: args.engine.engine_path.clone(),
-        verify,
-    };
+    let options = workflow::bump::Options { plan, modules, engine_path: args.engine.engine_path.clone(), verify };
     let console = session.console;
-    let estate = session.load(workflow::bump::REACH)?;
-    let Outcome { bump, calls, proof, conclusion: Conclusion { findings, status, incomplete } } =
-        workflow::bump::run(&estate, &options)?;
+    let (estate, turn) = session.load_for(Mode::of(args.dry_run, false), workflow::bump::REACH)?;
+    let Outcome { bump, calls, outside, proof, conclusion: Conclusion { findings, status, incomplete } } =
+        workflow::bump::run(&estate, turn.as_ref(), &options)?;
+    drop(turn);
 
     if args.output.format == Format::Json {
         let calls = options.modules.is_some().then_some(&calls[..]);
         let document = if args.fix { json::document_with_fixes } else { json::document };
-        console.print(&document(report::bump::json(&estate.tree, &bump, calls, proof.as_ref()), &findings));
+        console.print(&document(report::bump::json(&estate.tree, &bump, calls, &outside, proof.as_ref()), &findings));
     } else {
         console.show_diff(if args.dry_run { &bump.changes } else { &[] });
         console.section(|page| {
-            report::bump::text(page, &estate.tree, &bump, &calls, args.dry_run);
+            report::bump::text(page, &estate.tree, &bump, &calls, &outside, args.dry_run);
             proof.iter().for_each(|proof| report::proof::write(page, proof));
             report::findings::write(page, &findings);
             report::findings::count_incomplete(page, incomplete);

@@ -112,7 +112,7 @@ impl ConfigFile {
         if !parse(&after, &path).is_ok_and(|settings| settings.map.contains_key(name)) {
             return Err(by_hand("its `map` is not a plain table".to_owned()));
         }
-        Ok(Change { file: FileId::new(&real), path, before, after, follows: Vec::new() })
+        Ok(Change { file: FileId::new(&real), path, before, after })
     }
 }
 

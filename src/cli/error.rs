@@ -6,7 +6,10 @@ use crate::{
     model::words::listed,
     os::git::GitError,
     tree::LoadError,
-    workflow::error::{Error as Cause, Named},
+    workflow::{
+        error::{Error as Cause, Named},
+        turn,
+    },
 };
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -48,6 +51,12 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
             Named::OldEngine => "check --old-engine",
             Named::Terragrunt => "check --terragrunt-path",
         },
+        Cause::Recovery(error) => {
+            let journal = error.journal.display();
+            return format!("run this again once the cause is gone; or settle the files by hand, and delete {journal}")
+                .into();
+        }
+        Cause::Unfinished(_) => turn::FINISH,
         Cause::Recipe(_) => "docs/recipes.md has the format",
         Cause::BadPlugin { .. } => "check --plugin",
         Cause::AmbiguousMove(_) => "give one destination for each source",

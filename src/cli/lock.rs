@@ -59,11 +59,12 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         upgrade: args.upgrade,
         prune: args.prune,
     };
-    // New versions in a module's lock file also reach the units outside PATH that run with it.
-    let mut estate = session.load(if args.upgrade { Reach::with(Around::AllCallers) } else { Reach::USUAL })?;
-    estate.keep_to_changes(session.changed_since(&args.changes).as_ref())?;
     let mode = Mode::of(args.dry_run, args.check);
-    let (locks, Conclusion { findings, status, incomplete }) = workflow::lock::run(&estate, &options, mode);
+    // New versions in a module's lock file also reach the units outside PATH that run with it.
+    let reach = if args.upgrade { Reach::with(Around::AllCallers) } else { Reach::USUAL };
+    let (mut estate, turn) = session.load_for(mode, reach)?;
+    estate.keep_to_changes(session.changed_since(&args.changes).as_ref())?;
+    let (locks, Conclusion { findings, status, incomplete }) = workflow::lock::run(&estate, turn, &options, mode);
 
     let console = session.console;
     if args.output.format == Format::Json {

@@ -33,7 +33,10 @@ use crate::{
         error::Named,
         gather::Estate,
         load::Reach,
+        mode::Mode,
         settings::{NamedPackages, Settings},
+        turn,
+        turn::Turn,
     },
 };
 
@@ -207,6 +210,15 @@ impl<'a> Session<'a> {
 
     pub fn load(&self, reach: Reach) -> Result<Estate<'_>> {
         Ok(Estate::load(&self.settings, self.console, reach)?)
+    }
+
+    /// A run that writes first waits for its turn in the tree.
+    pub fn load_for(&self, mode: Mode, reach: Reach) -> Result<(Estate<'_>, Option<Turn>)> {
+        if mode != Mode::Write {
+            return Ok((self.load(reach)?, None));
+        }
+        let (estate, turn) = turn::load(&self.settings, self.console, reach)?;
+        Ok((estate, Some(turn)))
     }
 
     /// The platforms that the user has named, sorted.

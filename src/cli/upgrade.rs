@@ -119,11 +119,11 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         }),
     };
     let console = session.console;
-    let estate = session.load(upgrade::REACH)?;
+    let (estate, turn) = session.load_for(args.mode(), upgrade::REACH)?;
 
     if args.output.format == Format::Json && args.state.with_state {
         let mut record = UpgradeDocument::default();
-        let conclusion = upgrade::run(estate, &request, None, &mut |step| match step {
+        let conclusion = upgrade::run(estate, turn, &request, None, &mut |step| match step {
             Step::Upgraded(analysis, plan) => record.upgraded(json::upgrade(analysis, plan, args.dry_run)),
             Step::Locked(changes) => record.locked(changes),
             Step::Proposed(proposal) => show_proposal(console, proposal, Format::Json, false),
@@ -137,7 +137,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         |name: &Name, candidates: &[Candidate], engine| pick::choose(&session, name, candidates, engine, !args.dry_run);
     let chooser =
         (console.can_ask() && !args.check && args.output.format == Format::Text).then_some(&choose as Chooser);
-    Ok(upgrade::run(estate, &request, chooser, &mut |step| show(console, step, args))?.status)
+    Ok(upgrade::run(estate, turn, &request, chooser, &mut |step| show(console, step, args))?.status)
 }
 
 fn show(console: &Console, step: Step, args: &Args) {

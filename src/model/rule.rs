@@ -86,6 +86,8 @@ rules! {
     SharedFile "shared-file" Error "Modules that share a file need different changes in it",
     CannotRewrite "cannot-rewrite" Error "A change could not be made safely",
     WriteFailed "write-failed" Error "A file could not be written",
+    UnfinishedChange "unfinished-change" Error "A run that was stopped has left its change in the tree",
+    EditedMeanwhile "edited-meanwhile" Error "A file was edited while its roots were verified",
     LegacySyntax "legacy-syntax" Warning "A module was pinned to 0.11",
     ConstraintMeaning "constraint-meaning" Warning "A constraint means something else from 0.13 on",
     MajorJump "major-jump" Warning "init would select another major version than the one in use",

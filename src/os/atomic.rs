@@ -22,7 +22,15 @@ impl<'a> Slot<'a> {
     /// Waits for other writers in the directory, and clears what a killed one left for this path.
     pub fn claim(path: &'a Path) -> Self {
         let dir = path.parent().unwrap_or(Path::new("."));
-        let lock = File::open(dir).ok().filter(|dir| dir.lock().is_ok());
+        Self::new(path, File::open(dir).ok().filter(|dir| dir.lock().is_ok()))
+    }
+
+    /// For a directory that no other process writes to. Its files can then be written side by side.
+    pub fn in_own_dir(path: &'a Path) -> Self {
+        Self::new(path, None)
+    }
+
+    fn new(path: &'a Path, lock: Option<File>) -> Self {
         let mut name = OsString::from(".");
         name.push(path.file_name().unwrap_or_default());
         // Where a directory cannot be locked, a name of our own keeps two runs apart.
@@ -31,7 +39,7 @@ impl<'a> Slot<'a> {
         } else {
             format!(".{}.provup-tmp", std::process::id())
         });
-        let staging = dir.join(name);
+        let staging = path.with_file_name(name);
         if staging.symlink_metadata().is_ok() {
             interrupt::remove(&staging);
         }

@@ -1,21 +1,21 @@
-//! Ctrl-C: stops this run's engines, puts back the files on trial and removes temporary ones before the process ends.
+//! Ctrl-C: stops this run's engines, undoes what is unfinished and removes temporary files before the process ends.
 
 use std::{
     cell::Cell,
-    collections::HashSet,
-    fs, io,
+    collections::{BTreeMap, HashSet},
+    fs, io, mem,
     path::{Path, PathBuf},
     process::{Child, Command},
     sync::{LazyLock, Mutex, MutexGuard, PoisonError, RwLock},
 };
 
-use super::rollback::Earlier;
-
 #[derive(Default)]
 struct Pending {
     paths: HashSet<PathBuf>,
     children: HashSet<u32>,
-    trials: Vec<Option<Vec<Earlier>>>,
+    /// By the order in which they were added.
+    cleanups: BTreeMap<u64, Box<dyn FnOnce() + Send>>,
+    next_cleanup: u64,
 }
 
 /// The handler is installed on first use, so a run that writes nothing pays nothing.
@@ -24,15 +24,14 @@ static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
     let _ = ctrlc::set_handler(|| {
         // The gate is never opened again, so no other thread starts anything new.
         let _closed = GATE.write();
-        let pending = pending();
-        stop(&pending.children);
-        // The oldest content of a file is put back last.
-        for file in pending.trials.iter().rev().flatten().flatten() {
-            if let Err(cause) = file.put_back() {
-                eprintln!("error: cannot put back {}: {cause}", file.path.display());
-            }
-        }
-        pending.paths.iter().for_each(|path| remove(path));
+        HOLDS_GATE.set(true);
+        let (children, cleanups) = {
+            let mut pending = pending();
+            (pending.children.clone(), mem::take(&mut pending.cleanups))
+        };
+        stop(&children);
+        cleanups.into_values().rev().for_each(|cleanup| cleanup());
+        pending().paths.iter().for_each(|path| remove(path));
         std::process::exit(130);
     });
     Mutex::default()
@@ -40,6 +39,10 @@ static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
 
 /// Each uninterrupted step holds it for reading. The handler takes it for writing, and so waits for them.
 static GATE: RwLock<()> = RwLock::new(());
+
+thread_local! {
+    static HOLDS_GATE: Cell<bool> = const { Cell::new(false) };
+}
 
 fn pending() -> MutexGuard<'static, Pending> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
@@ -72,24 +75,23 @@ pub fn spawn(command: &mut Command) -> io::Result<(Child, Supervision)> {
     // In a group of its own, an engine gets one interrupt from us and not a second, fatal one from the terminal.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
-    let mut pending = pending();
-    let child = command.spawn()?;
-    let id = child.id();
-    pending.children.insert(id);
-    Ok((child, Supervision(id)))
+    uninterrupted(|| {
+        let child = command.spawn()?;
+        let id = child.id();
+        pending().children.insert(id);
+        Ok((child, Supervision(id)))
+    })
 }
 
 impl Drop for Supervision {
     fn drop(&mut self) {
-        pending().children.remove(&self.0);
+        // After Ctrl-C this never returns, so nothing is made of the engine's failure.
+        uninterrupted(|| pending().children.remove(&self.0));
     }
 }
 
 /// Runs a step to its end before Ctrl-C takes effect. Steps may be nested.
 pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
-    thread_local! {
-        static HOLDS_GATE: Cell<bool> = const { Cell::new(false) };
-    }
     // A second read lock would queue behind the handler, which waits for the first.
     if HOLDS_GATE.replace(true) {
         return step();
@@ -146,25 +148,22 @@ impl Drop for Temporary {
     }
 }
 
-/// Files that are put back if the run is interrupted before they are kept.
-pub struct Trial(usize);
+/// Work that Ctrl-C does, the latest first, unless this is dropped before.
+pub struct Cleanup(u64);
 
-impl Trial {
-    pub fn begin(files: Vec<Earlier>) -> Self {
+impl Cleanup {
+    /// `work` must not wait for a lock that another thread may hold outside an uninterrupted step.
+    pub fn new(work: impl FnOnce() + Send + 'static) -> Self {
         let mut pending = pending();
-        pending.trials.push(Some(files));
-        Self(pending.trials.len() - 1)
+        pending.next_cleanup += 1;
+        let number = pending.next_cleanup;
+        pending.cleanups.insert(number, Box::new(work));
+        Self(number)
     }
+}
 
-    pub fn keep(&self) {
-        uninterrupted(|| pending().trials[self.0] = None);
-    }
-
-    /// Returns those that could not be put back. After `keep`, it does nothing.
-    pub fn put_back(&self) -> Vec<(PathBuf, io::Error)> {
-        uninterrupted(|| {
-            let files = pending().trials[self.0].take().into_iter().flatten();
-            files.filter_map(|file| file.put_back().err().map(|cause| (file.path, cause))).collect()
-        })
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        uninterrupted(|| pending().cleanups.remove(&self.0));
     }
 }

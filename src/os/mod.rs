@@ -11,6 +11,5 @@ pub mod overlay;
 pub mod parallel;
 pub mod paths;
 pub mod places;
-pub mod rollback;
 
 pub use parallel::map_on_threads as in_parallel;

@@ -7,6 +7,7 @@ pub mod check;
 pub mod edit;
 pub mod facts;
 pub mod gaps;
+pub mod groups;
 pub mod legacy;
 pub mod mirror;
 pub mod needs;

@@ -4,17 +4,22 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{findings, proof::Proof, text::Page};
+use super::{findings, proof::Proof, shell, text::Page};
 use crate::{
-    model::{finding::Finding, version::Version, words::count},
+    model::{
+        finding::Finding,
+        version::Version,
+        words::{count, listed},
+    },
     plan::{
         calls::step::CallStep,
         versions::bump::{Bump, Shortfall, Step},
     },
-    tree::Tree,
+    tree::{RootId, Tree},
 };
 
-pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], dry_run: bool) {
+/// `outside` are the roots outside PATH that run a changed file.
+pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], outside: &[RootId], dry_run: bool) {
     if page.is_quiet() {
         return;
     }
@@ -32,7 +37,7 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], dry_r
         groups.entry((&step.address, &step.from, &step.to, note(&step.reason))).or_default().push(step);
     }
     let row = |steps: &Vec<&Step>| {
-        let Step { root, address, from, to, reason } = steps[0];
+        let Step { root, address, from, to, reason, .. } = steps[0];
         let show = |version: &Option<Version>| version.as_ref().map_or("-".to_owned(), Version::to_string);
         let roots = if steps.len() == 1 { tree[*root].path.to_string() } else { count(steps.len(), "root") };
 
@@ -40,6 +45,7 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], dry_r
     };
     page.gap();
     page.table(&["provider", "from", "to", "root", "note"], &groups.values().map(row).collect::<Vec<_>>());
+    list_outside(page, tree, bump, outside);
     match &bump.fixed {
         Some(fixed) => findings::list_fixed(page, fixed, dry_run),
         None => point_to_impact(page, tree, bump, dry_run),
@@ -69,29 +75,56 @@ fn list_calls(page: &mut Page, calls: &[CallStep]) {
     }
 }
 
-fn point_to_impact(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
-    let mut widest = BTreeMap::new();
-    for step in bump.steps.iter().filter(|step| step.crosses_major()) {
-        let Some((from, to)) = step.from.as_ref().zip(step.to.as_ref()) else { continue };
-        let known = widest.entry(step.address.source(tree[step.root].engine).to_string()).or_insert((from, to));
-        *known = (from.min(known.0), to.max(known.1));
+fn list_outside(page: &mut Page, tree: &Tree, bump: &Bump, outside: &[RootId]) {
+    let describe = |&root: &RootId| {
+        let steps = bump.outside_steps.iter().filter(|step| step.root == root);
+        let gets = |step: &Step| Some(format!("{} {}", step.address.source(tree[root].engine), step.to.as_ref()?));
+        match Vec::from_iter(steps.filter_map(gets)) {
+            versions if versions.is_empty() => tree[root].path.to_string(),
+            versions => format!("{}, which then gets {}", tree[root].path, listed(versions)),
+        }
+    };
+    if !outside.is_empty() {
+        page.heading(&format!("This also reaches {} outside PATH or excluded:", count(outside.len(), "root")));
+        page.list(&outside.iter().map(describe).collect::<Vec<_>>());
     }
-    for (source, (from, to)) in widest {
-        let fix = if dry_run {
-            "--fix".to_owned()
-        } else {
-            format!("`provup bump --provider {source} --from {from} --to {to} --fix`")
-        };
+}
+
+/// Afterwards nothing in the tree shows the old version, so each crossing is named with the commands that need it.
+fn point_to_impact(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
+    let source = |step: &Step| step.address.source(tree[step.root].engine).to_string();
+    let major = |version: &Option<Version>| version.as_ref().map(Version::major);
+    let mut crossings = BTreeMap::<_, Vec<&Step>>::new();
+    for step in bump.steps.iter().filter(|step| step.crosses_major) {
+        crossings.entry((source(step), major(&step.written_for), major(&step.to))).or_default().push(step);
+    }
+    for ((name, ..), steps) in crossings {
+        let Some(to) = steps.iter().filter_map(|step| step.to.as_ref()).max() else { continue };
+        let from = steps.iter().filter_map(|step| step.written_for.as_ref()).min();
+        let from = from.map_or("VERSION".to_owned(), Version::to_string);
+        let mut arguments = format!("--provider {name} --from {from} --to {to}");
+        if steps.len() < bump.steps.iter().filter(|step| source(step) == name).count() {
+            for path in steps.iter().map(|step| &tree[step.root].path) {
+                arguments.push_str(&format!(" {}", shell::directory(path)));
+            }
+        }
+        let fix = if dry_run { "--fix".to_owned() } else { format!("`provup bump {arguments} --fix`") };
         page.gap();
         page.paragraph(&format!(
-            "{source} crosses a major version, which may break the code. \
-             `provup impact --provider {source} --from {from} --to {to}` shows where, and {fix} fixes it."
+            "{name} crosses a major version, which may break the code. \
+             `provup impact {arguments}` shows where, and {fix} fixes it."
         ));
     }
 }
 
-pub fn json(tree: &Tree, bump: &Bump, calls: Option<&[CallStep]>, proof: Option<&Proof>) -> impl Serialize {
-    let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string), "crosses_major": step.crosses_major()});
+pub fn json(
+    tree: &Tree,
+    bump: &Bump,
+    calls: Option<&[CallStep]>,
+    outside: &[RootId],
+    proof: Option<&Proof>,
+) -> impl Serialize {
+    let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string), "crosses_major": step.crosses_major});
     let fixed = |finding: &Finding| {
         let at = finding.at.as_ref();
         let line = at.and_then(|at| at.region).map(|region| region.line);
@@ -99,6 +132,7 @@ pub fn json(tree: &Tree, bump: &Bump, calls: Option<&[CallStep]>, proof: Option<
     };
     let mut record = serde_json::json!({
         "providers": bump.steps.iter().map(step).collect::<Vec<_>>(),
+        "outside": outside.iter().map(|&root| &tree[root].path).collect::<Vec<_>>(),
         "changed": bump.changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
         "mended": bump.fixed.iter().flatten().map(fixed).collect::<Vec<_>>(),
     });
@@ -112,6 +146,7 @@ pub fn json(tree: &Tree, bump: &Bump, calls: Option<&[CallStep]>, proof: Option<
     }
     if let Some(proof) = proof {
         record["verified"] = serde_json::json!(proof.roots);
+        record["not_verified"] = serde_json::json!(proof.not_verified);
         record["plans"] = serde_json::json!(proof.plans);
     }
     record

@@ -1,44 +1,57 @@
 //! The result of `provup bump --verify`.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::{text::Page, verify, verify::PlanRecord};
-use crate::{model::words::count, tree::RootId};
+use crate::model::words::count;
 
 #[derive(Serialize)]
-pub struct Judged {
-    #[serde(skip)]
-    pub id: RootId,
+pub struct RootProof {
     pub root: Arc<str>,
     pub passed: bool,
     pub put_back: bool,
+    /// If not, it has no state, and at best was validated.
+    pub planned: bool,
+    /// Whether the bump changed a file that it runs.
+    pub changed: bool,
 }
 
 #[derive(Default)]
 pub struct Proof {
-    pub roots: Vec<Judged>,
+    pub roots: Vec<RootProof>,
     pub plans: Vec<PlanRecord>,
+    /// The roots that the bump is about, and in which it changed nothing.
+    pub not_verified: Vec<Arc<str>>,
 }
 
 pub fn write(page: &mut Page, proof: &Proof) {
     verify::write(page, &proof.plans);
-    let paths = |is_meant: fn(&Judged) -> bool| -> Vec<_> {
-        proof.roots.iter().filter(|judged| is_meant(judged)).map(|judged| judged.root.to_string()).collect()
+    let paths = |is_meant: fn(&RootProof) -> bool| -> Vec<_> {
+        proof.roots.iter().filter(|root| is_meant(root)).map(|root| root.root.to_string()).collect()
     };
-    let proven = paths(|judged| judged.passed && !judged.put_back);
-    if !proven.is_empty() && !page.is_quiet() {
-        page.heading(&format!("Verified {}.", count(proven.len(), "root")));
-        let planned: HashSet<_> = proof.plans.iter().map(|plan| &*plan.root).collect();
-        let unplanned = proven.iter().filter(|root| !planned.contains(root.as_str())).count();
-        if unplanned > 0 {
-            page.paragraph(&format!("Only validated, for want of a state to plan: {}.", count(unplanned, "root")));
+    let planned = paths(|root| root.passed && !root.put_back && root.planned);
+    if !planned.is_empty() && !page.is_quiet() {
+        page.heading(&format!("Verified {}.", count(planned.len(), "root")));
+    }
+    if proof.roots.is_empty() {
+        page.heading("Nothing was verified.");
+    }
+    let validated = paths(|root| root.passed && !root.put_back && !root.planned);
+    let unchanged: Vec<_> = proof.not_verified.iter().map(ToString::to_string).collect();
+    for (roots, what) in
+        [(validated, "Only validated, for want of a state to plan"), (unchanged, "Not changed, and so not verified")]
+    {
+        if !roots.is_empty() && !page.is_quiet() {
+            page.heading(&format!("{what}: {}.", count(roots.len(), "root")));
+            page.list(&roots);
         }
     }
     for (roots, what) in [
-        (paths(|judged| judged.put_back), "Put back as it was, where --keep would leave the bump to look at"),
-        (paths(|judged| !judged.passed && !judged.put_back), "Failed, and left bumped"),
+        (paths(|root| root.put_back), "Put back as it was, where --keep would leave the bump to look at"),
+        (paths(|root| !root.passed && !root.put_back && root.changed), "Failed, and left bumped"),
+        (paths(|root| !root.passed && !root.changed), "Failed, with nothing left to change"),
     ] {
         if !roots.is_empty() {
             page.heading(&format!("{what}:"));

@@ -43,4 +43,4 @@ pub use remote_source::ReleaseText;
 pub use requirement::{Bound, Requirement};
 pub use root::{Role, Root, Runner, StateFile};
 pub use units::Wiring;
-pub use whole::Tree;
+pub use whole::{JOURNAL, Tree};

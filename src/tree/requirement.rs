@@ -53,6 +53,11 @@ impl Requirement {
         self.uses[0].0 == UseKind::Entry
     }
 
+    /// Whether the module has more of the provider than its entry.
+    pub fn is_used(&self) -> bool {
+        self.uses.iter().any(|(kind, _)| *kind != UseKind::Entry)
+    }
+
     /// What the engine takes the name to mean as the code stands.
     pub fn address_today(&self, name: &Name, engine: Engine) -> Address {
         let declared = self.declared.as_ref().filter(|_| self.is_explicit);

@@ -20,7 +20,7 @@ use crate::{
     syntax::state::Stored,
 };
 
-/// The name of the file that a run keeps while it changes several others.
+/// The name of the directory that a run keeps while it writes.
 pub const JOURNAL: &str = ".provup-journal";
 
 pub struct Tree {

@@ -109,5 +109,5 @@ fn write(estate: &Estate, file: &Path, before: Option<Vec<u8>>, mut after: Vec<u
     if before.as_ref() == Some(&after) {
         return Vec::new();
     }
-    files::write(&mut vec![Change { file: FileId::new(&real), path, before, after, follows: Vec::new() }])
+    files::write(&mut vec![Change { file: FileId::new(&real), path, before, after }])
 }

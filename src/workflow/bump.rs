@@ -1,32 +1,38 @@
 //! `provup bump`.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+};
 
 use super::{
     bump_modules,
     bump_modules::{Planned, Request},
+    bump_providers,
     conclude::{Conclusion, Job, conclude},
-    error::{Error, Result},
+    error::Result,
     gather::Estate,
-    knowledge,
     load::Reach,
     prove,
+    prove::Prover,
+    turn,
+    turn::{Landing, Turn},
 };
 use crate::{
-    apply::files,
-    model::{finding::settle, rule::Rule},
+    model::rule::Rule,
     plan::{
-        analysis::Analysis,
-        breaking::{fixer::AllowedFixes, upgrades::Knowledge},
+        analysis::{Analysis, RootView},
         calls::{choice, step::CallStep},
+        groups,
+        groups::Group,
         versions::{
             bump,
-            bump::{Bump, CodeFixes, Shortfall, fixing, fixing::Fixing},
-            goal::Goal,
+            bump::{Bump, Shortfall},
+            proof::Requested,
         },
     },
     report::proof::Proof,
-    tree::Around,
+    tree::{Around, Role, RootId},
 };
 
 /// Roots elsewhere in the repository may call the same children and have to keep working, so they are read too.
@@ -36,7 +42,6 @@ pub struct Options {
     pub plan: bump::Options,
     /// Set if the calls of modules are raised.
     pub modules: Option<choice::Options>,
-    pub dry_run: bool,
     pub engine_path: Option<PathBuf>,
     pub verify: Option<prove::Request>,
 }
@@ -44,16 +49,20 @@ pub struct Options {
 pub struct Outcome {
     pub bump: Bump,
     pub calls: Vec<CallStep>,
+    /// The roots outside PATH that run a changed file.
+    pub outside: Vec<RootId>,
     pub proof: Option<Proof>,
     pub conclusion: Conclusion,
 }
 
-pub fn run(estate: &Estate, options: &Options) -> Result<Outcome> {
+/// With no `turn`, it is a dry run.
+pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Outcome> {
     let analysis = estate.analyse();
     let asked = &options.plan;
     let engine_path = options.engine_path.as_ref();
-    let plan_providers =
-        |estate: &Estate, analysis: &Analysis, asked: &bump::Options| providers(estate, analysis, asked, engine_path);
+    let plan_providers = |estate: &Estate, analysis: &Analysis, asked: &bump::Options| {
+        bump_providers::plan(estate, analysis, asked, engine_path)
+    };
     let Planned { mut bump, steps: mut calls, failures } = match &options.modules {
         Some(calls) => {
             let request = Request { calls, providers: asked, engine_path, plan_providers: &plan_providers };
@@ -62,88 +71,66 @@ pub fn run(estate: &Estate, options: &Options) -> Result<Outcome> {
         None => Planned { bump: plan_providers(estate, &analysis, asked)?, ..Planned::default() },
     };
     let mut findings = std::mem::take(&mut bump.findings);
-    let mut proof = None;
-    if let Some(request) = &options.verify {
-        let (proven, found) = prove::write_and_prove(estate, &analysis, &mut bump.changes, request)?;
-        findings.extend(found);
-        forget_what_was_put_back(&mut bump, &proven);
-        proof = Some(proven);
-    } else if !options.dry_run {
-        findings.extend(files::write(&mut bump.changes));
+    findings.append(&mut bump.causes_of_holds);
+    findings.extend(turn.iter().flat_map(|turn| turn.findings.clone()));
+
+    let mut groups = groups::find(&analysis, &bump.changes);
+    let (proof, landings) = match (turn, &options.verify) {
+        (Some(turn), Some(request)) => {
+            let mut unchanged = unchanged_roots(&analysis, &bump, &calls, &groups);
+            if bump.changes.is_empty() {
+                groups.extend(unchanged.drain(..).map(|view| Group { roots: vec![view], changes: Vec::new() }));
+            }
+            let has_new_modules = calls.iter().any(|step| step.file.is_some());
+            let prover = Prover { estate, turn, request, requested: Requested::by(&bump.changes), has_new_modules };
+            let (proof, landings) = prover.write_and_prove(&groups)?;
+            let not_verified = unchanged.iter().map(|view| view.root.path.clone()).collect();
+            (Some(Proof { not_verified, ..proof }), landings)
+        }
+        (Some(turn), None) => (None, turn.write(&estate.tree, &groups)),
+        (None, _) => (None, groups.iter().map(|_| Landing { stays: true, findings: Vec::new() }).collect()),
+    };
+    let not_changed = turn::not_changed(&groups, &landings);
+    let (mut outside, mut put_back) = (Vec::new(), HashSet::new());
+    for (group, landing) in groups.iter().zip(landings) {
+        let roots = group.roots.iter().map(|view| view.root);
+        if landing.stays {
+            outside.extend(roots.filter(|root| root.role == Role::Around).map(|root| root.id));
+        } else {
+            put_back.extend(roots.map(|root| root.id));
+        }
+        findings.extend(landing.findings);
     }
-    let written: BTreeSet<_> = bump.changes.iter().map(|change| &change.file).collect();
-    calls.iter_mut().for_each(|step| step.undo_unless(&written));
+    outside.sort();
+    calls.iter_mut().for_each(|step| step.undo_if_in(&not_changed));
+    bump.steps.iter_mut().filter(|step| put_back.contains(&step.root)).for_each(bump::Step::undo);
+    let undone: HashSet<_> =
+        bump.changes.extract_if(.., |change| not_changed.contains(&change.file)).map(|change| change.path).collect();
+    if let Some(fixed) = &mut bump.fixed {
+        fixed.retain(|finding| finding.at.as_ref().is_none_or(|at| !undone.contains(&at.path)));
+    }
+
     let is_asked_for = |rule| {
         rule == Rule::ChangedDefault || (rule == Rule::DeprecatedUse && asked.fix.is_some_and(|fix| fix.deprecated))
     };
     let is_unfinished = findings.iter().any(|finding| is_asked_for(finding.rule));
     let conclusion = conclude(estate, &analysis, Job::Bump, findings).declined(is_unfinished).cut_off(failures);
-    Ok(Outcome { bump, calls, proof, conclusion })
+    Ok(Outcome { bump, calls, outside, proof, conclusion })
 }
 
-fn providers(
-    estate: &Estate,
-    analysis: &Analysis,
-    asked: &bump::Options,
-    engine_path: Option<&PathBuf>,
-) -> Result<Bump> {
-    let mut bump = estate.complete(|| bump::plan(analysis, asked, &CodeFixes::default()));
-    let providers: BTreeSet<_> =
-        bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
-    if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() && analysis.is_complete() {
-        return Err(Error::UnusedProvider);
+/// The roots that are where the bump would take them already. Those that are held back have a finding.
+fn unchanged_roots<'v, 'a>(
+    analysis: &'v Analysis<'a>,
+    bump: &Bump,
+    calls: &[CallStep],
+    groups: &[Group],
+) -> Vec<&'v RootView<'a>> {
+    let is_held = |reason: &Option<Shortfall>| matches!(reason, Some(Shortfall::HeldBack(_)));
+    let of_providers = bump.steps.iter().filter(|step| !is_held(&step.reason)).map(|step| step.root);
+    let of_calls = calls.iter().filter(|step| !is_held(&step.reason)).flat_map(|step| step.roots.iter().copied());
+    let mut roots: BTreeSet<_> = of_providers.chain(of_calls).collect();
+    for view in groups.iter().flat_map(|group| &group.roots) {
+        roots.remove(&view.root.id);
     }
-    Error::if_several(providers, asked.from.is_some(), asked.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;
-    // An old answer from the cache is no ground for writing.
-    if estate.failed_lookups().next().is_some() {
-        bump = Bump::default();
-    } else if let Some(allowed) = asked.fix {
-        bump = with_fixes(estate, analysis, asked, engine_path, allowed, bump)?;
-    }
-    Ok(bump)
-}
-
-fn forget_what_was_put_back(bump: &mut Bump, proof: &Proof) {
-    let put_back: BTreeSet<_> = proof.roots.iter().filter(|judged| judged.put_back).map(|judged| judged.id).collect();
-    for step in bump.steps.iter_mut().filter(|step| put_back.contains(&step.root)) {
-        step.to.clone_from(&step.from);
-        step.reason = Some(Shortfall::HeldBack("it was put back".to_owned()));
-    }
-    let changed: BTreeSet<_> = bump.changes.iter().map(|change| &change.path).collect();
-    if let Some(fixed) = &mut bump.fixed {
-        fixed.retain(|finding| finding.at.as_ref().is_some_and(|at| changed.contains(&at.path)));
-    }
-}
-
-/// Fixing raises floors, which may hold roots back, which changes what has to be fixed. Targets only go down, so it ends.
-fn with_fixes(
-    estate: &Estate,
-    analysis: &Analysis,
-    asked: &bump::Options,
-    engine_path: Option<&PathBuf>,
-    allowed: AllowedFixes,
-    mut bump: Bump,
-) -> Result<Bump> {
-    let (mut knowledge, mut fixing, mut code_fixes) = (Knowledge::default(), Fixing::default(), CodeFixes::default());
-    let upgrades = loop {
-        let upgrades = fixing::upgrades(analysis, &bump, asked);
-        knowledge::add_recipes(&mut knowledge, estate, upgrades.iter().map(|step| &step.versions.address))?;
-        knowledge::add_schemas(&mut knowledge, estate, &upgrades, engine_path)?;
-        knowledge::with_surveyor(estate, &knowledge, |surveyor| fixing.update(surveyor, &upgrades, allowed));
-        if !fixing.add_floors(&estate.tree, &mut code_fixes) {
-            break upgrades;
-        }
-        bump = estate.complete(|| bump::plan(analysis, asked, &code_fixes));
-    };
-    let (mut fixed, left) = knowledge::with_surveyor(estate, &knowledge, |surveyor| {
-        fixing.finish(surveyor, &bump, &upgrades, allowed, &mut code_fixes)
-    });
-    let mut bump = estate.complete(|| bump::plan(analysis, asked, &code_fixes));
-    // A plan that the editor refused has no steps, and changes nothing.
-    if !bump.steps.is_empty() {
-        settle(&mut fixed);
-        bump.fixed = Some(fixed);
-        bump.findings.extend(left);
-    }
-    Ok(bump)
+    analysis.under_path().filter(|view| roots.contains(&view.root.id)).collect()
 }

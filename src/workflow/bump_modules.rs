@@ -1,7 +1,7 @@
 //! `provup bump --modules`: raises the calls, and plans providers and lock files on the tree as it would then be.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     path::PathBuf,
 };
 
@@ -77,6 +77,7 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
             return Ok(Planned::default());
         }
         if aims::lower(&mut aims, &mut providers, analysis, &bump) {
+            refusals.extend(bump.causes_of_holds);
             continue;
         }
         if failed.keys().any(|root| !stuck.contains_key(root)) {
@@ -97,9 +98,16 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
         // A call that stood in the way of an earlier aim is no part of the last plan.
         let mut steps = raised.steps;
         steps.extend(held_steps);
-        let mut seen = BTreeSet::new();
-        steps.retain(|step| seen.insert((step.at.clone(), step.module.clone(), step.from.clone())));
-        steps.sort();
+        let mut by_call = BTreeMap::<_, CallStep>::new();
+        for mut step in steps {
+            let roots = std::mem::take(&mut step.roots);
+            by_call
+                .entry((step.at.clone(), step.module.clone(), step.from.clone()))
+                .or_insert(step)
+                .roots
+                .extend(roots);
+        }
+        let steps = by_call.into_values().collect();
         return Ok(Planned { bump, steps, failures });
     }
 }
@@ -140,10 +148,10 @@ fn on_new_releases(
     if request.calls.only_blockers && bump.steps.is_empty() {
         // The editor refused the providers' part, and the calls were raised only for its sake.
         let findings = std::mem::take(&mut bump.findings);
-        return Ok((bump, raised.roots.keys().map(|&root| (root, findings.clone())).collect()));
+        return Ok((bump, raised.roots.iter().map(|&root| (root, findings.clone())).collect()));
     }
     let later_views: HashMap<_, _> = later_analysis.under_path().map(|view| (&view.root.dir, view)).collect();
-    let pairs = analysis.under_path().filter(|view| raised.roots.contains_key(&view.root.id)).filter_map(|view| {
+    let pairs = analysis.under_path().filter(|view| raised.roots.contains(&view.root.id)).filter_map(|view| {
         Some(Pair { before: (analysis, view), after: (&later_analysis, later_views.get(&view.root.dir)?) })
     });
     let pairs: Vec<_> = pairs.collect();
@@ -153,13 +161,17 @@ fn on_new_releases(
     let mut failed = BTreeMap::new();
     for (Pair { before: (_, view), after: (_, later_view) }, followed) in pairs.iter().zip(followed) {
         match followed {
-            Ok(followed) => followed.add_to(&mut bump, later_view, &raised.roots[&view.root.id]),
+            Ok(followed) => followed.add_to(&mut bump),
             Err(findings) => drop(failed.insert(view.root.id, later_view.relocate(findings))),
         }
     }
     change::put_after(&raised.changes, &mut bump.changes);
     let ids: HashMap<_, _> = estate.tree.all_roots().map(|root| (&root.dir, root.id)).collect();
-    bump.steps.retain_mut(|step| ids.get(&later.tree[step.root].dir).map(|&id| step.root = id).is_some());
-    bump.findings = bump.findings.into_iter().flat_map(|finding| later.tree.entries.relocate(finding, None)).collect();
+    for steps in [&mut bump.steps, &mut bump.outside_steps] {
+        steps.retain_mut(|step| ids.get(&later.tree[step.root].dir).map(|&id| step.root = id).is_some());
+    }
+    for findings in [&mut bump.findings, &mut bump.causes_of_holds] {
+        *findings = findings.drain(..).flat_map(|finding| later.tree.entries.relocate(finding, None)).collect();
+    }
     Ok((bump, failed))
 }

@@ -1,6 +1,6 @@
 //! The findings that every job shares, and the exit status. A job has no other way to end, so none can forget one.
 
-use super::gather::Estate;
+use super::{gather::Estate, turn};
 use crate::{
     model::{
         address::Address,
@@ -152,6 +152,8 @@ pub(super) fn conclude_graded(
     }
     let mut findings =
         grade(findings.into_iter().flat_map(|finding| estate.tree.entries.relocate(finding, None)).collect());
+
+    findings.extend(turn::unfinished(estate));
 
     const FELL_BACK: &str = "the cache and the built-in catalogue were used";
     let mut has_run = true;

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, io, path::PathBuf};
 
 use crate::{
+    apply::transaction::RecoveryError,
     model::{
         address::Source,
         engine::Engine,
@@ -41,6 +42,10 @@ pub enum Error {
     Recipe(#[from] RecipeError),
     #[error("cannot open {}: {cause}", path.display())]
     CannotOpen { named: Named, path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Recovery(#[from] RecoveryError),
+    #[error("a run of provup has not finished its change to this tree, as {} shows", .0.display())]
+    Unfinished(PathBuf),
     #[error("--changed-since: {0}")]
     Git(#[from] GitError),
     #[error("cannot read the baseline {path}: {cause}")]

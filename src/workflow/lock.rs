@@ -6,6 +6,7 @@ use super::{
     conclude::{Conclusion, Job, Status, conclude},
     gather::Estate,
     mode::Mode,
+    turn::Turn,
 };
 use crate::{
     apply::files,
@@ -17,7 +18,7 @@ use crate::{
     },
 };
 
-pub fn run(estate: &Estate, options: &lock::Options, mode: Mode) -> (Locks, Conclusion) {
+pub fn run(estate: &Estate, turn: Option<Turn>, options: &lock::Options, mode: Mode) -> (Locks, Conclusion) {
     let analysis = estate.analyse();
     let mut locks = estate.complete(|| lock::plan(&analysis, options));
     let mut findings = std::mem::take(&mut locks.findings);
@@ -26,6 +27,7 @@ pub fn run(estate: &Estate, options: &lock::Options, mode: Mode) -> (Locks, Conc
         Mode::DryRun => {}
         Mode::Check => findings.extend(rewritten_by_init(estate, &analysis, options, &locks)),
     }
+    findings.extend(turn.into_iter().flat_map(|turn| turn.findings));
     let would_write = mode == Mode::Check && !locks.changes.is_empty();
     let conclusion = conclude(estate, &analysis, Job::Lock, findings);
     let has_run = conclusion.status != Status::CouldNotRun;

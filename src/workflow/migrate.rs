@@ -7,7 +7,7 @@ use super::{
     engines::{EngineOptions, Engines},
     error::Result,
     gather::Estate,
-    read_states,
+    read_states, turn,
     ui::Consent,
 };
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
         backup,
         migrate::{RootMigration, lost_in_interruption},
         prepare,
+        transaction::LockGuard,
     },
     engine::{failure::FailureKind, workdir::Workdir},
     model::{
@@ -22,11 +23,6 @@ use crate::{
         location::Location,
         rule::Rule,
         words::{count, listed},
-    },
-    os::{
-        file_system::{Disk, FileSystem},
-        interrupt::Trial,
-        rollback::Earlier,
     },
     plan::{
         analysis::{Analysis, RootView},
@@ -37,7 +33,6 @@ use crate::{
         },
     },
     report::state::{Done, Ending, Migration},
-    syntax::lock_file,
     tree::{RootId, Tree},
 };
 
@@ -72,6 +67,7 @@ pub(super) struct Migrated {
 }
 
 pub fn run(estate: &Estate, request: &Request, show: &mut dyn FnMut(Proposal)) -> Result<(Migration, Conclusion)> {
+    turn::refuse_unfinished(estate)?;
     let engines = Engines::new(estate.settings, estate.ui, request.engine)?;
     engines.for_tree(&estate.tree)?;
     let analysis = estate.analyse();
@@ -180,18 +176,9 @@ fn validate(workdir: &Workdir) -> Vec<Finding> {
     {
         return workdir.explain_all(&failure);
     }
-    let path = Disk.real_once_made(&workdir.dir().join(lock_file::NAME));
-    let failed = |cause| {
-        let (at, message) = (Location::whole(workdir.root.path.clone()), format!("cannot keep its lock file: {cause}"));
-        Finding::new(Rule::WriteFailed, at, message, "make it readable and writable, then run this again")
-    };
-    let lock = match Disk.read_optional(&path) {
-        Ok(bytes) => Trial::begin(vec![Earlier { path, bytes, ours: None }]),
-        Err(cause) => return vec![failed(cause)],
-    };
-    let mut findings = workdir.validate_apart().err().map(|failure| workdir.explain_all(&failure)).unwrap_or_default();
-    findings.extend(lock.put_back().into_iter().map(|(_, cause)| failed(cause)));
-    findings
+    let mut lock = LockGuard::new(workdir, None);
+    let results = [lock.around_init(|| workdir.validate_apart()), lock.restore()];
+    results.iter().filter_map(|result| result.as_ref().err()).flat_map(|failure| workdir.explain_all(failure)).collect()
 }
 
 /// The warning for a remote legacy state that only the new engine is there to pull.

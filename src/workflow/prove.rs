@@ -1,38 +1,28 @@
-//! `provup bump --verify`: writes a bump, has the engine judge each root that it changes, and puts back what fails.
+//! `provup bump --verify`: writes a bump, has the engine judge each root that it reaches, and puts back what fails.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     fs,
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use super::{
     engines::{EngineOptions, Engines},
     error::Result,
+    fingerprint::Fingerprint,
     gather::Estate,
+    turn,
+    turn::{Landing, Turn},
     verify,
     verify::{PlanOptions, Plans},
 };
 use crate::{
-    apply::files,
+    apply::transaction::{LockGuard, NEXT_RUN, Transaction, UndoError, Undone},
     engine::workdir::Workdir,
     model::{finding::Finding, location::Location, rule::Rule, words::listed},
-    os::{
-        file_system::{Disk, FileSystem},
-        interrupt::Trial,
-        rollback::Earlier,
-    },
-    plan::{
-        analysis::Analysis,
-        edit::change::Change,
-        versions::{
-            proof,
-            proof::{Group, Requested},
-        },
-    },
-    report::proof::{Judged, Proof},
-    syntax::lock_file,
-    tree::Root,
+    plan::{groups::Group, versions::proof::Requested},
+    report::proof::{Proof, RootProof},
+    tree::{Role, Root, Runner, Tree},
 };
 
 pub struct Request {
@@ -42,176 +32,254 @@ pub struct Request {
     pub keep: bool,
 }
 
-/// One group while its roots are judged.
-struct Progress {
-    trial: Trial,
-    left: AtomicUsize,
-    has_failed: AtomicBool,
+/// One group while its roots are verified.
+struct Trial {
+    /// `None` once it is kept.
+    change: Option<Transaction>,
+    /// What `init` has installed in the roots under PATH, which stays with the change.
+    installs: Vec<Transaction>,
+    /// The same for the roots outside, and those that nobody runs here, which never stays.
+    temporary_installs: Vec<Transaction>,
+    fingerprint: Fingerprint,
+    roots_left: usize,
+    failed: Vec<Arc<str>>,
+    /// Whether a lock file has kept what `init` wrote, so that the old code may no longer run with it.
+    has_new_lock: bool,
+    findings: Vec<Finding>,
 }
 
-/// Keeps in `changes` those that stay.
-pub(super) fn write_and_prove(
-    estate: &Estate,
-    analysis: &Analysis,
-    changes: &mut Vec<Change>,
-    request: &Request,
-) -> Result<(Proof, Vec<Finding>)> {
-    // Whatever would stop the proof is found out before a file is written.
-    verify::refuse_partial_plans()?;
-    let groups = proof::groups(analysis, changes);
-    let engines = Engines::new(estate.settings, estate.ui, &request.engine)?;
-    let views: Vec<_> = groups.iter().flat_map(|group| group.roots.iter().copied()).collect();
-    let workdirs = engines.workdirs(&views)?;
-    let requested = Requested::by(changes);
+pub(super) struct Prover<'p> {
+    pub estate: &'p Estate<'p>,
+    pub turn: &'p Turn,
+    pub request: &'p Request,
+    pub requested: Requested,
+    /// Whether the bump raises calls of modules.
+    pub has_new_modules: bool,
+}
 
-    let planned = changes.clone();
-    let start = |group: &Group| Progress {
-        trial: Trial::begin(group.changes.iter().filter(|_| !request.keep).map(|&n| earlier(&planned[n])).collect()),
-        left: group.roots.len().into(),
-        has_failed: false.into(),
-    };
-    let progress: Vec<_> = groups.iter().map(start).collect();
-    let mut findings = files::write(changes);
-    let written: HashSet<_> = changes.iter().map(|change| &change.file).collect();
-    let mut by_root = HashMap::new();
-    for (group, progress) in groups.iter().zip(&progress) {
-        let is_whole = group.changes.iter().all(|&number| written.contains(&planned[number].file));
-        progress.has_failed.store(!is_whole, Ordering::SeqCst);
-        by_root.extend(group.roots.iter().map(|view| (view.root.id, progress)));
+impl Prover<'_> {
+    /// Returns what became of each group too.
+    pub fn write_and_prove(&self, groups: &[Group]) -> Result<(Proof, Vec<Landing>)> {
+        let tree = &self.estate.tree;
+        // Whatever would stop the proof is found out before a file is written.
+        verify::refuse_partial_plans()?;
+        let engines = Engines::new(self.estate.settings, self.estate.ui, &self.request.engine)?;
+        let mut group_of = HashMap::new();
+        for (number, group) in groups.iter().enumerate() {
+            group_of.extend(group.roots.iter().map(|view| (view.root.id, number)));
+        }
+        let mut views: Vec<_> = groups.iter().flat_map(|group| group.roots.iter().copied()).collect();
+        views.retain(|view| can_be_run(view.root));
+        views.sort_by_key(|view| view.root.id);
+        let mut workdirs = engines.workdirs(&views)?;
+
+        let written = groups.iter().zip(self.turn.begin(groups));
+        let trials: Vec<_> = written.map(|(group, change)| change.map(|change| self.start(group, change))).collect();
+        workdirs.retain(|workdir| trials[group_of[&workdir.root.id]].is_ok());
+        let results = engines.each("Verifying", &workdirs, |workdir| {
+            let number = group_of[&workdir.root.id];
+            trials[number].as_ref().map(|trial| self.verify_in(&groups[number], trial, workdir)).unwrap_or_default()
+        });
+
+        // Nothing is put back before this, since a unit of another group may read the outputs of one that failed.
+        let end = |(group, trial): (&Group, std::result::Result<Mutex<Trial>, Vec<Finding>>)| match trial {
+            Ok(trial) => trial.into_inner().unwrap_or_else(PoisonError::into_inner).end(tree, group),
+            Err(findings) => Landing { stays: false, findings },
+        };
+        let mut landings: Vec<_> = groups.iter().zip(trials).map(end).collect();
+        let mut proof = Proof::default();
+        let mut results: HashMap<_, _> = workdirs.iter().map(|workdir| workdir.root.id).zip(results).collect();
+        for (group, landing) in groups.iter().zip(&mut landings) {
+            let was_edited = landing.findings.iter().any(|finding| finding.rule == Rule::EditedMeanwhile);
+            for view in &group.roots {
+                let plans = results.remove(&view.root.id);
+                proof.roots.push(RootProof {
+                    root: view.root.path.clone(),
+                    passed: plans.as_ref().is_some_and(|plans| plans.findings.is_empty()) && !was_edited,
+                    put_back: !landing.stays,
+                    planned: plans.as_ref().is_some_and(|plans| !plans.records.is_empty()),
+                    changed: !group.changes.is_empty(),
+                });
+                let Plans { records, findings } = plans.unwrap_or_default();
+                proof.plans.extend(records);
+                landing.findings.extend(findings);
+            }
+        }
+        proof.plans.sort_by(|a, b| a.root.cmp(&b.root));
+        proof.roots.sort_by(|a, b| a.root.cmp(&b.root));
+        Ok((proof, landings))
     }
 
-    let results = engines.each("Verifying", &workdirs, |workdir| {
-        let plans = judge(workdir, &request.plan, &requested);
-        let Progress { trial, left, has_failed } = by_root[&workdir.root.id];
-        has_failed.fetch_or(!plans.findings.is_empty(), Ordering::SeqCst);
-        if left.fetch_sub(1, Ordering::SeqCst) == 1 && !has_failed.load(Ordering::SeqCst) {
-            trial.keep();
+    fn start(&self, group: &Group, change: Transaction) -> Mutex<Trial> {
+        let (stacks, runnable): (Vec<_>, Vec<_>) =
+            group.roots.iter().map(|view| view.root).partition(|root| !can_be_run(root));
+        let mut trial = Trial {
+            change: Some(change),
+            installs: Vec::new(),
+            temporary_installs: Vec::new(),
+            fingerprint: Fingerprint::of(group),
+            roots_left: runnable.len(),
+            failed: stacks.iter().map(|root| root.path.clone()).collect(),
+            has_new_lock: false,
+            findings: stacks.into_iter().map(cannot_be_run).collect(),
+        };
+        if self.request.keep || group.changes.is_empty() || group.roots.is_empty() {
+            trial.keep(&self.estate.tree);
+        }
+        Mutex::new(trial)
+    }
+
+    /// The last root of a group keeps its change, so that Ctrl-C does not undo what is proven.
+    fn verify_in(&self, group: &Group, trial: &Mutex<Trial>, workdir: &Workdir) -> Plans {
+        let (tree, root) = (&self.estate.tree, workdir.root);
+        let lock_trial = || trial.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_data_dir_new = is_run_for_the_first_time(root);
+        let mut lock = LockGuard::new(workdir, Some(&self.turn.journal));
+        let mut plans = match Transaction::of_installs(&self.turn.journal, &workdir.data_dir(), self.has_new_modules) {
+            Ok(installs) => {
+                let mut trial = lock_trial();
+                if is_run_only_to_verify(root) { &mut trial.temporary_installs } else { &mut trial.installs }
+                    .push(installs);
+                drop(trial);
+                self.validate_and_plan(workdir, &mut lock)
+            }
+            Err(cause) => {
+                let message = format!("cannot note what it has installed, so `init` was not run: {cause}");
+                let finding = Finding::new(Rule::WriteFailed, Location::whole(root.path.clone()), message, NEXT_RUN);
+                Plans { findings: vec![finding], ..Plans::default() }
+            }
+        };
+        if is_data_dir_new {
+            // It holds only downloads, so nothing is lost if it stays.
+            let _ = fs::remove_dir_all(&root.earlier.data_dir);
+        }
+        let restored = lock.restore();
+
+        let mut trial = lock_trial();
+        if let Err(failure) = restored {
+            trial.has_new_lock = true;
+            plans.findings.push(workdir.explain(&failure, None));
+        }
+        if !plans.findings.is_empty() {
+            trial.failed.push(root.path.clone());
+        }
+        trial.roots_left -= 1;
+        if trial.roots_left == 0 && trial.failed.is_empty() {
+            match trial.fingerprint.first_difference(&Fingerprint::of(group)).map(|file| tree.shown(file)) {
+                None => trial.keep(tree),
+                Some(edited) => {
+                    let message =
+                        "this file was edited while the roots that run it were verified, so that proves nothing";
+                    let at = Location::whole(edited);
+                    trial.findings.push(Finding::new(Rule::EditedMeanwhile, at, message, "run this again"));
+                }
+            }
         }
         plans
-    });
-    let mut proof = Proof::default();
-    for (Workdir { root, .. }, plans) in workdirs.iter().zip(results) {
-        let is_put_back = !request.keep && by_root[&root.id].has_failed.load(Ordering::SeqCst);
-        proof.roots.push(Judged {
-            id: root.id,
-            root: root.path.clone(),
-            passed: plans.findings.is_empty(),
-            put_back: is_put_back,
-        });
-        proof.plans.extend(plans.records);
-        findings.extend(plans.findings);
     }
-    proof.roots.sort_by(|a, b| a.root.cmp(&b.root));
 
-    let mut undone = HashSet::new();
-    for (group, Progress { trial, has_failed, .. }) in groups.iter().zip(&progress) {
-        if request.keep || !has_failed.load(Ordering::SeqCst) {
-            continue;
+    /// A root with no state is only validated.
+    fn validate_and_plan(&self, workdir: &Workdir, lock: &mut LockGuard) -> Plans {
+        let has_state = workdir.root.has_state();
+        let initialised = lock.around_init(|| if has_state { workdir.init() } else { workdir.init_without_backend() });
+        match initialised.and_then(|()| workdir.validate()) {
+            Err(failure) => Plans { findings: workdir.explain_all(&failure), ..Plans::default() },
+            Ok(()) if has_state => verify::plan_workspaces(workdir, &self.request.plan, &self.requested),
+            Ok(()) => Plans::default(),
         }
-        undone.extend(group.changes.iter().map(|&number| planned[number].file.path()));
-        for (file, cause) in trial.put_back() {
-            undone.remove(&*file);
-            let (at, message) =
-                (Location::whole(estate.tree.shown(&file)), format!("cannot put this file back: {cause}"));
-            findings.push(Finding::new(Rule::WriteFailed, at, message, "undo the bump in it by hand"));
-        }
-        findings.extend(taken_along(group, &proof));
-    }
-    changes.retain(|change| !undone.contains(change.file.path()));
-    Ok((proof, findings))
-}
-
-/// `init` may add to a lock file, so whatever is in that goes.
-fn earlier(change: &Change) -> Earlier {
-    let path = change.file.path().to_path_buf();
-    Earlier {
-        ours: (!path.ends_with(lock_file::NAME)).then(|| change.after.clone()),
-        bytes: change.before.clone(),
-        path,
     }
 }
 
-fn taken_along(group: &Group, proof: &Proof) -> Vec<Finding> {
-    let in_group: HashSet<_> = group.roots.iter().map(|view| view.root.id).collect();
-    let (passed, failed): (Vec<_>, Vec<_>) =
-        proof.roots.iter().filter(|judged| in_group.contains(&judged.id)).partition(|judged| judged.passed);
-    let cause = if failed.is_empty() {
-        "a file of its bump could not be written".to_owned()
-    } else {
-        format!(
-            "it shares changed files with {}, which failed",
-            listed(failed.iter().take(3).map(|judged| &judged.root))
-        )
-    };
-    let finding = |judged: &&Judged| {
+impl Trial {
+    fn keep(&mut self, tree: &Tree) {
+        let transactions = self.change.take().into_iter().chain(self.installs.drain(..));
+        self.findings.extend(transactions.filter_map(|transaction| turn::keep(tree, transaction)));
+    }
+
+    /// Puts back what was not kept.
+    fn end(mut self, tree: &Tree, group: &Group) -> Landing {
+        if self.has_new_lock {
+            self.keep(tree);
+        }
+        let mut stays = true;
+        match self.change.take().map(Transaction::undo) {
+            None => {}
+            Some(Ok(Undone::Wholly)) => {
+                stays = false;
+                self.findings.extend(taken_along(group, &self.failed));
+            }
+            Some(Ok(Undone::NotAtAll(edited))) => {
+                let message =
+                    "the lines that the bump changed here were edited meanwhile, so the bump stays, unverified";
+                let help = "settle what failed and run `provup verify`, or undo the bump by hand";
+                let at = Location::whole(tree.shown(&edited));
+                self.findings.push(Finding::new(Rule::WriteFailed, at, message, help));
+            }
+            Some(Err(error)) => self.findings.push(not_put_back(tree, error)),
+        }
+        if stays {
+            self.keep(tree);
+        }
+        let undone = self.installs.into_iter().chain(self.temporary_installs).rev().map(Transaction::undo);
+        self.findings.extend(undone.filter_map(std::result::Result::err).map(|error| not_put_back(tree, error)));
+        Landing { stays, findings: self.findings }
+    }
+}
+
+fn not_put_back(tree: &Tree, UndoError { path, cause }: UndoError) -> Finding {
+    Finding::new(
+        Rule::WriteFailed,
+        Location::whole(tree.shown(&path)),
+        format!("cannot put this back: {cause}"),
+        NEXT_RUN,
+    )
+}
+
+/// For the roots under PATH that did not fail themselves.
+fn taken_along(group: &Group, failed: &[Arc<str>]) -> Vec<Finding> {
+    let mut named: Vec<_> = failed.iter().collect();
+    named.sort();
+    let message =
+        format!("this root was put back: it shares changed files with {}, which failed", listed(named.iter().take(3)));
+    let finding = |root: &Root| {
         let help = "settle that and run this again, or pass --keep";
-        Finding::new(
-            Rule::LeftBehind,
-            Location::whole(judged.root.clone()),
-            format!("this root was put back: {cause}"),
-            help,
-        )
+        Finding::new(Rule::LeftBehind, Location::whole(root.path.clone()), &message, help)
     };
-    passed.iter().map(finding).collect()
+    let is_taken_along =
+        |root: &&Root| !named.is_empty() && root.role != Role::Around && named.binary_search(&&root.path).is_err();
+    group.roots.iter().map(|view| view.root).filter(is_taken_along).map(finding).collect()
 }
 
-/// Validates a root, and plans it if it has a state. It keeps the lock file that the bump gave it, or none.
-fn judge(workdir: &Workdir, options: &PlanOptions, requested: &Requested) -> Plans {
-    let root = workdir.root;
-    if root.unit().is_some_and(|unit| !unit.exists) {
-        let message = "this unit of a stack has not been generated, so it cannot be proven";
-        return Plans::failed(
-            root,
-            Rule::EngineFailed,
-            message,
-            "run `terragrunt stack generate` and `provup verify` after a bump with --keep",
-        );
+fn can_be_run(root: &Root) -> bool {
+    match &root.runner {
+        Runner::Engine => true,
+        Runner::Terragrunt(unit) => unit.exists,
+        Runner::Stacks => false,
     }
-    let path = root.lock_target();
-    let lock = match Disk.read_optional(&path) {
-        Ok(bytes) => Trial::begin(vec![Earlier { path, bytes, ours: None }]),
-        Err(cause) => {
-            return Plans::failed(
-                root,
-                Rule::UnreadableFile,
-                &format!("cannot read its lock file: {cause}"),
-                "make it readable",
-            );
+}
+
+fn cannot_be_run(root: &Root) -> Finding {
+    let (message, help) = match root.runner {
+        Runner::Stacks => {
+            ("Terraform Stacks run on a server, so this cannot be verified", "pass --keep, and read its plan there")
         }
+        _ => (
+            "this unit of a stack has not been generated, so it cannot be verified",
+            "run `terragrunt stack generate` and `provup verify` after a bump with --keep",
+        ),
     };
-    let is_data_dir_new = is_run_for_the_first_time(root);
-    let initialised = if root.has_state() { workdir.init() } else { workdir.init_without_backend() };
-    let mut plans = Plans::default();
-    match initialised.and_then(|()| workdir.validate()) {
-        Err(failure) => plans.findings = workdir.explain_all(&failure),
-        Ok(()) if root.has_state() => plans = verify::plan_workspaces(workdir, options, requested),
-        Ok(()) => {}
-    }
-    if is_data_dir_new {
-        // It holds only downloads, so nothing is lost if it stays.
-        let _ = fs::remove_dir_all(&root.earlier.data_dir);
-    }
-    for (_, cause) in lock.put_back() {
-        let message = format!("cannot undo what `init` did to its lock file: {cause}");
-        plans.findings.extend(Plans::failed(root, Rule::WriteFailed, &message, "run `provup lock`").findings);
-    }
-    plans
+    Finding::new(Rule::EngineFailed, Location::whole(root.path.clone()), message, help)
+}
+
+fn is_run_only_to_verify(root: &Root) -> bool {
+    !root.has_state() || root.role == Role::Around
 }
 
 /// Whether it is a root that nobody runs here, which is to be left with no trace of `init`.
 fn is_run_for_the_first_time(root: &Root) -> bool {
     let data_dir = &root.earlier.data_dir;
-    !root.has_state()
+    is_run_only_to_verify(root)
         && root.unit().is_none()
         && *data_dir == root.dir.join(".terraform")
         && data_dir.symlink_metadata().is_err()
-}
-
-impl Plans {
-    fn failed(root: &Root, rule: Rule, message: &str, help: &str) -> Self {
-        Self {
-            records: Vec::new(),
-            findings: vec![Finding::new(rule, Location::whole(root.path.clone()), message, help)],
-        }
-    }
 }

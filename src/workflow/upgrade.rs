@@ -11,6 +11,8 @@ use super::{
     migrate,
     migrate::{Code, Proposal},
     mode::Mode,
+    turn,
+    turn::Turn,
     ui::Consent,
     verify,
     verify::PlanOptions,
@@ -25,6 +27,7 @@ use crate::{
         lookup::Candidate,
         rule::Rule,
         version::Version,
+        words::{count, listed},
     },
     os,
     os::{
@@ -34,6 +37,8 @@ use crate::{
     plan::{
         analysis::Analysis,
         edit::change::Change,
+        groups,
+        groups::Group,
         legacy::{
             fix,
             fix::{LegacyFixes, Reader},
@@ -48,7 +53,7 @@ use crate::{
         verify::PlanRecord,
     },
     tree,
-    tree::{Around, Tree},
+    tree::{Around, Role, Tree},
 };
 
 /// Callers elsewhere in the repository are evidence for the sources of what they call.
@@ -84,30 +89,34 @@ pub enum Step<'a> {
     Verified(&'a [PlanRecord], &'a [Finding]),
 }
 
+/// Nothing is written without a `turn`.
 pub fn run(
     estate: Estate,
+    turn: Option<Turn>,
     request: &Request,
     chooser: Option<Chooser>,
     show: &mut dyn FnMut(Step),
 ) -> Result<Conclusion> {
+    let turn = turn.as_ref();
     let Some(with_state) = &request.with_state else {
-        return upgrade_code(&estate, request, &PerEngine::default(), chooser, show);
+        return upgrade_code(&estate, turn, request, &PerEngine::default(), chooser, show);
     };
     // Whatever would stop the later steps is found out before a file is written.
     let engines = Engines::new(estate.settings, estate.ui, with_state.engine)?;
     let programs = engines.for_tree(&estate.tree)?;
     if request.mode != Mode::Write {
-        return upgrade_code(&estate, request, &programs, chooser, show);
+        return upgrade_code(&estate, turn, request, &programs, chooser, show);
     }
     with_state.consent.check_possible(estate.ui)?;
     verify::refuse_partial_plans()?;
-    let upgraded = upgrade_code(&estate, request, &programs, chooser, show)?;
+    let upgraded = upgrade_code(&estate, turn, request, &programs, chooser, show)?;
     // What follows goes by what is on the disk now.
     continue_with_state(&estate.reload()?, &engines, with_state, upgraded.findings, show)
 }
 
 fn upgrade_code(
     estate: &Estate,
+    turn: Option<&Turn>,
     request: &Request,
     programs: &PerEngine<Option<&Program>>,
     chooser: Option<Chooser>,
@@ -131,15 +140,33 @@ fn upgrade_code(
     let mut plan = upgrade::plan(&analysis, survey, &options);
     fixes.join(&mut plan);
     let mut findings = std::mem::take(&mut plan.findings);
-    if request.mode == Mode::Write {
+    let groups = groups::find(&analysis, &plan.rewrite.changes);
+    note_outside_roots(estate, &groups);
+    if let Some(turn) = turn {
+        findings.extend(turn.findings.iter().cloned());
         findings.extend(place_plugins(&mut plan.plugins, &estate.tree));
-        findings.extend(files::write(&mut plan.rewrite.changes));
+        let landings = turn.write(&estate.tree, &groups);
+        let not_changed = turn::not_changed(&groups, &landings);
+        findings.extend(landings.into_iter().flat_map(|landing| landing.findings));
+        plan.rewrite.changes.retain(|change| !not_changed.contains(&change.file));
     }
     let conclusion = conclude(estate, &analysis, Job::Upgrade, findings);
     plan.findings = conclusion.findings;
     show(Step::Upgraded(&analysis, &plan));
     let would_write = !plan.rewrite.changes.is_empty() || !plan.plugins.is_empty();
     Ok(Conclusion { findings: plan.findings, ..conclusion }.declined(request.mode == Mode::Check && would_write))
+}
+
+fn note_outside_roots(estate: &Estate, groups: &[Group]) {
+    let roots = groups.iter().flat_map(|group| &group.roots).map(|view| view.root);
+    let outside: BTreeSet<_> = roots.filter(|root| root.role == Role::Around).map(|root| &root.path).collect();
+    if !outside.is_empty() {
+        estate.ui.note(&format!(
+            "this also reaches {} outside PATH, where code and states have to follow: {}",
+            count(outside.len(), "root"),
+            listed(outside)
+        ));
+    }
 }
 
 fn plan_fixes(estate: &Estate) -> LegacyFixes {

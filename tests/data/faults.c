@@ -16,6 +16,9 @@
 
 static int steps;
 
+/* The programs that provup starts run as they are. */
+__attribute__((constructor)) static void stay_in_this_process(void) { unsetenv("LD_PRELOAD"); }
+
 static int fails(const char *fault, int error) {
   int step = __sync_add_and_fetch(&steps, 1), at = atoi(getenv("FAULT_AT"));
   const char *wanted = getenv("FAULT");

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::support::{Run, Sandbox, calls, data, needs, registry::Registry, requires, state, uses};
+use crate::support::{LOCK, Run, Sandbox, calls, data, needs, registry::Registry, requires, state, uses};
 
 fn old_tree() -> Sandbox {
     let block = "provider \"aws\" {\n  version = \"~> 2.7\" # why\n}\n";
@@ -37,38 +37,63 @@ fn is_temporary(path: &str) -> bool {
     path.contains(".provup-")
 }
 
+fn is_code(path: &str) -> bool {
+    path.ends_with(".tf") || path.ends_with(LOCK)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Lands {
+    FileByFile,
+    /// All the code and lock files of the tree are one group.
+    Whole,
+    /// Likewise, and the command puts them back, and fails.
+    NotAtAll,
+}
+
 /// Brings on each kind of fault at each step of writing, until a run gets through untouched.
-fn survives_every_fault(tree: &dyn Fn() -> Sandbox, command: &str) {
-    let (undisturbed, tools) = (tree(), Sandbox::new());
+fn survives_every_fault(tree: &Sandbox, command: &str, lands: Lands) {
+    let status = i32::from(lands == Lands::NotAtAll);
+    let (undisturbed, tools) = (tree.copy(), Sandbox::new());
     let old = undisturbed.snapshot();
-    undisturbed.run(command).exits(0);
+    undisturbed.run(command).exits(status);
     let new = undisturbed.snapshot();
+    assert_eq!(old == new, lands == Lands::NotAtAll);
+    let code =
+        |files: &BTreeMap<String, Vec<u8>>| Vec::from_iter(files.clone().into_iter().filter(|(path, _)| is_code(path)));
     tools
         .run_program("cc", &["-shared", "-fPIC", "-o", "faults.so", data("faults.c").to_str().unwrap(), "-ldl"])
         .exits(0);
     for fault in ["kill", "interrupt", "full", "readonly"] {
         let trial = |step: &usize| {
-            let sandbox = tree();
+            let sandbox = tree.copy();
             let settings = [("FAULT", fault.to_owned()), ("FAULT_AT", step.to_string())];
             let run = Run::of(
                 sandbox.provup().args(command.split(' ')).envs(settings).env("LD_PRELOAD", tools.path("faults.so")),
             );
             let context = format!("{fault} at step {step}: {run:?}");
-            let left: BTreeMap<_, _> =
-                sandbox.snapshot().into_iter().filter(|(path, _)| fault != "kill" || !is_temporary(path)).collect();
-            assert!(old.keys().all(|path| left.contains_key(path)), "{context}");
-            for (path, bytes) in &left {
-                // An index lists the packages that have arrived so far.
-                let is_whole_index =
-                    path.ends_with(".json") && serde_json::from_slice::<serde_json::Value>(bytes).is_ok();
-                assert!(
-                    old.get(path) == Some(bytes) || new.get(path) == Some(bytes) || is_whole_index,
-                    "{path} after {context}"
-                );
+            let mut left = sandbox.snapshot();
+            let is_unfinished = left.keys().any(|path| path.starts_with(".provup-journal/0"));
+            if is_unfinished {
+                assert!(fault != "interrupt" && run.code != Some(0), "{context}");
+                sandbox.run("scan --offline").exits(1).says("unfinished-change");
+            } else {
+                left.retain(|path, _| fault != "kill" || !is_temporary(path));
+                assert!(old.keys().all(|path| left.contains_key(path)), "{context}");
+                assert!(lands == Lands::FileByFile || [code(&old), code(&new)].contains(&code(&left)), "{context}");
+                for (path, bytes) in &left {
+                    // An index lists the packages that have arrived so far.
+                    let is_whole_index =
+                        path.ends_with(".json") && serde_json::from_slice::<serde_json::Value>(bytes).is_ok();
+                    assert!(
+                        old.get(path) == Some(bytes) || new.get(path) == Some(bytes) || is_whole_index,
+                        "{path} after {context}"
+                    );
+                }
             }
             assert!(run.code != Some(0) || left == new, "{context}");
             assert!(fault == "kill" || !sandbox.files_in("../home").iter().any(|path| is_temporary(path)), "{context}");
-            sandbox.run(command).exits(0);
+            sandbox.run(command).exits(status);
+            assert_eq!(sandbox.files_in(""), Vec::from_iter(new.keys().cloned()), "the second run after {context}");
             assert!(sandbox.snapshot() == new, "the second run after {context}");
             run.err.contains("FAULT")
         };
@@ -76,21 +101,59 @@ fn survives_every_fault(tree: &dyn Fn() -> Sandbox, command: &str) {
     }
 }
 
+/// Only a run that finds the old constraint writes the old default. `a` has a lock file and a state, and `b` neither.
+fn tree_to_fix(registry: &Registry) -> Sandbox {
+    let sandbox = modern_tree(registry);
+    sandbox.write("c/thing.tf", "resource \"demo_thing\" \"x\" {\n  zone = split(\",\", var.zones)\n}\n");
+    sandbox.write("a/terraform.tfstate", state(&[]));
+    sandbox.write("provup.toml", "recipes = [\"recipes\"]\n");
+    let rows = "[[breaking]]\nin = \"demo_thing\"\npath = \"zone\"\nset = { zones = \"value\" }\n\
+                [[default]]\nin = \"demo_thing\"\nwas = { tier = \"basic\" }\nreplaces = true\nwhy = \"It is now gold\"\n";
+    sandbox.write("recipes/acme/demo/2.toml", format!("format = 1\n{rows}"));
+    // This fills the cache, whose writes other tests cover.
+    sandbox.run("bump --major --fix --dry-run").exits(0);
+    sandbox
+}
+
 #[test]
 fn upgrade_survives_a_fault_at_every_write() {
-    survives_every_fault(&old_tree, "upgrade --offline --map own=corp.example/x/own");
+    survives_every_fault(&old_tree(), "upgrade --offline --map own=corp.example/x/own", Lands::Whole);
+}
+
+#[test]
+fn upgrade_with_fixes_survives_a_fault_at_every_write() {
+    let tree = old_tree();
+    tree.write("c/boot.tf", "data \"template_file\" \"boot\" {\n  template = \"up\"\n}\n");
+    tree.write("c/outputs.tf", "output \"boot\" {\n  value = list(data.template_file.boot.rendered)\n}\n");
+    survives_every_fault(&tree, "upgrade --fix --offline --map own=corp.example/x/own", Lands::Whole);
 }
 
 #[test]
 fn lock_survives_a_fault_at_every_write() {
     let registry = registry();
-    survives_every_fault(&|| modern_tree(&registry), "lock --platform darwin_arm64");
+    survives_every_fault(&modern_tree(&registry), "lock --platform darwin_arm64", Lands::FileByFile);
 }
 
 #[test]
 fn bump_survives_a_fault_at_every_write() {
     let registry = registry();
-    survives_every_fault(&|| modern_tree(&registry), "bump --major");
+    survives_every_fault(&modern_tree(&registry), "bump --major", Lands::Whole);
+}
+
+#[test]
+fn bump_with_fixes_survives_a_fault_at_every_write() {
+    let registry = registry();
+    survives_every_fault(&tree_to_fix(&registry), "bump --offline --major --fix", Lands::Whole);
+}
+
+#[test]
+fn a_verified_bump_survives_a_fault_at_every_write() {
+    let registry = registry();
+    for (actions, lands) in [("no-op", Lands::Whole), ("delete", Lands::NotAtAll)] {
+        let tree = tree_to_fix(&registry);
+        tree.write_engine("../engine", actions, "");
+        survives_every_fault(&tree, "bump --offline --major --fix --verify --jobs 1 --engine-path ../engine", lands);
+    }
 }
 
 #[test]
@@ -98,8 +161,9 @@ fn mirror_build_survives_a_fault_at_every_write() {
     let registry = registry();
     for layout in ["packed", "unpacked"] {
         survives_every_fault(
-            &|| modern_tree(&registry),
+            &modern_tree(&registry),
             &format!("mirror build m --platform linux_amd64 --layout {layout}"),
+            Lands::FileByFile,
         );
     }
 }
@@ -108,7 +172,9 @@ fn mirror_build_survives_a_fault_at_every_write() {
 fn several_runs_at_once_damage_nothing() {
     let registry = registry();
     let modern = || modern_tree(&registry);
-    let trials: [(&dyn Fn() -> Sandbox, &str); 3] = [
+    let to_fix = || tree_to_fix(&registry);
+    let trials: [(&dyn Fn() -> Sandbox, &str); 4] = [
+        (&to_fix, "bump --major --fix"),
         (&old_tree, "upgrade --offline --map own=corp.example/x/own"),
         (&modern, "lock --platform darwin_arm64,linux_arm64"),
         (&modern, "mirror build m --platform darwin_arm64,linux_arm64"),

@@ -4,6 +4,7 @@
 
 mod adoption;
 mod bump;
+mod bump_reach;
 mod calls;
 mod cases;
 mod check;
@@ -44,6 +45,7 @@ mod states;
 mod stored;
 mod support;
 mod terragrunt;
+mod transaction;
 mod traps;
 mod upgrade;
 mod verify;

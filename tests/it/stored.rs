@@ -176,6 +176,30 @@ fn format_1_settings_open() {
 }
 
 #[test]
+fn a_format_1_journal_opens() {
+    // "# old\n" and "# new\n".
+    let change = r#"{"format":1,"files":[{"path":"main.tf","before":"IyBvbGQK","after":"IyBuZXcK"},
+        {"path":"added.tf","before":null,"after":"IyBuZXcK"}],"new_locks":[],"data_dirs":[]}"#;
+    let init = r#"{"format":1,"files":[],"new_locks":[".terraform.lock.hcl"],
+        "data_dirs":[{"path":".terraform","providers":["providers/h.io/a/b/1.0.0"],"modules":"copied"}]}"#;
+    let sandbox = Sandbox::with(&[
+        (".provup-journal/.gitignore", "*\n"),
+        (".provup-journal/00000001.json", change),
+        (".provup-journal/00000002.json", init),
+        ("main.tf", "# new\n"),
+        ("added.tf", "# new\n"),
+        (".terraform.lock.hcl", ""),
+        (".terraform/providers/h.io/a/b/1.0.0/old", ""),
+        (".terraform/providers/h.io/a/b/2.0.0/new", ""),
+        (".terraform/modules/modules.json", "{}"),
+        (".terraform/modules.provup-old/old", ""),
+    ]);
+    sandbox.run("bump --offline").exits(0).says("its change to 2 files was put back");
+    assert_eq!(sandbox.files_in(""), [".terraform/modules/old", ".terraform/providers/h.io/a/b/1.0.0/old", "main.tf"]);
+    assert_eq!(sandbox.read("main.tf"), "# old\n");
+}
+
+#[test]
 fn a_format_1_baseline_opens() {
     let sandbox = Sandbox::with(&[("main.tf", &requires("aws = \"2.0.0\""))]);
     let entry = r#"{"path":"main.tf","rule":"missing-source","severity":"error","message":"the entry for `aws` has no source","count":1}"#;

@@ -81,11 +81,15 @@ fn old_version(view: &RootView, address: &Address, need: &Need, given: Option<&V
     given.or(view.version_in_use(address)).or(need.constraint.select(&versions)).or(floor(&need.constraint)).cloned()
 }
 
+/// The oldest version that the code may have been written for.
+pub fn oldest(view: &RootView, address: &Address, need: &Need, given: Option<&Version>) -> Version {
+    given.or(view.version_in_use(address)).or(floor(&need.constraint)).cloned().unwrap_or(Version::new(0, 0, 0))
+}
+
 impl RootUpgrade {
     pub fn new(view: &RootView, address: &Address, need: &Need, given: Option<&Version>, to: Version) -> Self {
         let from = old_version(view, address, need, given).filter(|from| *from < to);
-        let certain = given.or(view.version_in_use(address));
-        let oldest = certain.or(floor(&need.constraint)).cloned().unwrap_or(Version::new(0, 0, 0));
+        let oldest = oldest(view, address, need, given);
         let required = Required::of(view, address, need);
         let package = |version: &Version| {
             (

@@ -46,7 +46,7 @@ fn hold(options: &mut bump::Options, tree: &Tree, root: RootId, address: &Addres
 
 /// Tells the plan of the providers where the roots with new releases stood, and what the modules that stay break on.
 pub fn pass_on(options: &mut bump::Options, tree: &Tree, aims: &[RootUpgrade], raised: &Raised) {
-    let changed = aims.iter().filter(|aim| raised.roots.contains_key(&aim.root));
+    let changed = aims.iter().filter(|aim| raised.roots.contains(&aim.root));
     options.earlier =
         changed.map(|aim| ((tree[aim.root].dir.clone(), aim.versions.address.clone()), aim.versions.clone())).collect();
     for (root, versions, module) in &raised.broken {

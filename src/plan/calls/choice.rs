@@ -22,7 +22,7 @@ use crate::{
         breaking::upgrades::Versions,
         versions::{bump::raise::Eagerness, goal::Goal},
     },
-    tree::RootId,
+    tree::{Role, RootId},
 };
 
 #[derive(Default)]
@@ -34,6 +34,8 @@ pub struct Options {
     pub to: Option<Goal>,
     pub major: bool,
     pub force: bool,
+    /// Whether every root that the bump reaches is going to be verified.
+    pub verifies: bool,
 }
 
 impl Options {
@@ -260,6 +262,16 @@ impl<'c> Chooser<'c> {
             };
             if let Some(why) = room.obstacle(&new.code.demands()) {
                 return Ok(Some(why));
+            }
+        }
+        for used in self.sites.list[id].uses() {
+            let root = &used.view.root.path;
+            let is_unchecked = used.view.root.role == Role::Around && !self.options.verifies;
+            if is_unchecked && self.judge.published.list(used)?.0.version.major() < release.version.major() {
+                return Ok(Some(format!(
+                    "is a new major version for the root {root} too, which is outside PATH or excluded, \
+                     and only --verify can show that to be harmless"
+                )));
             }
         }
         Ok(None)

@@ -1,10 +1,8 @@
 //! Brings a lock file in line with new releases of modules. An entry that they do not bear on stays as it is.
 
-use std::collections::BTreeSet;
-
 use super::fit;
 use crate::{
-    model::{edit::FileId, finding::Finding, platform::Platform, rule::Rule},
+    model::{finding::Finding, platform::Platform, rule::Rule},
     plan::{
         analysis::{Analysis, RootView},
         edit::change::Change,
@@ -33,12 +31,11 @@ pub struct Followed {
 }
 
 impl Followed {
-    /// A lock file follows its `calls`, so that a run that stops half-way can be run again.
-    pub fn add_to(self, bump: &mut Bump, view: &RootView, calls: &BTreeSet<FileId>) {
-        let target = view.root.lock_target();
-        let planned = bump.changes.extract_if(.., |change| change.file.path() == target).last();
-        let follows = planned.iter().flat_map(|change| &change.follows).chain(calls).cloned().collect();
-        bump.changes.extend(self.change.or(planned).map(|change| Change { follows, ..change }));
+    pub fn add_to(self, bump: &mut Bump) {
+        if let Some(change) = self.change {
+            bump.changes.retain(|planned| planned.file != change.file);
+            bump.changes.push(change);
+        }
         bump.steps.extend(self.steps);
         bump.findings.extend(self.findings);
     }
@@ -79,8 +76,15 @@ pub fn follow(pair: &Pair, bump: &Bump, platforms: &[Platform]) -> Result<Follow
         file.providers.insert(address.clone(), new);
         is_changed = true;
         if stays.is_none() {
-            let (root, address) = (view.root.id, address.clone());
-            followed.steps.push(Step { root, address, from: locked.cloned(), to: Some(version), reason: None });
+            followed.steps.push(Step {
+                root: view.root.id,
+                address: address.clone(),
+                from: locked.cloned(),
+                written_for: locked.cloned(),
+                crosses_major: locked.is_some_and(|locked| locked.major() < version.major()),
+                to: Some(version),
+                reason: None,
+            });
         }
     }
 

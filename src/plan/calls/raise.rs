@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     model::{
-        edit::{Edit, FileId, splice},
+        edit::{Edit, splice},
         finding::Finding,
         rule::Rule,
     },
@@ -28,8 +28,8 @@ use crate::{
 pub struct Raised {
     pub steps: Vec<CallStep>,
     pub changes: Vec<Change>,
-    /// The roots that run a call which changes, each with the files of those.
-    pub roots: BTreeMap<RootId, BTreeSet<FileId>>,
+    /// The roots that run a call which changes.
+    pub roots: BTreeSet<RootId>,
     /// About the calls that are raised.
     pub findings: Vec<Finding>,
     /// About the calls that stay.
@@ -65,9 +65,7 @@ pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
         match choice.as_ref().and_then(|choice| choice.rise.as_ref()).zip(site.pin().ok()) {
             Some((rise, pin)) => {
                 edits.entry(&pin.file).or_insert((pin, Vec::new())).1.push(Edit::replace(pin.span, rise.text.clone()));
-                for used in site.uses() {
-                    raised.roots.entry(used.view.root.id).or_default().insert(pin.file.clone());
-                }
+                raised.roots.extend(site.uses().map(|used| used.view.root.id));
             }
             None => raised.note_blocks(chooser, site, choice.as_ref()),
         }
@@ -77,13 +75,7 @@ pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
     }
     let change = |(pin, edits): (&Pin, Vec<Edit>)| {
         let (file, path) = (pin.file.clone(), tree.shown(pin.file.path()));
-        Some(Change {
-            file,
-            path,
-            before: Some(pin.text.to_vec()),
-            after: splice(&pin.text, edits)?,
-            follows: Vec::new(),
-        })
+        Some(Change { file, path, before: Some(pin.text.to_vec()), after: splice(&pin.text, edits)? })
     };
     raised.changes = edits.into_values().filter_map(change).collect();
     raised
@@ -114,8 +106,12 @@ impl Raised {
         findings.extend(mismatches);
         for used in site.under_path() {
             if let Some((cause, help)) = held.as_ref().filter(|_| !is_explained) {
-                let stays = to.map(|version| format!(" at {version}")).unwrap_or_default();
-                let message = format!("{} stays{stays}: {cause}", used.module());
+                let stays = match to {
+                    Some(to) if Some(to) == from.as_ref() => format!("stays at {to}"),
+                    Some(to) => format!("is raised only to {to}"),
+                    None => "stays".to_owned(),
+                };
+                let message = format!("{} {stays}: {cause}", used.module());
                 let finding = Finding::new(Rule::LeftBehind, used.at.clone(), message, help);
                 let misses_request = match &options.to {
                     Some(Goal::Version(asked)) => to < Some(asked),
@@ -130,7 +126,15 @@ impl Raised {
                     .map(|(cause, _)| Shortfall::HeldBack(cause))
                     .or(next_major.clone().map(Shortfall::NeedsMajor));
                 let file = rise.as_ref().and(site.pin().ok()).map(|pin| pin.file.clone());
-                self.steps.push(CallStep { at: used.at.clone(), module: used.module(), from, to, reason, file });
+                self.steps.push(CallStep {
+                    at: used.at.clone(),
+                    module: used.module(),
+                    from,
+                    to,
+                    reason,
+                    file,
+                    roots: vec![used.view.root.id],
+                });
             }
         }
     }

@@ -1,10 +1,11 @@
 //! What became of one call in a bump.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use crate::{
     model::{edit::FileId, location::Location, version::Version},
     plan::versions::bump::Shortfall,
+    tree::RootId,
 };
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,11 +17,13 @@ pub struct CallStep {
     pub reason: Option<Shortfall>,
     /// The file that changes for it.
     pub file: Option<FileId>,
+    /// The roots under PATH that run it.
+    pub roots: Vec<RootId>,
 }
 
 impl CallStep {
-    pub fn undo_unless(&mut self, written: &BTreeSet<&FileId>) {
-        if self.file.take_if(|file| !written.contains(file)).is_some() {
+    pub fn undo_if_in(&mut self, not_changed: &HashSet<FileId>) {
+        if self.file.take_if(|file| not_changed.contains(file)).is_some() {
             self.to = self.from.clone();
             self.reason = Some(Shortfall::HeldBack("its file was put back, or not written".to_owned()));
         }

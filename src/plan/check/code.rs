@@ -132,5 +132,5 @@ fn is_unused(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Requi
         let is_unread = tree[other].is_broken() || tree[other].calls.iter().any(|call| !call.is_read_in(root));
         is_unread || (other != id && tree[other].requirements.keys().any(needs_it))
     };
-    requirement.uses.iter().all(|(kind, _)| *kind == UseKind::Entry) && !tree.below(id).iter().any(may_use)
+    !requirement.is_used() && !tree.below(id).iter().any(may_use)
 }

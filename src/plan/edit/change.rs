@@ -11,8 +11,6 @@ pub struct Change {
     /// `None` for a new file.
     pub before: Option<Vec<u8>>,
     pub after: Vec<u8>,
-    /// The files that must be written first, because they take over what this one gives up.
-    pub follows: Vec<FileId>,
 }
 
 /// Makes `later`, which was planned on the files as `earlier` leaves them, the changes of both to the files as they are.

@@ -243,7 +243,6 @@ impl<'a> Editor<'a> {
             path: file.base.and_then(|base| base.link.as_ref()).map_or(&file.path, |link| &link.shown).clone(),
             before: file.base.map(|base| base.text.clone()),
             after: file.text.to_vec(),
-            follows: Vec::new(),
         };
         self.files.iter().filter(|file| file.is_changed() && !file.is_generated()).map(change).collect()
     }

@@ -71,7 +71,6 @@ impl HostEdits {
                 file: host.id.clone(),
                 path: host.path.clone(),
                 before: Some(before.to_vec()),
-                follows: Vec::new(),
             })
         };
         self.0.values().map(change).collect()

@@ -152,13 +152,7 @@ pub fn change(view: &RootView, file: &LockFile) -> Option<Change> {
     }
     let target = root.lock_target();
     let before = own.map(|old| old.text.clone());
-    Some(Change {
-        file: FileId::new(&target),
-        path: view.facts.tree.shown(&target),
-        before,
-        after,
-        follows: Vec::new(),
-    })
+    Some(Change { file: FileId::new(&target), path: view.facts.tree.shown(&target), before, after })
 }
 
 /// Why a root's lock file may not be written.

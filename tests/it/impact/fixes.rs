@@ -184,7 +184,10 @@ fn an_old_default_is_not_forced_on_a_root_that_has_the_new_one() {
     sandbox.run("lock").exits(0);
     for paths in ["", "a"] {
         let run = sandbox.run(&format!("bump {paths} --to 2.x --fix --dry-run --format json")).exits(1);
-        assert_eq!(graded(&run.says("already runs this code on 2.3.0")), ["changed-default child/main.tf:1 -"]);
+        assert_eq!(
+            graded(&run.says("already runs this code on 2.3.0")),
+            ["left-behind a/main.tf:3 -", "changed-default child/main.tf:1 -"]
+        );
     }
 }
 

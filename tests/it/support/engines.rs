@@ -3,7 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Sandbox;
+use serde_json::json;
+
+use super::{LOCK, Sandbox};
 
 pub const OLD: &str = "terraform-0.12.31";
 pub const FIRST: &str = "terraform-0.13.7";
@@ -39,6 +41,37 @@ pub fn platform() -> String {
 }
 
 impl Sandbox {
+    /// A quick stand-in for the engine, whose every plan has one resource with `action`. Like the real one, its `init`
+    /// installs acme/demo 2.1.0 and the modules, and makes a lock file if there is none. `before` is shell code.
+    pub fn write_engine(&self, path: &str, action: &str, before: &str) {
+        let change =
+            json!({"address": "x_y.z", "mode": "managed", "type": "x_y", "name": "z", "change": {"actions": [action]}});
+        let plan =
+            json!({"format_version": "1.2", "planned_values": {}, "resource_changes": [change], "complete": true});
+        let status = if action == "no-op" { 0 } else { 2 };
+        let script = format!(
+            r#"#!/bin/sh
+{before}
+case $1 in
+version) echo 'Terraform v1.15.5';;
+init)
+  mkdir -p .terraform/providers/registry.terraform.io/acme/demo/2.1.0 .terraform/modules
+  [ ! -f .terraform/modules/modules.json ] && echo '{{"Modules": []}}' >.terraform/modules/modules.json
+  echo plugin >.terraform/providers/registry.terraform.io/acme/demo/2.1.0/plugin
+  if [ ! -f {LOCK} ]; then
+    printf 'provider "registry.terraform.io/acme/demo" {{\n  version = "2.1.0"\n}}\n' >{LOCK}
+    echo 'Terraform has created a lock file {LOCK}'
+  fi
+  echo 'Terraform has been successfully initialized!';;
+validate) echo 'Success! The configuration is valid.';;
+plan) for word; do case $word in -out=*) echo plan >"${{word#-out=}}";; esac; done; exit {status};;
+show) echo '{plan}';;
+esac
+"#
+        );
+        self.write_program(path, script);
+    }
+
     /// Puts one engine on PATH.
     pub fn use_engine(&mut self, engine: &str) {
         self.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", path(engine).parent().unwrap().display()));

@@ -31,6 +31,14 @@ impl Sandbox {
         sandbox
     }
 
+    /// Another with the same tree and HOME.
+    pub fn copy(&self) -> Self {
+        let copy = Self { top: tempfile::tempdir().unwrap(), env: self.env.clone() };
+        let [from, to] = [self, &copy].map(|sandbox| sandbox.top.path().join(".").to_str().unwrap().to_owned());
+        self.run_program("cp", &["-a", &from, &to]).exits(0);
+        copy
+    }
+
     /// A path in the tree. `../home` is HOME.
     pub fn path(&self, path: &str) -> PathBuf {
         match path.strip_prefix("../") {

@@ -110,7 +110,7 @@ impl Rewriter<'_> {
             self.module.flaws.fixable.iter().filter_map(|flaw| flaw.fix.as_deref().cloned()).collect();
         self.apply(&respellings)?;
         self.widen_core_versions(target)?;
-        let mut home = self.existing_home();
+        let home = self.existing_home();
         if let Some(home) = home {
             self.merge_into(home)?;
         }
@@ -129,7 +129,6 @@ impl Rewriter<'_> {
                 return Err(obstacles::disputed_block(self));
             }
             let index = home.map_or_else(|| self.make_home(), Ok)?;
-            home = Some(index);
             if can_add {
                 self.unfold_block(index, 0)?;
                 self.add_entries(index, &missing)?;
@@ -144,7 +143,7 @@ impl Rewriter<'_> {
                 }
             }
         }
-        self.finish(home)
+        self.finish()
     }
 
     /// The file whose block stays: one of the module's own, native, and called `versions` if possible.
@@ -322,18 +321,11 @@ impl Rewriter<'_> {
         }
     }
 
-    fn finish(&mut self, home: Option<usize>) -> Result<Vec<Change>, Finding> {
+    fn finish(&mut self) -> Result<Vec<Change>, Finding> {
         let Some(first) = self.editor.files().iter().position(OpenFile::is_changed) else { return Ok(Vec::new()) };
         self.editor.realign();
         obstacles::refuse_held(self)?;
         verify::intent(self).map_err(|why| self.editor[first].unsafe_to_edit(&why))?;
-        let mut changes = self.editor.direct_changes();
-        if let Some(home) = home.map(|home| &self.editor[home]).filter(|home| home.is_changed() && !home.is_generated())
-        {
-            for change in changes.iter_mut().filter(|change| change.file != home.id) {
-                change.follows.push(home.id.clone());
-            }
-        }
-        Ok(changes)
+        Ok(self.editor.direct_changes())
     }
 }

@@ -1,6 +1,6 @@
 //! Upgrades one directory. Where the two engines read it differently, both readings are upgraded together or not at all.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::{
     module,
@@ -96,15 +96,5 @@ fn together(first: &Module, ours: &[Change], second: &Module, theirs: &[Change])
         }
     }
     all.retain(|change| !redundant.contains(&change.file));
-    // Whatever gives something up waits for the homes of both readings.
-    let homes: BTreeSet<_> =
-        ours.iter().chain(theirs).flat_map(|change| &change.follows).filter(|home| !redundant.contains(home)).collect();
-    for change in all.iter_mut().filter(|change| !change.follows.is_empty()) {
-        change.follows = homes
-            .iter()
-            .filter(|&&home| *home != change.file && !homes.contains(&change.file))
-            .map(|&home| home.clone())
-            .collect();
-    }
     Some(all)
 }

@@ -70,13 +70,7 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
     }
     rewrite.add_hosts(tree, &host_edits);
     rewrite.changes.sort_by(|a, b| a.path.cmp(&b.path));
-    rewrite.changes.dedup_by(|later, first| {
-        let is_same = later.file == first.file;
-        if is_same {
-            first.follows.append(&mut later.follows);
-        }
-        is_same
-    });
+    rewrite.changes.dedup_by(|later, first| later.file == first.file);
     rewrite
 }
 
@@ -115,7 +109,6 @@ mod tests {
         let scene = Scene::new(&[("main.tf", &(uses("aws") + "provider \"aws\" {\n  version = \"~> v2.70\"\n}\n"))]);
         assert!(scene.tree[scene.module(".")].flaws.fixable[0].fix.is_some());
         let changes = rewrite(&scene).changes;
-        assert_eq!(changes[0].follows, [changes[1].file.clone()]);
         let scene = scene.after(&changes);
         assert!(scene.read("versions.tf").contains("source  = \"hashicorp/aws\"\n      version = \"~> 2.70\""));
         assert_eq!(scene.read("main.tf"), uses("aws") + "provider \"aws\" {\n}\n");

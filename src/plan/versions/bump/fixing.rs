@@ -5,7 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{floors::CodeFixes, options::Options, planner::Bump};
+use super::{
+    floors::CodeFixes,
+    holds,
+    holds::Holds,
+    options::Options,
+    planner::{Bump, Step},
+};
 use crate::{
     model::{address::Address, engine::Engine, finding::Finding, version::Version},
     plan::{
@@ -19,16 +25,21 @@ use crate::{
         },
         edit::restriction::Restriction,
     },
-    tree::{ModuleId, Tree},
+    tree::{ModuleId, SourceFile, Tree},
 };
 
+/// Those of the roots under PATH. One that is held in place has none.
 pub fn upgrades(analysis: &Analysis, bump: &Bump, options: &Options) -> Vec<RootUpgrade> {
     let targets: BTreeMap<_, _> =
         bump.steps.iter().filter_map(|step| Some(((step.root, &step.address), step.to.clone()?))).collect();
     let chosen = upgrades::chosen(analysis, &options.filter).into_iter();
     let step = |(view, address, need): (&RootView, Address, _)| {
         let to = targets.get(&(view.root.id, &address))?;
-        let earlier = options.earlier.get(&(view.root.dir.clone(), address.clone()));
+        let key = (view.root.dir.clone(), address.clone());
+        if options.holds.get(&key).is_some_and(|hold| hold.is_in_place()) {
+            return None;
+        }
+        let earlier = options.earlier.get(&key);
         let from = options.from.as_ref().or(earlier.and_then(|earlier| earlier.from.as_ref()));
         let mut step = RootUpgrade::new(view, &address, &need, from, to.clone());
         step.versions.oldest = earlier.map_or(step.versions.oldest, |earlier| earlier.oldest.clone());
@@ -37,8 +48,20 @@ pub fn upgrades(analysis: &Analysis, bump: &Bump, options: &Options) -> Vec<Root
     chosen.filter_map(step).collect()
 }
 
+/// Those of the roots outside PATH that follow a shared constraint.
+pub fn outside_upgrades(analysis: &Analysis, bump: &Bump, options: &Options) -> Vec<RootUpgrade> {
+    let views: HashMap<_, _> = analysis.around.iter().map(|view| (view.root.id, view)).collect();
+    let upgrade = |step: &Step| {
+        let view = views.get(&step.root)?;
+        let needs = analysis.needs_today(view);
+        Some(RootUpgrade::new(view, &step.address, needs.get(&step.address)?, options.from.as_ref(), step.to.clone()?))
+    };
+    bump.outside_steps.iter().filter_map(upgrade).collect()
+}
+
 /// A directory is fixed once, from the oldest version that any root has to the newest that any gets.
-fn by_module(tree: &Tree, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId, ModuleUpgrades> {
+fn by_module(analysis: &Analysis, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId, ModuleUpgrades> {
+    let tree = analysis.tree;
     let key = |module: ModuleId, address: &Address| (tree[module].dir.as_path(), address.rehosted(Engine::Terraform));
     let mut widest = BTreeMap::<_, Versions>::new();
     for (step, (module, _)) in
@@ -50,14 +73,19 @@ fn by_module(tree: &Tree, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId, Module
         known.ahead = known.ahead.take().max(Some(step.oldest.clone()));
         known.to = step.to.clone().max(known.to.clone());
     }
-    let moving: BTreeSet<_> = upgrades.iter().map(|step| step.root).collect();
-    for root in tree.all_roots().filter(|root| !moving.contains(&root.id)) {
-        let Some(lock) = root.lock_file() else { continue };
-        for (module, (address, locked)) in
-            tree.closure(root).into_iter().flat_map(|module| lock.providers.iter().map(move |entry| (module, entry)))
-        {
-            if let Some(known) = widest.get_mut(&key(module, address)) {
-                known.ahead = known.ahead.take().max(Some(locked.version.clone()));
+    // A root that stays where it is may be past a change already, and then an old default would be new to it.
+    let moving: BTreeSet<_> = upgrades.iter().map(|step| (step.root, &step.versions.address)).collect();
+    let providers: BTreeSet<_> = widest.keys().map(|(_, address)| address.clone()).collect();
+    for view in analysis.under_path().chain(&analysis.around) {
+        for (address, need) in &analysis.needs_today(view) {
+            if moving.contains(&(view.root.id, address)) || !providers.contains(&address.rehosted(Engine::Terraform)) {
+                continue;
+            }
+            let version = upgrades::oldest(view, address, need, None);
+            for user in need.users.iter() {
+                if let Some(known) = widest.get_mut(&key(user.module, address)) {
+                    known.ahead = known.ahead.take().max(Some(version.clone()));
+                }
             }
         }
     }
@@ -77,9 +105,15 @@ fn by_module(tree: &Tree, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId, Module
 pub struct Fixing(BTreeMap<ModuleId, (ModuleUpgrades, Surveyed)>);
 
 impl Fixing {
-    /// Surveys each module whose passage is not the one that it had in the plan before.
-    pub fn update(&mut self, surveyor: &Surveyor, upgrades: &[RootUpgrade], allowed: AllowedFixes) {
-        let by_module = by_module(surveyor.tree, upgrades);
+    /// Surveys each module whose upgrades are not those that it had in the plan before.
+    pub fn update(
+        &mut self,
+        analysis: &Analysis,
+        surveyor: &Surveyor,
+        upgrades: &[RootUpgrade],
+        allowed: AllowedFixes,
+    ) {
+        let by_module = by_module(analysis, upgrades);
         self.0.retain(|module, (module_upgrades, _)| by_module.get(module) == Some(module_upgrades));
         let jobs: Vec<_> = by_module
             .iter()
@@ -96,27 +130,20 @@ impl Fixing {
 
     /// For each fixed module, every directory that has one of its changed files, with each floor that they bring.
     fn floors(&self, tree: &Tree) -> Vec<(ModuleId, PathBuf, Address, Version)> {
-        let mut linking = HashMap::<_, Vec<&Path>>::new();
+        // Modules share a file by links to it, or as the place where their generated text is written.
+        let mut sharing = HashMap::<_, BTreeSet<&Path>>::new();
         for (_, module) in tree.all_modules() {
-            module
-                .text
-                .files
-                .iter()
-                .filter(|file| file.link.is_some())
-                .for_each(|file| linking.entry(&file.id).or_default().push(&module.dir));
+            let shared = module.text.files.iter().filter(|file| file.link.is_some() || file.generation().is_some());
+            for file in shared.flat_map(SourceFile::stored_in) {
+                sharing.entry(file).or_default().insert(&module.dir);
+            }
         }
         let mut found = Vec::new();
         for (&module, (_, surveyed)) in &self.0 {
             let mut dirs = BTreeSet::from([tree[module].dir.as_path()]);
             for file in surveyed.files.iter().map(|edited| &edited.base) {
-                dirs.extend(
-                    linking
-                        .get(&file.id)
-                        .into_iter()
-                        .flatten()
-                        .copied()
-                        .chain(file.id.path().parent().filter(|_| file.link.is_some())),
-                );
+                dirs.extend(file.stored_in().filter_map(|file| sharing.get(file)).flatten());
+                dirs.extend(file.id.path().parent().filter(|_| file.link.is_some()));
             }
             for (address, floor) in &surveyed.floors {
                 found.extend(
@@ -136,32 +163,66 @@ impl Fixing {
         self.floors(tree).into_iter().map(add).filter(|is_new| *is_new).count() > 0
     }
 
-    /// Gives `code_fixes` the files, and returns what was fixed and what is left. A module stays as it is if a root that
-    /// runs it does not get the version that its new code would need.
-    pub fn finish(
-        mut self,
+    /// A module stays as it is if a root that runs it does not get the version that its new code would need. Then no
+    /// other root may get that version either.
+    pub fn drop_unmet(
+        &mut self,
         surveyor: &Surveyor,
         bump: &Bump,
         upgrades: &[RootUpgrade],
         allowed: AllowedFixes,
-        code_fixes: &mut CodeFixes,
-    ) -> (Vec<Finding>, Vec<Finding>) {
-        let is_unmet = |(_, dir, address, floor): &(_, PathBuf, Address, Version)| {
-            bump.unmet.contains(&(address.clone(), dir.clone(), floor.clone()))
-        };
-        let held: BTreeSet<_> =
-            self.floors(surveyor.tree).into_iter().filter(is_unmet).map(|(module, ..)| module).collect();
-        for (&module, (module_upgrades, surveyed)) in self.0.iter_mut().filter(|(module, _)| held.contains(module)) {
+    ) -> Holds {
+        let (mut holds, users) = (Holds::default(), holds::users(upgrades));
+        let mut dropped = BTreeSet::new();
+        for (module, dir, address, floor) in self.floors(surveyor.tree) {
+            let unmet = (address, dir, floor);
+            if bump.unmet.contains(&unmet) {
+                holds.for_unmet_floor(surveyor.tree, &users[&module], &unmet);
+                dropped.insert(module);
+            }
+        }
+        for (&module, (module_upgrades, surveyed)) in self.0.iter_mut().filter(|(module, _)| dropped.contains(module)) {
             *surveyed = surveyor.module(module, module_upgrades, allowed, Some(Restriction::RootStaysBehind));
         }
+        holds
+    }
+
+    /// Adds the roots under PATH that have to stay because of their modules.
+    pub fn add_holds(
+        &self,
+        holds: &mut Holds,
+        analysis: &Analysis,
+        surveyor: &Surveyor,
+        upgrades: &[RootUpgrade],
+        options: &Options,
+        allowed: AllowedFixes,
+    ) {
+        let users = holds::users(upgrades);
+        let run_outside = holds::run_outside(analysis);
+        for (&module, (module_upgrades, surveyed)) in &self.0 {
+            if !options.force {
+                holds.for_changed_defaults(surveyor, allowed, (module, module_upgrades, surveyed), &users[&module]);
+            }
+            if let Some(root) = run_outside.get(&surveyor.tree[module].dir).filter(|_| !options.verifies) {
+                holds.for_unsafe_fixes(surveyor.tree, surveyed, &users[&module], root);
+            }
+        }
+    }
+
+    /// Gives `code_fixes` the files, and returns what was fixed and what is left.
+    pub fn finish(
+        self,
+        surveyor: &Surveyor,
+        upgrades: &[RootUpgrade],
+        code_fixes: &mut CodeFixes,
+    ) -> (Vec<Finding>, Vec<Finding>) {
         let (mut fixed, mut left) = (Vec::new(), survey::unchecked(surveyor.tree, surveyor.knowledge, upgrades));
         for (_, surveyed) in self.0.into_values() {
             code_fixes.files.extend(surveyed.files);
             left.extend(surveyed.follow_ups);
-            surveyed
-                .findings
-                .into_iter()
-                .for_each(|(finding, is_fixed)| if is_fixed { fixed.push(finding) } else { left.push(finding) });
+            for (finding, is_fixed) in surveyed.findings {
+                if is_fixed { fixed.push(finding) } else { left.push(finding) }
+            }
         }
         (fixed, left)
     }

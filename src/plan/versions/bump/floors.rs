@@ -108,7 +108,7 @@ pub fn raise(
         let Some(target) = users().filter_map(RootTarget::target).min() else { continue };
         let is_own = users().all(|root| root.owns(id));
         let floor = reached.get(roots[0].view.facts.tree[site.module].dir.as_path()).filter(|floor| target >= **floor);
-        if let Some(floor) = floor.filter(|_| site.frozen.is_none()) {
+        if let Some(floor) = floor.filter(|_| site.frozen.is_none() && users().any(|root| root.is_chosen)) {
             texts.extend(
                 floored(texts.get(&id).unwrap_or(&site.bound.text), floor, target, is_own).map(|text| (id, text)),
             );

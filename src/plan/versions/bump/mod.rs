@@ -2,6 +2,7 @@
 
 pub mod fixing;
 mod floors;
+pub mod holds;
 mod options;
 mod planner;
 pub mod raise;

@@ -18,6 +18,17 @@ pub struct Hold {
     pub reason: String,
 }
 
+impl Hold {
+    /// For a root that is not to move at all.
+    pub fn in_place(reason: String) -> Self {
+        Self { below: Version::new(0, 0, 0), reason }
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        self.below == Version::new(0, 0, 0)
+    }
+}
+
 /// By the directory of a root, and a provider.
 type ByRoot<T> = BTreeMap<(PathBuf, Address), T>;
 
@@ -31,6 +42,10 @@ pub struct Options {
     pub platforms: Vec<Platform>,
     /// Which fixes to make, if the code is to be fixed.
     pub fix: Option<AllowedFixes>,
+    /// Whether a root is raised even if a changed default can replace one of its resources.
+    pub force: bool,
+    /// Whether every root that the bump reaches is going to be verified.
+    pub verifies: bool,
     pub holds: ByRoot<Hold>,
     /// Where a root stood before its modules were raised. Their new constraints no longer show that.
     pub earlier: ByRoot<Versions>,

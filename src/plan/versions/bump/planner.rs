@@ -20,7 +20,6 @@ use crate::{
     model::{
         address::Address,
         constraint::{Constraint, Op},
-        edit::FileId,
         engine::Engine,
         finding::Finding,
         location::Location,
@@ -40,7 +39,7 @@ use crate::{
         },
     },
     syntax::lock_file::{LockFile, Locked},
-    tree::{Call, Module, Role, RootId, SourceFile},
+    tree::{Role, RootId},
 };
 
 /// Why a root does not get the newest release.
@@ -65,11 +64,17 @@ pub struct Step {
     pub from: Option<Version>,
     pub to: Option<Version>,
     pub reason: Option<Shortfall>,
+    /// Like `from`, and the lowest that its constraints name will do.
+    pub written_for: Option<Version>,
+    pub crosses_major: bool,
 }
 
 impl Step {
-    pub fn crosses_major(&self) -> bool {
-        self.from.as_ref().zip(self.to.as_ref()).is_some_and(|(from, to)| from.major() < to.major())
+    /// For a root whose files were put back, or not written.
+    pub fn undo(&mut self) {
+        self.to.clone_from(&self.from);
+        self.crosses_major = false;
+        self.reason = Some(Shortfall::HeldBack("it was put back".to_owned()));
     }
 }
 
@@ -80,8 +85,12 @@ pub struct Bump {
     /// The floors that some root which runs their directory does not reach.
     pub unmet: BTreeSet<(Address, PathBuf, Version)>,
     pub steps: Vec<Step>,
+    /// Those of the roots outside PATH that have no lock entry, and so follow a constraint that is raised.
+    pub outside_steps: Vec<Step>,
     pub changes: Vec<Change>,
     pub findings: Vec<Finding>,
+    /// What an earlier plan showed, and roots are held in place for. No plan that holds them shows it again.
+    pub causes_of_holds: Vec<Finding>,
 }
 
 enum Followed {
@@ -154,17 +163,6 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFix
             return Bump { findings: vec![Finding::new(Rule::CannotRewrite, at, message, help)], ..Bump::default() };
         }
     };
-    let mut by_dir = BTreeMap::<_, Vec<_>>::new();
-    for change in &bump.changes {
-        by_dir.entry(change.file.path().parent().map(Path::to_path_buf)).or_default().push(change.file.clone());
-    }
-    let code: BTreeSet<_> = bump.changes.iter().map(|change| change.file.clone()).collect();
-    let changed_files = |module: &Module| -> Vec<&FileId> {
-        let files = module.text.files.iter().flat_map(SourceFile::stored_in).filter_map(|file| code.get(file));
-        files.chain(by_dir.get(&Some(module.dir.clone())).into_iter().flatten()).collect()
-    };
-    let changed_in: Vec<_> = analysis.tree.by_index().iter().map(changed_files).collect();
-    let has_changes = needs::at_or_below(analysis.tree, |id, _| !changed_in[id.index()].is_empty());
     for view in views {
         let Some(mut file) = view.root.lock.as_ref().and_then(|lock| locks.get(lock.real.as_path())).cloned() else {
             continue;
@@ -173,12 +171,7 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFix
         let needed = required::by_root(analysis, view, UnreadStates::WhatIsLocked);
         let is_shared = view.root.lock.as_ref().is_some_and(|lock| lock.is_shared);
         file.providers.retain(|address, _| is_shared || needed.iter().any(|required| required.address == *address));
-        // A lock file follows its code, so that a run that stops half-way can be run again.
-        let mut below = view.module.all_calls().flat_map(Call::callees);
-        let modules = if below.any(|id| has_changes[id.index()]) { &view.closure[..] } else { &[view.root.module] };
-        let follows: BTreeSet<_> = modules.iter().flat_map(|id| &changed_in[id.index()]).copied().cloned().collect();
-        let follows = Vec::from_iter(follows);
-        bump.changes.extend(lock::change(view, &file).map(|change| Change { follows, ..change }));
+        bump.changes.extend(lock::change(view, &file));
     }
     bump.changes.sort_by(|a, b| a.path.cmp(&b.path));
     bump.changes.dedup_by(|a, b| a.file == b.file && a.after == b.after);
@@ -212,6 +205,9 @@ impl<'a> Planner<'_, 'a> {
             }
             let reached = sharing.reached(&roots);
             floors::raise(&mut texts, &usage, &roots, &reached);
+            if settle::hold_shared_caps(&mut roots, &usage, &texts) {
+                continue;
+            }
             let mut added = BTreeMap::new();
             let mut entries = Vec::new();
             let mut is_held = settle::hold_shared_locks(&mut roots);
@@ -258,7 +254,13 @@ impl<'a> Planner<'_, 'a> {
                 self.writing.raised.push((file, span, text.clone()));
             }
         }
-        roots.iter().filter(|root| root.is_chosen).for_each(|root| self.record(root));
+        for root in &roots {
+            if root.is_chosen {
+                self.record(root);
+            } else if root.candidates.last().is_some_and(|target| !root.need.constraint.holds(target)) {
+                self.bump.outside_steps.push(step(root, root.target().cloned(), None));
+            }
+        }
     }
 
     /// Gets a root's lock entry for its target, or else lowers the target.
@@ -293,14 +295,15 @@ impl<'a> Planner<'_, 'a> {
         let address = root.address;
         let to = root.target().filter(|_| root.is_moving() || root.is_settled).cloned();
         if let Some(reason) = &root.reason {
-            let stays = to.as_ref().map(|version| format!(" at {version}")).unwrap_or_default();
-            let message = format!("{} stays{stays}: {reason}", root.view.facts.short(address));
-            let finding = Finding::new(
-                Rule::LeftBehind,
-                root.need.constrained_at().clone(),
-                message,
-                "change what holds it by hand, or leave the provider where it is",
-            );
+            let stays = match &to {
+                Some(to) if Some(to) == root.current.as_ref() => format!("stays at {to}"),
+                Some(to) => format!("is raised only to {to}"),
+                None => "stays".to_owned(),
+            };
+            let message = format!("{} {stays}: {reason}", root.view.facts.short(address));
+            let help =
+                "settle what holds it, or leave the provider where it is; roots move together if PATH names them all";
+            let finding = Finding::new(Rule::LeftBehind, root.need.constrained_at().clone(), message, help);
             let misses_request = match &self.options.to {
                 Some(Goal::Version(asked)) => to.as_ref() < Some(asked),
                 _ => to.as_ref().map(Version::major) < root.asked_major,
@@ -313,13 +316,7 @@ impl<'a> Planner<'_, 'a> {
         }
         let reason =
             root.reason.clone().map(Shortfall::HeldBack).or(root.next_major.clone().map(Shortfall::NeedsMajor));
-        self.bump.steps.push(Step {
-            root: root.view.root.id,
-            address: address.clone(),
-            from: root.current.clone().filter(|_| root.is_settled),
-            to,
-            reason,
-        });
+        self.bump.steps.push(step(root, to, reason));
     }
 
     /// The root's new entry, if it needs one, for the configured platforms and all that the old one had.
@@ -336,6 +333,18 @@ impl<'a> Planner<'_, 'a> {
             return Ok(None);
         }
         relock::entry(required, &root.need.constraint, target, &self.options.platforms).map(Some)
+    }
+}
+
+fn step(root: &RootTarget, to: Option<Version>, reason: Option<Shortfall>) -> Step {
+    Step {
+        root: root.view.root.id,
+        address: root.address.clone(),
+        from: root.current.clone().filter(|_| root.is_settled),
+        to,
+        reason,
+        written_for: root.written_for().cloned(),
+        crosses_major: root.crosses_major(),
     }
 }
 

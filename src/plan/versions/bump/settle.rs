@@ -1,6 +1,6 @@
 //! Settles the constraints and lock files that roots share, so that each admits all their targets.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
     raise::{Eagerness, raise},
@@ -8,7 +8,10 @@ use super::{
     targets::RootTarget,
     usage::{Readers, Usage},
 };
-use crate::model::constraint::Constraint;
+use crate::{
+    model::{constraint::Constraint, version::Version},
+    tree::Bound,
+};
 
 /// Roots that share a lock file through links get one version. Returns whether that cost one its target.
 pub fn hold_shared_locks(roots: &mut [RootTarget]) -> bool {
@@ -30,6 +33,53 @@ pub fn hold_shared_locks(roots: &mut [RootTarget]) -> bool {
                 |version| version <= most,
                 || format!("it shares its lock file with {slowest}, which stays at {most}"),
             );
+        }
+    }
+    is_lowered
+}
+
+/// A root with no lock entry takes the newest version that its constraints admit. So if one has to stay behind, those
+/// that share its cap stay too. Returns whether that cost one its target.
+pub fn hold_shared_caps(roots: &mut [RootTarget], usage: &Usage, texts: &BTreeMap<SiteId, String>) -> bool {
+    let stays_behind = |root: &RootTarget| root.locked.is_none() && (!root.is_chosen || root.reason.is_some());
+    if !roots.iter().any(stays_behind) {
+        return false;
+    }
+    let sites = usage.sites();
+    let targets: BTreeSet<_> =
+        roots.iter().filter(|root| root.is_moving()).filter_map(|root| root.target().cloned()).collect();
+    let mut is_lowered = false;
+    for target in &targets {
+        let admits = |site: SiteId| match texts.get(&site) {
+            Some(text) => text.parse::<Constraint>().is_ok_and(|constraint| constraint.holds(target)),
+            None => sites[site].bound.constraint.holds(target),
+        };
+        let caps = usage.by_root(|site| (!admits(site)).then_some(()));
+        let lifted_caps = usage.by_root(|site| (!sites[site].bound.constraint.holds(target)).then_some(()));
+        // For each cap that a root needs, how far that root gets, and the reason for the others.
+        let mut needed = BTreeMap::new();
+        for ((root, caps), lifted) in roots.iter().zip(caps).zip(lifted_caps) {
+            if let Some(&site) = lifted.first()
+                && caps.is_empty()
+                && stays_behind(root)
+                && root.target() < Some(target)
+            {
+                let Bound { text, at, .. } = sites[site].bound;
+                let reason =
+                    format!("it shares `{text}` ({at}) with {}; no lock file holds that root there", root.as_laggard());
+                needed.entry(site).or_insert((root.target().cloned(), reason));
+            }
+        }
+        for (root, shared) in roots.iter_mut().zip(usage.by_root(|site| needed.contains_key(&site).then_some(site))) {
+            for site in shared {
+                let (most, reason) = &needed[&site];
+                let is_harmless =
+                    |version: &Version| Some(version) <= most.as_ref() || sites[site].bound.constraint.holds(version);
+                is_lowered |= root.restrict(is_harmless, || reason.clone());
+            }
+        }
+        if is_lowered {
+            break;
         }
     }
     is_lowered
@@ -96,11 +146,8 @@ fn propose(roots: &[RootTarget], usage: &Usage) -> (BTreeMap<SiteId, String>, Ha
             _ => site.bound.text.clone(),
         };
         // A root outside PATH follows a shared pin as far as its own constraints let it.
-        if !is_twin && (is_in_the_way || users().all(|root| !root.is_chosen)) {
-            let stays = slowest.target().map(|lowest| format!(" at {lowest}")).unwrap_or_default();
-            let laggard = &slowest.view.root.path;
-            let reason =
-                format!("it shares `{}` ({}) with {laggard}, which stays{stays}", site.bound.text, site.bound.at);
+        if !is_twin && (is_in_the_way || users().any(|root| !root.is_chosen)) {
+            let reason = format!("it shares `{}` ({}) with {}", site.bound.text, site.bound.at, slowest.as_laggard());
             let constraint = text.parse().unwrap_or_else(|_| site.bound.constraint.clone());
             limits.insert(id, Limit { text: text.clone(), constraint, reason });
         }

@@ -31,7 +31,7 @@ pub struct RootTarget<'p, 'a> {
     /// The sites that stand in the root itself.
     pub(super) own_sites: Vec<SiteId>,
     may_cross_major: bool,
-    locked: Option<Version>,
+    pub(super) locked: Option<Version>,
     pub current: Option<Version>,
     /// Whether `current` is a real version, and not just the lowest that its constraints name.
     pub is_settled: bool,
@@ -39,6 +39,8 @@ pub struct RootTarget<'p, 'a> {
     pub(super) candidates: Vec<Version>,
     /// Why it does not get the newest that was asked for.
     pub reason: Option<String>,
+    /// For a root outside PATH, why it cannot follow the others.
+    pub(super) why_it_stays: Option<String>,
     /// The newest release, if only `--major` stands in the way.
     pub next_major: Option<Version>,
     /// The major version that `--to` names for it.
@@ -115,6 +117,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             is_settled,
             candidates: Vec::new(),
             reason: None,
+            why_it_stays: None,
             next_major: None,
             asked_major,
         };
@@ -126,6 +129,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             Some(Goal::Version(to)) if is_chosen => {
                 Vec::from_iter((is_new(&to) && (versions.contains(to) || !is_listed)).then(|| to.clone()))
             }
+            Some(Goal::Version(to)) if !is_listed => Vec::from_iter(is_new(&to).then(|| to.clone())),
             Some(_) if is_chosen => versions
                 .iter()
                 .filter(is_new)
@@ -136,6 +140,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             _ => versions.iter().filter(is_new).filter(|version| stable.allows(version)).cloned().collect(),
         };
         root.reason = match (&options.to, &root.current) {
+            _ if !is_chosen => None,
             (Some(to), Some(current)) if root.candidates.is_empty() && to.is_below(current) => {
                 Some(format!("it is at {current} already, and `bump` never lowers a version"))
             }
@@ -266,6 +271,44 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         if self.locked.is_none() && self.view.is_readable() && !self.view.is_complete() && self.would_change(sites) {
             self.restrict(|_| false, || "a module was not read, and no lock file records what it allows".to_owned());
         }
+        let has_code = || self.need.users.iter().any(|user| user.requirement.is_used());
+        if !self.is_chosen && options.fix.is_none() && !options.verifies && has_code() {
+            let constraint = &self.need.constraint;
+            self.restrict(
+                |version| reaches_major_of(constraint, version),
+                || "it would cross a major version, and only --fix or --verify can show that to be harmless".to_owned(),
+            );
+        }
+        if !self.is_chosen {
+            self.why_it_stays.clone_from(&self.reason);
+        }
+    }
+
+    /// `prod, which stays at 4.67.0`, for the reason of a root that this one holds back.
+    pub fn as_laggard(&self) -> String {
+        let path = &self.view.root.path;
+        let stays = match self.target() {
+            Some(target) if Some(target) == self.current.as_ref() => format!("stays at {target}"),
+            Some(target) => format!("stops at {target}"),
+            None => "stays".to_owned(),
+        };
+        match (self.is_chosen, &self.why_it_stays) {
+            (true, _) => format!("{path}, which {stays}"),
+            (false, None) => format!("{path}, which {stays} and is outside PATH or excluded"),
+            (false, Some(why)) => format!("{path}, which {stays} and is outside PATH or excluded: {why}"),
+        }
+    }
+
+    /// The version that its code was last run with, as far as anything shows.
+    pub fn written_for(&self) -> Option<&Version> {
+        self.view.version_in_use(self.address).or(self.current.as_ref())
+    }
+
+    pub fn crosses_major(&self) -> bool {
+        self.candidates.last().is_some_and(|target| match self.written_for() {
+            Some(old) => old.major() < target.major(),
+            None => !reaches_major_of(&self.need.constraint, target),
+        })
     }
 
     /// Whether its target is a new version, or raises one of its own constraints.
@@ -277,4 +320,9 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         };
         Some(target) != self.current.as_ref() || self.own_sites.iter().any(is_raised)
     }
+}
+
+/// Whether `constraint` admits anything in the major version of `version`, or later.
+fn reaches_major_of(constraint: &Constraint, version: &Version) -> bool {
+    constraint.allows_any_from(&Version::new(version.major(), 0, 0))
 }

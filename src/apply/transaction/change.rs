@@ -1,0 +1,148 @@
+//! A change that is being made: it is kept or undone, and Ctrl-C or the next run undoes it otherwise.
+
+use std::{
+    collections::HashSet,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{
+    installed,
+    journal::Journal,
+    record::{ChangedFile, Record},
+    undo::{UndoError, Undone, undo},
+};
+use crate::{
+    apply::files,
+    model::{finding::Finding, location::Location, rule::Rule},
+    os,
+    os::{interrupt, interrupt::Cleanup},
+    plan::edit::change::Change,
+};
+
+/// The next step after a change could be neither kept nor undone.
+pub const NEXT_RUN: &str = "run this again once the cause is gone, which first puts back what is unfinished";
+
+#[must_use]
+pub struct Transaction {
+    open: Arc<Open>,
+    cleanup: Cleanup,
+}
+
+struct Open {
+    record: Record,
+    /// The record's files in the journal.
+    stored: Vec<PathBuf>,
+}
+
+impl Open {
+    fn close(&self) -> Result<(), UndoError> {
+        let remove = |path: &PathBuf| fs::remove_file(path).map_err(|cause| UndoError { path: path.clone(), cause });
+        self.stored.iter().try_for_each(remove)
+    }
+
+    fn undo(&self) -> Result<Undone, UndoError> {
+        let undone = undo(&self.record)?;
+        self.close().map(|()| undone)
+    }
+}
+
+impl Transaction {
+    /// With no journal, a kill leaves the change as it is.
+    pub(super) fn begin(journal: Option<&Journal>, record: Record) -> io::Result<Self> {
+        interrupt::uninterrupted(|| {
+            let mut open = Open { record, stored: Vec::new() };
+            if let Some(Err(cause)) = journal.map(|journal| journal.store(&open.record, &mut open.stored)) {
+                // A record that stays asks for nothing to be changed.
+                let _ = open.close();
+                return Err(cause);
+            }
+            let open = Arc::new(open);
+            let interrupted = open.clone();
+            let cleanup = Cleanup::new(move || match interrupted.undo() {
+                Ok(Undone::Wholly) => {}
+                Ok(Undone::NotAtAll(edited)) => {
+                    eprintln!("error: an unverified change stays, since {} was edited meanwhile", edited.display());
+                }
+                Err(UndoError { path, cause }) => eprintln!("error: cannot put back {}: {cause}", path.display()),
+            });
+            Ok(Self { open, cleanup })
+        })
+    }
+
+    /// Covers what `init` is about to install in `data_dir`.
+    pub fn of_installs(journal: &Journal, data_dir: &Path, has_new_modules: bool) -> io::Result<Self> {
+        interrupt::uninterrupted(|| {
+            let noted = installed::note(data_dir, has_new_modules)?;
+            let record = Record { data_dirs: vec![noted.clone()], ..Record::default() };
+            Self::begin(Some(journal), record).inspect_err(|_| installed::discard_copy(&noted))
+        })
+    }
+
+    fn end<T>(self, step: impl FnOnce(&Open) -> T) -> T {
+        interrupt::uninterrupted(|| {
+            drop(self.cleanup);
+            step(&self.open)
+        })
+    }
+
+    /// If this fails, the next run undoes the change.
+    pub fn keep(self) -> Result<(), UndoError> {
+        self.end(|open| open.close().inspect(|()| open.record.data_dirs.iter().for_each(installed::discard_copy)))
+    }
+
+    /// If this fails, the next run tries again.
+    pub fn undo(self) -> Result<Undone, UndoError> {
+        self.end(Open::undo)
+    }
+
+    /// Like `undo`, where it is known that the `unwritten` files were not touched.
+    fn undo_except(self, unwritten: &HashSet<&Path>) -> Result<(), UndoError> {
+        self.end(|open| {
+            let written = open.record.files.iter().filter(|file| !unwritten.contains(&*file.path));
+            match undo(&Record { files: written.cloned().collect(), ..Record::default() })? {
+                Undone::Wholly => open.close(),
+                // The change is half made, so its record stays.
+                Undone::NotAtAll(path) => Err(UndoError { path, cause: io::Error::other("it was edited meanwhile") }),
+            }
+        })
+    }
+}
+
+/// Writes each group of changes whole. One that cannot be is left as it was, and its `Err` says why.
+pub fn write_groups(journal: &Journal, groups: &[&[&Change]]) -> Vec<Result<Transaction, Vec<Finding>>> {
+    let begin = |changes: &&[&Change]| {
+        let file = |change: &&Change| ChangedFile {
+            path: change.file.path().to_path_buf(),
+            before: change.before.clone(),
+            after: change.after.clone(),
+        };
+        Transaction::begin(Some(journal), Record { files: changes.iter().map(file).collect(), ..Record::default() })
+    };
+    let begun = os::in_parallel(groups, files::PARALLEL_WRITES, begin);
+    let ready = groups.iter().zip(&begun).filter(|(_, transaction)| transaction.is_ok());
+    let ready: Vec<_> = ready.flat_map(|(changes, _)| changes.iter().copied()).collect();
+    let mut results = files::write_each(&ready).into_iter();
+
+    let finish = |(changes, transaction): (&&[&Change], io::Result<Transaction>)| {
+        let transaction = transaction.map_err(|cause| {
+            let cause = format!("its old text cannot be kept in {cause}");
+            changes.iter().map(|change| files::failure(change, &cause)).collect::<Vec<_>>()
+        })?;
+        let outcomes = changes.iter().zip(results.by_ref());
+        let failed: Vec<_> = outcomes.filter_map(|(change, result)| Some((change, result.err()?))).collect();
+        if failed.is_empty() {
+            return Ok(transaction);
+        }
+        let mut findings: Vec<_> = failed.iter().map(|(change, cause)| files::failure(change, cause)).collect();
+        let unwritten = failed.iter().map(|(change, _)| change.file.path()).collect();
+        if let Err(UndoError { path, cause }) = transaction.undo_except(&unwritten) {
+            let change = changes.iter().find(|change| change.file.path() == path).unwrap_or(&changes[0]);
+            let message = format!("cannot put this file back, so the change is half made: {cause}");
+            findings.push(Finding::new(Rule::WriteFailed, Location::whole(change.path.clone()), message, NEXT_RUN));
+        }
+        Err(findings)
+    };
+    groups.iter().zip(begun).map(finish).collect()
+}

@@ -1,0 +1,210 @@
+//! The directory `.provup-journal` at the top of a tree. Holding it is a run's turn to write, and it is there only while
+//! a run does, or has left something unfinished.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    fs::{File, TryLockError},
+    io,
+    io::Write,
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use same_file::Handle;
+
+use super::{
+    record::Record,
+    undo::{UndoError, Undone, undo},
+};
+use crate::{
+    apply::files,
+    os::{
+        atomic::Slot,
+        file_system::{Disk, FileSystem},
+        interrupt,
+        interrupt::Cleanup,
+    },
+    tree::JOURNAL,
+};
+
+/// It keeps the directory out of `git status`, and is what a run locks.
+const IGNORE: &str = ".gitignore";
+
+pub struct Journal {
+    /// Each directory that this run writes under, and why it has no journal, if so.
+    tops: Vec<(PathBuf, Option<io::Error>)>,
+    /// The journals of those, and of any that overlap with them.
+    held: Vec<Held>,
+    next_number: AtomicU64,
+}
+
+struct Held {
+    dir: PathBuf,
+    _cleanup: Cleanup,
+    lock: Handle,
+}
+
+/// What became of the files that an earlier run left unfinished.
+pub struct Leftover {
+    pub files: Vec<PathBuf>,
+    pub undone: Undone,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("an earlier run left a change unfinished, and {} cannot be {what}: {cause}", path.display())]
+pub struct RecoveryError {
+    pub journal: PathBuf,
+    path: PathBuf,
+    what: &'static str,
+    cause: String,
+}
+
+/// Oldest first.
+fn records_in(dir: &Path) -> Vec<PathBuf> {
+    let is_record = |name: &str| name.strip_suffix(".json").is_some_and(|number| number.parse::<u64>().is_ok());
+    Disk.children(dir).into_iter().filter(|(name, _)| is_record(name)).map(|(_, path)| path).collect()
+}
+
+/// Whether the journal `dir` has a change that is neither kept nor undone.
+pub fn is_unfinished(dir: &Path) -> bool {
+    !records_in(dir).is_empty()
+}
+
+enum Attempt {
+    Taken(Held),
+    Busy(File),
+    /// The run before has just removed the directory.
+    Gone,
+}
+
+impl Held {
+    fn take(dir: &Path, announce_wait: &dyn Fn(&Path)) -> io::Result<Self> {
+        let mut has_waited = false;
+        loop {
+            match interrupt::uninterrupted(|| Self::attempt(dir))? {
+                Attempt::Taken(held) => return Ok(held),
+                Attempt::Busy(file) => {
+                    if !has_waited {
+                        announce_wait(dir.parent().unwrap_or(dir));
+                    }
+                    has_waited = true;
+                    file.lock()?;
+                }
+                Attempt::Gone => {}
+            }
+        }
+    }
+
+    fn attempt(dir: &Path) -> io::Result<Attempt> {
+        let path = dir.join(IGNORE);
+        files::refuse_links(&path)?;
+        let mut builder = fs::DirBuilder::new();
+        // A record holds whole files, and those may hold secrets.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        if let Err(cause) = builder.create(dir)
+            && cause.kind() != io::ErrorKind::AlreadyExists
+        {
+            return Err(cause);
+        }
+        let file = match File::options().append(true).create(true).open(&path) {
+            Ok(file) => file,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Attempt::Gone),
+            Err(cause) => {
+                let _ = fs::remove_dir(dir);
+                return Err(cause);
+            }
+        };
+        // On a file system without locks, each write still looks at its file first.
+        if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+            return Ok(Attempt::Busy(file));
+        }
+        let lock = Handle::from_file(file)?;
+        if !Handle::from_path(&path).is_ok_and(|named| named == lock) {
+            return Ok(Attempt::Gone);
+        }
+        let to_remove = dir.to_path_buf();
+        let held =
+            Self { dir: dir.to_path_buf(), _cleanup: Cleanup::new(move || remove_if_finished(&to_remove)), lock };
+        if held.lock.as_file().metadata()?.len() == 0 {
+            held.lock.as_file().write_all(b"*\n")?;
+        }
+        Ok(Attempt::Taken(held))
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        interrupt::uninterrupted(|| remove_if_finished(&self.dir));
+    }
+}
+
+/// What cannot be removed does no harm.
+fn remove_if_finished(dir: &Path) {
+    if is_unfinished(dir) {
+        return;
+    }
+    for (_, half_written) in Disk.children(dir).into_iter().filter(|(name, _)| name != IGNORE) {
+        let _ = fs::remove_file(half_written);
+    }
+    let _ = fs::remove_file(dir.join(IGNORE));
+    let _ = fs::remove_dir(dir);
+}
+
+impl Journal {
+    /// Waits for the turn to write under each of `tops`. `overlapping` are journals above or below those.
+    pub fn take(tops: &[PathBuf], overlapping: &BTreeSet<PathBuf>, announce_wait: &dyn Fn(&Path)) -> Self {
+        let mut journal = Self { tops: Vec::new(), held: Vec::new(), next_number: AtomicU64::new(1) };
+        // All runs take them in one order, so that no two wait for each other.
+        let dirs: BTreeSet<_> = tops.iter().map(|top| top.join(JOURNAL)).chain(overlapping.iter().cloned()).collect();
+        for dir in dirs {
+            let failure = Held::take(&dir, announce_wait).map(|held| journal.held.push(held)).err();
+            if let Some(top) = tops.iter().find(|top| dir.parent() == Some(top)) {
+                journal.tops.push((top.clone(), failure));
+            }
+        }
+        journal
+    }
+
+    /// Undoes what earlier runs left unfinished, the latest first.
+    pub fn recover(&self) -> Result<Vec<Leftover>, RecoveryError> {
+        let mut leftovers = Vec::new();
+        for Held { dir, .. } in &self.held {
+            let error = |path: &Path, what, cause: &dyn ToString| RecoveryError {
+                journal: dir.clone(),
+                path: path.to_path_buf(),
+                what,
+                cause: cause.to_string(),
+            };
+            for path in records_in(dir).into_iter().rev() {
+                let bytes = fs::read(&path).map_err(|cause| error(&path, "read", &cause))?;
+                let record = Record::parse(&bytes, dir.parent().unwrap_or(dir));
+                let record = record.map_err(|cause| error(&path, "read", &cause))?;
+                let undone = undo(&record).map_err(|UndoError { path, cause }| error(&path, "put back", &cause))?;
+                fs::remove_file(&path).map_err(|cause| error(&path, "removed", &cause))?;
+                leftovers.push(Leftover { files: record.files.into_iter().map(|file| file.path).collect(), undone });
+            }
+        }
+        Ok(leftovers)
+    }
+
+    /// Puts `record` on the disk, and adds to `stored` where. What lies under no top is not stored.
+    pub(super) fn store(&self, record: &Record, stored: &mut Vec<PathBuf>) -> io::Result<()> {
+        let name = format!("{:08}.json", self.next_number.fetch_add(1, Ordering::SeqCst));
+        for (top, failure) in &self.tops {
+            let Some(bytes) = record.to_bytes(top) else { continue };
+            let dir = top.join(JOURNAL);
+            let in_journal = |cause: &io::Error| io::Error::other(format!("{}: {cause}", dir.display()));
+            if let Some(cause) = failure {
+                return Err(in_journal(cause));
+            }
+            let path = dir.join(&name);
+            Slot::in_own_dir(&path).write(&bytes).map_err(|cause| in_journal(&cause))?;
+            stored.push(path);
+            // Files are about to change, so the record's name must be on the disk too.
+            let _ = File::open(&dir).and_then(|dir| dir.sync_all());
+        }
+        Ok(())
+    }
+}

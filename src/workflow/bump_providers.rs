@@ -1,0 +1,117 @@
+//! Plans the providers' part of a bump, with the fixes of the code.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use super::{
+    error::{Error, Result},
+    gather::Estate,
+    knowledge,
+};
+use crate::{
+    model::finding::settle,
+    plan::{
+        analysis::Analysis,
+        breaking::{
+            fixer::AllowedFixes,
+            upgrades::{Knowledge, RootUpgrade},
+        },
+        versions::{
+            bump,
+            bump::{Bump, CodeFixes, fixing, fixing::Fixing, holds::Holds},
+            goal::Goal,
+        },
+    },
+};
+
+pub(super) fn plan(
+    estate: &Estate,
+    analysis: &Analysis,
+    asked: &bump::Options,
+    engine_path: Option<&PathBuf>,
+) -> Result<Bump> {
+    let bump = estate.complete(|| bump::plan(analysis, asked, &CodeFixes::default()));
+    let providers: BTreeSet<_> =
+        bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
+    if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() && analysis.is_complete() {
+        return Err(Error::UnusedProvider);
+    }
+    Error::if_several(providers, asked.from.is_some(), asked.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;
+    // An old answer from the cache is no ground for writing.
+    if estate.failed_lookups().next().is_some() {
+        return Ok(Bump::default());
+    }
+    match asked.fix {
+        None => Ok(bump),
+        Some(allowed) => {
+            Fixer { estate, analysis, engine_path, allowed, knowledge: Knowledge::default() }.plan(asked, bump)
+        }
+    }
+}
+
+struct Fixer<'f> {
+    estate: &'f Estate<'f>,
+    analysis: &'f Analysis<'f>,
+    engine_path: Option<&'f PathBuf>,
+    allowed: AllowedFixes,
+    knowledge: Knowledge,
+}
+
+impl Fixer<'_> {
+    /// A root that is held in place may hold back others, so all is planned again. Holds are only added, so it ends.
+    fn plan(mut self, asked: &bump::Options, mut bump: Bump) -> Result<Bump> {
+        let mut options = asked.clone();
+        let mut causes_of_holds = Vec::new();
+        loop {
+            let (fixed, mut holds) = self.plan_once(&options, bump)?;
+            holds.roots.retain(|root, _| !options.holds.get(root).is_some_and(|hold| hold.is_in_place()));
+            if holds.roots.is_empty() {
+                return Ok(Bump { causes_of_holds, ..fixed });
+            }
+            options.holds.extend(holds.roots);
+            causes_of_holds.extend(holds.findings);
+            bump = self.estate.complete(|| bump::plan(self.analysis, &options, &CodeFixes::default()));
+        }
+    }
+
+    /// Fixing raises floors, which may hold roots back, which changes what has to be fixed. Targets only go down, so it ends.
+    fn plan_once(&mut self, options: &bump::Options, mut bump: Bump) -> Result<(Bump, Holds)> {
+        let Self { estate, analysis, allowed, .. } = *self;
+        let (mut fixing, mut code_fixes) = (Fixing::default(), CodeFixes::default());
+        let upgrades = loop {
+            let upgrades = fixing::upgrades(analysis, &bump, options);
+            self.learn(&upgrades)?;
+            knowledge::with_surveyor(estate, &self.knowledge, |surveyor| {
+                fixing.update(analysis, surveyor, &upgrades, allowed);
+            });
+            if !fixing.add_floors(&estate.tree, &mut code_fixes) {
+                break upgrades;
+            }
+            bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
+        };
+        let outside = fixing::outside_upgrades(analysis, &bump, options);
+        self.learn(&outside)?;
+        let (mut fixed, left, holds) = knowledge::with_surveyor(estate, &self.knowledge, |surveyor| {
+            let mut holds = fixing.drop_unmet(surveyor, &bump, &upgrades, allowed);
+            fixing.add_holds(&mut holds, analysis, surveyor, &upgrades, options, allowed);
+            let (fixed, left) = fixing.finish(surveyor, &upgrades, &mut code_fixes);
+            if holds.roots.is_empty() {
+                holds.for_outside_roots(surveyor, options, &outside, &fixed);
+            }
+            (fixed, left, holds)
+        });
+        let mut bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
+        // A plan that the editor refused has no steps, and changes nothing.
+        if !bump.steps.is_empty() {
+            settle(&mut fixed);
+            bump.fixed = Some(fixed);
+            bump.findings.extend(left);
+        }
+        Ok((bump, holds))
+    }
+
+    fn learn(&mut self, upgrades: &[RootUpgrade]) -> Result<()> {
+        let addresses = upgrades.iter().map(|upgrade| &upgrade.versions.address);
+        knowledge::add_recipes(&mut self.knowledge, self.estate, addresses)?;
+        knowledge::add_schemas(&mut self.knowledge, self.estate, upgrades, self.engine_path)
+    }
+}
