@@ -21,14 +21,14 @@ use crate::{
     plan::edit::change::Change,
     report::{
         diff,
-        text::{CYAN, DIM, Detail, Look, Page, RED},
+        text::{CYAN, DIM, Detail, Page, RED, TextOptions},
     },
     workflow::ui::{Progress, Ui},
 };
 
 pub struct Console {
-    out: Look,
-    err: Look,
+    out: TextOptions,
+    err: TextOptions,
     /// The first failure to print a result, other than a closed pipe.
     lost: OnceLock<io::Error>,
     has_shown: AtomicBool,
@@ -36,11 +36,11 @@ pub struct Console {
 
 fn emit<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite>(
     mut stream: S,
-    look: Look,
+    options: TextOptions,
     bytes: &[u8],
 ) -> io::Result<()> {
     // Without colour the bytes go out untouched, since a diff may hold any.
-    match look.color {
+    match options.color {
         true => AutoStream::always(stream).write_all(bytes),
         false => stream.write_all(bytes).and_then(|()| stream.flush()),
     }
@@ -53,7 +53,7 @@ impl Console {
             (false, 0) => Detail::Normal,
             (false, _) => Detail::Verbose,
         };
-        let look = |automatic, size: Option<(terminal_size::Width, _)>| Look {
+        let options = |automatic, size: Option<(terminal_size::Width, _)>| TextOptions {
             color: match common.color {
                 clap::ColorChoice::Auto => automatic != ColorChoice::Never,
                 choice => choice == clap::ColorChoice::Always,
@@ -62,8 +62,8 @@ impl Console {
             detail,
         };
         Self {
-            out: look(AutoStream::choice(&io::stdout()), terminal_size::terminal_size_of(io::stdout())),
-            err: look(AutoStream::choice(&io::stderr()), terminal_size::terminal_size_of(io::stderr())),
+            out: options(AutoStream::choice(&io::stdout()), terminal_size::terminal_size_of(io::stdout())),
+            err: options(AutoStream::choice(&io::stderr()), terminal_size::terminal_size_of(io::stderr())),
             lost: OnceLock::new(),
             has_shown: AtomicBool::new(false),
         }

@@ -14,6 +14,7 @@ use super::{
     failure::{Failure, FailureKind},
     process,
     process::Stderr,
+    program::arguments_in,
     scratch,
     workdir::{Workdir, option},
 };
@@ -92,7 +93,7 @@ fn private_dir() -> Result<Temporary, Failure> {
 
 /// The first of `TF_CLI_ARGS` and `TF_CLI_ARGS_plan` that would make every plan a partial one.
 pub fn variable_with_partial_plan_option() -> Option<&'static str> {
-    let has_option = |name: &&str| super::program::arguments_in(name).partial_plan_option().is_some();
+    let has_option = |name: &&str| arguments_in(name).partial_plan_option().is_some();
     ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].into_iter().find(has_option)
 }
 
@@ -119,7 +120,7 @@ impl Workdir<'_> {
             process::run(&label, &mut command, &[0, 2], |output| stream.read(output)).map(|((), stderr)| stderr);
         let mut logged = File::open(&log).map(|file| engine_log::runs(BufReader::new(file))).unwrap_or_default();
         logged.retain(Arguments::is_plan);
-        self.note_arguments(&logged);
+        self.secrets.add_arguments(&logged);
         // A log that cannot be written does not stop the engine either.
         let _ = pass_log_on(&log);
         Attempt { label, ending, stream, logged }
@@ -142,7 +143,9 @@ impl Workdir<'_> {
     fn streamed_plan(&self, workspace: &str) -> Result<PlanRun, Failure> {
         let dir = private_dir()?;
         let has_json = self.program.version >= Version::new(0, 15, 3);
-        let mut attempt = self.attempt(workspace, dir.path(), |command| _ = command.args(has_json.then_some("-json")));
+        let mut attempt = self.attempt(workspace, dir.path(), |command| {
+            command.args(has_json.then_some("-json"));
+        });
         let plan = std::mem::take(&mut attempt.stream.plan);
         if attempt.ending.is_ok() && attempt.stream.has_summary && attempt.stream.errors.is_empty() {
             return Ok(attempt.finished(plan));
@@ -156,7 +159,9 @@ impl Workdir<'_> {
         let began = dir.path().metadata().and_then(|dir| dir.modified()).ok();
         let ours = dir.path().join("plan");
         let attempt = self.attempt(workspace, dir.path(), |command| match saving {
-            Saving::ByOption => _ = command.arg(option("-out", &ours)),
+            Saving::ByOption => {
+                command.arg(option("-out", &ours));
+            }
             Saving::ByVariable => {
                 let given = env::var("TF_CLI_ARGS_plan").unwrap_or_default();
                 let file = ours.to_string_lossy().replace('\'', r"'\''");

@@ -14,7 +14,10 @@ use std::{
 
 use elsa::sync::FrozenMap;
 
-use super::program::{Program, arguments_in};
+use super::{
+    program::{Program, arguments_in},
+    scratch,
+};
 use crate::{
     model::{
         address::Address,
@@ -41,6 +44,7 @@ const OWN_CACHE: &str = "provup-plugin-cache";
 /// One `init`.
 pub(super) struct Init<'a> {
     pub program: &'a Program,
+    pub is_unit: bool,
     pub locks: LockPaths,
     pub data_dir: &'a Path,
     /// The providers that the code needs.
@@ -49,18 +53,26 @@ pub(super) struct Init<'a> {
     pub local: &'a [Address],
 }
 
-/// The root's directory and the one that the engine runs in. Terragrunt copies the lock file between the two.
+/// Terragrunt copies the lock file between the two. In any other root they are one.
 #[derive(Clone)]
-pub(super) struct LockPaths([PathBuf; 2]);
+pub(super) struct LockPaths {
+    in_root: PathBuf,
+    /// Where the engine runs.
+    in_working_dir: PathBuf,
+}
 
 impl LockPaths {
-    pub fn new(root: &Path, working: &Path) -> Self {
-        Self([root, working].map(|dir| dir.join(lock_file::NAME)))
+    pub fn new(root: &Path, working_dir: &Path) -> Self {
+        Self { in_root: root.join(lock_file::NAME), in_working_dir: working_dir.join(lock_file::NAME) }
+    }
+
+    fn both(&self) -> [&Path; 2] {
+        [&self.in_root, &self.in_working_dir]
     }
 
     /// The one that counts.
     fn read(&self) -> Option<(&Path, LockFile)> {
-        let path = self.0.iter().find(|path| path.exists())?;
+        let path = self.both().into_iter().find(|path| path.exists())?;
         Some((path, read_lock(path)?))
     }
 }
@@ -74,7 +86,7 @@ type Wanted = (Address, Option<Version>);
 
 #[derive(Clone)]
 struct Unpacked {
-    /// The first outlasts every root's data directory. A later one may be on the roots' file system.
+    /// The first outlasts every root's data directory. A later one may be on another root's file system.
     copies: Vec<PathBuf>,
     h1: Hash,
     /// A lock entry that has all of these accepts the package's zip.
@@ -89,11 +101,13 @@ pub struct SharedProviders {
     unpacked: Mutex<BTreeMap<PackageId, Unpacked>>,
     /// Whether a root has tried to get it. That root holds the lock meanwhile, so the others wait and do not download.
     first_tries: FrozenMap<Wanted, Box<Mutex<bool>>>,
+    /// Whether it could be unpacked from provup's cache.
+    unpackings: FrozenMap<PackageId, Box<OnceLock<bool>>>,
     kept_in: OnceLock<Option<Temporary>>,
     installed: Mutex<Vec<(PackageId, PathBuf, LockPaths)>>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -113,6 +127,7 @@ impl SharedProviders {
             configs: PerEngine::default(),
             unpacked: Mutex::default(),
             first_tries: FrozenMap::new(),
+            unpackings: FrozenMap::new(),
             kept_in: OnceLock::new(),
             installed: Mutex::default(),
         }
@@ -129,20 +144,19 @@ impl SharedProviders {
     /// Runs `command` through `run`. Whatever cannot be shared is left to the engine, so nothing here is an error.
     pub(super) fn serve<T>(&self, init: &Init, command: &mut Command, run: impl FnOnce(&mut Command) -> T) -> T {
         let engine = init.program.engine;
-        let has_terragrunts_cache = ["TG_PROVIDER_CACHE", "TERRAGRUNT_PROVIDER_CACHE"]
-            .iter()
-            .any(|name| init.locks.0[0] != init.locks.0[1] && env::var(name).is_ok_and(|on| on == "1" || on == "true"));
-        // Without a lock file, `init` unpacks over what is there, and so into the files that other roots are running.
+        let is_on = |variable| env::var(variable).is_ok_and(|value| value == "1" || value == "true");
+        let has_terragrunts_cache = init.is_unit && (is_on("TG_PROVIDER_CACHE") || is_on("TERRAGRUNT_PROVIDER_CACHE"));
+        // An engine that has no lock files always unpacks over what is there, and so into other roots' files.
         if !init.program.has_lock_files() || init_has_option("plugin-dir") || has_terragrunts_cache {
             return run(command);
         }
-        let lock = init.locks.read();
-        let wanted = wanted(init, lock.as_ref().map(|(_, lock)| lock));
+        let lock = init.locks.read().map(|(_, lock)| lock);
+        let wanted = wanted(init, lock.as_ref());
         if wanted.is_empty() && lock.is_some() {
             return run(command);
         }
         if let Some(cache) = self.users_plugin_cache(engine) {
-            self.fill_users_cache(&cache, engine, lock.as_ref().map(|(_, lock)| lock), &wanted);
+            self.fill_users_cache(&cache, engine, lock.as_ref(), &wanted);
             return run(command);
         }
         // The data directory's `providers` may be a link to the root's own.
@@ -153,7 +167,7 @@ impl SharedProviders {
             return run(command);
         }
 
-        let first_tries: Vec<_> = wanted.iter().filter_map(|wanted| self.take_turn(engine, wanted)).collect();
+        let first_tries: Vec<_> = wanted.iter().filter_map(|wanted| self.take_turn(init, wanted)).collect();
         let unlocked = self.fill_own_cache(init, &cache, &wanted);
         command.env("TF_PLUGIN_CACHE_DIR", &cache);
         if !unlocked.is_empty() {
@@ -161,11 +175,11 @@ impl SharedProviders {
             command.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "true");
         }
         let result = run(command);
-        for path in &init.locks.0 {
+        for path in init.locks.both() {
             let _ = add_hashes(path, engine, &unlocked);
         }
         for (id, dir) in move_into_place(&cache, &providers) {
-            self.remember(init, lock.as_ref().map(|(_, lock)| lock), id, dir);
+            self.remember(init, lock.as_ref(), id, dir);
         }
         // If `init` made nothing else, it leaves nothing.
         let _ = fs::remove_dir(init.data_dir);
@@ -174,14 +188,15 @@ impl SharedProviders {
     }
 
     /// Waits for a root that is getting the package. Returns the lock if it is this root's turn to download it.
-    fn take_turn(&self, engine: Engine, wanted: &Wanted) -> Option<MutexGuard<'_, bool>> {
-        let mut was_tried = locked(self.first_tries.insert(wanted.clone(), Box::default()));
+    fn take_turn(&self, init: &Init, wanted: &Wanted) -> Option<MutexGuard<'_, bool>> {
+        let mut was_tried = guard(self.first_tries.insert(wanted.clone(), Box::default()));
         if std::mem::replace(&mut *was_tried, true) {
             return None;
         }
         // With no lock entry the engine has yet to choose, and most likely takes the newest.
-        let Some((id, package)) = self.fetched(engine, wanted) else { return Some(was_tried) };
-        let is_unpacked = locked(&self.unpacked).contains_key(&id) || self.unpack(id, &package).is_some();
+        let Some((id, package)) = self.fetched(init.program.engine, wanted) else { return Some(was_tried) };
+        let unpack = || guard(&self.unpacked).contains_key(&id) || self.unpack(init, id.clone(), &package).is_some();
+        let is_unpacked = *self.unpackings.insert(id.clone(), Box::default()).get_or_init(unpack);
         (!is_unpacked || wanted.1.is_none()).then_some(was_tried)
     }
 
@@ -197,19 +212,19 @@ impl SharedProviders {
     }
 
     /// A new, empty directory that lasts until the end of the run.
-    fn keep(&self, id: &PackageId) -> Option<PathBuf> {
-        let top = self.kept_in.get_or_init(|| Temporary::private_dir(&env::temp_dir()).ok()).as_ref()?;
+    fn keep(&self, init: &Init, id: &PackageId) -> Option<PathBuf> {
+        let top = self.kept_in.get_or_init(|| dir_to_link_from(init.locks.in_root.parent()?).ok()).as_ref()?;
         let dir = id.unpacked_in(top.path());
         fs::create_dir_all(dir.parent()?).and_then(|()| fs::create_dir(&dir)).ok().map(|()| dir)
     }
 
-    fn unpack(&self, id: PackageId, package: &Package) -> Option<()> {
-        let dir = self.keep(&id)?;
+    fn unpack(&self, init: &Init, id: PackageId, package: &Package) -> Option<()> {
+        let dir = self.keep(init, &id)?;
         archive::unpack(&package.path, package.form, &id, &dir).ok()?;
         let h1 = package.hashes.h1.clone();
         let recorded = package.signed.iter().chain([&h1]).cloned().collect();
         let accepted_by = package.hashes.zh.iter().cloned().collect();
-        locked(&self.unpacked).insert(id, Unpacked { copies: vec![dir], h1, accepted_by, recorded });
+        guard(&self.unpacked).insert(id, Unpacked { copies: vec![dir], h1, accepted_by, recorded });
         Some(())
     }
 
@@ -217,7 +232,7 @@ impl SharedProviders {
     fn fill_own_cache(&self, init: &Init, cache: &Path, wanted: &[Wanted]) -> Vec<(PackageId, BTreeSet<Hash>)> {
         let lock = init.locks.read();
         let mut unlocked = Vec::new();
-        let available = locked(&self.unpacked).clone();
+        let available = guard(&self.unpacked).clone();
         for (id, package) in available {
             let entry = lock.as_ref().and_then(|(path, lock)| Some((path, lock.providers.get(&id.address)?)));
             let is_served = match entry {
@@ -258,8 +273,8 @@ impl SharedProviders {
 
     /// Offers a package that a root has installed in `dir` to the next ones. `before` is its lock file before `init`.
     fn remember(&self, init: &Init, before: Option<&LockFile>, id: PackageId, dir: PathBuf) -> Option<()> {
-        locked(&self.installed).push((id.clone(), dir.clone(), init.locks.clone()));
-        if let Some(known) = locked(&self.unpacked).get_mut(&id) {
+        guard(&self.installed).push((id.clone(), dir.clone(), init.locks.clone()));
+        if let Some(known) = guard(&self.unpacked).get_mut(&id) {
             // One spare is enough to try, besides the first.
             known.copies.truncate(2);
             known.copies.push(dir);
@@ -269,15 +284,15 @@ impl SharedProviders {
         if entry_before.is_none() && init.local.contains(&id.address) {
             return None;
         }
-        let recorded = read_lock(&init.locks.0[1])?.providers.remove(&id.address)?.hashes;
+        let recorded = read_lock(&init.locks.in_working_dir)?.providers.remove(&id.address)?.hashes;
         let accepted_by = match entry_before {
             Some(entry) => entry.hashes.clone(),
             None => recorded.iter().filter(|hash| hash.is_zh()).cloned().collect(),
         };
         let h1 = archive::inspect(&dir, Form::Directory, &id).ok()?.h1;
-        let kept = self.keep(&id)?;
+        let kept = self.keep(init, &id)?;
         link_or_copy(std::slice::from_ref(&dir), &kept).ok()?;
-        locked(&self.unpacked).insert(id, Unpacked { copies: vec![kept, dir], h1, accepted_by, recorded });
+        guard(&self.unpacked).insert(id, Unpacked { copies: vec![kept, dir], h1, accepted_by, recorded });
         Some(())
     }
 }
@@ -286,7 +301,7 @@ impl SharedProviders {
 /// Where the lock file was put back, a shared package therefore goes.
 impl Drop for SharedProviders {
     fn drop(&mut self) {
-        let (installed, unpacked) = (locked(&self.installed), locked(&self.unpacked));
+        let (installed, unpacked) = (guard(&self.installed), guard(&self.unpacked));
         let mut roots = BTreeMap::<_, usize>::new();
         installed.iter().for_each(|(id, ..)| *roots.entry(id).or_default() += 1);
         for (id, dir, locks) in installed.iter().filter(|(id, ..)| roots[id] > 1) {
@@ -298,6 +313,19 @@ impl Drop for SharedProviders {
                 let _ = dir.parent().map(fs::remove_dir);
             }
         }
+    }
+}
+
+/// A hard link cannot leave its file system, and the temporary directory is often on another.
+fn dir_to_link_from(root: &Path) -> io::Result<Temporary> {
+    #[cfg(unix)]
+    let file_system = |dir: &Path| dir.metadata().ok().map(|dir| std::os::unix::fs::MetadataExt::dev(&dir));
+    #[cfg(not(unix))]
+    let file_system = |dir: &Path| dir.components().next().map(|drive| drive.as_os_str().to_owned());
+    if file_system(root) == file_system(&env::temp_dir()) {
+        scratch::hidden_dir()
+    } else {
+        scratch::hidden_dir_in(root)
     }
 }
 

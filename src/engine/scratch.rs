@@ -24,7 +24,11 @@ const RECORDED: &str = "recorded.hcl";
 
 /// A private directory that git passes over, wherever TMPDIR is and even if a killed run leaves it.
 pub(super) fn hidden_dir() -> io::Result<Temporary> {
-    let dir = Temporary::private_dir(&env::temp_dir())?;
+    hidden_dir_in(&env::temp_dir())
+}
+
+pub(super) fn hidden_dir_in(parent: &Path) -> io::Result<Temporary> {
+    let dir = Temporary::private_dir(parent)?;
     fs::write(dir.path().join(".gitignore"), "*\n")?;
     Ok(dir)
 }

@@ -30,7 +30,6 @@ use crate::{
     },
     plan::state::replace::Replacement,
     syntax::{
-        engine_log::Arguments,
         engine_output,
         engine_output::StreamedObject,
         lock_file,
@@ -171,6 +170,7 @@ impl Workdir<'_> {
         command.args(["-input=false", "-upgrade=false"]);
         let init = Init {
             program: self.program,
+            is_unit: self.terragrunt.is_some(),
             locks: LockPaths::new(&self.root.dir, self.dir()),
             data_dir,
             needs: &self.needs,
@@ -279,10 +279,6 @@ impl Workdir<'_> {
         })?;
         // A workspace with no state prints nothing, and so does a command that has failed or was never run.
         stderr.cause(&label).filter(|_| is_empty).map_or(Ok(value), Err)
-    }
-
-    pub(super) fn note_arguments(&self, arguments: &[Arguments]) {
-        self.secrets.add_arguments(arguments);
     }
 
     pub(super) fn secrets(&self) -> Arc<Secrets> {

@@ -5,9 +5,8 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use serde::Serialize;
 
 use super::{
-    digest,
     excerpt::Excerpts,
-    findings, markdown,
+    findings, long_list, markdown,
     text::{Page, count_roots},
 };
 use crate::{
@@ -65,19 +64,19 @@ fn table(tree: &Tree, report: &Report) -> Vec<Vec<String>> {
 /// What the findings do not cover.
 pub fn not_run(report: &Report) -> Option<String> {
     let skipped = (!report.skipped.is_empty()).then(|| {
-        format!("Not run in full, for want of the registry: {}.", listed(report.skipped.iter().map(|rule| rule.id())))
+        format!("Not run in full, without the registry: {}.", listed(report.skipped.iter().map(|rule| rule.id())))
     });
     let cached = report
         .cache_age
         .map(|age| format!("Version lists are from the cache, the oldest from {} ago.", rough_duration(age)));
-    let notes: Vec<_> = [report.baseline.map(held), findings::incomplete(report.incomplete), cached, skipped]
+    let notes: Vec<_> = [report.baseline.map(baseline_note), findings::incomplete(report.incomplete), cached, skipped]
         .into_iter()
         .flatten()
         .collect();
     (!notes.is_empty()).then(|| notes.join(" "))
 }
 
-fn held(Held { known, stale, updated }: Held) -> String {
+fn baseline_note(Held { known, stale, updated }: Held) -> String {
     let entries = if stale == 1 { "1 entry".to_owned() } else { format!("{stale} entries") };
     let known = count(known, "finding");
     match (updated, stale) {
@@ -100,11 +99,11 @@ pub fn text(page: &mut Page, tree: &Tree, report: &Report, fails: Severity, exce
     if !page.is_quiet() && (!report.findings.is_empty() || page.limit(0) > 0) {
         page.short_table(&HEADER, &table(tree, report), ROWS);
     }
-    digest::write(page, &report.findings, fails, excerpts);
+    long_list::write(page, &report.findings, fails, excerpts);
     page.gap();
     if !page.is_quiet() {
         page.paragraph(&verdict(tree, report));
-        digest::count_per_rule(page, &report.findings);
+        long_list::count_per_rule(page, &report.findings);
     }
 }
 

@@ -56,12 +56,12 @@ impl<'a> Excerpts<'a> {
     }
 
     fn line(&self, path: &str, number: u32) -> Option<String> {
-        self.text(path)?.split(|&byte| byte == b'\n').nth((number as usize).checked_sub(1)?).map(tidied)
+        self.text(path)?.split(|&byte| byte == b'\n').nth((number as usize).checked_sub(1)?).map(printable_line)
     }
 
     /// A file that is never quoted has none.
     pub(super) fn lines(&self, path: &str) -> Vec<String> {
-        self.text(path).iter().flat_map(|text| text.split(|&byte| byte == b'\n')).map(tidied).collect()
+        self.text(path).iter().flat_map(|text| text.split(|&byte| byte == b'\n')).map(printable_line).collect()
     }
 
     pub(super) fn draw(&self, page: &mut Page, at: &Location, label: Option<&str>) {
@@ -80,7 +80,7 @@ impl<'a> Excerpts<'a> {
     }
 }
 
-fn tidied(line: &[u8]) -> String {
+fn printable_line(line: &[u8]) -> String {
     String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end().replace(char::is_control, " ")
 }
 

@@ -69,7 +69,7 @@ fn verdict(impact: &Impact) -> String {
         (modules > 0).then(|| format!("In the way: {}, for `provup bump --modules`.", count(modules, "remote module")));
     let is_about_code = |rule| matches!(rule, Rule::BreakingChange | Rule::ChangedDefault | Rule::ModuleBlocksUpgrade);
     let others = impact.findings.iter().filter(|finding| finding.is_error() && !is_about_code(finding.rule)).count();
-    let others = (others > 0).then(|| format!("Settle the {} first.", count(others, "other error")));
+    let others = (others > 0).then(|| format!("Fix the {} first.", count(others, "other error")));
     let deprecated = (deprecated > 0).then(|| format!("{}.", count(deprecated, "deprecated use")));
     [Some(places), deprecated, blockers, others, not_run(impact)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

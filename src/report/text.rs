@@ -25,7 +25,7 @@ pub enum Detail {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Look {
+pub struct TextOptions {
     pub color: bool,
     /// The terminal's width. Piped text is not wrapped.
     pub width: Option<usize>,
@@ -43,13 +43,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 pub struct Page {
-    pub look: Look,
+    pub options: TextOptions,
     text: String,
 }
 
 impl Page {
-    pub fn new(look: Look) -> Self {
-        Self { look, text: String::new() }
+    pub fn new(options: TextOptions) -> Self {
+        Self { options, text: String::new() }
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
@@ -57,16 +57,16 @@ impl Page {
     }
 
     pub fn is_quiet(&self) -> bool {
-        self.look.detail == Detail::Quiet
+        self.options.detail == Detail::Quiet
     }
 
     /// How many rows of a long list to show.
     pub fn limit(&self, usual: usize) -> usize {
-        if self.look.detail == Detail::Verbose { usize::MAX } else { usual }
+        if self.options.detail == Detail::Verbose { usize::MAX } else { usual }
     }
 
     pub fn put(&mut self, style: Style, text: &str) -> &mut Self {
-        let style = if self.look.color { style } else { PLAIN };
+        let style = if self.options.color { style } else { PLAIN };
         let _ = write!(self.text, "{style}{}{style:#}", printable(text));
         self
     }
@@ -98,7 +98,7 @@ impl Page {
         let mut column = lead.chars().count();
         for (index, word) in printable(text).split(' ').enumerate() {
             let length = word.chars().count();
-            if index > 0 && self.look.width.is_some_and(|width| column + 1 + length > width) {
+            if index > 0 && self.options.width.is_some_and(|width| column + 1 + length > width) {
                 let _ = write!(self.text, "\n{:indent$}", "");
                 column = indent;
             } else if index > 0 {

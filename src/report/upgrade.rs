@@ -167,7 +167,7 @@ pub fn next_steps(page: &mut Page, tree: &Tree, plan: &Upgrade, dry_run: bool, f
     if let Some(tally) =
         findings::tally(&plan.findings).filter(|_| plan.findings.iter().any(|finding| finding.is_error()))
     {
-        page.paragraph(&format!("{tally}. Settle the errors above and run this again."));
+        page.paragraph(&format!("{tally}. Fix the errors above and run this again."));
     } else if dry_run && !plan.rewrite.changes.is_empty() {
         page.paragraph("Nothing was written. Run again without --dry-run to apply this.");
     } else if !pending.is_empty() || !plan.rewrite.changes.is_empty() {

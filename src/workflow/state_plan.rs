@@ -22,7 +22,7 @@ use crate::{
         state::{
             readiness,
             readiness::Chosen,
-            replace::{Assume, Planner, ReadState, StatePlan},
+            replace::{Assumption, Planner, ReadState, StatePlan},
         },
     },
     syntax::state::summarise,
@@ -80,7 +80,7 @@ pub fn run(estate: &Estate, request: &Request) -> Result<(Vec<StatePlan>, Conclu
         let planner = Planner { analysis: &analysis, view };
         match &readings {
             Some(readings) => planner.plan_read(readings.by_root.get(&view.root.id).map_or(&[], Vec::as_slice)),
-            None => planner.plan_root(Assume::LegacyAddresses, &Hits::new()),
+            None => planner.plan_root(Assumption::LegacyAddresses, &Hits::new()),
         }
     };
     let planned: Vec<_> = estate.complete(|| roots.iter().map(plan_root).collect());

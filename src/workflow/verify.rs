@@ -72,7 +72,7 @@ pub fn run(
         - roots.iter().filter(|view| view.root.role == Role::Root && !view.root.has_state()).count();
     if passed_over > 0 {
         ui.note(&format!(
-            "not planned, for want of a backend or a state: {}; name one as PATH to plan it",
+            "not planned, with neither a backend nor a state: {}; name one as PATH to plan it",
             count(passed_over, "root")
         ));
     }

@@ -65,6 +65,19 @@ fn a_lock_file_from_another_platform_is_served_and_one_with_other_hashes_is_not(
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs scripts/install-engines"]
+fn roots_with_and_without_a_lock_file_share_a_copy_when_tmpdir_is_on_another_file_system() {
+    let (mut sandbox, registry) = roots(engines::TERRAFORM);
+    let in_memory = tempfile::tempdir_in("/dev/shm").unwrap();
+    sandbox.set("TMPDIR", in_memory.path());
+    sandbox.run("lock b c").exits(0);
+    registry.take_downloads();
+    sandbox.run("verify").exits(0);
+    assert_eq!((registry.take_downloads(), copies(&sandbox, "2.3.0")), (0, (3, 1)));
+}
+
+#[test]
 #[ignore = "needs scripts/install-engines"]
 fn the_users_plugin_cache_is_used() {
     let (mut sandbox, registry) = roots(engines::TERRAFORM);

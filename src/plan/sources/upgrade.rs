@@ -15,7 +15,7 @@ use crate::{
             plugin_layout,
             plugin_layout::{Home, Placement},
         },
-        state::replace::{Assume, Planner, StatePlan},
+        state::replace::{Assumption, Planner, StatePlan},
         versions::{selection, selection::Versions},
     },
     tree::{Module, ModuleId},
@@ -53,7 +53,7 @@ pub fn survey(analysis: &Analysis, options: &Options) -> Survey {
     let mut findings = std::mem::take(&mut versions.findings);
     let mut states = Vec::new();
     for view in analysis.under_path() {
-        let planned = Planner { analysis, view }.plan_root(Assume::WhatTheRootShows, &options.hits);
+        let planned = Planner { analysis, view }.plan_root(Assumption::WhatTheRootShows, &options.hits);
         states.extend(planned.states);
         findings.extend(planned.findings);
         findings.extend(

@@ -145,7 +145,7 @@ fn why_deleted(resource: &ResourceChange) -> Reason {
     }
 }
 
-fn at<'v>(value: &'v Value, path: &[Value]) -> &'v Value {
+fn value_at<'v>(value: &'v Value, path: &[Value]) -> &'v Value {
     let step = |value: &'v Value, step: &Value| match (value, step) {
         // A whole collection that is unknown is just `true`.
         (Value::Bool(true), _) => value,
@@ -155,10 +155,10 @@ fn at<'v>(value: &'v Value, path: &[Value]) -> &'v Value {
     path.iter().fold(value, step)
 }
 
-fn holds_true(value: &Value) -> bool {
+fn contains_true(value: &Value) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(holds_true),
-        Value::Object(items) => items.values().any(holds_true),
+        Value::Array(items) => items.iter().any(contains_true),
+        Value::Object(items) => items.values().any(contains_true),
         other => *other == Value::Bool(true),
     }
 }
@@ -206,7 +206,7 @@ fn why_replaced(plan: &Plan, resource: &ResourceChange) -> Vec<Reason> {
     }
     if change.replace_paths.is_empty() {
         let differs =
-            |(key, old): &(&String, &Value)| change.after[*key] != **old && !holds_true(&change.after_unknown[*key]);
+            |(key, old): &(&String, &Value)| change.after[*key] != **old && !contains_true(&change.after_unknown[*key]);
         let arguments: Vec<_> =
             change.before.as_object().into_iter().flatten().filter(differs).map(|(key, _)| key.clone()).collect();
         let text = format!("this engine does not say what forces it; known values change in: {}", listed(&arguments));
@@ -220,10 +220,10 @@ fn why_replaced(plan: &Plan, resource: &ResourceChange) -> Vec<Reason> {
     let mut causes = BTreeMap::<_, (BTreeSet<String>, BTreeSet<&str>)>::new();
     for path in &change.replace_paths {
         let expression = code.and_then(|code| code.expressions.get(path.first()?.as_str()?));
-        let cause = match drift.filter(|drift| at(&drift.before, path) != at(&drift.after, path)) {
-            _ if holds_true(at(&change.after_unknown, path)) => "unknown",
+        let cause = match drift.filter(|drift| value_at(&drift.before, path) != value_at(&drift.after, path)) {
+            _ if contains_true(value_at(&change.after_unknown, path)) => "unknown",
             Some(_) => "drift",
-            None if code.is_some() && expression.is_none() && !at(&change.after, path).is_null() => "default",
+            None if code.is_some() && expression.is_none() && !value_at(&change.after, path).is_null() => "default",
             None => "code",
         };
         let (arguments, sources) = causes.entry(cause).or_default();

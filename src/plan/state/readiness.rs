@@ -26,21 +26,21 @@ pub fn choose_roots<'v, 'a>(analysis: &'v Analysis<'a>, named: &[PathBuf]) -> Ch
     let has_state = |view: &&RootView| view.root.has_state() || named.contains(&view.root.dir);
     let is_absent = |view: &&RootView| view.root.unit().is_some_and(|unit| !unit.exists);
     let runnable = analysis.under_path().filter(|view| !matches!(view.root.runner, Runner::Stacks));
-    let (theirs, roots): (Vec<_>, Vec<_>) = runnable.filter(has_state).partition(is_absent);
+    let (not_generated, roots): (Vec<_>, Vec<_>) = runnable.filter(has_state).partition(is_absent);
     let skipped = |view: &RootView| {
         let message = "this unit of a stack has not been generated, so its states were passed over";
         let help = "run `terragrunt stack generate`, then run this again";
         Finding::new(Rule::StateSkipped, Location::whole(view.root.path.clone()), message, help)
     };
-    Chosen { roots, skipped: theirs.into_iter().map(skipped).collect() }
+    Chosen { roots, skipped: not_generated.into_iter().map(skipped).collect() }
 }
 
-/// What must be settled before a root's state is touched: a state follows code that is read, resolved and upgraded.
+/// What must be fixed before a root's state is touched: a state follows code that is read, resolved and upgraded.
 pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
     let facts = view.facts;
     let tree = analysis.tree;
     let mut findings = Vec::new();
-    let mut hold = |at: Location, problem: String, help: &str| {
+    let mut hold_back = |at: Location, problem: String, help: &str| {
         findings.push(Finding::new(
             Rule::NotUpgraded,
             at,
@@ -49,7 +49,7 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
         ));
     };
     if !view.is_readable() || view.root.states.iter().any(|file| file.state.is_none()) {
-        hold(
+        hold_back(
             Location::whole(view.root.path.clone()),
             "a file of it is unreadable or invalid".to_owned(),
             "fix the file that the other finding names",
@@ -57,13 +57,13 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
     }
     if view.module.is_partial() {
         let problem = "not all that the unit runs is known".to_owned();
-        hold(Location::whole(view.root.path.clone()), problem, "settle the other finding about this unit");
+        hold_back(Location::whole(view.root.path.clone()), problem, "fix what the other finding about this unit names");
     }
     let is_here = |at: &&Location| {
         view.closure.iter().any(|&id| at.path.rsplit_once('/').map_or(".", |(dir, _)| dir) == &*tree[id].path)
     };
     if let Some(at) = analysis.resolution.conflicts().filter_map(|conflict| conflict.at.as_ref()).find(is_here) {
-        hold(at.clone(), "its modules disagree about a provider".to_owned(), "`provup check` says where");
+        hold_back(at.clone(), "its modules disagree about a provider".to_owned(), "`provup check` says where");
     }
     let mut unknown = Vec::new();
     for (&id, (name, requirement)) in
@@ -73,12 +73,16 @@ pub fn obstacles(analysis: &Analysis, view: &RootView) -> Vec<Finding> {
             Meaning::Known(choice) if choice.address == requirement.address_today(name, facts.engine) => {}
             Meaning::Known(choice) => {
                 let problem = format!("the code does not yet say that `{name}` is {}", facts.short(&choice.address));
-                hold(requirement.at().clone(), problem, "run `provup upgrade` first, with the same --map and --move");
+                hold_back(
+                    requirement.at().clone(),
+                    problem,
+                    "run `provup upgrade` first, with the same --map and --move",
+                );
             }
             Meaning::Unresolved => {
                 unknown.push(unresolved::finding(analysis, facts.engine, name, requirement.at(), &Hits::new()))
             }
-            _ => hold(
+            _ => hold_back(
                 requirement.at().clone(),
                 format!("its modules disagree about `{name}`"),
                 "`provup upgrade --dry-run` says where",
@@ -98,9 +102,9 @@ pub fn report_invalid(view: &RootView, engine: &str, findings: &mut Vec<Finding>
     findings
         .retain(|finding| finding.rule != Rule::EngineFailed || line(finding).is_none_or(|at| !lines.contains(&at)));
     let help = if known.iter().any(|finding| finding.safety.is_some()) {
-        "run this again with --fix, and settle what the other findings name"
+        "run this again with --fix, and correct by hand what it leaves"
     } else {
-        "settle what the other findings name, then run this again"
+        "fix what the other findings name, then run this again"
     };
     let message = format!("the states of {} stay as they are: its code does not pass {engine}", view.root.path);
     findings.push(Finding::new(Rule::NotUpgraded, Location::whole(view.root.path.clone()), message, help));

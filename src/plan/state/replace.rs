@@ -73,7 +73,7 @@ pub struct ReadState {
 
 /// What to take an unread state to hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Assume {
+pub enum Assumption {
     /// Legacy addresses, unless a lock file shows that a later engine has run.
     WhatTheRootShows,
     LegacyAddresses,
@@ -81,7 +81,7 @@ pub enum Assume {
 
 /// The states of one root.
 #[derive(Default)]
-pub struct Planned {
+pub struct RootStates {
     pub states: Vec<StatePlan>,
     pub findings: Vec<Finding>,
 }
@@ -91,7 +91,7 @@ pub struct Planner<'p, 'a> {
     pub view: &'p RootView<'a>,
 }
 
-enum Verdict {
+enum Decision {
     Keep,
     Replace(Address),
     /// The code uses the name and has no source for it yet, which is reported there.
@@ -102,21 +102,21 @@ enum Verdict {
 
 impl Planner<'_, '_> {
     /// Plans from what lies in the root, and from the code for a state that only the engine can read.
-    pub fn plan_root(&self, assume: Assume, hits: &Hits) -> Planned {
+    pub fn plan_root(&self, assume: Assumption, hits: &Hits) -> RootStates {
         let root = self.view.root;
-        let mut planned = Planned::default();
+        let mut planned = RootStates::default();
         let remote = root.remote_backend().map(|kind| Unread::Remote(kind.to_owned()));
         if remote.is_some() {
             // Stacks came long after 0.12.
             let shows_no_later_run = root.lock.as_ref().is_none_or(|lock| lock.is_inherited) && root.template.is_none();
-            let replace = self.guess(assume == Assume::LegacyAddresses || shows_no_later_run);
+            let replace = self.assumed_replacements(assume == Assumption::LegacyAddresses || shows_no_later_run);
             planned.states.push(StatePlan { root: root.id, workspace: None, path: None, unread: remote, replace });
             return planned;
         }
         for file in &root.states {
             let (unread, replace) = match &file.state {
                 None => continue,
-                Some(State::Encrypted) => (Some(Unread::Encrypted), self.guess(true)),
+                Some(State::Encrypted) => (Some(Unread::Encrypted), self.assumed_replacements(true)),
                 Some(State::Plain(summary)) => {
                     planned.findings.extend(self.problems(summary, &Location::new(&file.path, Region::START), hits));
                     (None, self.replacements(summary))
@@ -129,9 +129,9 @@ impl Planner<'_, '_> {
     }
 
     /// Plans states that have been read, one for one.
-    pub fn plan_read(&self, states: &[ReadState]) -> Planned {
+    pub fn plan_read(&self, states: &[ReadState]) -> RootStates {
         let root = self.view.root;
-        let mut planned = Planned::default();
+        let mut planned = RootStates::default();
         for state in states {
             let path = state.file.as_ref().map(|file| self.analysis.tree.shown(file));
             let at = path
@@ -153,8 +153,8 @@ impl Planner<'_, '_> {
     pub fn replacements(&self, summary: &Summary) -> Vec<Replacement> {
         let mut replace = BTreeMap::<Address, Replacement>::new();
         for (stored, &count) in &summary.providers {
-            if let Ok(from) = self.addressable(stored)
-                && let Verdict::Replace(to) = self.judge(&from)
+            if let Ok(from) = self.address_of(stored)
+                && let Decision::Replace(to) = self.decide(&from)
             {
                 let entry = replace.entry(from.clone()).or_insert(Replacement { from, to, resources: None });
                 *entry.resources.get_or_insert(0) += count;
@@ -167,14 +167,14 @@ impl Planner<'_, '_> {
     fn problems(&self, summary: &Summary, at: &Location, hits: &Hits) -> Vec<Finding> {
         let facts = self.view.facts;
         let problem = |stored: &Stored| {
-            let from = match self.addressable(stored) {
+            let from = match self.address_of(stored) {
                 Ok(from) => from,
                 Err(finding) => return Some(Finding { at: Some(at.clone()), ..finding }),
             };
-            match self.judge(&from) {
-                Verdict::Keep | Verdict::Wait | Verdict::Replace(_) => None,
-                Verdict::Unresolved => Some(unresolved::finding(self.analysis, facts.engine, &from.kind, at, hits)),
-                Verdict::Unclear(others) => {
+            match self.decide(&from) {
+                Decision::Keep | Decision::Wait | Decision::Replace(_) => None,
+                Decision::Unresolved => Some(unresolved::finding(self.analysis, facts.engine, &from.kind, at, hits)),
+                Decision::Unclear(others) => {
                     let old = facts.short(&from);
                     let others = listed(others.iter().map(|other| facts.short(other)));
                     let message =
@@ -188,7 +188,7 @@ impl Planner<'_, '_> {
     }
 
     /// The address by which `replace-provider` can match what is stored.
-    fn addressable(&self, stored: &Stored) -> Result<Address, Finding> {
+    fn address_of(&self, stored: &Stored) -> Result<Address, Finding> {
         let engine = self.view.root.engine;
         let (message, help) = match stored {
             Stored::Full(address) if address.is_legacy() && address.host != engine.host() => {
@@ -213,34 +213,34 @@ impl Planner<'_, '_> {
         Err(Finding::new(Rule::UnmovableState, None, message, help))
     }
 
-    fn of_type(&self, kind: &Name) -> Vec<Address> {
+    fn required_of_type(&self, kind: &Name) -> Vec<Address> {
         self.view.needs.keys().filter(|address| address.kind == *kind).cloned().collect()
     }
 
-    fn judge(&self, stored: &Address) -> Verdict {
+    fn decide(&self, stored: &Address) -> Decision {
         if stored.is_legacy() {
-            return self.judge_legacy(&stored.kind);
+            return self.decide_legacy(&stored.kind);
         }
         let facts = self.view.facts;
         let engine = facts.engine;
         let address = stored.rehosted(engine);
         let moved = facts.after_move(address.clone());
         if moved.rehosted(engine) != address {
-            return Verdict::Replace(moved);
+            return Decision::Replace(moved);
         }
-        let others = self.of_type(&address.kind);
+        let others = self.required_of_type(&address.kind);
         if others.is_empty() || others.iter().any(|other| other.rehosted(engine) == address) {
-            return Verdict::Keep;
+            return Decision::Keep;
         }
-        let is_outgrown = address.is_hashicorp() || facts.catalogue().new_home(&address).is_some();
+        let may_have_moved = address.is_hashicorp() || facts.catalogue().new_home(&address).is_some();
         match &others[..] {
-            [only] if is_outgrown && self.is_settled() => Verdict::Replace(only.clone()),
-            _ => Verdict::Unclear(others),
+            [only] if may_have_moved && self.has_every_source() => Decision::Replace(only.clone()),
+            _ => Decision::Unclear(others),
         }
     }
 
     /// Whether every module was read, and every name in them has a source.
-    fn is_settled(&self) -> bool {
+    fn has_every_source(&self) -> bool {
         let tree = self.analysis.tree;
         let view = self.view;
         let resolved = |&id: &ModuleId| {
@@ -250,7 +250,7 @@ impl Planner<'_, '_> {
     }
 
     /// 0.12 knew a provider by its local name where it was configured.
-    fn judge_legacy(&self, name: &Name) -> Verdict {
+    fn decide_legacy(&self, name: &Name) -> Decision {
         let view = self.view;
         let facts = view.facts;
         let resolution = &self.analysis.resolution;
@@ -260,7 +260,7 @@ impl Planner<'_, '_> {
         // Until the code has a source for the name in writing, a later run could choose another.
         let is_broken = |&id: &ModuleId| facts.tree[id].is_broken();
         if view.module.is_broken() || (view.closure.iter().any(is_broken) && users.clone().all(is_broken)) {
-            return Verdict::Wait;
+            return Decision::Wait;
         }
         let is_in_root = view.module.requirements.contains_key(name);
         let own: Vec<_> = meanings
@@ -272,38 +272,38 @@ impl Planner<'_, '_> {
                 if is_in_root
                     || own.iter().all(|other| other.choice().is_some_and(|other| other.address == choice.address)) =>
             {
-                return Verdict::Replace(choice.address.clone());
+                return Decision::Replace(choice.address.clone());
             }
-            Some(_) => return Verdict::Wait,
+            Some(_) => return Decision::Wait,
             None => {}
         }
         let from_code = || {
             resolution
                 .choice(view.root.module, name)
                 .map(|choice| choice.address.clone())
-                .or_else(|| <[Address; 1]>::try_from(self.of_type(name)).ok().map(|[only]| only))
+                .or_else(|| <[Address; 1]>::try_from(self.required_of_type(name)).ok().map(|[only]| only))
         };
         let recorded = || resolve::recorded(facts, view.root, name).map(|choice| choice.address);
         let by_default =
             || resolution.defaults(facts.engine)?.choose(name, &Vec::new, &|| false).map(|choice| choice.address);
         match facts.policy.map.get(name).cloned().or_else(from_code).or_else(recorded).or_else(by_default) {
-            Some(address) => Verdict::Replace(facts.after_move(address)),
-            None => Verdict::Unresolved,
+            Some(address) => Decision::Replace(facts.after_move(address)),
+            None => Decision::Unresolved,
         }
     }
 
     /// The replacements for a state that was not read. One that matches nothing does no harm.
-    fn guess(&self, may_be_legacy: bool) -> Vec<Replacement> {
+    fn assumed_replacements(&self, may_be_legacy: bool) -> Vec<Replacement> {
         let view = self.view;
         let facts = view.facts;
         let is_old = facts.tree.is_from_before_0_13(view.root);
-        let mut suspects = BTreeSet::new();
+        let mut candidates = BTreeSet::new();
         for (address, need) in &view.needs {
             for &User { module: id, name, requirement } in need.users.iter() {
                 if (may_be_legacy || is_old)
                     && (address.kind == *name || id == view.root.module && !requirement.is_explicit)
                 {
-                    suspects.insert(Address::legacy(name, facts.engine));
+                    candidates.insert(Address::legacy(name, facts.engine));
                 }
                 // What the code means today may be in the state, if such a provider exists.
                 let today = requirement.address_today(name, facts.engine);
@@ -312,18 +312,18 @@ impl Planner<'_, '_> {
                         || facts.catalogue().providers(name).any(|row| row.address == today)
                 };
                 if !is_old && today != *address && (requirement.is_explicit || exists()) {
-                    suspects.insert(today);
+                    candidates.insert(today);
                 }
             }
         }
         let moved = facts.policy.moves.iter().filter(|(_, new)| view.needs.contains_key(new)).map(|(old, _)| old);
         let locked = view.root.lock_file().into_iter().flat_map(|lock| lock.providers.keys());
-        suspects.extend(moved.chain(locked).cloned());
-        let replacement = |from: Address| match self.judge(&from) {
-            Verdict::Replace(to) => Some(Replacement { from, to, resources: None }),
+        candidates.extend(moved.chain(locked).cloned());
+        let replacement = |from: Address| match self.decide(&from) {
+            Decision::Replace(to) => Some(Replacement { from, to, resources: None }),
             _ => None,
         };
-        suspects.into_iter().filter_map(replacement).collect()
+        candidates.into_iter().filter_map(replacement).collect()
     }
 }
 
@@ -342,7 +342,7 @@ mod tests {
         ]);
         let analysis = scene.analyse();
         let planner = Planner { analysis: &analysis, view: &analysis.roots[0] };
-        let states = planner.plan_root(Assume::WhatTheRootShows, &Hits::new()).states;
+        let states = planner.plan_root(Assumption::WhatTheRootShows, &Hits::new()).states;
         let targets = |state: &StatePlan| listed(state.replace.iter().map(|step| &step.to));
         assert_eq!(states.iter().map(targets).collect::<Vec<_>>(), ["registry.terraform.io/fork/ct", ""]);
     }
