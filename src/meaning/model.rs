@@ -3,7 +3,9 @@
 use std::{
     collections::{BTreeMap, HashMap},
     hash::{DefaultHasher, Hash, Hasher},
+    io,
     mem::discriminant,
+    path::Path,
     rc::Rc,
     sync::{Arc, OnceLock},
 };
@@ -81,6 +83,11 @@ impl<'a> Model<'a> {
         tree::read_tests(self.tree, &self.tree[id], self.sources)
     }
 
+    /// `None` if there is no such file.
+    pub fn read_file(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
+        self.sources.fs.read_optional(path)
+    }
+
     pub(super) fn id(&self, index: usize) -> Option<ModuleId> {
         *self.ids.get(index)?
     }
@@ -156,8 +163,8 @@ impl<'a> Model<'a> {
         let module = &self.tree[id];
         let root = self.tree.root_in(id);
         let own = match root.filter(|root| !root.is_library).zip(self.module(id)) {
-            Some((root, read)) => Some(self.root_inputs.read(root, module, &read.code)),
-            None => (root.is_some() || self.is_library(id)).then(Inputs::any),
+            Some((root, read)) => self.root_inputs.read(root, module, &read.code),
+            None => Vec::from_iter((root.is_some() || self.is_library(id)).then(Inputs::any)),
         };
         let of_callers = self.callers(id).iter().filter_map(|&caller| self.arguments(caller).get(&id)).flatten();
         let mut groups = BTreeMap::<u64, Vec<&Inputs>>::new();

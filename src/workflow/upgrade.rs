@@ -30,19 +30,13 @@ use crate::{
         words::{count, listed},
     },
     os,
-    os::{
-        file_system::{Disk, FileSystem},
-        places,
-    },
+    os::places,
     plan::{
         analysis::Analysis,
         edit::change::Change,
         groups,
         groups::Group,
-        legacy::{
-            fix,
-            fix::{LegacyFixes, Reader},
-        },
+        legacy::{fix, fix::LegacyFixes},
         mirror::plugin_layout::Home,
         sources::{unresolved, unresolved::Hits, upgrade, upgrade::Upgrade},
         state::readiness,
@@ -52,7 +46,6 @@ use crate::{
         state::{Ending, Migration},
         verify::PlanRecord,
     },
-    tree,
     tree::{Around, Role, Tree},
 };
 
@@ -170,12 +163,7 @@ fn note_outside_roots(estate: &Estate, groups: &[Group]) {
 }
 
 fn plan_fixes(estate: &Estate) -> LegacyFixes {
-    let excludes = &estate.settings.excludes;
-    let reader = Reader {
-        code: &|module| tree::read_code(&Disk, module, excludes).ok(),
-        file: &|path| Disk.read_optional(path),
-    };
-    fix::plan(&estate.tree, &reader)
+    fix::plan(&estate.model())
 }
 
 /// Finds candidates for the unresolved names, and lets a person choose among them. Each choice may settle others.

@@ -47,7 +47,7 @@ fn a_value_is_followed_to_where_it_is_written() {
 #[test]
 fn a_later_source_of_a_variable_wins() {
     let main = takes_x("default = \"default\"");
-    let mut files = vec![("main.tf", main.as_str()), ("named.tfvars", "x = \"named\"")];
+    let mut files = vec![("main.tf", main.as_str()), (".ci/named.tfvars", "x = \"named\"")];
     let arriving = |files: &[(&str, &str)], named: &[&str]| {
         let mut scene = Scene::new(files);
         scene.variables.environment.insert("x".into(), "environment".into());
@@ -60,8 +60,24 @@ fn a_later_source_of_a_variable_wins() {
     assert_eq!(arriving(&files, &[]), ["\"plain\"! terraform.tfvars"]);
     files.extend([("b.auto.tfvars.json", r#"{"x": "${b}"}"#), ("a.auto.tfvars", "x = \"a\"")]);
     assert_eq!(arriving(&files, &[]), ["\"${b}\"! b.auto.tfvars.json"]);
-    assert_eq!(arriving(&files, &["named.tfvars"]), ["\"named\"! named.tfvars"]);
+    assert_eq!(arriving(&files, &[".ci/named.tfvars"]), ["\"named\"! .ci/named.tfvars"]);
     assert_eq!(arriving(&files, &["missing.tfvars"]), [""; 0]);
+}
+
+#[test]
+fn any_other_variable_file_of_a_root_may_be_passed_unless_one_is_named() {
+    let main = takes_x("default = 0");
+    let files = [
+        ("main.tf", &*main),
+        ("dev.tfvars", "x = 1"),
+        ("env/prod/eu.tfvars", "x = 2"),
+        ("other/main.tf", ""),
+        ("other/a.tfvars", "x = 3"),
+    ];
+    let mut scene = Scene::new(&files);
+    assert_eq!(scene.arriving("."), ["0 main.tf", "1! dev.tfvars", "2! env/prod/eu.tfvars"]);
+    scene.variables.files = vec!["dev.tfvars".into()];
+    assert_eq!(scene.arriving("."), ["1! dev.tfvars"]);
 }
 
 #[test]

@@ -7,9 +7,9 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{module::Work, requirement, template};
+use super::{module_fixer::ModuleFixer, requirement, template, template::TestsAbove};
 use crate::{
-    meaning::STACK,
+    meaning::{Model, STACK},
     model::{
         edit::{FileId, Span},
         finding::{Finding, settle},
@@ -22,13 +22,6 @@ use crate::{
     tree::{Module, ModuleId, Origin, Root, SourceFile, Tree},
 };
 
-/// How the plan gets at what the tree does not keep.
-pub struct Reader<'a> {
-    /// All the files of a module, with override files last.
-    pub code: &'a (dyn Fn(&Module) -> Option<Vec<SourceFile>> + Sync),
-    pub file: &'a template::ReadFile<'a>,
-}
-
 #[derive(Default)]
 pub struct LegacyFixes {
     pub changes: Vec<Change>,
@@ -40,12 +33,13 @@ pub struct LegacyFixes {
     dirs: HashSet<PathBuf>,
 }
 
-pub fn plan(tree: &Tree, reader: &Reader) -> LegacyFixes {
+pub fn plan(model: &Model) -> LegacyFixes {
+    let tree = model.tree;
     let has_work = |module: &Module| !module.flaws.outdated.is_empty() || !requirement::names(module).is_empty();
     let candidates = tree.all_modules().flat_map(|(id, module)| [id].into_iter().chain(module.other_reading));
     let candidates = candidates.filter(|&id| tree[id].origin == Origin::Own && has_work(&tree[id]));
     let candidates: BTreeSet<_> = candidates.collect();
-    let code: BTreeMap<_, _> = candidates.par_iter().filter_map(|&id| Some((id, (reader.code)(&tree[id])?))).collect();
+    let code: BTreeMap<_, _> = candidates.par_iter().filter_map(|&id| Some((id, files_of(model, id)?))).collect();
 
     // A module around PATH is never changed for its own sake, but has a say in the files that it shares.
     let is_wanted = |id: ModuleId| [id].into_iter().chain(tree[id].other_reading).any(|id| tree[id].is_concerned());
@@ -53,85 +47,95 @@ pub fn plan(tree: &Tree, reader: &Reader) -> LegacyFixes {
         code.iter().filter(|(id, _)| is_wanted(**id)).flat_map(|(_, files)| files).map(|file| &file.id).collect();
     let all_files = code.values().flatten().map(|file| &file.id);
     let mut disputed: HashSet<_> = all_files.filter(|file| !wanted.contains(file)).collect();
-    let runners = runners(tree);
+    let roots_by_module = roots_by_module(tree);
+    let tests = if roots_by_module.is_empty() { TestsAbove::default() } else { TestsAbove::find(model) };
     loop {
-        let (works, rid) = fix_modules(tree, &code, &disputed, &runners, reader);
+        let (fixers, freed) = fix_modules(model, &code, &disputed, &roots_by_module, &tests);
         let mut agreed = HashMap::new();
         let before = disputed.len();
-        for file in works.values().flat_map(|work| work.editor.files()) {
+        for file in fixers.values().flat_map(|fixer| fixer.editor.files()) {
             if *agreed.entry(&file.id).or_insert(&file.text) != &file.text {
                 disputed.extend(file.base.map(|base| &base.id));
             }
         }
         if disputed.len() == before {
-            let mut fixes = write(tree, works.iter().filter(|(id, _)| is_wanted(**id)).map(|(_, work)| work));
-            for (_, mut work) in works.into_iter().filter(|(id, _)| is_wanted(*id)) {
+            let mut fixes = write(tree, fixers.iter().filter(|(id, _)| is_wanted(**id)).map(|(_, fixer)| fixer));
+            for (_, mut fixer) in fixers.into_iter().filter(|(id, _)| is_wanted(*id)) {
                 if !fixes.changes.is_empty() {
-                    fixes.fixed.append(&mut work.fixed);
+                    fixes.fixed.append(&mut fixer.fixed);
                 }
-                fixes.findings.append(&mut work.left);
+                fixes.findings.append(&mut fixer.left);
             }
             settle(&mut fixes.fixed);
-            fixes.findings.extend(tree.roots().filter_map(|root| state_step(tree, root, &rid)));
+            fixes.findings.extend(tree.roots().filter_map(|root| state_step(tree, root, &freed)));
             return fixes;
         }
     }
 }
 
+/// Tests come first, and only where they may read the `template` provider's data sources.
+fn files_of(model: &Model, id: ModuleId) -> Option<Vec<SourceFile>> {
+    let has_template = !requirement::names(&model.tree[id]).is_empty();
+    let mut files = if has_template { model.read_tests(id) } else { Vec::new() };
+    files.extend(model.read_code(id).ok()?);
+    Some(files)
+}
+
 /// Also returns the modules that no longer need the `template` provider.
 fn fix_modules<'a>(
-    tree: &'a Tree,
+    model: &Model<'a>,
     code: &'a BTreeMap<ModuleId, Vec<SourceFile>>,
     disputed: &HashSet<&FileId>,
-    runners: &HashMap<ModuleId, Vec<&Root>>,
-    reader: &Reader,
-) -> (BTreeMap<ModuleId, Work<'a>>, HashSet<ModuleId>) {
+    roots_by_module: &HashMap<ModuleId, Vec<&Root>>,
+    tests: &TestsAbove,
+) -> (BTreeMap<ModuleId, ModuleFixer<'a>>, HashSet<ModuleId>) {
+    let tree = model.tree;
     let fix = |id: ModuleId, files: &'a [SourceFile]| {
-        let mut work = Work::new(&tree[id], files, |file| disputed.contains(file))?;
-        work.fix_expressions();
-        let roots = runners.get(&id).map_or(&[][..], Vec::as_slice);
-        let is_unused = template::retire(&mut work, &template::Files { tree, id, roots, read: reader.file });
-        Some((id, work, is_unused))
+        let mut fixer = ModuleFixer::new(&tree[id], files, |file| disputed.contains(file))?;
+        fixer.fix_expressions();
+        let roots = roots_by_module.get(&id).map_or(&[][..], Vec::as_slice);
+        let is_unused = template::retire(&mut fixer, &template::Context { model, id, roots, tests });
+        Some((id, fixer, is_unused))
     };
     let done: Vec<_> =
         code.par_iter().filter_map(|(&id, files)| stacker::maybe_grow(STACK, STACK, || fix(id, files))).collect();
     let unused: HashSet<_> = done.iter().filter(|(.., is_unused)| *is_unused).map(|(id, ..)| *id).collect();
-    let mut works: BTreeMap<_, _> = done.into_iter().map(|(id, work, _)| (id, work)).collect();
+    let mut fixers: BTreeMap<_, _> = done.into_iter().map(|(id, fixer, _)| (id, fixer)).collect();
 
     // A caller's constraint and configuration serve all that is below it, read or not.
-    let mut rid = HashSet::new();
-    for (&id, work) in works.iter_mut().filter(|(id, _)| !requirement::names(&tree[**id]).is_empty()) {
+    let mut freed = HashSet::new();
+    for (&id, fixer) in fixers.iter_mut().filter(|(id, _)| !requirement::names(&tree[**id]).is_empty()) {
         let root = tree.root_in(id).map(|root| root.id);
         let can_do_without = |below: &ModuleId| {
             let module = &tree[*below];
             let is_read = !module.is_broken() && module.calls.iter().all(|call| call.is_read_in(root));
             is_read && (unused.contains(below) || requirement::names(module).is_empty())
         };
-        if tree.below(id).iter().all(can_do_without) && requirement::remove(work) {
-            rid.insert(id);
+        if tree.below(id).iter().all(can_do_without) && requirement::remove(fixer) {
+            freed.insert(id);
         }
     }
-    works.par_iter_mut().for_each(|(_, work)| work.editor.realign());
-    (works, rid)
+    fixers.par_iter_mut().for_each(|(_, fixer)| fixer.editor.realign());
+    (fixers, freed)
 }
 
 /// The roots that run each module which has the `template` provider.
-fn runners(tree: &Tree) -> HashMap<ModuleId, Vec<&Root>> {
-    let mut runners = HashMap::<_, Vec<_>>::new();
+fn roots_by_module(tree: &Tree) -> HashMap<ModuleId, Vec<&Root>> {
+    let mut roots_by_module = HashMap::<_, Vec<_>>::new();
     for root in tree.all_roots() {
         for id in tree.closure(root).into_iter().filter(|&id| !requirement::names(&tree[id]).is_empty()) {
-            runners.entry(id).or_default().push(root);
+            roots_by_module.entry(id).or_default().push(root);
         }
     }
-    runners
+    roots_by_module
 }
 
-fn write<'w, 'a: 'w>(tree: &Tree, works: impl Iterator<Item = &'w Work<'a>>) -> LegacyFixes {
+fn write<'w, 'a: 'w>(tree: &Tree, fixers: impl Iterator<Item = &'w ModuleFixer<'a>>) -> LegacyFixes {
     let mut fixes = LegacyFixes::default();
-    for work in works {
-        for edited in work.editor.files().iter().filter_map(|file| file.edited()) {
+    for fixer in fixers {
+        for edited in fixer.editor.files().iter().filter_map(|file| file.edited()) {
             fixes.files.push(edited);
-            fixes.dirs.insert(work.module.dir.clone());
+            fixes.dirs.insert(fixer.module.dir.clone());
         }
     }
     let mut editor = Editor::default();
@@ -146,10 +150,10 @@ fn write<'w, 'a: 'w>(tree: &Tree, works: impl Iterator<Item = &'w Work<'a>>) -> 
     }
 }
 
-fn state_step(tree: &Tree, root: &Root, rid: &HashSet<ModuleId>) -> Option<Finding> {
+fn state_step(tree: &Tree, root: &Root, freed: &HashSet<ModuleId>) -> Option<Finding> {
     let users: Vec<_> =
         tree.closure(root).into_iter().filter(|&id| !requirement::names(&tree[id]).is_empty()).collect();
-    if users.is_empty() || !users.iter().all(|id| rid.contains(id)) || !(root.has_state() || root.lock.is_some()) {
+    if users.is_empty() || !users.iter().all(|id| freed.contains(id)) || !(root.has_state() || root.lock.is_some()) {
         return None;
     }
     let program = root.program();

@@ -1,6 +1,6 @@
 //! Takes the `template` provider out of a module that has no more use for it.
 
-use super::{findings, module::Work};
+use super::{findings, module_fixer::ModuleFixer};
 use crate::{
     model::{address::Name, edit::Span},
     plan::edit::patch::{Patch, Patched},
@@ -27,32 +27,34 @@ pub fn names(module: &Module) -> Vec<&Name> {
 }
 
 /// Removes its entries, its `provider` blocks and its items in `providers` maps, all or none.
-/// Returns whether the module is rid of it.
-pub fn remove(work: &mut Work) -> bool {
-    let names = names(work.module);
+/// Returns whether the module no longer has it.
+pub fn remove(fixer: &mut ModuleFixer) -> bool {
+    let names = names(fixer.module);
     let is_ours = |name: &str| names.iter().any(|ours| ours.as_str().eq_ignore_ascii_case(name));
-    let (mut edits, mut first) = (Vec::new(), None);
-    for (number, file) in work.editor.parsed().iter().enumerate() {
+    let mut edits = Vec::new();
+    let mut first = None;
+    for (number, file) in fixer.editor.parsed().iter().enumerate() {
         let mut removal = Removal { file, patch: Patch::new(file), blocks: Vec::new(), places: Vec::new() };
         file.items.iter().for_each(|item| removal.visit(item, &is_ours));
         let Removal { patch, blocks, places, .. } = removal;
         let Some(&place) = places.first() else { continue };
-        let is_ignored = places.iter().any(|&span| findings::is_ignored(work.module, &work.place(number, span)));
-        if is_ignored || work.frozen[number].is_some() || (file.is_json() && !blocks.is_empty()) {
+        let is_ignored =
+            places.iter().any(|&span| findings::is_ignored(fixer.module, &fixer.editor[number].location(span)));
+        if is_ignored || fixer.restrictions[number].is_some() || (file.is_json() && !blocks.is_empty()) {
             return false;
         }
         let Ok(Patched::Done(inner)) = patch.finish() else { return false };
         let native = Native { text: &file.text, style: &file.style };
         let blocks = blocks.into_iter().map(|block| native.remove_block(&block.node));
         edits.extend(inner.into_iter().chain(blocks).map(|edit| (number, edit)));
-        first.get_or_insert(work.place(number, place));
+        first.get_or_insert(fixer.editor[number].location(place));
     }
     let Some(at) = first else { return true };
-    let has_landed = work.land(edits).is_some();
-    if has_landed {
-        work.note_fixed(at, "nothing needs the `template` provider any more");
+    let is_applied = fixer.apply(edits).is_some();
+    if is_applied {
+        fixer.note_fixed(at, "nothing needs the `template` provider any more");
     }
-    has_landed
+    is_applied
 }
 
 struct Removal<'a> {
@@ -79,16 +81,16 @@ impl<'a> Removal<'a> {
                     }
                 }
             }
-            "module" => {
+            "module" | "run" => {
                 for call in &top.bodies {
-                    call.named("providers").for_each(|map| self.handovers(call, map, is_ours));
+                    call.named("providers").for_each(|map| self.passed_providers(call, map, is_ours));
                 }
             }
             _ => {}
         }
     }
 
-    fn handovers(&mut self, call: &'a Body, map: &'a Item, is_ours: &dyn Fn(&str) -> bool) {
+    fn passed_providers(&mut self, call: &'a Body, map: &'a Item, is_ours: &dyn Fn(&str) -> bool) {
         let file = self.file;
         let is_passed = |value: Span| is_ours(file.code(value).trim_matches('"').split('.').next().unwrap_or_default());
         for body in &map.bodies {

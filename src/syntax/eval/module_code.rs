@@ -74,7 +74,6 @@ impl ModuleCode {
         self.variables.keys().map(String::as_str)
     }
 
-    #[allow(dead_code)]
     pub fn has_local(&self, name: &str) -> bool {
         self.locals.contains_key(name)
     }

@@ -11,6 +11,27 @@ use super::{
 /// Attributes that no provider leaves null.
 const ALWAYS_SET: [&str; 5] = ["id", "arn", "name", "json", "rendered"];
 
+/// Whether providers usually make such an attribute sensitive. No schema is at hand here, so the names have to tell.
+fn is_secret(kind: &str, attribute: &str) -> bool {
+    const ENDINGS: [&str; 12] = [
+        "password",
+        "secret",
+        "secret_string",
+        "secret_data",
+        "token",
+        "private_key",
+        "private_key_pem",
+        "private_key_openssh",
+        "connection_string",
+        "access_key",
+        "primary_key",
+        "plaintext",
+    ];
+    let is_store = ["password", "secret", "ssm_parameter"].iter().any(|word| kind.contains(word));
+    ENDINGS.iter().any(|ending| attribute.ends_with(ending))
+        || (is_store && matches!(attribute, "result" | "value" | "data"))
+}
+
 impl Value {
     /// An unknown value that is one of `values`. With none, nothing is known of it.
     pub fn one_of(blame: &Arc<Blame>, values: Vec<Self>) -> Self {
@@ -135,7 +156,8 @@ impl Value {
                     let path = [&outer.path[..], &[name.to_owned()]].concat();
                     let may_be_null = !(outer.path.is_empty() && ALWAYS_SET.contains(&name));
                     let hint = Hint::Attribute(Attribute { path, is_merged: false, ..outer.clone() });
-                    Some(Self::hinted(&unknown.blame, Type::Any, may_be_null, hint))
+                    let marks = if is_secret(&outer.resource.kind, name) { Marks::SENSITIVE } else { Marks::NONE };
+                    Some(Self::hinted(&unknown.blame, Type::Any, may_be_null, hint).marked(marks))
                 }
                 (Hint::Each(any), _) => Some(Self::one_of(&unknown.blame, vec![any.clone()])),
                 (_, Type::Object(attributes)) => attributes.get(name).map(|it| Self::of_type(&unknown.blame, it, true)),

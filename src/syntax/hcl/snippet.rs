@@ -21,7 +21,7 @@ pub struct Free<'a> {
     pub following: &'a str,
     /// Where it ends after no step, after one, and so on.
     ends: Vec<usize>,
-    start: usize,
+    pub start: usize,
     /// How what replaces it has to be written.
     spell: fn(&Snippet) -> String,
 }

@@ -1,6 +1,9 @@
 //! What is read again for the model of the code: the inputs of roots, and test files.
 
+use std::path::{Path, PathBuf};
+
 use super::{
+    variables,
     variables::{GivenVariables, Variables},
     walk,
     walk::Listing,
@@ -23,6 +26,9 @@ use crate::{
     },
 };
 
+/// How far below a root variable files are looked for, as in `env/prod/eu.tfvars`.
+const MAX_DEPTH: usize = 2;
+
 /// Where a tree was read from.
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {
@@ -44,22 +50,49 @@ impl<'a> RootInputs<'a> {
         Self { sources, units: Reader::new(sources.fs, sources.environment, &tree.own_dirs()) }
     }
 
-    /// What `root` gives the variables of `module`, which it runs at its top.
-    pub fn read(&self, root: &Root, module: &Module, code: &ModuleCode) -> Inputs {
-        let Sources { fs, variables, .. } = self.sources;
+    /// What `root` may give the variables of `module`, which it runs at its top. There is one set for each way to run it.
+    pub fn read(&self, root: &Root, module: &Module, code: &ModuleCode) -> Vec<Inputs> {
+        let Sources { fs, variables: given, .. } = self.sources;
         let budget = Budget::default();
         match &root.runner {
-            _ if code.variable_names().next().is_none() => Inputs::default(),
-            Runner::Engine => Variables::read(&[&module.dir], None, variables, fs).inputs(code, &budget),
-            Runner::Stacks => Inputs::any(),
+            _ if code.variable_names().next().is_none() => vec![Inputs::default()],
+            Runner::Stacks => vec![Inputs::any()],
+            Runner::Engine => {
+                let variables = Variables::read(&[&module.dir], None, given, fs);
+                // Unless the user says which file is passed with `-var-file`, any may be.
+                let others =
+                    if given.files.is_empty() { self.other_variable_files(&module.dir, 0) } else { Vec::new() };
+                let with_other = |path: &PathBuf| variables.inputs_with(path, fs, code, &budget);
+                [variables.inputs(code, &budget)].into_iter().chain(others.iter().filter_map(with_other)).collect()
+            }
             Runner::Terragrunt(run) => {
                 let dir = root.template.as_ref().map_or(&root.dir, |(dir, _)| dir);
                 let file = self.units.unit_file(&root.dir, &run.layout);
                 let unit = file.and_then(|file| self.units.inputs(&file, &run.layout).ok());
-                let Some(unit) = unit else { return Inputs::any() };
-                Variables::read(&[&module.dir, dir], Some(unit), variables, fs).inputs(code, &budget)
+                let Some(unit) = unit else { return vec![Inputs::any()] };
+                vec![Variables::read(&[&module.dir, dir], Some(unit), given, fs).inputs(code, &budget)]
             }
         }
+    }
+
+    /// Those that the engine does not load by itself: in a root's directory, and in those below that hold no code.
+    fn other_variable_files(&self, dir: &Path, depth: usize) -> Vec<PathBuf> {
+        let Sources { fs, excludes, test_dir, .. } = self.sources;
+        let children = fs.children(dir);
+        let is_code = |name: &str| walk::is_config(name) || name.starts_with("terragrunt.");
+        if depth > 0 && children.iter().any(|(name, _)| is_code(name)) {
+            return Vec::new();
+        }
+        let mut found = Vec::new();
+        for (name, path) in children.into_iter().filter(|(name, _)| !name.starts_with('.') && name != test_dir) {
+            if name.ends_with(".tfvars") || name.ends_with(".tfvars.json") {
+                let is_loaded = depth == 0 && variables::is_loaded_by_itself(&name);
+                found.extend((!is_loaded && !excludes.covers(&path, false)).then_some(path));
+            } else if depth < MAX_DEPTH && !is_code(&name) && fs.is_dir(&path) && !fs.is_link(&path) {
+                found.extend(self.other_variable_files(&path, depth + 1));
+            }
+        }
+        found
     }
 }
 

@@ -50,6 +50,12 @@ fn open(fs: &dyn FileSystem, path: &Path) -> Option<Arc<File>> {
     Some(File::new(&real, fs.read(&real).ok()?, Dialect::of(&path.to_string_lossy())))
 }
 
+/// Whether the engine loads a root's file of this name without `-var-file`.
+pub fn is_loaded_by_itself(name: &str) -> bool {
+    let native = name.strip_suffix(".json").unwrap_or(name);
+    native == "terraform.tfvars" || native.ends_with(".auto.tfvars")
+}
+
 impl<'a> Variables<'a> {
     pub fn of_root(root: &ReadModule, given: &'a GivenVariables, fs: &dyn FileSystem) -> Self {
         let dirs: Vec<_> =
@@ -68,12 +74,11 @@ impl<'a> Variables<'a> {
                 Layer::File,
             )
         };
-        let is_automatic = |name: &String| name.ends_with(".auto.tfvars") || name.ends_with(".auto.tfvars.json");
-        let automatic: BTreeSet<_> =
-            dirs.iter().flat_map(|dir| fs.children(dir)).map(|(name, _)| name).filter(is_automatic).collect();
         let names =
-            ["terraform.tfvars", "terraform.tfvars.json"].into_iter().chain(automatic.iter().map(String::as_str));
-        let mut layers: Vec<_> = names.map(Path::new).filter(|name| find(name).is_some()).map(read).collect();
+            dirs.iter().flat_map(|dir| fs.children(dir)).map(|(name, _)| name).filter(|name| is_loaded_by_itself(name));
+        let names: BTreeSet<_> = names.map(|name| (name.contains(".auto."), name)).collect();
+        let paths = names.iter().map(|(_, name)| Path::new(name));
+        let mut layers: Vec<_> = paths.filter(|path| find(path).is_some()).map(read).collect();
         for option in unit.iter().flat_map(|unit| &unit.options) {
             layers.push(match option {
                 VariableOption::File { path, is_optional: true } if find(path).is_none() => continue,
@@ -89,6 +94,16 @@ impl<'a> Variables<'a> {
     pub fn inputs(&self, code: &ModuleCode, budget: &Budget) -> Inputs {
         let values = code.variable_names().filter_map(|name| Some((name.to_owned(), self.input(name, budget)?)));
         Inputs { values: values.collect(), others: None }
+    }
+
+    /// The inputs if `path` is passed too. `None` if it cannot be read, or sets none of the variables.
+    pub fn inputs_with(&self, path: &Path, fs: &dyn FileSystem, code: &ModuleCode, budget: &Budget) -> Option<Inputs> {
+        let file = VariableFile::parse(&open(fs, path)?).ok()?;
+        let names = code.variable_names().filter(|name| !self.given.values.contains_key(*name));
+        let set: Vec<_> = names.filter_map(|name| Some((name.to_owned(), file.input(name, budget)?))).collect();
+        let mut inputs = (!set.is_empty()).then(|| self.inputs(code, budget))?;
+        inputs.values.extend(set);
+        Some(inputs)
     }
 
     fn input(&self, name: &str, budget: &Budget) -> Option<Input> {

@@ -30,7 +30,32 @@ locals {
 }
 
 locals {
-  computed_vars = templatefile("${local.dir}/typed.tpl", { for name, value in var.settings : name => tostring(value) })
+  computed_vars = templatefile("${local.dir}/typed.tpl", {
+    for name in ["name", "on", "port"] : name => try(tostring(var.settings[name]), null)
+  })
+}
+
+variable "network" {
+  default = { proxied = "false", "Cost Center" = "7" }
+}
+
+variable "extra" {
+  type    = map(string)
+  default = null
+}
+
+locals {
+  untaken = templatefile("${path.module}/proxy.tpl", {
+    for name in ["proxied", "proxy"] : name => try(tostring(var.network[name]), null)
+  })
+}
+
+locals {
+  null_vars = templatefile("${path.module}/child/lines.tpl", {})
+}
+
+locals {
+  merged = tostring(templatefile("${path.module}/bare.tpl", { for name, value in merge({ port = 1 }, { port = var.port }) : name => tostring(value) }))
 }
 
 locals {
@@ -114,6 +139,9 @@ output "all" {
     local.plain_rendered,
     sha256(local.plain_rendered),
     local.computed_vars,
+    local.untaken,
+    local.null_vars,
+    local.merged,
     local.bare,
     local.no_vars,
     local.inline,

@@ -40,12 +40,8 @@ fn the_text_is_that_of_the_real_provider_byte_for_byte() {
 fn what_might_render_otherwise_is_left_with_its_reason_and_keeps_the_requirement() {
     let sandbox = with_sample("left");
     let before = sandbox.read("main.tf");
-    let findings = sandbox.upgrade("--fix").exits(0).list("findings");
-    let left = findings.iter().filter(|finding| finding["rule"] == "legacy-expression");
-    let reasons: Vec<_> =
-        left.map(|finding| finding["message"].as_str().unwrap().split_once(": ").unwrap().1).collect();
     assert_eq!(
-        reasons,
+        reasons(&sandbox),
         [
             "the text of its template is computed",
             "its template file was not found",
@@ -60,6 +56,61 @@ fn what_might_render_otherwise_is_left_with_its_reason_and_keeps_the_requirement
     );
     assert_eq!(sandbox.read("main.tf"), before);
     assert!(sandbox.read("versions.tf").contains("hashicorp/template"));
+}
+
+fn reasons(sandbox: &Sandbox) -> Vec<String> {
+    let findings = sandbox.upgrade("--fix").exits(0).list("findings");
+    let left = findings.iter().filter(|finding| finding["rule"] == "legacy-expression");
+    left.map(|finding| finding["message"].as_str().unwrap().split_once(": ").unwrap().1.to_owned()).collect()
+}
+
+#[test]
+fn a_sensitive_value_keeps_its_template_by_whatever_way_it_comes() {
+    let secret = "variable \"token\" {\n  sensitive = true\n}\n";
+    let takes = |value: &str| INLINE.replace("\"x\"", &format!("\"$${{a}}\"\n  vars = {{ a = {value} }}"));
+    let call = "module \"m\" {\n  source = \"./m\"\n  a = { b = var.token, c = 1 }\n}\n";
+    let in_child = |value| "variable \"a\" {}\n".to_owned() + &takes(value);
+    let sandbox = Sandbox::with(&[
+        ("local/main.tf", &format!("{secret}locals {{\n  a = upper(var.token)\n}}\n{}", takes("local.a"))),
+        (
+            "attribute/main.tf",
+            &("resource \"random_password\" \"p\" {}\n".to_owned() + &takes("random_password.p.result")),
+        ),
+        ("caller/main.tf", &format!("{secret}{call}")),
+        ("caller/m/main.tf", &in_child("var.a.b")),
+        ("beside/main.tf", &format!("{secret}{call}")),
+        ("beside/m/main.tf", &in_child("var.a.c")),
+    ]);
+    let reasons = reasons(&sandbox);
+    assert!(reasons.len() == 3 && reasons.iter().all(|reason| reason.contains("is sensitive")), "{reasons:?}");
+    assert!(!sandbox.read("beside/m/main.tf").contains("template_file"));
+}
+
+#[test]
+fn a_test_follows_the_fix_or_keeps_the_data_source() {
+    let run = |inside: &str| {
+        format!("run \"r\" {{\n{inside}  assert {{\n    condition = data.template_file.a.rendered == \"x\"\n  }}\n}}\n")
+    };
+    let sandbox = Sandbox::with(&[
+        ("a/main.tf", INLINE),
+        ("a/tests/t.tftest.hcl", &run("")),
+        ("b/main.tf", INLINE),
+        ("b/t.tftest.hcl", "mock_provider \"template\" {}\n"),
+        ("c/main.tf", INLINE),
+        ("c/t.tftest.hcl", "override_data {\n  target = data.template_file.a\n}\n"),
+        ("d/main.tf", &calls("./m")),
+        ("d/m/main.tf", INLINE),
+        ("d/t.tftest.hcl", &run("  module {\n    source = \"./m\"\n  }\n")),
+    ]);
+    assert_eq!(
+        reasons(&sandbox),
+        [
+            "b/t.tftest.hcl mocks the provider",
+            "c/t.tftest.hcl:2 uses more of it than `rendered`",
+            "d/t.tftest.hcl, a test of another module, names it"
+        ]
+    );
+    assert!(sandbox.read("a/tests/t.tftest.hcl").contains("condition = local.a == \"x\""));
 }
 
 #[test]

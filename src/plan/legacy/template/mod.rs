@@ -2,10 +2,11 @@
 //! `template_cloudinit_config` becomes `cloudinit_config`. What might render otherwise is left, with the reason.
 
 mod files;
+mod references;
 mod render;
 mod retire;
+mod tests_above;
 mod text;
-mod uses;
 
-pub use files::{Files, ReadFile};
-pub use retire::retire;
+pub use retire::{Context, retire};
+pub use tests_above::TestsAbove;

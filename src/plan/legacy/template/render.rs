@@ -2,24 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    files::{Files, Locals},
-    text::Text,
-};
+use serde_json::Value as Json;
+
+use super::{files::TemplateFiles, text::Text};
 use crate::{
-    meaning::simplified,
+    meaning::{At, Known, Values, simplified},
     plan::edit::patch::{INVALID, Obstacle},
     syntax::hcl::{
         blocks::Body,
         expr::Kind,
+        literal::quoted,
         parsed::Parsed,
         snippet::{Free, Snippet},
     },
 };
 
 pub struct Renderer<'a> {
-    pub files: &'a Files<'a>,
-    pub locals: &'a Locals,
+    pub files: &'a TemplateFiles<'a>,
+    pub values: &'a Values<'a>,
+    /// The body of the data source.
+    pub at: At,
 }
 
 /// The `vars` argument.
@@ -48,7 +50,7 @@ impl Renderer<'_> {
         let one = self.text(&argument("template")?.ok_or("it has no `template`")?, &variables)?;
         match (argument("count")?, argument("for_each")?) {
             (None, None) => Ok(one),
-            (Some(count), None) => by_count(&one, &count.bare()),
+            (Some(count), None) => by_count(&one, &count.bare(), &self.values.arriving(self.at, &count)),
             (None, Some(collection)) => by_key(&one, &collection.bare()),
             (Some(_), Some(_)) => Err("it has both `count` and `for_each`".into()),
         }
@@ -76,12 +78,14 @@ impl Renderer<'_> {
     }
 
     fn of_file(&self, path: &Snippet, variables: &Variables) -> Result<Snippet, Obstacle> {
-        let (mut as_strings, mut is_bare) = (BTreeSet::new(), false);
-        for text in self.files.texts(path, self.locals)? {
-            let text = Text::of_file(&text)?;
+        let mut is_bare = false;
+        let mut as_strings = BTreeSet::new();
+        let mut used = BTreeSet::new();
+        for text in self.files.texts(&self.values.possible(self.at, path))? {
             is_bare |= text.is_bare;
             for free in text.snippet.free() {
                 variables.require(&free)?;
+                used.insert(free.name.to_owned());
                 as_strings.extend(text.needs_string(&free).then(|| free.name.to_owned()));
             }
         }
@@ -91,10 +95,29 @@ impl Renderer<'_> {
                 let values = as_strings.iter().filter_map(|name| named.get(name));
                 whole.with(values.map(|value| (value.tree.span, as_string(value))).collect()).ok_or(INVALID)?.element()
             }
-            None => format!("{{ for name, value in {} : name => tostring(value) }}", whole.branch()),
+            None => self.computed_variables(whole, &used)?,
         };
         let call = format!("templatefile({}, {vars})", path.element());
         parse(&if is_bare { format!("tostring({call})") } else { call })
+    }
+
+    /// The second argument of `templatefile`, for `vars` that are not written out. The provider took null, keys that are
+    /// no identifiers, and a missing name in a branch that is not taken. The engine takes none of them.
+    fn computed_variables(&self, vars: &Snippet, used: &BTreeSet<String>) -> Result<String, Obstacle> {
+        let known = self.values.possible(self.at, vars);
+        let is_taken = |keys: &Vec<&str>| {
+            keys.iter().all(|key| is_identifier(key)) && used.iter().all(|name| keys.contains(&name.as_str()))
+        };
+        if !known.may_be_null() && known.keys().is_some_and(|cases| cases.iter().all(is_taken)) {
+            return Ok(format!("{{ for name, value in {} : name => tostring(value) }}", vars.branch()));
+        } else if used.is_empty() && known.is_known_early() {
+            return Ok("{}".to_owned());
+        } else if used.is_empty() {
+            return Err("its template does not use its `vars`, which may be there to order resources".into());
+        }
+        let name = unused_name("name", vars);
+        let names = used.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
+        Ok(format!("{{\nfor {name} in [{names}] : {name} => try(tostring({}[{name}]), null)\n}}", vars.base()))
     }
 }
 
@@ -108,7 +131,7 @@ impl Variables {
                 return Ok(Self { whole, named: None });
             }
             let name = whole.at(key.span).trim_matches('"');
-            if !Snippet::parse(name).is_some_and(|name| name.is_name()) {
+            if !is_identifier(name) {
                 return Err("`templatefile` takes only variables whose names are identifiers".into());
             }
             named.insert(name.to_owned(), whole.part(value));
@@ -125,6 +148,10 @@ impl Variables {
             _ => Ok(()),
         }
     }
+}
+
+fn is_identifier(key: &str) -> bool {
+    Snippet::parse(key).is_some_and(|name| name.is_name() && name.text() == key)
 }
 
 fn as_string(value: &Snippet) -> String {
@@ -160,10 +187,16 @@ fn inline(text: &Text, variables: &Variables) -> Result<Snippet, Obstacle> {
     }
 }
 
-/// `wanted`, or else a name like it, that nothing in `body` has.
+/// `wanted`, or else a name like it, that nothing in `body` refers to or binds.
 fn unused_name(wanted: &str, body: &Snippet) -> String {
-    let text = body.text().replace("count.index", "").replace("each.key", "").replace("each.value", "");
-    let words: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    let mut words = BTreeSet::new();
+    for expr in body.tree.descendants() {
+        match &expr.kind {
+            Kind::Reference(name, _) => words.extend([body.at(*name)]),
+            Kind::For(head) => words.extend(head.key.into_iter().chain([head.value]).map(|name| body.at(name))),
+            _ => {}
+        }
+    }
     let mut names = [wanted.to_owned()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
     names.find(|name| !words.contains(name.as_str())).unwrap_or_default()
 }
@@ -179,8 +212,9 @@ fn rebound(body: &Snippet, object: &str, names: &[(&str, &str)]) -> Result<Snipp
         .ok_or_else(|| format!("it uses `{object}` as a whole").into())
 }
 
-fn by_count(one: &Snippet, count: &Snippet) -> Result<Snippet, Obstacle> {
-    if count.text().trim_matches('"').parse::<u64>().is_ok_and(|count| count > 1024) {
+fn by_count(one: &Snippet, count: &Snippet, arriving: &Known) -> Result<Snippet, Obstacle> {
+    let number = |value: &Json| value.as_u64().or_else(|| value.as_str()?.parse().ok());
+    if arriving.literals().iter().any(|literal| number(&literal.value).is_some_and(|count| count > 1024)) {
         return Err("its `count` is more than the 1024 that `range` allows".into());
     }
     let index = unused_name("index", one);

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    files::{Files, Locals},
+    files::TemplateFiles,
+    references::{Rewrite, rewrites},
     render::Renderer,
-    uses,
-    uses::Local,
+    tests_above::TestsAbove,
 };
 use crate::{
     meaning::{
+        At, Model, Values,
         index::{Index, Part, Subject},
         references,
     },
@@ -20,16 +21,15 @@ use crate::{
         rule::Rule,
     },
     plan::{
-        breaking::values::Values,
         edit::patch::{IN_JSON, INVALID, Obstacle, Patch, Patched},
-        legacy::{findings, module::Work, requirement},
+        legacy::{findings, module_fixer::ModuleFixer, requirement},
     },
     syntax::hcl::{
         blocks::{Body, Item},
         expr::Kind,
         parsed::Parsed,
-        snippet::Snippet,
     },
+    tree::{ModuleId, Root},
 };
 
 const FILE: &str = "data.template_file";
@@ -38,55 +38,72 @@ const CLOUD_INIT: &str = "data.template_cloudinit_config";
 /// Each with its file's number.
 type Edits = Vec<(usize, Edit)>;
 
+/// What lies outside the module.
+pub struct Context<'a> {
+    pub model: &'a Model<'a>,
+    pub id: ModuleId,
+    /// Those that run the module.
+    pub roots: &'a [&'a Root],
+    pub tests: &'a TestsAbove,
+}
+
 /// A data source that can go.
-struct Leaving {
+struct Replacement {
     subject: usize,
     at: Location,
     /// The name of its local value, if it is a `template_file`.
     local: Option<String>,
-    references: Edits,
+    reference_edits: Edits,
+}
+
+/// A place that spells a data source's address.
+struct Reference {
+    file: usize,
+    /// The name of its type.
+    kind: Span,
+    /// `None` if it needs more of a `template_file` than the text.
+    rewrite: Option<Rewrite>,
 }
 
 /// Returns whether the module itself has no more use for the provider.
-pub fn retire(work: &mut Work, files: &Files) -> bool {
-    let names = requirement::names(work.module);
+pub fn retire(fixer: &mut ModuleFixer, context: &Context) -> bool {
+    let names = requirement::names(fixer.module);
     if names.is_empty() {
         return true;
     }
-    let code = work.editor.parsed();
-    let index = Index::new(&code, work.overrides());
+    let code = fixer.editor.parsed();
+    let index = Index::new(&code, fixer.first_override());
     let is_ours =
         |subject: &Subject| !subject.is_provider() && names.iter().any(|name| name.as_str() == subject.provider);
     let ours: Vec<_> = (0..index.subjects.len()).filter(|&number| is_ours(&index.subjects[number])).collect();
+    let first_parts = ours.iter().map(|&number| &index.subjects[number].parts[0]);
+    let places = fixer.locations(first_parts.map(|part| (part.number, part.item.node.key)));
 
-    let locals = locals(&index);
-    let mut judge = Judge::new(work, &index, Renderer { files, locals: &locals });
-    let (mut leaving, mut left) = (Vec::new(), Vec::new());
-    for &number in &ours {
-        let subject = &index.subjects[number];
-        let at = work.place(subject.parts[0].number, subject.parts[0].item.node.key);
-        if findings::is_ignored(work.module, &at) {
-            continue;
-        }
-        match judge.judge(number) {
-            Ok((local, references)) => leaving.push(Leaving { subject: number, at, local, references }),
-            Err(why) => left.push(stays(subject, at, &why)),
+    let files = TemplateFiles::new(context.model, fixer.module, context.roots);
+    let values = context.model.values(context.id, fixer.files, &code);
+    let mut planner = Planner::new(fixer, context, &index, &values, &files);
+    let mut replacements = Vec::new();
+    let mut left = Vec::new();
+    for (&subject, at) in ours.iter().zip(places).filter(|(_, at)| !findings::is_ignored(fixer.module, at)) {
+        match planner.plan(subject) {
+            Ok((local, reference_edits)) => replacements.push(Replacement { subject, at, local, reference_edits }),
+            Err(why) => left.push(stays(&index.subjects[subject], at, &why)),
         }
     }
-    work.left.append(&mut left);
+    fixer.left.append(&mut left);
 
-    let before = work.editor.clone();
-    if let Err(why) = carry_out(work, &leaving, files) {
-        work.editor = before;
-        work.left.extend(leaving.drain(..).map(|gone| stays(&index.subjects[gone.subject], gone.at, &why)));
+    let before = fixer.editor.clone();
+    if let Err(why) = replace(fixer, context, &replacements, &files) {
+        fixer.editor = before;
+        fixer.left.extend(replacements.drain(..).map(|it| stays(&index.subjects[it.subject], it.at, &why)));
     }
-    for Leaving { subject, at, local, .. } in &leaving {
+    for Replacement { subject, at, local, .. } in &replacements {
         let subject = &index.subjects[*subject];
         let new =
             local.as_ref().map_or(format!("data.cloudinit_config.{}", subject.name), |name| format!("local.{name}"));
-        work.note_fixed(at.clone(), format!("{} becomes {new}", subject.address()));
+        fixer.note_fixed(at.clone(), format!("{} becomes {new}", subject.address()));
     }
-    leaving.len() == ours.len()
+    replacements.len() == ours.len()
 }
 
 fn stays(subject: &Subject, at: Location, why: &str) -> Finding {
@@ -101,126 +118,99 @@ fn stays(subject: &Subject, at: Location, why: &str) -> Finding {
     Finding::new(Rule::LegacyExpression, at, message, help)
 }
 
-/// An override file's come last, and win.
-fn locals(index: &Index) -> Locals {
-    let mut locals = Locals::new();
-    for file in index.files {
-        let blocks = file.items.iter().filter(|item| item.name == "locals").flat_map(|item| &item.bodies);
-        for local in blocks.flat_map(|body| &body.items) {
-            let value = file.snippet(local.node.value).unwrap_or_else(Snippet::null);
-            locals.insert(local.name.clone(), value);
-        }
-    }
-    locals
-}
-
-struct Judge<'a> {
-    work: &'a Work<'a>,
+struct Planner<'a> {
+    fixer: &'a ModuleFixer<'a>,
+    context: &'a Context<'a>,
     index: &'a Index<'a>,
-    renderer: Renderer<'a>,
-    /// By subject, where a reference spells its type: the file, the span, and the string around it if there is one.
-    references: BTreeMap<usize, Vec<(usize, Span, Option<Span>)>>,
-    values: Values<'a>,
+    values: &'a Values<'a>,
+    files: &'a TemplateFiles<'a>,
+    /// By subject.
+    references: BTreeMap<usize, Vec<Reference>>,
     has_unread: bool,
-    taken: HashSet<String>,
+    new_locals: HashSet<String>,
 }
 
-impl<'a> Judge<'a> {
-    fn new(work: &'a Work<'a>, index: &'a Index<'a>, renderer: Renderer<'a>) -> Self {
-        let found = references::find(index, &crate::meaning::Values::alone(index.files));
-        let mut references = BTreeMap::<_, Vec<_>>::new();
-        for (subject, file, span) in found.types {
-            references.entry(subject).or_default().push((file, span, None));
-        }
-        for (number, file) in index.files.iter().enumerate() {
-            for body in file.items.iter().flat_map(|item| &item.bodies) {
-                for (subject, span, string) in quoted_dependencies(index, file, body).unwrap_or_default() {
-                    references.entry(subject).or_default().push((number, span, Some(string)));
-                }
-            }
-        }
-        for places in references.values_mut() {
-            places.sort_by_key(|&(file, span, string)| (file, span, string.is_none()));
-            places.dedup_by_key(|&mut (file, span, _)| (file, span));
-        }
-        let taken = renderer.locals.keys().cloned().collect();
-        Self {
-            work,
-            index,
-            renderer,
-            references,
-            values: Values::new(index.files),
-            has_unread: !found.unread.is_empty(),
-            taken,
-        }
+impl<'a> Planner<'a> {
+    fn new(
+        fixer: &'a ModuleFixer<'a>,
+        context: &'a Context<'a>,
+        index: &'a Index<'a>,
+        values: &'a Values<'a>,
+        files: &'a TemplateFiles<'a>,
+    ) -> Self {
+        let found = references::find(index, values);
+        let references = references_by_subject(index, &found.types);
+        let has_unread = !found.unread.is_empty();
+        Self { fixer, context, index, values, files, references, has_unread, new_locals: HashSet::new() }
     }
 
     /// The name of its local value, and the edits of its references.
-    fn judge(&mut self, number: usize) -> Result<(Option<String>, Edits), Obstacle> {
+    fn plan(&mut self, number: usize) -> Result<(Option<String>, Edits), Obstacle> {
         let subject = &self.index.subjects[number];
-        let places = self.references.remove(&number).unwrap_or_default();
-        let mut touched = subject.parts.iter().map(|part| part.number).chain(places.iter().map(|(file, ..)| *file));
-        if let Some(why) = touched.find_map(|file| self.work.frozen[file].as_ref()) {
-            return Err(why.to_string().into());
+        let references = self.references.remove(&number).unwrap_or_default();
+        let mut touched = subject.parts.iter().map(|part| part.number).chain(references.iter().map(|it| it.file));
+        if let Some(restriction) = touched.find_map(|file| self.fixer.restrictions[file].as_ref()) {
+            return Err(restriction.to_string().into());
         } else if self.has_unread {
-            return Err("an expression of the module nests too deep to be read".into());
+            return Err("an expression of the module is past the limits of what is read".into());
+        } else if let Some(why) = self.context.tests.obstacle(self.context.id, subject) {
+            return Err(why.into());
         }
         let [part] = &subject.parts[..] else { return Err("an override file changes it".into()) };
         match subject.kind.as_str() {
-            FILE if self.has_sensitive_vars(part) => {
-                Err("one of its `vars` is sensitive, and a local value would be so too, which `rendered` is not".into())
-            }
             FILE => {
+                self.check_sensitivity(part)?;
                 let name = self.free_name(&subject.name);
-                local_block(part, &name, &self.renderer)?;
-                let edits = self.to_local(subject, &name, &places)?;
-                self.taken.insert(name.clone());
+                local_block(part, &name, self.values, self.files)?;
+                let edits = self.edits_for_local(&name, references)?;
+                self.new_locals.insert(name.clone());
                 Ok((Some(name), edits))
             }
             CLOUD_INIT => {
-                self.admit_cloud_init(subject, part)?;
-                let retype = |&(file, span, _): &(usize, Span, _)| (file, Edit::replace(span, "cloudinit_config"));
-                Ok((None, places.iter().map(retype).collect()))
+                self.check_cloud_init(subject, part)?;
+                let retype = |reference: Reference| (reference.file, Edit::replace(reference.kind, "cloudinit_config"));
+                Ok((None, references.into_iter().map(retype).collect()))
             }
             _ => Err("it is a managed resource, which the plan would then destroy".into()),
         }
     }
 
-    fn has_sensitive_vars(&self, part: &Part) -> bool {
-        let vars = part.body.get("vars").and_then(|item| part.file.snippet(item.node.value));
-        vars.is_some_and(|vars| self.values.uses_sensitive_variable(&vars))
+    /// `rendered` is never sensitive. A local value is, and then an output or a `for_each` that has it is an error.
+    fn check_sensitivity(&self, part: &Part) -> Result<(), Obstacle> {
+        for (name, what) in [("vars", "one of its `vars`"), ("template", "its `template`"), ("count", "its `count`")] {
+            let Some(value) = part.body.get(name).and_then(|item| part.file.snippet(item.node.value)) else { continue };
+            let known = self.values.arriving(inside(part), &value);
+            if known.is_sensitive() {
+                return Err(
+                    format!("{what} is sensitive, and a local value would be so too, which `rendered` is not").into()
+                );
+            } else if let Some(why) = known.gave_up() {
+                return Err(format!("{what} may be sensitive, and was not followed, since {why}").into());
+            }
+        }
+        Ok(())
     }
 
     fn free_name(&self, name: &str) -> String {
         let numbered = (2..).map(|number| format!("{name}_rendered_{number}"));
         let mut names = [name.to_owned(), format!("{name}_rendered")].into_iter().chain(numbered);
-        names.find(|name| !self.taken.contains(name)).unwrap_or_default()
+        names.find(|name| !self.values.code().has_local(name) && !self.new_locals.contains(name)).unwrap_or_default()
     }
 
-    fn to_local(
-        &self,
-        subject: &Subject,
-        name: &str,
-        places: &[(usize, Span, Option<Span>)],
-    ) -> Result<Edits, Obstacle> {
-        let has_count = subject.argument("count").is_some();
-        let local = Local { address: format!("local.{name}"), has_count, is_repeated: subject.is_repeated() };
+    fn edits_for_local(&self, name: &str, references: Vec<Reference>) -> Result<Edits, Obstacle> {
         let mut all = Vec::new();
-        for &(file, span, string) in places {
-            let edits = match string {
-                Some(string) => Some(vec![Edit::replace(string, &*local.address)]),
-                None => uses::rewrite(&self.index.files[file], span, &local),
-            };
-            let edits =
-                edits.ok_or_else(|| format!("{} uses more of it than `rendered`", self.work.place(file, span)))?;
-            all.extend(edits.into_iter().map(|edit| (file, edit)));
+        for Reference { file, kind, rewrite } in references {
+            let uses_more = || format!("{} uses more of it than `rendered`", self.fixer.editor[file].location(kind));
+            let Rewrite { address, other_edits } = rewrite.ok_or_else(uses_more)?;
+            let edits = [Edit::replace(address, format!("local.{name}"))].into_iter().chain(other_edits);
+            all.extend(edits.map(|edit| (file, edit)));
         }
         Ok(all)
     }
 
-    fn admit_cloud_init(&self, subject: &Subject, part: &Part) -> Result<(), Obstacle> {
-        let module = self.work.module;
-        let other = module.requirements.get_key_value("cloudinit").is_some_and(|(name, requirement)| {
+    fn check_cloud_init(&self, subject: &Subject, part: &Part) -> Result<(), Obstacle> {
+        let module = self.fixer.module;
+        let is_other_provider = module.requirements.get_key_value("cloudinit").is_some_and(|(name, requirement)| {
             let address = requirement.address_today(name, module.engine);
             !address.is_hashicorp() || address.kind.as_str() != "cloudinit"
         });
@@ -228,9 +218,12 @@ impl<'a> Judge<'a> {
             part.body.named("part").flat_map(|item| &item.bodies).filter_map(|body| body.get("content_type"));
         let may_be_empty = |item: &Item| {
             let value = part.file.snippet(item.node.value);
-            value.is_some_and(|value| self.values.candidates(&value).iter().any(|found| found.value == ""))
+            let at = At { file: part.number, offset: item.key.start };
+            let cases =
+                value.iter().flat_map(|value| [self.values.possible(at, value), self.values.arriving(at, value)]);
+            cases.into_iter().any(|known| known.literals().iter().any(|literal| literal.value == ""))
         };
-        if other {
+        if is_other_provider {
             Err("`cloudinit` means another provider in this module".into())
         } else if self.index.find("data.cloudinit_config", &subject.name).is_some() {
             Err("a `cloudinit_config` has its name".into())
@@ -240,6 +233,37 @@ impl<'a> Judge<'a> {
             cloud_init_block(part).map(drop)
         }
     }
+}
+
+fn inside(part: &Part) -> At {
+    At { file: part.number, offset: part.body.braces.start }
+}
+
+/// `types` is `References::types`.
+fn references_by_subject(index: &Index, types: &[(usize, usize, Span)]) -> BTreeMap<usize, Vec<Reference>> {
+    let mut by_file = vec![BTreeMap::new(); index.files.len()];
+    for &(subject, file, kind) in types.iter().filter(|(subject, ..)| index.subjects[*subject].kind == FILE) {
+        by_file[file].insert(kind, &index.subjects[subject]);
+    }
+    let mut rewrites: Vec<_> = index.files.iter().zip(&by_file).map(|(file, found)| rewrites(file, found)).collect();
+
+    let mut all = BTreeMap::<_, Vec<_>>::new();
+    for (number, file) in index.files.iter().enumerate() {
+        for body in file.items.iter().flat_map(|item| &item.bodies) {
+            for (subject, kind, address) in quoted_dependencies(index, file, body).unwrap_or_default() {
+                let rewrite = Some(Rewrite { address, other_edits: Vec::new() });
+                all.entry(subject).or_default().push(Reference { file: number, kind, rewrite });
+            }
+        }
+    }
+    for &(subject, file, kind) in types {
+        all.entry(subject).or_default().push(Reference { file, kind, rewrite: rewrites[file].remove(&kind) });
+    }
+    for references in all.values_mut() {
+        references.sort_by_key(|reference| (reference.file, reference.kind));
+        references.dedup_by_key(|reference| (reference.file, reference.kind));
+    }
+    all
 }
 
 /// The subject, the type's span and the string of each entry of `depends_on` that is in quotes, as 0.11 wrote them.
@@ -256,21 +280,29 @@ fn quoted_dependencies(index: &Index, file: &Parsed, body: &Body) -> Option<Vec<
 }
 
 /// The blocks come second, since one may refer to another.
-fn carry_out(work: &mut Work, leaving: &[Leaving], files: &Files) -> Result<(), Obstacle> {
-    if leaving.is_empty() {
+fn replace(
+    fixer: &mut ModuleFixer,
+    context: &Context,
+    all: &[Replacement],
+    files: &TemplateFiles,
+) -> Result<(), Obstacle> {
+    if all.is_empty() {
         return Ok(());
     }
-    work.land(leaving.iter().flat_map(|gone| gone.references.clone()).collect()).ok_or(INVALID)?;
-    let code = work.editor.parsed();
-    let index = Index::new(&code, work.overrides());
-    let renderer = Renderer { files, locals: &locals(&index) };
+    fixer.apply(all.iter().flat_map(|it| it.reference_edits.clone()).collect()).ok_or(INVALID)?;
+    let code = fixer.editor.parsed();
+    let index = Index::new(&code, fixer.first_override());
+    let values = context.model.values(context.id, fixer.files, &code);
     let mut edits = Vec::new();
-    for Leaving { subject, local, .. } in leaving {
+    for Replacement { subject, local, .. } in all {
         let part = &index.subjects[*subject].parts[0];
-        let block = local.as_ref().map_or_else(|| cloud_init_block(part), |name| local_block(part, name, &renderer))?;
+        let block = match local {
+            Some(name) => local_block(part, name, &values, files)?,
+            None => cloud_init_block(part)?,
+        };
         edits.extend(block.into_iter().map(|edit| (part.number, edit)));
     }
-    work.land(edits).ok_or(INVALID)
+    fixer.apply(edits).ok_or(INVALID)
 }
 
 fn finished(patch: Patch) -> Result<Vec<Edit>, Obstacle> {
@@ -280,7 +312,7 @@ fn finished(patch: Patch) -> Result<Vec<Edit>, Obstacle> {
     }
 }
 
-fn local_block(part: &Part, name: &str, renderer: &Renderer) -> Result<Vec<Edit>, Obstacle> {
+fn local_block(part: &Part, name: &str, values: &Values, files: &TemplateFiles) -> Result<Vec<Edit>, Obstacle> {
     if part.file.is_json() {
         return Err(IN_JSON);
     }
@@ -288,7 +320,7 @@ fn local_block(part: &Part, name: &str, renderer: &Renderer) -> Result<Vec<Edit>
         return Err("it belongs to a `check` block".into());
     }
     let mut patch = Patch::new(part.file);
-    let value = renderer.block(part.file, part.body)?;
+    let value = Renderer { files, values, at: inside(part) }.block(part.file, part.body)?;
     patch.splice(part.item.span(), &format!("locals {{\n{name} = {}\n}}", value.value()));
     finished(patch)
 }

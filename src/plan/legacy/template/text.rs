@@ -1,4 +1,4 @@
-//! Judges the text of a template. The provider renders with the language and functions of early 2019.
+//! Checks that the engine renders a template as the provider does. The provider renders with the language and functions of early 2019.
 
 use std::collections::BTreeSet;
 
@@ -50,7 +50,7 @@ pub struct Text {
     pub snippet: Snippet,
     /// Whether it is one interpolation and nothing else. The engine then does not make its value a string.
     pub is_bare: bool,
-    /// For each variable that is simply put into the text, how many bytes follow it.
+    /// The start of each reference that is only put into the text.
     printed: BTreeSet<usize>,
 }
 
@@ -101,13 +101,13 @@ impl Text {
             let is_interpolated = source[..part.span.start].trim_end().trim_end_matches('~').ends_with("${");
             !is_bare && is_interpolated && snippet.part(part).is_name()
         };
-        let printed = snippet.tree.descendants().filter(is_printed).map(|part| source.len() - part.span.end).collect();
+        let printed = snippet.tree.descendants().filter(is_printed).map(|part| part.span.start).collect();
         Ok(Self { snippet, is_bare, printed })
     }
 
     /// Whether it matters there that the provider made every variable a string.
     pub fn needs_string(&self, free: &Free) -> bool {
-        !self.printed.contains(&free.following.len())
+        !self.printed.contains(&free.start)
     }
 }
 

@@ -36,6 +36,30 @@ data "template_file" "computed_vars" {
   vars     = var.settings
 }
 
+variable "network" {
+  default = { proxied = "false", "Cost Center" = "7" }
+}
+
+variable "extra" {
+  type    = map(string)
+  default = null
+}
+
+data "template_file" "untaken" {
+  template = file("${path.module}/proxy.tpl")
+  vars     = var.network
+}
+
+data "template_file" "null_vars" {
+  template = file("${path.module}/child/lines.tpl")
+  vars     = var.extra
+}
+
+data "template_file" "merged" {
+  template = file("${path.module}/bare.tpl")
+  vars     = merge({ port = 1 }, { port = var.port })
+}
+
 data "template_file" "bare" {
   template = file("bare.tpl")
   vars     = { port = var.port }
@@ -132,6 +156,9 @@ output "all" {
     data.template_file.plain.rendered,
     data.template_file.plain.id,
     data.template_file.computed_vars.rendered,
+    data.template_file.untaken.rendered,
+    data.template_file.null_vars.rendered,
+    data.template_file.merged.rendered,
     data.template_file.bare.rendered,
     data.template_file.no_vars.rendered,
     data.template_file.inline.rendered,

@@ -13,40 +13,45 @@ use crate::{
     tree::{Module, SourceFile},
 };
 
-pub struct Work<'a> {
+pub struct ModuleFixer<'a> {
     pub module: &'a Module,
+    /// Its tests, and then its code with the override files last.
+    pub files: &'a [SourceFile],
     pub editor: Editor<'a>,
     /// For each file, why `template` cannot be retired in it.
-    pub frozen: Vec<Option<Restriction>>,
+    pub restrictions: Vec<Option<Restriction>>,
     pub fixed: Vec<Finding>,
     /// What `--fix` had to leave of the `template` provider.
     pub left: Vec<Finding>,
 }
 
-impl<'a> Work<'a> {
+impl<'a> ModuleFixer<'a> {
     /// `None` if a file no longer parses.
     pub fn new(module: &'a Module, files: &'a [SourceFile], is_disputed: impl Fn(&FileId) -> bool) -> Option<Self> {
         let editor = Editor::with_blocks(files, |file| Restriction::of(module, file)).ok()?;
-        let frozen = |file: &OpenFile| {
+        let restriction = |file: &OpenFile| {
             let generated = file.is_generated().then_some(Restriction::Generated);
             file.restriction.clone().or(generated).or(is_disputed(&file.id).then_some(Restriction::Shared))
         };
-        let frozen = editor.files().iter().map(frozen).collect();
-        Some(Self { module, editor, frozen, fixed: Vec::new(), left: Vec::new() })
+        let restrictions = editor.files().iter().map(restriction).collect();
+        Some(Self { module, files, editor, restrictions, fixed: Vec::new(), left: Vec::new() })
     }
 
     /// The number of the first override file.
-    pub fn overrides(&self) -> usize {
+    pub fn first_override(&self) -> usize {
         self.editor.files().partition_point(|file| !file.is_override)
     }
 
-    /// Where a span of the edited text is in the file as it was read.
-    pub fn place(&self, number: usize, span: Span) -> Location {
-        self.editor[number].location(span)
+    /// Where spans of the edited files are in the files as they were read. In the order of the text, it takes one pass.
+    pub fn locations(&self, spans: impl Iterator<Item = (usize, Span)>) -> Vec<Location> {
+        let mut lines: Vec<_> = self.files.iter().map(|file| Lines::new(&file.text)).collect();
+        spans
+            .map(|(file, span)| self.files[file].at(lines[file].region(self.editor[file].original_span(span))))
+            .collect()
     }
 
     /// Applies all of `edits`, unless the editor refuses one.
-    pub fn land(&mut self, edits: Vec<(usize, Edit)>) -> Option<()> {
+    pub fn apply(&mut self, edits: Vec<(usize, Edit)>) -> Option<()> {
         self.editor.apply(&[self.editor.fix(edits)]).ok()
     }
 
@@ -59,8 +64,12 @@ impl<'a> Work<'a> {
     pub fn fix_expressions(&mut self) {
         for (number, parsed) in self.editor.parsed().into_iter().enumerate() {
             let OpenFile { base: Some(file), restriction: None, .. } = self.editor[number] else { continue };
+            if file.is_test() {
+                continue;
+            }
             let mut lines = Lines::new(&file.text);
-            let (mut edits, mut fixed) = (Vec::new(), Vec::new());
+            let mut edits = Vec::new();
+            let mut fixed = Vec::new();
             for found in outdated::find(&parsed).into_iter().filter(|found| !found.edits.is_empty()) {
                 let at = file.at(lines.region(found.span));
                 if !findings::is_ignored(self.module, &at) {

@@ -1,0 +1,1 @@
+%{ if proxied == "true" }${proxy}%{ endif }
