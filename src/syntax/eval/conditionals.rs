@@ -44,14 +44,16 @@ impl<S: Scope> Evaluator<'_, S> {
             Term::Value(value) => value.marked(decider.deep_marks()),
             lazy => return Ok(lazy),
         };
-        // A string stays one, whatever the other result is.
-        if value.kind() == Type::String || !(self.scope.explores() || untaken.iter().all(Expr::is_literal)) {
+        if !self.scope.explores() && !untaken.iter().all(Expr::is_literal) {
             return Ok(value.into());
         }
-        let outer = mem::take(&mut self.try_state);
+        let outer = (mem::take(&mut self.try_state), self.seen);
         let other = self.speculate(|this| this.result(file, untaken));
-        self.try_state = outer;
+        (self.try_state, self.seen) = outer;
         let kinds: Vec<_> = [&value].into_iter().chain(&other).map(Value::kind).collect();
+        if Type::unify(&kinds).is_none() && [&value].into_iter().chain(&other).all(|result| result.known().is_ok()) {
+            return Err(Fault::invalid("the results of the conditional have no type in common"));
+        }
         Ok(self.unified(value, &kinds).into())
     }
 

@@ -58,7 +58,7 @@ pub fn calculate(operator: Operator, left: f64, right: f64) -> Result<Result<f64
         Operator::Divide if right == 0.0 => return Err(Fault::new(Cause::Unsupported, "it divides by zero")),
         Operator::Divide => left / right,
         _ if right == 0.0 => return Ok(Ok(left)),
-        _ if are_whole => left % right,
+        _ if are_whole => left % right + 0.0,
         _ => {
             let Ok(quotient) = calculate(Operator::Divide, left, right)?.or_else(whole_part) else {
                 return Err(Fault::new(Cause::Unsupported, INEXACT));
@@ -95,6 +95,11 @@ fn whole_part(estimate: f64) -> Result<f64, f64> {
 
 fn are_close(a: f64, b: f64) -> bool {
     (a - b).abs() <= 1e-6 * a.abs().max(1.0)
+}
+
+/// The engine prints a negative zero as `-0`, which a `Value` does not keep.
+pub fn exact(number: f64, place: &Place) -> Result<Value, Fault> {
+    if number == 0.0 && number.is_sign_negative() { Ok(inexact(0.0, place)) } else { Value::from_number(number) }
 }
 
 pub fn inexact(estimate: f64, place: &Place) -> Value {

@@ -23,6 +23,7 @@ impl<S: Scope> Evaluator<'_, S> {
         operator: Operator,
         operands: &[Expr],
     ) -> Result<Value, Fault> {
+        let error_before = self.try_state.error.clone();
         let mut values = vec![self.value(file, &operands[0])];
         let decides = |truth: bool| values[0].bool().is_ok_and(|left| left == truth);
         if (operator == Operator::And && decides(false)) || (operator == Operator::Or && decides(true)) {
@@ -35,6 +36,14 @@ impl<S: Scope> Evaluator<'_, S> {
                 true => self.speculate(|this| this.value(file, right)).unwrap_or_else(|| values[0].clone()),
                 false => self.value(file, right),
             });
+        }
+        if let [left, right] = &values[..]
+            && matches!(operator, Operator::And | Operator::Or)
+            && left.as_unknown().is_some()
+            && right.bool().is_ok_and(|right| right == (operator == Operator::Or))
+        {
+            // The engine drops an error on the left if the right side decides.
+            self.try_state.error = error_before;
         }
         let place = file.place(span);
         let result = self.for_each_case(&values, |this, values| {
@@ -59,7 +68,7 @@ fn apply(operator: Operator, values: &[Value], place: &Place) -> Result<Value, F
     let (left, right) = (&values[0], &values[values.len() - 1]);
     Ok(match operator {
         Operator::Not => (!left.bool()?).into(),
-        Operator::Negate => Value::from_number(-left.number()?)?,
+        Operator::Negate => numbers::exact(-left.number()?, place)?,
         Operator::And | Operator::Or => {
             // Either side can decide it, whatever the other is.
             let decisive = operator == Operator::Or;
@@ -73,7 +82,7 @@ fn apply(operator: Operator, values: &[Value], place: &Place) -> Result<Value, F
         Operator::Greater => numbers::order(left, right)?.is_gt().into(),
         Operator::GreaterOrEqual => numbers::order(left, right)?.is_ge().into(),
         _ => match numbers::calculate(operator, left.number()?, right.number()?)? {
-            Ok(exact) => Value::from_number(exact)?,
+            Ok(exact) => numbers::exact(exact, place)?,
             Err(about) => numbers::inexact(about, place),
         },
     })

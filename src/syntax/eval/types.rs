@@ -157,7 +157,10 @@ impl Type {
                     let any = Value::one_of(blame, items.clone());
                     return Ok(Value::hinted(blame, Self::Set(kind.into()), false, Hint::Each(any)));
                 }
-                items.sort_by(Value::compare);
+                match kind.is_primitive() {
+                    true => items.sort_by(Value::compare),
+                    false => items.sort_by_cached_key(Value::hash_text),
+                }
                 let equal = items.chunk_by(|a, b| a.compare(b).is_eq());
                 Value::sequence(equal.map(|equal| Value::joined(&Vec::from_iter(equal))).collect(), Some(kind), true)
             }
@@ -292,6 +295,35 @@ impl Value {
 
     pub(super) fn set_of(element: Type, items: Vec<Self>, budget: &Budget) -> Result<Self, Fault> {
         Type::Set(element.into()).convert(&Self::from_list(items)?, budget)
+    }
+
+    /// The engine orders a set of collections by this text, and one of strings, numbers or bools by their values.
+    fn hash_text(&self) -> String {
+        let enclosed = |brackets: &str, inner: Vec<String>| {
+            format!(
+                "{}{}{}",
+                &brackets[..1],
+                inner.iter().map(|part| format!("{part};")).collect::<String>(),
+                &brackets[1..]
+            )
+        };
+        match &self.data {
+            Data::Null(_) | Data::Unknown(_) => "~".to_owned(),
+            Data::Bool(bool) => if *bool { "T" } else { "F" }.to_owned(),
+            Data::Number(number) => number.to_string(),
+            Data::Text(text) => format!("{:?}", text.known_parts()),
+            Data::List(list) => enclosed(
+                if list.element_type.is_some() { "[]" } else { "<>" },
+                list.items.iter().map(Self::hash_text).collect(),
+            ),
+            Data::Object(object) if object.element_type.is_none() => {
+                enclosed("<>", object.entries.values().map(Self::hash_text).collect())
+            }
+            Data::Object(object) => enclosed(
+                "{}",
+                object.entries.iter().map(|(key, value)| format!("{key:?}:{}", value.hash_text())).collect(),
+            ),
+        }
     }
 
     /// As `==` has it, for two values that are known.

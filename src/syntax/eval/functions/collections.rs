@@ -102,6 +102,11 @@ pub fn lookup(arguments: &Arguments) -> Outcome {
 }
 
 pub fn merge(arguments: &Arguments) -> Outcome {
+    if let Some(other) =
+        arguments.all().iter().find(|it| it.is_null() && it.kind() != Type::Any && !it.kind().is_mapping())
+    {
+        return Err(other.is_not("an object"));
+    }
     let mut merged = ObjectBuilder::default();
     arguments.all().iter().try_for_each(|object| merged.extend(object))?;
     let merged = merged.finish()?;
@@ -204,6 +209,10 @@ pub fn coalesce(arguments: &Arguments) -> Outcome {
 
 pub fn coalescelist(arguments: &Arguments) -> Outcome {
     without_sets(arguments.all())?;
+    let is_other = |value: &&Value| value.known().is_ok() && !value.kind().is_sequence() && value.kind() != Type::Any;
+    if let Some(other) = arguments.all().iter().find(is_other) {
+        return Err(other.is_not("a list"));
+    }
     for list in arguments.all().iter().filter(|list| !list.is_null()) {
         if !list.items()?.is_empty() {
             return Ok(list.clone());
@@ -277,7 +286,7 @@ pub fn range(arguments: &Arguments) -> Outcome {
     let numbers: Vec<_> = arguments.all().iter().map(Value::number).collect::<Result<_, _>>()?;
     let (mut next, end) = if let [start, end, ..] = numbers[..] { (start, end) } else { (0.0, numbers[0]) };
     let step = numbers.get(2).copied().unwrap_or(if end < next { -1.0 } else { 1.0 });
-    let count = ((end - next) / step).ceil();
+    let count = (end - next) / step;
     if !(0.0..=MAX_RANGE as f64).contains(&count) {
         return Err(Fault::invalid("the range never ends, or has more than 1024 elements"));
     }
@@ -306,7 +315,8 @@ pub fn keep(arguments: &Arguments, if_present: bool) -> Outcome {
     let sets = sets(arguments)?;
     let mut kept = sets[0].items()?.to_vec();
     for other in &sets[1..] {
-        let other = other.items()?;
+        let mut other = other.items()?.to_vec();
+        other.sort_by(Value::compare);
         kept.retain(|item| other.binary_search_by(|candidate| candidate.compare(item)).is_ok() == if_present);
     }
     Value::sequence(kept, element_type(&sets[0]), true)

@@ -3,9 +3,10 @@
 use std::{env, path::Path, process::Command};
 
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
+use serde_json::Value as Json;
 
 use super::support::value_with;
-use crate::syntax::eval::{Cause, Value};
+use crate::syntax::eval::{Data, Type, Value};
 
 /// For each sort of value, its letter, its literals, and the forms that give one. `@N` in a form stands for any number,
 /// and so on. The sorts only make errors rarer: one in 16 parts is of any sort.
@@ -89,18 +90,30 @@ const KNOWN_DIFFERENCES: [&str; 8] = [
     r#"upper("ß")"#,
 ];
 
-fn expression(random: &mut StdRng, sort: char, depth: usize) -> String {
+/// An expression, and the same with some of its literals unknown.
+fn expression(random: &mut StdRng, sort: char, depth: usize) -> (String, String) {
     let sort = if random.gen_ratio(1, 16) { 'A' } else { sort };
     let (_, literals, forms) = SORTS.iter().find(|(letter, ..)| *letter == sort).unwrap();
     let is_leaf = if sort == 'A' { random.gen_ratio(1, 12) } else { depth == 0 || random.gen_ratio(1, 5) };
-    let forms = if sort == 'A' && depth == 0 { &forms[..5] } else { forms };
-    let mut pieces = (if is_leaf { literals } else { forms }).choose(random).unwrap().split('@');
-    let mut text = pieces.next().unwrap().to_owned();
-    for piece in pieces {
-        text += &expression(random, piece.chars().next().unwrap(), depth.saturating_sub(1));
-        text += &piece[1..];
+    if is_leaf {
+        let literal = literals.choose(random).unwrap().to_string();
+        let hidden = match random.gen_range(0..8) {
+            0 => "data.x.y".to_owned(),
+            1 => format!("[{literal}, {}][data.x.y]", literals.choose(random).unwrap()),
+            _ => literal.clone(),
+        };
+        return (literal, hidden);
     }
-    text
+    let forms = if sort == 'A' && depth == 0 { &forms[..5] } else { forms };
+    let mut pieces = forms.choose(random).unwrap().split('@');
+    let mut text = pieces.next().unwrap().to_owned();
+    let mut hidden = text.clone();
+    for piece in pieces {
+        let inner = expression(random, piece.chars().next().unwrap(), depth.saturating_sub(1));
+        text += &(inner.0 + &piece[1..]);
+        hidden += &(inner.1 + &piece[1..]);
+    }
+    (text, hidden)
 }
 
 /// The JSON of each expression, or `None` where the engine reports an error.
@@ -123,38 +136,66 @@ fn ask_console(expressions: &[String]) -> Vec<Option<String>> {
     serde_json::from_str(&answer.string().unwrap()).unwrap()
 }
 
-/// Whether `value` says nothing that contradicts the engine's answer.
-fn agrees(value: &Value, answer: Option<&str>) -> bool {
-    match value.string() {
-        Ok(json) => Some(json.as_str()) == answer,
-        Err(fault) if fault.cause() == Cause::Invalid => answer.is_none(),
-        Err(_) => true,
+/// Whether the engine's answer is among what `value` may be. An unknown result of a conditional may turn the other into a
+/// string, so scalars are compared as text.
+fn admits(value: &Value, answer: &Json) -> bool {
+    let elements: Vec<_> = answer
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(answer.as_object().into_iter().flat_map(|it| it.values()))
+        .collect();
+    match &value.data {
+        _ if value.is_choice() => value.alternatives().iter().any(|case| admits(case, answer)),
+        _ if answer.is_null() => value.may_be_null(),
+        Data::Unknown(unknown) => {
+            let fits = match answer {
+                Json::Array(_) => unknown.kind.is_sequence(),
+                Json::Object(_) => unknown.kind.is_mapping(),
+                _ => unknown.kind.is_primitive(),
+            };
+            (fits || unknown.kind == Type::Any)
+                && value.parts().all(|any| elements.iter().all(|element| admits(any, element)))
+        }
+        Data::List(list) => {
+            answer.is_array()
+                && list.items.len() == elements.len()
+                && list.items.iter().zip(elements).all(|(item, element)| admits(item, element))
+        }
+        Data::Object(object) => {
+            object.entries.iter().all(|(key, value)| answer.get(key).is_some_and(|it| admits(value, it)))
+        }
+        Data::Text(text) if text.known().is_err() => answer.is_string(),
+        _ => value.string().ok() == Some(answer.as_str().map_or_else(|| answer.to_string(), String::from)),
     }
 }
 
 /// `PROVUP_SEED` chooses other expressions.
 #[test]
-#[ignore = "needs the engines"]
+#[ignore = "needs scripts/install-engines"]
 fn random_expressions_give_what_terraform_console_gives() {
     let mut random = StdRng::seed_from_u64(env::var("PROVUP_SEED").map_or(1, |seed| seed.parse().unwrap()));
-    let mut expressions = KNOWN_DIFFERENCES.map(String::from).to_vec();
-    expressions.extend((0..4000).map(|number| expression(&mut random, SORTS[number % 6].0, 1 + number / 6 % 3)));
-    let answers = ask_console(&expressions);
+    let mut cases = KNOWN_DIFFERENCES.map(|text| (text.to_owned(), text.to_owned())).to_vec();
+    cases.extend((0..4000).map(|number| expression(&mut random, SORTS[number % 6].0, 1 + number / 6 % 3)));
+    let answers = ask_console(&Vec::from_iter(cases.iter().map(|(text, _)| text.clone())));
 
     let mut wrong = Vec::new();
-    let mut compared = 0;
-    for (number, (expression, answer)) in expressions.iter().zip(&answers).enumerate() {
-        // `try` notices an error inside a value too, as the engine does.
-        let value = value_with(&[], &format!("try(jsonencode({expression}), null)"));
-        let value = if value.is_null() { value_with(&[], "[][0]") } else { value };
-        let is_known = value.unknown().is_none();
-        compared += usize::from(is_known);
-        if !agrees(&value, answer.as_deref()) || (number < KNOWN_DIFFERENCES.len() && !is_known) {
-            wrong.push(format!("{expression}\n    ours {:?}, the engine's {answer:?}", value.string().ok()));
+    let mut known = 0;
+    for (number, ((text, hidden), answer)) in cases.iter().zip(&answers).enumerate() {
+        let value = value_with(&[], &format!("try(jsonencode({text}), null)"));
+        let is_known = value.known().is_ok();
+        known += usize::from(is_known);
+        if (is_known || number < KNOWN_DIFFERENCES.len()) && value.string().ok() != *answer {
+            wrong.push(format!("{text}\n    ours {:?}, the engine's {answer:?}", value.string().ok()));
+        }
+        if let Some(answer) = answer.as_ref().filter(|_| hidden != text && is_known)
+            && !admits(&value_with(&[], hidden), &serde_json::from_str(answer).unwrap())
+        {
+            wrong.push(format!("{hidden}\n    rules out {answer}, which is {text}"));
         }
     }
     wrong.sort_by_key(String::len);
-    assert!(wrong.is_empty(), "{} differ:\n{}", wrong.len(), wrong[..wrong.len().min(60)].join("\n"));
+    assert!(wrong.is_empty(), "{} differ:\n{}", wrong.len(), wrong[..wrong.len().min(40)].join("\n"));
     let valid = answers.iter().flatten().count();
-    assert!(valid > 2000 && compared * 100 > valid * 95, "only {compared} of {valid} valid expressions were known");
+    assert!(valid > 2000 && known > 3700, "of {}, only {valid} were valid and {known} known", cases.len());
 }
