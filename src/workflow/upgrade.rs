@@ -34,6 +34,8 @@ use crate::{
     plan::{
         analysis::Analysis,
         edit::change::Change,
+        groups,
+        groups::Group,
         legacy::{fix, fix::LegacyFixes},
         mirror::plugin_layout::Home,
         sources::{unresolved, unresolved::Hits, upgrade, upgrade::Upgrade},
