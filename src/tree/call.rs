@@ -50,7 +50,7 @@ impl Unread {
     }
 }
 
-/// What a call came to.
+/// What a call resolves to.
 #[derive(Clone, Debug)]
 pub struct Target {
     /// `None` stands for every root that has no target of its own in this call.
@@ -82,13 +82,16 @@ pub struct Call {
 }
 
 impl Call {
-    /// With no root, what holds for any.
+    /// With no root, the targets that all roots share.
     pub fn targets_in(&self, root: impl Into<Option<RootId>>) -> &[Target] {
         let of = |root: Option<RootId>| {
             let from = &self.targets[self.targets.partition_point(|target| target.root < root)..];
             &from[..from.partition_point(|target| target.root == root)]
         };
-        Some(of(root.into())).filter(|own| !own.is_empty()).unwrap_or_else(|| of(None))
+        match of(root.into()) {
+            [] => of(None),
+            own => own,
+        }
     }
 
     pub fn callees_in(&self, root: impl Into<Option<RootId>>) -> impl Iterator<Item = ModuleId> {

@@ -89,8 +89,8 @@ impl Generation {
             Written::Literally { place, spelling } => (place, spelling),
             Written::Computed(place) => return Err(location(&place, &self.cwd)),
         };
-        let is_code = !matches!(spelling, Spelling::Quoted | Spelling::Json) || holds(&self.contents.place, &place);
-        let is_once = || self.contents.written().filter(|part| holds(part, &place)).count() == 1;
+        let is_code = !matches!(spelling, Spelling::Quoted | Spelling::Json) || contains(&self.contents.place, &place);
+        let is_once = || self.contents.written().filter(|part| contains(part, &place)).count() == 1;
         match self.hosts.iter().find(|host| host.id.path() == place.path()) {
             Some(host) if is_code && is_once() => Ok(Spot { host, span: place.span, spelling }),
             _ => Err(location(&place, &self.cwd)),
@@ -104,6 +104,6 @@ impl Generation {
     }
 }
 
-fn holds(outer: &Place, inner: &Place) -> bool {
+fn contains(outer: &Place, inner: &Place) -> bool {
     outer.path() == inner.path() && outer.span.start <= inner.span.start && inner.span.end <= outer.span.end
 }

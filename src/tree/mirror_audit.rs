@@ -36,20 +36,21 @@ pub struct Audit<'a> {
 const REBUILD: &str = "run `provup mirror build` again, which repairs what the roots need";
 
 pub fn audit<'a>(dir: &Path, cwd: &'a Path) -> Audit<'a> {
-    let (mirror, mut audit) = (Mirror::read(&Disk, dir), Audit { cwd, sound: BTreeMap::new(), findings: Vec::new() });
+    let mirror = Mirror::read(&Disk, dir);
+    let mut audit = Audit { cwd, sound: BTreeMap::new(), findings: Vec::new() };
     for (path, why) in &mirror.misplaced {
-        audit.damage(path, format!("the engine will not use this: {why}"), "rename, move or delete it");
+        audit.report_damage(path, format!("the engine will not use this: {why}"), "rename, move or delete it");
     }
     let inspected: Vec<_> = parallel::map(&mirror.packages, |(id, form, path)| archive::inspect(path, *form, id));
     for ((id, form, path), hashes) in mirror.packages.iter().zip(&inspected) {
         match hashes {
-            Err(error) => audit.damage(path, format!("this package is damaged: {error}"), REBUILD),
+            Err(error) => audit.report_damage(path, format!("this package is damaged: {error}"), REBUILD),
             Ok(_) if id.version == Version::new(0, 0, 0) => {
-                audit.damage(path, "the engine never selects version 0.0.0".to_owned(), "give it a real version")
+                audit.report_damage(path, "the engine never selects version 0.0.0".to_owned(), "give it a real version")
             }
             Ok(hashes) => {
                 if audit.sound.insert(id.clone(), hashes.clone()).is_some_and(|other| other.h1 != hashes.h1) {
-                    audit.damage(
+                    audit.report_damage(
                         path,
                         "this zip and the unpacked copy beside it differ, and the engine may take either".to_owned(),
                         "delete the one that you do not need, and run `provup mirror build` again",
@@ -62,21 +63,19 @@ pub fn audit<'a>(dir: &Path, cwd: &'a Path) -> Audit<'a> {
         }
     }
     for (address, dir) in &mirror.providers {
-        let zips = mirror
-            .packages
-            .iter()
-            .zip(&inspected)
-            .filter(|((id, form, _), _)| id.address == *address && *form == Form::Zip);
-        audit.check_indexes(
-            dir,
-            &zips.map(|((id, _, path), hashes)| (id, path.as_path(), hashes.as_ref().ok())).collect::<Vec<_>>(),
-        );
+        let mut zips = Vec::new();
+        for ((id, form, path), hashes) in mirror.packages.iter().zip(&inspected) {
+            if id.address == *address && *form == Form::Zip {
+                zips.push((id, path.as_path(), hashes.as_ref().ok()));
+            }
+        }
+        audit.check_indexes(dir, &zips);
     }
     audit
 }
 
 impl Audit<'_> {
-    fn damage(&mut self, path: &Path, message: String, help: &str) {
+    fn report_damage(&mut self, path: &Path, message: String, help: &str) {
         self.findings.push(Finding::new(
             Rule::MirrorDamaged,
             Location::whole(paths::relative(path, self.cwd)),
@@ -92,12 +91,12 @@ impl Audit<'_> {
             return;
         };
         if !archive::can_run(dir, id) {
-            self.damage(&file, "this plugin is not executable".to_owned(), "run `chmod +x` on it");
+            self.report_damage(&file, "this plugin is not executable".to_owned(), "run `chmod +x` on it");
         }
-        if let Some(built_for) =
-            plugins::built_for(&Disk, &file).filter(|built_for| binary::contradicts(built_for, &id.platform))
+        if let Some(built_for) = plugins::built_for(&Disk, &file)
+            && binary::contradicts(&built_for, &id.platform)
         {
-            self.damage(
+            self.report_damage(
                 &file,
                 format!("this plugin lies in a {} directory, but its header says {built_for}", id.platform),
                 "replace it with the right build",
@@ -110,7 +109,10 @@ impl Audit<'_> {
             .read(path)
             .map_err(|error| error.to_string())
             .and_then(|bytes| serde_json::from_slice(&bytes).map_err(|error| error.to_string()));
-        parsed.map_err(|why| self.damage(path, format!("this index cannot be read: {why}"), REBUILD)).ok()
+        if let Err(why) = &parsed {
+            self.report_damage(path, format!("this index cannot be read: {why}"), REBUILD);
+        }
+        parsed.ok()
     }
 
     fn check_indexes(&mut self, dir: &Path, zips: &[(&PackageId, &Path, Option<&Hashes>)]) {
@@ -119,10 +121,9 @@ impl Audit<'_> {
         };
         if !Disk.children(dir).iter().any(|(name, _)| is_index(name)) {
             if !zips.is_empty() {
-                let (at, message) = (
-                    Location::whole(paths::relative(dir, self.cwd)),
-                    "these zips have no JSON indexes, so they serve no network mirror and have no hashes to check",
-                );
+                let at = Location::whole(paths::relative(dir, self.cwd));
+                let message =
+                    "these zips have no JSON indexes, so they serve no network mirror and have no hashes to check";
                 self.findings.push(Finding::new(Rule::MirrorDamaged, at, message, REBUILD).into_warning());
             }
             return;
@@ -131,7 +132,7 @@ impl Audit<'_> {
         let mut unlisted: BTreeSet<_> = zips.iter().map(|(_, path, _)| *path).collect();
         for version in index.versions.keys() {
             if version.parse::<Version>().is_err() {
-                self.damage(
+                self.report_damage(
                     &dir.join(INDEX),
                     format!("this index lists {version:?}, which is not a version"),
                     "remove that line",
@@ -142,11 +143,11 @@ impl Audit<'_> {
             for (platform, listed) in self.document::<Archives>(&path).unwrap_or_default().archives {
                 let Some(name) = listed.file_name() else { continue };
                 match zips.iter().find(|(_, zip, _)| zip.ends_with(name)) {
-                    None => self.damage(&path, format!("this index lists {name}, which is missing"), REBUILD),
+                    None => self.report_damage(&path, format!("this index lists {name}, which is missing"), REBUILD),
                     Some((id, ..))
                         if id.platform.to_string() != platform || version.parse().as_ref() != Ok(&id.version) =>
                     {
-                        self.damage(
+                        self.report_damage(
                             &path,
                             format!("this index lists {name} as {version} for {platform}"),
                             "delete the index, and run `provup mirror build` again",
@@ -156,7 +157,7 @@ impl Audit<'_> {
                         unlisted.remove(zip);
                         if hashes.is_some_and(|hashes| !listed.hashes.is_empty() && !hashes.any_in(&listed.hashes)) {
                             self.sound.remove(id);
-                            self.damage(
+                            self.report_damage(
                                 zip,
                                 format!("this package matches none of its hashes in {version}.json"),
                                 REBUILD,
@@ -166,8 +167,12 @@ impl Audit<'_> {
                 }
             }
         }
-        unlisted.into_iter().for_each(|zip| {
-            self.damage(zip, "no index lists this package, so a network mirror does not serve it".to_owned(), REBUILD)
-        });
+        for zip in unlisted {
+            self.report_damage(
+                zip,
+                "no index lists this package, so a network mirror does not serve it".to_owned(),
+                REBUILD,
+            );
+        }
     }
 }

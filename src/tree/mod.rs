@@ -2,7 +2,7 @@
 //! Bad input becomes a finding, and the rest is still read.
 
 mod call;
-mod entries;
+mod changes;
 mod excludes;
 mod file;
 pub mod generated;
@@ -12,8 +12,8 @@ pub mod mirror_audit;
 mod module;
 mod origin;
 pub mod plugins;
-mod reach;
 mod read;
+mod remote_calls;
 mod remote_source;
 mod requirement;
 mod root;

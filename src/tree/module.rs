@@ -50,7 +50,7 @@ pub struct Text {
     /// What may give it entries that are not seen here, so that none is added: a hook, or a block that is generated
     /// otherwise in another environment.
     pub closed_by: Option<Location>,
-    /// The habits of its files, for a new one to follow.
+    /// The layout of its files, for a new one to follow.
     pub style: Style,
 }
 
@@ -65,7 +65,7 @@ pub struct EmptyBlock {
 /// What is wrong with a module, and what its authors have chosen to live with.
 #[derive(Debug, Default)]
 pub struct Flaws {
-    /// Something in it could not be read or is invalid, so it is left whole.
+    /// Something in it could not be read or is invalid, so none of its files is changed.
     pub is_broken: bool,
     /// What current engines reject and `upgrade` fixes.
     pub fixable: Vec<Finding>,
@@ -181,7 +181,7 @@ impl Module {
         self.calls.iter().flat_map(Call::callees)
     }
 
-    /// The `required_version` that admits nothing from `0.minor()` on.
+    /// The `required_version` that admits nothing from `0.minor` on.
     pub fn pinned_before(&self, minor: u64) -> Option<&Location> {
         self.core_constraints.iter().find(|(constraint, _)| !constraint.allows_any_from(0, minor)).map(|(_, at)| at)
     }

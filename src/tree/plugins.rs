@@ -43,7 +43,7 @@ pub fn built_for(fs: &dyn FileSystem, file: &Path) -> Option<Platform> {
 }
 
 /// A plugin's platform is that of its `OS_ARCH` directory, else of its header, else this machine's.
-fn bare(fs: &dyn FileSystem, path: &Path, kind: Name, version: Option<Version>, place: Place) -> LocalPackage {
+fn old_style(fs: &dyn FileSystem, path: &Path, kind: Name, version: Option<Version>, place: Place) -> LocalPackage {
     let claimed =
         path.parent().and_then(|dir| dir.file_name()?.to_str()?.parse::<Platform>().ok()).filter(Platform::is_known);
     let header = built_for(fs, path);
@@ -64,9 +64,8 @@ fn bare(fs: &dyn FileSystem, path: &Path, kind: Name, version: Option<Version>, 
 /// The old-style plugins directly in `dir`.
 pub fn loose(fs: &dyn FileSystem, dir: &Path, place: Place) -> Vec<LocalPackage> {
     let plugin = |(name, path): (String, PathBuf)| {
-        parse_file_name(&name)
-            .filter(|_| fs.is_file(&path))
-            .map(|(kind, version)| bare(fs, &path, kind, version, place))
+        let (kind, version) = parse_file_name(&name)?;
+        fs.is_file(&path).then(|| old_style(fs, &path, kind, version, place))
     };
     fs.children(dir).into_iter().filter_map(plugin).collect()
 }
@@ -87,15 +86,12 @@ pub fn named(
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let package = match name.strip_suffix(".zip").map(|stem| stem.rsplitn(4, '_').collect::<Vec<_>>()).as_deref() {
         _ if !fs.is_file(path) => return Err("it is not a file"),
-        None => bare(
-            fs,
-            path,
-            address.kind.clone(),
-            version.or(parse_file_name(&name).and_then(|(_, version)| version)),
-            Place::Named,
-        ),
+        None => {
+            let in_name = parse_file_name(&name).and_then(|(_, version)| version);
+            old_style(fs, path, address.kind.clone(), version.or(in_name), Place::Named)
+        }
         Some([arch, os, in_name, _]) if let Ok(platform) = format!("{os}_{arch}").parse() => {
-            let package = bare(fs, path, address.kind.clone(), version.or(in_name.parse().ok()), Place::Named);
+            let package = old_style(fs, path, address.kind.clone(), version.or(in_name.parse().ok()), Place::Named);
             LocalPackage { form: Form::Zip, platform, ..package }
         }
         Some(_) => return Err("a zip must be called NAME_VERSION_OS_ARCH.zip"),
@@ -103,6 +99,7 @@ pub fn named(
     Ok(LocalPackage { address: Some(address), ..package })
 }
 
+/// 0.12 installed `plugins/OS_ARCH/FILE`, and later versions `providers/HOST/NAMESPACE/TYPE/VERSION`.
 pub(super) fn installed(fs: &dyn FileSystem, data_dir: &Path) -> Vec<Installed> {
     let mut found = Vec::new();
     for (first, dir) in ["plugins", "providers"].iter().flat_map(|top| fs.children(&data_dir.join(top))) {

@@ -10,7 +10,7 @@ use crate::{
     syntax::config::UseKind,
 };
 
-/// A version constraint that is in effect, and where it stands.
+/// A version constraint that is in effect, and where it is written.
 #[derive(Clone, Debug)]
 pub struct Bound {
     pub text: String,

@@ -110,7 +110,7 @@ impl EarlierInit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Root,
-    /// Nobody runs it, and it is judged only because nothing here calls it.
+    /// Nobody runs it, and it is checked only because nothing here calls it.
     Library,
     /// It lies elsewhere in the repository.
     Around,
@@ -167,7 +167,7 @@ pub struct Root {
     /// Its own plugin files and plugin directory.
     pub plugins: Vec<LocalPackage>,
     pub earlier: EarlierInit,
-    /// Its states and its backup directory, as far as they are links that lead out of what may be written.
+    /// Those of its states and backup directories that are links to where provup may not write.
     pub links_out: Vec<PathBuf>,
 }
 

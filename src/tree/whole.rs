@@ -8,10 +8,10 @@ use std::{
 };
 
 use super::{
-    entries::Entries,
     id::{ModuleId, RootId},
     module::{Module, Relevance},
     origin::Origin,
+    remote_calls::RemoteCalls,
     root::{Role, Root},
 };
 use crate::{
@@ -38,7 +38,7 @@ pub struct Tree {
     pub(super) roots: Vec<Root>,
     /// Every module after all that call it.
     pub callers_first: Vec<ModuleId>,
-    pub entries: Entries,
+    pub entries: RemoteCalls,
     /// PATH and the git repositories around it.
     pub(super) writable: HashSet<PathBuf>,
     /// Each `JOURNAL` under PATH or around it, sorted by directory.
@@ -57,7 +57,7 @@ impl Tree {
             modules: Vec::new(),
             roots: Vec::new(),
             callers_first: Vec::new(),
-            entries: Entries::default(),
+            entries: RemoteCalls::default(),
             writable: HashSet::new(),
             journals: Vec::new(),
             findings: Vec::new(),
@@ -153,15 +153,15 @@ impl Tree {
     /// The root's module and every one that it or its tests reach, each once however many paths lead there.
     pub fn closure(&self, root: &Root) -> Vec<ModuleId> {
         let tested = self[root.module].test_calls.iter().flat_map(|call| call.callees_in(root.id));
-        self.reach([root.module].into_iter().chain(tested).collect(), Some(root.id))
+        self.with_callees([root.module].into_iter().chain(tested).collect(), Some(root.id))
     }
 
     /// Like `closure`, for a module that need not be a root.
     pub fn below(&self, module: ModuleId) -> Vec<ModuleId> {
-        self.root_in(module).map_or_else(|| self.reach(vec![module], None), |root| self.closure(root))
+        self.root_in(module).map_or_else(|| self.with_callees(vec![module], None), |root| self.closure(root))
     }
 
-    fn reach(&self, mut reached: Vec<ModuleId>, root: Option<RootId>) -> Vec<ModuleId> {
+    fn with_callees(&self, mut reached: Vec<ModuleId>, root: Option<RootId>) -> Vec<ModuleId> {
         let mut seen = HashSet::new();
         reached.retain(|&id| seen.insert(id));
         let mut next = 0;

@@ -6,13 +6,13 @@ use std::{
 };
 
 use super::{
-    beside::Beside,
     context::{Context, Reached},
     graph,
     module::ReadModule,
     modules::Modules,
     reading::Reading,
     relevance::Relevant,
+    root_files::RootFiles,
     unit_plan::Code,
 };
 use crate::{
@@ -20,11 +20,11 @@ use crate::{
     os::paths,
     tree::{
         call::{Call, Unread},
-        entries::Entries,
         excludes::Excludes,
         id::{ModuleId, RootId},
         module::{Module, Relevance},
         origin::Origin,
+        remote_calls::RemoteCalls,
         root::{Role, Root, Runner, UnitRun},
         whole::Tree,
     },
@@ -50,7 +50,8 @@ impl Libraries<'_> {
         let base = base.or_else(|| tops().filter(|top| dir.starts_with(top)).min_by_key(|top| top.as_os_str().len()));
         let inside = base.and_then(|base| dir.parent()?.strip_prefix(base).ok());
         let is_under_modules = inside.is_some_and(|inside| inside.iter().any(|name| name == "modules"));
-        let shows_no_run = || !read.has_provider_block && !read.beside.as_ref().is_some_and(Beside::stands_alone);
+        let shows_no_run =
+            || !read.has_provider_block && !read.root_files.as_ref().is_some_and(RootFiles::is_run_by_itself);
         self.patterns.covers(dir, true) || (is_under_modules && shows_no_run())
     }
 }
@@ -89,7 +90,7 @@ pub fn assemble(tree: &mut Tree, mut modules: Modules, tops: &[bool], relevant: 
         module.other_reading = module.other_reading.and_then(|other| module_ids[other.0]);
         module.all_calls_mut().for_each(|call| renumber(call, &module_ids, &root_ids));
     }
-    graph::report_dead_ends(&mut readings);
+    graph::report_missing_modules(&mut readings);
     tree.callers_first = graph::order_and_break_cycles(&mut readings);
     tree.callers_first.retain(|id| readings[id.0].module.relevance != Relevance::Twin);
     graph::note_handovers(&mut readings);
@@ -105,7 +106,7 @@ pub fn assemble(tree: &mut Tree, mut modules: Modules, tops: &[bool], relevant: 
         tree.modules.push(module);
     }
     mark_repeats(&mut tree.modules);
-    tree.entries = Entries::of(&tree.modules, &tree.callers_first);
+    tree.entries = RemoteCalls::of(&tree.modules, &tree.callers_first);
 }
 
 /// Ties the two engines' readings of a directory together, and adds the second where twin files call for it.
@@ -151,11 +152,11 @@ fn root(
 ) -> Root {
     let is_library = is_held || (read.unit.is_none() && libraries.has(read, context));
     let module = &read.reading.module;
-    let beside = read.beside.take().unwrap_or_default();
+    let root_files = read.root_files.take().unwrap_or_default();
     let is_under_path = read.unit.as_ref().map_or(module.relevance == Relevance::UnderPath, |unit| unit.is_under_path);
     let role = if !is_under_path {
         Role::Around
-    } else if is_held || (is_library && beside.lock.is_none() && !libraries.named.contains(&module.dir)) {
+    } else if is_held || (is_library && root_files.lock.is_none() && !libraries.named.contains(&module.dir)) {
         Role::Library
     } else {
         Role::Root
@@ -165,29 +166,29 @@ fn root(
         return bare;
     }
     let root = Root {
-        lock: beside.lock,
-        backend: beside.backend,
-        states: beside.states,
-        plugins: beside.plugins,
-        earlier: beside.earlier,
-        links_out: beside.links_out,
+        lock: root_files.lock,
+        backend: root_files.backend,
+        states: root_files.states,
+        plugins: root_files.plugins,
+        earlier: root_files.earlier,
+        links_out: root_files.links_out,
         ..bare
     };
     let Some(unit) = &read.unit else { return root };
     let run = UnitRun {
         binary: unit.known_binary().map(String::from),
         dependencies: unit.dependencies.clone(),
-        sets_workspace: unit.habits.sets_workspace,
+        sets_workspace: unit.hook_effects.sets_workspace,
         exists: context.fs.is_dir(&unit.dir),
-        keeps_lock_in_module: beside.is_lock_in_module,
+        keeps_lock_in_module: root_files.is_lock_in_module,
         layout: unit.layout.clone(),
     };
     let template = (unit.own.dir != unit.dir).then(|| (unit.own.dir.clone(), unit.own.origin));
     let lock_dir = match &unit.code {
-        Code::Local(dir) if beside.is_lock_in_module => {
+        Code::Local(dir) if root_files.is_lock_in_module => {
             Some((dir.clone(), context.origin(dir, true, Reached::FromOwnCode)))
         }
-        Code::Fetched(named) if beside.is_lock_in_module => Some((named.dir.clone(), Origin::Fetched)),
+        Code::Fetched(named) if root_files.is_lock_in_module => Some((named.dir.clone(), Origin::Fetched)),
         _ => template.clone(),
     };
     Root {

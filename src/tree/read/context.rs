@@ -125,7 +125,7 @@ pub struct Package {
 
 /// A directory that something names as a module.
 #[derive(Clone)]
-pub struct Named {
+pub struct ModuleDir {
     /// Absolute. It may have links in it.
     pub dir: PathBuf,
     pub engine: Engine,

@@ -17,15 +17,15 @@ use crate::{
 };
 
 /// An engine, and the file that shows it.
-pub type Clue = (Engine, Arc<str>);
+pub type EngineClue = (Engine, Arc<str>);
 
-pub fn clue_in_lock(listing: &Listing, context: &Context) -> Option<Clue> {
+pub fn clue_in_lock(listing: &Listing, context: &Context) -> Option<EngineClue> {
     let engine = LockFile::engine_of(listing.lock.as_ref()?.as_ref().ok()?)?;
     Some((engine, paths::relative(&listing.dir.join(lock_file::NAME), context.cwd)))
 }
 
 /// A `.tofu` file beside its `.tf` twin is there to serve both engines, and shows nothing.
-pub fn clue_in(listing: &Listing, context: &Context) -> Option<Clue> {
+pub fn clue_in(listing: &Listing, context: &Context) -> Option<EngineClue> {
     clue_in_lock(listing, context).or_else(|| {
         let file = listing.files.iter().find(|file| walk::is_tofu(&file.name) && !listing.has_twin(&file.name))?;
         Some((Engine::Tofu, paths::relative(&listing.dir.join(&file.name), context.cwd)))
@@ -33,7 +33,7 @@ pub fn clue_in(listing: &Listing, context: &Context) -> Option<Clue> {
 }
 
 /// A tie goes to Terraform. What lies around PATH has no vote, so that every command comes to the same engine.
-fn most_shown(clues: &[(Option<Clue>, Relevance)]) -> Engine {
+fn most_shown(clues: &[(Option<EngineClue>, Relevance)]) -> Engine {
     let voters = || {
         clues.iter().filter(|(_, relevance)| *relevance == Relevance::UnderPath).filter_map(|(clue, _)| clue.as_ref())
     };
@@ -54,7 +54,7 @@ pub struct Walked {
 /// `of_units` are the clues of the Terragrunt units, which vote too.
 pub fn read(
     listings: Vec<(Listing, Relevance)>,
-    of_units: Vec<(Option<Clue>, Relevance)>,
+    of_units: Vec<(Option<EngineClue>, Relevance)>,
     named: Option<Engine>,
     context: &Context,
 ) -> Walked {
@@ -72,7 +72,7 @@ pub fn read(
     let mut clues: Vec<_> =
         listings.iter().map(|(listing, relevance)| (clue_in(listing, context), *relevance)).collect();
     clues.extend(of_units);
-    let choose = |clue: &Option<Clue>, usual| clue.as_ref().map_or(usual, |(engine, _)| *engine);
+    let choose = |clue: &Option<EngineClue>, default| clue.as_ref().map_or(default, |(engine, _)| *engine);
     let likely = most_shown(&clues);
     let with_clues = listings.into_iter().zip(&clues);
     let mut modules =

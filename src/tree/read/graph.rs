@@ -42,7 +42,7 @@ pub fn note_handovers(modules: &mut [Reading]) {
     }
 }
 
-pub fn report_dead_ends(modules: &mut [Reading]) {
+pub fn report_missing_modules(modules: &mut [Reading]) {
     for Reading { module, findings } in modules {
         for call in module.all_calls() {
             for target in call.targets.iter().filter(|target| target.callee == Err(Unread::Nowhere)) {
@@ -64,7 +64,8 @@ pub fn order_and_break_cycles(modules: &mut [Reading]) -> Vec<ModuleId> {
         let calls = module.calls.iter().enumerate().rev();
         calls.flat_map(|(index, call)| call.callees().map(move |callee| (index, callee))).collect()
     };
-    let (mut seen, mut on_path) = (vec![false; modules.len()], vec![false; modules.len()]);
+    let mut seen = vec![false; modules.len()];
+    let mut on_path = vec![false; modules.len()];
     let mut order = Vec::with_capacity(modules.len());
     // The user's modules go first, so that a cycle is never cut between one of their calls and a remote module.
     let mut starts = Vec::from_iter(0..modules.len());
@@ -95,7 +96,9 @@ pub fn order_and_break_cycles(modules: &mut [Reading]) -> Vec<ModuleId> {
                             target.callee = Err(Unread::Nowhere);
                         }
                     }
-                    cycle.into_iter().for_each(|index| modules[index].module.flaws.is_broken = true);
+                    for index in cycle {
+                        modules[index].module.flaws.is_broken = true;
+                    }
                 }
                 Some((_, ModuleId(callee))) if !seen[callee] => {
                     seen[callee] = true;

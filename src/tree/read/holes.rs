@@ -16,7 +16,7 @@ fn is_in(hole: &Hole, span: Span) -> bool {
     hole.position != Position::Comment && span.start <= hole.range.start && hole.range.end <= span.end
 }
 
-fn whole(node: &Node) -> Span {
+fn span_of(node: &Node) -> Span {
     Span::new(node.key.start, node.value.end)
 }
 
@@ -26,9 +26,9 @@ pub fn has_hole(holes: &[Hole], span: Span) -> bool {
 
 /// Whether what stands in `hole` could change which providers are required, or at which versions.
 pub fn matters(hole: &Hole, document: &Document) -> bool {
-    let holds = |element: &Element| is_in(hole, whole(element.node));
-    let Some(block) = document.root().find(holds) else { return hole.position != Position::Comment };
-    let inner = block.body.into_iter().find(holds).map(|element| element.name());
+    let contains_hole = |element: &Element| is_in(hole, span_of(element.node));
+    let Some(block) = document.root().find(contains_hole) else { return hole.position != Position::Comment };
+    let inner = block.body.into_iter().find(contains_hole).map(|element| element.name());
     let is_in_first_label = block.node.labels[0].is_some_and(|label| is_in(hole, label));
     match (&*block.name(), inner.as_deref()) {
         _ if is_in(hole, block.node.key) => true,
@@ -42,9 +42,9 @@ pub fn matters(hole: &Hole, document: &Document) -> bool {
 
 /// Whether `hole` is part of a requirement or a module call, whatever stands in it.
 pub fn is_in_requirement(hole: &Hole, document: &Document) -> bool {
-    let holds = |element: &Element| is_in(hole, whole(element.node));
-    let Some(block) = document.root().find(holds) else { return false };
-    let inner = block.body.into_iter().find(holds).map(|element| element.name());
+    let contains_hole = |element: &Element| is_in(hole, span_of(element.node));
+    let Some(block) = document.root().find(contains_hole) else { return false };
+    let inner = block.body.into_iter().find(contains_hole).map(|element| element.name());
     matches!(
         (&*block.name(), inner.as_deref()),
         ("terraform", Some("required_providers"))

@@ -12,14 +12,13 @@ use super::{
     context::Context,
     engines,
     engines::Walked,
-    holds,
     modules::Modules,
     packages::Fetch,
     relevance,
     relevance::Around,
     remote,
     remote::Sources,
-    stacks, unit_modules,
+    run_by_units, stacks, unit_modules,
     unit_modules::UnitEngine,
     unit_sources::UnitSources,
     units::Finder,
@@ -121,8 +120,8 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
     tree.journals = journals;
     tree.engine_clue = tofu_clue;
     tree.takes_tofu_from_path = takes_tofu_from_path;
-    let mut held = holds::mark(&mut modules);
-    held.extend(holds::parents(&modules));
+    let mut held = run_by_units::hold_uncertain(&mut modules);
+    held.extend(run_by_units::parents(&modules));
     let libraries = Libraries { patterns: options.libraries, named: &context.scope, held };
     assemble(&mut tree, modules, &tops, &relevant, &libraries);
     tree.writable = context.scope.into_iter().chain(context.repositories).collect();

@@ -1,13 +1,11 @@
 //! The loader. `load` has its steps in order.
 
 mod assemble;
-mod beside;
 pub mod code;
 mod context;
 mod engines;
 mod generate;
 mod graph;
-mod holds;
 mod holes;
 pub mod inputs;
 pub mod load;
@@ -20,10 +18,12 @@ pub mod release;
 pub mod relevance;
 mod remote;
 mod requirements;
+mod root_files;
+mod run_by_units;
 mod stacks;
-mod unit_beside;
 mod unit_modules;
 mod unit_plan;
+mod unit_root_files;
 mod unit_sources;
 mod units;
 pub mod variables;

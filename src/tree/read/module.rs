@@ -3,10 +3,10 @@
 use std::{collections::HashSet, sync::Arc};
 
 use super::{
-    beside::Beside,
     context::{Context, Folder, Package, Reached},
     reading::{Reading, unreadable},
     requirements,
+    root_files::RootFiles,
     unit_plan::UnitPlan,
     walk,
     walk::{ListedFile, Listing},
@@ -27,16 +27,16 @@ use crate::{
     },
 };
 
-const MEND: &str =
+const UNREADABLE_HELP: &str =
     "fix the file, or --exclude its directory if it is no module; until then the module is left as it is";
 
 /// A module that has been read, before it is connected with the others.
 pub struct ReadModule {
     pub reading: Reading,
     /// What lies beside the code of a module under PATH. It becomes a root unless another module calls it.
-    pub beside: Option<Beside>,
+    pub root_files: Option<RootFiles>,
     /// The names of its files, if they hold no resources or calls and so may exist only to be linked to.
-    pub fragments: Option<Vec<String>>,
+    pub link_only_files: Option<Vec<String>>,
     /// A file of it with a block that only OpenTofu knows.
     pub tofu_clue: Option<Arc<str>>,
     pub has_provider_block: bool,
@@ -61,7 +61,7 @@ pub fn read_module(
     let tests = if is_walked { reading.read_tests(&folder, &listing, context) } else { Vec::new() };
     let mut read = ReadModule { package, ..assemble_files(reading, files, &tests, &listing) };
     let backend = read.reading.module.text.files.iter().rev().find_map(|file| file.config.backend.clone());
-    read.beside = is_walked.then(|| Beside::read(&folder, listing, backend, &mut read.reading, context));
+    read.root_files = is_walked.then(|| RootFiles::read(&folder, listing, backend, &mut read.reading, context));
     read
 }
 
@@ -75,7 +75,7 @@ pub fn assemble_files(
     let engine = reading.module.engine;
     files.sort_by_key(|file| file.is_override);
     reading.read_core_constraints(&files);
-    reading.judge_syntax(&files);
+    reading.reject_0_11_syntax(&files);
     reading.module.flaws.empty_blocks = empty_blocks(&files);
     reading.module.calls = reading.read_calls(&files, |config| &config.calls);
     reading.module.test_calls = reading.read_calls(tests, |config| &config.test_calls);
@@ -94,7 +94,7 @@ pub fn assemble_files(
     let has_provider_block =
         files.iter().flat_map(|file| &file.config.uses).any(|used| used.kind == UseKind::ProviderBlock);
     let has_resources = files.iter().flat_map(|file| &file.config.uses).any(|used| !used.resource.is_empty());
-    let fragments =
+    let link_only_files =
         (!has_resources && module.calls.is_empty()).then(|| files.iter().map(|file| file.name.clone()).collect());
     if let Some(file) =
         files.iter().find(|file| file.is_in_module() && file.dialect == Dialect::Native && !file.text.is_empty())
@@ -105,7 +105,16 @@ pub fn assemble_files(
     module.text.files.shrink_to_fit();
 
     let has_twins = listing.has_twins();
-    ReadModule { reading, beside: None, fragments, tofu_clue, has_provider_block, has_twins, package: None, unit: None }
+    ReadModule {
+        reading,
+        root_files: None,
+        link_only_files,
+        tofu_clue,
+        has_provider_block,
+        has_twins,
+        package: None,
+        unit: None,
+    }
 }
 
 impl Reading {
@@ -129,7 +138,7 @@ impl Reading {
             Ok(read) => read,
             Err(error) => {
                 self.module.flaws.is_broken = true;
-                self.give_up_on(context.fs, &full, unreadable(&path, &error, MEND));
+                self.report_unreadable(context.fs, &full, unreadable(&path, &error, UNREADABLE_HELP));
                 return None;
             }
         };
@@ -172,7 +181,7 @@ impl Reading {
     }
 
     /// Forms that only 0.11 took are read in a module that is pinned to it, and nowhere else.
-    fn judge_syntax(&mut self, files: &[SourceFile]) {
+    fn reject_0_11_syntax(&mut self, files: &[SourceFile]) {
         if self.module.pinned_before(12).is_some() {
             return;
         }

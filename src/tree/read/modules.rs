@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    context::{Context, Named, Reached},
+    context::{Context, ModuleDir, Reached},
     module::{ReadModule, read_module},
     overlay,
     walk::Listing,
@@ -27,16 +27,16 @@ use crate::{
 
 impl ReadModule {
     /// What a local source means in it. Terragrunt copies a unit's own directories into its module too.
-    pub fn callee(&self, path: &str, context: &Context) -> Named {
+    pub fn callee(&self, path: &str, context: &Context) -> ModuleDir {
         let Module { dir, engine, origin, .. } = &self.reading.module;
         let copied =
             self.unit.as_ref().filter(|_| !path.starts_with("..")).map(|unit| paths::joined(&unit.own.dir, path));
         let in_module = paths::joined(dir, path);
         match copied.filter(|copied| !context.fs.is_dir(&in_module) && context.fs.is_dir(copied)) {
-            Some(dir) => Named { dir, engine: *engine, reached: Reached::FromOwnCode, package: None },
+            Some(dir) => ModuleDir { dir, engine: *engine, reached: Reached::FromOwnCode, package: None },
             None => {
                 let reached = if self.package.is_some() { Reached::FromFetch } else { (*origin).into() };
-                Named { dir: in_module, engine: *engine, reached, package: self.package.clone() }
+                ModuleDir { dir: in_module, engine: *engine, reached, package: self.package.clone() }
             }
         }
     }
@@ -74,7 +74,7 @@ impl<'a> Modules<'a> {
     }
 
     /// `None` until it has been opened.
-    pub fn find(&self, named: &Named) -> Option<Result<ModuleId, Unread>> {
+    pub fn find(&self, named: &ModuleDir) -> Option<Result<ModuleId, Unread>> {
         let found = *self.ids[named.engine].get(&named.dir)?;
         let Some(package) = &named.package else { return Some(found.ok_or(Unread::Nowhere)) };
         Some(found.filter(|&id| self[id].dir.starts_with(&package.dir)).ok_or_else(|| {
@@ -84,7 +84,7 @@ impl<'a> Modules<'a> {
     }
 
     /// Reads the modules that are not known yet, and all that they call locally.
-    pub fn open(&mut self, named: Vec<Named>) {
+    pub fn open(&mut self, named: Vec<ModuleDir>) {
         self.read(named);
         while self.followed < self.list.len() {
             let callers = self.followed..self.list.len();
@@ -114,7 +114,7 @@ impl<'a> Modules<'a> {
         }
     }
 
-    fn read(&mut self, all: impl IntoIterator<Item = Named>) {
+    fn read(&mut self, all: impl IntoIterator<Item = ModuleDir>) {
         let context = self.context;
         let mut fresh = Vec::new();
         let mut aliases = Vec::new();
@@ -130,10 +130,10 @@ impl<'a> Modules<'a> {
             if let Some(real) = real {
                 ids.entry(real.clone()).or_insert(None);
                 aliases.push((named.engine, named.dir.clone(), real.clone()));
-                fresh.extend(is_new.then_some(Named { dir: real, ..named }));
+                fresh.extend(is_new.then_some(ModuleDir { dir: real, ..named }));
             }
         }
-        let read = |Named { dir, engine, reached, package }| match Listing::read(context.fs, dir.clone()) {
+        let read = |ModuleDir { dir, engine, reached, package }| match Listing::read(context.fs, dir.clone()) {
             Ok(listing) => Ok(read_module(listing, engine, reached, package, context)),
             Err(error) => Err(context.unlistable(&dir, &error)),
         };

@@ -11,9 +11,8 @@ use super::{
     generate::Effect,
     module::{ReadModule, assemble_files},
     reading::Reading,
-    unit_beside,
     unit_plan::{Code, UnitPlan},
-    unit_sources, walk,
+    unit_root_files, unit_sources, walk,
     walk::{ListedFile, Listing},
 };
 use crate::{
@@ -51,7 +50,9 @@ pub fn read(plan: &Arc<UnitPlan>, engine: Engine, context: &Context) -> ReadModu
     let own = Listing::read(context.fs, plan.own.dir.clone()).unwrap_or_else(|_| empty(&plan.own));
 
     let mut reading = Reading::start(&folder, &listing, engine);
-    unlistable.into_iter().for_each(|finding| reading.reject(finding));
+    if let Some(finding) = unlistable {
+        reading.reject(finding);
+    }
     reading.findings.extend(plan.findings.iter().cloned());
     reading.module.unit = Some(Box::new(UnitCode {
         dir: plan.dir.clone(),
@@ -67,14 +68,14 @@ pub fn read(plan: &Arc<UnitPlan>, engine: Engine, context: &Context) -> ReadModu
     if !has_module || !folder.origin.is_writable() {
         reading.module.text.free_names.clear();
     }
-    let elsewhere = plan.generates_elsewhere.iter().find(|block| {
+    let uncertain_block = plan.generates_in_any_environment.iter().find(|block| {
         generate::may_hide_entries(block, plan)
             && (generate::shows_requirements(block) || !generate::is_assumed_free_of_requirements(block, plan, context))
     });
-    let closer = elsewhere.map(|block| &block.place).or(plan.habits.code_hook.as_ref());
-    reading.module.text.closed_by = closer.map(|place| location(place, context.cwd));
+    let cause = uncertain_block.map(|block| &block.place).or(plan.hook_effects.code_hook.as_ref());
+    reading.module.text.closed_by = cause.map(|place| location(place, context.cwd));
     let copied = (plan.is_terragrunt && !matches!(plan.code, Code::Own)).then_some(&own);
-    let parts = reading.lay_over(&listing, copied, plan, context);
+    let parts = reading.merge_files(&listing, copied, plan, context);
     let files = reading.read_parts(parts, &folder, plan, context);
     let used_by_module: HashSet<_> = files
         .iter()
@@ -89,17 +90,17 @@ pub fn read(plan: &Arc<UnitPlan>, engine: Engine, context: &Context) -> ReadModu
     if module.text.files.iter().any(|file| file.origin.is_writable() && !file.config.requirements.is_empty()) {
         module.origin = Origin::Own;
     }
-    settle_requirements(module, &used_by_module);
+    adjust_requirements(module, &used_by_module);
     let is_under_path = plan.is_under_path || (context.in_scope(&folder.dir) && folder.origin == Origin::Own);
     module.relevance = if is_under_path { Relevance::UnderPath } else { Relevance::Around };
-    read.fragments = None;
-    read.beside = Some(unit_beside::read(plan, own, (&folder, listing), &mut read.reading, context));
+    read.link_only_files = None;
+    read.root_files = Some(unit_root_files::read(plan, own, (&folder, listing), &mut read.reading, context));
     read
 }
 
 impl Reading {
     /// By name, what is in the directory when the engine starts.
-    fn lay_over<'a>(
+    fn merge_files<'a>(
         &mut self,
         module: &'a Listing,
         own: Option<&'a Listing>,
@@ -172,13 +173,14 @@ impl Reading {
     }
 }
 
-fn settle_requirements(module: &mut Module, used_by_module: &HashSet<String>) {
+/// Notes which names need no source in writing, and drops those that the unread part of a unit may declare.
+fn adjust_requirements(module: &mut Module, used_by_module: &HashSet<String>) {
     // The entry of such a name may be in what was not read.
     if module.is_partial() {
         module.requirements.retain(|_, requirement| requirement.has_entry());
     }
     let home = module.home();
-    let is_home_in_module =
+    let is_block_in_module =
         home.map_or(!module.text.free_names.is_empty(), |home| home.is_in_module() && home.origin.is_writable());
     let writable = module.text.files.iter().filter(|file| file.origin.is_writable());
     let mut spelled: HashSet<_> =
@@ -186,7 +188,7 @@ fn settle_requirements(module: &mut Module, used_by_module: &HashSet<String>) {
     spelled.extend(home.into_iter().flat_map(|home| &home.config.block_versions).map(|block| block.name.clone()));
     for (name, requirement) in &mut module.requirements {
         let belongs_in_module =
-            is_home_in_module && module.text.closed_by.is_none() && used_by_module.contains(name.as_str());
+            is_block_in_module && module.text.closed_by.is_none() && used_by_module.contains(name.as_str());
         requirement.may_stay_implied =
             !requirement.is_explicit && !belongs_in_module && !spelled.contains(name.as_str());
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::context::{Named, Package, Reached};
+use super::context::{ModuleDir, Package, Reached};
 use crate::{
     model::{
         engine::{Engine, PerEngine},
@@ -24,7 +24,7 @@ pub type Fetch<'a> = &'a dyn Fn(&Requests) -> Result<Vec<Result<FetchedModule, M
 
 #[derive(Clone)]
 pub struct Fetched {
-    pub module: Named,
+    pub module: ModuleDir,
     pub version: Option<Version>,
     pub commit: Option<Arc<str>>,
 }
@@ -39,7 +39,7 @@ impl Packages {
     }
 
     /// With no `fetch`, fetching is turned off. Returns the modules that have arrived.
-    pub fn fetch(&mut self, requests: &Requests, fetch: Option<Fetch>) -> Result<Vec<Named>, ConfigError> {
+    pub fn fetch(&mut self, requests: &Requests, fetch: Option<Fetch>) -> Result<Vec<ModuleDir>, ConfigError> {
         let so_far: usize = Engine::ALL.iter().map(|&engine| self.0[engine].len()).sum();
         let refuse = |cause: &str, help: &str| requests.iter().map(|_| Err(Unread::because(cause, help))).collect();
         let results: Vec<_> = match fetch {
@@ -75,6 +75,6 @@ fn arrived(found: FetchedModule, engine: Engine, request: &ModuleRequest) -> Fet
         (source, _) => source.package().to_string(),
     };
     let package = Some(Arc::new(Package { dir: found.package, label }));
-    let module = Named { dir: found.dir, engine, reached: Reached::FromFetch, package };
+    let module = ModuleDir { dir: found.dir, engine, reached: Reached::FromFetch, package };
     Fetched { module, version: found.version, commit: found.commit.map(Arc::from) }
 }

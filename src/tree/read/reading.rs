@@ -48,7 +48,7 @@ impl Reading {
     }
 
     /// Reports a file that cannot be read, and notes the sources that it may give once it is fixed.
-    pub fn give_up_on(&mut self, fs: &dyn FileSystem, file: &Path, finding: Finding) {
+    pub fn report_unreadable(&mut self, fs: &dyn FileSystem, file: &Path, finding: Finding) {
         self.findings.push(finding);
         let text = fs.read(file).unwrap_or_default();
         let words = text

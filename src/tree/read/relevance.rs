@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
-use super::{graph, holds, modules::Modules, walk::Listing};
+use super::{graph, modules::Modules, run_by_units, walk::Listing};
 use crate::{
     model::edit::FileId,
     tree::{
@@ -32,16 +32,17 @@ fn callees(modules: &Modules, id: ModuleId) -> Vec<ModuleId> {
 
 /// For each module, whether it is run in its own right: no module calls it and no unit runs it, or it stands alone.
 pub fn tops(modules: &Modules) -> Vec<bool> {
-    let is_run_by_units = holds::run_by_units(modules);
+    let is_run_by_units = run_by_units::find(modules);
     let mut is_called = vec![false; modules.list.len()];
     for callee in modules.ids().flat_map(|id| modules[id].callees()) {
         is_called[callee.0] = true;
     }
     let is_top = |id: ModuleId| {
         let is_called = is_called[id.0] || modules.other_reading(id).is_some_and(|other| is_called[other.0]);
-        let beside = modules.list[id.0].beside.as_ref().filter(|_| !modules[id].origin.is_remote());
+        let root_files = modules.list[id.0].root_files.as_ref().filter(|_| !modules[id].origin.is_remote());
         modules[id].unit.is_some()
-            || (!is_run_by_units[id.0] && beside.is_some_and(|beside| !is_called || beside.stands_alone()))
+            || (!is_run_by_units[id.0]
+                && root_files.is_some_and(|root_files| !is_called || root_files.is_run_by_itself()))
     };
     let mut tops: Vec<bool> = modules.ids().map(is_top).collect();
     for id in only_linked_to(modules, &is_called) {
@@ -68,12 +69,15 @@ fn only_linked_to(modules: &Modules, is_called: &[bool]) -> Vec<ModuleId> {
         let read = &modules.list[id.0];
         let is_linked = |name: &String| linked.contains(modules[*id].dir.join(name).as_path());
         let is_used = is_called[id.0]
-            || read.beside.as_ref().is_some_and(|beside| !beside.states.is_empty() || beside.lock.is_some());
-        let is_fragment =
-            !linked.is_empty() && read.fragments.as_ref().is_some_and(|names| names.iter().all(is_linked));
+            || read
+                .root_files
+                .as_ref()
+                .is_some_and(|root_files| !root_files.states.is_empty() || root_files.lock.is_some());
+        let is_link_only =
+            !linked.is_empty() && read.link_only_files.as_ref().is_some_and(|names| names.iter().all(is_linked));
         !is_used
             && read.unit.is_none()
-            && ((is_fragment && !modules[*id].is_broken()) || is_all_generated(&modules[*id].dir))
+            && ((is_link_only && !modules[*id].is_broken()) || is_all_generated(&modules[*id].dir))
     };
     modules.ids().filter(is_only_linked_to).collect()
 }
@@ -85,20 +89,20 @@ pub struct Relevant {
     pub is_kept: Vec<bool>,
 }
 
-/// While `is_open`, the computed sources have not been followed, and any module with one may turn out to be a caller.
-pub fn find(modules: &Modules, tops: &[bool], around: Around, is_open: bool) -> Relevant {
+/// While `has_unresolved_sources`, the computed sources have not been followed yet, and any module with one may turn out to be a caller.
+pub fn find(modules: &Modules, tops: &[bool], around: Around, has_unresolved_sources: bool) -> Relevant {
     let count = modules.list.len();
-    let down = |from: Vec<ModuleId>| graph::reachable(count, from, |id| callees(modules, id));
+    let with_callees = |from: Vec<ModuleId>| graph::reachable(count, from, |id| callees(modules, id));
     let is_under_path = |id: &ModuleId| modules[*id].relevance == Relevance::UnderPath;
-    // A directory that is read for both engines counts as the roots read it. One that no root reaches counts all the same.
-    let run = down(modules.ids().filter(|id| tops[id.0]).collect());
+    // A directory that is read for both engines counts only in the readings that a root runs, if any does.
+    let run = with_callees(modules.ids().filter(|id| tops[id.0]).collect());
     let called: HashSet<_> = modules.ids().flat_map(|id| modules[id].callees()).collect();
     let counts = |id: &ModuleId| {
         run[id.0]
             || (!modules.other_reading(*id).is_some_and(|other| run[other.0])
                 && (modules[*id].origin.is_remote() || called.contains(id)))
     };
-    let is_concerned = down(modules.ids().filter(is_under_path).filter(counts).collect());
+    let is_concerned = with_callees(modules.ids().filter(is_under_path).filter(counts).collect());
     if around == Around::Units {
         return Relevant { is_kept: is_concerned.clone(), is_concerned };
     }
@@ -120,13 +124,15 @@ pub fn find(modules: &Modules, tops: &[bool], around: Around, is_open: bool) -> 
                 .files
                 .iter()
                 .any(|file| !file.origin.is_remote() && file.stored_in().any(|id| files.contains(id)))
-            || (is_open && module.all_calls().any(|call| matches!(call.source, CallSource::Computed)))
+            || (has_unresolved_sources && module.all_calls().any(|call| matches!(call.source, CallSource::Computed)))
     };
     let mut callers = vec![Vec::new(); count];
     for id in modules.ids() {
-        callees(modules, id).into_iter().for_each(|callee| callers[callee.0].push(id));
+        for callee in callees(modules, id) {
+            callers[callee.0].push(id);
+        }
     }
     let shares = graph::reachable(count, modules.ids().filter(may_share), |id| callers[id.0].clone());
-    let is_kept = down(modules.ids().filter(|id| is_concerned[id.0] || (tops[id.0] && shares[id.0])).collect());
+    let is_kept = with_callees(modules.ids().filter(|id| is_concerned[id.0] || (tops[id.0] && shares[id.0])).collect());
     Relevant { is_concerned, is_kept }
 }

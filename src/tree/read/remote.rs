@@ -9,11 +9,11 @@ use std::{
 };
 
 use super::{
-    beside::Record,
-    context::{Named, Reached},
+    context::{ModuleDir, Reached},
     graph,
     modules::Modules,
     packages::{Fetch, Fetched, Packages},
+    root_files::ModuleRecord,
     variables,
     variables::{GivenVariables, Variables},
 };
@@ -115,7 +115,7 @@ struct Found {
     targets: Vec<(ModuleId, usize, Target)>,
     /// Each with the first root that makes it.
     requests: BTreeMap<(Engine, Arc<ModuleRequest>), ModuleId>,
-    dirs: Vec<Named>,
+    dirs: Vec<ModuleDir>,
 }
 
 struct Walk<'w> {
@@ -131,7 +131,7 @@ struct Walk<'w> {
 /// One root while it is walked by itself.
 struct RootWalk<'r> {
     top: ModuleId,
-    downloads: &'r BTreeMap<String, Record>,
+    downloads: &'r BTreeMap<String, ModuleRecord>,
     instances: usize,
 }
 
@@ -147,7 +147,7 @@ impl<'w> Walk<'w> {
     fn top(&mut self, top: ModuleId, given: &GivenVariables) {
         let modules = self.modules;
         let none = BTreeMap::new();
-        let downloads = modules.list[top.0].beside.as_ref().map_or(&none, |beside| &beside.downloads);
+        let downloads = modules.list[top.0].root_files.as_ref().map_or(&none, |root_files| &root_files.downloads);
         if downloads.is_empty() && !self.computed_below[top.0] {
             return self.for_all_roots(top, top);
         }
@@ -231,9 +231,9 @@ impl<'w> Walk<'w> {
         let CallSource::Remote(request) = source else { return None };
         let top = &self.modules[root.top];
         let is_link = matches!(request.source, ModuleSource::Absolute { .. });
-        let record = root.downloads.get(key).filter(|record| !is_link && record.answers(request, top.engine))?;
+        let record = root.downloads.get(key).filter(|record| !is_link && record.matches(request, top.engine))?;
         let dir = paths::joined(&top.dir, record.dir.replace('\\', "/"));
-        match self.open(Named { dir, engine: top.engine, reached: Reached::FromDownload, package: None }) {
+        match self.open(ModuleDir { dir, engine: top.engine, reached: Reached::FromDownload, package: None }) {
             Err(Unread::Nowhere) => None,
             callee => Some(Target { version: record.version(), ..callee.into() }),
         }
@@ -259,7 +259,7 @@ impl<'w> Walk<'w> {
                 .into();
             }
             let dir = subdir.parts().fold(package.clone(), |dir, part| dir.join(part));
-            return self.open(Named { dir, ..read.callee(".", self.modules.context) }).into();
+            return self.open(ModuleDir { dir, ..read.callee(".", self.modules.context) }).into();
         }
         match self.packages.get(engine, request) {
             Some(Ok(Fetched { module, version, commit })) => {
@@ -273,7 +273,7 @@ impl<'w> Walk<'w> {
         }
     }
 
-    fn open(&mut self, named: Named) -> Result<ModuleId, Unread> {
+    fn open(&mut self, named: ModuleDir) -> Result<ModuleId, Unread> {
         self.modules.find(&named).unwrap_or_else(|| {
             self.found.dirs.push(named);
             Err(too_deep())

@@ -49,7 +49,8 @@ pub fn local_name(text: &str, at: &Location, findings: &mut Vec<Finding>) -> Opt
 /// and an `import` block counts only if its target has no `resource` block.
 fn uses_in_effect(files: &[SourceFile]) -> Vec<(&SourceFile, &Use)> {
     let all = || files.iter().flat_map(|file| file.config.uses.iter().map(move |used| (file, used)));
-    let overriding: HashMap<_, _> = (all().filter(|(file, used)| file.is_override && used.chosen))
+    let overriding: HashMap<_, _> = all()
+        .filter(|(file, used)| file.is_override && used.chosen)
         .map(|(file, used)| ((used.kind, used.resource.as_str()), (file, used)))
         .collect();
     let defined: HashSet<_> = match all().any(|(_, used)| used.kind == UseKind::Import) {
@@ -76,16 +77,15 @@ impl Reading {
         let blocks = files
             .iter()
             .filter(|file| !file.is_override)
-            .flat_map(|file| file.config.requirements.iter().map(|b| file.at(b.region)));
+            .flat_map(|file| file.config.requirements.iter().map(|block| file.at(block.region)));
         self.module.flaws.fixable.extend(blocks.skip(1).map(|at| {
             let message = "this is the module's second `required_providers` block, and only 0.12 allowed that";
             Finding::new(Rule::MultipleBlocks, at, message, "run `provup upgrade` to merge them")
         }));
 
         let tests = tests.iter().flat_map(|file| file.config.uses.iter().map(move |used| (file, used)));
-        for (file, used) in
-            uses_in_effect(files).into_iter().chain(tests.filter(|(_, used)| used.kind == UseKind::ProviderBlock))
-        {
+        let configured_by_tests = tests.filter(|(_, used)| used.kind == UseKind::ProviderBlock);
+        for (file, used) in uses_in_effect(files).into_iter().chain(configured_by_tests) {
             let at = file.at(used.region);
             if let Some(known) = self.module.requirements.get_mut(used.name.as_str()) {
                 known.add_use(used.kind, at);
@@ -98,9 +98,10 @@ impl Reading {
         }
 
         let versions: Vec<_> =
-            files.iter().flat_map(|file| file.config.block_versions.iter().map(move |v| (file, v))).collect();
+            files.iter().flat_map(|file| file.config.block_versions.iter().map(move |block| (file, block))).collect();
         for (index, (file, block)) in versions.iter().enumerate() {
-            let replaced = (versions[index + 1..].iter())
+            let replaced = versions[index + 1..]
+                .iter()
                 .any(|(later, other)| later.is_override && (&other.name, &other.alias) == (&block.name, &block.alias));
             if let Some(bound) = self.bound(&block.name, &block.version, file, true).filter(|_| !replaced)
                 && let Some(requirement) = self.module.requirements.get_mut(block.name.as_str())
@@ -113,7 +114,7 @@ impl Reading {
     fn add_entry(&mut self, entry: &Entry, file: &SourceFile) {
         let at = file.at(entry.region);
         let bound = entry.version.as_ref().and_then(|version| self.bound(&entry.name, version, file, false));
-        let known_flaws = self.findings.len();
+        let earlier_findings = self.findings.len();
         let declared = entry.source.as_ref().and_then(|source| self.declared(source, file));
         if let Some(key) = &entry.unknown_key {
             let help = "an entry takes only `source`, `version` and `configuration_aliases`";
@@ -124,8 +125,8 @@ impl Reading {
                 help,
             ));
         }
-        let is_garbled = self.findings.len() > known_flaws;
-        if let Some((version, bound)) = entry.version.as_ref().zip(bound.as_ref())
+        let is_garbled = self.findings.len() > earlier_findings;
+        if let (Some(version), Some(bound)) = (&entry.version, &bound)
             && version.is_number
             && entry.items.is_some()
         {
@@ -134,7 +135,7 @@ impl Reading {
             self.module
                 .flaws
                 .fixable
-                .push(Finding::new(Rule::InvalidConstraint, at.clone(), message, MEND).with_fix(fix));
+                .push(Finding::new(Rule::InvalidConstraint, at.clone(), message, RESPELL_HELP).with_fix(fix));
         }
         let Some(name) = local_name(&entry.name, &at, &mut self.findings) else { return };
         if declared.as_ref().is_some_and(|declared| declared.address.is_builtin()) {
@@ -145,7 +146,7 @@ impl Reading {
             .declared
             .iter()
             .chain(&declared)
-            .map(|d| d.address.source(self.module.engine).to_string())
+            .map(|declared| declared.address.source(self.module.engine).to_string())
             .collect();
         if file.is_override {
             requirement.bounds.clear();
@@ -204,7 +205,7 @@ impl Reading {
                     self.module
                         .flaws
                         .fixable
-                        .push(Finding::new(Rule::InvalidConstraint, at.clone(), message, MEND).with_fix(fix));
+                        .push(Finding::new(Rule::InvalidConstraint, at.clone(), message, RESPELL_HELP).with_fix(fix));
                 }
                 Some(Bound { text, constraint, at, in_provider_block })
             }
@@ -216,4 +217,4 @@ impl Reading {
     }
 }
 
-const MEND: &str = "run `provup upgrade` to respell it";
+const RESPELL_HELP: &str = "run `provup upgrade` to respell it";

@@ -5,7 +5,7 @@ use std::{collections::HashSet, env, path::Path, sync::Arc};
 use super::{
     context::Context,
     engines,
-    engines::Clue,
+    engines::EngineClue,
     generate,
     module::ReadModule,
     overlay,
@@ -23,7 +23,7 @@ use crate::{
 
 /// What decides a unit's engine.
 pub enum UnitEngine {
-    Shown(Clue),
+    Shown(EngineClue),
     /// Terragrunt runs the `tofu` on PATH. That says nothing of the roots that it does not run.
     TofuOnPath,
     NotShown,
@@ -68,7 +68,7 @@ pub fn read(
             let others = if let MightRun::These(dirs) = &plan.might_run { &dirs[..] } else { &[] };
             plan.is_under_path || plan.local_dir().into_iter().chain(others).any(|dir| context.in_scope(dir))
         }),
-        Around::Callers | Around::AllCallers => leave_strangers(&mut plans, context),
+        Around::Callers | Around::AllCallers => skip_unrelated_sources(&mut plans, context),
         Around::Everything => {}
     }
     let wanted = plans.iter().filter_map(|(plan, engine)| match &plan.code {
@@ -90,7 +90,7 @@ pub fn read(
 
 /// The remote module of a unit around PATH is fetched only if that unit shares a file with one that is concerned:
 /// of generated text, or with the release in its `source`.
-fn leave_strangers(plans: &mut [(UnitPlan, Engine)], context: &Context) {
+fn skip_unrelated_sources(plans: &mut [(UnitPlan, Engine)], context: &Context) {
     let hosts = |plan: &UnitPlan| -> Vec<_> {
         let blocks = plan.generates.iter().filter(|block| generate::may_concern_providers(block));
         let generated = blocks.flat_map(|block| generate::hosts(block, context)).map(|host| host.id);

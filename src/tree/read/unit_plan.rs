@@ -2,14 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::context::{Folder, Named};
+use super::context::{Folder, ModuleDir};
 use crate::{
     model::{finding::Finding, location::Location},
     syntax::eval::Place,
     tree::{
         call::Unread,
         remote_source::ReleaseText,
-        units::{Address, Generate, Habits, Known, Layout, RemoteState},
+        units::{Address, Generate, HookEffects, Known, Layout, RemoteState},
     },
 };
 
@@ -19,7 +19,7 @@ pub enum Code {
     Local(PathBuf),
     /// It is still to be fetched, once the unit's engine is known.
     Wanted(Address),
-    Fetched(Named),
+    Fetched(ModuleDir),
     Unread(Unread),
     /// A finding says why.
     Unknown,
@@ -42,14 +42,14 @@ pub struct UnitPlan {
     pub is_under_path: bool,
     pub code: Code,
     pub source_at: Option<Location>,
-    /// A remote source, which outlives its fetching here.
+    /// A remote source. Unlike `Code::Wanted`, this stays once it has been fetched.
     pub remote: Option<(Address, Option<ReleaseText>)>,
     /// What follows the `//` of its source.
     pub subdir: PathBuf,
     pub might_run: MightRun,
     pub generates: Vec<Generate>,
     /// The same with every environment variable unknown, if any was asked for.
-    pub generates_elsewhere: Vec<Generate>,
+    pub generates_in_any_environment: Vec<Generate>,
     /// Whether it may generate other files too.
     pub has_hidden_files: bool,
     pub remote_state: Option<Known<RemoteState>>,
@@ -61,7 +61,7 @@ pub struct UnitPlan {
     pub inputs: Option<Place>,
     /// The directories of the units whose outputs it reads. One that is unknown is its own.
     pub dependencies: Vec<PathBuf>,
-    pub habits: Habits,
+    pub hook_effects: HookEffects,
     pub findings: Vec<Finding>,
 }
 
@@ -87,8 +87,8 @@ impl UnitPlan {
             layout: Arc::default(),
             inputs: None,
             dependencies: Vec::new(),
-            habits: Habits::default(),
-            generates_elsewhere: Vec::new(),
+            hook_effects: HookEffects::default(),
+            generates_in_any_environment: Vec::new(),
             findings: Vec::from_iter(finding),
         }
     }

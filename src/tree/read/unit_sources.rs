@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use super::{
-    context::{Context, Named, Reached},
+    context::{Context, ModuleDir, Reached},
     packages::{Fetch, Packages},
 };
 use crate::{
@@ -118,7 +118,7 @@ impl<'a> UnitSources<'a> {
         packages.fetch(&requests, self.fetch).map(|_| true)
     }
 
-    pub fn get(&self, engine: Engine, address: &Address, fetcher: Fetcher) -> Result<Named, Unread> {
+    pub fn get(&self, engine: Engine, address: &Address, fetcher: Fetcher) -> Result<ModuleDir, Unread> {
         let packages = if fetcher == Fetcher::Stack { &self.of_stacks } else { &self.packages };
         match packages.get(engine, &*request(address, engine)?) {
             Some(fetched) => fetched.clone().map(|fetched| fetched.module),

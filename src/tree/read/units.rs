@@ -48,28 +48,34 @@ impl Finder<'_> {
         let unit_files = listings
             .iter()
             .filter_map(|(listing, relevance)| Some((listing.dir.join(listing.terragrunt_file()?), *relevance)));
-        let read =
-            |(file, relevance): (PathBuf, Relevance)| (reader.unit(&file), file, relevance == Relevance::UnderPath);
-        let lone: Vec<_> = parallel::map(unit_files, read);
+        let read = |(file, relevance): (PathBuf, Relevance)| Found {
+            config: reader.unit(&file),
+            file,
+            is_under_path: relevance == Relevance::UnderPath,
+        };
+        let units: Vec<_> = parallel::map(unit_files, read);
         let stacks = self.stacks(listings, sources)?;
 
-        let members = stacks.iter().flat_map(|(stack, ..)| stack).flat_map(|stack| &stack.members);
-        let roles =
-            Roles::new(lone.iter().flat_map(|(unit, ..)| unit).chain(members.clone().flat_map(|member| &member.unit)));
+        let members = stacks.iter().flat_map(|found| &found.config).flat_map(|stack| &stack.members);
+        let roles = Roles::new(
+            units.iter().flat_map(|found| &found.config).chain(members.clone().flat_map(|member| &member.unit)),
+        );
         // A stack may generate its units where the walk finds them.
         let generated: HashSet<_> = members.filter_map(|member| member.dir.as_deref()).collect();
         let is_run = |unit: &Unit| roles.of(unit, context.fs) == Role::Unit && !generated.contains(&*unit.dir);
-        let are_run: Vec<_> = lone.iter().map(|(unit, ..)| unit.as_ref().map_or(true, is_run)).collect();
+        let are_run: Vec<_> = units.iter().map(|found| found.config.as_ref().map_or(true, is_run)).collect();
 
         let mut plans = Vec::new();
-        for ((unit, file, is_under_path), _) in lone.into_iter().zip(are_run).filter(|(_, is_run)| *is_run) {
+        for (Found { config: unit, file, is_under_path }, _) in
+            units.into_iter().zip(are_run).filter(|(_, is_run)| *is_run)
+        {
             let at = Location::whole(paths::relative(&file, context.cwd));
             plans.push(match unit {
                 Ok(unit) => self.plan(unit, at, is_under_path),
                 Err(error) => self.broken(file.parent().unwrap_or(&file), at, is_under_path, &error),
             });
         }
-        for (stack, file, is_under_path) in stacks {
+        for Found { config: stack, file, is_under_path } in stacks {
             let dir = file.parent().unwrap_or(&file);
             let at = Location::whole(paths::relative(&file, context.cwd));
             match stack {
@@ -89,12 +95,12 @@ impl Finder<'_> {
         Reader::new(context.fs, self.environment, &within.collect::<Vec<_>>())
     }
 
-    /// Each stack that no other copies, with its file and whether it is under PATH.
+    /// Each stack that no other copies.
     fn stacks(
         &self,
         listings: &[(Listing, Relevance)],
         sources: &mut UnitSources,
-    ) -> Result<Vec<FoundStack>, ConfigError> {
+    ) -> Result<Vec<Found<Stack>>, ConfigError> {
         let files: Vec<_> = listings.iter().filter(|(listing, _)| listing.has(STACK_FILE)).collect();
         let mut stacks = Vec::new();
         for _ in 0..=MAX_WAVES {
@@ -103,15 +109,15 @@ impl Finder<'_> {
             let fetched = |address: &Address| Some(sources.get(self.engine, address, Fetcher::Stack).ok()?.dir);
             let read = |(listing, relevance): &&(Listing, Relevance)| {
                 let file = listing.dir.join(STACK_FILE);
-                (reader.stack(&file, &fetched), file, *relevance == Relevance::UnderPath)
+                Found { config: reader.stack(&file, &fetched), file, is_under_path: *relevance == Relevance::UnderPath }
             };
-            stacks = files.iter().map(read).collect::<Vec<FoundStack>>();
+            stacks = files.iter().map(read).collect::<Vec<Found<Stack>>>();
             let nested: HashSet<_> =
-                stacks.iter().flat_map(|(stack, ..)| stack).flat_map(|stack| stack.nested_files.clone()).collect();
-            stacks.retain(|(_, file, _)| !nested.contains(file));
-            let asking = stacks.iter().filter(|(.., is_under_path)| *is_under_path || self.fetches_around);
+                stacks.iter().flat_map(|found| &found.config).flat_map(|stack| stack.nested_files.clone()).collect();
+            stacks.retain(|found| !nested.contains(&found.file));
+            let to_fetch_for = stacks.iter().filter(|found| found.is_under_path || self.fetches_around);
             let mut wanted = Vec::new();
-            for (stack, file, _) in asking {
+            for Found { config: stack, file, .. } in to_fetch_for {
                 for member in stack.iter().flat_map(|stack| &stack.members) {
                     if let Err(Unread::Remote { address, environment }) = &member.unit
                         && refuse_secrets(address, environment, self.environment).is_ok()
@@ -178,8 +184,8 @@ impl Finder<'_> {
             layout: unit.layout,
             inputs: unit.inputs,
             dependencies: unit.dependencies,
-            generates_elsewhere: unit.generates_elsewhere,
-            habits: unit.habits,
+            generates_in_any_environment: unit.generates_in_any_environment,
+            hook_effects: unit.hook_effects,
             findings: unit.errors.iter().map(|error| self.unreadable(error)).collect(),
             ..UnitPlan::unknown(self.folder(&own), at, is_under_path, None)
         };
@@ -235,4 +241,9 @@ impl Finder<'_> {
     }
 }
 
-type FoundStack = (Result<Stack, FileError>, PathBuf, bool);
+/// The file of a unit or a stack, and what it evaluates to.
+struct Found<T> {
+    config: Result<T, FileError>,
+    file: PathBuf,
+    is_under_path: bool,
+}

@@ -87,7 +87,9 @@ pub fn test_names(fs: &dyn FileSystem, listing: &Listing, test_dir: &str, engine
 
 impl Listing {
     pub fn read(fs: &dyn FileSystem, dir: PathBuf) -> io::Result<Self> {
-        let (mut files, mut others, mut subdirs) = (Vec::new(), Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut others = Vec::new();
+        let mut subdirs = Vec::new();
         let mut lock_is_link = false;
         for (raw_name, kind) in fs.list(&dir)? {
             let name = match raw_name.to_str() {
@@ -182,7 +184,7 @@ impl Ignores {
         let text = fs.read(&dir.join(".gitignore")).unwrap_or_default();
         let mut builder = GitignoreBuilder::new(dir);
         for line in encoding_rs::UTF_8.decode(&text).0.lines() {
-            // Like git, this passes over a line that is no valid pattern.
+            // Like git, this skips a line that is no valid pattern.
             let _ = builder.add_line(None, line);
         }
         let patterns = builder.build().unwrap_or_else(|_| Gitignore::empty());
@@ -194,7 +196,7 @@ impl Ignores {
         files
             .map(|file| file.patterns.matched(dir, true))
             .find(|verdict| !verdict.is_none())
-            .is_some_and(|v| v.is_ignore())
+            .is_some_and(|verdict| verdict.is_ignore())
     }
 }
 
@@ -224,7 +226,7 @@ impl Walk<'_> {
                 ignores = Ignores::push(self.fs, ignores, &listing.dir);
             }
             for subdir in std::mem::take(&mut listing.subdirs) {
-                if !(self.is_skipped)(&subdir) && !ignores.as_ref().is_some_and(|i| i.cover(&subdir)) {
+                if !(self.is_skipped)(&subdir) && !ignores.as_ref().is_some_and(|ignores| ignores.cover(&subdir)) {
                     let ignores = ignores.clone();
                     scope.spawn(move |scope| self.visit(scope, subdir, ignores));
                 }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{
+    file_cache::{STACK_FILE, VALUES_FILE},
     session::{FrameId, Lazy, Session},
-    shelf::{STACK_FILE, VALUES_FILE},
 };
 use crate::{
     os::{file_system::Kind, paths},
@@ -31,7 +31,7 @@ impl Session<'_> {
             "read_terragrunt_config" => return self.read_config(dir, arguments).map(Some),
             "read_tfvars_file" => {
                 let path = self.on_disk(&paths::joined(dir, arguments.string(0)?));
-                self.shelf.variables_as_json(&path, self.budget)?.into()
+                self.file_cache.variables_as_json(&path, self.budget)?.into()
             }
             "find_in_parent_folders" => self.find_in_parents(dir, arguments)?,
             "get_env" => self.get_env(arguments)?,
@@ -65,11 +65,11 @@ impl Session<'_> {
 
     fn get_env(&self, arguments: &Arguments) -> Result<Value, Fault> {
         let name = arguments.string(0)?;
-        if self.doubts_environment {
+        if self.hides_environment {
             return Err(Fault::new(Cause::RunTime, "it differs with the environment"));
         }
-        self.trail.borrow_mut().environment.insert(name.clone());
-        match (self.shelf.environment.get(&name), arguments.all()) {
+        self.accesses.borrow_mut().environment.insert(name.clone());
+        match (self.file_cache.environment.get(&name), arguments.all()) {
             (Some(value), [_] | [_, _]) => {
                 self.budget.spend(value.len())?;
                 Ok(value.as_str().into())
@@ -115,7 +115,7 @@ impl Session<'_> {
 
     fn repository<'p>(&self, dir: &'p Path) -> Result<&'p Path, Fault> {
         self.budget.spend_steps(dir.iter().count())?;
-        let top = dir.ancestors().find(|dir| self.shelf.kind(&dir.join(".git")).is_some());
+        let top = dir.ancestors().find(|dir| self.file_cache.kind(&dir.join(".git")).is_some());
         top.ok_or_else(|| Fault::invalid("the directory is in no git repository"))
     }
 

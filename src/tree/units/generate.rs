@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{
     contents::Contents,
+    file_cache::Known,
     sections::{Placed, Section},
     session::{FrameId, Session},
-    shelf::Known,
 };
 use crate::syntax::{
     eval::{Blame, Fault, Place, Value},

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::{
+    file_cache::{AUTOINCLUDE_FILE, Known},
     session::{FrameId, Include, Session, Strategy},
-    shelf::{AUTOINCLUDE_FILE, Known},
 };
 use crate::{
     os::paths,
@@ -80,7 +80,7 @@ impl<'a> Session<'a> {
                 return Some(self.open_autoinclude(autoinclude).map_err(|fault| fault.at(&autoinclude.block.place)));
             }
             let path = frame.own_dir.join(AUTOINCLUDE_FILE);
-            self.shelf.kind(&self.on_disk(&path))?;
+            self.file_cache.kind(&self.on_disk(&path))?;
             Some(self.open(&path, None).map_err(|fault| fault.at(&file.place(Default::default()))))
         };
         // Opening evaluates nothing, so it cannot depend on itself.

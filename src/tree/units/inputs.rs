@@ -8,9 +8,9 @@ use std::{
 use memchr::memmem;
 
 use super::{
+    file_cache::{FileCache, FileError},
     layout::Layout,
     session::{FrameId, Session},
-    shelf::{FileError, Shelf},
 };
 use crate::syntax::{
     eval::{Budget, Cause, Expression, Fault, Marks, Place, Term, Value},
@@ -45,8 +45,13 @@ impl UnitInputs {
         Self { inputs, environment: HashMap::new(), options: Vec::new() }
     }
 
-    pub(super) fn read(file: &Path, shelf: &Shelf, layout: &Layout, budget: &Budget) -> Result<Self, FileError> {
-        let session = Session::new(shelf, layout, budget, file.parent().unwrap_or(file));
+    pub(super) fn read(
+        file: &Path,
+        file_cache: &FileCache,
+        layout: &Layout,
+        budget: &Budget,
+    ) -> Result<Self, FileError> {
+        let session = Session::new(file_cache, layout, budget, file.parent().unwrap_or(file));
         let id = session.start(file)?;
         let layers: Vec<_> = session.layers(id).flatten().map(|layer| layer.id).collect();
         let inputs = match session.export(id, "inputs") {

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use super::shelf::{STACK_FILE, Shelf};
+use super::file_cache::{FileCache, STACK_FILE};
 use crate::syntax::eval::{Block, Value};
 
 /// The `autoinclude` block of a unit or nested stack.
@@ -55,14 +55,14 @@ impl Layout {
     }
 
     /// Where the file or directory that would be at `path` is today. A copy wins over what it would replace.
-    pub(super) fn on_disk(&self, path: &Path, shelf: &Shelf) -> PathBuf {
+    pub(super) fn on_disk(&self, path: &Path, file_cache: &FileCache) -> PathBuf {
         if self.0.is_empty() {
             return path.to_path_buf();
         }
         let original = |dir: &Path| {
             let mut original = self.0.get(dir)?.copy_of.clone();
             original.extend(path.strip_prefix(dir).ok()?);
-            shelf.kind(&original).map(|_| original)
+            file_cache.kind(&original).map(|_| original)
         };
         path.ancestors().find_map(original).unwrap_or_else(|| path.to_path_buf())
     }

@@ -4,9 +4,10 @@
 mod address;
 mod contents;
 mod exports;
+mod file_cache;
 mod functions;
 mod generate;
-mod habits;
+mod hook_effects;
 mod includes;
 mod inputs;
 mod layout;
@@ -17,7 +18,6 @@ mod role;
 mod scope;
 mod sections;
 mod session;
-mod shelf;
 mod source;
 mod stack;
 #[cfg(test)]
@@ -27,15 +27,15 @@ mod wiring;
 
 pub use address::Address;
 pub use contents::{Contents, Hole, Written};
+pub use file_cache::{Environment, FileError, Known, STACK_FILE, UNIT_FILES, variable};
 pub use generate::{Generate, IfExists};
-pub use habits::Habits;
+pub use hook_effects::HookEffects;
 pub use inputs::{UnitInputs, VariableOption};
 pub use layout::Layout;
 pub use placeholder::Position;
 pub use reader::Reader;
 pub use remote_state::RemoteState;
 pub use role::{Role, Roles};
-pub use shelf::{Environment, FileError, Known, STACK_FILE, UNIT_FILES, variable};
 pub use source::Source;
 pub use stack::{Member, Stack, Unread};
 pub use unit::Unit;

@@ -6,9 +6,9 @@ use std::{
 };
 
 use super::{
+    file_cache::{Environment, FileCache, FileError, UNIT_FILES},
     inputs::UnitInputs,
     layout::Layout,
-    shelf::{Environment, FileError, Shelf, UNIT_FILES},
     stack::{Fetched, Stack},
     unit::Unit,
     wiring::Wiring,
@@ -16,12 +16,12 @@ use super::{
 use crate::{os::file_system::FileSystem, syntax::eval::Budget};
 
 /// It remembers the files that it has read, so make a new one after any of them is written.
-pub struct Reader<'a>(Shelf<'a>);
+pub struct Reader<'a>(FileCache<'a>);
 
 impl<'a> Reader<'a> {
     /// Outside the directories `within`, only Terragrunt's own `.hcl` files are read.
     pub fn new(disk: &'a dyn FileSystem, environment: &'a Environment, within: &[PathBuf]) -> Self {
-        Self(Shelf::new(disk, environment, within))
+        Self(FileCache::new(disk, environment, within))
     }
 
     /// `file` is the absolute path of a `terragrunt.hcl` or `terragrunt.hcl.json`.

@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
+    file_cache::Known,
     generate::Generate,
     sections::{Placed, Section},
     session::Session,
-    shelf::Known,
 };
 use crate::syntax::{
     eval::{Blame, Data, Fault, Origin, Place, TextBuilder, Value},

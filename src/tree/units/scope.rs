@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{
+    file_cache::VALUES_FILE,
     functions::absolute,
     session::{FrameId, Lazy, Session},
-    shelf::VALUES_FILE,
 };
 use crate::{
     os::paths,
@@ -54,7 +54,7 @@ impl Session<'_> {
         self.budget.spend(body.blocks.len())?;
         let default = body.blocks("feature").find(|block| block.label == name).and_then(|block| block.get("default"));
         let default = default.map(|default| self.evaluate(id, default));
-        let flags = self.shelf.environment.get("TG_FEATURE").map_or("", String::as_str);
+        let flags = self.file_cache.environment.get("TG_FEATURE").map_or("", String::as_str);
         let given = flags.split(',').filter_map(|flag| flag.split_once('=')).find(|(flag, _)| *flag == name);
         let value = match (given.map(|(_, text)| Value::from(text)), default) {
             (Some(given), Some(default)) if default.kind().is_primitive() => {
@@ -140,16 +140,16 @@ impl Scope for FileScope<'_, '_> {
     }
 
     fn guess(&self) -> Option<bool> {
-        let mut guesses = self.session.guesses.as_ref()?.borrow_mut();
-        if guesses.used == guesses.arms.len() {
-            guesses.arms.push(true);
+        let mut assumed_branches = self.session.assumed_branches.as_ref()?.borrow_mut();
+        if assumed_branches.used == assumed_branches.arms.len() {
+            assumed_branches.arms.push(true);
         }
-        guesses.used += 1;
-        Some(guesses.arms[guesses.used - 1])
+        assumed_branches.used += 1;
+        Some(assumed_branches.arms[assumed_branches.used - 1])
     }
 
     fn locate(&self, path: &Path) -> Option<(&Files<'_>, PathBuf)> {
         let path = paths::joined(&self.session.frame(self.id).own_dir, path);
-        Some((&self.session.shelf.files, self.session.on_disk(&path)))
+        Some((&self.session.file_cache.files, self.session.on_disk(&path)))
     }
 }

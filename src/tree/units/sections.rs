@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
+    file_cache::Known,
     session::{FrameId, Session},
-    shelf::Known,
 };
 use crate::syntax::eval::{Blame, Block, Expression, Fault, Place, Value};
 

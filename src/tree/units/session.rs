@@ -10,8 +10,8 @@ use std::{
 use elsa::FrozenVec;
 
 use super::{
+    file_cache::{Config, FileCache, FileError, Known, UNIT_FILES},
     layout::{Autoinclude, Layout},
-    shelf::{Config, FileError, Known, Shelf, UNIT_FILES},
 };
 use crate::{
     os::file_system::Kind,
@@ -88,23 +88,23 @@ pub struct Include<'a> {
     pub strategy: Known<Strategy>,
 }
 
-/// What an evaluation has drawn on.
+/// What an evaluation has read.
 #[derive(Default)]
-pub struct Trail {
+pub struct Accesses {
     pub errors: Vec<FileError>,
     /// The variables that were asked for, set or not.
     pub environment: BTreeSet<String>,
 }
 
-/// The arms to take at conditions that are unknown, in the order in which they are met.
+/// The branches to take at conditions that are unknown, in the order in which they are met.
 #[derive(Default)]
-pub struct Guesses {
+pub struct AssumedBranches {
     pub arms: Vec<bool>,
     pub used: usize,
 }
 
 pub struct Session<'a> {
-    pub shelf: &'a Shelf<'a>,
+    pub file_cache: &'a FileCache<'a>,
     pub layout: &'a Layout,
     pub budget: &'a Budget,
     /// The directory that Terragrunt is run in.
@@ -113,18 +113,18 @@ pub struct Session<'a> {
     pub exports: Memo<(FrameId, String), Result<Option<Value>, Fault>>,
     pub includes: Memo<FrameId, Rc<[Include<'a>]>>,
     pub autoincludes: Memo<FrameId, Option<Known<FrameId>>>,
-    pub trail: RefCell<Trail>,
-    pub guesses: Option<RefCell<Guesses>>,
+    pub accesses: RefCell<Accesses>,
+    pub assumed_branches: Option<RefCell<AssumedBranches>>,
     /// Whether every environment variable is taken to be unknown.
-    pub doubts_environment: bool,
+    pub hides_environment: bool,
     frames: FrozenVec<Box<Frame<'a>>>,
     ids: RefCell<HashMap<(PathBuf, Option<FrameId>), FrameId>>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(shelf: &'a Shelf<'a>, layout: &'a Layout, budget: &'a Budget, original_dir: &'a Path) -> Self {
+    pub fn new(file_cache: &'a FileCache<'a>, layout: &'a Layout, budget: &'a Budget, original_dir: &'a Path) -> Self {
         Self {
-            shelf,
+            file_cache,
             layout,
             budget,
             original_dir,
@@ -132,9 +132,9 @@ impl<'a> Session<'a> {
             exports: Memo::default(),
             includes: Memo::default(),
             autoincludes: Memo::default(),
-            trail: RefCell::default(),
-            guesses: None,
-            doubts_environment: false,
+            accesses: RefCell::default(),
+            assumed_branches: None,
+            hides_environment: false,
             frames: FrozenVec::new(),
             ids: RefCell::default(),
         }
@@ -145,14 +145,14 @@ impl<'a> Session<'a> {
     }
 
     pub fn on_disk(&self, path: &Path) -> PathBuf {
-        self.layout.on_disk(path, self.shelf)
+        self.layout.on_disk(path, self.file_cache)
     }
 
     /// `None` if nothing is there.
     pub fn kind(&self, path: &Path) -> Result<Option<Kind>, Fault> {
         self.budget.spend_steps(LOOKUP_STEPS + path.iter().count().saturating_pow(2) / 16)?;
         self.budget.spend(path.as_os_str().len())?;
-        Ok(self.shelf.kind(&self.on_disk(path)))
+        Ok(self.file_cache.kind(&self.on_disk(path)))
     }
 
     /// The unit's configuration in `dir`, if it has one.
@@ -167,7 +167,7 @@ impl<'a> Session<'a> {
 
     /// The file that Terragrunt is run on.
     pub fn start(&self, path: &Path) -> Result<FrameId, FileError> {
-        let config = self.shelf.config(&self.on_disk(path)).map_err(FileError::clone)?;
+        let config = self.file_cache.config(&self.on_disk(path)).map_err(FileError::clone)?;
         Ok(self.add(config, path, None))
     }
 
@@ -179,15 +179,15 @@ impl<'a> Session<'a> {
         if let Some(&id) = self.ids.borrow().get(&(path.to_path_buf(), includer)) {
             return Ok(id);
         }
-        let mut trail = self.trail.borrow_mut();
-        match self.shelf.config(&self.on_disk(path)) {
+        let mut accesses = self.accesses.borrow_mut();
+        match self.file_cache.config(&self.on_disk(path)) {
             Ok(config) => {
                 self.budget.spend(config.file.text().len())?;
                 Ok(self.add(config, path, includer))
             }
             Err(error) => {
-                if !trail.errors.contains(error) {
-                    trail.errors.push(error.clone());
+                if !accesses.errors.contains(error) {
+                    accesses.errors.push(error.clone());
                 }
                 Err(Fault::new(Cause::Unsupported, "the file cannot be read"))
             }
@@ -196,7 +196,7 @@ impl<'a> Session<'a> {
 
     /// A stack's `autoinclude` block, as if it were a file.
     pub fn open_autoinclude(&self, autoinclude: &'a Autoinclude) -> Result<FrameId, Fault> {
-        let config = self.shelf.config(&self.on_disk(&autoinclude.stack_file));
+        let config = self.file_cache.config(&self.on_disk(&autoinclude.stack_file));
         let config = config.map_err(|_| Fault::new(Cause::Unsupported, "the stack file cannot be read"))?;
         let dir = autoinclude.stack_file.parent().unwrap_or(&autoinclude.stack_file);
         Ok(self.push(Frame {

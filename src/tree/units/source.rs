@@ -9,8 +9,8 @@ use std::{
 use super::{
     address,
     address::Address,
-    session::{FrameId, Guesses, Session},
-    shelf::variable,
+    file_cache::variable,
+    session::{AssumedBranches, FrameId, Session},
 };
 use crate::syntax::eval::{Blame, Origin, Place, Text, Value};
 
@@ -43,7 +43,7 @@ impl Session<'_> {
         match text {
             Ok((text, _)) if text.known_parts().is_empty() => Source::Absent,
             Ok((text, place)) => {
-                let environment: Vec<_> = self.trail.borrow().environment.iter().cloned().collect();
+                let environment: Vec<_> = self.accesses.borrow().environment.iter().cloned().collect();
                 let elsewhere = if environment.is_empty() { None } else { self.might_run(file, true) };
                 let address = self.address(text.known_parts());
                 Source::Known { address, text, place, environment, elsewhere: elsewhere.unwrap_or_default() }
@@ -59,7 +59,7 @@ impl Session<'_> {
         match Address::parse(text, self.original_dir) {
             Address::Local { top, dir } => Address::Local { top: self.on_disk(&top), dir: self.on_disk(&dir) },
             Address::Registry { host: None, module, version, subdir } => {
-                let host = variable(self.shelf.environment, "TG_TF_DEFAULT_REGISTRY_HOST").map(String::from);
+                let host = variable(self.file_cache.environment, "TG_TF_DEFAULT_REGISTRY_HOST").map(String::from);
                 Address::Registry { host, module, version, subdir }
             }
             other => other,
@@ -67,13 +67,13 @@ impl Session<'_> {
     }
 
     /// Evaluates the source again for each way through the conditions that are unknown.
-    fn might_run(&self, file: &Path, doubts_environment: bool) -> Option<Vec<PathBuf>> {
+    fn might_run(&self, file: &Path, hides_environment: bool) -> Option<Vec<PathBuf>> {
         let mut dirs = Vec::new();
         let mut arms = Vec::new();
         for _ in 0..MAX_GUESSES {
-            let mut trial = Session::new(self.shelf, self.layout, self.budget, self.original_dir);
-            trial.doubts_environment = doubts_environment;
-            trial.guesses = Some(RefCell::new(Guesses { arms, used: 0 }));
+            let mut trial = Session::new(self.file_cache, self.layout, self.budget, self.original_dir);
+            trial.hides_environment = hides_environment;
+            trial.assumed_branches = Some(RefCell::new(AssumedBranches { arms, used: 0 }));
             let source = trial.source_setting(trial.start(file).ok()?).transpose().ok()?;
             let text = source.map_or_else(|| Value::from("."), |source| source.value).text().ok()?;
             match text.parts().iter().find(|part| matches!(part.origin, Origin::Unknown(_))) {
@@ -84,7 +84,7 @@ impl Session<'_> {
                     }
                 }
             }
-            arms = trial.guesses?.into_inner().arms;
+            arms = trial.assumed_branches?.into_inner().arms;
             let Some(last_true) = arms.iter().rposition(|&arm| arm) else {
                 dirs.sort();
                 dirs.dedup();

@@ -8,9 +8,9 @@ use std::{
 
 use super::{
     address::Address,
+    file_cache::{FileCache, FileError, Known, STACK_AUTOINCLUDE_FILE, STACK_FILE},
     layout::{Autoinclude, Generated, Layout},
     session::{FrameId, Session},
-    shelf::{FileError, Known, STACK_AUTOINCLUDE_FILE, STACK_FILE, Shelf},
     unit::Unit,
 };
 use crate::{
@@ -81,7 +81,7 @@ impl Entry {
 }
 
 struct Expansion<'a> {
-    shelf: &'a Shelf<'a>,
+    file_cache: &'a FileCache<'a>,
     fetched: Fetched<'a>,
     budget: Budget,
     layout: Layout,
@@ -91,9 +91,9 @@ struct Expansion<'a> {
 }
 
 impl Stack {
-    pub(super) fn read(file: &Path, shelf: &Shelf, fetched: Fetched) -> Result<Self, FileError> {
+    pub(super) fn read(file: &Path, file_cache: &FileCache, fetched: Fetched) -> Result<Self, FileError> {
         let mut expansion = Expansion {
-            shelf,
+            file_cache,
             fetched,
             budget: Budget::times(BUDGETS),
             layout: Layout::default(),
@@ -124,7 +124,7 @@ impl Stack {
 impl Expansion<'_> {
     /// Queues the blocks of a stack file, and returns the file's real path.
     fn expand(&mut self, file: &Path, outer: Option<&Entry>) -> Result<PathBuf, FileError> {
-        let session = Session::new(self.shelf, &self.layout, &self.budget, file.parent().unwrap_or(file));
+        let session = Session::new(self.file_cache, &self.layout, &self.budget, file.parent().unwrap_or(file));
         let id = session.start(file)?;
         let config = session.frame(id).config;
         let injected = session.injected_members();
@@ -152,7 +152,7 @@ impl Expansion<'_> {
                 break;
             }
         }
-        for error in session.trail.take().errors {
+        for error in session.accesses.take().errors {
             if !self.stack.errors.contains(&error) {
                 self.stack.errors.push(error);
             }
@@ -178,7 +178,7 @@ impl Expansion<'_> {
     fn copy_of(&self, session: &Session, id: FrameId, block: &Block) -> Result<PathBuf, Unread> {
         let address =
             session.required_argument(id, block, "source", |source| match session.address(&source.string()?) {
-                Address::Local { dir, .. } if self.shelf.kind(&dir) != Some(Kind::Directory) => {
+                Address::Local { dir, .. } if self.file_cache.kind(&dir) != Some(Kind::Directory) => {
                     Err(Fault::invalid("the directory does not exist"))
                 }
                 address => Ok(address),
@@ -186,7 +186,7 @@ impl Expansion<'_> {
         match address.map_err(Unread::Unknown)? {
             Address::Local { dir, .. } => Ok(dir),
             address => (self.fetched)(&address).ok_or_else(|| {
-                let environment = session.trail.borrow().environment.iter().cloned().collect();
+                let environment = session.accesses.borrow().environment.iter().cloned().collect();
                 Unread::Remote { address, environment }
             }),
         }
@@ -210,10 +210,10 @@ impl Expansion<'_> {
     }
 
     fn unit(&self, entry: &Entry, dir: &Path, layout: &Arc<Layout>) -> Result<Unit, Unread> {
-        let session = Session::new(self.shelf, layout, &self.budget, dir);
+        let session = Session::new(self.file_cache, layout, &self.budget, dir);
         let file = session.unit_file(dir).map_err(|fault| entry.blamed(fault))?;
         let file = file.ok_or_else(|| entry.blamed(Fault::invalid("its source has no `terragrunt.hcl`")))?;
-        Unit::read(&file, self.shelf, layout, &self.budget).map_err(Unread::Broken)
+        Unit::read(&file, self.file_cache, layout, &self.budget).map_err(Unread::Broken)
     }
 }
 

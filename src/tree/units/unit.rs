@@ -1,4 +1,4 @@
-//! What one unit's configuration comes to, after its includes.
+//! What one unit's configuration evaluates to, after its includes.
 
 use std::{
     path::{Path, PathBuf},
@@ -6,12 +6,12 @@ use std::{
 };
 
 use super::{
+    file_cache::{FileCache, FileError, Known},
     generate::Generate,
-    habits::Habits,
+    hook_effects::HookEffects,
     layout::Layout,
     remote_state::RemoteState,
     session::Session,
-    shelf::{FileError, Known, Shelf},
     source::Source,
 };
 use crate::syntax::eval::{Blame, Budget, Place, Value};
@@ -31,7 +31,7 @@ pub struct Unit {
     /// By name, and last the one of `remote_state`, which Terragrunt also writes last.
     pub generates: Vec<Generate>,
     /// The same with every environment variable unknown, if any was asked for.
-    pub generates_elsewhere: Vec<Generate>,
+    pub generates_in_any_environment: Vec<Generate>,
     /// Why it may generate other files too, as with an include that cannot be read.
     pub hidden_generates: Vec<Arc<Blame>>,
     pub remote_state: Option<Known<RemoteState>>,
@@ -41,24 +41,29 @@ pub struct Unit {
     pub inputs: Option<Place>,
     /// The directories of the units whose outputs it reads. One that is unknown is its own.
     pub dependencies: Vec<PathBuf>,
-    pub habits: Habits,
+    pub hook_effects: HookEffects,
     /// The files that it includes or reads and that cannot be read.
     pub errors: Vec<FileError>,
 }
 
 impl Unit {
-    pub(super) fn read(file: &Path, shelf: &Shelf, layout: &Arc<Layout>, budget: &Budget) -> Result<Self, FileError> {
+    pub(super) fn read(
+        file: &Path,
+        file_cache: &FileCache,
+        layout: &Arc<Layout>,
+        budget: &Budget,
+    ) -> Result<Self, FileError> {
         let dir = file.parent().unwrap_or(file);
-        let session = Session::new(shelf, layout, budget, dir);
+        let session = Session::new(file_cache, layout, budget, dir);
         let id = session.start(file)?;
         let source = session.source(id, file);
 
         let (mut generates, hidden_generates) = session.generates(id);
-        let mut generates_elsewhere = Vec::new();
-        if !session.trail.borrow().environment.is_empty() {
-            let mut doubtful = Session::new(shelf, layout, budget, dir);
-            doubtful.doubts_environment = true;
-            generates_elsewhere = doubtful.generates(doubtful.start(file)?).0;
+        let mut generates_in_any_environment = Vec::new();
+        if !session.accesses.borrow().environment.is_empty() {
+            let mut without_environment = Session::new(file_cache, layout, budget, dir);
+            without_environment.hides_environment = true;
+            generates_in_any_environment = without_environment.generates(without_environment.start(file)?).0;
         }
         let remote_state = session.remote_state_section(id).map(|section| {
             let (state, generate) = session.remote_state(&section?);
@@ -70,8 +75,9 @@ impl Unit {
         let copies = session.terraform_setting(id, "copy_terraform_lock_file").map(|copies| copies?.to(Value::bool));
         let inputs = session.first(id, |id| Some(session.frame(id).argument("inputs")?.place())).and_then(Result::ok);
         let layers: Vec<_> = session.layers(id).flatten().map(|layer| layer.id).collect();
-        let habits =
-            layers.iter().fold(Habits::default(), |habits, &id| habits.merge(&session.frame(id).config.habits));
+        let hook_effects = layers.iter().fold(HookEffects::default(), |hook_effects, &id| {
+            hook_effects.merge(&session.frame(id).config.hook_effects)
+        });
         let mut dependencies = Vec::new();
         for &id in &layers {
             for block in session.frame(id).blocks("dependency") {
@@ -81,7 +87,7 @@ impl Unit {
 
         let real_path = |id| session.frame(id).config.file.path().to_path_buf();
         let includes = session.includes_of(id).unwrap_or_default();
-        let trail = session.trail.take();
+        let accesses = session.accesses.take();
         Ok(Self {
             dir: dir.to_path_buf(),
             files_dir: session.on_disk(dir),
@@ -91,14 +97,14 @@ impl Unit {
             copies_lock_file: !matches!(copies, Some(Ok(false))),
             generates,
             hidden_generates,
-            generates_elsewhere,
-            habits,
+            generates_in_any_environment,
+            hook_effects,
             remote_state,
             terraform_binary,
             includes: includes.iter().filter_map(|include| include.frame.clone().ok()).map(real_path).collect(),
             inputs,
             dependencies,
-            errors: trail.errors,
+            errors: accesses.errors,
         })
     }
 }

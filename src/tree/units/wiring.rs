@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{
+    file_cache::{FileCache, FileError},
     layout::Layout,
     session::{FrameId, Session},
-    shelf::{FileError, Shelf},
 };
 use crate::{
     model::edit::Span,
@@ -38,8 +38,13 @@ pub struct OutputRead {
 }
 
 impl Wiring {
-    pub(super) fn read(file: &Path, shelf: &Shelf, layout: &Layout, budget: &Budget) -> Result<Self, FileError> {
-        let session = Session::new(shelf, layout, budget, file.parent().unwrap_or(file));
+    pub(super) fn read(
+        file: &Path,
+        file_cache: &FileCache,
+        layout: &Layout,
+        budget: &Budget,
+    ) -> Result<Self, FileError> {
+        let session = Session::new(file_cache, layout, budget, file.parent().unwrap_or(file));
         let id = session.start(file)?;
         let mut wiring = Self::default();
         let mut keys = Vec::new();
@@ -92,8 +97,8 @@ impl Session<'_> {
             let block = self.frame(id).blocks("dependency").find(|block| block.label == name)?;
             block.get("config_path").map(|_| self.dependency_path(id, block))
         });
-        let named = self.shelf.disk.real_once_made(&path?.ok()??);
-        if self.shelf.disk.is_file(&named) { named.parent().map(PathBuf::from) } else { Some(named) }
+        let named = self.file_cache.disk.real_once_made(&path?.ok()??);
+        if self.file_cache.disk.is_file(&named) { named.parent().map(PathBuf::from) } else { Some(named) }
     }
 }
 

@@ -155,14 +155,14 @@ fn sources_are_told_apart_as_terragrunt_does() {
 #[test]
 fn a_file_that_others_include_is_no_unit_unless_it_is_run_too() {
     let with_source = "terraform {\n source = \"m\"\n}";
-    for (parent, beside, expected) in [
+    for (parent, root_files, expected) in [
         (with_source, "", Role::Parent),
         (with_source, "-- .terraform.lock.hcl", Role::Unit),
         ("", "-- .terraform.lock.hcl\n\n-- variables.tf\nvariable \"a\" {}", Role::Parent),
         ("", "-- main.tf\nresource \"a\" \"b\" {}", Role::Unit),
     ] {
         let child = "include {\n path = find_in_parent_folders()\n}";
-        let estate = Estate::new(&format!("-- u/terragrunt.hcl\n{child}\n-- terragrunt.hcl\n{parent}\n{beside}"));
+        let estate = Estate::new(&format!("-- u/terragrunt.hcl\n{child}\n-- terragrunt.hcl\n{parent}\n{root_files}"));
         let units = [estate.unit(""), estate.unit("u")];
         let roles = Roles::new(&units);
         assert_eq!(units.each_ref().map(|unit| roles.of(unit, &estate.memory)), [expected, Role::Unit]);

@@ -9,7 +9,7 @@ use std::{
 
 use elsa::sync::FrozenMap;
 
-use super::habits::Habits;
+use super::hook_effects::HookEffects;
 use crate::{
     os::file_system::{FileSystem, Kind},
     syntax::{
@@ -62,10 +62,10 @@ pub struct FileError {
 pub struct Config {
     pub file: Arc<File>,
     pub body: Body,
-    pub habits: Habits,
+    pub hook_effects: HookEffects,
 }
 
-pub struct Shelf<'a> {
+pub struct FileCache<'a> {
     pub disk: &'a dyn FileSystem,
     pub environment: &'a Environment,
     pub files: Files<'a>,
@@ -75,7 +75,7 @@ pub struct Shelf<'a> {
     variable_files: FrozenMap<PathBuf, Box<Text>>,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> FileCache<'a> {
     pub fn new(disk: &'a dyn FileSystem, environment: &'a Environment, within: &[PathBuf]) -> Self {
         let files = Files::new(disk, within);
         let within = within.iter().filter_map(|dir| disk.real(dir).ok()).collect();
@@ -115,7 +115,7 @@ impl<'a> Shelf<'a> {
     fn parse(&self, path: &Path) -> Result<Config, SyntaxError> {
         let (real, text) = self.read(path).map_err(SyntaxError::whole)?;
         let file = File::new(real, text, Dialect::of(&path.to_string_lossy()));
-        Ok(Config { body: Body::parse(&file, SCHEMA)?, habits: Habits::of(&file), file })
+        Ok(Config { body: Body::parse(&file, SCHEMA)?, hook_effects: HookEffects::of(&file), file })
     }
 
     fn read(&self, path: &Path) -> io::Result<(PathBuf, Vec<u8>)> {

@@ -1,4 +1,4 @@
-//! What units mean for the directories that they run, or might: those are no roots, and some are not written.
+//! The directories that Terragrunt units run, or might run. They are no roots, and some are not written.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// For each module, whether it is a directory that counts only as part of the units that run it.
-pub fn run_by_units(modules: &Modules) -> Vec<bool> {
+pub fn find(modules: &Modules) -> Vec<bool> {
     let units = || modules.list.iter().filter_map(|read| read.unit.as_ref()).filter(|unit| unit.is_terragrunt);
     let own: HashSet<_> = units().map(|unit| &unit.own.dir).collect();
     let sources: HashSet<_> = units().filter_map(|unit| unit.local_dir()).collect();
@@ -37,12 +37,12 @@ pub fn parents(modules: &Modules) -> Vec<ModuleId> {
 }
 
 fn has_local_state(read: &ReadModule) -> bool {
-    read.beside.as_ref().is_some_and(|beside| !beside.states.is_empty())
+    read.root_files.as_ref().is_some_and(|root_files| !root_files.states.is_empty())
 }
 
 /// Marks the modules that a unit might run in a way that is not known, with all that they call.
 /// Returns those among them that are no roots for that reason.
-pub fn mark(modules: &mut Modules) -> HashSet<ModuleId> {
+pub fn hold_uncertain(modules: &mut Modules) -> HashSet<ModuleId> {
     let fs = modules.context.fs;
     let run: HashSet<_> = modules.list.iter().filter_map(|read| read.unit.as_ref()?.local_dir()).collect();
     let mut named = HashMap::<PathBuf, Location>::new();
@@ -52,7 +52,7 @@ pub fn mark(modules: &mut Modules) -> HashSet<ModuleId> {
         let is_partial = read.reading.module.unit.as_ref().is_some_and(|code| code.is_partial);
         let mut dirs: Vec<_> = unit.local_dir().filter(|_| is_partial).cloned().into_iter().collect();
         match &unit.might_run {
-            // What it runs in another environment is known well enough where some unit runs it in this one.
+            // A module that it would run in another environment is not held if some unit runs it in this one.
             MightRun::These(others) => {
                 dirs.extend(
                     others.iter().filter_map(|dir| fs.real(dir).ok()).filter(|dir| is_partial || !run.contains(dir)),
@@ -91,9 +91,9 @@ pub fn mark(modules: &mut Modules) -> HashSet<ModuleId> {
     }
     let is_no_root = |id: &ModuleId| {
         let read = &modules.list[id.0];
-        let stands_alone = read.beside.as_ref().is_some_and(|beside| beside.stands_alone());
+        let is_run_by_itself = read.root_files.as_ref().is_some_and(|root_files| root_files.is_run_by_itself());
         let is_named = named.contains_key(&modules[*id].dir) && !has_local_state(read);
-        read.unit.is_none() && (is_named || (anywhere.is_some() && !stands_alone))
+        read.unit.is_none() && (is_named || (anywhere.is_some() && !is_run_by_itself))
     };
     let no_roots = modules.ids().filter(is_no_root).collect();
     for read in &mut modules.list {

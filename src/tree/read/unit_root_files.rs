@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    beside::{Beside, read_lock},
     context::{Context, Folder},
     reading::Reading,
+    root_files::{RootFiles, read_lock},
     unit_plan::{Code, UnitPlan},
     walk::Listing,
 };
@@ -27,53 +27,54 @@ pub fn read(
     (folder, mut module): (&Folder, Listing),
     reading: &mut Reading,
     context: &Context,
-) -> Beside {
+) -> RootFiles {
     let copies = working_dirs(plan, context);
     let mut backend = backend(plan, &reading.module);
     if !own.has(STATE) {
         backend = state_in_cache(backend, &copies, plan, reading, context);
     }
-    // What lies in a stack's template is no trace of this unit's runs.
+    // States and plugins in a stack's template are not this unit's.
     if plan.own.dir != plan.dir {
         own.others.retain(|name| name == lock_file::NAME);
     }
-    let mut beside = Beside::read(&plan.own, own, backend.clone(), reading, context);
+    let mut root_files = RootFiles::read(&plan.own, own, backend.clone(), reading, context);
     // Terragrunt copies the module's lock file too, and puts the unit's over it.
-    if beside.lock.is_none() && !matches!(plan.code, Code::Own) {
-        beside.is_lock_in_module = !plan.copies_lock_file && matches!(plan.code, Code::Local(_) | Code::Fetched(_));
-        beside.lock = read_lock(folder, &mut module, reading, context).map(|lock| match beside.is_lock_in_module {
-            // Only for a module under PATH are all the units that run it known.
-            true => Lock { is_shared: lock.is_shared || !context.in_scope(&folder.dir), ..lock },
-            false => Lock {
-                real: plan.own.dir.join(lock_file::NAME),
-                origin: plan.own.origin,
-                is_shared: false,
-                is_inherited: true,
-                ..lock
-            },
-        });
+    if root_files.lock.is_none() && !matches!(plan.code, Code::Own) {
+        root_files.is_lock_in_module = !plan.copies_lock_file && matches!(plan.code, Code::Local(_) | Code::Fetched(_));
+        root_files.lock =
+            read_lock(folder, &mut module, reading, context).map(|lock| match root_files.is_lock_in_module {
+                // Only for a module under PATH are all the units that run it known.
+                true => Lock { is_shared: lock.is_shared || !context.in_scope(&folder.dir), ..lock },
+                false => Lock {
+                    real: plan.own.dir.join(lock_file::NAME),
+                    origin: plan.own.origin,
+                    is_shared: false,
+                    is_inherited: true,
+                    ..lock
+                },
+            });
     }
     // A file that is assumed to hold no requirements may still hold the backend.
     let has_unread_file = reading.module.unit.as_ref().is_some_and(|unit| unit.has_assumed_file);
-    if has_unread_file && backend.is_none() && beside.states.is_empty() {
+    if has_unread_file && backend.is_none() && root_files.states.is_empty() {
         backend = Some(Backend::Remote("terragrunt".to_owned()));
     }
     let ran_in: Vec<_> = copies.iter().filter(|dir| context.fs.is_dir(&dir.join(".terraform"))).collect();
     if let [dir] = ran_in[..] {
-        beside.earlier.data_dir = dir.join(".terraform");
-        beside.read_data_dir(context.fs, &reading.module);
-        for record in beside.downloads.values_mut() {
+        root_files.earlier.data_dir = dir.join(".terraform");
+        root_files.read_data_dir(context.fs, &reading.module);
+        for record in root_files.downloads.values_mut() {
             record.dir = dir.join(&record.dir).to_string_lossy().into_owned();
         }
     }
     // Terragrunt gives the backend's settings on every run, so only the old engine's record is in the way of `init`.
-    beside.backend = backend;
-    beside.earlier.backend = beside.earlier.read_stub(context.fs).map(|stub| RecordedBackend {
+    root_files.backend = backend;
+    root_files.earlier.backend = root_files.earlier.read_stub(context.fs).map(|stub| RecordedBackend {
         by_old_engine: stub.is_old,
-        agrees: stub.is_old && Some(stub.backend()) == beside.backend,
+        agrees: stub.is_old && Some(stub.backend()) == root_files.backend,
         extra: Vec::new(),
     });
-    beside
+    root_files
 }
 
 /// The directories in which Terragrunt has run the engine for this unit.

@@ -10,28 +10,28 @@ use crate::syntax::{
 };
 
 #[derive(Clone, Default)]
-pub struct Habits {
+pub struct HookEffects {
     /// A hook that names a file of code, and so may copy one into the module.
     pub code_hook: Option<Place>,
     /// Whether `extra_arguments` sets `TF_WORKSPACE`, which then wins over the workspace that provup chooses.
     pub sets_workspace: bool,
 }
 
-impl Habits {
+impl HookEffects {
     pub(super) fn of(file: &Arc<File>) -> Self {
-        let mut habits = Self::default();
+        let mut hook_effects = Self::default();
         let has = |text: &[u8], word: &str| memmem::find(text, word.as_bytes()).is_some();
         let text = file.text();
         // The variables may come from a local.
-        habits.sets_workspace = has(text, "TF_WORKSPACE") && has(text, "env_vars");
+        hook_effects.sets_workspace = has(text, "TF_WORKSPACE") && has(text, "env_vars");
         let Some(document) = has(text, "_hook").then(|| Document::parse(text, file.dialect()).ok()).flatten() else {
-            return habits;
+            return hook_effects;
         };
         let blocks = document.root().filter(|block| block.name() == "terraform").flat_map(|block| block.body);
         let mut commands = blocks.filter_map(|hook| hook.body.argument("execute")).map(|execute| execute.node.value);
         let names_code = |words: &[u8]| [".tf\"", ".tf ", ".tofu\""].iter().any(|ending| has(words, ending));
-        habits.code_hook = commands.find(|&words| names_code(&text[words])).map(|words| file.place(words));
-        habits
+        hook_effects.code_hook = commands.find(|&words| names_code(&text[words])).map(|words| file.place(words));
+        hook_effects
     }
 
     pub(super) fn merge(self, other: &Self) -> Self {

@@ -10,9 +10,9 @@ use crate::model::{finding::Finding, location::Location, remedy::Remedy};
 
 /// By the shown path of the remote module: each call, with the module that makes it, sorted.
 #[derive(Default)]
-pub struct Entries(HashMap<Arc<str>, BTreeSet<(ModuleId, Location)>>);
+pub struct RemoteCalls(HashMap<Arc<str>, BTreeSet<(ModuleId, Location)>>);
 
-impl Entries {
+impl RemoteCalls {
     pub(super) fn of(modules: &[Module], callers_first: &[ModuleId]) -> Self {
         let mut entries = Self::default();
         for &id in callers_first {
@@ -52,11 +52,13 @@ impl Entries {
     /// The finding as it is, or one for each call that leads to its place. With `within`, only for the calls that
     /// those modules make.
     pub fn relocate(&self, finding: Finding, within: Option<&[ModuleId]>) -> Vec<Finding> {
-        let Some((inside, entries)) = finding.at.as_ref().zip(self.leading_to(&finding)) else { return vec![finding] };
+        let (Some(inside), Some(entries)) = (&finding.at, self.leading_to(&finding)) else { return vec![finding] };
         let made_by =
             |&id: &ModuleId| entries.range((id, Location::whole(""))..).take_while(move |(caller, _)| *caller == id);
-        let calls: Vec<_> =
-            within.map_or_else(|| entries.iter().collect(), |within| within.iter().flat_map(made_by).collect());
+        let calls: Vec<_> = match within {
+            Some(modules) => modules.iter().flat_map(made_by).collect(),
+            None => entries.iter().collect(),
+        };
         let place = inside.to_string();
         let message = if finding.message.contains(&place) {
             finding.message.clone()
@@ -67,7 +69,7 @@ impl Entries {
             at: Some(at.clone()),
             message: message.clone(),
             fix: None,
-            // Only the lock file follows code that is someone else's.
+            // Remote code cannot be edited, so only a remedy that changes the lock file still applies.
             remedy: finding.remedy.filter(|remedy| matches!(remedy, Remedy::Bump | Remedy::BumpMajor)),
             ..finding.clone()
         };

@@ -40,7 +40,7 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Beside {
+pub struct RootFiles {
     pub backend: Option<Backend>,
     pub states: Vec<StateFile>,
     pub lock: Option<Lock>,
@@ -49,19 +49,19 @@ pub struct Beside {
     pub plugins: Vec<LocalPackage>,
     pub earlier: EarlierInit,
     /// The copies of modules that `init` made, by the names of the calls that lead to each, joined by dots.
-    pub downloads: BTreeMap<String, Record>,
+    pub downloads: BTreeMap<String, ModuleRecord>,
     pub links_out: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Manifest {
-    modules: Vec<Record>,
+    modules: Vec<ModuleRecord>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Record {
+pub struct ModuleRecord {
     key: String,
     #[serde(default)]
     source: String,
@@ -70,20 +70,20 @@ pub struct Record {
     pub dir: String,
 }
 
-impl Record {
+impl ModuleRecord {
     pub fn version(&self) -> Option<Version> {
         listed_version(self.version.as_ref()?)
     }
 
     /// Whether the copy is still what the call asks for. `init` leaves it as it is when the code changes.
-    pub fn answers(&self, request: &ModuleRequest, engine: Engine) -> bool {
+    pub fn matches(&self, request: &ModuleRequest, engine: Engine) -> bool {
         let is_versioned = matches!(request.source, ModuleSource::Registry { .. }) && !request.constraint.is_empty();
         request.source.is_recorded_as(&self.source, engine)
             && (!is_versioned || self.version().is_some_and(|version| request.constraint.allows(&version)))
     }
 }
 
-impl Beside {
+impl RootFiles {
     pub fn read(
         folder: &Folder,
         mut listing: Listing,
@@ -92,26 +92,27 @@ impl Beside {
         context: &Context,
     ) -> Self {
         let fs = context.fs;
-        let mut beside = Self { backend, lock: read_lock(folder, &mut listing, reading, context), ..Self::default() };
-        beside.earlier.data_dir = listing.dir.join(context.data_dir);
+        let mut root_files =
+            Self { backend, lock: read_lock(folder, &mut listing, reading, context), ..Self::default() };
+        root_files.earlier.data_dir = listing.dir.join(context.data_dir);
         if listing.has("terraform.d") {
             let dir = listing.dir.join("terraform.d").join("plugins");
-            beside.plugins.extend(Mirror::read(fs, &dir).into_local(Place::Implicit));
-            beside.plugins.extend(plugins::in_plugin_dir(fs, &dir, Place::Old));
+            root_files.plugins.extend(Mirror::read(fs, &dir).into_local(Place::Implicit));
+            root_files.plugins.extend(plugins::in_plugin_dir(fs, &dir, Place::Old));
         }
         if listing.others.iter().any(|name| name.starts_with(PREFIX)) {
-            beside.plugins.extend(plugins::loose(fs, &listing.dir, Place::Old));
+            root_files.plugins.extend(plugins::loose(fs, &listing.dir, Place::Old));
         }
         if listing.has(".terraform") || context.data_dir != Path::new(".terraform") {
-            beside.read_data_dir(fs, &reading.module);
+            root_files.read_data_dir(fs, &reading.module);
         }
-        beside.apply_backend_config(&listing.dir, context);
+        root_files.apply_backend_config(&listing.dir, context);
         if listing.has(".terraform-version") {
             let text = fs.read(&listing.dir.join(".terraform-version")).unwrap_or_default();
             let version = String::from_utf8_lossy(&text).trim().parse::<Version>();
-            beside.earlier.was_by_old_engine |= version.is_ok_and(|version| version < Version::new(0, 13, 0));
+            root_files.earlier.was_by_old_engine |= version.is_ok_and(|version| version < Version::new(0, 13, 0));
         }
-        for (workspace, file) in beside.state_paths(fs, &listing) {
+        for (workspace, file) in root_files.state_paths(fs, &listing) {
             let path = paths::relative(&file, context.cwd);
             let parsed = match fs.open(&file) {
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
@@ -119,20 +120,20 @@ impl Beside {
             };
             if let Err(error) = &parsed {
                 let help = "restore the state from a backup; no commands are given for it until then";
-                reading.give_up_on(fs, &file, unreadable(&path, error, help));
+                reading.report_unreadable(fs, &file, unreadable(&path, error, help));
             }
-            beside.states.push(StateFile { workspace, file, path, state: parsed.ok() });
+            root_files.states.push(StateFile { workspace, file, path, state: parsed.ok() });
         }
-        let mut written: Vec<_> = beside.states.iter().map(|state| state.file.clone()).collect();
-        written.extend(
-            [".provup", ".provup/backups"].iter().filter(|_| listing.has(".provup")).map(|name| listing.dir.join(name)),
-        );
-        beside.links_out = written.into_iter().filter(|path| context.leads_out(path)).collect();
-        beside
+        let mut written: Vec<_> = root_files.states.iter().map(|state| state.file.clone()).collect();
+        if listing.has(".provup") {
+            written.extend([".provup", ".provup/backups"].map(|name| listing.dir.join(name)));
+        }
+        root_files.links_out = written.into_iter().filter(|path| context.leads_out(path)).collect();
+        root_files
     }
 
     /// Whether the module is run in its own right, even if another module calls it.
-    pub fn stands_alone(&self) -> bool {
+    pub fn is_run_by_itself(&self) -> bool {
         self.backend.is_some() || !self.states.is_empty() || self.lock.is_some()
     }
 
@@ -186,10 +187,9 @@ impl Beside {
             Some(Backend::Local { path, workspace_dir }) => (path.as_deref(), workspace_dir.as_deref()),
             None => (None, None),
         };
-        let place = |set: Option<&str>, usual: &str| {
-            set.filter(|set| !set.is_empty())
-                .or(listing.has(usual).then_some(usual))
-                .map(|path| paths::joined(&listing.dir, path))
+        let place = |setting: Option<&str>, default: &str| match setting {
+            Some(path) if !path.is_empty() => Some(paths::joined(&listing.dir, path)),
+            _ => listing.has(default).then(|| listing.dir.join(default)),
         };
         let default = place(path, "terraform.tfstate").map(|file| ("default".to_owned(), file));
         let others = place(workspace_dir, "terraform.tfstate.d").map(|dir| fs.children(&dir)).unwrap_or_default();
@@ -229,7 +229,7 @@ pub fn read_lock(folder: &Folder, listing: &mut Listing, reading: &mut Reading, 
         }
         Err(error) => {
             let help = "restore it from version control, or delete it and lock again";
-            reading.give_up_on(context.fs, &file, unreadable(&lock.path, &error, help));
+            reading.report_unreadable(context.fs, &file, unreadable(&lock.path, &error, help));
         }
     }
     Some(lock)

@@ -34,7 +34,7 @@ struct Changes<'a> {
     /// The nearest directory of a module or unit above each file. A module may read any file below it.
     owners: HashSet<&'a Path>,
     /// By name, the files that Terragrunt or a function could read and that are no part of any module's code.
-    settings: HashMap<&'a str, Vec<&'a Path>>,
+    data_files: HashMap<&'a str, Vec<&'a Path>>,
 }
 
 impl Tree {
@@ -48,7 +48,7 @@ impl Tree {
         environment: &Environment,
     ) {
         let changes = Changes::new(self, changed, fs, environment);
-        let mut is_reached: Vec<_> = self.modules.iter().map(|module| changes.touch_module(module)).collect();
+        let mut is_reached: Vec<_> = self.modules.iter().map(|module| changes.affect_module(module)).collect();
         for id in self.callers_first.iter().rev() {
             is_reached[id.0] |= self[*id].callees().any(|callee| is_reached[callee.0]);
         }
@@ -59,27 +59,36 @@ impl Tree {
             if reached.contains(&root.id)
                 || is_reached[root.module.0]
                 || tested.any(|id| is_reached[id.0])
-                || changes.touch_root(root)
+                || changes.affect_root(root)
             {
-                self.closure(root).into_iter().for_each(|id| is_kept[id.0] = true);
+                for id in self.closure(root) {
+                    is_kept[id.0] = true;
+                }
             } else {
                 dropped.push(root.id);
             }
         }
-        dropped.into_iter().for_each(|id| self.roots[id.0].role = Role::Around);
+        for id in dropped {
+            self.roots[id.0].role = Role::Around;
+        }
 
-        let (mut kept, mut gone, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
+        let mut kept_paths = HashSet::new();
+        let mut dropped_paths = HashSet::new();
+        let mut seen = HashSet::new();
         for (module, is_kept) in self.modules.iter_mut().zip(is_kept).filter(|(module, _)| module.is_concerned()) {
             let unit = module.unit.as_ref().map(|unit| paths::relative(&unit.dir, &self.cwd));
-            if is_kept { &mut kept } else { &mut gone }.extend(unit.into_iter().chain([module.path.clone()]));
+            let paths = if is_kept { &mut kept_paths } else { &mut dropped_paths };
+            paths.insert(module.path.clone());
+            paths.extend(unit);
             module.is_repeat = is_kept && !seen.insert(module.dir.clone()) && module.is_repeat;
             if !is_kept {
                 module.relevance = Relevance::Around;
             }
         }
-        let is_gone = |dir: &str| gone.contains(dir) && !kept.contains(dir);
-        let is_about_gone = |path: &str| is_gone(path) || is_gone(path.rsplit_once('/').map_or(".", |(dir, _)| dir));
-        self.findings.retain(|finding| finding.at.as_ref().is_none_or(|at| !is_about_gone(&at.path)));
+        let is_dropped = |dir: &str| dropped_paths.contains(dir) && !kept_paths.contains(dir);
+        let is_about_dropped =
+            |path: &str| is_dropped(path) || is_dropped(path.rsplit_once('/').map_or(".", |(dir, _)| dir));
+        self.findings.retain(|finding| finding.at.as_ref().is_none_or(|at| !is_about_dropped(&at.path)));
     }
 }
 
@@ -97,21 +106,21 @@ impl<'a> Changes<'a> {
             files: changed.iter().map(PathBuf::as_path).collect(),
             paths: changed.iter().flat_map(|file| file.ancestors()).collect(),
             owners: HashSet::new(),
-            settings: HashMap::new(),
+            data_files: HashMap::new(),
         };
         // A lock file is its root's alone, even where others call that root's module.
         for file in changed.iter().filter(|file| !file.ends_with(lock_file::NAME)) {
             changes.owners.extend(file.ancestors().find(|dir| dirs.contains(dir)));
             let name = file.file_name().and_then(|name| name.to_str());
             if let Some(name) = name.filter(|name| !name.ends_with(".tf") && !UNIT_FILES.contains(name)) {
-                changes.settings.entry(name).or_default().push(file);
+                changes.data_files.entry(name).or_default().push(file);
             }
         }
         changes
     }
 
-    fn touch_module(&self, module: &Module) -> bool {
-        let calls_what_is_gone = module.all_calls().any(|call| match &call.source {
+    fn affect_module(&self, module: &Module) -> bool {
+        let calls_deleted_module = module.all_calls().any(|call| match &call.source {
             CallSource::Local(path) if call.targets.iter().any(|target| target.callee == Err(Unread::Nowhere)) => {
                 self.paths.contains(&*paths::joined(&module.dir, path))
             }
@@ -119,10 +128,10 @@ impl<'a> Changes<'a> {
         });
         let mut files = module.text.files.iter().flat_map(|file| file.stored_in());
         self.owners.contains(&*module.dir)
-            || calls_what_is_gone
+            || calls_deleted_module
             || self.is_in_changed_submodule(&module.dir)
             || files.any(|file| self.files.contains(file.path()))
-            || self.may_read_one(module)
+            || self.may_read_changed_file(module)
     }
 
     /// git names only the top directory of a submodule that has changed.
@@ -130,44 +139,45 @@ impl<'a> Changes<'a> {
         path.ancestors().any(|dir| self.files.contains(dir))
     }
 
-    fn touch_version_file(&self, root: &Root) -> bool {
+    fn affect_version_file(&self, root: &Root) -> bool {
         let mut files =
-            self.settings.iter().filter(|(name, _)| VERSION_FILES.contains(name)).flat_map(|(_, files)| files);
+            self.data_files.iter().filter(|(name, _)| VERSION_FILES.contains(name)).flat_map(|(_, files)| files);
         files.any(|file| file.parent().is_some_and(|dir| root.dir.starts_with(dir)))
     }
 
     /// Paths are not evaluated. A file outside the module counts if a line that leads out of it has the file's name.
-    fn may_read_one(&self, module: &Module) -> bool {
-        if self.settings.is_empty() || module.origin.is_remote() {
+    fn may_read_changed_file(&self, module: &Module) -> bool {
+        if self.data_files.is_empty() || module.origin.is_remote() {
             return false;
         }
-        let names_one = |line: &str| {
+        let names_changed_file = |line: &str| {
             ["../", "path.root", "path.cwd"].iter().any(|way_out| line.contains(way_out))
-                && line.split(['"', '/']).any(|word| self.settings.contains_key(word))
+                && line.split(['"', '/']).any(|word| self.data_files.contains_key(word))
         };
         let code = self
             .fs
             .children(&module.dir)
             .into_iter()
             .filter(|(name, _)| name.contains(".tf") || name.contains(".tofu"));
-        code.filter(|(name, _)| !name.contains(".tfstate"))
-            .any(|(_, file)| String::from_utf8_lossy(&self.fs.read(&file).unwrap_or_default()).lines().any(names_one))
+        code.filter(|(name, _)| !name.contains(".tfstate")).any(|(_, file)| {
+            String::from_utf8_lossy(&self.fs.read(&file).unwrap_or_default()).lines().any(names_changed_file)
+        })
     }
 
-    fn touch_root(&self, root: &Root) -> bool {
+    fn affect_root(&self, root: &Root) -> bool {
         let own = root.template.as_ref().map_or(&root.dir, |(dir, _)| dir);
         let is_inherited = root.lock.as_ref().is_some_and(|lock| lock.is_inherited);
         self.owners.contains(&**own)
             || self.is_in_changed_submodule(own)
-            || self.touch_version_file(root)
+            || self.affect_version_file(root)
             || [root.lock_target(), own.join(lock_file::NAME)].iter().any(|lock| self.files.contains(&**lock))
             || (is_inherited && self.files.iter().any(|file| file.ends_with(lock_file::NAME)))
-            || root.unit().is_some_and(|unit| self.touch_unit(root, &unit.layout))
+            || root.unit().is_some_and(|unit| self.affect_unit(root, &unit.layout))
     }
 
     /// `inputs` are not evaluated, so a file also counts if the unit's configuration names it, unless the unit would
     /// find another of that name above itself.
-    fn touch_unit(&self, root: &Root, layout: &Arc<Layout>) -> bool {
+    fn affect_unit(&self, root: &Root, layout: &Arc<Layout>) -> bool {
         let above = |name: &str| root.dir.ancestors().map(|dir| dir.join(name)).find(|file| self.fs.is_file(file));
         let mut configs = layout.nested_stack_files(&root.dir);
         if root.template.is_some() {
@@ -186,8 +196,8 @@ impl<'a> Changes<'a> {
                 return true;
             }
             let text = self.fs.read(config).unwrap_or_default();
-            for (name, files) in self.settings.iter().filter(|(name, _)| memmem::find(&text, name.as_bytes()).is_some())
-            {
+            let named = self.data_files.iter().filter(|(name, _)| memmem::find(&text, name.as_bytes()).is_some());
+            for (name, files) in named {
                 let is_above = |file: &&Path| file.parent().is_some_and(|dir| root.dir.starts_with(dir));
                 if above(name).is_none() || files.iter().any(is_above) {
                     return true;
