@@ -1,7 +1,7 @@
 //! A `terragrunt` on this machine, through which the engine is run in a unit.
 
 use std::{
-    env,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -78,6 +78,17 @@ pub struct Terragrunt {
     pub flags: Flags,
     /// By the unit's directory.
     working_dirs: FrozenMap<PathBuf, Box<PathBuf>>,
+    /// By the unit's directory, the files that `copy_source_again` has removed.
+    source_versions: FrozenMap<PathBuf, Box<PathBuf>>,
+}
+
+/// The lock file in the module may have been put back since Terragrunt last copied it.
+impl Drop for Terragrunt {
+    fn drop(&mut self) {
+        for file in self.source_versions.as_mut().values() {
+            let _ = fs::remove_file(&**file);
+        }
+    }
 }
 
 impl Terragrunt {
@@ -103,7 +114,7 @@ impl Terragrunt {
         } else {
             Flags::Current
         };
-        Ok(Self { path, flags, working_dirs: FrozenMap::new() })
+        Ok(Self { path, flags, working_dirs: FrozenMap::new(), source_versions: FrozenMap::new() })
     }
 
     fn bare(&self, unit: &Path, engine: &Program) -> Command {
@@ -147,6 +158,16 @@ impl Terragrunt {
             command.args(["run", "--"]);
         }
         command
+    }
+
+    /// Has the next command copy the unit's module again. Terragrunt does so when the module has changed, and does not
+    /// count its lock file as a change.
+    pub fn copy_source_again(&self, unit: &Path, engine: &Program) -> Result<(), Failure> {
+        let in_copy = self.working_dir(unit, engine)?.ancestors().take_while(|dir| !unit.starts_with(dir));
+        let mut files = in_copy.map(|dir| dir.join(".terragrunt-source-version"));
+        let Some(file) = files.find(|file| file.is_file()) else { return Ok(()) };
+        let file = self.source_versions.insert(unit.to_path_buf(), Box::new(file));
+        fs::remove_file(file).map_err(|cause| Failure::new("renewing Terragrunt's copy of the module", cause))
     }
 
     /// Where it runs the engine for a unit. Asking makes it copy the code there.

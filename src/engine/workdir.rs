@@ -161,7 +161,12 @@ impl Workdir<'_> {
 
     /// Has Terragrunt fill the directory that the engine runs in.
     pub(super) fn copy_code_of_unit(&self) -> Result<(), Failure> {
-        self.terragrunt.map_or(Ok(()), |terragrunt| terragrunt.working_dir(&self.root.dir, self.program).map(drop))
+        let Some(terragrunt) = self.terragrunt else { return Ok(()) };
+        terragrunt.working_dir(&self.root.dir, self.program)?;
+        if self.root.unit().is_some_and(|unit| unit.keeps_lock_in_module) && !self.module.origin.is_remote() {
+            terragrunt.copy_source_again(&self.root.dir, self.program)?;
+        }
+        Ok(())
     }
 
     /// Every `init` that installs providers ends here.

@@ -189,6 +189,25 @@ fn the_lock_file_in_a_remote_module_is_read_and_not_hidden() {
 }
 
 #[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_new_lock_file_in_the_module_is_the_one_that_is_verified() {
+    for release in [CURRENT, OLD] {
+        let mut sandbox = estate(NO_COPY, &(needs("acme/null", "") + "resource \"null_resource\" \"a\" {}\n"));
+        sandbox.remove("live/prod");
+        use_terragrunt(&mut sandbox, release);
+        let registry = Registry::public(&sandbox);
+        registry.publish_plugin("acme/null", "2.1.2", &engines::null_plugin());
+        sandbox.run("lock").exits(0);
+        sandbox.shell("cd live/dev; terragrunt init -lockfile=readonly").exits(0);
+        registry.publish_plugin("acme/null", "2.2.0", b"no program");
+        sandbox.run("bump --verify").exits(1);
+        assert_eq!(sandbox.locked("app"), ["acme/null 2.1.2"]);
+        sandbox.shell("cd live/dev; terragrunt init -lockfile=readonly; terragrunt validate").exits(0);
+        assert!(!sandbox.exists(&format!("live/dev/{LOCK}")));
+    }
+}
+
+#[test]
 fn a_unit_that_names_no_engine_gets_the_tofu_on_path() {
     let mut sandbox = estate("", &needs("acme/demo", "1.0.0"));
     sandbox.append("live/dev/terragrunt.hcl", "terraform_binary = \"terraform\"\n");
