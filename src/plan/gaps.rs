@@ -15,6 +15,7 @@ use crate::{
         lookup::Failure,
         rule::Rule,
     },
+    os::parallel,
     syntax::{cli_config::UnreadMethod, state::Stored},
     tree::{CallSource, Root, Unread},
 };
@@ -41,27 +42,37 @@ pub fn unread_modules<'v, 'a: 'v>(
     roots: impl IntoIterator<Item = &'v RootView<'a>>,
     consequence: &str,
 ) -> Vec<Finding> {
-    let mut findings = BTreeSet::new();
-    for view in roots.into_iter().filter(|view| !view.is_complete()) {
-        let targets =
-            view.calls().flat_map(|call| call.targets_in(view.root.id).iter().map(move |target| (call, target)));
-        let calls =
-            targets.filter_map(|(call, target)| Some((&call.at, Some(&call.source), target.callee.as_ref().err()?)));
-        let unit = view.module.unit.as_ref();
-        let unit_source = unit.and_then(|unit| Some((unit.remote_at.as_ref()?, None, unit.unread.as_ref()?)));
-        for (at, source, unread) in calls.chain(unit_source) {
-            if let Unread::NotFetched { cause, help } = unread {
-                // A computed source may hold a variable's value.
-                let module = match source {
-                    Some(CallSource::Remote(request)) => request.source.spelled(view.root.engine),
-                    _ => "a module".to_owned(),
-                };
-                let message = format!("{module} was not read, so {consequence}: {cause}");
-                findings.extend(view.relocate([Finding::new(Rule::ModuleNotDownloaded, at.clone(), message, &**help)]));
-            }
+    let incomplete = roots.into_iter().filter(|view| !view.is_complete());
+    let by_root = parallel::map(incomplete, |view| view.relocate(unread_in_root(view, consequence)));
+    let mut findings: Vec<_> = by_root.into_iter().flatten().collect();
+    findings.sort();
+    findings.dedup();
+    findings
+}
+
+fn unread_in_root(view: &RootView, consequence: &str) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut add = |at: &Location, source: Option<&CallSource>, unread: &Unread| {
+        let Unread::NotFetched { cause, help } = unread else { return };
+        // A computed source may hold a variable's value.
+        let module = match source {
+            Some(CallSource::Remote(request)) => request.source.spelled(view.root.engine),
+            _ => "a module".to_owned(),
+        };
+        let message = format!("{module} was not read, so {consequence}: {cause}");
+        findings.push(Finding::new(Rule::ModuleNotDownloaded, at.clone(), message, &**help));
+    };
+    for call in view.calls() {
+        for unread in call.targets_in(view.root.id).iter().filter_map(|target| target.callee.as_ref().err()) {
+            add(&call.at, Some(&call.source), unread);
         }
     }
-    Vec::from_iter(findings)
+    if let Some(unit) = &view.module.unit
+        && let (Some(at), Some(unread)) = (&unit.remote_at, &unit.unread)
+    {
+        add(at, None, unread);
+    }
+    findings
 }
 
 /// The installation method that may serve `address` and that provup cannot ask, such as an `oci_mirror`.

@@ -1,11 +1,14 @@
 //! The tables of `registry-cache/`, compiled in: what a bare name stands for, and what has moved.
 //! A row is parsed only when it is asked for.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::HashMap,
+    sync::{LazyLock, OnceLock},
+};
 
 use crate::model::{
     address::{Address, Name, Source},
-    engine::Engine,
+    engine::{Engine, PerEngine},
     version::Version,
 };
 
@@ -59,18 +62,27 @@ fn rows(table: &'static str) -> impl Iterator<Item = Row> {
     (1..).zip(table.lines()).skip(1)
 }
 
+/// The rows about one type. They are parsed when they are first asked for, once for each engine.
+struct Rows<T> {
+    lines: Vec<Row>,
+    parsed: PerEngine<OnceLock<Vec<T>>>,
+}
+
+type Index<T> = HashMap<&'static str, Rows<T>>;
+
 /// Both tables begin with a type or an address that ends in one.
-fn by_type(table: &'static str) -> HashMap<&'static str, Vec<Row>> {
-    let mut index = HashMap::<_, Vec<_>>::new();
+fn by_type<T>(table: &'static str) -> Index<T> {
+    let mut index = Index::new();
     for row in rows(table) {
         let key = row.1.split('\t').next().and_then(|first| first.rsplit('/').next());
-        index.entry(key.unwrap_or_default()).or_default().push(row);
+        let empty = || Rows { lines: Vec::new(), parsed: PerEngine::new(|_| OnceLock::new()) };
+        index.entry(key.unwrap_or_default()).or_insert_with(empty).lines.push(row);
     }
     index
 }
 
-static PROVIDER_INDEX: LazyLock<HashMap<&str, Vec<Row>>> = LazyLock::new(|| by_type(PROVIDERS));
-static MOVE_INDEX: LazyLock<HashMap<&str, Vec<Row>>> = LazyLock::new(|| by_type(MOVES));
+static PROVIDER_INDEX: LazyLock<Index<Provider>> = LazyLock::new(|| by_type(PROVIDERS));
+static MOVE_INDEX: LazyLock<Index<Move>> = LazyLock::new(|| by_type(MOVES));
 
 /// The catalogue as one engine's registry has it.
 #[derive(Clone, Copy)]
@@ -86,7 +98,7 @@ impl Catalogue {
     }
 
     pub fn providers(self, kind: &Name) -> impl Iterator<Item = Provider> + use<> {
-        PROVIDER_INDEX.get(kind.as_str()).into_iter().flatten().filter_map(move |&row| self.parse_provider(row))
+        self.parsed(&PROVIDER_INDEX, kind, Self::parse_provider).iter().cloned()
     }
 
     pub fn standing(self, kind: &Name, standing: Standing) -> Option<Address> {
@@ -95,19 +107,26 @@ impl Catalogue {
 
     /// The rows whose old address has this type.
     pub fn moves(self, kind: &Name) -> impl Iterator<Item = Move> + use<> {
-        MOVE_INDEX.get(kind.as_str()).into_iter().flatten().filter_map(move |&row| self.parse_move(row))
+        self.parsed(&MOVE_INDEX, kind, Self::parse_move).iter().cloned()
     }
 
     /// What became of `address`, on either public registry.
     pub fn fates(self, address: &Address) -> impl Iterator<Item = Move> + use<> {
         let address = address.rehosted(self.0);
-        self.moves(&address.kind).filter(move |row| {
+        let rows = self.parsed(&MOVE_INDEX, &address.kind, Self::parse_move);
+        let is_about_it = move |row: &&Move| {
             row.old == address || (row.fate != Fate::Moved && self.as_listed(row.old.clone()) == address)
-        })
+        };
+        rows.iter().filter(is_about_it).cloned()
     }
 
     pub fn new_home(self, address: &Address) -> Option<Address> {
         self.fates(address).find(|row| row.fate == Fate::Moved)?.new
+    }
+
+    fn parsed<T>(self, index: &'static Index<T>, kind: &Name, parse: fn(Self, Row) -> Option<T>) -> &'static [T] {
+        let Some(rows) = index.get(kind.as_str()) else { return &[] };
+        rows.parsed[self.0].get_or_init(|| rows.lines.iter().filter_map(|&row| parse(self, row)).collect())
     }
 
     /// OpenTofu's registry lists what `terraform-providers` archived under `hashicorp`.

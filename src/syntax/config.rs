@@ -1,6 +1,6 @@
 //! What one configuration file says about providers, modules and its backend.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
 use super::{
     error::SyntaxError,
@@ -8,7 +8,6 @@ use super::{
         document::{Body, Document, Element},
         layout::{Lines, Style},
         node::{Dialect, Item, Node},
-        parsed::Parsed,
     },
     ignore,
     ignore::Ignore,
@@ -184,11 +183,9 @@ impl Config {
         for &name in &document.provider_calls {
             reader.add_use(document.word(name).into(), UseKind::Function, name, String::new(), true);
         }
-        if outdated::is_suspect(&document) {
-            let found = outdated::find(&Parsed::new(text.into(), dialect)?);
-            reader.config.outdated =
-                found.iter().map(|found| (reader.lines.region(found.span), found.outdated())).collect();
-        }
+        let found = outdated::find_in_outline(&document, &reader.config.style)?;
+        reader.config.outdated =
+            found.iter().map(|found| (reader.lines.region(found.span), found.outdated())).collect();
         Ok(reader.config)
     }
 
@@ -230,9 +227,13 @@ impl Reader<'_> {
     }
 
     fn label(&self, block: Element, index: usize) -> Result<String, SyntaxError> {
+        self.borrowed_label(block, index).map(String::from)
+    }
+
+    fn borrowed_label<'d>(&self, block: Element<'d>, index: usize) -> Result<Cow<'d, str>, SyntaxError> {
         let missing =
             || self.document.error(block.node.key.start, format!("this `{}` block lacks a label", block.name()));
-        block.label(index).map(String::from).ok_or_else(missing)
+        block.label(index).ok_or_else(missing)
     }
 
     fn literal(&mut self, span: Span) -> Literal {
@@ -272,7 +273,7 @@ impl Reader<'_> {
     }
 
     fn resource(&mut self, block: Element, kind: UseKind) -> Result<(), SyntaxError> {
-        let resource = self.label(block, 0)? + "." + &self.label(block, 1)?;
+        let resource = [&*self.borrowed_label(block, 0)?, ".", &self.borrowed_label(block, 1)?].concat();
         self.add_resource(block.body, kind, block.node.labels[0].unwrap_or_default(), resource);
         Ok(())
     }

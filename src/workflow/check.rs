@@ -18,7 +18,8 @@ use crate::{
 /// The report holds every finding. Any as severe as `fail_on` fails the run.
 pub fn run(estate: &Estate, options: &check::Options, fail_on: Severity) -> Result<(Report, Status)> {
     let analysis = estate.analyse();
-    let mut report = estate.complete(|| check::run(&analysis, options));
+    let mut report = estate.complete(|| check::roots(&analysis, options));
+    report.findings.append(&mut check::modules(&analysis, options));
     let published = Published::default();
     if options.is_on(Rule::OutdatedModule) {
         let outdated = releases::complete(estate, &published, || outdated::judge(&analysis, &published))?;

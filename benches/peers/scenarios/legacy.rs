@@ -1,7 +1,7 @@
 //! `upgrade` and `check` on a tree of 0.12.
 
 use super::{
-    code::module_files,
+    code::{module_files, old_module_files},
     measure::{EACH_MODULE, Outcome, Scenario, faster, time},
 };
 use crate::support::{Sandbox, calls, engines, registry::Registry, requires};
@@ -20,11 +20,16 @@ const LEGACY: [(&str, &str); 6] = [
 
 /// A 0.12 tree of roots with three children each. A module has five files, about 9 kB in all.
 fn legacy_tree(modules: usize) -> Sandbox {
+    tree_of(modules, |providers, _| module_files(providers))
+}
+
+/// `files` gets the two providers of a module, and its number.
+fn tree_of(modules: usize, files: fn([&str; 2], usize) -> Vec<(&'static str, String)>) -> Sandbox {
     let sandbox = Sandbox::new();
     for index in 0..modules {
         let dir = format!("stack{}{}", index / 4, ["", "/modules/a", "/modules/b", "/modules/c"][index % 4]);
         let [first, second] = [LEGACY[index % 6].0, LEGACY[(index + 1) % 6].0];
-        for (name, text) in module_files([first, second]) {
+        for (name, text) in files([first, second], index) {
             sandbox.write(&format!("{dir}/{name}"), text);
         }
         if index % 4 == 0 {
@@ -69,5 +74,5 @@ fn dry_run() -> Outcome {
 }
 
 fn large_check() -> Outcome {
-    against_cat(&legacy_tree(2000), "exec $PROVUP check --offline --format json", 1, 1.5)
+    against_cat(&tree_of(2000, old_module_files), "exec $PROVUP check --offline --format json", 1, 1.2)
 }

@@ -13,4 +13,4 @@ mod silence;
 pub use locks::unused_entries;
 pub use options::{Lag, Level, Options};
 pub use report::{Held, Report, Row};
-pub use run::{grade, run};
+pub use run::{grade, modules, roots};

@@ -64,11 +64,16 @@ impl Report {
         self.findings.push(Finding::new(rule, at.clone(), message, help).with_remedy(remedy));
     }
 
-    pub(super) fn merge(mut self, mut other: Self) -> Self {
-        self.rows.append(&mut other.rows);
-        self.cache_age = self.cache_age.max(other.cache_age);
-        self.skipped.append(&mut other.skipped);
-        self.findings.append(&mut other.findings);
-        self
+    pub(super) fn merged(reports: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        all.rows.reserve(reports.iter().map(|report| report.rows.len()).sum());
+        all.findings.reserve(reports.iter().map(|report| report.findings.len()).sum());
+        for report in reports {
+            all.rows.extend(report.rows);
+            all.cache_age = all.cache_age.max(report.cache_age);
+            all.skipped.extend(report.skipped);
+            all.findings.extend(report.findings);
+        }
+        all
     }
 }

@@ -38,23 +38,31 @@ fn check_root(analysis: &Analysis, view: &RootView, options: &Options) -> Report
     report
 }
 
-pub fn run(analysis: &Analysis, options: &Options) -> Report {
-    let tree = analysis.tree;
-    let of_roots = parallel::map(analysis.under_path(), |view| check_root(analysis, view, options));
-    let of_modules = parallel::map(tree.modules(), |(id, _)| {
-        let mut report = Report::default();
-        code::check_module(analysis, id, options, &mut report);
-        report
-    });
-    let mut report = of_roots.into_iter().chain(of_modules).fold(Report::default(), Report::merge);
-    if options.is_on(Rule::EmptyProviderBlock) {
-        code::check_empty_blocks(tree, &mut report);
-    }
+/// The rules that ask registries. They are run again as the answers arrive.
+pub fn roots(analysis: &Analysis, options: &Options) -> Report {
+    let reports = parallel::map(analysis.under_path(), |view| check_root(analysis, view, options));
+    let mut report = Report::merged(reports);
     if options.is_on(Rule::VersionDrift) {
         locks::check_drift(analysis, &mut report);
     }
     report.skipped.retain(|&rule| options.is_on(rule));
     report
+}
+
+/// The rules that need only the code.
+pub fn modules(analysis: &Analysis, options: &Options) -> Vec<Finding> {
+    let tree = analysis.tree;
+    let mut report = Report::merged(parallel::map(tree.modules(), |(id, _)| {
+        let mut report = Report::default();
+        code::check_module(analysis, id, options, &mut report);
+        // Sorted runs make the sort of all findings quick.
+        report.findings.sort();
+        report
+    }));
+    if options.is_on(Rule::EmptyProviderBlock) {
+        code::check_empty_blocks(tree, &mut report);
+    }
+    report.findings
 }
 
 /// Applies the settings and the ignore comments to the findings, those that every command shares included.
@@ -84,7 +92,7 @@ mod tests {
             ("a/main.tf", &needs("acme/demo", ">= 1.0")),
             ("b/main.tf", &needs("acme/demo", ">= 5.0")),
         ]);
-        let findings = run(&scene.analyse(), &Options::default()).findings;
+        let findings = roots(&scene.analyse(), &Options::default()).findings;
         assert_eq!(places(&findings), ["conflicting-constraints main.tf:3"]);
         let marked: Vec<_> =
             findings[0].labels.iter().map(|label| (&*label.at.path, label.at.region.unwrap().width)).collect();

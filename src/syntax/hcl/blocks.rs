@@ -1,7 +1,6 @@
 //! Nested blocks and arguments, with `dynamic` blocks under the name of what they make.
 
 use super::{
-    document,
     document::{Document, Element},
     node::Node,
 };
@@ -83,10 +82,10 @@ impl Item {
     }
 }
 
-pub(super) fn native(document: &Document, body: document::Body) -> Vec<Item> {
-    let item = |element: Element| {
+pub(super) fn native<'d>(document: &Document, body: &mut dyn Iterator<Item = Element<'d>>) -> Vec<Item> {
+    let item = |mut element: Element| {
         let node = *element.node;
-        let inside = node.is_block.then(|| Body { braces: node.value, items: native(document, element.body) });
+        let inside = node.is_block.then(|| Body { braces: node.value, items: native(document, &mut element.body) });
         let item = Item {
             name: element.name().into_owned(),
             key: node.key,

@@ -125,6 +125,11 @@ impl<'d> Iterator for Body<'d> {
 }
 
 impl<'d> Body<'d> {
+    /// Every block and argument in it, at any depth.
+    pub fn nodes(self) -> &'d [Node] {
+        self.nodes
+    }
+
     pub fn blocks(self, name: &str) -> impl Iterator<Item = Element<'d>> {
         self.filter(move |element| element.node.is_block && element.is(name))
     }

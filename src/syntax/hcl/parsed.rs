@@ -3,7 +3,13 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{
-    blocks, blocks::Item, document::Document, expr::Expr, json_blocks, json_values, layout::Style, node::Dialect,
+    blocks,
+    blocks::Item,
+    document::{Document, Element},
+    expr::Expr,
+    json_blocks, json_values,
+    layout::Style,
+    node::Dialect,
     snippet::Snippet,
 };
 use crate::{model::edit::Span, syntax::error::SyntaxError};
@@ -23,7 +29,7 @@ impl Parsed {
     pub fn new(text: Arc<[u8]>, dialect: Dialect) -> Result<Self, SyntaxError> {
         let document = Document::parse(&text, dialect)?;
         let (items, code) = match dialect {
-            Dialect::Native => (blocks::native(&document, document.root()), text.clone()),
+            Dialect::Native => (blocks::native(&document, &mut document.root()), text.clone()),
             Dialect::Json => (json_blocks::top_level(&text), json_blocks::unescaped(&text).into()),
         };
         let nested = match dialect {
@@ -36,6 +42,13 @@ impl Parsed {
         };
         let is_legacy = document.legacy.is_some();
         Ok(Self { style: Style::of(&text, nested), text, dialect, items, code, is_legacy })
+    }
+
+    /// Only these top-level blocks of a native file that has been outlined already.
+    pub fn of_blocks(document: &Document, blocks: Vec<Element>, style: Style) -> Self {
+        let text = Arc::<[u8]>::from(document.text);
+        let items = blocks::native(document, &mut blocks.into_iter());
+        Self { code: text.clone(), text, dialect: Dialect::Native, items, style, is_legacy: document.legacy.is_some() }
     }
 
     pub fn is_json(&self) -> bool {

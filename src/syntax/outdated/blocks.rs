@@ -71,8 +71,11 @@ fn wildcard(file: &Parsed, lifecycle: &Body) -> Option<Found> {
         edits.push(Edit::replace(span, "\"all\""));
     } else {
         let Kind::Tuple(entries) = file.expression(span)?.kind else { return None };
-        matches!(&entries[..], [only] if file.code(only.bare().span) == "\"*\"").then_some(())?;
-        let (newline, indent) = (file.style.newline.as_bytes(), layout::indent_at(&file.text, span.start).as_bytes());
+        if !matches!(&entries[..], [only] if file.code(only.bare().span) == "\"*\"") {
+            return None;
+        }
+        let newline = file.style.newline.as_bytes();
+        let indent = layout::indent_at(&file.text, span.start).as_bytes();
         let comments: Vec<_> = layout::comments(&file.text, span).into_iter().map(|span| &file.text[span]).collect();
         let comments: Vec<_> = comments.into_iter().map(<[u8]>::trim_ascii_end).collect();
         let gap: &[u8] = if comments.is_empty() { b"" } else { b" " };
@@ -166,7 +169,9 @@ fn outside_references(file: &Parsed, body: &Body) -> Vec<Span> {
     };
     let mut spans = Vec::new();
     for item in body.items.iter().filter(|item| !matches!(item.name.as_str(), "when" | "on_failure")) {
-        spans.extend((item.bodies.is_empty() && reaches_out(item)).then_some(item.key));
+        if item.bodies.is_empty() && reaches_out(item) {
+            spans.push(item.key);
+        }
         spans.extend(item.bodies.iter().flat_map(|inner| outside_references(file, inner)));
     }
     spans

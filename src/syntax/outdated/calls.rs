@@ -20,7 +20,9 @@ pub fn find(file: &Parsed, expr: &Expr, found: &mut Vec<Found>) {
             _ => {}
         }
     }
-    expr.children().into_iter().for_each(|inner| find(file, inner, found));
+    for inner in expr.children() {
+        find(file, inner, found);
+    }
 }
 
 struct Call<'a> {
@@ -69,7 +71,7 @@ impl Call<'_> {
         let mut edits = vec![Edit::replace(self.name, "tomap"), Edit::replace(open, format!("({{{}", blank(open.end)))];
         for (number, [key, value]) in pairs.iter().enumerate() {
             edits.extend(self.pair(key, value)?);
-            // In an object a line end parts the items too, and no comma may follow it.
+            // In an object a line end separates the items too, and no comma may follow it.
             let next = pairs.get(number + 1).map_or(close.start, |[key, _]| key.span.start);
             let comma = self.mark(value.span.end, next, ",");
             edits.extend(comma.filter(|comma| self.has_line_end(value.span.end, comma.start)).map(Edit::remove));

@@ -3,12 +3,15 @@
 mod blocks;
 mod calls;
 
-use super::hcl::{
-    blocks::Item,
-    document::Document,
-    layout::blanks_before,
-    node::{Dialect, Node},
-    parsed::Parsed,
+use super::{
+    error::SyntaxError,
+    hcl::{
+        blocks::Item,
+        document::{Document, Element},
+        layout::{Style, blanks_before},
+        node::{Dialect, Node},
+        parsed::Parsed,
+    },
 };
 use crate::model::edit::{Edit, Span};
 
@@ -75,51 +78,58 @@ pub fn find(file: &Parsed) -> Vec<Found> {
 fn find_calls(file: &Parsed, block: &Item, is_variable: bool, found: &mut Vec<Found>) {
     let items = block.bodies.iter().flat_map(|body| &body.items);
     for item in items.filter(|item| !(is_variable && item.name == "type")) {
-        let value =
-            item.dynamic().map(|dynamic| dynamic.for_each).or(item.bodies.is_empty().then_some(item.node.value));
-        let value = value.filter(|&span| suspect_calls(&file.text[span]).next().is_some());
-        if let Some(expr) = value.and_then(|span| file.expression(span)) {
+        let value = match item.dynamic() {
+            Some(dynamic) => Some(dynamic.for_each),
+            None => item.bodies.is_empty().then_some(item.node.value),
+        };
+        if let Some(span) = value
+            && suspect_calls(&file.text[span]).next().is_some()
+            && let Some(expr) = file.expression(span)
+        {
             calls::find(file, &expr, found);
         }
         find_calls(file, item, false, found);
     }
 }
 
-/// Whether `find` is worth running. Every file that is read comes through here, so it only compares bytes.
-pub fn is_suspect(document: &Document) -> bool {
-    let (text, nodes) = (document.text, document.nodes());
-    let is_in_type = |offset: usize| {
-        let before = nodes[..nodes.partition_point(|node| node.key.start < offset)].last();
-        before.is_some_and(|node| &text[node.key] == b"type" && offset < node.value.end)
+/// Like `find`, for any file that is read. It parses only what a comparison of bytes cannot rule out.
+pub fn find_in_outline(document: &Document, style: &Style) -> Result<Vec<Found>, SyntaxError> {
+    let text = document.text;
+    let parsed = match document.dialect {
+        Dialect::Native => match suspect_blocks(document) {
+            blocks if blocks.is_empty() => return Ok(Vec::new()),
+            blocks => Parsed::of_blocks(document, blocks, style.clone()),
+        },
+        Dialect::Json if is_suspect_json(text) => Parsed::new(text.into(), Dialect::Json)?,
+        Dialect::Json => return Ok(Vec::new()),
     };
-    match document.dialect {
-        Dialect::Native => {
-            nodes.iter().any(|node| is_suspect_node(document, node))
-                || suspect_calls(text).any(|offset| !is_in_type(offset))
-                || has_computed_type(document)
-        }
-        Dialect::Json => {
-            let words = ["ignore_changes", "provisioner", "experiments", "backend"];
-            words.iter().any(|word| memchr::memmem::find(text, word.as_bytes()).is_some())
-                || suspect_calls(text).next().is_some()
-        }
-    }
+    Ok(find(&parsed))
 }
 
-/// Outside a `variable` block, `type` is an argument like any other.
-fn has_computed_type(document: &Document) -> bool {
-    let mut nodes = document.nodes();
-    while let [block, rest @ ..] = nodes {
-        let (inside, after) = rest.split_at(block.descendants);
-        let has_call = |node: &Node| {
-            &document.text[node.key] == b"type" && suspect_calls(&document.text[node.value]).next().is_some()
+fn is_suspect_json(text: &[u8]) -> bool {
+    let words = ["ignore_changes", "provisioner", "experiments", "backend"];
+    words.iter().any(|word| memchr::memmem::find(text, word.as_bytes()).is_some())
+        || suspect_calls(text).next().is_some()
+}
+
+/// The top-level blocks that may have an outdated form.
+fn suspect_blocks<'d>(document: &'d Document) -> Vec<Element<'d>> {
+    let text = document.text;
+    let mut calls = suspect_calls(text).peekable();
+    let is_suspect = |block: &Element| {
+        // In the `type` of a variable, `list` and `map` are no functions.
+        let is_variable = &text[block.node.key] == b"variable";
+        let is_in_type = |offset: usize| {
+            let argument = if is_variable { block.body.argument("type") } else { None };
+            argument.is_some_and(|argument| (argument.node.value.start..argument.node.value.end).contains(&offset))
         };
-        if &document.text[block.key] != b"variable" && inside.iter().any(has_call) {
-            return true;
+        let mut has_call = false;
+        while let Some(offset) = calls.next_if(|&offset| offset < block.node.value.end) {
+            has_call = has_call || (offset >= block.node.value.start && !is_in_type(offset));
         }
-        nodes = after;
-    }
-    false
+        has_call || block.body.nodes().iter().any(|node| is_suspect_node(document, node))
+    };
+    document.root().filter(is_suspect).collect()
 }
 
 fn is_suspect_node(document: &Document, node: &Node) -> bool {
@@ -152,7 +162,7 @@ mod tests {
     use crate::model::edit::splice;
 
     fn is_suspected(text: &str) -> bool {
-        is_suspect(&Document::parse(text.as_bytes(), Dialect::Native).unwrap())
+        !suspect_blocks(&Document::parse(text.as_bytes(), Dialect::Native).unwrap()).is_empty()
     }
 
     fn fixed(expression: &str) -> String {

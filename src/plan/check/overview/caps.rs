@@ -110,7 +110,7 @@ mod tests {
         ])
         .publish("acme/demo", &["1.0.0", "2.0.0"]);
         let analysis = scene.analyse();
-        let caps = caps(&of_check(&analysis, &run(&analysis, &Options::default())), &[]);
+        let caps = caps(&of_check(&analysis, &roots(&analysis, &Options::default())), &[]);
         let found: Vec<_> = caps.iter().map(|cap| (&*cap.holder, cap.roots.len(), cap.alone.len())).collect();
         assert_eq!(found, [("net", 3, 2)]);
     }

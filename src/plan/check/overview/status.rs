@@ -121,7 +121,7 @@ pub fn of_impact<'v, 'a>(analysis: &'v Analysis<'a>, impact: &Impact) -> Vec<Pro
 mod tests {
     use super::*;
     use crate::plan::{
-        check::{Options, run},
+        check::{Options, roots},
         testing::{Scene, needs},
     };
 
@@ -138,7 +138,7 @@ mod tests {
         ])
         .publish("acme/demo", &["1.0.0", "2.0.0", "2.1.0", "2.1.1"]);
         let analysis = scene.analyse();
-        let statuses = of_check(&analysis, &run(&analysis, &Options::default()));
+        let statuses = of_check(&analysis, &roots(&analysis, &Options::default()));
         let distances: Vec<_> = statuses.iter().map(|status| status.distance).collect();
         use Distance::*;
         assert_eq!(distances, [Major, Minor, Patch, Current, Blocked, Unknown, Blocked]);
