@@ -12,11 +12,8 @@ impl Rewriter<'_> {
             let file = &self.editor[index];
             let mut edits: Vec<Edit> = Vec::new();
             for literal in &file.config.required_versions {
-                let Some((old, constraint)) =
-                    literal.text.as_ref().and_then(|text| Some((text, text.parse::<CoreConstraint>().ok()?)))
-                else {
-                    continue;
-                };
+                let Some(old) = &literal.text else { continue };
+                let Ok(constraint) = old.parse::<CoreConstraint>() else { continue };
                 let mut warn = |rule, message: String, help: &str| {
                     self.findings.push(Finding::new(rule, file.location(literal.span), message, help));
                 };

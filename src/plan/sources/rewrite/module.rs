@@ -74,7 +74,7 @@ pub fn plan(
     id: ModuleId,
     pinned: ModuleId,
     sources: Sources,
-    limits: &HashMap<FileId, Restriction>,
+    restrictions: &HashMap<FileId, Restriction>,
 ) -> Outcome {
     let module = &facts.tree[id];
     if module.is_broken() {
@@ -85,14 +85,14 @@ pub fn plan(
     let mut editor = Editor::default();
     for file in &module.text.files {
         // Nothing moves between a module and what a unit lays over it, since other units have only one of the two.
-        let may_move = module.home().map_or(file.is_in_module(), |home| file.goes_with(home));
-        let limit = limits.get(&file.id).cloned().or((!may_move).then_some(Restriction::Shared));
-        editor.open(OpenFile::existing(file).restricted(limit));
+        let may_move = module.home().map_or(file.is_in_module(), |block_file| file.goes_with(block_file));
+        let restriction = restrictions.get(&file.id).cloned().or((!may_move).then_some(Restriction::Shared));
+        editor.open(OpenFile::existing(file).restricted(restriction));
     }
     let is_disputed =
-        module.text.free_names.iter().any(|name| limits.contains_key(&FileId::new(&module.dir.join(name))));
-    let extra = pins.iter().map(|(name, text)| (name.to_string(), text.clone())).collect();
-    let mut rewriter = Rewriter { facts, module, editor, sources, extra, pins, findings: Vec::new() };
+        module.text.free_names.iter().any(|name| restrictions.contains_key(&FileId::new(&module.dir.join(name))));
+    let added_terms = pins.iter().map(|(name, text)| (name.to_string(), text.clone())).collect();
+    let mut rewriter = Rewriter { facts, module, editor, sources, added_terms, pins, findings: Vec::new() };
     match rewriter.run(request.target[facts.engine].as_ref(), is_disputed) {
         Ok(changes) => match rewriter.editor.host_edits() {
             Ok(host_edits) => Outcome { changes, host_edits, findings: rewriter.findings },
@@ -110,25 +110,28 @@ impl Rewriter<'_> {
             self.module.flaws.fixable.iter().filter_map(|flaw| flaw.fix.as_deref().cloned()).collect();
         self.apply(&respellings)?;
         self.widen_core_versions(target)?;
-        let home = self.existing_home();
-        if let Some(home) = home {
-            self.merge_into(home)?;
+        let block_file = self.file_with_block();
+        if let Some(block_file) = block_file {
+            self.merge_into(block_file)?;
         }
-        let can_add = home.is_none_or(|home| self.editor[home].permission() == Permission::Full);
+        let can_add = block_file.is_none_or(|block_file| self.editor[block_file].permission() == Permission::Full);
         self.move_block_versions(can_add)?;
         for index in 0..self.editor.files().len() {
             self.write_sources(index)?;
-            self.write_versions(index, home == Some(index))?;
+            self.write_versions(index, block_file == Some(index))?;
         }
         let missing = self.missing_entries();
         if !missing.is_empty() {
             if let Some(at) = &self.module.text.closed_by {
                 return Err(self.leave_to_a_person(at, "in some runs this may give it entries that are not seen now"));
             }
-            if home.is_none() && is_disputed {
+            if block_file.is_none() && is_disputed {
                 return Err(obstacles::disputed_block(self));
             }
-            let index = home.map_or_else(|| self.make_home(), Ok)?;
+            let index = match block_file {
+                Some(index) => index,
+                None => self.add_empty_block()?,
+            };
             if can_add {
                 self.unfold_block(index, 0)?;
                 self.add_entries(index, &missing)?;
@@ -147,7 +150,7 @@ impl Rewriter<'_> {
     }
 
     /// The file whose block stays: one of the module's own, native, and called `versions` if possible.
-    fn existing_home(&self) -> Option<usize> {
+    fn file_with_block(&self) -> Option<usize> {
         let with_block = self
             .editor
             .files()
@@ -161,7 +164,7 @@ impl Rewriter<'_> {
     }
 
     /// Adds an empty block to `versions.tf`, or to a new file if that one is not the module's own.
-    fn make_home(&mut self) -> Result<usize, Finding> {
+    fn add_empty_block(&mut self) -> Result<usize, Finding> {
         let is_usable = |file: &OpenFile| {
             ["versions.tf", "versions.tofu"].contains(&file.name) && file.permission() == Permission::Full
         };
@@ -199,23 +202,22 @@ impl Rewriter<'_> {
         let entry = |(name, address): (&Name, &Address)| NewEntry {
             name: name.to_string(),
             source: Some(self.facts.short(address)),
-            version: self.extra.get(name.as_str()).cloned(),
+            version: self.added_terms.get(name.as_str()).cloned(),
         };
         self.sources.iter().filter(|(name, _)| !has_entry(name)).map(entry).collect()
     }
 
     fn write_sources(&mut self, index: usize) -> Result<(), Finding> {
         for block in 0..self.editor[index].config.requirements.len() {
-            let grows = |entry: &Entry| entry.items.is_none() && self.new_source(entry).is_some();
-            if self.editor[index].config.requirements[block].entries.iter().any(grows) {
+            let becomes_object = |entry: &Entry| entry.items.is_none() && self.new_source(entry).is_some();
+            if self.editor[index].config.requirements[block].entries.iter().any(becomes_object) {
                 self.unfold_block(index, block)?;
             }
         }
         let file = &self.editor[index];
         let mut edits = Vec::new();
-        for (block, entry) in
-            file.config.requirements.iter().flat_map(|block| block.entries.iter().map(move |entry| (block, entry)))
-        {
+        let blocks = file.config.requirements.iter();
+        for (block, entry) in blocks.flat_map(|block| block.entries.iter().map(move |entry| (block, entry))) {
             let Some(source) = self.new_source(entry).map(|address| self.facts.short(&address)) else { continue };
             edits.extend(match (&entry.source, file.dialect) {
                 (Some(old), _) => vec![replace_string(old, &source)],
@@ -227,14 +229,14 @@ impl Rewriter<'_> {
     }
 
     /// Gives the entries that are in effect their extra terms, and quotes a number that now stands in an object.
-    fn write_versions(&mut self, index: usize, is_home: bool) -> Result<(), Finding> {
+    fn write_versions(&mut self, index: usize, is_block_file: bool) -> Result<(), Finding> {
         let file = &self.editor[index];
         let mut edits = Vec::new();
         for entry in file.config.entries().filter(|entry| self.module.requirements.contains_key(entry.name.as_str())) {
             let mut text = entry.version.as_ref().map(|version| version.as_text().to_owned()).unwrap_or_default();
             let pin = self.pins.get(entry.name.as_str());
-            if let Some(extra) = if is_home { self.extra.get(&entry.name) } else { pin } {
-                constraint::append(&mut text, extra);
+            if let Some(added_terms) = if is_block_file { self.added_terms.get(&entry.name) } else { pin } {
+                constraint::append(&mut text, added_terms);
             }
             edits.extend(match (&entry.version, file.dialect) {
                 (Some(old), _) if old.text.as_ref() != Some(&text) || (old.is_number && entry.items.is_some()) => {
@@ -274,17 +276,17 @@ impl Rewriter<'_> {
     fn move_block_versions(&mut self, can_add: bool) -> Result<(), Finding> {
         for index in 0..self.editor.files().len() {
             let file = &self.editor[index];
-            let mut leaving = Vec::new();
-            for (number, block) in file
-                .config
-                .block_versions
-                .iter()
-                .enumerate()
-                .filter(|(_, block)| self.sources.contains_key(block.name.as_str()))
-            {
+            let mut moved = Vec::new();
+            for (number, block) in file.config.block_versions.iter().enumerate() {
+                if !self.sources.contains_key(block.name.as_str()) {
+                    continue;
+                }
                 let Some(reason) = self.reason_to_stay(file, block, can_add) else {
-                    constraint::append(self.extra.entry(block.name.clone()).or_default(), block.version.as_text());
-                    leaving.push(number);
+                    constraint::append(
+                        self.added_terms.entry(block.name.clone()).or_default(),
+                        block.version.as_text(),
+                    );
+                    moved.push(number);
                     continue;
                 };
                 let message = format!("`version` stays in the provider block of `{}`: {reason}", block.name);
@@ -300,7 +302,7 @@ impl Rewriter<'_> {
                 (argument, Dialect::Native) => file.native().remove_argument(argument),
                 (argument, Dialect::Json) => file.json().remove(argument),
             };
-            let edits = leaving.iter().map(remove).collect();
+            let edits = moved.iter().map(remove).collect();
             self.edit(index, edits)?;
         }
         Ok(())

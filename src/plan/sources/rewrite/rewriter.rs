@@ -29,13 +29,13 @@ pub struct Rewriter<'a> {
     /// The source that each resolved name is to have.
     pub sources: BTreeMap<Name, Address>,
     pub pins: BTreeMap<Name, String>,
-    /// Terms that are on their way into each name's entry.
-    pub extra: BTreeMap<String, String>,
+    /// The constraint terms to add to each name's entry.
+    pub added_terms: BTreeMap<String, String>,
     pub findings: Vec<Finding>,
 }
 
 impl Rewriter<'_> {
-    /// The module is upgraded whole or not at all, so any fix that does not land is an error.
+    /// The module is upgraded whole or not at all, so a fix that cannot be applied is an error.
     pub fn apply(&mut self, fixes: &[Fix]) -> Result<(), Finding> {
         self.editor.apply(fixes).map_err(|refusal| self.explain(refusal))
     }
@@ -54,7 +54,7 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Says what the module needs, and where.
+    /// The finding for a change that has to be made by hand at `at`.
     pub fn leave_to_a_person(&self, at: &Location, problem: &str) -> Finding {
         let wanted = self.sources.iter().map(|(name, address)| format!("{name} = {}", self.facts.short(address)));
         let help = format!("the module was left as it is; make the change there by hand (sources: {})", listed(wanted));

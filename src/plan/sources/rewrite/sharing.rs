@@ -10,12 +10,12 @@ use crate::{
 
 pub type Outcomes = BTreeMap<ModuleId, Outcome>;
 
-/// The modules to plan again, by the file that they must do less to.
+/// The modules to plan again, by the file on which they disagree.
 type Disputes = BTreeMap<FileId, Vec<ModuleId>>;
 
 pub struct Sharing<'a> {
     tree: &'a Tree,
-    /// With those that a module could get as new ones.
+    /// The modules that have each file, or could get it as a new one.
     files: BTreeMap<FileId, Vec<ModuleId>>,
     /// The generated files, by each file that they are written in.
     hosts: HashMap<&'a FileId, Vec<(ModuleId, &'a SourceFile)>>,
@@ -28,7 +28,9 @@ impl<'a> Sharing<'a> {
         for module in modules.iter().map(|&id| &tree[id]) {
             let shared = module.text.files.iter().filter(|file| file.link.is_some() || module.unit.is_some());
             sharing.files.extend(shared.map(|file| (file.id.clone(), Vec::new())));
-            run_by_units.extend(module.unit.is_some().then_some(&module.dir));
+            if module.unit.is_some() {
+                run_by_units.insert(&module.dir);
+            }
         }
         if sharing.files.is_empty() && run_by_units.is_empty() {
             return sharing;

@@ -40,12 +40,9 @@ pub fn intent(rewriter: &Rewriter) -> Result<(), String> {
     }
     let native = || files.iter().filter(|file| file.dialect == Dialect::Native);
     let after: HashSet<_> = native().flat_map(|file| comment_lines(&file.text)).collect();
-    match native()
-        .filter(|file| file.is_changed())
-        .filter_map(|file| file.base)
-        .flat_map(|base| comment_lines(&base.text))
-        .all(|line| after.contains(line))
-    {
+    let changed = native().filter(|file| file.is_changed()).filter_map(|file| file.base);
+    let mut before = changed.flat_map(|base| comment_lines(&base.text));
+    match before.all(|line| after.contains(line)) {
         true => Ok(()),
         false => Err("a comment would be lost".to_owned()),
     }
@@ -65,7 +62,9 @@ fn constraints_in_effect<'r>(rewriter: &'r Rewriter) -> BTreeMap<&'r str, Vec<Co
                 .map(|block| ((block.name.as_str(), Some(&block.alias)), Some(&block.version)));
             for (key, version) in entries.chain(blocks) {
                 let versions = in_effect.entry(key).or_default();
-                versions.retain(|_| !is_override);
+                if is_override {
+                    versions.clear();
+                }
                 versions.extend(version);
             }
         }

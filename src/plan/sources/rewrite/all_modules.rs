@@ -1,19 +1,18 @@
-//! Rewrites every module, and settles the files that modules share.
+//! Rewrites every module, and limits the edits of a shared file to those that all its modules agree on.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     path::PathBuf,
 };
 
-use rayon::prelude::*;
-
 use super::{
+    both_engines,
     module::Request,
-    readings,
     sharing::{Outcomes, Sharing},
 };
 use crate::{
     model::{edit::FileId, finding::Finding, location::Location, rule::Rule},
+    os::parallel,
     plan::{
         analysis::Analysis,
         edit::{change::Change, generated::HostEdits, restriction::Restriction},
@@ -32,14 +31,14 @@ pub struct Rewrite {
 
 pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
     let tree = analysis.tree;
-    let mut limits: HashMap<FileId, Restriction> = HashMap::new();
-    // A unit around PATH is never changed for its own sake, but has a say in what it shares.
-    let bystanders = tree.all_modules().filter(|(_, module)| module.unit.is_some() && !module.is_concerned());
-    let ids: Vec<_> = tree.first_readings().chain(bystanders).map(|(id, _)| id).collect();
-    let plan_each = |ids: &[ModuleId], limits: &HashMap<FileId, Restriction>| -> Outcomes {
-        ids.par_iter().map(|&id| (id, readings::plan(analysis, request, id, limits))).collect()
+    let mut restrictions: HashMap<FileId, Restriction> = HashMap::new();
+    // A unit around PATH is not upgraded itself, but must agree with the changes to the files that it shares.
+    let units_around = tree.all_modules().filter(|(_, module)| module.unit.is_some() && !module.is_concerned());
+    let ids: Vec<_> = tree.first_readings().chain(units_around).map(|(id, _)| id).collect();
+    let plan_each = |ids: &[ModuleId], restrictions: &HashMap<FileId, Restriction>| -> Outcomes {
+        parallel::map(ids, |&id| (id, both_engines::plan(analysis, request, id, restrictions))).into_iter().collect()
     };
-    let mut outcomes = plan_each(&ids, &limits);
+    let mut outcomes = plan_each(&ids, &restrictions);
 
     // A shared file is edited only as far as all its modules agree. Each dispute narrows what may be done to it.
     let sharing = Sharing::new(tree, &ids);
@@ -49,13 +48,13 @@ pub fn plan(analysis: &Analysis, request: &Request) -> Rewrite {
             break;
         }
         for file in disputes.keys() {
-            limits
+            restrictions
                 .entry(file.clone())
-                .and_modify(|limit| *limit = Restriction::Disputed)
+                .and_modify(|restriction| *restriction = Restriction::Disputed)
                 .or_insert(Restriction::Shared);
         }
-        let again: BTreeSet<_> = disputes.into_values().flatten().collect();
-        outcomes.extend(plan_each(&Vec::from_iter(again), &limits));
+        let to_plan_again: BTreeSet<_> = disputes.into_values().flatten().collect();
+        outcomes.extend(plan_each(&Vec::from_iter(to_plan_again), &restrictions));
     }
 
     let mut rewrite = Rewrite::default();
@@ -81,7 +80,10 @@ impl Rewrite {
         let changes = edits.changes().and_then(|changes| {
             let clash =
                 changes.iter().find(|change| direct.get(&change.file).is_some_and(|after| **after != change.after));
-            clash.map(|change| change.file.clone()).map_or(Ok(changes), Err)
+            match clash {
+                Some(change) => Err(change.file.clone()),
+                None => Ok(changes),
+            }
         });
         match changes {
             Ok(changes) => self.changes.extend(changes),

@@ -16,7 +16,12 @@ use crate::{
     tree::{Module, ModuleId, Relevance, twin_name},
 };
 
-pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashMap<FileId, Restriction>) -> Outcome {
+pub fn plan(
+    analysis: &Analysis,
+    request: &Request,
+    id: ModuleId,
+    restrictions: &HashMap<FileId, Restriction>,
+) -> Outcome {
     let tree = analysis.tree;
     let facts = analysis.inputs.of(id);
     let first = &tree[id];
@@ -27,7 +32,7 @@ pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashM
         return Outcome::refused(findings.collect());
     }
     let sources = module::sources(analysis, request, id);
-    let outcome = module::plan(facts, request, id, id, sources.clone(), limits);
+    let outcome = module::plan(facts, request, id, id, sources.clone(), restrictions);
     let Some(other) = first.other_reading.filter(|&other| !first.is_broken() && !tree[other].is_broken()) else {
         return outcome;
     };
@@ -46,12 +51,12 @@ pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashM
         vec![(analysis.inputs.of(other), other, module::sources(analysis, request, other))]
     };
     for (facts, pinned, sources) in attempts {
-        let mut theirs = module::plan(facts, request, other, pinned, sources, limits);
+        let mut theirs = module::plan(facts, request, other, pinned, sources, restrictions);
         let has_failed = theirs.changes.is_empty() && theirs.findings.iter().any(Finding::is_error);
         if has_failed {
             return theirs;
         }
-        if let Some(changes) = together(first, &outcome.changes, second, &theirs.changes) {
+        if let Some(changes) = combine_changes(first, &outcome.changes, second, &theirs.changes) {
             theirs.findings.extend(outcome.findings);
             theirs.host_edits.extend(outcome.host_edits);
             return Outcome { changes, ..theirs };
@@ -64,7 +69,7 @@ pub fn plan(analysis: &Analysis, request: &Request, id: ModuleId, limits: &HashM
 }
 
 /// The changes of both readings, unless one would see a change that it did not make itself.
-fn together(first: &Module, ours: &[Change], second: &Module, theirs: &[Change]) -> Option<Vec<Change>> {
+fn combine_changes(first: &Module, ours: &[Change], second: &Module, theirs: &[Change]) -> Option<Vec<Change>> {
     let mut all: Vec<Change> = ours.iter().chain(theirs).cloned().collect();
     all.sort_by(|a, b| a.file.cmp(&b.file));
     all.dedup_by(|a, b| a.file == b.file && a.after == b.after);
