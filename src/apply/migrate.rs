@@ -15,7 +15,7 @@ use crate::{
     os::{archive, paths},
     plan::state::replace::{ReadState, Replacement},
     registry::backend::BackendId,
-    syntax::state::{Summary, examine},
+    syntax::state::{Summary, summarise_with_content},
 };
 
 pub struct RootMigration<'a> {
@@ -35,7 +35,7 @@ pub struct Outcome {
 }
 
 fn remote_backend(workdir: &Workdir) -> Option<BackendId> {
-    workdir.root.remote_backend().and_then(|_| workdir.stub()).map(BackendId::of)
+    workdir.root.remote_backend().and_then(|_| workdir.backend_record()).map(BackendId::of)
 }
 
 /// An engine that is killed while it writes a local state leaves it empty, which would pass for migrated.
@@ -85,7 +85,7 @@ impl<'a> RootMigration<'a> {
     }
 
     fn look(&self, state: &ReadState) -> Result<Summary, Finding> {
-        let now = self.workdir.examine(&state.workspace, state.file.as_deref(), state.is_encrypted);
+        let now = self.workdir.summarise_with_content(&state.workspace, state.file.as_deref(), state.is_encrypted);
         now.map_err(|failure| self.workdir.explain(&failure, Some(&state.workspace)))
     }
 
@@ -120,8 +120,11 @@ impl<'a> RootMigration<'a> {
             let file = format!("{}-{safe}.tfstate", index + 1);
             let copy = staging.path().join(&file);
             let method = self.copy(state, old.as_ref(), &copy)?;
-            let copied =
-                if state.is_encrypted { Some(self.look(state)?) } else { File::open(&copy).and_then(examine).ok() };
+            let copied = if state.is_encrypted {
+                Some(self.look(state)?)
+            } else {
+                File::open(&copy).and_then(summarise_with_content).ok()
+            };
             let Some(copied) = copied.filter(|copied| copied.is_still(&state.summary)) else {
                 let help = "nothing was written; run this again";
                 return Err(changed(root, &state.workspace, "changed after it was planned", help));

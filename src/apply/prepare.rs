@@ -20,7 +20,7 @@ pub fn for_state_commands(workdir: &Workdir) -> Result<(), Failure> {
         return Err(failure);
     }
     // A unit's local state is named to the engine outright.
-    match workdir.stub().filter(|_| root.unit().is_none()).map(|stub| stub.backend()) {
+    match workdir.backend_record().filter(|_| root.unit().is_none()).map(|backend_record| backend_record.backend()) {
         Some(used) if root.remote_backend().is_none() && Some(&used) != root.backend.as_ref() => Err(Failure::new(
             format!("{} init", root.engine),
             "it chose another state file than the one that provup read",

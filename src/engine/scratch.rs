@@ -54,10 +54,10 @@ impl<'a> Workdir<'a> {
     pub fn backend_only(&self, program: &'a Program) -> Result<Self, Failure> {
         let failed = |cause: &dyn ToString| Failure::new("preparing a copy of the backend", cause.to_string());
         // Only Terragrunt knows all the settings of a unit's backend, and `init` has recorded them.
-        let of_unit = self.terragrunt.and_then(|_| self.stub());
-        let bare = of_unit.as_ref().map(|stub| BackendBlock {
+        let of_unit = self.terragrunt.and_then(|_| self.backend_record());
+        let bare = of_unit.as_ref().map(|backend_record| BackendBlock {
             dialect: Dialect::Native,
-            kind: stub.kind.clone(),
+            kind: backend_record.kind.clone(),
             body: b"{}".to_vec(),
             settings: Vec::new(),
         });
@@ -77,14 +77,15 @@ impl<'a> Workdir<'a> {
         for given in self.backend_config.iter().filter(|_| self.terragrunt.is_none()) {
             command.arg(option("-backend-config", paths::file_from(&self.root.dir, given)));
         }
-        let all = of_unit.map(|stub| stub.settings.iter().map(|(key, value)| setting(key, value)).collect());
+        let all = of_unit
+            .map(|backend_record| backend_record.settings.iter().map(|(key, value)| setting(key, value)).collect());
         if let Some(settings) = all.or_else(|| self.recorded_settings()) {
             fs::write(workdir.dir().join(RECORDED), settings).map_err(|cause| failed(&cause))?;
             command.arg(option("-backend-config", RECORDED));
         }
         // With no plugins `init` fails, but only after it has set the backend up.
         match process::run(&label, &mut command, &[0], process::ignore) {
-            Err(failure) if workdir.stub().is_none() => Err(failure),
+            Err(failure) if workdir.backend_record().is_none() => Err(failure),
             _ => Ok(workdir),
         }
     }
@@ -92,8 +93,8 @@ impl<'a> Workdir<'a> {
     /// What the root's last `init` was given with `-backend-config`, unless this run has settings of its own.
     fn recorded_settings(&self) -> Option<String> {
         let earlier = self.root.earlier.backend.as_ref().filter(|earlier| earlier.agrees)?;
-        let stub = self.root.earlier.read_stub(&Disk)?;
-        let line = |key: &String| Some(setting(key, stub.settings.get(key)?));
+        let backend_record = self.root.earlier.read_backend_record(&Disk)?;
+        let line = |key: &String| Some(setting(key, backend_record.settings.get(key)?));
         let settings: String = earlier.extra.iter().filter_map(line).collect();
         (self.backend_config.is_empty() && !settings.is_empty()).then_some(settings)
     }

@@ -60,8 +60,8 @@ impl Workdir<'_> {
     fn prepare_data_dir(&self, data: &Path) -> io::Result<()> {
         let in_data = |name| data.join(name).to_string_lossy().into_owned();
         let config = json!({"path": in_data("empty.tfstate"), "workspace_dir": in_data("workspaces")});
-        let stub = json!({"version": 3, "backend": {"type": "local", "config": config, "hash": 0}});
-        fs::write(data.join("terraform.tfstate"), stub.to_string())?;
+        let backend_record = json!({"version": 3, "backend": {"type": "local", "config": config, "hash": 0}});
+        fs::write(data.join("terraform.tfstate"), backend_record.to_string())?;
         fs::create_dir(data.join("modules"))?;
         let own = self.data_dir();
         for name in ["plugin_path", "modules/modules.json"].into_iter().filter(|name| own.join(name).is_file()) {

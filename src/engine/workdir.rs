@@ -35,7 +35,7 @@ use crate::{
         lock_file,
         lock_file::LockFile,
         mask::Secrets,
-        state::{Stub, Summary, examine, summarise},
+        state::{BackendRecord, Summary, summarise, summarise_with_content},
     },
     tree::{Module, Root},
 };
@@ -89,8 +89,8 @@ impl Workdir<'_> {
     }
 
     /// The backend's settings, as the last `init` here recorded them.
-    pub fn stub(&self) -> Option<Stub> {
-        Stub::parse(File::open(self.data_dir().join("terraform.tfstate")).ok()?)
+    pub fn backend_record(&self) -> Option<BackendRecord> {
+        BackendRecord::parse(File::open(self.data_dir().join("terraform.tfstate")).ok()?)
     }
 
     /// Every command of the engine in a root starts here. Returns it with its name for messages.
@@ -190,7 +190,7 @@ impl Workdir<'_> {
     fn init_with(&self, workspace: Option<&str>) -> Result<(), Failure> {
         self.copy_code_of_unit()?;
         let init = |extra: &[&str]| {
-            if !extra.is_empty() || self.stub().is_none() {
+            if !extra.is_empty() || self.backend_record().is_none() {
                 self.refuse_leftover_state()?;
             }
             let (mut command, label) = self.command("init", workspace);
@@ -303,8 +303,13 @@ impl Workdir<'_> {
     }
 
     /// Like `read`, with the digest of the content.
-    pub fn examine(&self, workspace: &str, file: Option<&Path>, is_encrypted: bool) -> Result<Summary, Failure> {
-        self.read_with(workspace, file.filter(|_| !is_encrypted), |state| examine(state))
+    pub fn summarise_with_content(
+        &self,
+        workspace: &str,
+        file: Option<&Path>,
+        is_encrypted: bool,
+    ) -> Result<Summary, Failure> {
+        self.read_with(workspace, file.filter(|_| !is_encrypted), |state| summarise_with_content(state))
     }
 
     fn read_with(

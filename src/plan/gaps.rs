@@ -16,7 +16,7 @@ use crate::{
         rule::Rule,
     },
     os::parallel,
-    syntax::{cli_config::UnreadMethod, state::Stored},
+    syntax::{cli_config::UnreadMethod, state::StateProvider},
     tree::{CallSource, Root, Unread},
 };
 
@@ -93,8 +93,8 @@ pub fn unused_maps<'n>(analysis: &Analysis, names: impl IntoIterator<Item = &'n 
     let is_stored = |name: &Name| {
         let mut stored = tree.all_roots().flat_map(Root::summaries).flat_map(|summary| summary.providers.keys());
         stored.any(|stored| match stored {
-            Stored::Bare(bare) => bare == name.as_str(),
-            Stored::Full(address) => address.kind == *name,
+            StateProvider::Bare(bare) => bare == name.as_str(),
+            StateProvider::Full(address) => address.kind == *name,
         })
     };
     let is_used =

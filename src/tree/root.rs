@@ -17,7 +17,7 @@ use crate::{
         lock_file,
         lock_file::LockFile,
         state,
-        state::{State, Stub},
+        state::{BackendRecord, State},
     },
 };
 
@@ -51,14 +51,14 @@ pub struct RecordedBackend {
 }
 
 impl RecordedBackend {
-    pub(super) fn compare(stub: &Stub, block: &BackendBlock) -> Self {
+    pub(super) fn compare(backend_record: &BackendRecord, block: &BackendBlock) -> Self {
         let is_recorded = |(key, value): &(String, Option<String>)| {
-            value.as_ref().is_none_or(|value| stub.text(key).unwrap_or_default() == *value)
+            value.as_ref().is_none_or(|value| backend_record.text(key).unwrap_or_default() == *value)
         };
         Self {
-            by_old_engine: stub.is_old,
-            agrees: stub.kind == block.kind && block.settings.iter().all(is_recorded),
-            extra: stub
+            by_old_engine: backend_record.is_old,
+            agrees: backend_record.kind == block.kind && block.settings.iter().all(is_recorded),
+            extra: backend_record
                 .settings
                 .keys()
                 .filter(|key| block.settings.iter().all(|(known, _)| known != *key))
@@ -102,8 +102,8 @@ pub struct EarlierInit {
 
 impl EarlierInit {
     /// The backend's settings as they are recorded now.
-    pub fn read_stub(&self, fs: &dyn FileSystem) -> Option<Stub> {
-        Stub::parse(fs.open(&self.data_dir.join("terraform.tfstate")).ok()?)
+    pub fn read_backend_record(&self, fs: &dyn FileSystem) -> Option<BackendRecord> {
+        BackendRecord::parse(fs.open(&self.data_dir.join("terraform.tfstate")).ok()?)
     }
 }
 

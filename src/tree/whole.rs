@@ -17,7 +17,7 @@ use super::{
 use crate::{
     model::{engine::Engine, finding::Finding},
     os::{file_system::FileSystem, paths},
-    syntax::state::Stored,
+    syntax::state::StateProvider,
 };
 
 /// The name of the directory that a run keeps while it writes.
@@ -194,7 +194,7 @@ impl Tree {
         let mut stored = root.summaries().flat_map(|summary| summary.providers.keys());
         let only_0_12_loads = |module: &Module| module.pinned_before(13).is_some() || !module.flaws.fixable.is_empty();
         root.earlier.was_by_old_engine
-            || stored.any(|stored| matches!(stored, Stored::Bare(_)))
+            || stored.any(|stored| matches!(stored, StateProvider::Bare(_)))
             || self.closure(root).into_iter().any(|id| only_0_12_loads(&self[id]))
     }
 }

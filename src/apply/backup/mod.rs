@@ -69,13 +69,13 @@ fn local_path(root: &Root, workspace: &str) -> Option<String> {
 
 fn parse(bytes: &[u8], id: &str) -> io::Result<Manifest> {
     #[derive(serde::Deserialize)]
-    struct Head {
+    struct Header {
         format: u32,
     }
     let damaged = |error: serde_json::Error| {
         io::Error::other(format!("the manifest of backup {id} is damaged at line {}", error.line()))
     };
-    match serde_json::from_slice::<Head>(bytes).map_err(damaged)?.format {
+    match serde_json::from_slice::<Header>(bytes).map_err(damaged)?.format {
         1..=FORMAT => serde_json::from_slice(bytes).map_err(damaged),
         other => Err(io::Error::other(format!("backup {id} has format {other}, and this provup reads up to {FORMAT}"))),
     }

@@ -13,7 +13,7 @@ use crate::{
         file_system::{Disk, FileSystem},
     },
     plan::state::replace::Replacement,
-    syntax::state::{Stored, examine, head::Head},
+    syntax::state::{StateProvider, header::StateHeader, summarise_with_content},
 };
 
 pub const PREFIX: &str = "script-";
@@ -30,13 +30,13 @@ pub fn copies(dir: &Path) -> Vec<(String, PathBuf)> {
 /// What a manifest would say of a copy. `path` is that of the workspace's state, if it is local.
 pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: Engine) -> io::Result<StateCopy> {
     let method = if path.is_some() { CopyMethod::Copied } else { CopyMethod::Pulled };
-    let summary = examine(method.open(copy)?).ok();
-    let head = Head::parse(method.open(copy)?).unwrap_or_default();
+    let summary = summarise_with_content(method.open(copy)?).ok();
+    let header = StateHeader::parse(method.open(copy)?).unwrap_or_default();
     // Which addresses the script replaced is not recorded, so each may have been.
-    let step = |stored: &Stored| {
+    let step = |stored: &StateProvider| {
         let from = match stored {
-            Stored::Bare(name) => Address::legacy(&name.parse().ok()?, engine),
-            Stored::Full(address) => address.clone(),
+            StateProvider::Bare(name) => Address::legacy(&name.parse().ok()?, engine),
+            StateProvider::Full(address) => address.clone(),
         };
         Some(Replacement { to: from.clone(), from, resources: None })
     };
@@ -47,8 +47,8 @@ pub fn describe(workspace: String, copy: &Path, path: Option<String>, engine: En
         method,
         path,
         encrypted: summary.is_none(),
-        lineage: head.lineage,
-        serial: head.serial,
+        lineage: header.lineage,
+        serial: header.serial,
         replace: summary.iter().flat_map(|summary| summary.providers.keys()).filter_map(step).collect(),
         content: summary.and_then(|summary| summary.content),
         ..StateCopy::default()

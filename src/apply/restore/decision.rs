@@ -6,7 +6,7 @@ use crate::{
     apply::backup::{CopyMethod, StateCopy},
     engine::{failure::Failure, workdir::Workdir},
     os::archive,
-    syntax::state::{Summary, examine, head::Head},
+    syntax::state::{Summary, header::StateHeader, summarise_with_content},
 };
 
 /// A state as it was when the restore was decided on.
@@ -17,7 +17,7 @@ pub struct CurrentState {
     /// `None` for a file that is damaged, or encrypted and not read.
     pub summary: Option<Summary>,
     /// `None` for a file that is empty or damaged.
-    pub head: Option<Head>,
+    pub header: Option<StateHeader>,
 }
 
 impl CurrentState {
@@ -27,41 +27,41 @@ impl CurrentState {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             sha256 => Some(sha256?),
         };
-        let summary = examine(File::open(file)?).ok();
-        let head = match &summary {
-            Some(summary) => head_of(summary),
-            None => Head::parse(File::open(file)?),
+        let summary = summarise_with_content(File::open(file)?).ok();
+        let header = match &summary {
+            Some(summary) => header_of(summary),
+            None => StateHeader::parse(File::open(file)?),
         };
-        Ok(Self { sha256, summary, head })
+        Ok(Self { sha256, summary, header })
     }
 
     pub fn remote(workdir: &Workdir, workspace: &str) -> Result<Self, Failure> {
         let summary = if workspace_exists(workdir, workspace)? {
-            workdir.examine(workspace, None, false)?
+            workdir.summarise_with_content(workspace, None, false)?
         } else {
             Summary::default()
         };
-        Ok(Self { sha256: None, head: head_of(&summary), summary: Some(summary) })
+        Ok(Self { sha256: None, header: header_of(&summary), summary: Some(summary) })
     }
 
     pub fn lineage(&self) -> &str {
-        self.head.as_ref().map_or("", |head| &head.lineage)
+        self.header.as_ref().map_or("", |header| &header.lineage)
     }
 
     /// Whether a remote state that was saved to `file` is still this one.
     pub fn is_in(&self, file: &Path) -> io::Result<bool> {
-        Ok(match examine(File::open(file)?) {
+        Ok(match summarise_with_content(File::open(file)?) {
             Ok(now) => self.summary.as_ref().is_some_and(|current| now.is_still(current)),
             // The backend's own bytes may be encrypted.
-            Err(_) => self.head.is_some() && Head::parse(File::open(file)?) == self.head,
+            Err(_) => self.header.is_some() && StateHeader::parse(File::open(file)?) == self.header,
         })
     }
 }
 
 /// For a state that does not exist, an engine prints nothing or a blank one.
-fn head_of(summary: &Summary) -> Option<Head> {
+fn header_of(summary: &Summary) -> Option<StateHeader> {
     let is_blank = summary.lineage.is_empty() && summary.serial == 0 && summary.providers.is_empty();
-    (!is_blank).then(|| Head { lineage: summary.lineage.clone(), serial: summary.serial })
+    (!is_blank).then(|| StateHeader { lineage: summary.lineage.clone(), serial: summary.serial })
 }
 
 /// Some backends create a workspace that is merely read.
@@ -106,7 +106,7 @@ impl Evidence<'_> {
         if saved.has_other_lineage_than(current.lineage()) {
             return Decision::OtherLineage;
         }
-        if current.head.is_none() && !self.is_backend_known {
+        if current.header.is_none() && !self.is_backend_known {
             return Decision::Absent;
         }
         let has_old_addresses = |now: &&Summary| !saved.replace.is_empty() && saved.steps_in(now) == 0;
@@ -132,7 +132,7 @@ impl Evidence<'_> {
 
     /// A local state is written in place, so a restore that was killed may leave it in pieces.
     fn is_half_written(&self) -> bool {
-        self.saved.restoring.is_some() && self.saved.path.is_some() && self.current.head.is_none()
+        self.saved.restoring.is_some() && self.saved.path.is_some() && self.current.header.is_none()
     }
 
     /// Whether nothing but the migration has written the state since the copy was made.
@@ -149,6 +149,6 @@ impl Evidence<'_> {
     fn is_file_left_by(&self, run: &StateCopy) -> bool {
         let expected_serial = run.serial.checked_add(run.replace.len() as u64);
         run.migrated.as_ref().is_some_and(|done| done.sha256.is_some() && done.sha256 == self.current.sha256)
-            && self.current.head.as_ref().is_none_or(|head| Some(head.serial) == expected_serial)
+            && self.current.header.as_ref().is_none_or(|header| Some(header.serial) == expected_serial)
     }
 }

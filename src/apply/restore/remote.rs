@@ -17,7 +17,7 @@ use crate::{
         backend,
         backend::{Error, StateObject},
     },
-    syntax::state::{Summary, examine, head},
+    syntax::state::{Summary, header, summarise_with_content},
 };
 
 enum Upload {
@@ -45,7 +45,7 @@ pub(super) fn put_back<'a>(
         return Ok(was_legacy.then(|| warning("the backup was made without --old-engine", help)));
     }
     let by_hand = format!("put {} in the backend with the backend's own tools", restore.shown_copy());
-    let uploaded = match backend::open(workdir.stub(), &workspace) {
+    let uploaded = match backend::open(workdir.backend_record(), &workspace) {
         Ok(object) => interrupt::uninterrupted(|| upload(restore, &*object))?,
         Err(why) => Upload::Impossible(why),
     };
@@ -114,8 +114,12 @@ fn push(restore: &mut StateRestore, workdir: &Workdir) -> Result<(), Finding> {
     let explain = |failure: Failure| workdir.explain(&failure, Some(&workspace));
     let present = restore.staged(PRESENT);
     let renumbered = restore.staged("renumbered");
-    let copy =
-        restore.saved.method.open(&restore.copy).and_then(examine).map_err(|cause| restore.backup_error(cause))?;
+    let copy = restore
+        .saved
+        .method
+        .open(&restore.copy)
+        .and_then(summarise_with_content)
+        .map_err(|cause| restore.backup_error(cause))?;
     let is_restored = |now: &Summary| now.has_content_of(&copy) && restore.saved.steps_in(now) == 0;
     let before = restore.current.summary.clone().unwrap_or_default();
     if is_restored(&before) {
@@ -135,7 +139,7 @@ fn push(restore: &mut StateRestore, workdir: &Workdir) -> Result<(), Finding> {
         .saved
         .method
         .open(&restore.copy)
-        .and_then(|copy| head::with_serial(copy, before.serial.saturating_add(1)))
+        .and_then(|copy| header::with_serial(copy, before.serial.saturating_add(1)))
         .and_then(|mut copy| backup::save(&mut copy, &renumbered))
         .map_err(|cause| restore.backup_error(cause))?;
     restore.record_start()?;
@@ -147,7 +151,7 @@ fn push(restore: &mut StateRestore, workdir: &Workdir) -> Result<(), Finding> {
         result => result.map_err(explain)?,
     }
 
-    let after = workdir.examine(&workspace, None, false).map_err(explain)?;
+    let after = workdir.summarise_with_content(&workspace, None, false).map_err(explain)?;
     if restore.saved.steps_in(&after) > 0 {
         let help = "someone else may have written it at once; run this again to see where it stands";
         return Err(restore.finding(

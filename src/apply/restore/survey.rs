@@ -13,7 +13,7 @@ use crate::{
     model::{finding::Finding, location::Location, rule::Rule, words::listed},
     os::{archive, paths},
     registry::{backend, backend::BackendId},
-    syntax::state::{Stored, Summary, examine},
+    syntax::state::{StateProvider, Summary, summarise_with_content},
     tree::Root,
 };
 
@@ -83,7 +83,7 @@ impl<'a> Restore<'a> {
             prepare::for_any_code(workdir.clone()).map_err(|failure| workdir.explain(&failure, None))
         };
         let workdir = workdir.map(prepare).transpose()?;
-        let backend = workdir.as_ref().and_then(Workdir::stub).map(BackendId::of);
+        let backend = workdir.as_ref().and_then(Workdir::backend_record).map(BackendId::of);
         let mut survey =
             Survey { root, workdir: workdir.as_ref(), backend, backups, options, current: BTreeMap::new() };
         let mut restore =
@@ -143,7 +143,7 @@ impl<'s> Survey<'s, '_> {
     /// A state that cannot be read counts as a match, so that an older backup is never taken in its place.
     fn matches_current_states(&mut self, records: &[Record<'s>]) -> bool {
         records.iter().any(|&(backup, saved)| match self.read_current(saved) {
-            Ok(current) if current.head.is_none() => is_backend_known(backup, saved),
+            Ok(current) if current.header.is_none() => is_backend_known(backup, saved),
             Ok(current) => !saved.has_other_lineage_than(current.lineage()),
             Err(_) => true,
         })
@@ -159,7 +159,7 @@ impl<'s> Survey<'s, '_> {
                     changed(root, workspace, &format!("cannot be read: {cause}"), "run again once the cause is gone")
                 })?;
             }
-            let is_encrypted = current.summary.is_none() && current.head.is_some() && root.remote_backend().is_none();
+            let is_encrypted = current.summary.is_none() && current.header.is_some() && root.remote_backend().is_none();
             match workdir {
                 Some(workdir) if saved.path.is_none() || is_encrypted => CurrentState::remote(workdir, workspace)
                     .map(|pulled| CurrentState { sha256: current.sha256, ..pulled })
@@ -179,8 +179,8 @@ impl<'s> Survey<'s, '_> {
         }
         let file = saved.method.open(&copy).map_err(|cause| backup_failure(self.root, cause))?;
         // Of an encrypted copy, only what the manifest says is known.
-        let summary = examine(file).unwrap_or_else(|_| Summary {
-            providers: saved.replace.iter().map(|step| (Stored::Full(step.from.clone()), 1)).collect(),
+        let summary = summarise_with_content(file).unwrap_or_else(|_| Summary {
+            providers: saved.replace.iter().map(|step| (StateProvider::Full(step.from.clone()), 1)).collect(),
             lineage: saved.lineage.clone(),
             serial: saved.serial,
             content: saved.content.clone(),
@@ -225,7 +225,7 @@ impl<'s> Survey<'s, '_> {
             force: self.options.force,
             is_named: self.options.backup.is_some(),
             is_backend_known: is_backend_known(backup, &saved),
-            can_upload: self.workdir.is_some_and(|workdir| backend::open(workdir.stub(), workspace).is_ok()),
+            can_upload: self.workdir.is_some_and(|workdir| backend::open(workdir.backend_record(), workspace).is_ok()),
         };
         let (what, help) = match evidence.decide() {
             Decision::AlreadyRestored => return Ok(()),

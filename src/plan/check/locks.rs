@@ -22,7 +22,7 @@ use crate::{
             required::{Required, UnreadStates},
         },
     },
-    syntax::{lock_file::Locked, state::Stored},
+    syntax::{lock_file::Locked, state::StateProvider},
 };
 
 pub fn check_entry(view: &RootView, address: &Address, need: &Need, options: &Options, report: &mut Report) {
@@ -133,8 +133,8 @@ pub fn check_lock_and_states(analysis: &Analysis, view: &RootView, report: &mut 
     for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
         let at = Location::new(&file.path, Region::START);
         let legacy = summary.providers.keys().filter_map(|stored| match stored {
-            Stored::Bare(name) => Some(format!("-/{name}")),
-            Stored::Full(address) => address.is_legacy().then(|| format!("-/{}", address.kind)),
+            StateProvider::Bare(name) => Some(format!("-/{name}")),
+            StateProvider::Full(address) => address.is_legacy().then(|| format!("-/{}", address.kind)),
         });
         let steps = Planner { analysis, view }.replacements(summary);
         let old: BTreeSet<_> = legacy

@@ -20,7 +20,7 @@ use crate::{
         analysis::{Analysis, RootView, User},
         sources::{resolve, resolve::Meaning, unresolved, unresolved::Hits},
     },
-    syntax::state::{State, Stored, Summary},
+    syntax::state::{State, StateProvider, Summary},
     tree::{ModuleId, RootId},
 };
 
@@ -166,7 +166,7 @@ impl Planner<'_, '_> {
     /// The providers of a state that need a person.
     fn problems(&self, summary: &Summary, at: &Location, hits: &Hits) -> Vec<Finding> {
         let facts = self.view.facts;
-        let problem = |stored: &Stored| {
+        let problem = |stored: &StateProvider| {
             let from = match self.address_of(stored) {
                 Ok(from) => from,
                 Err(finding) => return Some(Finding { at: Some(at.clone()), ..finding }),
@@ -188,18 +188,18 @@ impl Planner<'_, '_> {
     }
 
     /// The address by which `replace-provider` can match what is stored.
-    fn address_of(&self, stored: &Stored) -> Result<Address, Finding> {
+    fn address_of(&self, stored: &StateProvider) -> Result<Address, Finding> {
         let engine = self.view.root.engine;
         let (message, help) = match stored {
-            Stored::Full(address) if address.is_legacy() && address.host != engine.host() => {
+            StateProvider::Full(address) if address.is_legacy() && address.host != engine.host() => {
                 let other = if address.host == Host::Tofu { Engine::Tofu } else { Engine::Terraform };
                 (
                     format!("{other} began to migrate this state, and {engine} cannot load its address {address}"),
                     format!("finish with `--engine {other}` first, then switch"),
                 )
             }
-            Stored::Full(address) => return Ok(address.clone()),
-            Stored::Bare(text) => match text.parse::<Name>() {
+            StateProvider::Full(address) => return Ok(address.clone()),
+            StateProvider::Bare(text) => match text.parse::<Name>() {
                 Ok(name) => return Ok(Address::legacy(&name, engine)),
                 Err(cause) => (
                     format!("`replace-provider` cannot match the legacy name `{text}` in this state: {cause}"),

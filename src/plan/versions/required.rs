@@ -21,7 +21,7 @@ use crate::{
         needs::Users,
         state::replace::Planner,
     },
-    syntax::{lock_file::Locked, state::Stored},
+    syntax::{lock_file::Locked, state::StateProvider},
     tree::Root,
 };
 
@@ -135,7 +135,9 @@ pub fn by_root<'a>(analysis: &Analysis<'a>, view: &RootView<'a>, unread_states: 
     for (file, summary) in view.root.states.iter().filter_map(|file| Some((file, file.summary()?))) {
         let replaced = Planner { analysis, view }.replacements(summary);
         let kept = summary.providers.keys().filter_map(|stored| match stored {
-            Stored::Full(address) if !address.is_legacy() && replaced.iter().all(|step| step.from != *address) => {
+            StateProvider::Full(address)
+                if !address.is_legacy() && replaced.iter().all(|step| step.from != *address) =>
+            {
                 Some(address.rehosted(view.root.engine))
             }
             _ => None,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::settings::Settings;
-use crate::syntax::state::Stub;
+use crate::syntax::state::BackendRecord;
 
 /// The settings, of any backend type, that say where the states are.
 const LOCATION_SETTINGS: [&str; 19] = [
@@ -38,8 +38,8 @@ pub struct BackendId {
 }
 
 impl BackendId {
-    pub fn of(stub: Stub) -> Self {
-        let settings = Settings { recorded: stub };
+    pub fn of(backend_record: BackendRecord) -> Self {
+        let settings = Settings { recorded: backend_record };
         let mut locations: Vec<_> =
             LOCATION_SETTINGS.into_iter().map(|key| (key, settings.recorded.text(key))).collect();
         locations.push(match settings.recorded.kind.as_str() {
@@ -84,7 +84,9 @@ mod tests {
     use super::*;
 
     fn id(kind: &str, config: Value) -> BackendId {
-        BackendId::of(Stub::parse(json!({"backend": {"type": kind, "config": config}}).to_string().as_bytes()).unwrap())
+        BackendId::of(
+            BackendRecord::parse(json!({"backend": {"type": kind, "config": config}}).to_string().as_bytes()).unwrap(),
+        )
     }
 
     #[test]

@@ -15,11 +15,11 @@ pub use object::{Error, Lock, StateObject};
 
 use self::settings::Settings;
 use super::tls;
-use crate::syntax::state::Stub;
+use crate::syntax::state::BackendRecord;
 
 /// A workspace's state in its backend, or why provup cannot reach it directly. No request is made yet.
-pub fn open(stub: Option<Stub>, workspace: &str) -> Result<Box<dyn StateObject>, String> {
-    let settings = Settings { recorded: stub.ok_or("the backend's settings were not recorded")? };
+pub fn open(backend_record: Option<BackendRecord>, workspace: &str) -> Result<Box<dyn StateObject>, String> {
+    let settings = Settings { recorded: backend_record.ok_or("the backend's settings were not recorded")? };
     let client = || tls::client(Duration::from_secs(10), Duration::from_secs(600));
     match settings.recorded.kind.as_str() {
         "http" => Ok(Box::new(http::Http::new(client()?, &settings)?)),

@@ -2,10 +2,10 @@
 
 use std::env;
 
-use crate::syntax::state::Stub;
+use crate::syntax::state::BackendRecord;
 
 pub struct Settings {
-    pub recorded: Stub,
+    pub recorded: BackendRecord,
 }
 
 impl Settings {

@@ -1,6 +1,6 @@
 //! The provider addresses in a state file. It is streamed, and no attribute value is kept.
 
-pub mod head;
+pub mod header;
 mod provider;
 mod values;
 
@@ -20,7 +20,7 @@ use serde::{
 };
 use serde_json::Value;
 
-pub use self::provider::Stored;
+pub use self::provider::StateProvider;
 use self::values::{Hashed, ValueReader};
 use super::{config::Backend, error::SyntaxError};
 use crate::model::{address::Address, location::Region};
@@ -28,13 +28,13 @@ use crate::model::{address::Address, location::Region};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     /// How many resources use each provider, the built-in one aside.
-    pub providers: BTreeMap<Stored, usize>,
+    pub providers: BTreeMap<StateProvider, usize>,
     /// Empty if there is no state yet.
     pub lineage: String,
     pub serial: u64,
     /// The same for two states, in either format, that have as many instances of each resource.
     pub resources: u64,
-    /// A digest of the instances and outputs, without their providers. Only `examine` makes it, and not for format 3.
+    /// A digest of the instances and outputs, without their providers. Only `summarise_with_content` makes it, and not for format 3.
     pub content: Option<String>,
 }
 
@@ -266,8 +266,8 @@ fn parse_with<V: ValueReader>(input: &mut dyn Read) -> Result<State, SyntaxError
     }
     let mut providers = BTreeMap::new();
     for (text, count) in counts.providers {
-        let stored =
-            Stored::parse(&text).ok_or_else(|| SyntaxError::whole("a resource in it has no valid provider address"))?;
+        let stored = StateProvider::parse(&text)
+            .ok_or_else(|| SyntaxError::whole("a resource in it has no valid provider address"))?;
         if !stored.is_builtin() {
             *providers.entry(stored).or_default() += count;
         }
@@ -292,7 +292,7 @@ pub fn summarise(input: impl io::Read) -> io::Result<Summary> {
 }
 
 /// Like `summarise`, and slower, since it also makes the digest of the content.
-pub fn examine(mut input: impl io::Read) -> io::Result<Summary> {
+pub fn summarise_with_content(mut input: impl io::Read) -> io::Result<Summary> {
     unencrypted(parse_with::<Hashed>(&mut input))
 }
 
@@ -304,7 +304,7 @@ fn unencrypted(state: Result<State, SyntaxError>) -> io::Result<Summary> {
 }
 
 /// What `init` recorded in `.terraform/terraform.tfstate`. It has no `Debug`: its settings include passwords.
-pub struct Stub {
+pub struct BackendRecord {
     pub kind: String,
     /// Those that are set.
     pub settings: BTreeMap<String, Value>,
@@ -312,7 +312,7 @@ pub struct Stub {
     pub is_old: bool,
 }
 
-impl Stub {
+impl BackendRecord {
     pub fn parse(mut input: impl Read) -> Option<Self> {
         let file = read::<IgnoredAny>(&mut input).ok()??;
         let RecordedBackend { kind, config } = file.backend?;

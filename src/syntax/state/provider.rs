@@ -3,7 +3,7 @@
 use crate::model::address::Address;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stored {
+pub enum StateProvider {
     /// `provider.NAME`, as 0.12 wrote it. The name need not be valid today.
     Bare(String),
     Full(Address),
@@ -17,7 +17,7 @@ pub(super) fn shortened(mut text: &str) -> &str {
     text.split_inclusive("\"]").next().unwrap_or(text)
 }
 
-impl Stored {
+impl StateProvider {
     /// Reads `[module.NAME.]…provider.NAME[.ALIAS]` or `…provider["ADDRESS"][.ALIAS[KEY]]`.
     pub(super) fn parse(text: &str) -> Option<Self> {
         let text = shortened(text);

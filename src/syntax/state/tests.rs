@@ -6,9 +6,9 @@ fn sample(name: &str) -> Vec<u8> {
 
 fn providers(bytes: &[u8]) -> Vec<String> {
     let State::Plain(summary) = parse(bytes).unwrap() else { panic!("encrypted") };
-    let show = |(stored, count): (&Stored, &usize)| match stored {
-        Stored::Bare(name) => format!("{name} {count}"),
-        Stored::Full(address) => format!("{address} {count}"),
+    let show = |(stored, count): (&StateProvider, &usize)| match stored {
+        StateProvider::Bare(name) => format!("{name} {count}"),
+        StateProvider::Full(address) => format!("{address} {count}"),
     };
     summary.providers.iter().map(show).collect()
 }
@@ -38,7 +38,7 @@ fn the_same_resources_have_one_digest_in_every_format() {
 fn a_backend_stub_is_not_an_empty_state() {
     for name in ["backend-stub-0.12.31", "backend-stub-1.15.5"] {
         assert!(parse(&sample(name)[..]).is_err());
-        assert_eq!(Stub::parse(&sample(name)[..]).unwrap().backend(), Backend::Remote("http".into()));
+        assert_eq!(BackendRecord::parse(&sample(name)[..]).unwrap().backend(), Backend::Remote("http".into()));
     }
 }
 
@@ -52,8 +52,8 @@ fn reads_utf16_and_a_byte_order_mark() {
 
 #[test]
 fn a_module_or_alias_called_provider_is_no_provider() {
-    assert_eq!(Stored::parse("module.provider.provider.aws.provider"), Some(Stored::Bare("aws".into())));
-    assert_eq!(Stored::parse("null.alt"), Some(Stored::Bare("null".into())));
+    assert_eq!(StateProvider::parse("module.provider.provider.aws.provider"), Some(StateProvider::Bare("aws".into())));
+    assert_eq!(StateProvider::parse("null.alt"), Some(StateProvider::Bare("null".into())));
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn a_provider_with_for_each_is_read_from_the_instances() {
 #[test]
 fn the_content_follows_the_values_and_not_the_providers() {
     let text = String::from_utf8(sample("v4-terraform-0.12.31")).unwrap();
-    let content = |bytes: &[u8]| examine(bytes).unwrap().content.unwrap();
+    let content = |bytes: &[u8]| summarise_with_content(bytes).unwrap().content.unwrap();
     assert_eq!(content(text.as_bytes()), content(&sample("v4-half-migrated-0.13.7")));
     assert_ne!(content(text.as_bytes()), content(text.replace("2295970096833974967", "1").as_bytes()));
 }

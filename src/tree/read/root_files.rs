@@ -154,11 +154,11 @@ impl RootFiles {
     }
 
     pub fn read_data_dir(&mut self, fs: &dyn FileSystem, module: &Module) {
-        if let Some(stub) = self.earlier.read_stub(fs) {
-            self.earlier.backend = module.backend_block().map(|block| RecordedBackend::compare(&stub, block));
-            self.earlier.was_by_old_engine |= stub.is_old;
+        if let Some(backend_record) = self.earlier.read_backend_record(fs) {
+            self.earlier.backend = module.backend_block().map(|block| RecordedBackend::compare(&backend_record, block));
+            self.earlier.was_by_old_engine |= backend_record.is_old;
             // `-backend-config` may have supplied the paths that the code leaves out.
-            self.backend = match (self.backend.take(), stub.backend()) {
+            self.backend = match (self.backend.take(), backend_record.backend()) {
                 (
                     Some(Backend::Local { path, workspace_dir }),
                     Backend::Local { path: used, workspace_dir: used_dir },

@@ -69,11 +69,12 @@ pub fn read(
     }
     // Terragrunt gives the backend's settings on every run, so only the old engine's record is in the way of `init`.
     root_files.backend = backend;
-    root_files.earlier.backend = root_files.earlier.read_stub(context.fs).map(|stub| RecordedBackend {
-        by_old_engine: stub.is_old,
-        agrees: stub.is_old && Some(stub.backend()) == root_files.backend,
-        extra: Vec::new(),
-    });
+    root_files.earlier.backend =
+        root_files.earlier.read_backend_record(context.fs).map(|backend_record| RecordedBackend {
+            by_old_engine: backend_record.is_old,
+            agrees: backend_record.is_old && Some(backend_record.backend()) == root_files.backend,
+            extra: Vec::new(),
+        });
     root_files
 }
 

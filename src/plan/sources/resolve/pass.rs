@@ -15,7 +15,7 @@ use crate::{
         finding::Finding,
     },
     plan::facts::known::Facts,
-    syntax::state::Stored,
+    syntax::state::StateProvider,
     tree::{Origin, Root},
 };
 
@@ -241,8 +241,8 @@ pub fn recorded(facts: Facts, root: &Root, name: &Name) -> Option<Choice> {
         Some(Choice { address, evidence })
     };
     let mut stored = root.summaries().flat_map(|summary| summary.providers.keys()).filter_map(|stored| match stored {
-        Stored::Full(address) => Some(address),
-        Stored::Bare(_) => None,
+        StateProvider::Full(address) => Some(address),
+        StateProvider::Bare(_) => None,
     });
     pick(&mut root.lock_file().into_iter().flat_map(|lock| lock.providers.keys()), Evidence::Lock)
         .or_else(|| pick(&mut stored, Evidence::State))

@@ -3,13 +3,13 @@
 use std::io::{self, BufReader, Read};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-pub struct Head {
+pub struct StateHeader {
     #[serde(default)]
     pub lineage: String,
     pub serial: u64,
 }
 
-impl Head {
+impl StateHeader {
     pub fn parse(mut input: impl Read) -> Option<Self> {
         serde_json::from_reader(BufReader::<&mut dyn Read>::new(&mut input)).ok()
     }
