@@ -13,7 +13,7 @@ use crate::{
     report,
     report::{excerpt::Excerpts, json},
     workflow,
-    workflow::{baseline, conclude::Status, load::Reach},
+    workflow::{baseline, conclude::Status, load::LoadScope},
 };
 
 /// Check sources, constraints, lock files and local states; writes nothing and needs no init
@@ -69,7 +69,7 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
     if let Some(since) = &mut since {
         since.settings_files.extend(baseline.clone());
     }
-    let mut estate = session.load(Reach::USUAL)?;
+    let mut estate = session.load(LoadScope::USUAL)?;
     estate.keep_to_changes(since.as_ref())?;
     let (mut report, mut status) = workflow::check::run(&estate, &options, fail_on)?;
     if let Some(file) = baseline {

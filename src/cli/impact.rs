@@ -17,7 +17,7 @@ use crate::{
     report,
     report::json,
     workflow,
-    workflow::{conclude::Status, load::Reach},
+    workflow::{conclude::Status, load::LoadScope},
 };
 
 /// Show what another version of a provider would break; writes nothing and needs no init
@@ -67,7 +67,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         engine_path: args.engine.engine_path.clone(),
         is_narrowed: since.is_some(),
     };
-    let mut estate = session.load(Reach::USUAL)?;
+    let mut estate = session.load(LoadScope::USUAL)?;
     estate.keep_to_changes(since.as_ref())?;
     let (impact, status) = workflow::impact::run(&estate, &options)?;
 

@@ -13,7 +13,7 @@ use crate::{
     workflow,
     workflow::{
         conclude::{Conclusion, Status},
-        load::Reach,
+        load::LoadScope,
         mode::Mode,
     },
 };
@@ -61,7 +61,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     };
     let mode = Mode::of(args.dry_run, args.check);
     // New versions in a module's lock file also reach the units outside PATH that run with it.
-    let reach = if args.upgrade { Reach::with(Around::AllCallers) } else { Reach::USUAL };
+    let reach = if args.upgrade { LoadScope::with(Around::AllCallers) } else { LoadScope::USUAL };
     let (mut estate, turn) = session.load_for(mode, reach)?;
     estate.keep_to_changes(session.changed_since(&args.changes).as_ref())?;
     let (locks, Conclusion { findings, status, incomplete }) = workflow::lock::run(&estate, turn, &options, mode);

@@ -14,7 +14,7 @@ use crate::{
     workflow,
     workflow::{
         conclude::{Conclusion, Status},
-        load::Reach,
+        load::LoadScope,
     },
 };
 
@@ -59,7 +59,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         Format::Text => console.section(|page| report::restore::proposal(page, pending)),
     };
     let (restored, Conclusion { findings, status, .. }) =
-        workflow::restore::run(&session.load(Reach::LOCAL)?, &request, &show)?;
+        workflow::restore::run(&session.load(LoadScope::LOCAL)?, &request, &show)?;
     match args.output.format {
         Format::Json => console.print(&json::document(restored.json(), &findings)),
         Format::Text => console.section(|page| restored.text(page, args.dry_run, &findings)),

@@ -12,7 +12,7 @@ use crate::{
     workflow,
     workflow::{
         conclude::{Conclusion, Status},
-        load::Reach,
+        load::LoadScope,
     },
 };
 
@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(session: Session, args: &Args) -> Result<Status> {
-    let estate = session.load(Reach::USUAL)?;
+    let estate = session.load(LoadScope::USUAL)?;
     let (analysis, Conclusion { findings, status, incomplete }) = workflow::scan::run(&estate);
     let filter = ProviderFilter(args.provider.clone());
     match args.output.format {

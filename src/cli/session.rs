@@ -32,7 +32,7 @@ use crate::{
         engines,
         error::Named,
         gather::Estate,
-        load::Reach,
+        load::LoadScope,
         mode::Mode,
         settings::{NamedPackages, Settings},
         turn,
@@ -208,16 +208,16 @@ impl<'a> Session<'a> {
         Some(ChangedSince { reference, settings_files })
     }
 
-    pub fn load(&self, reach: Reach) -> Result<Estate<'_>> {
-        Ok(Estate::load(&self.settings, self.console, reach)?)
+    pub fn load(&self, scope: LoadScope) -> Result<Estate<'_>> {
+        Ok(Estate::load(&self.settings, self.console, scope)?)
     }
 
     /// A run that writes first waits for its turn in the tree.
-    pub fn load_for(&self, mode: Mode, reach: Reach) -> Result<(Estate<'_>, Option<Turn>)> {
+    pub fn load_for(&self, mode: Mode, scope: LoadScope) -> Result<(Estate<'_>, Option<Turn>)> {
         if mode != Mode::Write {
-            return Ok((self.load(reach)?, None));
+            return Ok((self.load(scope)?, None));
         }
-        let (estate, turn) = turn::load(&self.settings, self.console, reach)?;
+        let (estate, turn) = turn::load(&self.settings, self.console, scope)?;
         Ok((estate, Some(turn)))
     }
 

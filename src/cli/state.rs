@@ -19,7 +19,7 @@ use crate::{
         conclude::{Conclusion, Status},
         engines,
         error::Named,
-        load::Reach,
+        load::LoadScope,
         migrate,
         migrate::Proposal,
         state_plan,
@@ -157,7 +157,7 @@ pub fn apply(mut session: Session, args: &ApplyArgs) -> Result<Status> {
     };
     let console = session.console;
     let format = args.output.format;
-    let estate = session.load(Reach::USUAL)?;
+    let estate = session.load(LoadScope::USUAL)?;
     let (migration, Conclusion { findings, status, .. }) =
         migrate::run(&estate, &request, &mut |proposal| show_proposal(console, proposal, format, args.dry_run))?;
     if format == Format::Json {

@@ -78,7 +78,7 @@ impl Finding {
 }
 
 /// Puts findings in their stable order and drops repeats.
-pub fn settle(findings: &mut Vec<Finding>) {
+pub fn sort_and_dedup(findings: &mut Vec<Finding>) {
     findings.sort();
     findings.dedup();
 }

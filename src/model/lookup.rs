@@ -51,7 +51,7 @@ pub struct Listing {
 
 impl Listing {
     /// Where the registry says that `address`, whose listing this is, has moved.
-    pub fn announced_home(&self, address: &Address) -> Option<Address> {
+    pub fn announced_address(&self, address: &Address) -> Option<Address> {
         let in_warning = |warning: &String| {
             let named = warning.split_once("has moved to ")?.1.split_whitespace().next()?.trim_end_matches('.');
             Some(named.parse::<Source>().ok()?.at(address.host.clone())).filter(|new| new.kind == address.kind)

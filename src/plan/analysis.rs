@@ -104,7 +104,7 @@ fn unwritten_source<'r>(inputs: Inputs, resolution: &'r Resolution, user: User) 
     }
     let facts = inputs.of(user.module);
     let implied = Address::implied(user.name, facts.engine);
-    let still_works = || facts.catalogue().new_home(&implied).is_some() && facts.policy.map.get(user.name).is_none();
+    let still_works = || facts.catalogue().new_address(&implied).is_some() && facts.policy.map.get(user.name).is_none();
     let right = &resolution.choice(user.module, user.name)?.address;
     (*right != implied && !still_works()).then_some(right)
 }

@@ -35,7 +35,7 @@ pub struct Provider {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum MoveKind {
     /// The same provider at a new address.
     Moved,
     Forked,
@@ -47,7 +47,7 @@ pub enum Fate {
 pub struct Move {
     pub old: Address,
     pub new: Option<Address>,
-    pub fate: Fate,
+    pub kind: MoveKind,
     /// What to use instead of an archived provider, if the row says.
     pub advice: Option<&'static str>,
     /// An estimate of the lowest release at the new address.
@@ -111,17 +111,17 @@ impl Catalogue {
     }
 
     /// What became of `address`, on either public registry.
-    pub fn fates(self, address: &Address) -> impl Iterator<Item = Move> + use<> {
+    pub fn moves_from(self, address: &Address) -> impl Iterator<Item = Move> + use<> {
         let address = address.rehosted(self.0);
         let rows = self.parsed(&MOVE_INDEX, &address.kind, Self::parse_move);
         let is_about_it = move |row: &&Move| {
-            row.old == address || (row.fate != Fate::Moved && self.as_listed(row.old.clone()) == address)
+            row.old == address || (row.kind != MoveKind::Moved && self.as_listed(row.old.clone()) == address)
         };
         rows.iter().filter(is_about_it).cloned()
     }
 
-    pub fn new_home(self, address: &Address) -> Option<Address> {
-        self.fates(address).find(|row| row.fate == Fate::Moved)?.new
+    pub fn new_address(self, address: &Address) -> Option<Address> {
+        self.moves_from(address).find(|row| row.kind == MoveKind::Moved)?.new
     }
 
     fn parsed<T>(self, index: &'static Index<T>, kind: &Name, parse: fn(Self, Row) -> Option<T>) -> &'static [T] {
@@ -153,18 +153,18 @@ impl Catalogue {
     }
 
     fn parse_move(self, (line, text): Row) -> Option<Move> {
-        let [old, new, fate, _, _, first, advice] = text.split('\t').collect::<Vec<_>>()[..] else { return None };
-        let fate = match fate {
-            "moved" => Fate::Moved,
-            "fork" => Fate::Forked,
-            "superseded" => Fate::Superseded,
-            "archived" => Fate::Archived,
+        let [old, new, kind, _, _, first, advice] = text.split('\t').collect::<Vec<_>>()[..] else { return None };
+        let kind = match kind {
+            "moved" => MoveKind::Moved,
+            "fork" => MoveKind::Forked,
+            "superseded" => MoveKind::Superseded,
+            "archived" => MoveKind::Archived,
             _ => return None,
         };
         Some(Move {
             old: self.address(old)?,
             new: self.address(new),
-            fate,
+            kind,
             advice: Some(advice).filter(|advice| !advice.is_empty()),
             first_version: first.parse().ok(),
             line,
@@ -196,11 +196,11 @@ mod tests {
 
     #[test]
     fn a_move_keeps_the_type_and_ends_at_the_final_home() {
-        for row in CATALOGUE.all_moves().filter(|row| row.fate == Fate::Moved) {
+        for row in CATALOGUE.all_moves().filter(|row| row.kind == MoveKind::Moved) {
             let new = row.new.as_ref().unwrap();
             assert_eq!(new.kind, row.old.kind);
-            assert_eq!(CATALOGUE.new_home(&row.old).as_ref(), Some(new));
-            assert_eq!(CATALOGUE.new_home(new), None, "{row:?}");
+            assert_eq!(CATALOGUE.new_address(&row.old).as_ref(), Some(new));
+            assert_eq!(CATALOGUE.new_address(new), None, "{row:?}");
         }
     }
 

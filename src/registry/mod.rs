@@ -11,7 +11,7 @@ mod memo;
 mod modules;
 mod netrc;
 mod network_mirror;
-mod offer;
+mod package_source;
 mod packages;
 mod protocol;
 pub mod recipes;

@@ -13,8 +13,8 @@ use super::{
     client::Registry,
     download::{Download, DownloadError, Progress},
     http::Http,
-    netrc, offer,
-    offer::Offer,
+    netrc, package_source,
+    package_source::PackageSource,
 };
 use crate::{
     model::{
@@ -58,7 +58,7 @@ struct Record {
 impl Record {
     fn into_package(self, id: &PackageId, path: PathBuf, was_downloaded: bool) -> Package {
         let Self { hashes, mut signed, listed, .. } = self;
-        if offer::trusts_unsigned(id) {
+        if package_source::trusts_unsigned(id) {
             signed.extend(listed);
         }
         Package { hashes, signed, path, form: Form::Zip, was_downloaded }
@@ -96,7 +96,7 @@ impl Entry {
 }
 
 fn may_stay_unread(id: &PackageId, purpose: Purpose) -> bool {
-    matches!(purpose, Purpose::Hashes) && offer::trusts_unsigned(id)
+    matches!(purpose, Purpose::Hashes) && package_source::trusts_unsigned(id)
 }
 
 fn rejected(why: impl Into<String>) -> PackageError {
@@ -128,8 +128,12 @@ impl Registry {
 
     pub fn checksums(&self, id: &PackageId) -> Result<BTreeSet<Hash>, PackageError> {
         let http = self.http.as_ref().ok_or(PackageError::NotCached)?;
-        let offer = self.offer(http, id)?;
-        if self.is_gone(http, &offer) { Err(PackageError::Gone(ReleaseFile::Checksums)) } else { Ok(offer.accepted) }
+        let package_source = self.package_source(http, id)?;
+        if self.is_gone(http, &package_source) {
+            Err(PackageError::Gone(ReleaseFile::Checksums))
+        } else {
+            Ok(package_source.accepted)
+        }
     }
 
     /// A file's hashes are remembered for as long as its size and times stay the same.
@@ -189,35 +193,35 @@ impl Registry {
         purpose: Purpose,
         progress: Progress,
     ) -> Result<Package, PackageError> {
-        let offer = self.offer(http, id)?;
-        let entry = self.entry(id, self.mirrors_key(&id.address).filter(|_| !offer.is_from_registry()))?;
-        let listed = offer.listed.as_ref().map(|listed| listed.all.clone()).unwrap_or_default();
+        let package_source = self.package_source(http, id)?;
+        let entry = self.entry(id, self.mirrors_key(&id.address).filter(|_| !package_source.is_from_registry()))?;
+        let listed = package_source.listed.as_ref().map(|listed| listed.all.clone()).unwrap_or_default();
         let is_current = |record: &Record| {
-            record.hashes.any_in(&offer.accepted)
-                && record.signed.is_empty() != offer.is_from_registry()
+            record.hashes.any_in(&package_source.accepted)
+                && record.signed.is_empty() != package_source.is_from_registry()
                 && record.listed == listed
         };
         let known = self.cache.read::<Record>(&id.address, &entry.record).filter(is_current);
         let signed = match &known {
             Some(record) if !self.is_strict(id) => record.signed.clone(),
-            _ => self.signed_hashes(http, id, &offer)?,
+            _ => self.signed_hashes(http, id, &package_source)?,
         };
         if let Some(package) = known.and_then(|record| entry.serve(record, id, purpose)) {
             return Ok(package);
         }
-        let listed_h1 = offer.listed.as_ref().and_then(|listed| listed.h1.clone());
+        let listed_h1 = package_source.listed.as_ref().and_then(|listed| listed.h1.clone());
         if let Some(h1) = listed_h1.filter(|_| may_stay_unread(id, purpose)) {
-            let hashes = Hashes { h1, zip_h1: None, zh: offer.accepted.first().cloned() };
+            let hashes = Hashes { h1, zip_h1: None, zh: package_source.accepted.first().cloned() };
             let record = Record { hashes, signed, listed, is_unread: true };
             self.cache.write(&id.address, &entry.record, &record);
             return Ok(record.into_package(id, entry.zip, false));
         }
         // Another run may be fetching the same package. Once it has, this one finds it.
         let slot = atomic::prepare(&entry.zip)?;
-        let found = entry.intact_zip(id, purpose, &offer.accepted);
+        let found = entry.intact_zip(id, purpose, &package_source.accepted);
         let hashes = match &found {
             Some(found) => archive::inspect(found, Form::Zip, id)?,
-            None => slot.write_with(|file| download(http, &offer, id, file, slot.staging(), progress))?,
+            None => slot.write_with(|file| download(http, &package_source, id, file, slot.staging(), progress))?,
         };
         drop(slot);
         let record = Record { hashes, signed, listed, is_unread: false };
@@ -230,13 +234,13 @@ impl Registry {
 /// No token goes with a download, whatever its host.
 fn download(
     http: &Http,
-    offer: &Offer,
+    package_source: &PackageSource,
     id: &PackageId,
     file: &mut File,
     path: &Path,
     progress: Progress,
 ) -> Result<Hashes, PackageError> {
-    let url = &offer.url;
+    let url = &package_source.url;
     let download = Download { url, login: netrc::login(url), max_bytes: archive::MAX_BYTES, progress };
     let sha256 = download.write_to(file, http).map_err(|error| match error {
         DownloadError::Gone => PackageError::Gone(ReleaseFile::Zip),
@@ -248,15 +252,15 @@ fn download(
         DownloadError::Disk(error) => error.into(),
     })?;
     let zh = Hash::zh(&sha256);
-    if offer.is_from_registry() && !offer.accepted.contains(&zh) {
+    if package_source.is_from_registry() && !package_source.accepted.contains(&zh) {
         return Err(rejected("its checksum is not the one in the signed checksum list"));
     }
     let size = file.metadata()?.len();
-    if offer.listed.as_ref().is_some_and(|listed| listed.size != size) {
+    if package_source.listed.as_ref().is_some_and(|listed| listed.size != size) {
         return Err(rejected("its size is not the one in the registry's list of packages"));
     }
     let hashes = Hashes { zh: Some(zh), ..archive::inspect_contents(path, Form::Zip, id)? };
-    match offer.accepted.is_empty() || hashes.any_in(&offer.accepted) {
+    match package_source.accepted.is_empty() || hashes.any_in(&package_source.accepted) {
         true => Ok(hashes),
         false => Err(rejected("its checksum is none of those that the mirror lists")),
     }

@@ -17,7 +17,7 @@ use crate::{
         version::Version,
         words::{count, listed, rough_duration},
     },
-    plan::check::{Held, Lag, Report, Row},
+    plan::check::{BaselineSummary, Lag, Report, Row},
     tree::Tree,
 };
 
@@ -76,7 +76,7 @@ pub fn not_run(report: &Report) -> Option<String> {
     (!notes.is_empty()).then(|| notes.join(" "))
 }
 
-fn baseline_note(Held { known, stale, updated }: Held) -> String {
+fn baseline_note(BaselineSummary { known, stale, updated }: BaselineSummary) -> String {
     let entries = if stale == 1 { "1 entry".to_owned() } else { format!("{stale} entries") };
     let known = count(known, "finding");
     match (updated, stale) {
@@ -136,7 +136,7 @@ pub fn json<'a>(tree: &'a Tree, report: &'a Report) -> impl Serialize + 'a {
         incomplete_roots: usize,
         cache_age_seconds: Option<u64>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        baseline: Option<Held>,
+        baseline: Option<BaselineSummary>,
     }
     let rows = report.rows.iter().map(|row| RowRecord {
         root: &tree[row.root].path,

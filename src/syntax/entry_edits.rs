@@ -77,11 +77,11 @@ impl Native<'_> {
         let (text, braces) = (self.text, block.node.value);
         let (indent, step, newline) = (self.inner_indent(braces), &self.style.step, newline_at(text, braces.start));
         let blank_follows = |entry: &Entry| self.is_blank_line(next_line(text, entry.node.line_end));
-        let is_airy =
+        let has_blank_lines =
             block.entries.split_last().is_some_and(|(_, rest)| !rest.is_empty() && rest.iter().all(blank_follows));
         let mut lines = String::new();
         for NewEntry { name, source, version } in entries {
-            lines += &format!("{}{indent}{name} = {{{newline}", if is_airy { newline } else { "" });
+            lines += &format!("{}{indent}{name} = {{{newline}", if has_blank_lines { newline } else { "" });
             let width = if version.is_some() { "version".len() } else { 0 };
             for (key, value) in [("source", source), ("version", version)] {
                 lines.extend(

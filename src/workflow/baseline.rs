@@ -21,7 +21,7 @@ use crate::{
     },
     plan::{
         check::{
-            Held, Report,
+            BaselineSummary, Report,
             baseline::{Baseline, Key, Keys},
         },
         edit::change::Change,
@@ -76,7 +76,7 @@ pub fn apply(
             && report.skipped.iter().all(|rule| rule.id() != key.rule)
     };
     let stale = if request.is_partial || status == Status::CouldNotRun { 0 } else { baseline.remove(was_judged) };
-    let mut held = Held { known: known.len(), stale, updated: false };
+    let mut held = BaselineSummary { known: known.len(), stale, updated: false };
     if is_update {
         known.into_iter().for_each(|key| baseline.add(key));
         let failures = write(estate, &request.file, before, baseline.render());

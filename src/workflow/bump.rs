@@ -12,7 +12,7 @@ use super::{
     conclude::{Conclusion, Job, conclude},
     error::Result,
     gather::Estate,
-    load::Reach,
+    load::LoadScope,
     prove,
     prove::Prover,
     turn,
@@ -36,7 +36,7 @@ use crate::{
 };
 
 /// Roots elsewhere in the repository may call the same children and have to keep working, so they are read too.
-pub const REACH: Reach = Reach::with(Around::AllCallers);
+pub const REACH: LoadScope = LoadScope::with(Around::AllCallers);
 
 pub struct Options {
     pub plan: bump::Options,

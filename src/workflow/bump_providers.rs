@@ -8,7 +8,7 @@ use super::{
     knowledge,
 };
 use crate::{
-    model::finding::settle,
+    model::finding::sort_and_dedup,
     plan::{
         analysis::Analysis,
         breaking::{

@@ -4,7 +4,7 @@ use super::{gather::Estate, turn};
 use crate::{
     model::{
         address::Address,
-        finding::{Finding, settle},
+        finding::{Finding, sort_and_dedup},
         lookup::Failure,
         rule::Rule,
     },
@@ -29,7 +29,7 @@ pub struct Conclusion {
 impl Conclusion {
     /// For a job that reads no code and falls back on nothing.
     pub(super) fn of(mut findings: Vec<Finding>) -> Self {
-        settle(&mut findings);
+        sort_and_dedup(&mut findings);
         let status = if findings.iter().any(Finding::is_error) { Status::NeedsAPerson } else { Status::Done };
         Self { findings, status, incomplete: 0 }
     }
@@ -42,7 +42,7 @@ impl Conclusion {
     pub(super) fn cut_off(mut self, failures: Vec<Finding>) -> Self {
         if !failures.is_empty() {
             self.findings.extend(failures);
-            settle(&mut self.findings);
+            sort_and_dedup(&mut self.findings);
             self.status = Status::CouldNotRun;
         }
         self

@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 use super::{
     error::Result,
     fetch, inventory, load,
-    load::{Reach, Registries},
+    load::{LoadScope, Registries},
     settings::Settings,
     ui::Ui,
 };
@@ -40,26 +40,26 @@ pub struct Estate<'a> {
     environment: Arc<HashMap<String, String>>,
     known: Arc<PerEngine<Known>>,
     registries: Arc<Registries<'a>>,
-    reach: Reach,
+    scope: LoadScope,
     /// The mirror being built, if any.
     mirror: Option<PathBuf>,
 }
 
 impl<'a> Estate<'a> {
-    pub fn load(settings: &'a Settings, ui: &'a dyn Ui, reach: Reach) -> Result<Self> {
-        Self::load_or(settings, ui, reach, None, None)
+    pub fn load(settings: &'a Settings, ui: &'a dyn Ui, scope: LoadScope) -> Result<Self> {
+        Self::load_or(settings, ui, scope, None, None)
     }
 
     /// `stand_in` is taken if no code can be loaded.
     pub(super) fn load_or(
         settings: &'a Settings,
         ui: &'a dyn Ui,
-        reach: Reach,
+        scope: LoadScope,
         stand_in: Option<Tree>,
         mirror: Option<PathBuf>,
     ) -> Result<Self> {
         let registries = Registries::new(settings);
-        let tree = load::tree(&registries, &Disk, reach, ui).or_else(|error| stand_in.ok_or(error))?;
+        let tree = load::tree(&registries, &Disk, scope, ui).or_else(|error| stand_in.ok_or(error))?;
         match &tree.engine_clue {
             Some(clue) if tree.engine == Engine::Tofu => {
                 ui.note(&format!("taking the engine to be tofu because of {clue}; --engine says otherwise"));
@@ -70,12 +70,12 @@ impl<'a> Estate<'a> {
         if tree.takes_tofu_from_path {
             ui.note("taking the engine to be tofu for units that name none, since Terragrunt prefers the one on PATH; --engine says otherwise");
         }
-        Self::new(settings, ui, tree, registries, reach, mirror)
+        Self::new(settings, ui, tree, registries, scope, mirror)
     }
 
     /// For a mirror that is built from no code.
     pub(super) fn without_code(settings: &'a Settings, ui: &'a dyn Ui, mirror: PathBuf) -> Result<Self> {
-        Self::new(settings, ui, settings.no_tree(), Registries::new(settings), Reach::LOCAL, Some(mirror))
+        Self::new(settings, ui, settings.no_tree(), Registries::new(settings), LoadScope::LOCAL, Some(mirror))
     }
 
     fn new(
@@ -83,7 +83,7 @@ impl<'a> Estate<'a> {
         ui: &'a dyn Ui,
         tree: Tree,
         registries: Registries<'a>,
-        reach: Reach,
+        scope: LoadScope,
         mirror: Option<PathBuf>,
     ) -> Result<Self> {
         let known = PerEngine::try_new(|engine| -> Result<Known> {
@@ -106,21 +106,21 @@ impl<'a> Estate<'a> {
             environment: load::environment().into(),
             known: known.into(),
             registries: registries.into(),
-            reach,
+            scope,
             mirror,
         })
     }
 
     /// The same facts, for the tree as it is after a write.
     pub(super) fn reload(self) -> Result<Self> {
-        Ok(Self { tree: load::tree(&self.registries, &Disk, self.reach, self.ui)?, ..self })
+        Ok(Self { tree: load::tree(&self.registries, &Disk, self.scope, self.ui)?, ..self })
     }
 
     /// The same facts, for the tree as it would be after `changes` to files that exist.
     pub(super) fn after(&self, changes: &[Change]) -> Result<Self> {
         let files = Overlay(changes.iter().map(|change| (change.file.path().into(), change.after.clone())).collect());
         Ok(Self {
-            tree: load::tree(&self.registries, &files, self.reach, self.ui)?,
+            tree: load::tree(&self.registries, &files, self.scope, self.ui)?,
             files,
             environment: self.environment.clone(),
             known: self.known.clone(),

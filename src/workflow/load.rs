@@ -75,12 +75,12 @@ impl<'a> Registries<'a> {
 
 /// What a job reads besides the modules under PATH.
 #[derive(Clone, Copy)]
-pub struct Reach {
+pub struct LoadScope {
     pub around: Around,
     pub fetches_modules: bool,
 }
 
-impl Reach {
+impl LoadScope {
     pub const USUAL: Self = Self { around: Around::Units, fetches_modules: true };
     /// For a job that leaves the code to the engine.
     pub const LOCAL: Self = Self { fetches_modules: false, ..Self::USUAL };
@@ -90,16 +90,16 @@ impl Reach {
     }
 }
 
-pub(super) fn tree(registries: &Registries, fs: &dyn FileSystem, reach: Reach, ui: &dyn Ui) -> Result<Tree> {
+pub(super) fn tree(registries: &Registries, fs: &dyn FileSystem, scope: LoadScope, ui: &dyn Ui) -> Result<Tree> {
     let fetch = |requests: &Requests| registries.fetch(requests, Some(ui));
-    Ok(with_options(registries.settings, fs, reach, &fetch, tree::load)?)
+    Ok(with_options(registries.settings, fs, scope, &fetch, tree::load)?)
 }
 
 /// One release of a module, with all that it calls.
 pub(super) fn release(registries: &Registries, engine: Engine, request: ModuleRequest) -> Result<ReleaseTree> {
     let fetch = |requests: &Requests| registries.fetch(requests, None);
     let load = |options: &tree::Options| tree::load_release(options, engine, request);
-    Ok(with_options(registries.settings, &Disk, Reach::USUAL, &fetch, load)?)
+    Ok(with_options(registries.settings, &Disk, LoadScope::USUAL, &fetch, load)?)
 }
 
 pub(super) fn wirings(tree: &Tree) -> BTreeMap<RootId, Wiring> {
@@ -114,7 +114,7 @@ pub(super) fn environment() -> HashMap<String, String> {
 fn with_options<T>(
     settings: &Settings,
     fs: &dyn FileSystem,
-    reach: Reach,
+    scope: LoadScope,
     fetch: Fetch,
     load: impl FnOnce(&tree::Options) -> T,
 ) -> T {
@@ -125,14 +125,14 @@ fn with_options<T>(
         cwd: &settings.cwd,
         engine: settings.engine,
         excludes: &settings.excludes,
-        around: reach.around,
+        around: scope.around,
         libraries: &settings.libraries,
         without_requirements: &settings.without_requirements,
         cache_dir: settings.cache_dir.as_deref(),
         test_dir: &settings.test_dir,
         variables: &settings.variables,
         fetch: settings.fetch_modules.then_some(fetch),
-        fetches_calls: reach.fetches_modules,
+        fetches_calls: scope.fetches_modules,
         environment: &environment(),
         data_dir: Path::new(&data_dir),
         backend_config: &settings.backend_config,

@@ -10,7 +10,7 @@ use super::{
     conclude::{Conclusion, Job, conclude},
     error::{Error, Named, Result},
     gather::Estate,
-    load::Reach,
+    load::LoadScope,
     settings::Settings,
     ui::Ui,
 };
@@ -50,7 +50,7 @@ pub fn load<'a>(settings: &'a Settings, ui: &'a dyn Ui, build: &Build) -> Result
     }
     let stand_in = (settings.paths.is_empty() && !settings.packages.plugins.is_empty()).then(|| settings.no_tree());
     // Nothing is pruned on account of code that was not read.
-    let reach = if build.prune { Reach::with(Around::Everything) } else { Reach::USUAL };
+    let reach = if build.prune { LoadScope::with(Around::Everything) } else { LoadScope::USUAL };
     Estate::load_or(settings, ui, reach, stand_in, Some(dir))
 }
 
@@ -147,7 +147,7 @@ pub fn verify(
 ) -> Result<(Verified, Conclusion)> {
     let dir = paths::joined(&settings.cwd, named);
     Disk.list(&dir).map_err(|cause| Error::CannotOpen { named: Named::Mirror, path: named.to_path_buf(), cause })?;
-    let estate = (!settings.paths.is_empty()).then(|| Estate::load(settings, ui, Reach::USUAL)).transpose()?;
+    let estate = (!settings.paths.is_empty()).then(|| Estate::load(settings, ui, LoadScope::USUAL)).transpose()?;
     let Audit { sound, mut findings, .. } = mirror_audit::audit(&dir, &settings.cwd);
     let conclusion = match &estate {
         None if sound.is_empty() && findings.is_empty() => return Err(Error::EmptyMirror(named.to_path_buf())),

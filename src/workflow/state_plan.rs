@@ -7,7 +7,7 @@ use super::{
     engines::{EngineOptions, Engines},
     error::{Error, Result},
     gather::Estate,
-    load::Reach,
+    load::LoadScope,
     read_states,
     read_states::Readings,
     settings::Settings,
@@ -60,7 +60,7 @@ pub fn load<'a>(settings: &'a Settings, ui: &'a dyn Ui, request: &Request) -> Re
     }
     let needs_no_code = request.states.is_given() && settings.paths.is_empty();
     let blank = needs_no_code.then(|| Tree::blank_root(settings.cwd.clone(), settings.no_tree().engine));
-    Estate::load_or(settings, ui, Reach::USUAL, blank, None)
+    Estate::load_or(settings, ui, LoadScope::USUAL, blank, None)
 }
 
 pub fn run(estate: &Estate, request: &Request) -> Result<(Vec<StatePlan>, Conclusion)> {

@@ -9,7 +9,7 @@ use std::{
 use super::{
     error::{Error, Result},
     gather::Estate,
-    load::Reach,
+    load::LoadScope,
     settings::Settings,
     ui::Ui,
 };
@@ -32,7 +32,7 @@ pub struct Turn {
 }
 
 /// Reads the tree once it is this run's turn.
-pub fn load<'a>(settings: &'a Settings, ui: &'a dyn Ui, reach: Reach) -> Result<(Estate<'a>, Turn)> {
+pub fn load<'a>(settings: &'a Settings, ui: &'a dyn Ui, reach: LoadScope) -> Result<(Estate<'a>, Turn)> {
     let tops = tops(settings);
     let shown = |path: &Path| paths::relative(path, &settings.cwd);
     let announce_wait = |top: &Path| ui.note(&format!("waiting for another run of provup in {}", shown(top)));

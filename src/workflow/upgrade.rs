@@ -7,7 +7,7 @@ use super::{
     engines::{EngineOptions, Engines},
     error::Result,
     gather::Estate,
-    load::Reach,
+    load::LoadScope,
     migrate,
     migrate::{Code, Proposal},
     mode::Mode,
@@ -50,7 +50,7 @@ use crate::{
 };
 
 /// Callers elsewhere in the repository are evidence for the sources of what they call.
-pub const REACH: Reach = Reach::with(Around::Callers);
+pub const REACH: LoadScope = LoadScope::with(Around::Callers);
 
 pub struct Request<'a> {
     pub mode: Mode,

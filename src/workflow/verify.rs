@@ -6,7 +6,7 @@ use super::{
     engines::{EngineOptions, Engines},
     error::{Error, Result},
     gather::Estate,
-    load::Reach,
+    load::LoadScope,
     settings::Settings,
     ui::Ui,
 };
@@ -52,7 +52,7 @@ pub fn run(
     since: Option<&ChangedSince>,
 ) -> Result<(Vec<PlanRecord>, Conclusion)> {
     refuse_partial_plans()?;
-    let mut estate = Estate::load(settings, ui, Reach::LOCAL)?;
+    let mut estate = Estate::load(settings, ui, LoadScope::LOCAL)?;
     if estate.keep_to_changes(since)? {
         return Ok((Vec::new(), Conclusion::of(Vec::new())));
     }

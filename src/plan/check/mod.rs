@@ -12,5 +12,5 @@ mod silence;
 
 pub use locks::unused_entries;
 pub use options::{Lag, Level, Options};
-pub use report::{Held, Report, Row};
+pub use report::{BaselineSummary, Report, Row};
 pub use run::{grade, modules, roots};

@@ -109,7 +109,7 @@ pub fn check_provider(
         Answer::Unknown => report.skipped.extend([Rule::NoMatchingRelease, Rule::UnknownProvider, Rule::Outdated]),
         _ if is_list_partial && is_lacking => report.skipped.extend([Rule::NoMatchingRelease, Rule::UnknownProvider]),
         Answer::NotFound if !is_on_disk() => {
-            let message = facts.nowhere_to_be_had(address);
+            let message = facts.not_found_message(address);
             report.add(
                 Rule::UnknownProvider,
                 need.at(),

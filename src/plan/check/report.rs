@@ -34,12 +34,12 @@ pub struct Report {
     /// How many roots have code that was not read.
     pub incomplete: usize,
     pub findings: Vec<Finding>,
-    pub baseline: Option<Held>,
+    pub baseline: Option<BaselineSummary>,
 }
 
 /// The result of comparing the findings with a baseline.
 #[derive(Clone, Copy, serde::Serialize)]
-pub struct Held {
+pub struct BaselineSummary {
     /// The findings that it holds, and that are left out.
     pub known: usize,
     /// Its entries that match nothing any more.

@@ -94,7 +94,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The message for a provider that no registry, mirror or directory has.
-    pub fn nowhere_to_be_had(&self, address: &Address) -> String {
+    pub fn not_found_message(&self, address: &Address) -> String {
         let source = self.short(address);
         if self.inventory.installation.as_ref().is_none_or(|installation| installation.is_direct(address)) {
             format!("{} has no provider {source}, and no mirror or local plugin serves it", address.host)

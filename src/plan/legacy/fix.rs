@@ -12,7 +12,7 @@ use crate::{
     meaning::{Model, STACK},
     model::{
         edit::{FileId, Span},
-        finding::{Finding, settle},
+        finding::{Finding, sort_and_dedup},
         location::{Location, Region},
         rule::Rule,
     },
@@ -66,7 +66,7 @@ pub fn plan(model: &Model) -> LegacyFixes {
                 }
                 fixes.findings.append(&mut fixer.left);
             }
-            settle(&mut fixes.fixed);
+            sort_and_dedup(&mut fixes.fixed);
             fixes.findings.extend(tree.roots().filter_map(|root| state_step(tree, root, &freed)));
             return fixes;
         }

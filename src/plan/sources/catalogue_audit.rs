@@ -10,7 +10,7 @@ use crate::{
         lookup::{Answer, Answers, Listing},
         rule::Rule,
     },
-    registry::catalogue::{Catalogue, Fate, MOVES_FILE, PROVIDERS_FILE, Standing},
+    registry::catalogue::{Catalogue, MOVES_FILE, MoveKind, PROVIDERS_FILE, Standing},
 };
 
 /// Returns the number of rows, and a finding for each contradiction. A lookup that failed is no contradiction.
@@ -31,8 +31,8 @@ pub fn audit(engine: Engine, answers: &Answers) -> (usize, Vec<Finding>) {
         (*answers.get(address) == Answer::NotFound).then(|| format!("{} is not in the registry", short(address)))
     };
     let moved_elsewhere = |address: &Address, expected: &Address| {
-        let new = answers.listing(address)?.announced_home(address)?;
-        let agrees = new == *expected || catalogue.new_home(&new).as_ref() == Some(expected);
+        let new = answers.listing(address)?.announced_address(address)?;
+        let agrees = new == *expected || catalogue.new_address(&new).as_ref() == Some(expected);
         (!agrees).then(|| format!("the registry says that {} has moved to {}", short(address), short(&new)))
     };
     for row in catalogue.all_providers() {
@@ -43,7 +43,7 @@ pub fn audit(engine: Engine, answers: &Answers) -> (usize, Vec<Finding>) {
         let lookup = match by_name {
             Some(Answer::Found(Listing { id: Some(id), moved_to, .. })) => {
                 let current = moved_to.as_ref().unwrap_or(id);
-                let agrees = current == address || catalogue.new_home(current).as_ref() == Some(address);
+                let agrees = current == address || catalogue.new_address(current).as_ref() == Some(address);
                 (!agrees)
                     .then(|| format!("the legacy lookup of `{kind}` gives {}, not {}", short(current), short(address)))
             }
@@ -63,7 +63,7 @@ pub fn audit(engine: Engine, answers: &Answers) -> (usize, Vec<Finding>) {
             let first = answers.listing(&new)?.versions().find(|version| stable.allows(version))?;
             (first != estimate).then(|| format!("the first release of {} is {first}, not {estimate}", short(&new)))
         };
-        let redirected = || if row.fate == Fate::Moved { moved_elsewhere(&row.old, &new) } else { None };
+        let redirected = || if row.kind == MoveKind::Moved { moved_elsewhere(&row.old, &new) } else { None };
         if let Some(message) = missing(&new).or_else(redirected).or_else(first_differs) {
             add(MOVES_FILE, row.line, message);
         }

@@ -4,16 +4,16 @@ use super::resolve::has_release;
 use crate::{
     model::{address::Address, finding::Finding, remedy::Remedy, rule::Rule},
     plan::{analysis::Need, facts::known::Facts},
-    registry::catalogue::Fate,
+    registry::catalogue::MoveKind,
 };
 
 /// Where the same provider is published today, by its registry or else the catalogue.
-pub fn new_home(facts: Facts, address: &Address) -> Option<Address> {
-    let from_registry = facts.answers.listing_if_known(address).and_then(|listing| listing.announced_home(address));
+pub fn new_address(facts: Facts, address: &Address) -> Option<Address> {
+    let from_registry = facts.answers.listing_if_known(address).and_then(|listing| listing.announced_address(address));
     let catalogue = facts.catalogue();
     // The registry may name an address that has moved again.
-    let last_hop = |new: Address| catalogue.new_home(&new).filter(|last| last != address).unwrap_or(new);
-    from_registry.map(last_hop).or_else(|| catalogue.new_home(address)).filter(|new| new != address)
+    let last_hop = |new: Address| catalogue.new_address(&new).filter(|last| last != address).unwrap_or(new);
+    from_registry.map(last_hop).or_else(|| catalogue.new_address(address)).filter(|new| new != address)
 }
 
 /// `moved-provider`, `archived-provider` and the registry's own warnings, for one provider of one root.
@@ -21,7 +21,7 @@ pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
     let mut findings = Vec::new();
     let at = need.declared_at();
     let finding = |rule, message: String, help: String| Finding::new(rule, at.clone(), message, help);
-    let new_location = new_home(facts, address);
+    let new_location = new_address(facts, address);
     if let Some(new) = &new_location {
         let source = facts.short(address);
         let target = facts.short(new);
@@ -38,19 +38,21 @@ pub fn findings(facts: Facts, address: &Address, need: &Need) -> Vec<Finding> {
     }
     let alternatives: Vec<_> = facts
         .catalogue()
-        .fates(address)
-        .filter_map(|row| match (row.fate, row.new.map(|new| facts.short(&new))) {
-            (Fate::Forked, Some(new)) => Some(format!("{new} is a fork of it.")),
-            (Fate::Superseded, Some(new)) => Some(format!("{new} supersedes it; resources are migrated by hand.")),
-            (Fate::Archived, _) => Some(row.advice.unwrap_or("It has no successor: plan to do without it.").to_owned()),
+        .moves_from(address)
+        .filter_map(|row| match (row.kind, row.new.map(|new| facts.short(&new))) {
+            (MoveKind::Forked, Some(new)) => Some(format!("{new} is a fork of it.")),
+            (MoveKind::Superseded, Some(new)) => Some(format!("{new} supersedes it; resources are migrated by hand.")),
+            (MoveKind::Archived, _) => {
+                Some(row.advice.unwrap_or("It has no successor: plan to do without it.").to_owned())
+            }
             _ => None,
         })
         .collect();
     // A fork alone does not show that the original is given up, unless that is in the archive namespace.
-    let is_retired = facts.catalogue().fates(address).any(|row| match row.fate {
-        Fate::Archived | Fate::Superseded => true,
-        Fate::Forked => row.old.namespace.as_str() == "terraform-providers",
-        Fate::Moved => false,
+    let is_retired = facts.catalogue().moves_from(address).any(|row| match row.kind {
+        MoveKind::Archived | MoveKind::Superseded => true,
+        MoveKind::Forked => row.old.namespace.as_str() == "terraform-providers",
+        MoveKind::Moved => false,
     });
     if is_retired {
         let message = format!("{} is no longer maintained", facts.short(address));

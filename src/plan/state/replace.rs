@@ -232,7 +232,7 @@ impl Planner<'_, '_> {
         if others.is_empty() || others.iter().any(|other| other.rehosted(engine) == address) {
             return Decision::Keep;
         }
-        let may_have_moved = address.is_hashicorp() || facts.catalogue().new_home(&address).is_some();
+        let may_have_moved = address.is_hashicorp() || facts.catalogue().new_address(&address).is_some();
         match &others[..] {
             [only] if may_have_moved && self.has_every_source() => Decision::Replace(only.clone()),
             _ => Decision::Unclear(others),
@@ -308,7 +308,7 @@ impl Planner<'_, '_> {
                 // What the code means today may be in the state, if such a provider exists.
                 let today = requirement.address_today(name, facts.engine);
                 let exists = || {
-                    facts.catalogue().new_home(&today).is_some()
+                    facts.catalogue().new_address(&today).is_some()
                         || facts.catalogue().providers(name).any(|row| row.address == today)
                 };
                 if !is_old && today != *address && (requirement.is_explicit || exists()) {

@@ -62,7 +62,7 @@ impl Required<'_> {
             ),
             (Answer::NotFound, _) if packages.is_empty() => {
                 let help = "correct the source, or supply an unpublished plugin with --plugin, --plugin-dir or --from";
-                self.finding(Rule::UnknownProvider, facts.nowhere_to_be_had(address), help)
+                self.finding(Rule::UnknownProvider, facts.not_found_message(address), help)
             }
             _ if constraint.is_empty() => self.finding(Rule::NoMatchingRelease, lacking, "name a prerelease exactly"),
             _ => self.finding(Rule::NoMatchingRelease, lacking, "change the constraints"),

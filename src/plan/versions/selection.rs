@@ -115,7 +115,7 @@ impl Versions {
             // A plugin or a mirror serves it, whatever the registry says.
         } else if *answer == Answer::NotFound {
             let help = "correct the source with --map or --move; a provider that a mirror serves needs nothing";
-            warn(Rule::UnknownProvider, facts.nowhere_to_be_had(address), help.to_owned());
+            warn(Rule::UnknownProvider, facts.not_found_message(address), help.to_owned());
         } else if !constraint.allows_any_from(&Version::new(0, 0, 0)) {
             let message = format!("no version of {source} can meet all of {}", need.describe_bounds());
             warn(Rule::NoMatchingRelease, message, "change one of the constraints".to_owned());

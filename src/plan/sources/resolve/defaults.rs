@@ -12,7 +12,7 @@ use crate::{
         lookup::{Answer, Listing},
     },
     plan::facts::known::Facts,
-    registry::catalogue::{Fate, Standing},
+    registry::catalogue::{MoveKind, Standing},
 };
 
 pub struct Defaults<'a> {
@@ -67,7 +67,7 @@ impl<'a> Defaults<'a> {
             };
         };
         if current != implied
-            && (old.contains(&implied) || catalogue.new_home(&implied).is_some())
+            && (old.contains(&implied) || catalogue.new_address(&implied).is_some())
             && may_run_on_implied()
         {
             return Some(Choice { address: implied, evidence: Evidence::Implied });
@@ -99,7 +99,7 @@ impl<'a> Defaults<'a> {
         let is_in_old_namespace = |old: &Address| old.namespace.as_str() == "terraform-providers";
         let mut old: Vec<_> = catalogue
             .moves(name)
-            .filter(|row| row.fate == Fate::Moved && row.new.as_ref() == Some(&current) && !current.is_hashicorp())
+            .filter(|row| row.kind == MoveKind::Moved && row.new.as_ref() == Some(&current) && !current.is_hashicorp())
             .map(|row| row.old)
             // OpenTofu's registry has next to nothing under `terraform-providers`.
             .filter(|old| engine == Engine::Terraform || !is_in_old_namespace(old))

@@ -126,7 +126,7 @@ impl<'r, 'a> Pass<'r, 'a> {
             && let Some(default) = self.default_choice(index).map(|choice| self.facts.after_move(choice.address))
         {
             let current = |address: &Address| {
-                self.facts.catalogue().new_home(address).unwrap_or(address.rehosted(self.facts.engine))
+                self.facts.catalogue().new_address(address).unwrap_or(address.rehosted(self.facts.engine))
             };
             if current(&default) != current(theirs) {
                 claims.insert(default, indifferent.other);
@@ -184,7 +184,7 @@ impl<'r, 'a> Pass<'r, 'a> {
         let choice = self.decided.entry(graph.group(index)).or_insert_with(decide).clone();
         // Code that we cannot change goes on working at an address that has moved.
         let implied = Address::implied(node.name, self.facts.engine);
-        if tree[node.module].origin != Origin::Own && self.facts.catalogue().new_home(&implied).is_some() {
+        if tree[node.module].origin != Origin::Own && self.facts.catalogue().new_address(&implied).is_some() {
             return Some(Choice { address: implied, evidence: Evidence::Implied });
         }
         // As a last resort, a name means what the callees that it is handed to call it.

@@ -21,7 +21,7 @@ use crate::model::{
     package::{PackageError, PackageId, ReleaseFile},
 };
 
-pub struct Offer {
+pub struct PackageSource {
     pub url: Url,
     /// Any one will do. A network mirror may list none.
     pub accepted: BTreeSet<Hash>,
@@ -30,7 +30,7 @@ pub struct Offer {
     pub listed: Option<Listed>,
 }
 
-impl Offer {
+impl PackageSource {
     pub fn is_from_registry(&self) -> bool {
         self.download.is_some()
     }
@@ -56,7 +56,7 @@ impl Registry {
     }
 
     /// A registry's copy comes with signed checksums, so it is preferred wherever it may be asked.
-    pub(super) fn offer(&self, http: &Http, id: &PackageId) -> Result<Offer, PackageError> {
+    pub(super) fn package_source(&self, http: &Http, id: &PackageId) -> Result<PackageSource, PackageError> {
         let endpoint = format!("{}/download/{}/{}", id.version, id.platform.os(), id.platform.arch());
         let from_registry = || -> Result<Option<(Url, Download)>, Failure> {
             let Some(reply) = self.ask(http, &id.address, &endpoint)? else { return Ok(None) };
@@ -65,7 +65,7 @@ impl Registry {
         let registry_error = match from_registry() {
             Ok(Some((base, download))) => {
                 download.check(id)?;
-                return Ok(Offer {
+                return Ok(PackageSource {
                     url: http::resolve(&base, &download.download_url)?,
                     accepted: BTreeSet::from([download.zh()]),
                     listed: if self.engine == Engine::Tofu { download.listed(&id.platform)? } else { None },
@@ -77,12 +77,12 @@ impl Registry {
             Err(failure) => failure.into(),
         };
         let (url, accepted) = self.mirrored_archive(http, id)?.ok_or(registry_error)?;
-        Ok(Offer { url, accepted, download: None, listed: None })
+        Ok(PackageSource { url, accepted, download: None, listed: None })
     }
 
     /// Whether the release's checksum list is gone, as every file is once its publisher has deleted a release.
-    pub(super) fn is_gone(&self, http: &Http, offer: &Offer) -> bool {
-        let Some((base, download)) = &offer.download else { return false };
+    pub(super) fn is_gone(&self, http: &Http, package_source: &PackageSource) -> bool {
+        let Some((base, download)) = &package_source.download else { return false };
         matches!(self.release_file(http, base, &download.shasums_url), Ok(None))
     }
 
@@ -93,8 +93,13 @@ impl Registry {
     }
 
     /// Checks the release's signature, and that its checksum list vouches for this package.
-    pub(super) fn signed_hashes(&self, http: &Http, id: &PackageId, offer: &Offer) -> Result<Vec<Hash>, PackageError> {
-        let Some((base, download)) = &offer.download else { return Ok(Vec::new()) };
+    pub(super) fn signed_hashes(
+        &self,
+        http: &Http,
+        id: &PackageId,
+        package_source: &PackageSource,
+    ) -> Result<Vec<Hash>, PackageError> {
+        let Some((base, download)) = &package_source.download else { return Ok(Vec::new()) };
         let rejected = |why: &str| PackageError::Rejected(why.to_owned());
         let get = |reference: &str, file: ReleaseFile| -> Result<_, PackageError> {
             self.release_file(http, base, reference)?.ok_or(PackageError::Gone(file))
