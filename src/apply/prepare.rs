@@ -36,7 +36,7 @@ pub fn for_any_code(workdir: Workdir) -> Result<Workdir, Failure> {
     let has_remote_block =
         workdir.root.remote_backend().is_some() && (is_unit || workdir.module.backend_block().is_some());
     let was_set_up_by_old =
-        workdir.root.earlier.backend.as_ref().is_some_and(|earlier| earlier.by_old_engine && earlier.agrees);
+        workdir.root.earlier_init.backend.as_ref().is_some_and(|earlier| earlier.by_old_engine && earlier.agrees);
     if has_remote_block && !is_unit && (was_set_up_by_old || workdir.module.pinned_before(13).is_some()) {
         return workdir.backend_only(workdir.program);
     }

@@ -85,7 +85,7 @@ impl Workdir<'_> {
     fn next_step(&self, kind: &FailureKind) -> String {
         const GIVE_KEY: &str = "give tofu the state's key, in the code or in TF_ENCRYPTION, and use --engine tofu";
         let engine = self.root.unit().map_or(self.program.engine.program(), |_| "terragrunt");
-        let extra = self.root.earlier.backend.as_ref().map(|earlier| listed(&earlier.extra)).unwrap_or_default();
+        let extra = self.root.earlier_init.backend.as_ref().map(|earlier| listed(&earlier.extra)).unwrap_or_default();
         let is_encrypted = self.root.states.iter().any(|file| file.state == Some(State::Encrypted));
         match kind {
             FailureKind::LeftoverState => {

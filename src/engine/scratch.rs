@@ -92,8 +92,8 @@ impl<'a> Workdir<'a> {
 
     /// What the root's last `init` was given with `-backend-config`, unless this run has settings of its own.
     fn recorded_settings(&self) -> Option<String> {
-        let earlier = self.root.earlier.backend.as_ref().filter(|earlier| earlier.agrees)?;
-        let backend_record = self.root.earlier.read_backend_record(&Disk)?;
+        let earlier = self.root.earlier_init.backend.as_ref().filter(|earlier| earlier.agrees)?;
+        let backend_record = self.root.earlier_init.read_backend_record(&Disk)?;
         let line = |key: &String| Some(setting(key, backend_record.settings.get(key)?));
         let settings: String = earlier.extra.iter().filter_map(line).collect();
         (self.backend_config.is_empty() && !settings.is_empty()).then_some(settings)

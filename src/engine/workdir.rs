@@ -84,7 +84,7 @@ impl Workdir<'_> {
             (None, Some(_)) => {
                 self.dir().join(env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into()))
             }
-            (None, None) => self.root.earlier.data_dir.clone(),
+            (None, None) => self.root.earlier_init.data_dir.clone(),
         }
     }
 
@@ -203,7 +203,7 @@ impl Workdir<'_> {
         };
         let may_reconfigure = || {
             self.root
-                .earlier
+                .earlier_init
                 .backend
                 .as_ref()
                 .is_some_and(|earlier| earlier.may_reconfigure(!self.backend_config.is_empty()))

@@ -134,7 +134,7 @@ impl<'a> RootView<'a> {
 
     /// Moves each finding inside a remote module to this root's own calls that lead there.
     pub fn relocate(&self, findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
-        let entries = &self.facts.tree.entries;
+        let entries = &self.facts.tree.remote_calls;
         let relocate = |finding| match entries.is_inside(&finding) {
             true => entries.relocate(finding, Some(&self.closure)),
             false => vec![finding],
@@ -186,7 +186,7 @@ impl<'a> RootView<'a> {
         let locked = self.root.lock_file().into_iter().flat_map(|lock| &lock.providers);
         let installed = self
             .root
-            .earlier
+            .earlier_init
             .providers
             .iter()
             .filter(|plugin| plugin.kind == address.kind && plugin.address.as_ref().is_none_or(is_same_provider));

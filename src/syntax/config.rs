@@ -105,7 +105,7 @@ pub struct Use {
 
 /// One `child = parent` of a `providers` map, without aliases.
 #[derive(Clone, Debug)]
-pub struct Handover {
+pub struct PassedProvider {
     pub child: String,
     pub parent: String,
     pub region: Region,
@@ -117,7 +117,7 @@ pub struct ModuleCall {
     pub region: Region,
     pub source: Option<Literal>,
     pub version: Option<Literal>,
-    pub providers: Option<Vec<Handover>>,
+    pub providers: Option<Vec<PassedProvider>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -312,12 +312,12 @@ impl Reader<'_> {
         // 0.11 also took the map as a block.
         let map = body.argument("providers").or_else(|| body.blocks("providers").next());
         let providers = map.and_then(|map| self.document.items(map.node.value)).map(|items| {
-            let handover = |item: Item| Handover {
+            let passed = |item: Item| PassedProvider {
                 child: self.provider_name(item.key),
                 parent: self.provider_name(item.value),
                 region: self.lines.region(item.key),
             };
-            items.into_iter().map(handover).collect()
+            items.into_iter().map(passed).collect()
         });
         Ok(ModuleCall { name, region, source, version, providers })
     }

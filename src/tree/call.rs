@@ -75,7 +75,7 @@ pub struct Call {
     pub at: Location,
     pub source: CallSource,
     /// The `providers` map: the child's name, the caller's name, and the place.
-    pub handovers: Vec<(Name, Name, Location)>,
+    pub passed_providers: Vec<(Name, Name, Location)>,
     /// Sorted by root. A root has targets of its own where `init` left it a copy, or where the source is computed:
     /// then one for each value that it takes.
     pub targets: Vec<Target>,

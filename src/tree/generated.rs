@@ -20,7 +20,7 @@ use crate::{
 
 /// A file in which generated text is written.
 #[derive(Clone)]
-pub struct Host {
+pub struct HostFile {
     pub id: FileId,
     pub path: Arc<str>,
     pub origin: Origin,
@@ -28,8 +28,8 @@ pub struct Host {
 }
 
 /// The bytes of a host that spell a stretch of generated text.
-pub struct Spot<'a> {
-    pub host: &'a Host,
+pub struct HostSpan<'a> {
+    pub host: &'a HostFile,
     pub span: Span,
     pub spelling: Spelling,
 }
@@ -40,7 +40,7 @@ pub struct Generation {
     pub at: Location,
     /// Whether something in it that concerns providers is unknown, so that it is not edited.
     pub is_partial: bool,
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<HostFile>,
     pub(super) contents: Arc<Contents>,
     pub(super) cwd: Arc<Path>,
 }
@@ -84,7 +84,7 @@ impl Generation {
 
     /// Where an edit of `range` goes, or else the place that a person has to change. A value that is written apart,
     /// as in a local, may serve other ends too, and so may text that a loop repeats.
-    pub fn spot(&self, range: Span) -> Result<Spot<'_>, Location> {
+    pub fn spot(&self, range: Span) -> Result<HostSpan<'_>, Location> {
         let (place, spelling) = match self.contents.locate(range) {
             Written::Literally { place, spelling } => (place, spelling),
             Written::Computed(place) => return Err(location(&place, &self.cwd)),
@@ -92,7 +92,7 @@ impl Generation {
         let is_code = !matches!(spelling, Spelling::Quoted | Spelling::Json) || contains(&self.contents.place, &place);
         let is_once = || self.contents.written().filter(|part| contains(part, &place)).count() == 1;
         match self.hosts.iter().find(|host| host.id.path() == place.path()) {
-            Some(host) if is_code && is_once() => Ok(Spot { host, span: place.span, spelling }),
+            Some(host) if is_code && is_once() => Ok(HostSpan { host, span: place.span, spelling }),
             _ => Err(location(&place, &self.cwd)),
         }
     }

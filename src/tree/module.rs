@@ -49,7 +49,7 @@ pub struct Text {
     pub unshared: Vec<String>,
     /// What may give it entries that are not seen here, so that none is added: a hook, or a block that is generated
     /// otherwise in another environment.
-    pub closed_by: Option<Location>,
+    pub may_get_entries_from: Option<Location>,
     /// The layout of its files, for a new one to follow.
     pub style: Style,
 }
@@ -173,7 +173,7 @@ impl Module {
     }
 
     /// The file with its first `required_providers` block.
-    pub fn home(&self) -> Option<&SourceFile> {
+    pub fn file_with_requirements(&self) -> Option<&SourceFile> {
         self.text.files.iter().find(|file| !file.is_override && !file.config.requirements.is_empty())
     }
 

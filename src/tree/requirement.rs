@@ -37,7 +37,7 @@ pub struct Requirement {
     /// Whether the entry in effect has a source. An override's entry may have dropped it.
     pub is_explicit: bool,
     /// An entry gives a source that cannot be read, so nothing may be assumed in its place.
-    pub is_garbled: bool,
+    pub has_invalid_source: bool,
     pub bounds: Vec<Bound>,
     /// It needs no source in writing where the implied one is right: in a Terragrunt unit, its entry would go where
     /// other units read it too, or into remote code.

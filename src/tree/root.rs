@@ -166,7 +166,7 @@ pub struct Root {
     pub states: Vec<StateFile>,
     /// Its own plugin files and plugin directory.
     pub plugins: Vec<LocalPackage>,
-    pub earlier: EarlierInit,
+    pub earlier_init: EarlierInit,
     /// Those of its states and backup directories that are links to where provup may not write.
     pub links_out: Vec<PathBuf>,
 }
@@ -189,7 +189,7 @@ impl Root {
             backend: None,
             states: Vec::new(),
             plugins: Vec::new(),
-            earlier: EarlierInit::default(),
+            earlier_init: EarlierInit::default(),
             links_out: Vec::new(),
         }
     }
@@ -221,7 +221,7 @@ impl Root {
 
     /// The engine's command that the state commands need first: they want the backend and the modules.
     pub fn preparation(&self, module: &Module, has_backend_config: bool) -> Option<&'static str> {
-        match &self.earlier.backend {
+        match &self.earlier_init.backend {
             Some(earlier) if earlier.by_old_engine && earlier.may_reconfigure(has_backend_config) => {
                 Some("init -reconfigure")
             }

@@ -38,7 +38,7 @@ pub struct Tree {
     pub(super) roots: Vec<Root>,
     /// Every module after all that call it.
     pub callers_first: Vec<ModuleId>,
-    pub entries: RemoteCalls,
+    pub remote_calls: RemoteCalls,
     /// PATH and the git repositories around it.
     pub(super) writable: HashSet<PathBuf>,
     /// Each `JOURNAL` under PATH or around it, sorted by directory.
@@ -57,7 +57,7 @@ impl Tree {
             modules: Vec::new(),
             roots: Vec::new(),
             callers_first: Vec::new(),
-            entries: RemoteCalls::default(),
+            remote_calls: RemoteCalls::default(),
             writable: HashSet::new(),
             journals: Vec::new(),
             findings: Vec::new(),
@@ -193,7 +193,7 @@ impl Tree {
     pub fn is_from_before_0_13(&self, root: &Root) -> bool {
         let mut stored = root.summaries().flat_map(|summary| summary.providers.keys());
         let only_0_12_loads = |module: &Module| module.pinned_before(13).is_some() || !module.flaws.fixable.is_empty();
-        root.earlier.was_by_old_engine
+        root.earlier_init.was_by_old_engine
             || stored.any(|stored| matches!(stored, StateProvider::Bare(_)))
             || self.closure(root).into_iter().any(|id| only_0_12_loads(&self[id]))
     }

@@ -171,7 +171,7 @@ fn on_new_releases(
         steps.retain_mut(|step| ids.get(&later.tree[step.root].dir).map(|&id| step.root = id).is_some());
     }
     for findings in [&mut bump.findings, &mut bump.causes_of_holds] {
-        *findings = findings.drain(..).flat_map(|finding| later.tree.entries.relocate(finding, None)).collect();
+        *findings = findings.drain(..).flat_map(|finding| later.tree.remote_calls.relocate(finding, None)).collect();
     }
     Ok((bump, failed))
 }

@@ -151,7 +151,7 @@ pub(super) fn conclude_graded(
         incomplete = analysis.roots.iter().filter(|view| !view.is_complete()).count();
     }
     let mut findings =
-        grade(findings.into_iter().flat_map(|finding| estate.tree.entries.relocate(finding, None)).collect());
+        grade(findings.into_iter().flat_map(|finding| estate.tree.remote_calls.relocate(finding, None)).collect());
 
     findings.extend(turn::unfinished(estate));
 

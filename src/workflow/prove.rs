@@ -151,7 +151,7 @@ impl Prover<'_> {
         };
         if is_data_dir_new {
             // It holds only downloads, so nothing is lost if it stays.
-            let _ = fs::remove_dir_all(&root.earlier.data_dir);
+            let _ = fs::remove_dir_all(&root.earlier_init.data_dir);
         }
         let restored = lock.restore();
 
@@ -277,7 +277,7 @@ fn is_run_only_to_verify(root: &Root) -> bool {
 
 /// Whether it is a root that nobody runs here, which is to be left with no trace of `init`.
 fn is_run_for_the_first_time(root: &Root) -> bool {
-    let data_dir = &root.earlier.data_dir;
+    let data_dir = &root.earlier_init.data_dir;
     is_run_only_to_verify(root)
         && root.unit().is_none()
         && *data_dir == root.dir.join(".terraform")

@@ -76,9 +76,10 @@ fn check_source(analysis: &Analysis, id: ModuleId, name: &Name, requirement: &Re
     let facts = analysis.inputs.of(id);
     let module = &analysis.tree[id];
     // The entry may be in a file that could not be read, or in one that an unread unit generates.
-    let may_be_declared = module.is_broken() || (module.flaws.held_by.is_some() && module.home().is_none());
+    let may_be_declared =
+        module.is_broken() || (module.flaws.held_by.is_some() && module.file_with_requirements().is_none());
     let is_undeclared = !requirement.has_entry() && !may_be_declared;
-    if requirement.is_garbled || (requirement.sourceless.is_empty() && !is_undeclared) {
+    if requirement.has_invalid_source || (requirement.sourceless.is_empty() && !is_undeclared) {
         return;
     }
     let implied = Address::implied(name, facts.engine);

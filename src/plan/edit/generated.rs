@@ -13,12 +13,12 @@ use crate::{
         edit::{Edit, FileId, Span, splice},
         location::Location,
     },
-    tree::generated::{Host, Spot},
+    tree::generated::{HostFile, HostSpan},
 };
 
 /// Edits by host. The same edit on behalf of many units is there once.
 #[derive(Clone, Default)]
-pub struct HostEdits(BTreeMap<FileId, (Host, BTreeSet<Edit>)>);
+pub struct HostEdits(BTreeMap<FileId, (HostFile, BTreeSet<Edit>)>);
 
 impl HostEdits {
     /// Adds the edits of `file`, if it is generated. `Err` is a place that only a person can change.
@@ -30,7 +30,7 @@ impl HostEdits {
         let before = base.text.as_slice();
         let lines = whole_lines(before, file.map.changed_spans(&file.text));
         for (range, text) in lines.into_iter().flat_map(|(old, new)| narrowed(before, old, &file.text[new])) {
-            let Spot { host, span, spelling } = generation.spot(range)?;
+            let HostSpan { host, span, spelling } = generation.spot(range)?;
             let between = host.file.text().get(last_end..span.start).unwrap_or_default();
             // A brace must close in the arm or loop that it opens in.
             if !host.origin.is_writable() || (open_braces != 0 && memchr::memmem::find(between, b"%{").is_some()) {
@@ -64,7 +64,7 @@ impl HostEdits {
 
     /// `Err` is a host in which two overlap.
     pub fn changes(&self) -> Result<Vec<Change>, FileId> {
-        let change = |(host, edits): &(Host, BTreeSet<Edit>)| {
+        let change = |(host, edits): &(HostFile, BTreeSet<Edit>)| {
             let before = host.file.text();
             Ok(Change {
                 after: splice(before, edits.iter().cloned().collect()).ok_or_else(|| host.id.clone())?,

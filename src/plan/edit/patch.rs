@@ -231,8 +231,8 @@ impl<'a> Patch<'a> {
             }
         }
         self.edits.extend(gone.into_iter().map(Edit::remove));
-        let is_garbled = |edit: &Edit| memchr::memmem::find(edit.text(), "\u{fffd}".as_bytes()).is_some();
-        if self.edits.iter().any(is_garbled) && str::from_utf8(&self.file.text).is_err() {
+        let has_invalid_source = |edit: &Edit| memchr::memmem::find(edit.text(), "\u{fffd}".as_bytes()).is_some();
+        if self.edits.iter().any(has_invalid_source) && str::from_utf8(&self.file.text).is_err() {
             return Err("the text that would move is not UTF-8".into());
         }
         Ok(Patched::Done(self.edits))

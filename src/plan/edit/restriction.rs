@@ -135,7 +135,7 @@ mod tests {
     fn the_strictest_reason_counts() {
         let scene = Scene::new(&[("a/versions.tf", &needs("acme/x", "1.0")), ("a/broken.tf", "resource {")]);
         let module = &scene.tree[scene.module("a")];
-        let file = module.home().unwrap();
+        let file = module.file_with_requirements().unwrap();
         assert_eq!(Restriction::of_file(file), None);
         assert_eq!(Restriction::of(module, file), Some(Restriction::BrokenModule));
 

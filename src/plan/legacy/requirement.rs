@@ -16,7 +16,7 @@ use crate::{
 /// The module's local names for `hashicorp/template`.
 pub fn names(module: &Module) -> Vec<&Name> {
     let mut names = Vec::new();
-    for (name, requirement) in module.requirements.iter().filter(|(_, requirement)| !requirement.is_garbled) {
+    for (name, requirement) in module.requirements.iter().filter(|(_, requirement)| !requirement.has_invalid_source) {
         let address = requirement.address_today(name, module.engine);
         let is_official = address.is_hashicorp() || address.is_legacy();
         if is_official && address.kind.as_str() == "template" {

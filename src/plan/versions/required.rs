@@ -82,9 +82,9 @@ impl<'a> Required<'a> {
     /// Moves each finding inside a remote module to the root's own calls that lead there.
     pub fn relocate(&self, findings: Vec<Finding>) -> Vec<Finding> {
         let tree = self.facts.tree;
-        let is_needed = findings.iter().any(|finding| tree.entries.is_inside(finding));
+        let is_needed = findings.iter().any(|finding| tree.remote_calls.is_inside(finding));
         let closure = self.root.filter(|_| is_needed).map(|root| tree.closure(root));
-        findings.into_iter().flat_map(|finding| tree.entries.relocate(finding, closure.as_deref())).collect()
+        findings.into_iter().flat_map(|finding| tree.remote_calls.relocate(finding, closure.as_deref())).collect()
     }
 
     pub fn locked(&self) -> Option<(&'a Locked, bool)> {

@@ -93,7 +93,7 @@ pub fn assemble(tree: &mut Tree, mut modules: Modules, tops: &[bool], relevant: 
     graph::report_missing_modules(&mut readings);
     tree.callers_first = graph::order_and_break_cycles(&mut readings);
     tree.callers_first.retain(|id| readings[id.0].module.relevance != Relevance::Twin);
-    graph::note_handovers(&mut readings);
+    graph::note_passed_providers(&mut readings);
 
     tree.findings = modules.findings;
     for Reading { module, findings } in readings {
@@ -106,7 +106,7 @@ pub fn assemble(tree: &mut Tree, mut modules: Modules, tops: &[bool], relevant: 
         tree.modules.push(module);
     }
     mark_repeats(&mut tree.modules);
-    tree.entries = RemoteCalls::of(&tree.modules, &tree.callers_first);
+    tree.remote_calls = RemoteCalls::of(&tree.modules, &tree.callers_first);
 }
 
 /// Ties the two engines' readings of a directory together, and adds the second where twin files call for it.
@@ -170,7 +170,7 @@ fn root(
         backend: root_files.backend,
         states: root_files.states,
         plugins: root_files.plugins,
-        earlier: root_files.earlier,
+        earlier_init: root_files.earlier_init,
         links_out: root_files.links_out,
         ..bare
     };

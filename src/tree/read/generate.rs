@@ -20,7 +20,7 @@ use crate::{
     },
     tree::{
         file::{Layer, SourceFile},
-        generated::{Generation, Host, location},
+        generated::{Generation, HostFile, location},
         units::{Generate, IfExists, Position},
     },
 };
@@ -189,11 +189,11 @@ impl Reading {
     }
 }
 
-pub fn hosts(generate: &Generate, context: &Context) -> Vec<Host> {
+pub fn hosts(generate: &Generate, context: &Context) -> Vec<HostFile> {
     let mut files: Vec<_> = generate.contents.written().map(|place| place.file).collect();
     files.sort_by(|a, b| a.path().cmp(b.path()));
     files.dedup_by(|a, b| a.path() == b.path());
-    let host = |file: Arc<File>| Host {
+    let host = |file: Arc<File>| HostFile {
         id: FileId::new(file.path()),
         path: paths::relative(file.path(), context.cwd),
         origin: context.origin(file.path(), false, Reached::FromOwnCode),

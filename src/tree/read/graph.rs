@@ -27,11 +27,11 @@ pub fn reachable<I: IntoIterator<Item = ModuleId>>(
 }
 
 /// A name on the left of a `providers` map counts as used in the module that is called.
-pub fn note_handovers(modules: &mut [Reading]) {
+pub fn note_passed_providers(modules: &mut [Reading]) {
     let mut handed = Vec::new();
     for call in modules.iter().flat_map(|reading| &reading.module.calls) {
         for callee in call.callees() {
-            handed.extend(call.handovers.iter().map(|(child, _, at)| (callee, child.clone(), at.clone())));
+            handed.extend(call.passed_providers.iter().map(|(child, _, at)| (callee, child.clone(), at.clone())));
         }
     }
     for (callee, name, at) in handed {

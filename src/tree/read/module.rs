@@ -210,7 +210,7 @@ impl Reading {
                     name: written.name.clone(),
                     at: file.at(written.region),
                     source: CallSource::Computed,
-                    handovers: Vec::new(),
+                    passed_providers: Vec::new(),
                     targets: Vec::new(),
                 };
                 merged.push((call, None, None));
@@ -223,12 +223,12 @@ impl Reading {
             }
             *version = written.version.as_ref().or(*version);
             if let Some(map) = &written.providers {
-                call.handovers.clear();
-                for handover in map {
-                    let at = file.at(handover.region);
+                call.passed_providers.clear();
+                for passed in map {
+                    let at = file.at(passed.region);
                     let mut name = |text| requirements::local_name(text, &at, &mut self.findings);
-                    if let (Some(child), Some(parent)) = (name(&handover.child), name(&handover.parent)) {
-                        call.handovers.push((child, parent, at));
+                    if let (Some(child), Some(parent)) = (name(&passed.child), name(&passed.parent)) {
+                        call.passed_providers.push((child, parent, at));
                     }
                 }
             }

@@ -73,7 +73,7 @@ pub fn read(plan: &Arc<UnitPlan>, engine: Engine, context: &Context) -> ReadModu
             && (generate::shows_requirements(block) || !generate::is_assumed_free_of_requirements(block, plan, context))
     });
     let cause = uncertain_block.map(|block| &block.place).or(plan.hook_effects.code_hook.as_ref());
-    reading.module.text.closed_by = cause.map(|place| location(place, context.cwd));
+    reading.module.text.may_get_entries_from = cause.map(|place| location(place, context.cwd));
     let copied = (plan.is_terragrunt && !matches!(plan.code, Code::Own)).then_some(&own);
     let parts = reading.merge_files(&listing, copied, plan, context);
     let files = reading.read_parts(parts, &folder, plan, context);
@@ -179,7 +179,7 @@ fn adjust_requirements(module: &mut Module, used_by_module: &HashSet<String>) {
     if module.is_partial() {
         module.requirements.retain(|_, requirement| requirement.has_entry());
     }
-    let home = module.home();
+    let home = module.file_with_requirements();
     let is_block_in_module =
         home.map_or(!module.text.free_names.is_empty(), |home| home.is_in_module() && home.origin.is_writable());
     let writable = module.text.files.iter().filter(|file| file.origin.is_writable());
@@ -188,7 +188,7 @@ fn adjust_requirements(module: &mut Module, used_by_module: &HashSet<String>) {
     spelled.extend(home.into_iter().flat_map(|home| &home.config.block_versions).map(|block| block.name.clone()));
     for (name, requirement) in &mut module.requirements {
         let belongs_in_module =
-            is_block_in_module && module.text.closed_by.is_none() && used_by_module.contains(name.as_str());
+            is_block_in_module && module.text.may_get_entries_from.is_none() && used_by_module.contains(name.as_str());
         requirement.may_stay_implied =
             !requirement.is_explicit && !belongs_in_module && !spelled.contains(name.as_str());
     }

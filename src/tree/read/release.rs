@@ -53,7 +53,7 @@ pub fn load_release(options: &Options, engine: Engine, request: ModuleRequest) -
         name: String::new(),
         at: Location::whole(folder.path),
         source: CallSource::Remote(Arc::new(request)),
-        handovers: Vec::new(),
+        passed_providers: Vec::new(),
         targets: Vec::new(),
     });
 

@@ -93,7 +93,7 @@ impl Reading {
                 self.module.requirements.entry(name).or_default().add_use(used.kind, at);
             }
         }
-        for (_, parent, at) in self.module.calls.iter().flat_map(|call| &call.handovers) {
+        for (_, parent, at) in self.module.calls.iter().flat_map(|call| &call.passed_providers) {
             self.module.requirements.entry(parent.clone()).or_default().add_use(UseKind::Passed, at.clone());
         }
 
@@ -125,7 +125,7 @@ impl Reading {
                 help,
             ));
         }
-        let is_garbled = self.findings.len() > earlier_findings;
+        let has_invalid_source = self.findings.len() > earlier_findings;
         if let (Some(version), Some(bound)) = (&entry.version, &bound)
             && version.is_number
             && entry.items.is_some()
@@ -154,7 +154,7 @@ impl Reading {
         }
         requirement.add_use(UseKind::Entry, at.clone());
         requirement.bounds.extend(bound);
-        requirement.is_garbled |= is_garbled;
+        requirement.has_invalid_source |= has_invalid_source;
         match declared {
             Some(declared) => requirement.declare(declared),
             None => requirement.sourceless.push(at.clone()),

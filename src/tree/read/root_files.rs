@@ -47,7 +47,7 @@ pub struct RootFiles {
     /// Whether `lock` is that of a unit's module, or would be.
     pub is_lock_in_module: bool,
     pub plugins: Vec<LocalPackage>,
-    pub earlier: EarlierInit,
+    pub earlier_init: EarlierInit,
     /// The copies of modules that `init` made, by the names of the calls that lead to each, joined by dots.
     pub downloads: BTreeMap<String, ModuleRecord>,
     pub links_out: Vec<PathBuf>,
@@ -94,7 +94,7 @@ impl RootFiles {
         let fs = context.fs;
         let mut root_files =
             Self { backend, lock: read_lock(folder, &mut listing, reading, context), ..Self::default() };
-        root_files.earlier.data_dir = listing.dir.join(context.data_dir);
+        root_files.earlier_init.data_dir = listing.dir.join(context.data_dir);
         if listing.has("terraform.d") {
             let dir = listing.dir.join("terraform.d").join("plugins");
             root_files.plugins.extend(Mirror::read(fs, &dir).into_local(Place::Implicit));
@@ -110,7 +110,7 @@ impl RootFiles {
         if listing.has(".terraform-version") {
             let text = fs.read(&listing.dir.join(".terraform-version")).unwrap_or_default();
             let version = String::from_utf8_lossy(&text).trim().parse::<Version>();
-            root_files.earlier.was_by_old_engine |= version.is_ok_and(|version| version < Version::new(0, 13, 0));
+            root_files.earlier_init.was_by_old_engine |= version.is_ok_and(|version| version < Version::new(0, 13, 0));
         }
         for (workspace, file) in root_files.state_paths(fs, &listing) {
             let path = paths::relative(&file, context.cwd);
@@ -154,9 +154,10 @@ impl RootFiles {
     }
 
     pub fn read_data_dir(&mut self, fs: &dyn FileSystem, module: &Module) {
-        if let Some(backend_record) = self.earlier.read_backend_record(fs) {
-            self.earlier.backend = module.backend_block().map(|block| RecordedBackend::compare(&backend_record, block));
-            self.earlier.was_by_old_engine |= backend_record.is_old;
+        if let Some(backend_record) = self.earlier_init.read_backend_record(fs) {
+            self.earlier_init.backend =
+                module.backend_block().map(|block| RecordedBackend::compare(&backend_record, block));
+            self.earlier_init.was_by_old_engine |= backend_record.is_old;
             // `-backend-config` may have supplied the paths that the code leaves out.
             self.backend = match (self.backend.take(), backend_record.backend()) {
                 (
@@ -167,10 +168,11 @@ impl RootFiles {
                 (written, _) => written,
             };
         }
-        let data = &self.earlier.data_dir;
-        self.earlier.providers = plugins::installed(fs, data);
+        let data = &self.earlier_init.data_dir;
+        self.earlier_init.providers = plugins::installed(fs, data);
         self.plugins.extend(plugins::in_plugin_dir(fs, &data.join("plugins"), Place::Old));
-        self.earlier.was_by_old_engine |= self.earlier.providers.iter().any(|plugin| plugin.address.is_none());
+        self.earlier_init.was_by_old_engine |=
+            self.earlier_init.providers.iter().any(|plugin| plugin.address.is_none());
         let manifest = fs.read(&data.join("modules/modules.json")).unwrap_or_default();
         let records =
             serde_json::from_slice::<Manifest>(&manifest).map(|manifest| manifest.modules).unwrap_or_default();

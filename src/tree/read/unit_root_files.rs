@@ -61,7 +61,7 @@ pub fn read(
     }
     let ran_in: Vec<_> = copies.iter().filter(|dir| context.fs.is_dir(&dir.join(".terraform"))).collect();
     if let [dir] = ran_in[..] {
-        root_files.earlier.data_dir = dir.join(".terraform");
+        root_files.earlier_init.data_dir = dir.join(".terraform");
         root_files.read_data_dir(context.fs, &reading.module);
         for record in root_files.downloads.values_mut() {
             record.dir = dir.join(&record.dir).to_string_lossy().into_owned();
@@ -69,8 +69,8 @@ pub fn read(
     }
     // Terragrunt gives the backend's settings on every run, so only the old engine's record is in the way of `init`.
     root_files.backend = backend;
-    root_files.earlier.backend =
-        root_files.earlier.read_backend_record(context.fs).map(|backend_record| RecordedBackend {
+    root_files.earlier_init.backend =
+        root_files.earlier_init.read_backend_record(context.fs).map(|backend_record| RecordedBackend {
             by_old_engine: backend_record.is_old,
             agrees: backend_record.is_old && Some(backend_record.backend()) == root_files.backend,
             extra: Vec::new(),

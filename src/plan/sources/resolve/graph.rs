@@ -63,7 +63,7 @@ impl<'a> Graph<'a> {
             {
                 let from_example = tree[callee].contains(&module.dir);
                 for (inner, below) in graph.by_module[callee.index()].clone() {
-                    let handed = call.handovers.iter().filter(|(child, ..)| child == inner);
+                    let handed = call.passed_providers.iter().filter(|(child, ..)| child == inner);
                     let mut outer: Vec<_> = handed.map(|(_, parent, _)| parent).collect();
                     if outer.is_empty() {
                         outer.push(inner);

@@ -96,7 +96,7 @@ impl<'r, 'a> Pass<'r, 'a> {
         if let Some(choice) = &self.known[index] {
             return Meaning::Known(choice.clone());
         }
-        if node.requirement.is_some_and(|requirement| requirement.is_garbled) {
+        if node.requirement.is_some_and(|requirement| requirement.has_invalid_source) {
             return Meaning::Blocked;
         }
         let mut claims = self.below[index].clone();

@@ -85,7 +85,8 @@ pub fn plan(
     let mut editor = Editor::default();
     for file in &module.text.files {
         // Nothing moves between a module and what a unit lays over it, since other units have only one of the two.
-        let may_move = module.home().map_or(file.is_in_module(), |block_file| file.goes_with(block_file));
+        let may_move =
+            module.file_with_requirements().map_or(file.is_in_module(), |block_file| file.goes_with(block_file));
         let restriction = restrictions.get(&file.id).cloned().or((!may_move).then_some(Restriction::Shared));
         editor.open(OpenFile::existing(file).restricted(restriction));
     }
@@ -122,7 +123,7 @@ impl Rewriter<'_> {
         }
         let missing = self.missing_entries();
         if !missing.is_empty() {
-            if let Some(at) = &self.module.text.closed_by {
+            if let Some(at) = &self.module.text.may_get_entries_from {
                 return Err(self.leave_to_a_person(at, "in some runs this may give it entries that are not seen now"));
             }
             if block_file.is_none() && is_disputed {

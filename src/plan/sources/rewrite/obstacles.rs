@@ -62,10 +62,10 @@ pub fn disputed_block(rewriter: &Rewriter) -> Finding {
     let dir = &rewriter.module.dir;
     let others = rewriter.facts.tree.all_modules().filter(|(_, other)| other.dir == *dir);
     let others: Vec<_> = others.map(|(_, other)| other).collect();
-    if let Some(at) = others.iter().find_map(|other| other.text.closed_by.as_ref()) {
+    if let Some(at) = others.iter().find_map(|other| other.text.may_get_entries_from.as_ref()) {
         return rewriter.leave_to_a_person(at, "in some runs this may give it entries that are not seen now");
     }
-    match others.iter().find_map(|other| other.home()?.generation()) {
+    match others.iter().find_map(|other| other.file_with_requirements()?.generation()) {
         Some(generation) => rewriter.leave_to_a_person(
             &generation.at,
             &format!("for some that run it, `generate \"{}\"` supplies its `required_providers`", generation.block),

@@ -144,7 +144,7 @@ impl<'a> Addition<'a> {
         // What a unit runs may get its requirements from generated text, which a second block would collide with.
         let is_open = module.origin.is_writable() && module.unit.is_none() && !unit_dirs.contains(module.dir.as_path());
         let has_place = module
-            .home()
+            .file_with_requirements()
             .map_or(!module.text.free_names.is_empty(), |home| home.origin.is_writable() && home.link.is_none());
         (user.requirement.bounds.is_empty() && is_open && has_place).then(|| Self {
             module,
@@ -160,14 +160,14 @@ impl<'a> Addition<'a> {
 
     /// Makes room, if the block is on one line.
     pub fn unfolding(&self, editor: &mut Editor<'a>) -> Option<Fix> {
-        let number = editor.open(OpenFile::existing(self.module.home()?));
+        let number = editor.open(OpenFile::existing(self.module.file_with_requirements()?));
         let file = Some(&editor[number]).filter(|file| file.dialect == Dialect::Native)?;
         Some(Fix::in_file(&file.id, file.native().unfold(file.config.requirements.first()?.node.value)))
     }
 
     /// The edit, for the files as the editor has them now.
     pub fn fix(&self, editor: &mut Editor<'a>) -> Option<Fix> {
-        let file = match self.module.home() {
+        let file = match self.module.file_with_requirements() {
             Some(home) => OpenFile::existing(home),
             None => OpenFile::new_in(self.module, self.module.text.free_names.first()?),
         };
