@@ -234,8 +234,8 @@ fn every_format_keeps_users_text_as_text() {
 
 #[test]
 fn a_tree_that_upgrade_finishes_has_no_finding_about_sources() {
-    for (name, expect, sandbox) in crate::cases::all().filter(|(_, expect, _)| expect["exit"].is_null()) {
-        let arguments = crate::cases::arguments(&expect);
+    for (name, expect, sandbox) in crate::upgrade_cases::all().filter(|(_, expect, _)| expect["exit"].is_null()) {
+        let arguments = crate::upgrade_cases::arguments(&expect);
         sandbox.upgrade(&arguments).exits(0);
         let rules = sandbox
             .run(&format!("check --offline --format json {}", arguments.split("--move").next().unwrap()))

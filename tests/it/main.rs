@@ -2,52 +2,52 @@
 //! and no request can leave this machine.
 #![cfg(unix)]
 
-mod adoption;
 mod bump;
+mod bump_modules;
 mod bump_reach;
-mod calls;
-mod cases;
+mod bump_verify;
 mod check;
+mod check_in_ci;
 mod cli_config;
+mod end_to_end;
 mod engine_choice;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod faults;
-mod gathering;
-mod habits;
+mod file_encodings;
+mod hcl_syntax;
+mod html_report;
 mod impact;
 mod layers;
-mod legacy;
 mod libraries;
 mod links;
 mod lock;
-mod migration;
+mod lock_and_mirror_prune;
 mod mirror;
 mod module_sources;
 mod modules;
 mod modules_unread;
-mod outside;
-mod page;
-mod plugins;
-mod proof;
-mod properties;
-mod pruning;
-#[cfg(target_os = "linux")]
-mod races;
 mod registry;
-mod releases;
-mod restore;
-mod rewrite;
+mod registry_quirks;
 mod secrets;
+mod shared_lookups;
 mod shared_providers;
 mod snapshots;
-mod sources;
-mod states;
+mod state_apply;
+#[cfg(target_os = "linux")]
+mod state_races;
+mod state_restore;
 mod stored;
 mod support;
 mod terragrunt;
 mod transaction;
-mod traps;
+mod unusable_releases;
 mod upgrade;
+mod upgrade_cases;
+mod upgrade_fix;
+mod upgrade_plugins;
+mod upgrade_properties;
+mod upgrade_rewrite;
+mod upgrade_sources;
+mod upgrade_states;
 mod verify;
-mod whole_way;
 mod wrappers;
