@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
-    os,
+    os::parallel,
     os::{
         atomic::Slot,
         file_system::{Disk, FileSystem},
@@ -29,7 +29,7 @@ pub fn write(changes: &mut Vec<Change>) -> Vec<Finding> {
 }
 
 pub(super) fn write_each(changes: &[&Change]) -> Vec<io::Result<()>> {
-    os::in_parallel(changes, PARALLEL_WRITES, |change| {
+    parallel::map_on_threads(changes, PARALLEL_WRITES, |change| {
         replace(change.file.path(), change.before.as_deref(), &change.after)
     })
 }

@@ -11,5 +11,3 @@ pub mod overlay;
 pub mod parallel;
 pub mod paths;
 pub mod places;
-
-pub use parallel::map_on_threads as in_parallel;

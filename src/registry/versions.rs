@@ -8,7 +8,7 @@ use crate::{
         address::Address,
         lookup::{Answer, Answers, Failure, Listing, Lookup},
     },
-    os,
+    os::parallel,
 };
 
 /// Enough to ask for 50 providers in three waves, and few enough for a public rate limit.
@@ -22,7 +22,7 @@ impl Registry {
     pub fn look_up(&self, addresses: BTreeSet<Address>, answers: &Answers, done: &(dyn Fn() + Sync)) {
         let addresses: Vec<_> = addresses.into_iter().collect();
         let threads = if self.is_offline() { 1 } else { PARALLEL_REQUESTS };
-        let results = os::in_parallel(&addresses, threads, |address| {
+        let results = parallel::map_on_threads(&addresses, threads, |address| {
             let result = self.answer(address);
             done();
             result

@@ -31,7 +31,7 @@ use crate::{
         package::Place,
         version::Version,
     },
-    os,
+    os::parallel,
     os::places,
     plan::{analysis::RootView, state::replace::StatePlan},
     tree::{Root, Tree},
@@ -221,7 +221,7 @@ impl<'a> Engines<'a> {
 
     pub fn each<T: Sync, R: Send>(&self, label: &'static str, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
         let progress = self.ui.progress(label, items.len());
-        os::in_parallel(items, self.jobs(), |item| {
+        parallel::map_on_threads(items, self.jobs(), |item| {
             let result = work(item);
             progress.step();
             result

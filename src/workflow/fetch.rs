@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::ui::Ui;
 use crate::{
     model::{address::Address, lookup::Answers},
-    os,
+    os::parallel,
     plan::facts::known::Facts,
     registry::{Purpose, Registry},
 };
@@ -39,10 +39,12 @@ pub fn wanted(facts: Facts, registry: &Registry, purpose: Purpose, ui: &dyn Ui) 
     if look_up(registry, remote, facts.answers, ui) || !local.is_empty() {
         return true;
     }
-    os::in_parallel(&checksums, PARALLEL_DOWNLOADS, |id| facts.checksums.insert(id.clone(), registry.checksums(id)));
+    parallel::map_on_threads(&checksums, PARALLEL_DOWNLOADS, |id| {
+        facts.checksums.insert(id.clone(), registry.checksums(id))
+    });
     if !requests.is_empty() {
         let progress = ui.progress("Checking packages", requests.len());
-        os::in_parallel(&requests, PARALLEL_DOWNLOADS, |request| {
+        parallel::map_on_threads(&requests, PARALLEL_DOWNLOADS, |request| {
             let package = registry.package(request, purpose, &*progress.download(request.id.zip_name()));
             facts.packages.insert(request.clone(), package);
             progress.step();

@@ -19,8 +19,8 @@ use crate::{
         package::{PackageError, PackageRequest},
         schema::Schema,
     },
-    os,
     os::file_system::{Disk, FileSystem},
+    os::parallel,
     plan::breaking::{
         survey::Surveyor,
         upgrades::{Knowledge, RootUpgrade},
@@ -75,7 +75,7 @@ pub(super) fn add_schemas(
         EngineOptions { path: engine_path.cloned(), old_path: None, terragrunt_path: None, jobs: NonZeroUsize::MIN };
     let engines = Engines::new(estate.settings, estate.ui, &options)?;
     let wanted = Vec::from_iter(wanted);
-    let schemas = os::in_parallel(&wanted, PARALLEL_PROVIDERS, |(_, (request, of_roots, locked))| {
+    let schemas = parallel::map_on_threads(&wanted, PARALLEL_PROVIDERS, |(_, (request, of_roots, locked))| {
         // Only code with an ephemeral resource needs a schema that lists them, and its root's engine is one that does.
         let with_ephemerals = LazyCell::new(|| of_roots.iter().find(|upgrade| has_ephemeral_resource(estate, upgrade)));
         let root = &estate.tree[of_roots[0].root];

@@ -14,8 +14,8 @@ use crate::{
         engine::{Engine, PerEngine},
         module_fetch::{FetchedModule, ModuleError, ModuleRequest},
     },
-    os,
     os::file_system::{Disk, FileSystem},
+    os::parallel,
     registry::{ConfigError, Registry, read_cli_config},
     syntax::cli_config::CliConfig,
     tree,
@@ -65,7 +65,7 @@ impl<'a> Registries<'a> {
             return Ok(jobs.iter().map(|(registry, request, caller)| registry.module(request, caller)).collect());
         };
         let progress = ui.progress("Fetching modules", jobs.len());
-        Ok(os::in_parallel(&jobs, PARALLEL_MODULES, |(registry, request, caller)| {
+        Ok(parallel::map_on_threads(&jobs, PARALLEL_MODULES, |(registry, request, caller)| {
             let module = registry.module(request, caller);
             progress.step();
             module

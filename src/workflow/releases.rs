@@ -8,7 +8,7 @@ use crate::{
         engine::Engine,
         module_fetch::{ModuleError, ModuleRequest},
     },
-    os,
+    os::parallel,
     plan::calls::{interface::Interface, published::Published},
     tree::ReleaseTree,
 };
@@ -23,7 +23,7 @@ pub(super) fn complete<T>(estate: &Estate, published: &Published, plan: impl Fn(
             return Ok(planned);
         }
         let progress = estate.ui.progress("Looking at the releases of modules", lists.len() + releases.len());
-        let listed = os::in_parallel(&lists, load::PARALLEL_MODULES, |(engine, source)| -> Result<()> {
+        let listed = parallel::map_on_threads(&lists, load::PARALLEL_MODULES, |(engine, source)| -> Result<()> {
             published.lists.insert(
                 (*engine, source.clone()),
                 estate.registries().open(*engine)?.module_releases(source, &estate.settings.caller()),
@@ -31,7 +31,7 @@ pub(super) fn complete<T>(estate: &Estate, published: &Published, plan: impl Fn(
             progress.step();
             Ok(())
         });
-        let read = os::in_parallel(&releases, load::PARALLEL_MODULES, |(engine, request)| -> Result<()> {
+        let read = parallel::map_on_threads(&releases, load::PARALLEL_MODULES, |(engine, request)| -> Result<()> {
             published.releases.insert((*engine, request.clone()), release(estate, *engine, request)?);
             progress.step();
             Ok(())

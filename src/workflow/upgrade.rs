@@ -29,7 +29,7 @@ use crate::{
         version::Version,
         words::{count, listed},
     },
-    os,
+    os::parallel,
     os::places,
     plan::{
         analysis::Analysis,
@@ -175,7 +175,7 @@ fn settle_names<'e>(estate: &'e Estate, chooser: Option<Chooser>) -> (Analysis<'
     let search = |(engine, name): &(Engine, Name)| {
         estate.registry(*engine).map(|registry| registry.search(name, *engine)).unwrap_or_default()
     };
-    let hits: Hits = names.iter().cloned().zip(os::in_parallel(&names, PARALLEL_SEARCHES, search)).collect();
+    let hits: Hits = names.iter().cloned().zip(parallel::map_on_threads(&names, PARALLEL_SEARCHES, search)).collect();
     let Some(choose) = chooser else { return (analysis, hits) };
     let mut chosen = BTreeSet::new();
     for (engine, name) in &names {

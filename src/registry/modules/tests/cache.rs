@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use super::world::{World, files_in, get, main_tf};
 use crate::{
     model::{engine::Engine, module_fetch::ModuleError},
-    os,
+    os::parallel,
     registry::Registry,
     syntax::cli_config::CliConfig,
 };
@@ -14,7 +14,7 @@ use crate::{
 fn runs_at_once_leave_one_whole_package() {
     let world = World::new();
     world.publish("a/b/c", &["1.0.0"]);
-    assert_eq!(os::in_parallel(&[(); 8], 8, |()| main_tf(&world.online(), "a/b/c//sub")), ["# sub 1.0.0"; 8]);
+    assert_eq!(parallel::map_on_threads(&[(); 8], 8, |()| main_tf(&world.online(), "a/b/c//sub")), ["# sub 1.0.0"; 8]);
     assert_eq!(world.path("cache/v1/_modules/packages").read_dir().unwrap().count(), 1);
 }
 

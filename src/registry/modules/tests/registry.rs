@@ -10,7 +10,7 @@ use crate::{
         lookup::Failure,
         module_fetch::{Missing, ModuleError, Server},
     },
-    os,
+    os::parallel,
 };
 
 #[test]
@@ -19,7 +19,7 @@ fn a_package_is_fetched_once_for_every_request_and_the_token_stays_with_the_regi
     world.publish("a/b/c", &["2.0.0", "v1.2.0", "1.0.0"]);
     let run = world.online();
     let calls = ["a/b/c ~> 1.0", "a/b/c//sub 1.2.0", "registry.terraform.io/a/b/c < 2"].repeat(8);
-    let texts = os::in_parallel(&calls, calls.len(), |call| main_tf(&run, call));
+    let texts = parallel::map_on_threads(&calls, calls.len(), |call| main_tf(&run, call));
     assert_eq!(texts, ["# 1.2.0", "# sub 1.2.0", "# 1.2.0"].repeat(8));
     let expected = ["/m/a/b/c/versions Bearer t0ken", "/m/a/b/c/1.2.0/download Bearer t0ken", "/m/a/b/c/1.2.0/a.tgz"];
     assert_eq!(world.take_requests(), expected);

@@ -174,6 +174,6 @@ fn units_on_several_threads_share_an_included_file() {
     let estate = estate();
     let reader: Reader = estate.reader();
     let read = |dir: &&str| reader.unit(&at(dir).join("terragrunt.hcl")).unwrap().generates.remove(0).place.file;
-    let files = crate::os::in_parallel(&["live/prod/plain", "live/prod/later"], 2, read);
+    let files = crate::os::parallel::map_on_threads(&["live/prod/plain", "live/prod/later"], 2, read);
     assert!(std::sync::Arc::ptr_eq(&files[0], &files[1]));
 }
