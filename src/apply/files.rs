@@ -4,11 +4,10 @@ use std::{io, path::Path};
 
 use crate::{
     model::{finding::Finding, location::Location, rule::Rule},
-    os::parallel,
     os::{
         atomic::Slot,
         file_system::{Disk, FileSystem},
-        interrupt,
+        interrupt, parallel,
     },
     plan::edit::change::Change,
 };

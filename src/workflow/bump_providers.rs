@@ -102,7 +102,7 @@ impl Fixer<'_> {
         let mut bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
         // A plan that the editor refused has no steps, and changes nothing.
         if !bump.steps.is_empty() {
-            settle(&mut fixed);
+            sort_and_dedup(&mut fixed);
             bump.fixed = Some(fixed);
             bump.findings.extend(left);
         }

@@ -31,8 +31,7 @@ use crate::{
         package::Place,
         version::Version,
     },
-    os::parallel,
-    os::places,
+    os::{parallel, places},
     plan::{analysis::RootView, state::replace::StatePlan},
     tree::{Root, Tree},
 };

@@ -29,8 +29,7 @@ use crate::{
         version::Version,
         words::{count, listed},
     },
-    os::parallel,
-    os::places,
+    os::{parallel, places},
     plan::{
         analysis::Analysis,
         edit::change::Change,

@@ -5,13 +5,13 @@ use std::io::{Cursor, Write};
 use serde_json::json;
 
 use crate::{
-    plugins::MACH_O,
     support::{
         Sandbox, calls, engines, lock, needs,
         registry::{Registry, new_key, package, sign, zip},
         requires,
         server::{Response, Server},
     },
+    upgrade_plugins::MACH_O,
 };
 
 const BUILD: &str = "mirror build ../m --format json --platform linux_amd64";

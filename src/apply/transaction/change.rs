@@ -16,8 +16,7 @@ use super::{
 use crate::{
     apply::files,
     model::{finding::Finding, location::Location, rule::Rule},
-    os::parallel,
-    os::{interrupt, interrupt::Cleanup},
+    os::{interrupt, interrupt::Cleanup, parallel},
     plan::edit::change::Change,
 };
 

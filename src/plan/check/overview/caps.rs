@@ -94,7 +94,7 @@ pub fn caps<'a>(statuses: &[ProviderStatus<'_, 'a>], blockers: &[Blocker]) -> Ve
 mod tests {
     use super::*;
     use crate::plan::{
-        check::{Options, overview::of_check, run},
+        check::{Options, overview::of_check, roots},
         testing::{Scene, calls, needs},
     };
 
