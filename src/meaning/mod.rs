@@ -10,6 +10,7 @@ mod literal_uses;
 pub mod mention;
 mod model;
 pub mod references;
+mod repeaters;
 mod simplify;
 #[cfg(test)]
 mod tests;

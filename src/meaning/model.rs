@@ -16,7 +16,8 @@ use crate::{
     syntax::{
         error::SyntaxError,
         eval::{
-            Blame, Budget, Cause, Fault, File, Files, Input, Inputs, Instances, ModuleCode, Place, Surroundings, Value,
+            Blame, Budget, Cause, Fault, File, FileAccess, Files, Input, Inputs, Instances, ModuleCode, Place,
+            Surroundings, Value,
         },
         hcl::parsed::Parsed,
     },
@@ -102,12 +103,27 @@ impl<'a> Model<'a> {
                 .zip(&parsed)
                 .map(|(file, it)| File::new(file.id.path(), it.text.clone(), it.dialect))
                 .collect();
-            let code =
-                ModuleCode::new(id.index(), self.tree[id].dir.clone(), files.iter().zip(parsed.iter().map(|it| &**it)));
+            let code = self.code(id, files.iter().zip(parsed.iter().map(|it| &**it)));
             let first_override = sources.partition_point(|file| !file.is_override);
             Some(ReadModule { files, parsed, first_override, code: Arc::new(code) })
         };
         self.modules[id.index()].read.get_or_init(read).as_ref()
+    }
+
+    /// The table of a module's declarations, from any text of its files.
+    pub(super) fn code<'f>(
+        &self,
+        id: ModuleId,
+        files: impl Iterator<Item = (&'f Arc<File>, &'f Parsed)>,
+    ) -> ModuleCode {
+        let module = &self.tree[id];
+        let mut code = ModuleCode::new(id.index(), module.dir.clone(), files);
+        if module.unit.as_ref().is_some_and(|unit| unit.dir != module.dir) {
+            code.files = FileAccess::None;
+        } else if self.tree.root_in(id).is_some_and(|root| !root.is_library) && self.callers(id).is_empty() {
+            code.files = FileAccess::FromRoot;
+        }
+        code
     }
 
     /// The module that a call leads to, if that is the same in every root.

@@ -8,14 +8,18 @@ use std::{
     sync::Arc,
 };
 
-use super::{known::Known, model::Model};
+use super::{
+    known::Known,
+    model::Model,
+    repeaters::{Repeater, RepeaterKey, item_around, repetitions, used},
+};
 use crate::{
     syntax::{
         eval::{
-            Bindings, Expression, File, Input, Inputs, Instance, Instances, Marks, ModuleCode, Place, Scope,
-            Surroundings, Value, address_of,
+            Expression, File, Input, Inputs, Instance, Instances, ModuleCode, Place, Scope, Surroundings, Value,
+            address_of,
         },
-        hcl::{blocks::Item, expr::Expr, node::Dialect, parsed::Parsed, snippet::Snippet},
+        hcl::{node::Dialect, parsed::Parsed, snippet::Snippet},
     },
     tree::{ModuleId, SourceFile},
 };
@@ -38,6 +42,8 @@ pub struct Values<'a> {
     /// Numbers in `instances`.
     with_any_inputs: OnceCell<usize>,
     with_given_inputs: OnceCell<Vec<usize>>,
+    /// By the file and offset of their expressions.
+    repeaters: RefCell<HashMap<(*const File, usize), Rc<Repeater>>>,
     answers: RefCell<HashMap<Question, Rc<Known>>>,
 }
 
@@ -48,37 +54,6 @@ struct Question {
     start: usize,
     repeaters: Vec<RepeaterKey>,
     is_for_any_input: bool,
-}
-
-/// The `count` or `for_each` of a block around a question.
-struct Repeater {
-    /// `count`, `each`, or the iterator of a `dynamic` block.
-    name: String,
-    is_count: bool,
-    expression: Expression,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct RepeaterKey {
-    name: String,
-    text: Vec<u8>,
-    /// Its file and offset, if a literal in it could be an origin.
-    place: Option<(PathBuf, usize)>,
-}
-
-impl Repeater {
-    fn key(&self, is_used: bool) -> RepeaterKey {
-        let place = self.expression.place();
-        let has_literals = |snippet: Snippet| snippet.tree.descendants().any(Expr::is_literal);
-        let matters = is_used
-            && Snippet::parse(&String::from_utf8_lossy(place.bytes()))
-                .is_none_or(|it| place.file.dialect() == Dialect::Json || has_literals(it));
-        RepeaterKey {
-            name: self.name.clone(),
-            text: place.bytes().to_vec(),
-            place: matters.then(|| (place.path().to_owned(), place.span.start)),
-        }
-    }
 }
 
 impl<'a> Model<'a> {
@@ -115,15 +90,19 @@ impl<'a> Values<'a> {
             code: OnceCell::new(),
             with_any_inputs: OnceCell::new(),
             with_given_inputs: OnceCell::new(),
+            repeaters: RefCell::default(),
             answers: RefCell::default(),
         }
     }
 
     pub fn code(&self) -> &Arc<ModuleCode> {
         self.code.get_or_init(|| {
-            let (id, dir) = self.home.map(|(model, id)| (id.index(), model.tree[id].dir.clone())).unwrap_or_default();
             let numbers = (0..self.files.len()).filter(|&number| !self.is_test[number]);
-            Arc::new(ModuleCode::new(id, dir, numbers.map(|number| (&self.files[number], &*self.parsed[number]))))
+            let files = numbers.map(|number| (&self.files[number], &*self.parsed[number]));
+            Arc::new(match self.home {
+                Some((model, id)) => model.code(id, files),
+                None => ModuleCode::new(0, PathBuf::new(), files),
+            })
         })
     }
 
@@ -162,7 +141,7 @@ impl<'a> Values<'a> {
     fn answer(&self, at: At, snippet: &Snippet, instances: &[usize], is_for_any_input: bool) -> Rc<Known> {
         let repeaters = self.repeaters(at);
         let used = used(&repeaters, snippet);
-        let key = |(repeater, &is_used): (&Repeater, &bool)| repeater.key(is_used);
+        let key = |(repeater, &is_used): (&Rc<Repeater>, &bool)| repeater.key(is_used);
         let counted = repeaters.iter().zip(&used).filter(|(_, is_used)| **is_used || !is_for_any_input);
         let question = Question {
             text: snippet.text().to_owned(),
@@ -190,7 +169,7 @@ impl<'a> Values<'a> {
     }
 
     /// Outermost first.
-    fn repeaters(&self, at: At) -> Vec<Repeater> {
+    fn repeaters(&self, at: At) -> Vec<Rc<Repeater>> {
         let mut found = Vec::new();
         let mut items = self.parsed.get(at.file).map_or(&[][..], |file| &file.items[..]);
         let mut is_top = true;
@@ -198,71 +177,23 @@ impl<'a> Values<'a> {
             if let Some(address) = address_of(item).filter(|_| is_top) {
                 for (argument, name) in [("count", "count"), ("for_each", "each")] {
                     let place = self.code().argument(&address, argument).map(Expression::place);
-                    found.extend(place.map(|place| Repeater {
-                        name: name.to_owned(),
-                        is_count: name == "count",
-                        expression: Expression::new(&place.file, place.span),
-                    }));
+                    found.extend(place.map(|place| self.repeater(name, name == "count", place)));
                 }
             }
             let Some(body) = item.bodies.iter().find(|body| (body.braces.start..body.braces.end).contains(&at.offset))
             else {
                 break;
             };
-            found.extend(item.dynamic().map(|dynamic| Repeater {
-                name: dynamic.iterator.clone(),
-                is_count: false,
-                expression: Expression::new(&self.files[at.file], dynamic.for_each),
-            }));
+            if let Some(dynamic) = item.dynamic() {
+                found.push(self.repeater(&dynamic.iterator, false, self.files[at.file].place(dynamic.for_each)));
+            }
             (items, is_top) = (&body.items, false);
         }
         found
     }
-}
 
-fn item_around(items: &[Item], offset: usize) -> Option<&Item> {
-    // In JSON, several blocks may share one key.
-    let candidates = &items[..items.partition_point(|item| item.node.key.start <= offset)];
-    let last = candidates.last()?.node.key;
-    candidates.iter().rev().take_while(|item| item.node.key == last).filter(|item| offset < item.node.value.end).last()
-}
-
-/// Whether the snippet needs each repeater's name, itself or by way of an inner repeater.
-fn used(repeaters: &[Repeater], snippet: &Snippet) -> Vec<bool> {
-    let mut used = vec![false; repeaters.len()];
-    for (number, repeater) in repeaters.iter().enumerate().rev() {
-        let has_name = |inner: &Repeater| {
-            memchr::memmem::find(inner.expression.place().bytes(), repeater.name.as_bytes()).is_some()
-        };
-        let by_inner = (number + 1..repeaters.len()).any(|inner| used[inner] && has_name(&repeaters[inner]));
-        used[number] = by_inner || snippet.uses(&repeater.name);
+    fn repeater(&self, name: &str, is_count: bool, place: Place) -> Rc<Repeater> {
+        let key = (Arc::as_ptr(&place.file), place.span.start);
+        self.repeaters.borrow_mut().entry(key).or_insert_with(|| Rc::new(Repeater::new(name, is_count, &place))).clone()
     }
-    used
-}
-
-/// The bindings for each time that the innermost block is repeated. A repeater that is not used only matters if it
-/// repeats nothing, and for any input not even then.
-fn repetitions(instance: Instance, repeaters: &[Repeater], used: &[bool], is_for_any_input: bool) -> Vec<Bindings> {
-    let mut scopes = vec![Bindings::new()];
-    for (repeater, &is_used) in repeaters.iter().zip(used).filter(|(_, is_used)| **is_used || !is_for_any_input) {
-        let place = repeater.expression.place();
-        let repeat = |outer: Bindings| {
-            let value = instance.evaluate(&repeater.expression, &outer);
-            if !is_used {
-                let is_empty = value.integer().is_ok_and(|count| count == 0)
-                    || value.items().is_ok_and(<[_]>::is_empty)
-                    || value.entries().is_ok_and(BTreeMap::is_empty);
-                return Vec::from_iter((!is_empty).then_some(outer));
-            }
-            let values = if repeater.is_count { value.counters(&place) } else { value.iterators(&place) };
-            let values = match instance.budget().spend_steps(values.len()) {
-                Ok(()) => values,
-                Err(limit) => vec![Value::from(limit.at(&place)).marked(value.deep_marks())],
-            };
-            let marks = if value.deep_marks().has(Marks::ANY_INPUT) { Marks::ANY_INPUT } else { Marks::NONE };
-            values.into_iter().map(|it| [&outer[..], &[(repeater.name.clone(), it.marked(marks))]].concat()).collect()
-        };
-        scopes = scopes.into_iter().flat_map(repeat).collect();
-    }
-    scopes
 }

@@ -81,6 +81,24 @@ fn any_other_variable_file_of_a_root_may_be_passed_unless_one_is_named() {
 }
 
 #[test]
+fn a_value_is_read_from_a_file_that_the_code_names() {
+    for path in ["a.yaml", "${path.module}/a.yaml"] {
+        let main = resource(&format!("it = yamldecode(file(\"{path}\")).tier"));
+        assert_eq!(Scene::new(&[("main.tf", &main), ("a.yaml", "tier: low")]).arriving("."), ["\"low\"! computed"]);
+    }
+}
+
+#[test]
+fn many_optional_parts_are_merged_without_trying_each_combination() {
+    let parts =
+        |part: &str| (0..20).map(|number| part.replace('N', &number.to_string())).collect::<Vec<_>>().join(", ");
+    let merged = format!("merge({{ k3 = \"first\" }}, {})", parts("data.a.b.cN ? { kN = \"vN\" } : {}"));
+    assert_eq!(in_one_file("", &format!("it = {merged}.k3")), ["\"first\" here", "\"v3\" here"]);
+    assert_eq!(in_one_file("", &format!("it = lookup({merged}, \"k4\", \"none\")")), ["\"none\" here", "\"v4\" here"]);
+    assert_eq!(in_one_file("", &format!("it = concat({})", parts("data.a.b.cN ? [N] : []"))).len(), 20);
+}
+
+#[test]
 fn what_is_made_from_a_private_value_is_private() {
     for value in ["upper(var.x.a)", "\"-${var.x.a}\"", "keys(var.x)", "[for k, v in var.x : k]", "length(var.x)"] {
         let main = variable("") + &resource(&format!("it = {value}"));

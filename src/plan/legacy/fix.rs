@@ -5,8 +5,6 @@ use std::{
     path::PathBuf,
 };
 
-use rayon::prelude::*;
-
 use super::{module_fixer::ModuleFixer, requirement, template, template::TestsAbove};
 use crate::{
     meaning::{Model, STACK},
@@ -16,6 +14,7 @@ use crate::{
         location::{Location, Region},
         rule::Rule,
     },
+    os::parallel,
     plan::edit::{change, change::Change, editor::Editor, open_file::Edited},
     plan::sources::upgrade::Upgrade,
     syntax::hcl::{layout, layout::Lines},
@@ -39,7 +38,8 @@ pub fn plan(model: &Model) -> LegacyFixes {
     let candidates = tree.all_modules().flat_map(|(id, module)| [id].into_iter().chain(module.other_reading));
     let candidates = candidates.filter(|&id| tree[id].origin == Origin::Own && has_work(&tree[id]));
     let candidates: BTreeSet<_> = candidates.collect();
-    let code: BTreeMap<_, _> = candidates.par_iter().filter_map(|&id| Some((id, files_of(model, id)?))).collect();
+    let code = parallel::map(candidates, |id| Some((id, files_of(model, id)?)));
+    let code: BTreeMap<_, _> = code.into_iter().flatten().collect();
 
     // A module around PATH is never changed for its own sake, but has a say in the files that it shares.
     let is_wanted = |id: ModuleId| [id].into_iter().chain(tree[id].other_reading).any(|id| tree[id].is_concerned());
@@ -97,8 +97,8 @@ fn fix_modules<'a>(
         let is_unused = template::retire(&mut fixer, &template::Context { model, id, roots, tests });
         Some((id, fixer, is_unused))
     };
-    let done: Vec<_> =
-        code.par_iter().filter_map(|(&id, files)| stacker::maybe_grow(STACK, STACK, || fix(id, files))).collect();
+    let done = parallel::map(code, |(&id, files)| stacker::maybe_grow(STACK, STACK, || fix(id, files)));
+    let done: Vec<_> = done.into_iter().flatten().collect();
     let unused: HashSet<_> = done.iter().filter(|(.., is_unused)| *is_unused).map(|(id, ..)| *id).collect();
     let mut fixers: BTreeMap<_, _> = done.into_iter().map(|(id, fixer, _)| (id, fixer)).collect();
 
@@ -115,7 +115,7 @@ fn fix_modules<'a>(
             freed.insert(id);
         }
     }
-    fixers.par_iter_mut().for_each(|(_, fixer)| fixer.editor.realign());
+    parallel::map(fixers.values_mut(), |fixer| fixer.editor.realign());
     (fixers, freed)
 }
 

@@ -4,17 +4,21 @@ use std::{mem, sync::Arc};
 
 use super::{
     blame::{Cause, Fault},
-    evaluator::Evaluator,
+    evaluator::{Evaluator, count_cases},
     functions,
     functions::Arguments,
+    marks::Marks,
     place::File,
     scope::{Scope, Term},
-    value::{Marks, Type, Value},
+    value::{Type, Value},
 };
 use crate::{
     model::edit::Span,
     syntax::hcl::expr::{Expr, Kind},
 };
+
+/// How many combinations of alternatives `concat` and `merge` are tried with.
+const MAX_JOINED_CASES: usize = 16;
 
 impl<S: Scope> Evaluator<'_, S> {
     pub fn call(
@@ -66,9 +70,12 @@ impl<S: Scope> Evaluator<'_, S> {
                 lazy => Ok(lazy),
             };
         }
-        let result = self.for_each_case(&values, |this, values| {
+        let apply = |this: &mut Self, values: &[Value]| {
             this.apply(name, values).or_else(|fault| this.unknown_result(file, span, name, values, fault))
-        });
+        };
+        // These two keep every value that their arguments may hold without trying each combination.
+        let is_left_whole = matches!(name, "concat" | "merge") && count_cases(&values) > MAX_JOINED_CASES;
+        let result = if is_left_whole { apply(self, &values) } else { self.for_each_case(&values, apply) };
         let result = result.or_else(|fault| self.unknown_result(file, span, name, &values, fault))?;
         Ok(if functions::only_selects(name) { result } else { result.marked(self.seen) }.into())
     }

@@ -3,7 +3,7 @@
 use std::{mem, sync::Arc};
 
 use super::{
-    blame::Fault,
+    blame::{Cause, Fault},
     evaluator::{Assumption, Evaluator},
     place::{File, Place},
     scope::{Scope, Term},
@@ -48,11 +48,17 @@ impl<S: Scope> Evaluator<'_, S> {
             return Ok(value.into());
         }
         let outer = (mem::take(&mut self.try_state), self.seen);
-        let other = self.speculate(|this| this.result(file, untaken));
+        let other = self.result(file, untaken);
         (self.try_state, self.seen) = outer;
-        let kinds: Vec<_> = [&value].into_iter().chain(&other).map(Value::kind).collect();
-        if Type::unify(&kinds).is_none() && [&value].into_iter().chain(&other).all(|result| result.known().is_ok()) {
-            return Err(Fault::invalid("the results of the conditional have no type in common"));
+        let kinds = [value.kind(), other.kind()];
+        if Type::unify(&kinds).is_none() && value.known().is_ok() && other.known().is_ok() {
+            let reason = "the results of the conditional have no type in common";
+            if !kinds[0].is_like(&kinds[1]) || !kinds.iter().any(Type::has_any) {
+                return Err(Fault::invalid(reason));
+            }
+            // With a null of no type inside, the engine takes some of these and refuses others.
+            let blame = Fault::new(Cause::Unsupported, reason).at(&file.place(condition.span));
+            return Ok(Value::one_of(&blame, vec![value]).into());
         }
         Ok(self.unified(value, &kinds).into())
     }

@@ -4,11 +4,12 @@ use std::{mem, sync::Arc};
 
 use super::{
     blame::{Blame, Cause, Fault},
+    marks::Marks,
     place::{File, Place},
     scope::{Scope, Term, force},
     unknown::ObjectBuilder,
     unparsed::Expression,
-    value::{Marks, Value},
+    value::Value,
 };
 use crate::syntax::hcl::{
     expr::{Expr, Kind},
@@ -128,7 +129,7 @@ impl<'a, S: Scope> Evaluator<'a, S> {
         let mut choices = values.iter().filter(|value| value.is_choice());
         let Some(blame) = choices.next().and_then(Value::unknown) else { return operation(self, values) };
         let columns: Vec<_> = values.iter().map(Value::alternatives).collect();
-        let count = columns.iter().fold(1_usize, |count, column| count.saturating_mul(column.len()));
+        let count = count_cases(values);
         if count > MAX_CASES && choices.next().is_some() {
             return Err(Fault::new(Cause::Limit, "it may be any of more than 256 combinations of values"));
         }
@@ -228,6 +229,12 @@ impl<'a, S: Scope> Evaluator<'a, S> {
         }
         Ok(object.finish()?.marked(marks))
     }
+}
+
+/// How many combinations of alternatives there are.
+pub(super) fn count_cases(values: &[Value]) -> usize {
+    let choices = values.iter().filter(|value| value.is_choice());
+    choices.fold(1, |count, choice| count.saturating_mul(choice.parts().count()))
 }
 
 fn scalar(word: &str) -> Result<Value, Fault> {

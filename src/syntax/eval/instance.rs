@@ -15,12 +15,13 @@ use super::{
     evaluator::{Bindings, Evaluator},
     files::Files,
     functions::Arguments,
-    module_code::ModuleCode,
+    marks::Marks,
+    module_code::{FileAccess, ModuleCode},
     place::{File, Place},
     scope::{Memo, Scope, Term, force},
     text::Text,
     unparsed::Expression,
-    value::{Attribute, Data, Hint, Marks, ResourceName, Type, Value},
+    value::{Attribute, Data, Hint, ResourceName, Type, Value},
     variables::{Input, Inputs, constant},
 };
 use crate::{
@@ -326,7 +327,11 @@ impl Scope for Instance<'_, '_> {
 
     fn locate(&self, path: &Path) -> Option<(&Files<'_>, PathBuf)> {
         let Surroundings { root_dir, files, .. } = self.all.surroundings;
-        let base = root_dir.or(path.is_absolute().then_some(path))?;
+        let base = match self.code().files {
+            FileAccess::None => return None,
+            FileAccess::FromRoot => &self.code().dir,
+            FileAccess::FromModule => root_dir.or(path.is_absolute().then_some(path))?,
+        };
         Some((files?, paths::joined(base, path)))
     }
 }

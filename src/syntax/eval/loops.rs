@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     blame::{Blame, Cause, Fault},
     evaluator::Evaluator,
+    marks::Marks,
     place::{File, Place},
     scope::Scope,
-    value::{Data, Marks, Type, Value},
+    value::{Data, Type, Value},
 };
 use crate::syntax::hcl::expr::{Expr, Kind, Loop, Operator};
 

@@ -21,11 +21,24 @@ pub struct ModuleCode {
     pub id: usize,
     /// Absolute.
     pub dir: PathBuf,
+    pub files: FileAccess,
     pub(super) variables: BTreeMap<String, Declaration>,
     pub(super) locals: HashMap<String, Expression>,
     pub(super) outputs: BTreeMap<String, Arguments>,
     /// Calls and resources by their addresses. Of a resource's arguments, only `count` and `for_each` are kept.
     pub(super) blocks: HashMap<String, Arguments>,
+}
+
+/// Which paths `file()` and its kin can resolve where the root's directory is not known.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum FileAccess {
+    /// Those from `path.module`.
+    #[default]
+    FromModule,
+    /// Relative ones too, since the engine only ever runs in the module's directory.
+    FromRoot,
+    /// None, since Terragrunt lays other files over the module's.
+    None,
 }
 
 /// `aws_vpc.main`, `data.aws_vpc.main` or `module.network`.

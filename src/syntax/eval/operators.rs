@@ -23,28 +23,10 @@ impl<S: Scope> Evaluator<'_, S> {
         operator: Operator,
         operands: &[Expr],
     ) -> Result<Value, Fault> {
-        let error_before = self.try_state.error.clone();
-        let mut values = vec![self.value(file, &operands[0])];
-        let decides = |truth: bool| values[0].bool().is_ok_and(|left| left == truth);
-        if (operator == Operator::And && decides(false)) || (operator == Operator::Or && decides(true)) {
-            return Ok(Value::from(operator == Operator::Or).marked(self.seen));
-        }
-        if let Some(right) = operands.get(1) {
-            let is_guarded = matches!(operator, Operator::And | Operator::Or) && values[0].as_unknown().is_some();
-            values.push(match is_guarded {
-                // As in `x == null || x.a`, where the left side may keep the right one from failing.
-                true => self.speculate(|this| this.value(file, right)).unwrap_or_else(|| values[0].clone()),
-                false => self.value(file, right),
-            });
-        }
-        if let [left, right] = &values[..]
-            && matches!(operator, Operator::And | Operator::Or)
-            && left.as_unknown().is_some()
-            && right.bool().is_ok_and(|right| right == (operator == Operator::Or))
-        {
-            // The engine drops an error on the left if the right side decides.
-            self.try_state.error = error_before;
-        }
+        let values = match (operator, operands) {
+            (Operator::And | Operator::Or, [left, right]) => self.logical_operands(file, operator, left, right)?,
+            _ => operands.iter().map(|operand| self.value(file, operand)).collect(),
+        };
         let place = file.place(span);
         let result = self.for_each_case(&values, |this, values| {
             this.scope.budget().spend(values.iter().map(Value::size).min().unwrap_or(0))?;
@@ -56,6 +38,38 @@ impl<S: Scope> Evaluator<'_, S> {
             }
         });
         Ok(result?.marked(self.seen))
+    }
+
+    /// The engine drops an error on one side if the other side decides, as in `x == null || x.a`.
+    fn logical_operands(
+        &mut self,
+        file: &Arc<File>,
+        operator: Operator,
+        left: &Expr,
+        right: &Expr,
+    ) -> Result<Vec<Value>, Fault> {
+        let decides = |value: &Value| value.bool().is_ok_and(|truth| truth == (operator == Operator::Or));
+        let error_before = self.try_state.error.take();
+        let left = self.value(file, left);
+        let left_error = self.try_state.error.take();
+        let doubt_before = self.try_state.doubt.clone();
+        let right = if decides(&left) && !self.scope.explores() { left.clone() } else { self.value(file, right) };
+        let right_error = self.try_state.error.take();
+        self.try_state.error = error_before.or(match (left_error, right_error) {
+            (None, _) if decides(&left) || left.as_unknown().is_some() => None,
+            (_, None) if decides(&right) => None,
+            (left, right) => left.or(right),
+        });
+        if decides(&left) {
+            self.try_state.doubt = doubt_before;
+        }
+        for operand in [&left, &right].into_iter().filter(|operand| operand.as_unknown().is_none()) {
+            if Type::Bool.convert(operand, self.scope.budget())?.is_null() && !decides(&left) {
+                return Err(Fault::new(Cause::Unsupported, "an operand is null"));
+            }
+        }
+        let right = if decides(&left) { left.clone() } else { right };
+        Ok(vec![left, right])
     }
 }
 
@@ -72,8 +86,8 @@ fn apply(operator: Operator, values: &[Value], place: &Place) -> Result<Value, F
         Operator::And | Operator::Or => {
             // Either side can decide it, whatever the other is.
             let decisive = operator == Operator::Or;
-            let is_decided = left.bool().is_ok_and(|left| left == decisive) || right.bool()? == decisive;
-            if is_decided { decisive.into() } else { left.bool()?.into() }
+            let is_decided = [left, right].iter().any(|side| side.bool().is_ok_and(|truth| truth == decisive));
+            if is_decided { decisive.into() } else { left.bool().and(right.bool())?.into() }
         }
         Operator::Equal => equal(left, right)?.into(),
         Operator::NotEqual => (!equal(left, right)?).into(),

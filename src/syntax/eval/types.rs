@@ -1,11 +1,6 @@
 //! The type of a value, the type that several have in common, and conversion.
 
-use std::{
-    collections::BTreeMap,
-    hash::{DefaultHasher, Hash, Hasher},
-    mem::discriminant,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, mem::discriminant, sync::Arc};
 
 use super::{
     blame::{Cause, Fault},
@@ -36,6 +31,16 @@ impl Type {
 
     pub fn is_mapping(&self) -> bool {
         matches!(self, Self::Map(_) | Self::Object(_))
+    }
+
+    /// Whether both are primitive, both sequences or both mappings, as far as that is known.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let sort = |kind: &Self| (kind.is_primitive(), kind.is_sequence(), kind.is_mapping());
+        [self, other].iter().any(|kind| matches!(kind, Self::Any | Self::Optional(_))) || sort(self) == sort(other)
+    }
+
+    pub(super) fn has_any(&self) -> bool {
+        *self == Self::Any || self.inner().into_iter().any(Self::has_any)
     }
 
     pub fn any_list() -> Self {
@@ -141,18 +146,19 @@ impl Type {
     fn convert_data(&self, value: &Value, budget: &Budget) -> Result<Value, Fault> {
         match (self, &value.data) {
             (_, Data::Unknown(unknown)) => self.convert_unknown(unknown, budget),
+            (_, Data::Null(kind)) if !kind.is_like(self) => Err(Fault::invalid("it has a null of another type")),
             (_, Data::Null(_)) => Ok(Value::new(Data::Null(self.without_optional()))),
             (Self::Any | Self::Optional(_), _) => self.convert(value, budget),
             (Self::String, _) => value.text().map(Value::from),
             (Self::Number, _) => budget.spend(value.size()).and_then(|()| Value::from_number(value.number()?)),
             (Self::Bool, _) => value.bool().map(Value::from),
             (Self::List(element), _) => {
-                let (items, kind) = element.convert_all(value.items()?, budget)?;
+                let (items, kind) = element.convert_all(value, value.items()?, budget)?;
                 Value::sequence(items, Some(kind), false)
             }
             (Self::Set(element), _) => {
                 budget.spend(value.size())?;
-                let (mut items, kind) = element.convert_all(value.items()?, budget)?;
+                let (mut items, kind) = element.convert_all(value, value.items()?, budget)?;
                 if let Some(blame) = items.iter().find_map(Value::unknown) {
                     let any = Value::one_of(blame, items.clone());
                     return Ok(Value::hinted(blame, Self::Set(kind.into()), false, Hint::Each(any)));
@@ -167,7 +173,7 @@ impl Type {
             (Self::Map(element), _) => {
                 let entries = value.entries()?;
                 budget.spend(entries.keys().map(String::len).sum())?;
-                let (values, kind) = element.convert_all(entries.values(), budget)?;
+                let (values, kind) = element.convert_all(value, entries.values(), budget)?;
                 Value::mapping(entries.keys().cloned().zip(values).collect(), Some(kind), None)
             }
             (Self::Tuple(types), _) if types.len() != value.items()?.len() => {
@@ -196,13 +202,24 @@ impl Type {
     /// The elements of a collection, and the one type that they then have.
     fn convert_all<'a>(
         &self,
+        collection: &Value,
         values: impl IntoIterator<Item = &'a Value>,
         budget: &Budget,
     ) -> Result<(Vec<Value>, Self), Fault> {
         let values: Vec<_> = values.into_iter().map(|value| self.convert(value, budget)).collect::<Result<_, _>>()?;
-        let kinds: Vec<_> = values.iter().map(Value::kind).chain([self.without_optional()]).collect();
-        // The engine finds a type in a few more cases, so this is not taken for its error.
-        let kind = Self::unify(&kinds).ok_or_else(|| Fault::new(Cause::Unsupported, "the elements differ in type"))?;
+        let mut kinds: Vec<_> = values.iter().map(Value::kind).chain([self.without_optional()]).collect();
+        if values.is_empty() {
+            // An empty list or map still has a type of element.
+            match collection.kind().inner()[..] {
+                [own] if !own.is_like(self) => return Err(Fault::invalid("its elements are of another type")),
+                [own] if *self == Self::Any => kinds.push(own.clone()),
+                _ => {}
+            }
+        }
+        let has_bare_null = values.iter().any(|value| value.is_null() && value.kind() == Self::Any);
+        // The engine differs at the edges, so this is not taken for its error.
+        let kind = Self::unify(&kinds).filter(|kind| !has_bare_null || kind.is_primitive() || *kind == Self::Any);
+        let kind = kind.ok_or_else(|| Fault::new(Cause::Unsupported, "the elements differ in type"))?;
         let values = values.iter().map(|value| kind.convert(value, budget)).collect::<Result<_, _>>()?;
         Ok((values, kind))
     }
@@ -231,21 +248,6 @@ impl Type {
             _ => self.clone(),
         };
         Ok(Value::hinted(&unknown.blame, kind, unknown.may_be_null, hint))
-    }
-
-    fn digest(&self, hasher: &mut DefaultHasher) {
-        discriminant(self).hash(hasher);
-        match self {
-            Self::Object(attributes) => attributes.keys().for_each(|name| name.hash(hasher)),
-            Self::Optional(optional) => {
-                optional.0.digest(hasher);
-                optional.1.digest().hash(hasher);
-            }
-            _ => {}
-        }
-        let inner = self.inner();
-        inner.len().hash(hasher);
-        inner.into_iter().for_each(|inner| inner.digest(hasher));
     }
 }
 
@@ -329,50 +331,5 @@ impl Value {
     /// As `==` has it, for two values that are known.
     pub(super) fn equals(&self, other: &Self) -> bool {
         self.compare(other).is_eq() && (self.is_null() || self.kind() == other.kind())
-    }
-
-    /// The same for values that `Value::joined` may join: those that differ only in their origins.
-    pub fn digest(&self) -> u64 {
-        let content = || {
-            let mut hasher = DefaultHasher::new();
-            discriminant(&self.data).hash(&mut hasher);
-            self.kind().digest(&mut hasher);
-            match &self.data {
-                Data::Null(_) => {}
-                Data::Bool(bool) => bool.hash(&mut hasher),
-                Data::Number(number) => number.to_bits().hash(&mut hasher),
-                Data::Text(text) => (text.known_parts(), text.known().is_ok(), text.as_path()).hash(&mut hasher),
-                Data::List(list) => list.items.iter().for_each(|item| item.digest().hash(&mut hasher)),
-                Data::Object(object) => {
-                    object.entries.iter().for_each(|(key, value)| (key, value.digest()).hash(&mut hasher));
-                    object.others.as_ref().map(Self::digest_with_origins).hash(&mut hasher);
-                }
-                Data::Unknown(unknown) => {
-                    (unknown.may_be_null, unknown.blame.cause, discriminant(&unknown.hint)).hash(&mut hasher);
-                    match &unknown.hint {
-                        Hint::Nothing => {}
-                        Hint::OneOf(all) => all.iter().for_each(|it| it.digest_with_origins().hash(&mut hasher)),
-                        Hint::Each(any) => any.digest_with_origins().hash(&mut hasher),
-                        Hint::Attribute(it) => (&it.resource, &it.path, it.is_narrowed).hash(&mut hasher),
-                        Hint::About(number) => number.to_bits().hash(&mut hasher),
-                    }
-                }
-            }
-            hasher.finish()
-        };
-        let mut hasher = DefaultHasher::new();
-        self.summary().map_or_else(content, |summary| *summary.digest.get_or_init(content)).hash(&mut hasher);
-        self.marks.hash(&mut hasher);
-        hasher.finish()
-    }
-
-    /// `joined` does not look into hints, so there the origins have to be the same too.
-    fn digest_with_origins(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.digest().hash(&mut hasher);
-        self.for_each_part(&mut |part| {
-            part.origins.iter().flat_map(|it| it.iter()).for_each(|it| (it.path(), it.span.start).hash(&mut hasher));
-        });
-        hasher.finish()
     }
 }

@@ -1,11 +1,15 @@
 //! What can be told of a value that is not known: its alternatives, its elements and its attributes.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use super::{
     blame::{Blame, Cause, Fault},
+    marks::Marks,
     place::Place,
-    value::{Attribute, Data, Entries, Hint, Marks, Object, Type, Value},
+    value::{Attribute, Data, Entries, Hint, Object, Type, Value},
 };
 
 /// Attributes that no provider leaves null.
@@ -237,16 +241,7 @@ impl ObjectBuilder {
                         self.entries.extend(object.attribute(name)?.map(|value| (name.clone(), value)));
                     }
                 }
-                _ => {
-                    let entries = |case: Value| match case.as_attribute().filter(|it| it.path.is_empty()) {
-                        Some(instance) => {
-                            let hint = Hint::Attribute(Attribute { is_merged: true, ..instance.clone() });
-                            vec![Value::hinted(&unknown.blame, Type::Any, true, hint).marked(case.marks)]
-                        }
-                        None => case.elements(),
-                    };
-                    self.insert_unknown(&unknown.blame, object.alternatives().into_iter().flat_map(entries).collect());
-                }
+                _ => self.extend_by_any(&unknown.blame, object.alternatives()),
             },
             Data::Object(known) => {
                 if let Some((others, blame)) = known.others.as_ref().and_then(|it| Some((it, it.unknown()?))) {
@@ -258,6 +253,39 @@ impl ObjectBuilder {
             _ => return Err(object.is_not("an object")),
         }
         Ok(())
+    }
+
+    /// Adds the entries of one of `cases`.
+    fn extend_by_any(&mut self, blame: &Arc<Blame>, cases: Vec<Value>) {
+        let mut by_key = BTreeMap::<String, Vec<Value>>::new();
+        let mut others = Vec::new();
+        for case in &cases {
+            match (case.as_object(), case.as_attribute().filter(|attribute| attribute.path.is_empty())) {
+                (Some(object), _) => {
+                    for (key, value) in &object.entries {
+                        by_key.entry(key.clone()).or_default().push(value.clone().marked(case.marks));
+                    }
+                    others.extend(object.others.clone().map(|other| other.marked(case.marks)));
+                }
+                (_, Some(instance)) => {
+                    let hint = Hint::Attribute(Attribute { is_merged: true, ..instance.clone() });
+                    others.push(Value::hinted(blame, Type::Any, true, hint).marked(case.marks));
+                }
+                _ => others.extend(case.elements()),
+            }
+        }
+        if cases.iter().any(|case| case.unknown_keys().is_some()) {
+            self.insert_unknown(blame, others);
+        }
+        self.blame.get_or_insert_with(|| blame.clone());
+        for (key, mut values) in by_key {
+            // A case that lacks the key leaves what was there, which may be nothing.
+            if values.len() < cases.len() {
+                values.extend(self.doubtful.remove(&key));
+                values.push(self.entries.remove(&key).unwrap_or_else(|| blame.clone().into()));
+            }
+            self.entries.insert(key, Value::one_of(blame, values));
+        }
     }
 
     pub fn finish(mut self) -> Result<Value, Fault> {

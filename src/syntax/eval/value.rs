@@ -3,13 +3,13 @@
 use std::{
     cmp::Ordering,
     collections::BTreeMap,
-    ops::BitOr,
     sync::{Arc, OnceLock},
 };
 
 use super::{
     blame::{Blame, Cause, Fault},
     budget::STEP,
+    marks::Marks,
     place::{File, Place},
     text::Text,
 };
@@ -42,41 +42,6 @@ pub enum Data {
     List(Arc<List>),
     Object(Arc<Object>),
     Unknown(Arc<Unknown>),
-}
-
-/// See `Value::identity`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Identity(u8, u64, usize, u8);
-
-/// What a value was worked out from.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Marks(u8);
-
-impl Marks {
-    pub const NONE: Self = Self(0);
-    pub const SENSITIVE: Self = Self(1);
-    /// A variable file, the environment or another file that is not code. Such a value is never printed.
-    pub const PRIVATE: Self = Self(2);
-    /// A resource or data source, so that it may be unknown until apply.
-    pub const RESOURCE: Self = Self(4);
-    /// A variable for which any input was assumed.
-    pub const ANY_INPUT: Self = Self(8);
-
-    pub fn has(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-}
-
-impl BitOr for Marks {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
 }
 
 #[derive(Clone)]
@@ -419,74 +384,6 @@ impl Value {
             }
             _ => rank(self).cmp(&rank(other)),
         }
-    }
-
-    /// One value for several equal ones, with the marks and origins of them all at every depth.
-    pub fn joined(equal: &[&Self]) -> Self {
-        let first = equal[0];
-        let mut distinct = equal.to_vec();
-        distinct.sort_by_key(|value| value.identity());
-        distinct.dedup_by_key(|value| value.identity());
-        if distinct.len() == 1 {
-            return first.clone();
-        }
-        let inner = match &first.data {
-            Data::List(list) => {
-                let column = |index| distinct.iter().filter_map(move |value| value.as_list()?.items.get(index));
-                let items = (0..list.items.len()).map(|index| Self::joined(&Vec::from_iter(column(index))));
-                Self::sequence(items.collect(), list.element_type.clone(), list.is_set).ok()
-            }
-            Data::Object(object) => {
-                let column = |key| distinct.iter().filter_map(move |value| value.as_object()?.entries.get(key));
-                let entries =
-                    object.entries.keys().map(|key| (key.clone(), Self::joined(&Vec::from_iter(column(key)))));
-                Self::mapping(entries.collect(), object.element_type.clone(), object.others.clone()).ok()
-            }
-            _ => None,
-        };
-        // If one is written nowhere, then changing all the literals would not change them all.
-        let origins: Option<Vec<_>> = distinct.iter().map(|value| value.origins.as_deref()).collect();
-        Self {
-            data: inner.map_or_else(|| first.data.clone(), |inner| inner.data),
-            marks: distinct.iter().fold(Marks::NONE, |marks, value| marks | value.marks),
-            origins: origins.map(|origins| origins.concat().into()),
-        }
-    }
-
-    /// Without the origins that `keeps` refuses, at any depth. A value loses all of its origins or none.
-    pub fn keeping_origins(&self, keeps: &dyn Fn(&Place) -> bool) -> Self {
-        let inner = match &self.data {
-            Data::List(list) => {
-                let items = list.items.iter().map(|item| item.keeping_origins(keeps));
-                Self::sequence(items.collect(), list.element_type.clone(), list.is_set).ok()
-            }
-            Data::Object(object) => {
-                let entries = object.entries.iter().map(|(key, value)| (key.clone(), value.keeping_origins(keeps)));
-                let others = object.others.as_ref().map(|others| others.keeping_origins(keeps));
-                Self::mapping(entries.collect(), object.element_type.clone(), others).ok()
-            }
-            Data::Unknown(it) => Some(Self::hinted(&it.blame, it.kind.clone(), it.may_be_null, Hint::Nothing)),
-            _ => None,
-        };
-        Self {
-            data: inner.map_or_else(|| self.data.clone(), |inner| inner.data),
-            marks: self.marks,
-            origins: self.origins.clone().filter(|places| places.iter().all(keeps)),
-        }
-    }
-
-    /// Equal for the copies of one value while that lives, and for no others but equal scalars of one origin.
-    pub fn identity(&self) -> Identity {
-        let (kind, content) = match &self.data {
-            Data::Null(_) => (0, 0),
-            Data::Bool(bool) => (1, u64::from(*bool)),
-            Data::Number(number) => (2, number.to_bits()),
-            Data::Text(text) => (3, text.address() as u64),
-            Data::List(list) => (4, Arc::as_ptr(list).addr() as u64),
-            Data::Object(object) => (5, Arc::as_ptr(object).addr() as u64),
-            Data::Unknown(unknown) => (6, Arc::as_ptr(unknown).addr() as u64),
-        };
-        Identity(kind, content, self.origins.as_ref().map_or(0, |origins| Arc::as_ptr(origins).addr()), self.marks.0)
     }
 }
 

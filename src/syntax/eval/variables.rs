@@ -11,10 +11,11 @@ use super::{
     budget::Budget,
     evaluator::Evaluator,
     functions::Arguments,
+    marks::Marks,
     place::{File, Place},
     scope::{Scope, Term},
     unparsed::Expression,
-    value::{Data, Marks, Type, Value},
+    value::{Data, Type, Value},
 };
 use crate::syntax::{
     error::SyntaxError,

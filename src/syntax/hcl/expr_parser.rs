@@ -58,10 +58,29 @@ impl Expr {
 
 /// `span` is exactly one expression, which the scanner has passed.
 fn expression(text: &[u8], span: Span) -> Scan<Expr> {
+    if let Some(kind) = dotted_names(text, span) {
+        return Ok(Expr { span, kind });
+    }
     stacker::maybe_grow(STACK_TO_SCAN, 4 * STACK_TO_SCAN, || {
         let blanked = Blanked::new(text, span)?;
         if blanked.set_aside == [span] { set_aside(text, span) } else { blanked.parse() }
     })
+}
+
+/// Most expressions are only names with dots between them, and need no parser.
+fn dotted_names(text: &[u8], span: Span) -> Option<Kind> {
+    let mut scanner = Scanner::new(&text[..span.end], span.start);
+    let first = starts_name(scanner.peek()).then(|| scanner.name().ok())??;
+    let mut steps = Vec::new();
+    while scanner.eat(".") {
+        let name = scanner.name().ok()?;
+        steps.push(Step { span: Span::new(name.start - 1, name.end), kind: StepKind::Attribute(name) });
+    }
+    match &text[first] {
+        _ if !scanner.at_end() => None,
+        b"true" | b"false" | b"null" => steps.is_empty().then_some(Kind::Scalar),
+        _ => Some(Kind::Reference(first, steps)),
+    }
 }
 
 /// A string, number, object, tuple or parentheses.

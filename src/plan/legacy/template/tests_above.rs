@@ -3,10 +3,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use memchr::memmem;
-use rayon::prelude::*;
 
 use crate::{
     meaning::{Model, index::Subject},
+    os::parallel,
     syntax::hcl::parsed::Parsed,
     tree::{ModuleId, SourceFile},
 };
@@ -31,7 +31,7 @@ impl TestsAbove {
             files.map(|file| Arc::new(Test { owner, mocks_provider: mocks_provider(&file), file })).collect::<Vec<_>>()
         };
         let mut by_module = HashMap::<_, Vec<_>>::new();
-        for test in modules.par_iter().flat_map_iter(tests_of).collect::<Vec<_>>() {
+        for test in parallel::map(&modules, tests_of).into_iter().flatten() {
             let tested = tree[test.owner].test_calls.iter().flat_map(|call| call.callees()).chain([test.owner]);
             for id in tested.flat_map(|id| tree.below(id)) {
                 by_module.entry(id).or_default().push(test.clone());

@@ -6,9 +6,10 @@ use super::arguments::{Arguments, Outcome};
 use crate::syntax::{
     eval::{
         blame::{Cause, Fault},
+        marks::Marks,
         numbers,
         unknown::ObjectBuilder,
-        value::{Data, Marks, Type, Value},
+        value::{Data, Type, Value},
     },
     hcl::expr::Operator,
 };
@@ -91,7 +92,9 @@ pub fn lookup(arguments: &Arguments) -> Outcome {
     });
     let is_certain = match object.as_unknown() {
         Some(unknown) => matches!(unknown.kind, Type::Object(_)),
-        None => object.get(&name).is_ok(),
+        None => {
+            object.entries().is_ok() || object.get(&name).is_ok_and(|found| found.is_some_and(|it| !it.is_choice()))
+        }
     };
     let value = match (object.attribute(&name)?, default.transpose()?, object.unknown()) {
         (Some(found), Some(default), Some(blame)) if !is_certain => Value::one_of(blame, vec![found, default]),
@@ -199,7 +202,8 @@ fn is_blank(value: &Value) -> Result<bool, Fault> {
 }
 
 pub fn coalesce(arguments: &Arguments) -> Outcome {
-    for value in Value::list_of(Type::Any, arguments.all().to_vec(), arguments.budget)?.items()? {
+    let typed = arguments.all().iter().filter(|value| !value.is_null() || value.kind() != Type::Any);
+    for value in Value::list_of(Type::Any, typed.cloned().collect(), arguments.budget)?.items()? {
         if !is_blank(value)? {
             return Ok(value.clone());
         }

@@ -93,7 +93,8 @@ pub fn regex(arguments: &Arguments) -> Outcome {
 }
 
 pub fn regexall(arguments: &Arguments) -> Outcome {
-    Value::list_of(Type::Any, search(arguments, usize::MAX)?, arguments.budget)
+    let element = if arguments.string(0)?.contains('(') { Type::Any } else { Type::String };
+    Value::list_of(element, search(arguments, usize::MAX)?, arguments.budget)
 }
 
 /// What is looked for is a pattern if it stands between slashes.

@@ -81,7 +81,9 @@ pub fn replaced(arguments: &Arguments, text: &Text, old: &str, new: &Text) -> Ou
 
 pub fn join(arguments: &Arguments) -> Outcome {
     let separator = arguments.text(0)?;
-    let lists: Vec<_> = arguments.all()[1..].iter().map(Value::items).collect::<Result<_, _>>()?;
+    let strings = |list| Type::List(Type::String.into()).convert(list, arguments.budget);
+    let lists: Vec<_> = arguments.all()[1..].iter().map(strings).collect::<Result<_, _>>()?;
+    let lists: Vec<_> = lists.iter().map(Value::items).collect::<Result<_, _>>()?;
     let mut result = TextBuilder::new(arguments.budget);
     for (index, item) in lists.into_iter().flatten().enumerate() {
         if index > 0 {

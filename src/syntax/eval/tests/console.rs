@@ -98,8 +98,8 @@ fn expression(random: &mut StdRng, sort: char, depth: usize) -> (String, String)
     if is_leaf {
         let literal = literals.choose(random).unwrap().to_string();
         let hidden = match random.gen_range(0..8) {
-            0 => "data.x.y".to_owned(),
-            1 => format!("[{literal}, {}][data.x.y]", literals.choose(random).unwrap()),
+            0 => format!("data.x.y{}", random.r#gen::<u32>()),
+            1 => format!("[{literal}, {}][data.x.y{}]", literals.choose(random).unwrap(), random.r#gen::<u32>()),
             _ => literal.clone(),
         };
         return (literal, hidden);
@@ -165,6 +165,7 @@ fn admits(value: &Value, answer: &Json) -> bool {
         Data::Object(object) => {
             object.entries.iter().all(|(key, value)| answer.get(key).is_some_and(|it| admits(value, it)))
         }
+        Data::Number(number) if answer.is_number() => answer.as_f64() == Some(*number),
         Data::Text(text) if text.known().is_err() => answer.is_string(),
         _ => value.string().ok() == Some(answer.as_str().map_or_else(|| answer.to_string(), String::from)),
     }
