@@ -93,5 +93,7 @@ pub fn run(session: Session, args: &Args) -> Result<Status> {
             console.print(report::html::check(&analysis, &report, &estate.settings.tops).as_bytes());
         }
     }
+    // The process is about to end, and freeing a large tree piece by piece is slow.
+    std::mem::forget((report, estate));
     Ok(status)
 }

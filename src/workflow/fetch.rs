@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use super::ui::Ui;
 use crate::{
-    model::{address::Address, lookup::Answers},
+    model::{
+        address::Address,
+        lookup::{Answer, Answers},
+    },
     os::parallel,
     plan::facts::known::Facts,
     registry::{Purpose, Registry},
@@ -12,18 +15,22 @@ use crate::{
 
 const PARALLEL_DOWNLOADS: usize = 12;
 
-/// Fetches the next wave of version lists. Returns whether there was anything to learn.
-pub fn look_up(registry: &Registry, mut wanted: BTreeSet<Address>, answers: &Answers, ui: &dyn Ui) -> bool {
-    if wanted.is_empty() || !registry.can_answer() {
+/// Fetches the next wave of version lists. Returns whether anything was learnt.
+pub fn look_up(registry: &Registry, wanted: BTreeSet<Address>, answers: &Answers, ui: &dyn Ui) -> bool {
+    if !registry.can_answer() {
         return false;
     }
     // Legacy lookups go first: they decide which addresses matter, and bring their versions along.
-    if wanted.iter().any(Address::is_legacy) {
-        wanted.retain(Address::is_legacy);
+    let (legacy, others): (BTreeSet<_>, BTreeSet<_>) = wanted.into_iter().partition(Address::is_legacy);
+    for wave in [legacy, others].into_iter().filter(|wave| !wave.is_empty()) {
+        let progress = (!registry.is_offline()).then(|| ui.progress("Asking registries", wave.len()));
+        registry.look_up(wave.clone(), answers, &|| progress.iter().for_each(|progress| progress.step()));
+        // Offline, what the cache lacks is as unknown as it was, so planning again would give the same result.
+        if !registry.is_offline() || wave.iter().any(|address| *answers.get(address) != Answer::Unknown) {
+            return true;
+        }
     }
-    let progress = (!registry.is_offline()).then(|| ui.progress("Asking registries", wanted.len()));
-    registry.look_up(wanted, answers, &|| progress.iter().for_each(|progress| progress.step()));
-    true
+    false
 }
 
 /// Fetches one wave of what is wanted. Returns whether anything was learnt.
