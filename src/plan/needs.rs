@@ -103,8 +103,12 @@ impl<'a> Demand<'a> {
             let added = added.map(|(below, at)| (below + depth, at));
             *known = [*known, added].into_iter().flatten().min_by_key(|(depth, _)| *depth);
         }
-        other.constraint.terms().iter().for_each(|term| self.constraint.add(term));
-        other.unchangeable.terms().iter().for_each(|term| self.unchangeable.add(term));
+        for term in other.constraint.terms() {
+            self.constraint.add(term);
+        }
+        for term in other.unchangeable.terms() {
+            self.unchangeable.add(term);
+        }
     }
 }
 
@@ -169,7 +173,9 @@ impl<'a> NeedsIndex<'a> {
     pub fn needs(self: &Arc<Self>, closure: &Closure<'a>) -> Needs<'a> {
         let mut demands = Demands::new();
         if closure.tops().any(|top| self.differs_by_root[top.index()]) {
-            closure.iter().for_each(|&module| self.add_own(&mut demands, module));
+            for &module in closure.iter() {
+                self.add_own(&mut demands, module);
+            }
         } else {
             closure.tops().for_each(|top| self.add_with_callees(&mut demands, top));
         }

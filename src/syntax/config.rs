@@ -294,7 +294,8 @@ impl Reader<'_> {
         let alias = block.body.string("alias").map(String::from);
         if let Some(argument) = block.body.argument("version") {
             let version = self.literal(argument.node.value);
-            let (name, alias) = (name.clone(), alias.clone());
+            let name = name.clone();
+            let alias = alias.clone();
             self.config.block_versions.push(BlockVersion { name, alias, argument: *argument.node, version });
         }
         let mut settings = block.body;
@@ -340,7 +341,8 @@ impl Reader<'_> {
                 ("cloud", true) => self.config.backend = Some(Backend::Remote("cloud".to_owned())),
                 ("backend", true) => {
                     let setting = |name| element.body.string(name).map(String::from);
-                    let (document, kind) = (self.document, self.label(element, 0)?);
+                    let document = self.document;
+                    let kind = self.label(element, 0)?;
                     let plain = |span: Span| match &document.text[span] {
                         bare @ (b"true" | b"false" | [b'0'..=b'9', ..]) => String::from_utf8(bare.to_vec()).ok(),
                         _ => document.string(span).map(String::from),
@@ -367,7 +369,8 @@ impl Reader<'_> {
         let mut entries = Vec::new();
         let mut seen = HashSet::new();
         for element in block.body {
-            let (name, node) = (element.name(), *element.node);
+            let name = element.name();
+            let node = *element.node;
             if node.is_block {
                 return Err(self
                     .document
@@ -379,12 +382,14 @@ impl Reader<'_> {
             let region = self.lines.region(node.key);
             let items = self.document.items(node.value);
             let find = |key| self.document.item(items.as_deref()?, key).map(|item| item.value);
-            let (source, has_aliases) = (find("source"), find("configuration_aliases").is_some());
+            let source = find("source");
+            let has_aliases = find("configuration_aliases").is_some();
             let mut keys = items.iter().flatten().map(|item| self.document.word(item.key));
             let unknown_key =
                 keys.find(|key| !["source", "version", "configuration_aliases"].contains(&&**key)).map(String::from);
             let version = if items.is_some() { find("version") } else { Some(node.value) };
-            let (source, version) = (source.map(|span| self.literal(span)), version.map(|span| self.literal(span)));
+            let source = source.map(|span| self.literal(span));
+            let version = version.map(|span| self.literal(span));
             entries.push(Entry { name: name.into(), region, node, items, source, version, has_aliases, unknown_key });
         }
         self.config.requirements.push(RequirementsBlock { region, node: *block.node, parent, entries });

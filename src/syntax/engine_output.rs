@@ -139,10 +139,12 @@ pub struct Diagnostic {
 
 pub fn errors(output: &str) -> Vec<Diagnostic> {
     let plain = anstream::adapter::strip_str(output).to_string();
-    let (mut found, mut in_warning) = (Vec::<Diagnostic>::new(), false);
+    let mut found = Vec::<Diagnostic>::new();
+    let mut in_warning = false;
     for line in plain.lines().filter(|line| !line.starts_with(['╷', '╵'])) {
         let line = line.strip_prefix('│').map_or(line, |rest| rest.strip_prefix(' ').unwrap_or(rest));
-        let (text, is_indented) = (line.trim(), line.starts_with(' '));
+        let text = line.trim();
+        let is_indented = line.starts_with(' ');
         let numbered = text.split_once(':').and_then(|(number, code)| Some((number.parse::<u32>().ok()?, code)));
         // From line 1000 on, the number fills the whole margin.
         let numbered = numbered.filter(|(number, _)| is_indented || *number >= 1000);

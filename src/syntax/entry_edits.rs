@@ -20,12 +20,15 @@ pub struct NewEntry {
 
 impl Native<'_> {
     pub fn add_source(&self, entry: &Entry, source: &str) -> Vec<Edit> {
-        let (text, node, source) = (self.text, entry.node, quoted(source));
+        let text = self.text;
+        let node = entry.node;
+        let source = quoted(source);
         let newline = newline_at(text, node.key.start);
         let Some(items) = &entry.items else {
             // The constraint, and any comment around it, ends up on the `version` line.
             let equals = after_comments(text, node.key.end).0;
-            let (outer, step) = (indent_at(text, node.key.start), &self.style.step);
+            let outer = indent_at(text, node.key.start);
+            let step = &self.style.step;
             let head = format!(" = {{{newline}{outer}{step}source  = {source}{newline}{outer}{step}version = ");
             let assignment = Span::new(blanks_before(text, equals).start, blanks_after(text, equals + 1).end);
             return vec![Edit::replace(assignment, head), Edit::insert(node.line_end, format!("{newline}{outer}}}"))];
@@ -48,7 +51,8 @@ impl Native<'_> {
 
     /// Adds `version` to an object, after its source.
     pub fn add_version(&self, entry: &Entry, version: &str) -> Edit {
-        let (text, version) = (self.text, quoted(version));
+        let text = self.text;
+        let version = quoted(version);
         let Some(anchor) = entry.source.as_ref().map(|source| source.span).or(entry
             .items
             .iter()
@@ -74,8 +78,11 @@ impl Native<'_> {
     }
 
     pub fn add_entries(&self, block: &RequirementsBlock, entries: &[NewEntry]) -> Edit {
-        let (text, braces) = (self.text, block.node.value);
-        let (indent, step, newline) = (self.inner_indent(braces), &self.style.step, newline_at(text, braces.start));
+        let text = self.text;
+        let braces = block.node.value;
+        let indent = self.inner_indent(braces);
+        let step = &self.style.step;
+        let newline = newline_at(text, braces.start);
         let blank_follows = |entry: &Entry| self.is_blank_line(next_line(text, entry.node.line_end));
         let has_blank_lines =
             block.entries.split_last().is_some_and(|(_, rest)| !rest.is_empty() && rest.iter().all(blank_follows));
@@ -107,7 +114,8 @@ impl Native<'_> {
                 format!("terraform {{{newline}{step}required_providers {{{newline}{step}}}{newline}}}{newline}");
             return Edit::insert(self.text.len(), newline.repeat(gap) + &block);
         };
-        let (braces, indent) = (terraform.value, self.inner_indent(terraform.value));
+        let braces = terraform.value;
+        let indent = self.inner_indent(terraform.value);
         let last_line = line_start(self.text, line_start(self.text, braces.end - 1) - 1);
         let gap = if terraform.descendants == 0 || self.is_blank_line(last_line) { "" } else { newline };
         self.append(braces, format!("{gap}{indent}required_providers {{{newline}{indent}}}{newline}"))
@@ -116,7 +124,8 @@ impl Native<'_> {
 
 impl Json<'_> {
     pub fn add_source(&self, block: &RequirementsBlock, entry: &Entry, source: &str) -> Vec<Edit> {
-        let (value, source) = (entry.node.value, format!("\"source\": {}", quoted(source)));
+        let value = entry.node.value;
+        let source = format!("\"source\": {}", quoted(source));
         if entry.items.is_none() {
             let (inner, outer) = self.nested(&self.gap(block.node.value));
             return vec![

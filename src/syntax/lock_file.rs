@@ -34,7 +34,8 @@ impl LockFile {
     pub fn parse(text: &[u8]) -> Result<Self, SyntaxError> {
         let document = Document::parse(text, Dialect::Native)?;
         let mut lines = Lines::new(text);
-        let (mut providers, mut misspelt) = (BTreeMap::new(), None);
+        let mut providers = BTreeMap::new();
+        let mut misspelt = None;
         for block in document.root().blocks("provider") {
             let error = |message: &str| document.error(block.node.key.start, message);
             let address: Address = (block.label(0).and_then(|label| label.parse().ok()))

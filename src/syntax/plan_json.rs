@@ -78,7 +78,8 @@ pub struct Resource {
 impl Plan {
     /// The code of the module at an address such as `module.a["x.y"].module.b`.
     pub fn module(&self, address: &str) -> Option<&Module> {
-        let (mut bare, mut chars) = (String::new(), address.chars());
+        let mut bare = String::new();
+        let mut chars = address.chars();
         while let Some(c) = chars.next() {
             match c {
                 '"' => while chars.next().is_some_and(|c| c != '"' && (c != '\\' || chars.next().is_some())) {},

@@ -78,7 +78,8 @@ fn read_tar(input: &mut dyn Read, keep: Keep) -> Result<Contents, ModuleError> {
     let mut declared: u64 = 0;
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
-        let (size, kind) = (entry.size(), entry.header().entry_type());
+        let size = entry.size();
+        let kind = entry.header().entry_type();
         declared = declared.saturating_add(size);
         Limit::Inflated.check(declared)?;
         allowance.set(size + MAX_HEADERS);

@@ -34,7 +34,9 @@ fn lines(text: &[u8]) -> Vec<Line> {
     let mut scanner = Scanner::new(text, line_start(text, 0));
     let mut lines = Vec::new();
     while !scanner.at_end() {
-        let (mut line, mut open, mut has_token) = (Line::default(), 0_isize, false);
+        let mut line = Line::default();
+        let mut open = 0_isize;
+        let mut has_token = false;
         while !scanner.at_end() && !scanner.eat("\n") {
             let at = scanner.at;
             match scanner.rest() {

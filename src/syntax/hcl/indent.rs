@@ -32,7 +32,8 @@ fn lines(text: &str) -> Vec<(&str, isize)> {
     let mut scanner = Scanner::new(text.as_bytes(), 0);
     let mut lines = Vec::new();
     loop {
-        let (start, mut net) = (scanner.at, 0);
+        let start = scanner.at;
+        let mut net = 0;
         while !scanner.at_end() && scanner.peek() != b'\n' {
             net += isize::from(b"([{".contains(&scanner.peek())) - isize::from(b")]}".contains(&scanner.peek()));
             if !scanner.comment().unwrap_or(false) {

@@ -62,11 +62,11 @@ pub fn outline(text: &[u8]) -> Result<Vec<Node>, SyntaxError> {
     Ok(nodes)
 }
 
-/// The offset of a value that should have been an object.
-type Shape = Result<(), usize>;
+/// The error is the offset of a value that should have been an object.
+type Checked = Result<(), usize>;
 
 /// Any level of a block may be an object or an array of objects.
-fn each_object(value: &Value, visit: &mut dyn FnMut(Span, &[ObjectProp]) -> Shape) -> Shape {
+fn each_object(value: &Value, visit: &mut dyn FnMut(Span, &[ObjectProp]) -> Checked) -> Checked {
     let values = match value {
         Value::Array(array) => &array.elements,
         other => std::slice::from_ref(other),
@@ -78,7 +78,7 @@ fn each_object(value: &Value, visit: &mut dyn FnMut(Span, &[ObjectProp]) -> Shap
     })
 }
 
-fn body(nodes: &mut Vec<Node>, parent: &str, properties: &[ObjectProp]) -> Shape {
+fn body(nodes: &mut Vec<Node>, parent: &str, properties: &[ObjectProp]) -> Checked {
     for property in properties.iter().filter(|property| property.name.as_str() != "//") {
         let name = property.name.as_str();
         let node = Node {
@@ -95,7 +95,7 @@ fn body(nodes: &mut Vec<Node>, parent: &str, properties: &[ObjectProp]) -> Shape
     Ok(())
 }
 
-fn block(nodes: &mut Vec<Node>, name: &str, node: Node, labels: std::ops::Range<usize>, value: &Value) -> Shape {
+fn block(nodes: &mut Vec<Node>, name: &str, node: Node, labels: std::ops::Range<usize>, value: &Value) -> Checked {
     each_object(value, &mut |braces, properties| {
         if labels.is_empty() {
             let index = nodes.len();

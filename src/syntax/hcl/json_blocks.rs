@@ -41,13 +41,15 @@ pub fn top_level(text: &[u8]) -> Vec<Item> {
 
 /// `path` is a block's kind and the labels so far.
 fn labelled(text: &[u8], path: &[&ObjectProp], items: &mut Vec<Item>) {
-    let (kind, last) = (path[0], path[path.len() - 1]);
+    let kind = path[0];
+    let last = path[path.len() - 1];
     if path.len() <= labels_of(kind.name.as_str()) {
         return properties(&last.value).for_each(|label| labelled(text, &[path, &[label]].concat(), items));
     }
     for object in objects(&last.value) {
         let labels = [1, 2].map(|index| path.get(index).map(|label| span(&label.name)));
-        let (key, value) = (span(&last.name), span(object));
+        let key = span(&last.name);
+        let value = span(object);
         items.push(Item {
             name: kind.name.as_str().to_owned(),
             key,
@@ -85,7 +87,8 @@ fn body(text: &[u8], object: &Object, parent: &str) -> Body {
 }
 
 fn head(property: &ObjectProp) -> Item {
-    let (key, value) = (span(&property.name), span(&property.value));
+    let key = span(&property.name);
+    let value = span(&property.value);
     Item {
         name: property.name.as_str().to_owned(),
         key,

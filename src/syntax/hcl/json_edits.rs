@@ -60,7 +60,8 @@ impl Json<'_> {
     pub fn remove(&self, node: &Node) -> Edit {
         let start =
             if self.text[self.before(node.value.start) - 1] == b':' { node.key.start } else { node.value.start };
-        let (previous, next) = (self.before(start), self.after(node.value.end));
+        let previous = self.before(start);
+        let next = self.after(node.value.end);
         Edit::remove(match (self.text[previous - 1], self.text[next]) {
             (_, b',') => Span::new(start, self.after(next + 1)),
             (b',', _) => Span::new(previous - 1, node.value.end),

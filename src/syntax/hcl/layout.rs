@@ -1,4 +1,4 @@
-//! Lines, indentation and line ends: the habits of a file, which new text follows.
+//! Lines, indentation and line ends: the style of a file, which new text follows.
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
@@ -158,7 +158,7 @@ impl Default for Style {
 }
 
 impl Style {
-    /// The habits of `text`. An item at `nested`, one level deep, shows its indentation.
+    /// The style of `text`. An item at `nested`, one level deep, shows its indentation.
     pub fn of(text: &[u8], nested: Option<usize>) -> Self {
         let step = nested.filter(|&at| begins_line(text, at)).map(|at| indent_at(text, at));
         Self { newline: newline_at(text, 0), step: step.filter(|s| !s.is_empty()).unwrap_or("  ").to_owned() }

@@ -27,8 +27,10 @@ impl Native<'_> {
 
     /// Puts the braces of a one-line block or empty object on lines of their own.
     pub fn unfold(&self, braces: Span) -> Vec<Edit> {
-        let (text, close) = (self.text, braces.end - 1);
-        let (newline, outer) = (newline_at(text, braces.start), indent_at(text, braces.start));
+        let text = self.text;
+        let close = braces.end - 1;
+        let newline = newline_at(text, braces.start);
+        let outer = indent_at(text, braces.start);
         let mut edits = Vec::new();
         let opening = blanks_after(text, braces.start + 1);
         if opening.end < close && !after_comments(text, braces.start + 1).1 {
@@ -60,7 +62,8 @@ impl Native<'_> {
         };
         let item = Span::new(node.key.start, end);
         let separator = format!("{}{}", newline_at(text, item.start), indent_at(text, item.start));
-        let (begins, ends) = (begins_line(text, item.start), after_comments(text, end).1);
+        let begins = begins_line(text, item.start);
+        let ends = after_comments(text, end).1;
         let comments: Vec<_> = layout::comments(text, item).into_iter().map(|comment| &text[comment]).collect();
         match comments.is_empty() {
             false if ends => (item, comments.join(separator.as_bytes())),

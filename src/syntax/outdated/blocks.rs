@@ -98,7 +98,8 @@ fn experiments(file: &Parsed, terraform: &Body) -> Option<Found> {
 }
 
 fn removal(file: &Parsed, argument: &Item) -> Edit {
-    let (text, style) = (&*file.text, &file.style);
+    let text = &*file.text;
+    let style = &file.style;
     match file.is_json() {
         true => Json { text, style }.remove(&argument.node),
         false => Native { text, style }.remove_argument(&argument.node),

@@ -64,7 +64,9 @@ pub fn follow(
             is_walked: vec![false; modules.list.len()],
             found: Found::default(),
         };
-        tops.iter().for_each(|&top| walk.top(top, sources.variables));
+        for &top in tops {
+            walk.top(top, sources.variables);
+        }
         let Found { targets, requests, dirs } = walk.found;
         if (requests.is_empty() && dirs.is_empty()) || wave == MAX_DEPTH {
             keep(modules, targets);

@@ -89,7 +89,9 @@ impl UnitInputs {
                 }
             }
         }
-        blocks.into_iter().for_each(|(_, id, body)| unit.add_extra_arguments(&session, id, body));
+        for (_, id, body) in blocks {
+            unit.add_extra_arguments(&session, id, body);
+        }
         Ok(unit)
     }
 

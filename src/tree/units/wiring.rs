@@ -62,7 +62,9 @@ impl Wiring {
                     wiring.reads.extend(session.dependency(id, &name).map(read));
                 }
             };
-            items.iter().for_each(|item| each_expression(&parsed, item, &mut visit));
+            for item in items {
+                each_expression(&parsed, item, &mut visit);
+            }
             for inputs in items.iter().filter(|item| item.name == "inputs") {
                 let found = parsed.expression(inputs.node.value).map(|expr| top_keys(&expr)).unwrap_or_default();
                 keys.extend(found.into_iter().map(|key| (unquoted(&parsed, key), file.place(key))));
@@ -145,7 +147,9 @@ fn output_read(parsed: &Parsed, expr: &Expr) -> Option<(String, String, Span)> {
         _ => None,
     };
     let [name, outputs, output, ..] = &steps[..] else { return None };
-    let (name, outputs, output) = (key(name)?, key(outputs)?, key(output)?);
+    let name = key(name)?;
+    let outputs = key(outputs)?;
+    let output = key(output)?;
     (parsed.code(*first) == "dependency" && unquoted(parsed, outputs) == "outputs")
         .then(|| (unquoted(parsed, name), unquoted(parsed, output), output))
 }

@@ -76,9 +76,10 @@ fn a_location_can_do_no_more_than_a_source() {
         get(&world.online(), "a/b/c")
     };
     let option = format!("{}?ref=--option", world.repository());
-    for location in ["git::ext::program", "git::helper://x", &option, "a/b/c", &format!("{}//..", world.repository())] {
+    for location in ["git::ext::program", &option, "a/b/c", &format!("{}//..", world.repository())] {
         assert!(matches!(result(location), Err(ModuleError::BadLocation(_))), "{location}");
     }
+    assert_eq!(result("git::helper://x"), Err(ModuleError::HelperNotAllowed("helper".into())));
     for name in ["", "a.zip"] {
         let location = format!("file://{}", world.path(name).display());
         assert_eq!(result(&location), Err(ModuleError::Unsupported("file".into())));
