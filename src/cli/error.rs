@@ -66,7 +66,9 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
         Cause::OtherEngine { found, .. } => return format!("pass --engine {found}").into(),
         Cause::EngineTooOld { .. } => "name 0.13 or later with --engine-path, and this one with --old-engine",
         Cause::NoConsent => "pass --yes, or look first with --dry-run",
-        Cause::PartialPlans(variable) => return format!("unset {variable} for this run").into(),
+        Cause::PartialPlans(variable) | Cause::OtherSource(variable) => {
+            return format!("unset {variable} for this run").into();
+        }
         Cause::NothingToPlan => "name a root as PATH to plan it all the same",
         Cause::UnreadableState { .. } => "give it a state file, or the output of `state pull`",
         Cause::StateWithoutRoot => "name that root as PATH",

@@ -27,6 +27,19 @@ fn argument(error: &Diagnostic) -> Option<String> {
     named.or_else(|| code::argument(error.source.as_ref()?)).map(String::from)
 }
 
+fn is_in_the_line(word: &str, error: &Diagnostic) -> bool {
+    let line = error.source.as_deref().and_then(code::line).unwrap_or_default();
+    line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|in_line| in_line == word)
+}
+
+/// Whether a text that the detail quotes is a name in the code, and so no value.
+fn is_name(quoted: &str, error: &Diagnostic) -> bool {
+    const LEADS: [&str; 10] =
+        ["named", "mean", "argument", "attribute", "type", "module", "resource", "source", "provider", "variable"];
+    let detail = error.detail.join(" ");
+    is_in_the_line(quoted, error) || LEADS.iter().any(|lead| detail.contains(&format!("{lead} \"{quoted}\"")))
+}
+
 /// The line of code, as a further line of a finding's help.
 fn excerpt(error: &Diagnostic) -> String {
     let line = error.place.as_ref().zip(error.source.as_deref().and_then(code::line));
@@ -69,7 +82,11 @@ impl Workdir<'_> {
         let mut help = self.next_step(kind) + &excerpt(diagnostic);
         // The first two quote values. The last advises an option that can leave the workspace unusable.
         if !matches!(kind, FailureKind::Condition | FailureKind::InvalidVariable | FailureKind::WorkspaceVersion) {
-            let detail = self.mask(&diagnostic.detail.join("\n"), diagnostic);
+            let mut detail = self.mask(&diagnostic.detail.join("\n"), diagnostic);
+            // A value may come from any file that the code reads.
+            if *kind == FailureKind::Code {
+                detail = Secrets::mask_quoted(&detail, |quoted| is_name(quoted, diagnostic));
+            }
             help.extend(detail.lines().take(12).map(|line| format!("\n| {line}")));
         }
         let message = format!("`{}` failed{within}: {}", failure.command, self.mask(&diagnostic.summary, diagnostic));
@@ -157,10 +174,8 @@ impl Workdir<'_> {
 
     /// Why a plan stopped, and what to do. The engine's detail may quote values, so it is not repeated.
     pub fn explain_stop(&self, Problem { kind, diagnostic }: &Problem, workspace: &str) -> Finding {
-        let line = diagnostic.source.as_deref().and_then(code::line).unwrap_or_default();
-        let is_in_the_line =
-            |name: &str| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
-        let summary = Secrets::mask_quoted(&self.mask(&diagnostic.summary, diagnostic), is_in_the_line);
+        let summary =
+            Secrets::mask_quoted(&self.mask(&diagnostic.summary, diagnostic), |word| is_in_the_line(word, diagnostic));
         let subject = diagnostic.address.as_ref().map(|address| format!(" for {address}")).unwrap_or_default();
         let message = match kind {
             FailureKind::PreventDestroy(address) => {

@@ -91,6 +91,12 @@ impl Drop for Terragrunt {
     }
 }
 
+/// The first variable that has Terragrunt run other code than a unit's `source`.
+pub fn variable_with_other_source() -> Option<&'static str> {
+    let names = ["TG_SOURCE", "TG_SOURCE_MAP", "TERRAGRUNT_SOURCE", "TERRAGRUNT_SOURCE_MAP"];
+    names.into_iter().find(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
 impl Terragrunt {
     /// Some builds do not know their own version, so what it prints in `dir` tells which flags it takes.
     pub fn probe(path: PathBuf, dir: &Path) -> Result<Self, String> {

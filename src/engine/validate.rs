@@ -8,7 +8,7 @@ use super::{
     failure::{Failure, FailureKind},
     process,
     scratch::hidden_dir,
-    workdir::Workdir,
+    workdir::{LockUse, Workdir},
 };
 use crate::syntax::engine_output;
 
@@ -24,7 +24,7 @@ fn run_validate(label: &str, command: &mut Command) -> Result<(), Failure> {
 
 impl Workdir<'_> {
     /// Installs the modules and providers.
-    pub fn init_without_backend(&self) -> Result<(), Failure> {
+    pub fn init_without_backend(&self) -> Result<LockUse, Failure> {
         self.copy_code_of_unit()?;
         let (mut command, label) = self.command("init", None);
         self.run_init(&label, command.arg("-backend=false"), &self.data_dir())
@@ -32,7 +32,7 @@ impl Workdir<'_> {
 
     /// Runs `init` and `validate` with a data directory of their own, so that no state is read, and one that is yet to
     /// be migrated is no fault. `init` writes the lock file in `dir`. A unit's code must be there already.
-    pub fn validate_apart(&self) -> Result<(), Failure> {
+    pub fn validate_apart(&self) -> Result<LockUse, Failure> {
         let failed = |cause| Failure::new("making a temporary directory", cause);
         let data = hidden_dir().map_err(failed)?;
         self.prepare_data_dir(data.path()).map_err(failed)?;
@@ -50,9 +50,9 @@ impl Workdir<'_> {
             (command, label)
         };
         let (mut init, label) = command("init");
-        self.run_init(&label, init.arg("-backend=false"), data.path())?;
+        let lock_use = self.run_init(&label, init.arg("-backend=false"), data.path())?;
         let (mut validate, label) = command("validate");
-        run_validate(&label, &mut validate)
+        run_validate(&label, &mut validate).map(|()| lock_use)
     }
 
     /// Without a backend `init` still reads the state that the data directory names, so this one names an empty one.

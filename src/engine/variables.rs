@@ -84,7 +84,7 @@ impl Variables {
     }
 
     /// The files of every workspace.
-    pub(super) fn all_files(&self, cwd: &Path, root: &Path) -> Vec<PathBuf> {
+    pub fn all_files(&self, cwd: &Path, root: &Path) -> Vec<PathBuf> {
         let mut files = Vec::new();
         for dir in [cwd, root] {
             for pattern in &self.files {

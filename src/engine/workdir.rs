@@ -61,6 +61,13 @@ pub struct Workdir<'a> {
     pub scratch: Option<Arc<Temporary>>,
 }
 
+/// What an `init` that has passed did to the lock file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LockUse {
+    OnlyRead,
+    MayHaveWritten,
+}
+
 pub(super) fn option(name: &str, value: impl AsRef<OsStr>) -> OsString {
     let mut option = OsString::from(format!("{name}="));
     option.push(value);
@@ -149,28 +156,35 @@ impl Workdir<'_> {
         (command, label)
     }
 
-    pub fn init(&self) -> Result<(), Failure> {
+    pub fn init(&self) -> Result<LockUse, Failure> {
         self.init_with(None)
     }
 
     /// A variable may choose a module's source, so each workspace with files of its own needs its own `init`.
-    pub fn init_again_for(&self, workspace: &str) -> Result<(), Failure> {
+    pub fn init_again_for(&self, workspace: &str) -> Result<LockUse, Failure> {
         let may_differ = self.variables.differ_by_workspace() && !self.module.calls.is_empty();
-        if may_differ && self.takes_variables("init") { self.init_with(Some(workspace)) } else { Ok(()) }
+        if may_differ && self.takes_variables("init") { self.init_with(Some(workspace)) } else { Ok(LockUse::OnlyRead) }
     }
 
     /// Has Terragrunt fill the directory that the engine runs in.
     pub(super) fn copy_code_of_unit(&self) -> Result<(), Failure> {
         let Some(terragrunt) = self.terragrunt else { return Ok(()) };
-        terragrunt.working_dir(&self.root.dir, self.program)?;
-        if self.root.unit().is_some_and(|unit| unit.keeps_lock_in_module) && !self.module.origin.is_remote() {
+        let copy = terragrunt.working_dir(&self.root.dir, self.program)?;
+        if !self.root.unit().is_some_and(|unit| unit.keeps_lock_in_module) {
+            return Ok(());
+        }
+        if !self.module.origin.is_remote() {
             terragrunt.copy_source_again(&self.root.dir, self.program)?;
+        }
+        // Only an earlier `init` has put one there, and a fresh checkout has none. If it stays, `init` says so.
+        if self.root.lock.is_none() && copy != self.root.dir {
+            let _ = std::fs::remove_file(copy.join(lock_file::NAME));
         }
         Ok(())
     }
 
     /// Every `init` that installs providers ends here.
-    pub(super) fn run_init(&self, label: &str, command: &mut Command, data_dir: &Path) -> Result<(), Failure> {
+    pub(super) fn run_init(&self, label: &str, command: &mut Command, data_dir: &Path) -> Result<LockUse, Failure> {
         // An -upgrade from TF_CLI_ARGS or the unit would install other versions than those that stay locked.
         command.args(["-input=false", "-upgrade=false"]);
         let init = Init {
@@ -181,13 +195,24 @@ impl Workdir<'_> {
             needs: &self.needs,
             local: &self.local_providers,
         };
-        let run = |command: &mut Command| process::run(label, command, &[0], process::text);
+        let read_lock = || Disk.read(&self.root.dir.join(lock_file::NAME)).ok();
+        let before = read_lock();
+        let mut has_added_hashes = false;
+        let run = |command: &mut Command| {
+            has_added_hashes = read_lock() != before;
+            process::run(label, command, &[0], process::text)
+        };
         let (output, stderr) = self.shared_providers.serve(&init, command, run)?;
-        // A wrapper may silence `init`. The commands that follow show whether it has run.
-        stderr.cause(label).filter(|_| !engine_output::is_initialized(&output)).map_or(Ok(()), Err)
+        if !engine_output::is_initialized(&output) {
+            // A wrapper may silence `init`. The commands that follow show whether it has run.
+            return stderr.cause(label).map_or(Ok(LockUse::MayHaveWritten), Err);
+        }
+        // The engine names the file only when it has written it.
+        let has_written = has_added_hashes || output.contains(lock_file::NAME);
+        Ok(if has_written { LockUse::MayHaveWritten } else { LockUse::OnlyRead })
     }
 
-    fn init_with(&self, workspace: Option<&str>) -> Result<(), Failure> {
+    fn init_with(&self, workspace: Option<&str>) -> Result<LockUse, Failure> {
         self.copy_code_of_unit()?;
         let init = |extra: &[&str]| {
             if !extra.is_empty() || self.backend_record().is_none() {

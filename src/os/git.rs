@@ -1,6 +1,7 @@
 //! Asks the user's `git` what has changed in a checkout.
 
 use std::{
+    collections::HashSet,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -39,4 +40,11 @@ pub fn changed_since(top: &Path, reference: &str) -> Result<Vec<PathBuf>, GitErr
     let tracked = git(top, "diff", &["--name-only", "--no-renames", "--no-ext-diff", "-z", base.trim(), "--"])?;
     let untracked = git(top, "ls-files", &["--others", "--exclude-standard", "-z"])?;
     Ok(tracked.split_terminator('\0').chain(untracked.split_terminator('\0')).map(|name| top.join(name)).collect())
+}
+
+/// The tracked files that are as the last commit has them. `top` is the top of the repository.
+pub fn committed(top: &Path) -> Result<HashSet<PathBuf>, GitError> {
+    let tracked = git(top, "ls-files", &["-z"])?;
+    let changed: HashSet<_> = changed_since(top, "HEAD")?.into_iter().collect();
+    Ok(tracked.split_terminator('\0').map(|name| top.join(name)).filter(|file| !changed.contains(file)).collect())
 }

@@ -23,7 +23,10 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], outsi
     if page.is_quiet() {
         return;
     }
+    let mut reasons = bump.steps.iter().map(|step| &step.reason).chain(calls.iter().map(|step| &step.reason));
+    let was_put_back = reasons.any(|reason| matches!(reason, Some(Shortfall::PutBack(_))));
     page.heading(&match (bump.changes.len(), dry_run) {
+        (0, _) if was_put_back => "Nothing was changed.".to_owned(),
         (0, _) => "Nothing to change.".to_owned(),
         (files, true) => format!("Would change {}.", count(files, "file")),
         (files, false) => format!("Changed {}:", count(files, "file")),

@@ -28,7 +28,6 @@ use crate::{
         versions::{
             bump,
             bump::{Bump, Shortfall},
-            proof::Requested,
         },
     },
     report::proof::Proof,
@@ -81,8 +80,9 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
             if bump.changes.is_empty() {
                 groups.extend(unchanged.drain(..).map(|view| Group { roots: vec![view], changes: Vec::new() }));
             }
-            let has_new_modules = calls.iter().any(|step| step.file.is_some());
-            let prover = Prover { estate, turn, request, requested: Requested::by(&bump.changes), has_new_modules };
+            let raised = calls.iter().filter(|step| step.file.is_some() || !is_held(&step.reason));
+            let modules = raised.map(|step| (step.module.as_str(), &step.to)).collect();
+            let prover = Prover { estate, turn, request, modules };
             let (proof, landings) = prover.write_and_prove(&groups)?;
             let not_verified = unchanged.iter().map(|view| view.root.path.clone()).collect();
             (Some(Proof { not_verified, ..proof }), landings)
@@ -118,6 +118,10 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
     Ok(Outcome { bump, calls, outside, proof, conclusion })
 }
 
+fn is_held(reason: &Option<Shortfall>) -> bool {
+    matches!(reason, Some(Shortfall::HeldBack(_)))
+}
+
 /// The roots that are where the bump would take them already. Those that are held back have a finding.
 fn unchanged_roots<'v, 'a>(
     analysis: &'v Analysis<'a>,
@@ -125,7 +129,6 @@ fn unchanged_roots<'v, 'a>(
     calls: &[CallStep],
     groups: &[Group],
 ) -> Vec<&'v RootView<'a>> {
-    let is_held = |reason: &Option<Shortfall>| matches!(reason, Some(Shortfall::HeldBack(_)));
     let of_providers = bump.steps.iter().filter(|step| !is_held(&step.reason)).map(|step| step.root);
     let of_calls = calls.iter().filter(|step| !is_held(&step.reason)).flat_map(|step| step.roots.iter().copied());
     let mut roots: BTreeSet<_> = of_providers.chain(of_calls).collect();

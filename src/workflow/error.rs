@@ -70,6 +70,8 @@ pub enum Error {
     NoConsent,
     #[error("{0} narrows every plan, so an empty one would prove nothing")]
     PartialPlans(&'static str),
+    #[error("{0} has Terragrunt run other code than the bump changes, so a plan would prove nothing")]
+    OtherSource(&'static str),
     #[error("no root here has a backend or a state that provup can plan")]
     NothingToPlan,
     #[error("cannot read the state {}: {cause}", path.display())]

@@ -7,6 +7,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
+use super::settings::Settings;
 use crate::{
     os::file_system::{Disk, FileSystem},
     plan::groups::Group,
@@ -18,18 +19,24 @@ use crate::{
 pub(super) struct Fingerprint(BTreeMap<PathBuf, [u8; 32]>);
 
 impl Fingerprint {
-    pub fn of(group: &Group) -> Self {
+    pub fn of(group: &Group, settings: &Settings) -> Self {
         let mut files: BTreeSet<_> = group.changes.iter().map(|change| change.file.path().to_path_buf()).collect();
         let mut dirs = BTreeSet::new();
+        let mut unit_dirs = BTreeSet::new();
         for view in &group.roots {
             files.insert(view.root.lock_target());
+            files.extend(settings.engine_variables.all_files(&settings.cwd, &view.root.dir));
+            files.extend(settings.backend_config.iter().map(|setting| view.root.dir.join(setting)));
             for module in view.modules() {
                 match &module.unit {
                     // Terragrunt and its hooks write files of their own there, so only the known ones count.
                     Some(unit) => {
                         let own = unit.files.iter().chain(&module.text.files).filter(|file| !file.origin.is_remote());
                         files.extend(own.flat_map(SourceFile::stored_in).map(|file| file.path().to_path_buf()));
-                        files.insert(unit.dir.join("terragrunt.hcl"));
+                        // Those above it are the ones that it may include.
+                        let top = Disk.repository_around(&unit.dir).unwrap_or(&settings.cwd);
+                        unit_dirs
+                            .extend(unit.dir.ancestors().take_while(|dir| *dir == unit.dir || dir.starts_with(top)));
                     }
                     None if module.origin.is_remote() => {}
                     None => drop(dirs.insert(&module.dir)),
@@ -38,6 +45,8 @@ impl Fingerprint {
         }
         let listed = dirs.into_iter().flat_map(|dir| Disk.children(dir));
         files.extend(listed.filter(|(name, _)| is_code_or_variables(name)).map(|(_, file)| file));
+        let listed = unit_dirs.into_iter().flat_map(|dir| Disk.children(dir));
+        files.extend(listed.filter(|(name, _)| name.ends_with(".hcl") && !name.starts_with('.')).map(|(_, file)| file));
         Self(files.into_iter().filter_map(|file| digest(&file).map(|digest| (file, digest))).collect())
     }
 

@@ -28,7 +28,7 @@ use crate::{
     registry::{Purpose, Registry},
     syntax::error::SyntaxError,
     tree,
-    tree::{Module, SourceFile, Tree},
+    tree::{Around, Module, SourceFile, Tree},
 };
 
 pub struct Estate<'a> {
@@ -116,12 +116,23 @@ impl<'a> Estate<'a> {
         Ok(Self { tree: load::tree(&self.registries, &Disk, self.scope, self.ui)?, ..self })
     }
 
+    /// The same facts, with the excluded roots that share code with PATH too. `None` if nothing is excluded.
+    pub(super) fn with_excluded_roots(&self) -> Result<Option<Self>> {
+        let scope = LoadScope { around: Around::AllCallers, ..self.scope };
+        (!self.settings.excludes.is_empty()).then(|| self.read_again(Overlay::default(), scope)).transpose()
+    }
+
     /// The same facts, for the tree as it would be after `changes` to files that exist.
     pub(super) fn after(&self, changes: &[Change]) -> Result<Self> {
         let files = Overlay(changes.iter().map(|change| (change.file.path().into(), change.after.clone())).collect());
+        self.read_again(files, self.scope)
+    }
+
+    fn read_again(&self, files: Overlay, scope: LoadScope) -> Result<Self> {
         Ok(Self {
-            tree: load::tree(&self.registries, &files, self.scope, self.ui)?,
+            tree: load::tree(&self.registries, &files, scope, self.ui)?,
             files,
+            scope,
             environment: self.environment.clone(),
             known: self.known.clone(),
             registries: self.registries.clone(),

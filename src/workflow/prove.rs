@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     engines::{EngineOptions, Engines},
-    error::Result,
+    error::{Error, Result},
     fingerprint::Fingerprint,
     gather::Estate,
     turn,
@@ -17,9 +17,9 @@ use super::{
     verify::{PlanOptions, Plans},
 };
 use crate::{
-    apply::transaction::{LockGuard, NEXT_RUN, Transaction, UndoError, Undone},
-    engine::workdir::Workdir,
-    model::{finding::Finding, location::Location, rule::Rule, words::listed},
+    apply::transaction::{LockGuard, NEXT_RUN, Transaction, UndoError, Undone, forget_other_releases},
+    engine::{terragrunt, workdir::Workdir},
+    model::{finding::Finding, location::Location, rule::Rule, version::Version, words::listed},
     plan::{groups::Group, versions::proof::Requested},
     report::proof::{Proof, RootProof},
     tree::{Role, Root, Runner, Tree},
@@ -40,6 +40,7 @@ struct Trial {
     installs: Vec<Transaction>,
     /// The same for the roots outside, and those that nobody runs here, which never stays.
     temporary_installs: Vec<Transaction>,
+    requested: Arc<Requested>,
     fingerprint: Fingerprint,
     roots_left: usize,
     failed: Vec<Arc<str>>,
@@ -52,9 +53,8 @@ pub(super) struct Prover<'p> {
     pub estate: &'p Estate<'p>,
     pub turn: &'p Turn,
     pub request: &'p Request,
-    pub requested: Requested,
-    /// Whether the bump raises calls of modules.
-    pub has_new_modules: bool,
+    /// Each module whose calls the bump is about, with the release that a call gets.
+    pub modules: Vec<(&'p str, &'p Version)>,
 }
 
 impl Prover<'_> {
@@ -71,6 +71,10 @@ impl Prover<'_> {
         let mut views: Vec<_> = groups.iter().flat_map(|group| group.roots.iter().copied()).collect();
         views.retain(|view| can_be_run(view.root));
         views.sort_by_key(|view| view.root.id);
+        let has_units = views.iter().any(|view| view.root.unit().is_some());
+        if let Some(variable) = terragrunt::variable_with_other_source().filter(|_| has_units) {
+            return Err(Error::OtherSource(variable));
+        }
         let mut workdirs = engines.workdirs(&views)?;
 
         let written = groups.iter().zip(self.turn.begin(groups));
@@ -117,7 +121,8 @@ impl Prover<'_> {
             change: Some(change),
             installs: Vec::new(),
             temporary_installs: Vec::new(),
-            fingerprint: Fingerprint::of(group),
+            requested: Requested::by(&group.changes).into(),
+            fingerprint: Fingerprint::of(group, self.estate.settings),
             roots_left: runnable.len(),
             failed: stacks.iter().map(|root| root.path.clone()).collect(),
             has_new_lock: false,
@@ -135,14 +140,15 @@ impl Prover<'_> {
         let lock_trial = || trial.lock().unwrap_or_else(PoisonError::into_inner);
         let is_data_dir_new = is_run_for_the_first_time(root);
         let mut lock = LockGuard::new(workdir, Some(&self.turn.journal));
-        let mut plans = match Transaction::of_installs(&self.turn.journal, &workdir.data_dir(), self.has_new_modules) {
-            Ok(installs) => {
-                let mut trial = lock_trial();
-                if is_run_only_to_verify(root) { &mut trial.temporary_installs } else { &mut trial.installs }
-                    .push(installs);
-                drop(trial);
-                self.validate_and_plan(workdir, &mut lock)
-            }
+        let requested = lock_trial().requested.clone();
+        let data_dir = workdir.data_dir();
+        let noted = Transaction::of_installs(&self.turn.journal, &data_dir, !self.modules.is_empty());
+        let prepared = noted.and_then(|installs| {
+            lock_trial().installs_of(root).push(installs);
+            forget_other_releases(&data_dir, &self.modules)
+        });
+        let mut plans = match prepared {
+            Ok(()) => self.validate_and_plan(workdir, &mut lock, &requested),
             Err(cause) => {
                 let message = format!("cannot note what it has installed, so `init` was not run: {cause}");
                 let finding = Finding::new(Rule::WriteFailed, Location::whole(root.path.clone()), message, NEXT_RUN);
@@ -165,7 +171,11 @@ impl Prover<'_> {
         }
         trial.roots_left -= 1;
         if trial.roots_left == 0 && trial.failed.is_empty() {
-            match trial.fingerprint.first_difference(&Fingerprint::of(group)).map(|file| tree.shown(file)) {
+            match trial
+                .fingerprint
+                .first_difference(&Fingerprint::of(group, self.estate.settings))
+                .map(|file| tree.shown(file))
+            {
                 None => trial.keep(tree),
                 Some(edited) => {
                     let message =
@@ -179,18 +189,22 @@ impl Prover<'_> {
     }
 
     /// A root with no state is only validated.
-    fn validate_and_plan(&self, workdir: &Workdir, lock: &mut LockGuard) -> Plans {
+    fn validate_and_plan(&self, workdir: &Workdir, lock: &mut LockGuard, requested: &Requested) -> Plans {
         let has_state = workdir.root.has_state();
         let initialised = lock.around_init(|| if has_state { workdir.init() } else { workdir.init_without_backend() });
         match initialised.and_then(|()| workdir.validate()) {
             Err(failure) => Plans { findings: workdir.explain_all(&failure), ..Plans::default() },
-            Ok(()) if has_state => verify::plan_workspaces(workdir, &self.request.plan, &self.requested),
+            Ok(()) if has_state => verify::plan_workspaces(workdir, lock, &self.request.plan, requested),
             Ok(()) => Plans::default(),
         }
     }
 }
 
 impl Trial {
+    fn installs_of(&mut self, root: &Root) -> &mut Vec<Transaction> {
+        if is_run_only_to_verify(root) { &mut self.temporary_installs } else { &mut self.installs }
+    }
+
     fn keep(&mut self, tree: &Tree) {
         let transactions = self.change.take().into_iter().chain(self.installs.drain(..));
         self.findings.extend(transactions.filter_map(|transaction| turn::keep(tree, transaction)));

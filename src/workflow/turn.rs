@@ -14,8 +14,14 @@ use super::{
     ui::Ui,
 };
 use crate::{
-    apply::transaction::{Journal, Leftover, NEXT_RUN, Transaction, UndoError, Undone, is_unfinished, write_groups},
-    model::{edit::FileId, finding::Finding, location::Location, rule::Rule, words::count},
+    apply::transaction::{Journal, Leftover, NEXT_RUN, Transaction, UndoError, is_unfinished, write_groups},
+    model::{
+        edit::FileId,
+        finding::Finding,
+        location::Location,
+        rule::Rule,
+        words::{count, listed},
+    },
     os::{
         file_system::{Disk, FileSystem},
         paths,
@@ -42,15 +48,15 @@ pub fn load<'a>(settings: &'a Settings, ui: &'a dyn Ui, reach: LoadScope) -> Res
     loop {
         let journal = Journal::take(&tops, &known, &announce_wait);
         let mut put_back = BTreeSet::new();
-        for Leftover { files, undone } in journal.recover()? {
-            match undone {
-                Undone::Wholly => put_back.extend(files),
-                Undone::NotAtAll(edited) => findings.push(stays_unverified(shown(&edited))),
+        for leftover in journal.recover()? {
+            match leftover {
+                Leftover::PutBack(files) => put_back.extend(files.iter().map(|file| shown(file))),
+                Leftover::Stays(file) => findings.push(stays_unverified(shown(&file))),
             }
         }
         if !put_back.is_empty() {
-            let files = count(put_back.len(), "file");
-            ui.note(&format!("an earlier run did not finish, so its change to {files} was put back"));
+            let (files, names) = (count(put_back.len(), "file"), listed(put_back));
+            ui.note(&format!("an earlier run did not finish, so its change to {files} was put back: {names}"));
         }
         let estate = Estate::load(settings, ui, reach)?;
         let unknown: Vec<_> = journals(&estate).filter(|dir| !known.contains(dir)).collect();
@@ -97,7 +103,7 @@ pub(super) fn not_changed(groups: &[Group], landings: &[Landing]) -> HashSet<Fil
 }
 
 fn stays_unverified(edited: Arc<str>) -> Finding {
-    let message = "an earlier run did not finish, and its change stays unverified, because this file was edited since";
+    let message = "an earlier run did not finish, and its change stays unverified, because this file was edited or committed since";
     Finding::new(Rule::UnfinishedChange, Location::whole(edited), message, "run `provup verify`, or read a plan")
 }
 

@@ -114,8 +114,11 @@ fn upgrade_code(
     chooser: Option<Chooser>,
     show: &mut dyn FnMut(Step),
 ) -> Result<Conclusion> {
+    // Excluded roots are no evidence for a source, but a change reaches them all the same.
+    let with_excluded = estate.with_excluded_roots()?;
     // The sources are those of the fixed code, which may need one provider less and another one more.
-    let fixes = if request.fix { plan_fixes(estate) } else { LegacyFixes::default() };
+    let fixes =
+        if request.fix { fix::plan(&with_excluded.as_ref().unwrap_or(estate).model()) } else { LegacyFixes::default() };
     let fixed = (!fixes.changes.is_empty()).then(|| estate.after(&fixes.changes)).transpose()?;
     let estate = fixed.as_ref().unwrap_or(estate);
     let (analysis, hits) = settle_names(estate, chooser);
@@ -133,7 +136,10 @@ fn upgrade_code(
     fixes.join(&mut plan);
     let mut findings = std::mem::take(&mut plan.findings);
     let groups = groups::find(&analysis, &plan.rewrite.changes);
-    note_outside_roots(estate, &groups);
+    match &with_excluded {
+        Some(all) => note_outside_roots(estate, &groups::find(&all.analyse_without_lookups(), &plan.rewrite.changes)),
+        None => note_outside_roots(estate, &groups),
+    }
     if let Some(turn) = turn {
         findings.extend(turn.findings.iter().cloned());
         findings.extend(place_plugins(&mut plan.plugins, &estate.tree));
@@ -154,15 +160,11 @@ fn note_outside_roots(estate: &Estate, groups: &[Group]) {
     let outside: BTreeSet<_> = roots.filter(|root| root.role == Role::Around).map(|root| &root.path).collect();
     if !outside.is_empty() {
         estate.ui.note(&format!(
-            "this also reaches {} outside PATH, where code and states have to follow: {}",
+            "this also reaches {} outside PATH or excluded, where code and states have to follow: {}",
             count(outside.len(), "root"),
             listed(outside)
         ));
     }
-}
-
-fn plan_fixes(estate: &Estate) -> LegacyFixes {
-    fix::plan(&estate.model())
 }
 
 /// Finds candidates for the unresolved names, and lets a person choose among them. Each choice may settle others.
@@ -223,7 +225,7 @@ fn continue_with_state(
     let was_declined = migrated.migration.ending == Ending::Declined;
     let settled: Vec<_> =
         analysis.roots.iter().filter(|view| !was_declined && migrated.settled.contains(&view.root.id)).collect();
-    let plans = verify::plan_roots(engines, &settled, request.plan)?;
+    let plans = verify::plan_roots(engines, &settled, request.plan, verify::InitLocks::Keep)?;
     findings.extend(plans.findings);
 
     // Lines have moved since the earlier findings were made, so they are known again by their words.

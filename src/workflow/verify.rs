@@ -1,5 +1,7 @@
 //! `provup verify`: plans every root and workspace, and judges each plan.
 
+use std::collections::HashSet;
+
 use super::{
     changes::ChangedSince,
     conclude::{Conclusion, Job, conclude},
@@ -11,9 +13,14 @@ use super::{
     ui::Ui,
 };
 use crate::{
-    apply::files,
+    apply::{files, transaction::LockGuard},
     engine::{plan, plan::PlanRun, workdir::Workdir},
-    model::{finding::Finding, location::Location, rule::Rule, words::count},
+    model::{
+        finding::Finding,
+        location::Location,
+        rule::Rule,
+        words::{count, listed},
+    },
     plan::{
         analysis::RootView,
         state::{
@@ -25,7 +32,6 @@ use crate::{
         versions::{keep::keep_versions, proof::Requested},
     },
     report::verify::{PlanRecord, Verdict, tally},
-    tree::Role,
 };
 
 pub struct PlanOptions {
@@ -60,20 +66,26 @@ pub fn run(
     engines.for_tree(&estate.tree)?;
     let analysis = estate.analyse_without_lookups();
     // With no PATH, a root in the working directory that has no state counts only if no other has one.
-    let named = if settings.paths.is_empty() { &[] } else { &settings.tops[..] };
-    let Chosen { mut roots, skipped } = readiness::choose_roots(&analysis, named);
+    let mut named = if settings.paths.is_empty() { Vec::new() } else { settings.tops.clone() };
+    // The backend may be in what was not read.
+    let unread = analysis.roots.iter().filter(|view| view.module.is_broken() || view.module.is_partial());
+    named.extend(unread.map(|view| view.root.dir.clone()));
+    let Chosen { mut roots, skipped } = readiness::choose_roots(&analysis, &named);
     if roots.is_empty() {
         roots = readiness::choose_roots(&analysis, &settings.tops).roots;
     }
     if roots.is_empty() && since.is_none() {
         return Err(Error::NothingToPlan);
     }
-    let passed_over = analysis.roots.iter().filter(|view| !view.root.has_state()).count()
-        - roots.iter().filter(|view| view.root.role == Role::Root && !view.root.has_state()).count();
-    if passed_over > 0 {
+    let planned: HashSet<_> = roots.iter().map(|view| view.root.id).collect();
+    let stateless = analysis.roots.iter().filter(|view| !view.root.has_state() && !planned.contains(&view.root.id));
+    let passed_over: Vec<_> = stateless.map(|view| &view.root.path).collect();
+    if !passed_over.is_empty() {
         ui.note(&format!(
-            "not planned, with neither a backend nor a state: {}; name one as PATH to plan it",
-            count(passed_over, "root")
+            "not planned, with neither a backend nor a state: {} ({}{}); name one as PATH to plan it",
+            count(passed_over.len(), "root"),
+            listed(passed_over.iter().take(3)),
+            if passed_over.len() > 3 { ", among others" } else { "" }
         ));
     }
     // The other engine's `init` would convert these lock files by itself, and take the newest versions.
@@ -83,41 +95,71 @@ pub fn run(
     if locks.findings.iter().any(Finding::is_error) {
         roots.retain(|view| !view.is_changing_engine());
     }
-    let Plans { records, findings } = plan_roots(&engines, &roots, options)?;
+    let Plans { records, findings } = plan_roots(&engines, &roots, options, InitLocks::Restore)?;
     Ok((records, conclude(&estate, &analysis, Job::RunEngine, [skipped, locks.findings, findings].concat())))
 }
 
-pub(super) fn plan_roots(engines: &Engines, roots: &[&RootView], options: &PlanOptions) -> Result<Plans> {
+/// What becomes of the changes that `init` makes to a lock file.
+#[derive(Clone, Copy)]
+pub(super) enum InitLocks {
+    Restore,
+    Keep,
+}
+
+pub(super) fn plan_roots(
+    engines: &Engines,
+    roots: &[&RootView],
+    options: &PlanOptions,
+    locks: InitLocks,
+) -> Result<Plans> {
     let workdirs = engines.workdirs(roots)?;
     let mut all = Plans::default();
-    for plans in engines.each("Planning", &workdirs, |workdir| plan_root(workdir, options)) {
+    for plans in engines.each("Planning", &workdirs, |workdir| plan_root(workdir, options, locks)) {
         all.records.extend(plans.records);
         all.findings.extend(plans.findings);
     }
     Ok(all)
 }
 
-fn plan_root(workdir: &Workdir, options: &PlanOptions) -> Plans {
-    match workdir.init() {
-        Ok(()) => plan_workspaces(workdir, options, &Requested::default()),
+fn plan_root(workdir: &Workdir, options: &PlanOptions, locks: InitLocks) -> Plans {
+    let mut lock = LockGuard::new(workdir, None);
+    let mut plans = match lock.around_init(|| workdir.init()) {
+        Ok(()) => plan_workspaces(workdir, &mut lock, options, &Requested::default()),
         Err(failure) => Plans { records: Vec::new(), findings: vec![workdir.explain(&failure, None)] },
-    }
+    };
+    let ended = match locks {
+        InitLocks::Restore => lock.restore(),
+        InitLocks::Keep => lock.keep(),
+    };
+    plans.findings.extend(ended.err().map(|failure| workdir.explain(&failure, None)));
+    plans
 }
 
 /// Needs an `init` first. What is `requested` is allowed too.
-pub(super) fn plan_workspaces(workdir: &Workdir, options: &PlanOptions, requested: &Requested) -> Plans {
+pub(super) fn plan_workspaces(
+    workdir: &Workdir,
+    lock: &mut LockGuard,
+    options: &PlanOptions,
+    requested: &Requested,
+) -> Plans {
     let mut plans = Plans::default();
     let is_allowed = |change: &PlannedChange| change.action.is_covered_by(&options.allow) || requested.has(change);
     match workdir.workspaces() {
-        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(workdir, name, &is_allowed)),
+        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(workdir, lock, name, &is_allowed)),
         Err(failure) => plans.findings.push(workdir.explain(&failure, None)),
     }
     plans
 }
 
 impl Plans {
-    fn add_workspace(&mut self, workdir: &Workdir, workspace: String, is_allowed: &dyn Fn(&PlannedChange) -> bool) {
-        let run = workdir.init_again_for(&workspace).and_then(|()| workdir.plan(&workspace));
+    fn add_workspace(
+        &mut self,
+        workdir: &Workdir,
+        lock: &mut LockGuard,
+        workspace: String,
+        is_allowed: &dyn Fn(&PlannedChange) -> bool,
+    ) {
+        let run = lock.around_init(|| workdir.init_again_for(&workspace)).and_then(|()| workdir.plan(&workspace));
         let changes = match &run {
             Ok(PlanRun::Complete(plan) | PlanRun::Incomplete(plan, _)) => explain::changes(plan),
             Err(_) => Vec::new(),

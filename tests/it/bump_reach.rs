@@ -84,8 +84,40 @@ fn a_shared_call_crosses_a_major_version_for_a_root_outside_path_only_if_that_is
     }
     let run = sandbox.run("bump --modules --major dev --format json").exits(0).says("is raised only to 1.1.0");
     assert_eq!(run.says("for the root prod too").list("outside"), ["prod"]);
-    let run = sandbox.run("bump --modules --major dev --verify --engine-path ../engine --format json").exits(0);
+    let verify = "bump --modules --major dev --verify --engine-path ../engine --format json";
+    sandbox.run(verify).says("stays at 1.1.0");
+    sandbox.write("prod/terraform.tfstate", state(&[]));
+    let run = sandbox.run(verify).exits(0);
     assert!(sandbox.read("lib/m.tf").contains("2.0.0") && run.list("verified").len() == 2);
+}
+
+#[test]
+fn a_release_that_a_raised_range_still_admits_is_not_the_one_that_is_verified() {
+    let installed = r#"{"Modules":[{"Key":"net","Source":"registry.terraform.io/acme/net/aws","Version":"1.1.0","Dir":".terraform/modules/net"}]}"#;
+    let (sandbox, registry) =
+        estate("", &[("m.tf", &module("net", "acme/net/aws", "~> 1.0")), ("terraform.tfstate", &state(&[]))]);
+    sandbox.write(".terraform/modules/modules.json", installed);
+    sandbox.write(".terraform/modules/net/main.tf", "");
+    for version in ["1.1.0", "1.1.5"] {
+        registry.publish_module("acme/net/aws", version, &[("main.tf", "")]);
+    }
+    sandbox.write_engine("../engine", "delete", "[ $1 = init ] && cp .terraform/modules/modules.json ../seen");
+    sandbox.run("bump --modules --verify --engine-path ../engine").exits(1).says("put back");
+    assert!(!sandbox.read("../seen").contains("1.1.0"));
+    assert_eq!(sandbox.read(".terraform/modules/modules.json"), installed);
+}
+
+#[test]
+fn upgrade_keeps_a_provider_that_a_root_outside_path_has_locked_and_names_that_root() {
+    for path in ["dev", "--exclude prod"] {
+        let code = "data \"template_file\" \"a\" {\n  template = \"up\"\n}\n";
+        let (sandbox, _registry) =
+            estate("", &[("lib/m.tf", code), ("dev/m.tf", &calls("../lib")), ("prod/m.tf", &calls("../lib"))]);
+        sandbox.write("prod/.terraform.lock.hcl", lock(&[("hashicorp/template", "2.2.0")]));
+        let run = sandbox.run(&format!("upgrade --fix --offline {path} --format json"));
+        run.says("prod runs it too").says("this also reaches 1 root outside PATH or excluded");
+        assert_eq!(sandbox.read("lib/m.tf"), code);
+    }
 }
 
 #[test]

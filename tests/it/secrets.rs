@@ -70,12 +70,13 @@ fn a_message_of_the_engine_shows_no_value_that_it_was_given() {
 #[test]
 #[ignore = "needs scripts/install-engines"]
 fn the_detail_of_validate_shows_no_value_of_the_code() {
-    let code = needs("hashicorp/random", "2.3.0") + "locals {\n  a = tonumber(\"hunter2\")\n}\n";
-    let mut sandbox = Sandbox::with(&[("main.tf", &code)]);
+    let code = needs("hashicorp/random", "2.3.0")
+        + "locals {\n  a = tonumber(\"hunter2\")\n  b = tonumber(file(\"pin\"))\n}\n";
+    let mut sandbox = Sandbox::with(&[("main.tf", &code), ("pin", "hunter3")]);
     sandbox.use_engine(engines::TERRAFORM);
     let registry = crate::support::registry::Registry::public(&sandbox);
     for version in ["2.3.0", "2.4.0"] {
         registry.publish_plugin("hashicorp/random", version, &engines::random_plugin());
     }
-    sandbox.run("bump --verify").exits(1).says("cannot convert \"…\" to number").never_says("hunter2");
+    sandbox.run("bump --verify").exits(1).says("cannot convert \"…\" to number").never_says("hunter");
 }

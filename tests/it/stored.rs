@@ -194,7 +194,7 @@ fn a_format_1_journal_opens() {
         (".terraform/modules/modules.json", "{}"),
         (".terraform/modules.provup-old/old", ""),
     ]);
-    sandbox.run("bump --offline").exits(0).says("its change to 2 files was put back");
+    sandbox.run("bump --offline").exits(0).says("its change to 3 files was put back");
     assert_eq!(sandbox.files_in(""), [".terraform/modules/old", ".terraform/providers/h.io/a/b/1.0.0/old", "main.tf"]);
     assert_eq!(sandbox.read("main.tf"), "# old\n");
 }

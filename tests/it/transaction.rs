@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::{LOCK, Run, Sandbox, calls, needs, registry::Registry, state};
+use crate::support::{LOCK, REMOTE_BACKEND, Run, Sandbox, calls, needs, registry::Registry, state};
 
 const BUMP: &str = "bump --major --verify --jobs 1 --engine-path ../engine --format json";
 
@@ -46,6 +46,10 @@ fn an_edit_during_a_plan_is_kept_and_the_plan_then_proves_nothing() {
     }
     let (sandbox, _registry) = estate("no-op", "echo 'size = 9' >new.auto.tfvars");
     assert_eq!(sandbox.run(BUMP).exits(1).findings(), ["edited-meanwhile a/new.auto.tfvars:0"]);
+    let (sandbox, _registry) = estate("no-op", "echo 'size = 9' >../env/all.tfvars");
+    sandbox.write("env/all.tfvars", "");
+    let run = sandbox.run(&format!("{BUMP} --var-file env/all.tfvars"));
+    assert_eq!(run.exits(1).findings(), ["edited-meanwhile env/all.tfvars:0"]);
 }
 
 #[test]
@@ -63,6 +67,32 @@ fn a_hash_that_a_person_adds_to_a_lock_file_stays() {
     let (sandbox, _registry) = estate("no-op", &add);
     sandbox.run(BUMP).exits(0);
     assert!(sandbox.read(&format!("a/{LOCK}")).contains("h1:added") && !sandbox.exists(&format!("b/{LOCK}")));
+}
+
+#[test]
+fn an_edit_of_a_lock_file_during_init_stays() {
+    for command in [BUMP, "verify --engine-path ../engine"] {
+        let (sandbox, _registry) = estate("no-op", ":");
+        sandbox.write_engine(
+            "../engine",
+            "no-op",
+            &format!("case \"$1 $PWD\" in init*/a) echo '# why' >>{LOCK};; esac"),
+        );
+        sandbox.run(command).exits(0);
+        assert!(sandbox.read(&format!("a/{LOCK}")).ends_with("# why\n") && !sandbox.exists(&format!("b/{LOCK}")));
+    }
+}
+
+#[test]
+fn ctrl_c_during_init_leaves_no_lock_file_in_any_command() {
+    let interrupt = format!("[ $1 = init ] && echo >{LOCK} && kill -INT $PPID && exec sleep 60");
+    for command in ["verify", "state plan --pull", "state apply --yes", "bump --offline --to 2.0.0 --verify"] {
+        let sandbox = Sandbox::with(&[("m.tf", &(needs("acme/demo", "1.0.0") + REMOTE_BACKEND))]);
+        sandbox.write_engine("../engine", "no-op", &interrupt);
+        let before = sandbox.snapshot();
+        sandbox.run(&format!("{command} --engine-path ../engine")).exits(130);
+        assert!(sandbox.snapshot() == before, "{command}: {:?}", sandbox.files_in(""));
+    }
 }
 
 #[test]
@@ -85,6 +115,14 @@ fn an_unverified_change_that_an_edit_keeps_in_place_is_not_taken_for_done() {
     let (sandbox, _registry) = killed();
     sandbox.write("c/m.tf", needs("acme/demo", ">= 2.1.0"));
     assert_eq!(sandbox.run("bump --major --format json").exits(1).findings(), ["unfinished-change c/m.tf:0"]);
+    assert_eq!(sandbox.locked("a"), ["acme/demo 2.1.0"]);
+}
+
+#[test]
+fn an_unfinished_change_that_a_person_has_committed_stays() {
+    let (sandbox, _registry) = killed();
+    sandbox.shell("git add -A; git -c user.name=a -c user.email=a@example.com commit -qm bump").exits(0);
+    assert_eq!(sandbox.run("lock a --format json").exits(1).rules(), ["unfinished-change"]);
     assert_eq!(sandbox.locked("a"), ["acme/demo 2.1.0"]);
 }
 
@@ -138,6 +176,26 @@ fn a_second_run_waits_and_then_reads_what_the_first_has_made() {
     assert!(first.wait().unwrap().success());
     assert!(second.list("changed").is_empty() && second.list("verified").len() == 1);
     assert_eq!(sandbox.locked("a"), ["acme/demo 2.1.0"]);
+}
+
+#[test]
+fn a_root_whose_backend_may_be_in_a_file_that_cannot_be_read_is_not_passed_over() {
+    let (sandbox, _registry) = estate("no-op", ":");
+    sandbox.write("d/m.tf", format!("{REMOTE_BACKEND}resource {{"));
+    sandbox.write_engine(
+        "../engine",
+        "no-op",
+        "case \"$1 $PWD\" in init*/d) echo 'Error: Unclosed block' >&2; exit 1;; esac",
+    );
+    assert_eq!(sandbox.run("verify --engine-path ../engine --format json").exits(1).findings(), ["engine-failed d:0"]);
+}
+
+#[test]
+fn a_unit_is_not_verified_on_other_code_than_its_source() {
+    let mut sandbox = Sandbox::with(&[("terragrunt.hcl", ""), ("m.tf", &needs("acme/demo", "1.0.0"))]);
+    sandbox.set("TG_SOURCE", "../elsewhere");
+    sandbox.run("bump --offline --to 1.1.0 --verify").exits(2).says("unset TG_SOURCE");
+    assert_eq!(sandbox.read("m.tf"), needs("acme/demo", "1.0.0"));
 }
 
 #[test]

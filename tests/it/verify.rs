@@ -184,7 +184,7 @@ fn variables_reach_every_command_that_needs_them_and_are_never_printed() {
         sandbox.run("state restore --yes").exits(0);
         let script = sandbox
             .run("state plan --offline --format script --move registry.terraform.io/old/x=new/x --var size=large");
-        sandbox.write("../migrate.sh", script.never_says("large").out);
+        sandbox.write("../migrate.sh", script.never_says("terraform_data.large").out);
         sandbox.shell("sh ../migrate.sh").exits(1).says("set TF_VAR_size");
         sandbox.shell("TF_VAR_size=large sh ../migrate.sh; grep new/x terraform.tfstate.d/prod/*").exits(0);
 

@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde_json::Value;
+
 use super::record::{DataDir, Modules};
 use crate::{
     apply::files,
@@ -30,6 +32,25 @@ pub(super) fn note(data_dir: &Path, has_new_modules: bool) -> io::Result<DataDir
         Modules::Unaffected
     };
     Ok(DataDir { providers: providers(&path), path, modules })
+}
+
+/// Has the next `init` choose anew the release of each module that is installed in another than the `wanted` one. It
+/// keeps one that a raised range still admits, and a fresh checkout would not.
+pub fn forget_other_releases(data_dir: &Path, wanted: &[(&str, &Version)]) -> io::Result<()> {
+    let path = data_dir.join(MODULES).join("modules.json");
+    let manifest = Disk.read_optional(&path)?.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+    let Some(mut manifest) = manifest else { return Ok(()) };
+    let Some(modules) = manifest.get_mut("Modules").and_then(Value::as_array_mut) else { return Ok(()) };
+    let is_other_release = |module: &Value| {
+        let (Some(source), Some(version)) = (module["Source"].as_str(), module["Version"].as_str()) else {
+            return false;
+        };
+        let source = source.to_lowercase();
+        wanted.iter().any(|(name, to)| source.ends_with(&name.to_lowercase()) && to.to_string() != version)
+    };
+    let count = modules.len();
+    modules.retain(|module| !is_other_release(module));
+    if modules.len() == count { Ok(()) } else { Slot::claim(&path).write(manifest.to_string().as_bytes()) }
 }
 
 /// Each `HOST/NAMESPACE/TYPE/VERSION`, from `data_dir`. 0.13 has them in `plugins`.

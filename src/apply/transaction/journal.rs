@@ -2,7 +2,8 @@
 //! a run does, or has left something unfinished.
 
 use std::{
-    collections::BTreeSet,
+    cell::LazyCell,
+    collections::{BTreeSet, HashSet},
     fs,
     fs::{File, TryLockError},
     io,
@@ -22,7 +23,7 @@ use crate::{
     os::{
         atomic::Slot,
         file_system::{Disk, FileSystem},
-        interrupt,
+        git, interrupt,
         interrupt::Cleanup,
     },
     tree::JOURNAL,
@@ -45,10 +46,12 @@ struct Held {
     lock: Handle,
 }
 
-/// What became of the files that an earlier run left unfinished.
-pub struct Leftover {
-    pub files: Vec<PathBuf>,
-    pub undone: Undone,
+/// What became of a change that an earlier run left unfinished.
+pub enum Leftover {
+    /// With the files that this changed.
+    PutBack(Vec<PathBuf>),
+    /// Someone has edited the same lines of this file, or committed it.
+    Stays(PathBuf),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -152,6 +155,22 @@ fn remove_if_finished(dir: &Path) {
     let _ = fs::remove_dir(dir);
 }
 
+/// What a person has committed since is meant to stay.
+fn undo_unless_committed(mut record: Record, committed: &HashSet<PathBuf>) -> Result<Leftover, UndoError> {
+    record.locks.retain(|(path, _)| !committed.contains(path));
+    let files = record.files.iter().map(|file| (&file.path, &file.before));
+    let all = files.chain(record.locks.iter().map(|(path, before)| (path, before)));
+    let changed = all.filter(|(path, before)| Disk.read_optional(path).is_ok_and(|now| now != **before));
+    let changed: Vec<_> = changed.map(|(path, _)| path.clone()).collect();
+    if let Some(file) = changed.iter().find(|file| committed.contains(*file)) {
+        return Ok(Leftover::Stays(file.clone()));
+    }
+    Ok(match undo(&record)? {
+        Undone::Wholly => Leftover::PutBack(changed),
+        Undone::NotAtAll(edited) => Leftover::Stays(edited),
+    })
+}
+
 impl Journal {
     /// Waits for the turn to write under each of `tops`. `overlapping` are journals above or below those.
     pub fn take(tops: &[PathBuf], overlapping: &BTreeSet<PathBuf>, announce_wait: &dyn Fn(&Path)) -> Self {
@@ -177,13 +196,17 @@ impl Journal {
                 what,
                 cause: cause.to_string(),
             };
+            let top = dir.parent().unwrap_or(dir);
+            // Outside a repository, nothing is committed.
+            let committed = LazyCell::new(|| {
+                top.join(".git").exists().then(|| git::committed(top).ok()).flatten().unwrap_or_default()
+            });
             for path in records_in(dir).into_iter().rev() {
                 let bytes = fs::read(&path).map_err(|cause| error(&path, "read", &cause))?;
-                let record = Record::parse(&bytes, dir.parent().unwrap_or(dir));
-                let record = record.map_err(|cause| error(&path, "read", &cause))?;
-                let undone = undo(&record).map_err(|UndoError { path, cause }| error(&path, "put back", &cause))?;
+                let record = Record::parse(&bytes, top).map_err(|cause| error(&path, "read", &cause))?;
+                let leftover = undo_unless_committed(record, &committed);
+                leftovers.push(leftover.map_err(|UndoError { path, cause }| error(&path, "put back", &cause))?);
                 fs::remove_file(&path).map_err(|cause| error(&path, "removed", &cause))?;
-                leftovers.push(Leftover { files: record.files.into_iter().map(|file| file.path).collect(), undone });
             }
         }
         Ok(leftovers)

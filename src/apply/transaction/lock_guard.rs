@@ -9,7 +9,10 @@ use super::{
     undo::Undone,
 };
 use crate::{
-    engine::{failure::Failure, workdir::Workdir},
+    engine::{
+        failure::Failure,
+        workdir::{LockUse, Workdir},
+    },
     os::{
         file_system::{Disk, FileSystem},
         interrupt,
@@ -38,18 +41,22 @@ impl<'j> LockGuard<'j> {
         Self { journal, paths, changes: Vec::new() }
     }
 
-    pub fn around_init(&mut self, init: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
+    pub fn around_init(&mut self, init: impl FnOnce() -> Result<LockUse, Failure>) -> Result<(), Failure> {
         let read = |path: &PathBuf| Ok((path.clone(), Disk.read_optional(path).map_err(failed)?));
-        let locks: Vec<_> = self.paths.iter().map(read).collect::<Result<_, Failure>>()?;
+        let mut locks: Vec<_> = self.paths.iter().map(read).collect::<Result<_, Failure>>()?;
         let during = Transaction::begin(self.journal, Record { locks: locks.clone(), ..Record::default() });
         let during = during.map_err(failed)?;
         let result = init();
+        if matches!(result, Ok(LockUse::OnlyRead)) {
+            // Terragrunt may still have made a copy.
+            locks.retain(|(_, before)| before.is_none());
+        }
         // From here on, it is known what `init` wrote, and anything else is a person's edit.
         interrupt::uninterrupted(|| match self.note_changes(locks) {
             Ok(()) => during.keep().map_err(failed),
             Err(failure) => during.undo().map_err(failed).and(Err(failure)),
         })?;
-        result
+        result.map(drop)
     }
 
     fn note_changes(&mut self, before_init: Vec<(PathBuf, Option<Vec<u8>>)>) -> Result<(), Failure> {
@@ -62,6 +69,11 @@ impl<'j> LockGuard<'j> {
         }
         self.changes.push(Transaction::begin(self.journal, Record { files, ..Record::default() }).map_err(failed)?);
         Ok(())
+    }
+
+    /// Leaves what `init` wrote.
+    pub fn keep(self) -> Result<(), Failure> {
+        self.changes.into_iter().try_for_each(|change| change.keep().map_err(failed))
     }
 
     /// Takes out what `init` wrote. That stays only where a person has edited the same lines since, which is a failure.

@@ -266,11 +266,12 @@ impl<'c> Chooser<'c> {
         }
         for used in self.sites.list[id].uses() {
             let root = &used.view.root.path;
-            let is_unchecked = used.view.root.role == Role::Around && !self.options.verifies;
+            let is_unchecked =
+                used.view.root.role == Role::Around && !(self.options.verifies && used.view.root.has_state());
             if is_unchecked && self.judge.published.list(used)?.0.version.major() < release.version.major() {
                 return Ok(Some(format!(
                     "is a new major version for the root {root} too, which is outside PATH or excluded, \
-                     and only --verify can show that to be harmless"
+                     and only a plan by --verify can show that to be harmless"
                 )));
             }
         }

@@ -24,8 +24,7 @@ pub struct CallStep {
 impl CallStep {
     pub fn undo_if_in(&mut self, not_changed: &HashSet<FileId>) {
         if self.file.take_if(|file| not_changed.contains(file)).is_some() {
-            self.to = self.from.clone();
-            self.reason = Some(Shortfall::HeldBack("its file was put back, or not written".to_owned()));
+            self.reason = Some(Shortfall::PutBack(std::mem::replace(&mut self.to, self.from.clone())));
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
 pub struct Requested(BTreeSet<(Action, String)>);
 
 impl Requested {
-    pub fn by(changes: &[Change]) -> Self {
+    pub fn by(changes: &[&Change]) -> Self {
         let mut all = BTreeSet::new();
         for change in changes {
             let dialect = Dialect::of(&change.path);
@@ -68,7 +68,7 @@ mod tests {
         let after = format!("{before}import {{\n  to = module.m[each.key].a_x.new[0]\n}}\n");
         let file = FileId::new(Path::new("/main.tf"));
         let change = Change { file, path: "main.tf".into(), before: Some(before.into()), after: after.into() };
-        let requested = Requested::by(&[change]);
+        let requested = Requested::by(&[&change]);
         let has = |address: &str, action| {
             requested.has(&PlannedChange { address: address.into(), action, reasons: Vec::new() })
         };

@@ -12,7 +12,7 @@ use crate::{
     },
 };
 
-const SECRET_ENDINGS: [&str; 17] = [
+const SECRET_ENDINGS: [&str; 23] = [
     "password",
     "password_wo",
     "passwd",
@@ -30,6 +30,12 @@ const SECRET_ENDINGS: [&str; 17] = [
     "encryption_key",
     "connection_string",
     "conn_str",
+    "http_auth",
+    "credentials",
+    "private_key_pem",
+    "client_key",
+    "key_material",
+    "client_certificate",
 ];
 
 fn pattern(text: &str) -> Regex {
@@ -66,7 +72,10 @@ pub fn in_line(line: &str) -> Vec<Range<usize>> {
     static SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"([\w-]+)"?\s*[=:]\s*"((?:[^"\\]|\\.)+)"#));
     // Most lines have none, and the patterns are slow.
     let lowercase = line.to_ascii_lowercase();
-    if !["@", "?", "pass", "secret", "token", "key", "conn"].iter().any(|sign| lowercase.contains(sign)) {
+    if !["@", "?", "pass", "secret", "token", "key", "conn", "auth", "cred", "cert"]
+        .iter()
+        .any(|sign| lowercase.contains(sign))
+    {
         return Vec::new();
     }
     let is_secret = |name: &str, value: &str| match name {
@@ -173,6 +182,9 @@ mod tests {
     fn a_secret_is_known_by_its_name_or_its_place_in_a_url() {
         assert_eq!(found(r#"arm_client_secret = "a\"b", "DB_PASSWORD": "c""#), [r#"a\"b"#, "c"]);
         assert_eq!(found(r#"address = "https://me:a/b@a.test:8080/c""#), ["a/b"]);
+        for name in ["http_auth", "credentials", "client_private_key_pem", "client_key", "key_material"] {
+            assert_eq!(found(&format!("{name} = \"a\"")), ["a"]);
+        }
         for open in [r#"password = "${var.a}""#, r#"secret_name = "a""#, r#"url = "https://a.test:443/@b""#] {
             assert_eq!(found(open), [""; 0], "{open}");
         }

@@ -86,6 +86,7 @@ fn units_share_one_download() {
     }
     sandbox.run("verify").exits(0);
     assert_eq!(registry.take_downloads(), 1);
+    sandbox.run("lock").exits(0);
     sandbox.run("bump --verify").exits(0);
     assert_eq!(registry.take_downloads_of("2.4.0"), 1);
     sandbox.shell("rm -r ../home/.cache; cd live/dev; terragrunt plan").exits(0);

@@ -29,7 +29,7 @@ use crate::{
         expr::Kind,
         parsed::Parsed,
     },
-    tree::{ModuleId, Root},
+    tree::{ModuleId, Role, Root},
 };
 
 const FILE: &str = "data.template_file";
@@ -154,6 +154,14 @@ impl<'a> Planner<'a> {
         } else if self.has_unread {
             return Err("an expression of the module is past the limits of what is read".into());
         } else if let Some(why) = self.context.tests.obstacle(self.context.id, subject) {
+            return Err(why.into());
+        }
+        let keeps_the_provider = |root: &&&Root| root.role == Role::Around && (root.lock.is_some() || root.has_state());
+        if let Some(root) = self.context.roots.iter().find(keeps_the_provider) {
+            let why = format!(
+                "{} runs it too, and is outside PATH or excluded, so its lock file and state would not follow",
+                root.path
+            );
             return Err(why.into());
         }
         let [part] = &subject.parts[..] else { return Err("an override file changes it".into()) };

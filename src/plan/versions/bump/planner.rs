@@ -47,12 +47,15 @@ use crate::{
 pub enum Shortfall {
     HeldBack(String),
     NeedsMajor(Version),
+    /// With the version that was tried.
+    PutBack(Version),
 }
 
 impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::HeldBack(reason) => f.write_str(reason),
+            Self::PutBack(tried) => write!(f, "put back from {tried}"),
             Self::NeedsMajor(newest) => write!(f, "{newest} needs --major"),
         }
     }
@@ -72,9 +75,8 @@ pub struct Step {
 impl Step {
     /// For a root whose files were put back, or not written.
     pub fn undo(&mut self) {
-        self.to.clone_from(&self.from);
+        self.reason = std::mem::replace(&mut self.to, self.from.clone()).map(Shortfall::PutBack);
         self.crosses_major = false;
-        self.reason = Some(Shortfall::HeldBack("it was put back".to_owned()));
     }
 }
 

@@ -272,11 +272,11 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             self.restrict(|_| false, || "a module was not read, and no lock file records what it allows".to_owned());
         }
         let has_code = || self.need.users.iter().any(|user| user.requirement.is_used());
-        if !self.is_chosen && options.fix.is_none() && !options.verifies && has_code() {
+        if !self.is_chosen && options.fix.is_none() && !(options.verifies && self.view.root.has_state()) && has_code() {
             let constraint = &self.need.constraint;
             self.restrict(
                 |version| reaches_major_of(constraint, version),
-                || "it would cross a major version, and only --fix or --verify can show that to be harmless".to_owned(),
+                || "it would cross a major version, and only --fix, or a plan by --verify, can show that to be harmless".to_owned(),
             );
         }
         if !self.is_chosen {
