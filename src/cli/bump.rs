@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::edit::Safety,
     plan::{
-        breaking::fixer::AllowedFixes,
+        breaking::AllowedFixes,
         calls::{choice, filter::ModulePattern},
         sources::filter::{Pattern, ProviderFilter},
         versions::{bump, goal::Goal},

@@ -80,7 +80,7 @@ impl Console {
             if !diff.masked.is_empty() {
                 let files = listed(&diff.masked);
                 self.note(&format!(
-                    "this diff cannot be applied, since it masks a secret in {files}; run without --dry-run"
+                    "this diff cannot be applied, since it masks a secret or a variable's value in {files}; run without --dry-run"
                 ));
             }
         }

@@ -65,7 +65,8 @@ impl Known {
         self.alternatives.is_empty()
     }
 
-    pub(super) fn depends_on_inputs(&self) -> bool {
+    /// Whether it rests on a variable that may be given anything.
+    pub fn depends_on_inputs(&self) -> bool {
         self.marks.has(Marks::ANY_INPUT)
     }
 

@@ -65,9 +65,14 @@ impl<'a> LiteralUses<'a> {
         Some(groups)
     }
 
+    /// The modules that a file is a part of, or gives inputs to as roots.
+    pub fn readers(&self, path: &Path) -> &[ModuleId] {
+        self.readers.get_or_init(|| self.find_readers()).get(path).map_or(&[], Vec::as_slice)
+    }
+
     fn reached_from(&self, path: &Path) -> &[ModuleId] {
         self.reached.get(path).unwrap_or_else(|| {
-            let readers = self.readers.get_or_init(|| self.find_readers()).get(path).into_iter().flatten();
+            let readers = self.readers(path).iter();
             let reached: BTreeSet<_> = readers.flat_map(|&id| self.model.tree.below(id)).collect();
             self.reached.insert(path.to_owned(), reached.into_iter().collect())
         })
@@ -75,7 +80,10 @@ impl<'a> LiteralUses<'a> {
 
     fn find_readers(&self) -> HashMap<PathBuf, Vec<ModuleId>> {
         let mut readers = HashMap::<_, Vec<_>>::new();
-        for (id, _) in self.model.tree.all_modules().filter(|(_, module)| !module.origin.is_remote()) {
+        // A unit gives its inputs to remote code too.
+        for (id, _) in
+            self.model.tree.all_modules().filter(|(_, module)| !module.origin.is_remote() || module.unit.is_some())
+        {
             let files = self.model.read_code(id).unwrap_or_default();
             let mut paths: BTreeSet<_> = files.iter().map(|file| file.id.path().to_owned()).collect();
             let given = self.model.tree.root_in(id).map_or(&[][..], |_| self.model.inputs(id));

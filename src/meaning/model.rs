@@ -1,7 +1,7 @@
 //! The inputs that each module is run with, by all the roots of a tree.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     hash::{DefaultHasher, Hash, Hasher},
     io,
     mem::discriminant,
@@ -22,7 +22,7 @@ use crate::{
         hcl::parsed::Parsed,
     },
     tree,
-    tree::{Call, CallSource, ModuleId, RootInputs, SourceFile, Sources, Tree},
+    tree::{Call, CallSource, ModuleId, RootId, RootInputs, SourceFile, Sources, Tree},
 };
 
 /// How many different sets of inputs one module is evaluated with.
@@ -39,6 +39,8 @@ pub struct Model<'a> {
     ids: Vec<Option<ModuleId>>,
     callers: OnceLock<Vec<Vec<ModuleId>>>,
     modules: Vec<Slots>,
+    /// If only some roots count, those and the modules that they run.
+    only: Option<(BTreeSet<RootId>, HashSet<ModuleId>)>,
 }
 
 #[derive(Default)]
@@ -71,7 +73,19 @@ impl<'a> Model<'a> {
             modules: ids.iter().map(|_| Slots::default()).collect(),
             ids,
             callers: OnceLock::new(),
+            only: None,
         }
+    }
+
+    /// The same tree, with the inputs of only these roots.
+    pub fn for_roots(&self, roots: &BTreeSet<RootId>) -> Self {
+        let modules = roots.iter().flat_map(|&root| self.tree.closure(&self.tree[root])).collect();
+        Self { only: Some((roots.clone(), modules)), ..Self::new(self.tree, self.sources) }
+    }
+
+    /// A file that belongs to no module, such as a variable file. `path` has no links in it.
+    pub fn read_other_file(&self, path: &Path) -> Option<SourceFile> {
+        tree::read_other_file(self.tree, path, self.sources)
     }
 
     /// All the files of a module, with override files last.
@@ -177,12 +191,15 @@ impl<'a> Model<'a> {
 
     fn find_inputs(&self, id: ModuleId) -> Vec<Arc<Inputs>> {
         let module = &self.tree[id];
-        let root = self.tree.root_in(id);
+        let root =
+            self.tree.root_in(id).filter(|root| self.only.as_ref().is_none_or(|(roots, _)| roots.contains(&root.id)));
         let own = match root.filter(|root| !root.is_library).zip(self.module(id)) {
             Some((root, read)) => self.root_inputs.read(root, module, &read.code),
             None => Vec::from_iter((root.is_some() || self.is_library(id)).then(Inputs::any)),
         };
-        let of_callers = self.callers(id).iter().filter_map(|&caller| self.arguments(caller).get(&id)).flatten();
+        let counts = |caller: &&ModuleId| self.only.as_ref().is_none_or(|(_, modules)| modules.contains(caller));
+        let of_callers =
+            self.callers(id).iter().filter(counts).filter_map(|&caller| self.arguments(caller).get(&id)).flatten();
         let mut groups = BTreeMap::<u64, Vec<&Inputs>>::new();
         for inputs in own.iter().chain(of_callers) {
             groups.entry(digest(inputs)).or_default().push(inputs);

@@ -25,7 +25,7 @@ pub struct Finding {
     pub help: String,
     /// The places to show together, such as both sides of a conflict. `at` may be among them.
     pub labels: Box<[Label]>,
-    /// The edits that fix it, where they follow from the finding alone.
+    /// The edits that fix it. Only `upgrade` applies them, and only those of the findings that a module keeps as fixable.
     pub fix: Option<Box<Fix>>,
     /// How safely `bump --fix` fixes it, if it can.
     pub safety: Option<Safety>,

@@ -1,6 +1,6 @@
 //! A tree and a registry in memory, for the tests of what decides.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path, sync::LazyLock};
 
 use super::{
     analysis::Analysis,
@@ -8,6 +8,7 @@ use super::{
     facts::known::{Inputs, Known},
 };
 use crate::{
+    meaning::{Model, Sources},
     model::{
         address::Source,
         engine::{Engine, PerEngine},
@@ -15,7 +16,7 @@ use crate::{
         lookup::{Answer, Listing, Release},
     },
     os::{file_system::FileSystem, memory::Memory},
-    tree::{ModuleId, Tree, testing::load},
+    tree::{Excludes, GivenVariables, ModuleId, Tree, testing::load},
 };
 
 pub struct Scene {
@@ -44,6 +45,14 @@ impl Scene {
 
     pub fn analyse(&self) -> Analysis<'_> {
         Analysis::new(Inputs { tree: &self.tree, known: &self.known })
+    }
+
+    pub fn model(&self) -> Model<'_> {
+        static NONE: LazyLock<(Excludes, GivenVariables, HashMap<String, String>)> = LazyLock::new(Default::default);
+        let (excludes, variables, environment) = &*NONE;
+        let sources =
+            Sources { fs: &self.files, excludes, libraries: excludes, test_dir: "tests", variables, environment };
+        Model::new(&self.tree, sources)
     }
 
     /// The scene once `changes` are written.

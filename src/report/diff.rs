@@ -1,7 +1,8 @@
 //! A unified diff that `git apply` and `patch -p1` accept, whatever bytes the files hold.
 //!
 //! A secret is never in it. Where less context keeps one out, the diff still applies. Otherwise the line is masked, and
-//! the file is named as one that does not exist, so that no tool writes a mask into the code.
+//! the file is named as one that does not exist, so that no tool writes a mask into the code. All of a variable file
+//! counts as secret.
 
 use std::{borrow::Cow, io::Write, ops::Range};
 
@@ -9,7 +10,10 @@ use anstyle::Style;
 use similar::{Algorithm, ChangeTag, DiffOp, udiff::UnifiedHunkHeader};
 
 use super::text::{BOLD, CYAN, GREEN, PLAIN, RED};
-use crate::{plan::edit::change::Change, syntax::mask::find};
+use crate::{
+    plan::edit::change::Change,
+    syntax::{eval::VariableFile, mask::find},
+};
 
 const CONTEXT: usize = 3;
 
@@ -29,8 +33,8 @@ pub fn unified(changes: &[Change], color: bool) -> Diff {
         let _ = writeln!(diff.text, "{style:#}");
     };
     for change in changes {
-        let old = Side::new(change.before.as_deref().unwrap_or_default());
-        let new = Side::new(&change.after);
+        let old = Side::new(&change.path, change.before.as_deref().unwrap_or_default());
+        let new = Side::new(&change.path, &change.after);
         let hunks = hunks(&old, &new);
         let is_masked =
             |operation: &DiffOp| old.has_secret(operation.old_range()) || new.has_secret(operation.new_range());
@@ -72,11 +76,13 @@ struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    fn new(text: &'a [u8]) -> Self {
+    fn new(path: &str, text: &'a [u8]) -> Self {
         // Only LF ends a line here: git takes a lone CR for text.
         let lines: Vec<_> = text.split_inclusive(|&byte| byte == b'\n').collect();
         let starts = lines.iter().scan(0, |end, line| Some(std::mem::replace(end, *end + line.len()))).collect();
-        Self { lines, starts, secret_expressions: find::in_file(text) }
+        let secret_expressions =
+            if VariableFile::is_name(path) { Vec::from_iter(Some(0..text.len())) } else { find::in_file(text) };
+        Self { lines, starts, secret_expressions }
     }
 
     /// Borrowed if the line has no secret.

@@ -22,3 +22,4 @@ pub mod schema_json;
 pub mod state;
 pub mod terragrunt;
 pub mod url;
+pub mod version_file;

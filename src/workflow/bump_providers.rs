@@ -12,7 +12,7 @@ use crate::{
     plan::{
         analysis::Analysis,
         breaking::{
-            fixer::AllowedFixes,
+            AllowedFixes,
             upgrades::{Knowledge, RootUpgrade},
         },
         versions::{
@@ -80,7 +80,7 @@ impl Fixer<'_> {
         let upgrades = loop {
             let upgrades = fixing::upgrades(analysis, &bump, options);
             self.learn(&upgrades)?;
-            knowledge::with_surveyor(estate, &self.knowledge, |surveyor| {
+            knowledge::with_surveyor(estate, &self.knowledge, &upgrades, self.engine_path, |surveyor| {
                 fixing.update(analysis, surveyor, &upgrades, allowed);
             });
             if !fixing.add_floors(&estate.tree, &mut code_fixes) {
@@ -90,15 +90,16 @@ impl Fixer<'_> {
         };
         let outside = fixing::outside_upgrades(analysis, &bump, options);
         self.learn(&outside)?;
-        let (mut fixed, left, holds) = knowledge::with_surveyor(estate, &self.knowledge, |surveyor| {
-            let mut holds = fixing.drop_unmet(surveyor, &bump, &upgrades, allowed);
-            fixing.add_holds(&mut holds, analysis, surveyor, &upgrades, options, allowed);
-            let (fixed, left) = fixing.finish(surveyor, &upgrades, &mut code_fixes);
-            if holds.roots.is_empty() {
-                holds.for_outside_roots(surveyor, options, &outside, &fixed);
-            }
-            (fixed, left, holds)
-        });
+        let (mut fixed, left, holds) =
+            knowledge::with_surveyor(estate, &self.knowledge, &upgrades, self.engine_path, |surveyor| {
+                let mut holds = fixing.drop_unmet(surveyor, &bump, &upgrades, allowed);
+                fixing.add_holds(&mut holds, analysis, surveyor, &upgrades, options, allowed);
+                let (fixed, left) = fixing.finish(surveyor, &upgrades, &mut code_fixes);
+                if holds.roots.is_empty() {
+                    holds.for_outside_roots(surveyor, options, &outside, &fixed);
+                }
+                (fixed, left, holds)
+            });
         let mut bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
         // A plan that the editor refused has no steps, and changes nothing.
         if !bump.steps.is_empty() {

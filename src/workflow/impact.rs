@@ -65,7 +65,8 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     let upgrades: Vec<RootUpgrade> =
         planned.into_iter().filter_map(|step| step.map_err(|refusal| findings.push(*refusal)).ok()).collect();
     knowledge::add_schemas(&mut knowledge, estate, &upgrades, options.engine_path.as_ref())?;
-    let mut impact = knowledge::with_surveyor(estate, &knowledge, |surveyor| impact::assess(surveyor, &upgrades));
+    let mut impact =
+        knowledge::with_surveyor(estate, &knowledge, &upgrades, options.engine_path.as_ref(), impact::assess);
     findings.append(&mut impact.findings);
     let published = Published::default();
     let (judge, targets) = (Judge::new(&published, &knowledge, estate.sources()), blockers::targets(&upgrades));

@@ -8,6 +8,7 @@ use std::{
 };
 
 use super::{
+    engine_limits,
     engines::{EngineOptions, Engines},
     error::{Error, Named, Result},
     gather::Estate,
@@ -147,7 +148,22 @@ fn explain(error: PackageError) -> String {
     }
 }
 
-pub(super) fn with_surveyor<T>(estate: &Estate, knowledge: &Knowledge, work: impl FnOnce(&Surveyor) -> T) -> T {
-    let (tree, settings) = (&estate.tree, estate.settings);
-    work(&Surveyor { tree, knowledge, model: &estate.model(), off: &settings.rules_off })
+pub(super) fn with_surveyor<T>(
+    estate: &Estate,
+    knowledge: &Knowledge,
+    upgrades: &[RootUpgrade],
+    engine_path: Option<&PathBuf>,
+    work: impl FnOnce(&Surveyor) -> T,
+) -> T {
+    engine_limits::with_limits(estate, engine_path, |engine_limits| {
+        let model = &estate.model();
+        work(&Surveyor {
+            tree: &estate.tree,
+            knowledge,
+            model,
+            upgrades,
+            engine_limits,
+            off: &estate.settings.rules_off,
+        })
+    })
 }

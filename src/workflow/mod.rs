@@ -8,6 +8,7 @@ pub mod catalogue;
 pub mod changes;
 pub mod check;
 pub mod conclude;
+mod engine_limits;
 pub mod engines;
 pub mod error;
 mod fetch;

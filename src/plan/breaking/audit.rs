@@ -1,88 +1,86 @@
 //! Holds a module, as the recipes have left it, against the target's schema.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     conform,
     conform::{Flaw, Schemas},
     ledger::Wording,
     provider_upgrade::ProviderUpgrade,
-    site::Site,
-    values::Values,
+    site::{Evaluate, Site},
     wording,
 };
 use crate::{
-    meaning::{
-        index::{Index, Subject},
-        mention::Mention,
-    },
+    meaning::{index::Index, mention::Mention},
     model::{edit::Span, rule::Rule},
 };
 
 pub struct SchemaFinding {
     pub file: usize,
     pub span: Span,
-    pub lacks: String,
+    /// The name of what is missing from the block at `span`, if it is about that.
+    pub missing_name: String,
     pub rule: Rule,
-    pub words: Wording,
+    pub wording: Wording,
     /// The body that it is in or about.
     pub body: Span,
-    /// For a reference, the attributes on the way.
-    pub way: Vec<Span>,
+    /// For a reference, the attributes before the one that it is about.
+    pub earlier_hops: Vec<Span>,
 }
 
-pub fn audit(index: &Index, mentions: &[Mention], values: &Values, upgrade: &ProviderUpgrade) -> Vec<SchemaFinding> {
+pub fn audit(
+    index: &Index,
+    mentions: &[Mention],
+    values: &dyn Evaluate,
+    upgrade: &ProviderUpgrade,
+) -> Vec<SchemaFinding> {
     let Some(schemas) = upgrade.schemas() else { return Vec::new() };
-    let is_ours = |subject: &&Subject| upgrade.names.contains(&subject.provider.as_str());
-    let mut remarks = Vec::new();
-    for subject in index.subjects.iter().filter(is_ours) {
-        let top = Site::top(subject, &subject.parts[0]);
-        let mut found = vec![(top.clone(), schemas.flaw(&top, values))];
-        for part in &subject.parts {
-            schemas.walk(&Site::top(subject, part), values, &mut |site, flaw| found.push((site.clone(), flaw)));
-        }
-        let partners = partners(&found, schemas);
-        for (number, (site, flaw)) in found.iter().enumerate() {
-            let deprecation = || {
-                schemas.field(site)?.deprecated.as_ref().filter(|_| site.value().is_none_or(|value| !value.is_null()))
-            };
-            let (rule, words) = match *flaw {
-                Some(Flaw::Missing) if partners.values().any(|&missing| missing == number) => continue,
-                Some(flaw) => {
-                    let partner = partners.get(&number).map(|&missing| found[missing].0.name);
-                    (Rule::BreakingChange, wording::of_flaw(upgrade, &subject.kind, &site.path(), flaw, partner))
-                }
-                None => match deprecation() {
-                    Some(advice) => {
-                        (Rule::DeprecatedUse, wording::of_deprecation(upgrade, &subject.kind, &site.path(), advice))
-                    }
-                    None => continue,
-                },
-            };
-            let lacks = if site.items.is_empty() { site.name } else { "" };
-            let spared = if let Some(Flaw::TooMany(most)) = flaw { (*most).min(site.items.len() - 1) } else { 0 };
-            let (file, body) = (site.part.number, site.body().braces);
-            let remark = |span| SchemaFinding {
-                file,
-                span,
-                lacks: lacks.to_owned(),
-                rule,
-                words: words.clone(),
-                body,
-                way: Vec::new(),
-            };
-            remarks.extend(site.places().into_iter().skip(spared).map(remark));
+    let mut findings = Vec::new();
+    for subject in index.subjects.iter().filter(|subject| upgrade.provides(subject)) {
+        let checked = schemas.check(subject, values);
+        let partners = partners(&checked, schemas);
+        let is_partner: BTreeSet<_> = partners.values().collect();
+        for (number, (site, flaw)) in checked.iter().enumerate().filter(|(number, _)| !is_partner.contains(number)) {
+            let partner = partners.get(&number).map(|&missing| checked[missing].0.name);
+            findings.extend(of_site(site, *flaw, partner, schemas, upgrade));
         }
     }
-    for mention in mentions {
-        let subject =
-            mention.subject.filter(|_| mention.is_certain).map(|number| &index.subjects[number]).filter(is_ours);
-        remarks.extend(subject.and_then(|subject| of_reference(&subject.kind, mention, schemas, upgrade)));
-    }
-    remarks
+    let ours = mentions.iter().filter(|mention| upgrade.provides_what_is_read(mention));
+    findings.extend(ours.filter_map(|mention| of_reference(mention, schemas, upgrade)));
+    findings
+}
+
+fn of_site(
+    site: &Site,
+    flaw: Option<Flaw>,
+    partner: Option<&str>,
+    schemas: Schemas,
+    upgrade: &ProviderUpgrade,
+) -> Vec<SchemaFinding> {
+    let kind = &site.subject.kind;
+    let deprecation = schemas.field(site).and_then(|field| field.deprecated.as_ref());
+    let (rule, wording) = match (flaw, deprecation) {
+        (Some(flaw), _) => (Rule::BreakingChange, wording::of_flaw(upgrade, kind, &site.path(), flaw, partner)),
+        (None, Some(advice)) if site.value().is_none_or(|value| !value.is_null()) => {
+            (Rule::DeprecatedUse, wording::of_deprecation(upgrade, kind, &site.path(), advice))
+        }
+        (None, _) => return Vec::new(),
+    };
+    let allowed_blocks = if let Some(Flaw::TooMany(most)) = flaw { most.min(site.items.len() - 1) } else { 0 };
+    let finding = |span| SchemaFinding {
+        file: site.part.number,
+        span,
+        missing_name: site.missing_name().to_owned(),
+        rule,
+        wording: wording.clone(),
+        body: site.body().braces,
+        earlier_hops: Vec::new(),
+    };
+    site.spans().into_iter().skip(allowed_blocks).map(finding).collect()
 }
 
 /// Where a body has one name that is gone and lacks one that is new and required, they are most likely one cause.
+/// Returns the number of the second by that of the first.
 fn partners(found: &[(Site, Option<Flaw>)], schemas: Schemas) -> BTreeMap<usize, usize> {
     let mut by_body = BTreeMap::<_, (Vec<usize>, Vec<usize>)>::new();
     for (number, (site, flaw)) in found.iter().enumerate().filter(|(_, (_, flaw))| flaw.is_some()) {
@@ -100,39 +98,39 @@ fn partners(found: &[(Site, Option<Flaw>)], schemas: Schemas) -> BTreeMap<usize,
         .collect()
 }
 
-fn of_reference(kind: &str, mention: &Mention, schemas: Schemas, upgrade: &ProviderUpgrade) -> Option<SchemaFinding> {
+fn of_reference(mention: &Mention, schemas: Schemas, upgrade: &ProviderUpgrade) -> Option<SchemaFinding> {
+    let kind = &mention.resource.kind;
     // References to a type that is gone belong to the finding at the resource.
     schemas.new.types.get(kind)?;
-    let (hop, rule, words) = match conform::misread(schemas.new, kind, mention) {
-        // What the old version did not have either is no news: it is most likely in a `try()` for the sake of others.
-        Some(same)
-            if schemas.old.is_some_and(|old| {
-                old.types.contains_key(kind) && conform::misread(old, kind, mention) == Some(same)
-            }) =>
-        {
+    let breaks =
+        |hop: usize, flaw| (hop, Rule::BreakingChange, wording::of_flaw(upgrade, kind, &mention.path(hop), flaw, None));
+    let (hop, rule, wording) = if let Some((hop, flaw)) = conform::first_flawed_hop(schemas.new, kind, mention) {
+        // What the old version did not have either is no news: it is most likely meant for something else.
+        let old = schemas.old.filter(|old| old.types.contains_key(kind));
+        let is_no_news = match old {
+            Some(old) => conform::first_flawed_hop(old, kind, mention) == Some((hop, flaw)),
+            None => !mention.is_certain,
+        };
+        if is_no_news {
             return None;
         }
-        Some((hop, flaw)) => {
-            (hop, Rule::BreakingChange, wording::of_flaw(upgrade, kind, &mention.path(hop), flaw, None))
-        }
-        None if mention.is_ignored() => return None,
-        None if let Some(shape) = schemas.reshaped(kind, mention) => {
-            let hop = mention.hops.len() - 1;
-            (hop, Rule::BreakingChange, wording::of_flaw(upgrade, kind, &mention.path(hop), Flaw::Shape(shape), None))
-        }
-        None => {
-            let deprecated = |hop| Some((hop, schemas.new.field(kind, &mention.path(hop))?.deprecated.as_ref()?));
-            let (hop, advice) = (0..mention.hops.len()).find_map(deprecated)?;
-            (hop, Rule::DeprecatedUse, wording::of_deprecation(upgrade, kind, &mention.path(hop), advice))
-        }
+        breaks(hop, flaw)
+    } else if mention.is_ignored() {
+        return None;
+    } else if let Some(shape) = schemas.reshaped(kind, mention) {
+        breaks(mention.hops.len() - 1, Flaw::Shape(shape))
+    } else {
+        let deprecated = |hop| Some((hop, schemas.new.field(kind, &mention.path(hop))?.deprecated.as_ref()?));
+        let (hop, advice) = (0..mention.hops.len()).find_map(deprecated)?;
+        (hop, Rule::DeprecatedUse, wording::of_deprecation(upgrade, kind, &mention.path(hop), advice))
     };
     Some(SchemaFinding {
         file: mention.file,
         span: mention.hops[hop].key,
-        lacks: String::new(),
+        missing_name: String::new(),
         rule,
-        words,
+        wording,
         body: mention.whole,
-        way: mention.hops[..hop].iter().map(|hop| hop.key).collect(),
+        earlier_hops: mention.hops[..hop].iter().map(|hop| hop.key).collect(),
     })
 }

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{constant, site::Site, values::Values};
+use serde_json::Value;
+
+use super::site::{Evaluate, Site};
 use crate::{
-    meaning::mention::{Mention, Setting},
+    meaning::{
+        index::Subject,
+        mention::{Mention, Setting},
+    },
     model::schema::{Field, Schema, Shape, Usage, Written},
     syntax::hcl::{
         blocks::Form,
@@ -46,58 +51,78 @@ impl<'a> Schemas<'a> {
     }
 
     /// What is wrong with a site itself, whatever may be wrong inside it.
-    pub fn flaw(&self, site: &Site, values: &Values) -> Option<Flaw> {
+    pub fn flaw(&self, site: &Site) -> Option<Flaw> {
         let Some(field) = self.field(site) else {
             return (site.name.is_empty() || !site.items.is_empty()).then_some(Flaw::Gone);
         };
         let Some(first) = site.items.first() else {
             return (!site.name.is_empty() && self.is_required(site, field)).then_some(Flaw::Missing);
         };
-        let value = first.has_value().then(|| site.value()).flatten();
-        let is_nothing = value.as_ref().is_some_and(|value| value.is_null() || value.text() == "[]");
+        if field.usage == Usage::ReadOnly {
+            return site.value().is_none_or(|value| !self.is_unset(site, &value)).then_some(Flaw::ReadOnly);
+        }
         match (&first.form, field.written) {
-            (Form::Block | Form::Dynamic(_), Written::AsArgument) if field.usage != Usage::ReadOnly => {
-                Some(Flaw::NotABlock)
-            }
-            _ if field.usage == Usage::ReadOnly => {
-                value.is_none_or(|value| !self.is_unset(site, &value, values)).then_some(Flaw::ReadOnly)
-            }
+            (Form::Block | Form::Dynamic(_), Written::AsArgument) => Some(Flaw::NotABlock),
             (Form::Argument, Written::AsBlock) => {
-                (!(is_nothing && site.file().is_json())).then_some(Flaw::NotAnArgument)
+                // That is how JSON writes no blocks.
+                let is_empty =
+                    |value: Snippet| value.is_null() || matches!(&value.tree.kind, Kind::Tuple(all) if all.is_empty());
+                let is_no_blocks = site.file().is_json() && site.value().is_some_and(is_empty);
+                (!is_no_blocks).then_some(Flaw::NotAnArgument)
             }
             (Form::Argument, _) | (Form::Either, Written::AsArgument) => {
-                let value = value.filter(|value| !value.is_null())?;
-                let fits = match (values.shape(&value), constant::of(&value).filter(|_| value.tree.is_literal())) {
-                    (_, Some(serde_json::Value::String(text))) if field.shape == Shape::Bool => {
-                        matches!(&*text, "true" | "false" | "0" | "1")
-                    }
-                    (_, Some(serde_json::Value::String(text))) if field.shape == Shape::Number => {
-                        text.parse::<f64>().is_ok()
-                    }
-                    (Some(shape), _) => shape.converts_to(field.shape),
-                    (None, _) => self
-                        .old_field(site)
-                        .is_none_or(|old| old.written == Written::AsBlock || old.shape.converts_to(field.shape)),
-                };
-                (!fits).then_some(Flaw::Shape(field.shape)).or_else(|| self.flaw_of_objects(field, &value))
+                let value = site.value().filter(|value| !value.is_null())?;
+                if self.fits(site, field, &value) {
+                    self.flaw_of_objects(field, &value)
+                } else {
+                    Some(Flaw::Shape(field.shape))
+                }
             }
             _ => {
-                let blocks: usize =
-                    site.items.iter().filter(|item| item.dynamic().is_none()).map(|item| item.bodies.len()).sum();
+                let written_out = site.items.iter().filter(|item| item.dynamic().is_none());
+                let blocks: usize = written_out.map(|item| item.bodies.len()).sum();
                 field.most.filter(|&most| blocks > most).map(Flaw::TooMany)
             }
         }
     }
 
-    /// The engine lets null stand in a read-only argument. If it was read-only before, the value has been null so far.
-    /// With nothing to compare, an attribute of something else gets the benefit of the doubt.
-    fn is_unset(&self, site: &Site, value: &Snippet, values: &Values) -> bool {
-        let is_variable = value.text().strip_prefix("var.").is_some_and(|name| !name.contains(['.', '[']));
-        value.is_null()
-            || match self.old_field(site) {
-                Some(old) => old.usage == Usage::ReadOnly && !values.is_never_null(value),
-                None => values.is_likely_null(value) || !(is_variable || values.is_never_null(value)),
+    /// Whether the engine can convert the value to the field's type.
+    fn fits(&self, site: &Site, field: &Field, value: &Snippet) -> bool {
+        let old = self.old_field(site).filter(|old| old.written != Written::AsBlock);
+        // The old version took the value, so only a new type is a reason to work it out.
+        if old.is_some_and(|old| old.shape == field.shape) && !value.tree.is_literal() {
+            return true;
+        }
+        let converts = |text: &str| match field.shape {
+            Shape::Bool => matches!(text, "true" | "false" | "0" | "1"),
+            _ => text.parse::<f64>().is_ok(),
+        };
+        let may_be_any_text = value.tree.is_literal() || old.is_some_and(|old| old.shape == Shape::String);
+        if matches!(field.shape, Shape::Bool | Shape::Number) && may_be_any_text {
+            let arriving = site.arriving(value);
+            let mut literals = arriving.literals().iter();
+            if literals.any(|literal| matches!(&literal.value, Value::String(text) if !converts(text))) {
+                return false;
             }
+        }
+        site.shape(value).or(old.map(|old| old.shape)).is_none_or(|shape| shape.converts_to(field.shape))
+    }
+
+    /// The engine lets null stand in a read-only argument.
+    fn is_unset(&self, site: &Site, value: &Snippet) -> bool {
+        let possible = site.possible(value);
+        if possible.constant() == Some(Value::Null) {
+            return true;
+        }
+        match self.old_field(site) {
+            // If it was read-only before, the value has been null so far.
+            Some(old) => old.usage == Usage::ReadOnly && possible.may_be_null(),
+            None => {
+                // With nothing to compare, an attribute of something else gets the benefit of the doubt.
+                let is_variable = matches!(&value.tree.kind, Kind::Reference(name, steps) if value.at(*name) == "var" && steps.len() == 1);
+                possible.is_likely_null() || (possible.may_be_null() && !is_variable)
+            }
+        }
     }
 
     /// Blocks may leave an attribute out, and objects in their place may not, so every new one breaks them.
@@ -105,7 +130,7 @@ impl<'a> Schemas<'a> {
         let fields = self.new.inside(field).filter(|_| field.written == Written::EitherWay)?;
         let objects = match &value.tree.kind {
             Kind::Tuple(objects) => &objects[..],
-            Kind::For(head) if value.text().starts_with('[') => std::slice::from_ref(&head.result),
+            Kind::For(head) if head.result_key.is_none() => std::slice::from_ref(&head.result),
             _ => return None,
         };
         objects.iter().find_map(|object| {
@@ -117,7 +142,7 @@ impl<'a> Schemas<'a> {
             let is_stray =
                 |(name, text): (&&str, &&str)| !fields.contains_key(*name) && !["null", "\"\""].contains(text);
             let is_incomplete = fields.keys().any(|name| !given.contains_key(name.as_str()));
-            given.iter().any(is_stray).then_some(Flaw::Stray).or(is_incomplete.then_some(Flaw::Incomplete))
+            if given.iter().any(is_stray) { Some(Flaw::Stray) } else { is_incomplete.then_some(Flaw::Incomplete) }
         })
     }
 
@@ -137,33 +162,45 @@ impl<'a> Schemas<'a> {
         (is_whole && old.shape == Shape::String && matches!(new.shape, Shape::List | Shape::Set)).then_some(new.shape)
     }
 
-    /// Visits a body and all inside it that the schema describes, and what they lack.
-    pub fn walk<'s>(&self, body: &Site<'s>, values: &Values, visit: &mut dyn FnMut(&Site<'s>, Option<Flaw>))
+    /// The subject's type, all in it that the schema describes, and what it lacks, each with its flaw.
+    pub fn check<'s>(&self, subject: &'s Subject<'s>, values: &'s dyn Evaluate) -> Vec<(Site<'s>, Option<Flaw>)>
+    where
+        'a: 's,
+    {
+        let top = Site::top(subject, &subject.parts[0], values);
+        let mut found = vec![(top.clone(), self.flaw(&top))];
+        for part in &subject.parts {
+            self.check_body(&Site::top(subject, part, values), &mut found);
+        }
+        found
+    }
+
+    fn check_body<'s>(&self, body: &Site<'s>, found: &mut Vec<(Site<'s>, Option<Flaw>)>)
     where
         'a: 's,
     {
         let Some(fields) = self.field(body).and_then(|field| self.new.inside(field)) else { return };
         for site in body.written() {
-            let flaw = self.flaw(&site, values);
-            visit(&site, flaw);
+            let flaw = self.flaw(&site);
+            found.push((site.clone(), flaw));
             let has_bodies = fields
                 .get(site.name)
                 .is_some_and(|field| field.shape != Shape::Map || field.written == Written::AsBlock);
             if has_bodies && matches!(flaw, None | Some(Flaw::TooMany(_))) {
-                site.inside().for_each(|inner| self.walk(&inner, values, visit));
+                site.inside().for_each(|inner| self.check_body(&inner, found));
             }
         }
         for (name, _) in fields.iter().filter(|(name, field)| field.usage == Usage::Required && !body.has(name)) {
-            let site = body.at(name);
-            if body.is_whole() && self.flaw(&site, values).is_some() {
-                visit(&site, Some(Flaw::Missing));
+            let site = body.named(name);
+            if body.is_whole() && self.flaw(&site).is_some() {
+                found.push((site, Some(Flaw::Missing)));
             }
         }
     }
 }
 
 /// The first hop of a reference that a schema does not bear out. A type that is gone has every attribute gone.
-pub fn misread(schema: &Schema, kind: &str, mention: &Mention) -> Option<(usize, Flaw)> {
+pub fn first_flawed_hop(schema: &Schema, kind: &str, mention: &Mention) -> Option<(usize, Flaw)> {
     let Some(mut field) = schema.types.get(kind) else { return Some((0, Flaw::Gone)) };
     let inside = |field: &Field| schema.inside(field).filter(|_| field.shape != Shape::Map);
     for name in &mention.outer {

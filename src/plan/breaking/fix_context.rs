@@ -1,140 +1,150 @@
-//! Works out the fix for one hit.
+//! Works out the fix for one hit, by the verb of its row.
 
-use std::cell::OnceCell;
+use serde_json::Value;
 
 use super::{
-    hits::{Hit, Place},
+    engine_limits::Engines,
+    hit::{Doubt, Hit, Place},
     provider_upgrade::ProviderUpgrade,
+    rejected::Rejected,
     site::Site,
-    values::Values,
-    verbs::{dynamic::NO_FIX, reference::ReferenceFix, relocate::FixNewResource, rewrite::Rewrite},
+    verbs::{expression::NO_FIX, reference::ReferenceFix, relocate::FixNewResource, rewrite::Rewrite},
 };
 use crate::{
-    meaning::{index::Index, mention::Setting, references, references::References},
+    meaning::index::{Index, Subject},
     model::{
         edit::{Edit, Safety, Span},
         rule::Rule,
     },
     plan::edit::patch::{Obstacle, Patch, Patched},
-    syntax::recipe::{ValueRule, Verb},
+    syntax::recipe::{Row, Verb},
 };
 
 pub struct PlannedFix {
     /// Each with the number of its file.
     pub edits: Vec<(usize, Edit)>,
     pub safety: Safety,
-    /// Whether it only makes room for the fix.
+    /// Whether it is only the first half of the fix, such as unfolding a block that is written on one line.
     pub is_preparation: bool,
+    /// What the user still has to do once the fix is made.
     pub follow_up: Option<String>,
 }
 
 pub struct FixContext<'a> {
     pub index: &'a Index<'a>,
-    pub values: &'a Values<'a>,
-    /// Filled when it is first needed.
-    pub references: &'a OnceCell<References>,
     pub upgrade: &'a ProviderUpgrade<'a>,
-    pub takes_imports: bool,
-    pub fix: FixNewResource<'a>,
-}
-
-/// The text in which the fix of a hit may edit, so that no other may in the same round.
-pub fn claim(hit: &Hit) -> Span {
-    match &hit.place {
-        Place::Mention(mention, _) => {
-            if let Setting::Ignored { list, .. } = mention.setting {
-                list
-            } else {
-                mention.whole
-            }
-        }
-        Place::Site(site) => {
-            let levels_up = hit.row.destinations().iter().map(|to| to.levels_up).max().unwrap_or(0);
-            site.levels[(site.levels.len() - 1).saturating_sub(levels_up)].body.braces
-        }
-    }
+    pub engines: &'a Engines<'a>,
+    /// For the number of a subject, each file and place where a reference spells its type.
+    pub spelled_types: &'a dyn Fn(usize) -> Vec<(usize, Span)>,
+    pub fix_new_resource: FixNewResource<'a>,
 }
 
 impl FixContext<'_> {
     pub fn plan_fix(&self, hit: &Hit) -> Result<PlannedFix, Obstacle> {
-        let file = &self.index.files[hit.file()];
-        let mut patch = Patch::new(file);
-        let (safety, follow_up, is_first_half) = match &hit.place {
-            _ if !hit.is_certain => return Err("whether it applies depends on a value that is not written out".into()),
-            Place::Mention(mention, hop) => {
-                let reference = ReferenceFix { file, subject: hit.subject, mention, hop: *hop, upgrade: self.upgrade };
-                // While a deprecated argument stays, so must its entry in `ignore_changes`.
-                let least = if hit.rule == Rule::DeprecatedUse { hit.row.safety } else { Safety::Safe };
-                (reference.follow(hit.row, &mut patch)?.max(least), None, false)
-            }
-            Place::Site(site) => {
-                let mut rewrite = Rewrite {
-                    site,
-                    values: self.values,
-                    upgrade: self.upgrade,
-                    patch,
-                    safety: hit.row.safety,
-                    follow_up: None,
-                    is_preparation: false,
-                };
-                rewrite.remove_neighbours(&hit.row.drop);
-                self.apply(hit, site, &mut rewrite)?;
-                patch = rewrite.patch;
-                (rewrite.safety, rewrite.follow_up, rewrite.is_preparation)
-            }
-        };
-        let (is_preparation, edits) = match patch.finish()? {
-            Patched::Done(edits) => (is_first_half, edits),
-            Patched::Prepared(edits) => (true, edits),
-        };
-        let mut edits: Vec<_> = edits.into_iter().map(|edit| (hit.file(), edit)).collect();
-        if let Some(Verb::Retype(retype)) = &hit.row.verb
-            && !is_preparation
-        {
-            let labels = hit.subject.parts.iter().filter_map(|part| Some((part.number, part.item.node.labels[0]?)));
-            let is_its = |subject: &usize| std::ptr::eq(&self.index.subjects[*subject], hit.subject);
-            let spelled = self
-                .references
-                .get_or_init(|| references::find(self.index, &crate::meaning::Values::alone(self.index.files)))
-                .types
-                .iter()
-                .filter(|(subject, ..)| is_its(subject))
-                .map(|&(_, file, span)| (file, span));
-            for (number, span) in labels.chain(spelled) {
-                let mut patch = Patch::new(&self.index.files[number]);
-                patch.rename(span, &retype.to);
-                let (Patched::Done(renamed) | Patched::Prepared(renamed)) = patch.finish()?;
-                edits.extend(renamed.into_iter().map(|edit| (number, edit)));
-            }
+        if let Some(doubt) = &hit.doubt {
+            return Err(obstacle(doubt));
         }
-        Ok(PlannedFix { edits, safety, is_preparation, follow_up })
+        let file = &self.index.files[hit.file()];
+        let planned = match hit.place {
+            Place::Site(ref site) => self.at_site(hit, site)?,
+            Place::Reference { mention, hop, subject } => {
+                let mut patch = Patch::new(file);
+                let safety =
+                    ReferenceFix { file, subject, mention, hop, upgrade: self.upgrade }.follow(hit.row, &mut patch)?;
+                // While a deprecated argument stays, so must its entry in `ignore_changes`.
+                finished(patch, hit.file(), if hit.rule == Rule::DeprecatedUse { hit.row.safety } else { safety })?
+            }
+        };
+        for (_, edit) in &planned.edits {
+            self.engines.require_functions_in(edit.text())?;
+        }
+        Ok(planned)
     }
 
-    fn apply<'w>(&self, hit: &Hit<'w>, site: &Site, rewrite: &mut Rewrite<'w>) -> Result<(), Obstacle> {
-        let is_literal = site
-            .value()
-            .is_some_and(|value| value.bare().tree.is_literal() && hit.rejected.iter().all(|it| !it.found.is_element));
-        match (&hit.row.value_rule, &hit.row.verb) {
-            (Some(_), None) => rewrite.replace_values(&hit.rejected, None),
-            (Some(_), Some(Verb::Delete(_))) if rewrite.hides_a_value() => {
-                rewrite.replace_values(&hit.rejected, Some(serde_json::Value::Null))
+    fn at_site(&self, hit: &Hit, site: &Site) -> Result<PlannedFix, Obstacle> {
+        let row = hit.row;
+        let mut rewrite = Rewrite::new(site, self.upgrade, row.safety);
+        rewrite.remove_neighbours(&row.drop);
+        match &hit.rejected {
+            Some(rejected) => self.fix_values(row, rejected, hit.argument.is_some(), &mut rewrite)?,
+            None => self.apply_verb(row, &mut rewrite)?,
+        }
+        let mut planned = finished(rewrite.patch, hit.file(), rewrite.safety)?;
+        planned.is_preparation |= rewrite.is_preparation;
+        planned.follow_up = rewrite.follow_up;
+        if let Some(Verb::Retype(retype)) = &row.verb
+            && !planned.is_preparation
+        {
+            planned.edits.extend(self.renamed_type(site.subject, &retype.to)?);
+        }
+        Ok(planned)
+    }
+
+    fn fix_values<'r>(
+        &self,
+        row: &'r Row,
+        rejected: &Rejected,
+        changes_places: bool,
+        rewrite: &mut Rewrite<'r>,
+    ) -> Result<(), Obstacle> {
+        let value_rule = row.value_rule.as_ref().ok_or(NO_FIX)?;
+        let is_literal = rewrite.site.value().is_some_and(|value| value.bare().tree.is_literal())
+            && rejected.values.iter().all(|it| !it.is_element);
+        match &row.verb {
+            None if changes_places => rewrite.replace_literals(rejected),
+            None => rewrite.replace_values(rejected, value_rule, None),
+            Some(Verb::Delete(_)) if !is_literal || rewrite.hides_a_value() => {
+                rewrite.replace_values(rejected, value_rule, Some(&Value::Null))
             }
-            (Some(ValueRule::Rejects(_)), Some(Verb::Delete(_))) if !is_literal => {
-                rewrite.replace_values(&hit.rejected, Some(serde_json::Value::Null))
-            }
-            (Some(_), Some(_)) if !is_literal => Err("its value is not written out".into()),
-            (_, Some(Verb::Delete(harmless))) => {
+            Some(_) if is_literal => self.apply_verb(row, rewrite),
+            Some(_) => Err("its value is not written out".into()),
+        }
+    }
+
+    fn apply_verb<'r>(&self, row: &'r Row, rewrite: &mut Rewrite<'r>) -> Result<(), Obstacle> {
+        match row.verb.as_ref().ok_or(NO_FIX)? {
+            Verb::Delete(harmless) => {
                 rewrite.delete(harmless);
                 Ok(())
             }
-            (_, Some(Verb::Rename(to))) => rewrite.rename(to),
-            (_, Some(Verb::Set(assign))) => rewrite.set(assign, &hit.row.drop),
-            (_, Some(Verb::Was(default))) => rewrite.write_default(default),
-            (_, Some(Verb::Becomes(becomes))) => rewrite.reshape(*becomes),
-            (_, Some(Verb::Hoist)) => rewrite.hoist(),
-            (_, Some(Verb::Retype(retype))) => rewrite.retype(retype, self.index, self.takes_imports),
-            (_, Some(Verb::Split(split))) => rewrite.split(split, self.index, self.takes_imports, self.fix),
-            (None, None) => Err(NO_FIX),
+            Verb::Rename(to) => rewrite.rename(to),
+            Verb::Set(set) => rewrite.set(set, &row.drop),
+            Verb::Was(default) => rewrite.write_default(default),
+            Verb::Becomes(becomes) => rewrite.reshape(*becomes),
+            Verb::Hoist => rewrite.hoist(),
+            Verb::Retype(retype) => rewrite.retype(retype, self.index, self.engines),
+            Verb::Split(split) => rewrite.split(split, self.index, self.engines, self.fix_new_resource),
         }
+    }
+
+    /// The edits that give a subject another type, in its blocks and in every reference.
+    fn renamed_type(&self, subject: &Subject, new_type: &str) -> Result<Vec<(usize, Edit)>, Obstacle> {
+        let labels = subject.parts.iter().filter_map(|part| Some((part.number, part.item.node.labels[0]?)));
+        let in_references = self.index.find(&subject.kind, &subject.name).map(self.spelled_types);
+        let mut edits = Vec::new();
+        for (file, span) in labels.chain(in_references.into_iter().flatten()) {
+            let mut patch = Patch::new(&self.index.files[file]);
+            patch.rename(span, new_type);
+            edits.extend(finished(patch, file, Safety::Safe)?.edits);
+        }
+        Ok(edits)
+    }
+}
+
+fn finished(patch: Patch, file: usize, safety: Safety) -> Result<PlannedFix, Obstacle> {
+    let (edits, is_preparation) = match patch.finish()? {
+        Patched::Done(edits) => (edits, false),
+        Patched::Prepared(edits) => (edits, true),
+    };
+    let edits = edits.into_iter().map(|edit| (file, edit)).collect();
+    Ok(PlannedFix { edits, safety, is_preparation, follow_up: None })
+}
+
+fn obstacle(doubt: &Doubt) -> Obstacle {
+    match doubt {
+        Doubt::UnknownCondition => "whether it applies depends on a value that is not known".into(),
+        Doubt::DependsOnInputs => "it applies to some of the values that the module may get, and not to all".into(),
+        Doubt::OtherValues => "the reference may read something other than this resource".into(),
+        Doubt::GaveUp(_) => NO_FIX,
     }
 }

@@ -1,4 +1,4 @@
-//! What the moves would break, root by root.
+//! What the upgrades would break, root by root.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -6,14 +6,14 @@ use std::{
 };
 
 use super::{
-    fixer::AllowedFixes,
+    recorder::AllowedFixes,
     survey,
-    survey::{ModuleUpgrades, Surveyor},
+    survey::Surveyor,
     upgrades::{RootUpgrade, Versions},
 };
 use crate::{
     model::{address::Address, edit::Safety, finding::Finding, rule::Rule},
-    tree::{ModuleId, RootId},
+    tree::RootId,
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -70,27 +70,20 @@ pub struct Impact {
     pub findings: Vec<Finding>,
 }
 
-fn by_module(step: &RootUpgrade) -> BTreeMap<ModuleId, ModuleUpgrades> {
-    let mut by_module = BTreeMap::<_, ModuleUpgrades>::new();
-    for (module, name) in &step.users {
-        by_module.entry(*module).or_default().entry(step.versions.clone()).or_default().insert(name.clone());
-    }
-    by_module
-}
-
 /// A module is surveyed once for all the roots that take it the same way.
-pub fn assess(surveyor: &Surveyor, upgrades: &[RootUpgrade]) -> Impact {
-    let of_roots: Vec<_> = upgrades.iter().map(by_module).collect();
+pub fn assess(surveyor: &Surveyor) -> Impact {
+    let upgrades = surveyor.upgrades;
+    let of_roots: Vec<_> = upgrades.iter().map(RootUpgrade::by_module).collect();
     let jobs = of_roots.iter().flatten().map(|(module, module_upgrades)| (*module, module_upgrades));
     let jobs = Vec::from_iter(jobs.collect::<BTreeSet<_>>());
     let surveyed: BTreeMap<_, _> = jobs.iter().copied().zip(surveyor.each(&jobs, AllowedFixes::ALL, false)).collect();
-    let row = |(step, by_module): (&RootUpgrade, &BTreeMap<_, _>)| {
+    let row = |(upgrade, by_module): (&RootUpgrade, &BTreeMap<_, _>)| {
         let findings =
             by_module.iter().flat_map(|(&module, module_upgrades)| &surveyed[&(module, module_upgrades)].findings);
-        let Versions { address, to, .. } = &step.versions;
+        let Versions { address, to, .. } = &upgrade.versions;
         Row {
-            root: step.root,
-            versions: step.versions.clone(),
+            root: upgrade.root,
+            versions: upgrade.versions.clone(),
             tally: Tally::of(findings.map(|(finding, _)| finding)),
             has_schema: surveyor.knowledge.schema(address, to).is_some_and(Result::is_ok),
         }

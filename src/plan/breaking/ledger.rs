@@ -12,8 +12,8 @@ use crate::model::{
 pub struct Key {
     pub file: usize,
     pub span: Span,
-    /// The name of what the block there lacks.
-    pub lacks: String,
+    /// The name of what is missing from the block there, if it is about that.
+    pub missing_name: String,
     pub rule: Rule,
 }
 
@@ -27,7 +27,7 @@ pub struct Wording {
 
 #[derive(Clone, Default)]
 pub struct Entry {
-    pub words: Wording,
+    pub wording: Wording,
     /// `None` if it needs a person.
     pub safety: Option<Safety>,
     pub is_fixed: bool,
@@ -37,7 +37,7 @@ pub struct Entry {
 }
 
 #[derive(Default)]
-pub struct Ledger(pub BTreeMap<Key, Entry>);
+pub struct Ledger(BTreeMap<Key, Entry>);
 
 impl Ledger {
     /// An entry that was fixed takes on what a later version asks of the same place.
@@ -54,20 +54,26 @@ impl Ledger {
             entry.is_fixed = new.is_fixed;
             entry.can_replace |= new.can_replace;
             entry.follow_up = new.follow_up.or(entry.follow_up.take());
-            if entry.words.message != new.words.message {
-                entry.words.advice.push(format!("then {}", new.words.message));
-                entry.words.advice.extend(new.words.advice);
+            if entry.wording.message != new.wording.message {
+                entry.wording.advice.push(format!("then {}", new.wording.message));
+                entry.wording.advice.extend(new.wording.advice);
             }
         }
     }
 
+    /// In the order of the files and their text.
+    pub fn into_entries(self) -> impl Iterator<Item = (Key, Entry)> {
+        self.0.into_iter()
+    }
+
+    /// Whether it has been reported, and not fixed.
     pub fn is_left(&self, key: &Key) -> bool {
         self.0.get(key).is_some_and(|entry| !entry.is_fixed)
     }
 
-    /// Every entry at a place, whatever it lacks and whatever its rule.
+    /// Every entry at a place, whatever its rule and missing name.
     pub fn at(&self, file: usize, span: Span) -> impl Iterator<Item = (&Key, &Entry)> {
-        let first = Key { file, span, lacks: String::new(), rule: Rule::ALL[0] };
+        let first = Key { file, span, missing_name: String::new(), rule: Rule::ALL[0] };
         self.0.range(first..).take_while(move |(key, _)| key.file == file && key.span == span)
     }
 }

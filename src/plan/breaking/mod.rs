@@ -1,23 +1,32 @@
 //! What another version of a provider breaks, and how to fix it.
 //!
-//! `survey` gives each module to the `fixer`, which applies the rows of recipes in `rounds`: `hits` finds their places
-//! in the `index` and among the `references`, and the `verbs` make the edits. Then `audit` holds what is left against
-//! the target's schema.
+//! `survey` gives each module to the `fixer`, which applies the rows of recipes in `rounds`. `body_hits` and
+//! `reference_hits` find the places that a row is about, and the `verbs` turn each into edits. Then `audit` holds the result
+//! against the target's schema. A value that is written elsewhere, as in a variable file, is changed by `origin_fixes`.
 
 mod audit;
+mod body_hits;
 mod conform;
-mod constant;
+pub mod engine_limits;
 mod fix_context;
-pub mod fixer;
-mod hits;
+mod fixer;
+mod hit;
 pub mod impact;
 mod ledger;
+pub mod origin_fixes;
+mod phases;
 mod provider_upgrade;
+mod recorder;
+mod reference_hits;
+mod rejected;
 mod rounds;
 mod site;
 mod split_resource;
 pub mod survey;
+#[cfg(test)]
+mod tests;
 pub mod upgrades;
-pub mod values;
-pub mod verbs;
+mod verbs;
 mod wording;
+
+pub use recorder::AllowedFixes;

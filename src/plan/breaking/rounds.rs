@@ -1,20 +1,13 @@
-//! Applies the rows of one phase to a editor, a round at a time. Deeper places go first, and a body takes one fix in a round.
+//! Applies the rows of one phase, a round of edits at a time. Deeper places go first, and a body takes one fix in a round.
 
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{
-    fix_context,
-    fix_context::PlannedFix,
-    hits::{Hit, Place},
-};
+use super::{fix_context::PlannedFix, hit::Hit, ledger::Key};
 use crate::{
-    model::{
-        edit::{Fix, Span},
-        rule::Rule,
-    },
+    model::edit::{Fix, Span},
     plan::edit::{
         editor::{Cause, Editor},
         patch::{INVALID, Obstacle},
@@ -23,10 +16,14 @@ use crate::{
 };
 
 /// What became of a hit.
+#[derive(Clone, Copy)]
 pub enum Outcome<'a> {
     Fixed(&'a PlannedFix),
+    /// The first half of its fix is applied. The hit will be found again for the second.
+    Begun,
     /// There is a fix, which this run may not make.
     Withheld(&'a PlannedFix),
+    /// There is no fix, for this reason.
     Stuck(&'a str),
 }
 
@@ -38,65 +35,90 @@ pub trait FixPolicy {
 
     fn allows(&self, hit: &Hit, planned: &PlannedFix) -> bool;
 
-    /// Told before any edit lands, so the hit's spans are those of `editor`.
+    /// It is called before the round is applied, so the hit's spans are those of `editor`.
     fn record(&mut self, editor: &Editor, hit: &Hit, outcome: Outcome);
 }
 
-/// The places that a phase is done with, as they were when it began.
+/// How far a phase has come.
 pub struct Progress {
-    start: usize,
-    done: BTreeSet<(usize, Span, String, Rule)>,
+    first_round: usize,
+    /// The hits that it is done with, by their places when it began.
+    done: BTreeSet<Key>,
+}
+
+/// The stretches of text that the fixes of a round edit: by file and start, the end.
+#[derive(Default)]
+struct Claims(BTreeMap<(usize, usize), usize>);
+
+impl Claims {
+    fn is_free(&self, file: usize, span: Span) -> bool {
+        let nearest = self.0.range(..(file, span.end)).next_back();
+        nearest.is_none_or(|(&(other_file, _), &end)| other_file != file || end <= span.start)
+    }
+
+    fn add(&mut self, file: usize, span: Span) {
+        self.0.insert((file, span.start), span.end);
+    }
 }
 
 impl Progress {
     pub fn new(editor: &Editor) -> Self {
-        Self { start: editor.rounds(), done: BTreeSet::new() }
+        Self { first_round: editor.rounds(), done: BTreeSet::new() }
     }
 
-    /// `None` for text that this phase wrote, of which its rows do not speak.
-    fn key(&self, editor: &Editor, hit: &Hit) -> Option<(usize, Span, String, Rule)> {
-        let traced = editor[hit.file()].trace(hit.places()[0], self.start);
-        (!traced.is_new).then(|| (hit.file(), traced.span, hit.lacks().to_owned(), hit.rule))
+    /// `None` for text that this phase wrote, to which its rows do not apply.
+    fn key(&self, editor: &Editor, hit: &Hit) -> Option<Key> {
+        let traced = editor[hit.file()].trace(hit.spans()[0], self.first_round);
+        let missing_name = hit.missing_name().to_owned();
+        (!traced.is_new).then_some(Key { file: hit.file(), span: traced.span, missing_name, rule: hit.rule })
     }
 
-    /// Settles the hits that can be done together. Returns whether there may be more.
+    /// Fixes the hits that can be fixed together. Returns whether the hits have to be looked for again.
     pub fn round(&mut self, editor: &mut Editor, mut hits: Vec<Hit>, policy: &mut dyn FixPolicy) -> bool {
         hits.retain(|hit| {
             self.key(editor, hit).is_some_and(|key| !self.done.contains(&key)) && policy.is_open(editor, hit)
         });
         hits.sort_by_cached_key(order);
-        let mut claims = BTreeMap::<(usize, usize), usize>::new();
+        let mut claims = Claims::default();
         let mut batch = Vec::new();
         for hit in &hits {
-            let (file, claim) = (hit.file(), fix_context::claim(hit));
-            let nearest = claims.range(..(file, claim.end)).next_back();
-            if nearest.is_some_and(|(&(other, _), &end)| other == file && end > claim.start) {
+            if !claims.is_free(hit.file(), hit.claim()) {
                 continue;
             }
             match policy.plan_fix(editor, hit) {
-                Ok(planned) if policy.allows(hit, &planned) => {
-                    claims.insert((file, claim.start), claim.end);
+                Err(obstacle) => self.finish(editor, hit, policy, Outcome::Stuck(&obstacle)),
+                Ok(planned) if !policy.allows(hit, &planned) => {
+                    self.finish(editor, hit, policy, Outcome::Withheld(&planned));
+                }
+                // All that changes is a value that is written elsewhere.
+                Ok(planned) if planned.edits.is_empty() && hit.argument.is_some() => {
+                    self.finish(editor, hit, policy, Outcome::Fixed(&planned));
+                }
+                Ok(planned) => {
+                    claims.add(hit.file(), hit.claim());
                     batch.push((hit, planned));
                 }
-                Ok(planned) => self.finish(editor, hit, policy, Outcome::Withheld(&planned)),
-                Err(obstacle) => self.finish(editor, hit, policy, Outcome::Stuck(&obstacle)),
             }
-        }
-        if batch.is_empty() {
-            return false;
         }
         if batch.iter().any(|(_, planned)| planned.is_preparation) {
             batch.retain(|(_, planned)| planned.is_preparation);
         }
+        if !batch.is_empty() {
+            self.apply(editor, &batch, policy);
+        }
+        !batch.is_empty()
+    }
+
+    fn apply(&mut self, editor: &mut Editor, batch: &[(&Hit, PlannedFix)], policy: &mut dyn FixPolicy) {
         let fix = |(hit, planned): &(&Hit, PlannedFix)| Fix {
-            place: Some(hit.places()[0]),
+            place: Some(hit.spans()[0]),
             ..editor.fix(planned.edits.iter().cloned())
         };
         let round = editor.prepare(&batch.iter().map(fix).collect::<Vec<_>>());
         let is_any_applied = round.refused.len() < batch.len();
         for (number, (hit, planned)) in batch.iter().enumerate() {
             match round.refused.get(&number).map(|refusal| &refusal.cause) {
-                None if planned.is_preparation => {}
+                None if planned.is_preparation => policy.record(editor, hit, Outcome::Begun),
                 None => self.finish(editor, hit, policy, Outcome::Fixed(planned)),
                 // Another fix is in its way, so it is worked out again in the next round.
                 Some(Cause::Overlap) if is_any_applied => {}
@@ -105,7 +127,6 @@ impl Progress {
             }
         }
         editor.commit(round);
-        true
     }
 
     fn finish(&mut self, editor: &Editor, hit: &Hit, policy: &mut dyn FixPolicy, outcome: Outcome) {
@@ -114,18 +135,26 @@ impl Progress {
     }
 }
 
-/// A fix that takes its neighbours along comes before their own rows. Literals go first, so that a block which is made for several values is `dynamic` only if it has to be. Each new
-/// resource goes directly after the old one, so the last goes first.
-fn order(hit: &Hit) -> (Reverse<usize>, bool, bool, isize) {
-    let is_computed =
-        matches!(&hit.place, Place::Site(site) if site.value().is_some_and(|value| !value.tree.is_literal()));
+/// Hits are taken in the order of these fields.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Order {
+    depth: Reverse<usize>,
+    /// A fix that takes its neighbours along comes before their own rows.
+    keeps_neighbours: bool,
+    /// Literals go first, so that a block which is made for several values is `dynamic` only if it has to be.
+    puts_computed_value_into_block: bool,
+    /// Negative for `split`: each new resource goes directly after the old one, so the last goes first.
+    position: isize,
+}
+
+fn order(hit: &Hit) -> Order {
+    let is_computed = hit.site().and_then(|site| site.value()).is_some_and(|value| !value.tree.is_literal());
     let goes_into_block = hit.row.destinations().iter().any(|to| !to.blocks.is_empty());
-    let position = hit.places()[0].start.cast_signed();
-    let is_split = matches!(hit.row.verb, Some(Verb::Split(_)));
-    (
-        Reverse(hit.path().len()),
-        hit.row.drop.is_empty(),
-        is_computed && goes_into_block,
-        if is_split { -position } else { position },
-    )
+    let position = hit.spans()[0].start.cast_signed();
+    Order {
+        depth: Reverse(hit.path().len()),
+        keeps_neighbours: hit.row.drop.is_empty(),
+        puts_computed_value_into_block: is_computed && goes_into_block,
+        position: if matches!(hit.row.verb, Some(Verb::Split(_))) { -position } else { position },
+    }
 }

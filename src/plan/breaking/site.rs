@@ -1,8 +1,13 @@
 //! A body in a subject, and what is written in it under one name.
 
+use std::{collections::BTreeMap, rc::Rc};
+
 use crate::{
-    meaning::index::{Part, Subject},
-    model::edit::Span,
+    meaning::{
+        At, Known, Values,
+        index::{Part, Subject},
+    },
+    model::{edit::Span, schema::Shape},
     syntax::hcl::{
         blocks::{Body, Item},
         parsed::Parsed,
@@ -10,6 +15,26 @@ use crate::{
     },
 };
 
+/// The model's answers about expressions.
+pub trait Evaluate {
+    /// With the inputs that the module gets today. This decides whether there is a finding.
+    fn arriving(&self, at: At, snippet: &Snippet) -> Rc<Known>;
+
+    /// With any inputs. This decides the form of a fix, which has to outlast today's.
+    fn possible(&self, at: At, snippet: &Snippet) -> Rc<Known>;
+}
+
+impl Evaluate for Values<'_> {
+    fn arriving(&self, at: At, snippet: &Snippet) -> Rc<Known> {
+        Values::arriving(self, at, snippet)
+    }
+
+    fn possible(&self, at: At, snippet: &Snippet) -> Rc<Known> {
+        Values::possible(self, at, snippet)
+    }
+}
+
+/// A block, and its body.
 #[derive(Clone, Copy)]
 pub struct Level<'a> {
     pub item: &'a Item,
@@ -25,11 +50,13 @@ pub struct Site<'a> {
     /// Empty for the body as a whole.
     pub name: &'a str,
     pub items: Vec<&'a Item>,
+    pub values: &'a dyn Evaluate,
 }
 
 impl<'a> Site<'a> {
-    pub fn top(subject: &'a Subject<'a>, part: &'a Part<'a>) -> Self {
-        Self { subject, part, levels: vec![Level { item: part.item, body: part.body }], name: "", items: Vec::new() }
+    pub fn top(subject: &'a Subject<'a>, part: &'a Part<'a>, values: &'a dyn Evaluate) -> Self {
+        let levels = vec![Level { item: part.item, body: part.body }];
+        Self { subject, part, levels, name: "", items: Vec::new(), values }
     }
 
     pub fn file(&self) -> &'a Parsed {
@@ -42,6 +69,11 @@ impl<'a> Site<'a> {
 
     pub fn body(&self) -> &'a Body {
         self.level().body
+    }
+
+    /// The body so many blocks further out, or else the subject's own.
+    pub fn outer_body(&self, levels_up: usize) -> &'a Body {
+        self.levels[(self.levels.len() - 1).saturating_sub(levels_up)].body
     }
 
     pub fn is_top(&self) -> bool {
@@ -58,35 +90,30 @@ impl<'a> Site<'a> {
     }
 
     /// The same body, at another name.
-    pub fn at(&self, name: &'a str) -> Self {
+    pub fn named(&self, name: &'a str) -> Self {
         Self { name, items: self.body().named(name).collect(), ..self.clone() }
     }
 
     /// One for each name in the body that is the provider's.
     pub fn written(&self) -> Vec<Self> {
-        let names = self.body().items.iter().map(|item| item.name.as_str());
-        let names: std::collections::BTreeSet<_> =
-            names.filter(|name| !self.is_top() || !self.subject.is_meta(name)).collect();
-        let mut sites: Vec<_> =
-            names.into_iter().map(|name| Self { name, items: Vec::new(), ..self.clone() }).collect();
-        for item in &self.body().items {
-            if let Ok(number) = sites.binary_search_by_key(&item.name.as_str(), |site| site.name) {
-                sites[number].items.push(item);
-            }
+        let mut by_name = BTreeMap::<&str, Vec<&Item>>::new();
+        for item in self.body().items.iter().filter(|item| !self.is_top() || !self.subject.is_meta(&item.name)) {
+            by_name.entry(&item.name).or_default().push(item);
         }
-        sites
+        by_name.into_iter().map(|(name, items)| Self { name, items, ..self.clone() }).collect()
     }
 
     /// The bodies of its items.
     pub fn inside(&self) -> impl Iterator<Item = Self> {
         let levels = self.items.iter().flat_map(|&item| item.bodies.iter().map(move |body| Level { item, body }));
-        let Self { subject, part, .. } = *self;
+        let Self { subject, part, values, .. } = *self;
         levels.map(move |level| Self {
             subject,
             part,
             levels: [&self.levels[..], &[level]].concat(),
             name: "",
             items: Vec::new(),
+            values,
         })
     }
 
@@ -97,6 +124,7 @@ impl<'a> Site<'a> {
 
     /// Whether the body is all there is to it, so that what it lacks is missing.
     pub fn is_whole(&self) -> bool {
+        // A provider block with nothing but an alias stands for one that a caller passes.
         let is_proxy = self.subject.is_provider() && self.written().is_empty() && self.has("alias");
         !self.is_top() || !(self.part.is_override || is_proxy)
     }
@@ -107,8 +135,35 @@ impl<'a> Site<'a> {
         self.file().snippet(Some(item).filter(|item| item.has_value())?.node.value)
     }
 
+    /// Its name, if nothing is written under that.
+    pub fn missing_name(&self) -> &'a str {
+        if self.items.is_empty() { self.name } else { "" }
+    }
+
+    /// Where the expressions of its body are evaluated.
+    pub fn scope(&self) -> At {
+        At { file: self.part.number, offset: self.body().braces.start }
+    }
+
+    pub fn arriving(&self, snippet: &Snippet) -> Rc<Known> {
+        self.values.arriving(self.scope(), snippet)
+    }
+
+    pub fn possible(&self, snippet: &Snippet) -> Rc<Known> {
+        self.values.possible(self.scope(), snippet)
+    }
+
+    pub fn is_never_null(&self, snippet: &Snippet) -> bool {
+        !self.possible(snippet).may_be_null()
+    }
+
+    /// By the code, or else by what arrives in a variable without a type. `None` if it is null or cannot be told.
+    pub fn shape(&self, snippet: &Snippet) -> Option<Shape> {
+        self.possible(snippet).shape().or_else(|| self.arriving(snippet).shape())
+    }
+
     /// Where findings about it go: at each item, or else at the block that has none.
-    pub fn places(&self) -> Vec<Span> {
+    pub fn spans(&self) -> Vec<Span> {
         if self.items.is_empty() {
             vec![self.level().item.key]
         } else {

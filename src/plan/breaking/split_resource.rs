@@ -1,30 +1,48 @@
-//! CodeFixes a resource that `split` has made, by the rows that go with it.
+//! Fixes a resource that `split` has made, by the `then` rows that go with it.
 
-use std::cell::OnceCell;
+use std::rc::Rc;
 
 use super::{
+    body_hits::BodyFinder,
+    engine_limits::Engines,
     fix_context::{FixContext, PlannedFix},
-    hits::{Finder, Hit},
+    hit::Hit,
     provider_upgrade::ProviderUpgrade,
+    rejected::ValueChecker,
     rounds::{FixPolicy, Outcome, Progress},
-    site::Site,
-    values::Values,
-    verbs::dynamic::{NO_FIX, UNREADABLE},
+    site::{Evaluate, Site},
+    verbs::expression::{NO_FIX, UNREADABLE},
     wording,
 };
 use crate::{
-    meaning::index::Index,
+    meaning::{At, Known, index::Index},
     plan::edit::{editor::Editor, open_file::OpenFile, patch::Obstacle},
-    syntax::recipe::Split,
+    syntax::{
+        hcl::snippet::Snippet,
+        recipe::{Row, Split},
+    },
 };
 
-/// Makes every fix, and notes the first thing that has none.
-struct Strict<'a> {
+/// The new resource is not in the module yet. Its expressions mean what they meant at the site that they come from.
+struct AsAtSite<'a>(&'a Site<'a>);
+
+impl Evaluate for AsAtSite<'_> {
+    fn arriving(&self, _: At, snippet: &Snippet) -> Rc<Known> {
+        self.0.arriving(snippet)
+    }
+
+    fn possible(&self, _: At, snippet: &Snippet) -> Rc<Known> {
+        self.0.possible(snippet)
+    }
+}
+
+/// Makes every fix, and notes the first hit that has none.
+struct FixAll<'a> {
     context: FixContext<'a>,
     obstacle: Option<String>,
 }
 
-impl FixPolicy for Strict<'_> {
+impl FixPolicy for FixAll<'_> {
     fn is_open(&self, _: &Editor, _: &Hit) -> bool {
         true
     }
@@ -39,51 +57,59 @@ impl FixPolicy for Strict<'_> {
 
     fn record(&mut self, _: &Editor, hit: &Hit, outcome: Outcome) {
         if let Outcome::Stuck(obstacle) = outcome {
-            self.obstacle
-                .get_or_insert(hit.row.why.clone().filter(|_| obstacle.is_empty()).unwrap_or(obstacle.to_owned()));
+            let why = if obstacle == NO_FIX { hit.row.why.as_deref().unwrap_or_default() } else { obstacle };
+            self.obstacle.get_or_insert(why.to_owned());
         }
     }
 }
 
-pub fn fix(text: &str, split: &Split, values: &Values, upgrade: &ProviderUpgrade) -> Result<String, Obstacle> {
+/// `text` is the new resource, with what has moved there from `site`.
+pub fn fix(text: &str, split: &Split, site: &Site, upgrade: &ProviderUpgrade) -> Result<String, Obstacle> {
+    let values = AsAtSite(site);
     let text = format!("{text}\n");
     let mut editor = Editor::default();
     editor.open(OpenFile::scratch(text.as_bytes()).with_blocks().map_err(|_| UNREADABLE)?);
     for row in &split.then {
-        let mut progress = Progress::new(&editor);
-        loop {
-            let files = editor.parsed();
-            let index = &Index::new(&files, files.len());
-            let hits = Finder { upgrade, rows: &[row], values, is_unconditional: true };
-            let context = FixContext {
-                index,
-                values,
-                references: &OnceCell::new(),
-                upgrade,
-                takes_imports: false,
-                fix: &|_, _| Err(NO_FIX),
-            };
-            let mut policy = Strict { context, obstacle: None };
-            let goes_on = progress.round(&mut editor, hits.in_bodies(index), &mut policy);
-            policy.obstacle.map_or(Ok(()), Err)?;
-            if !goes_on {
-                break;
-            }
+        apply_row(&mut editor, row, &values, upgrade)?;
+    }
+    match first_flaw(&editor, &values, upgrade) {
+        Some(flaw) => Err(flaw.into()),
+        None => Ok(String::from_utf8_lossy(&editor[0].text).trim_end().to_owned()),
+    }
+}
+
+fn apply_row(editor: &mut Editor, row: &Row, values: &dyn Evaluate, upgrade: &ProviderUpgrade) -> Result<(), Obstacle> {
+    let mut progress = Progress::new(editor);
+    // The whole resource is held against the module's engines later.
+    let engines = Engines::new(false, &Vec::new);
+    loop {
+        let files = editor.parsed();
+        let index = &Index::new(&files, files.len());
+        let finder =
+            BodyFinder { upgrade, rows: &[row], values, checker: ValueChecker::new(None), is_unconditional: true };
+        let context = FixContext {
+            index,
+            upgrade,
+            engines: &engines,
+            spelled_types: &|_| Vec::new(),
+            fix_new_resource: &|_, _, _| Err(NO_FIX),
+        };
+        let mut policy = FixAll { context, obstacle: None };
+        let has_edited = progress.round(editor, finder.find(index), &mut policy);
+        if let Some(obstacle) = policy.obstacle {
+            return Err(obstacle.into());
+        } else if !has_edited {
+            return Ok(());
         }
     }
+}
+
+/// What the target's schema has against the resource.
+fn first_flaw(editor: &Editor, values: &dyn Evaluate, upgrade: &ProviderUpgrade) -> Option<String> {
     let files = editor.parsed();
     let index = Index::new(&files, files.len());
-    let mut flaws = Vec::new();
-    if let Some((schemas, subject)) = upgrade.schemas().zip(index.subjects.first()) {
-        let top = Site::top(subject, &subject.parts[0]);
-        let mut note = |site: &Site, flaw: Option<_>| {
-            flaws.extend(flaw.map(|flaw| wording::of_flaw(upgrade, &subject.kind, &site.path(), flaw, None).message));
-        };
-        note(&top, schemas.flaw(&top, values));
-        schemas.walk(&top, values, &mut note);
-    }
-    flaws
-        .into_iter()
-        .next()
-        .map_or_else(|| Ok(String::from_utf8_lossy(&files[0].text).trim_end().to_owned()), |flaw| Err(flaw.into()))
+    let subject = index.subjects.first()?;
+    let checked = upgrade.schemas()?.check(subject, values);
+    let (site, flaw) = checked.iter().find_map(|(site, flaw)| Some((site, (*flaw)?)))?;
+    Some(wording::of_flaw(upgrade, &subject.kind, &site.path(), flaw, None).message)
 }

@@ -41,11 +41,16 @@ pub struct RootUpgrade {
     pub versions: Versions,
     /// The modules of the root that use the provider, each with a name for it.
     pub users: Vec<(ModuleId, String)>,
+    /// All the modules of the root. Any of them may read a resource by way of outputs and inputs.
+    pub modules: Vec<ModuleId>,
     /// The packages of both versions, each with what the root's lock file holds for it.
     pub packages: Vec<(PackageRequest, BTreeSet<Hash>)>,
 }
 
-/// What is known of the providers that move.
+/// The upgrades of one module, each with the module's names for its provider.
+pub type ModuleUpgrades = BTreeMap<Versions, BTreeSet<String>>;
+
+/// What is known of the providers that are upgraded.
 #[derive(Default)]
 pub struct Knowledge {
     pub recipes: BTreeMap<Address, Vec<Row>>,
@@ -87,6 +92,26 @@ pub fn oldest(view: &RootView, address: &Address, need: &Need, given: Option<&Ve
 }
 
 impl RootUpgrade {
+    /// Enters it for each of its modules, with the versions that `versions_of` gives for that.
+    pub fn add_to(
+        &self,
+        by_module: &mut BTreeMap<ModuleId, ModuleUpgrades>,
+        versions_of: impl Fn(ModuleId) -> Versions,
+    ) {
+        for &module in &self.modules {
+            by_module.entry(module).or_default().entry(versions_of(module)).or_default();
+        }
+        for (module, name) in &self.users {
+            by_module.entry(*module).or_default().entry(versions_of(*module)).or_default().insert(name.clone());
+        }
+    }
+
+    pub fn by_module(&self) -> BTreeMap<ModuleId, ModuleUpgrades> {
+        let mut by_module = BTreeMap::new();
+        self.add_to(&mut by_module, |_| self.versions.clone());
+        by_module
+    }
+
     pub fn new(view: &RootView, address: &Address, need: &Need, given: Option<&Version>, to: Version) -> Self {
         let from = old_version(view, address, need, given).filter(|from| *from < to);
         let oldest = oldest(view, address, need, given);
@@ -100,6 +125,7 @@ impl RootUpgrade {
         Self {
             root: view.root.id,
             users: need.users.iter().map(|user| (user.module, user.name.to_string())).collect(),
+            modules: view.facts.tree.closure(view.root),
             packages: from.iter().chain([&to]).map(package).collect(),
             versions: Versions { address: address.clone(), from, oldest, ahead: None, to },
         }

@@ -1,15 +1,16 @@
-//! What findings say. They name types and arguments, and no value that a recipe does not list itself.
+//! What findings say. They name types and arguments, and no value that a recipe does not list itself. Even such a value
+//! is left out if it is sensitive, or comes from a variable file or the environment.
 
 use super::{
     conform::Flaw,
-    constant,
-    hits::{Hit, Place},
+    hit::{Doubt, Hit, Place},
     ledger::{Entry, Wording},
     provider_upgrade::ProviderUpgrade,
+    rejected::Rejected,
 };
 use crate::{
     model::{edit::Safety, rule::Rule, words::listed},
-    syntax::recipe::{Becomes, Only, ValueRule, Verb},
+    syntax::recipe::{Becomes, Only, Row, ValueRule, Verb, as_text},
 };
 
 fn named(kind: &str, path: &[&str]) -> String {
@@ -21,16 +22,35 @@ fn quoted<T: std::fmt::Display>(names: impl IntoIterator<Item = T>) -> String {
 }
 
 pub fn of_hit(hit: &Hit, upgrade: &ProviderUpgrade, obstacle: &str) -> Wording {
-    let (row, path) = (hit.row, hit.path());
-    let it = named(&hit.subject.kind, &path);
+    let it = named(hit.kind(), &hit.path());
+    if let Some(Doubt::GaveUp(why)) = &hit.doubt {
+        let message = format!("the value of {it} was not checked: {why}");
+        let advice = format!("see that {} {} takes it, or simplify the way to it", upgrade.source, upgrade.to);
+        return Wording { message, advice: vec![advice], guide: hit.row.guide.clone() };
+    }
+    let mut advice = Vec::from_iter(action(hit));
+    advice.extend(
+        hit.rejected.iter().filter_map(|it| Some(format!("the value is written at {}", it.written_at.as_ref()?))),
+    );
+    advice.extend(hit.row.why.clone());
+    if !obstacle.is_empty() {
+        advice.push(format!("provup cannot fix it: {obstacle}"));
+    }
+    if advice.is_empty() {
+        advice.push("change it as the provider's documentation says".to_owned());
+    }
+    Wording { message: message(hit, &it, upgrade), advice, guide: hit.row.guide.clone() }
+}
+
+fn message(hit: &Hit, it: &str, upgrade: &ProviderUpgrade) -> String {
+    let row = hit.row;
     let version = format!("{} {}", upgrade.source, row.major().min(upgrade.to.major()));
-    let keeps_name = row.destinations().iter().any(|to| to.is_in_same_block() && Some(&&*to.name) == path.last());
-    let message = match (hit.rule, &row.verb) {
+    let keeps_name = hit.path().last().is_some_and(|name| row.keeps_name(name));
+    match (hit.rule, &row.verb) {
         (Rule::DeprecatedUse, _) => format!("{it} is deprecated in {} {}", upgrade.source, upgrade.to),
-        (Rule::ChangedDefault, _) if row.is_about_missing => {
-            format!("leaving out {it} means something else in {version}")
-        }
-        (Rule::ChangedDefault, _) => format!("{it} means something else in {version}"),
+        (Rule::ChangedDefault, Some(Verb::Was(old))) => format!("{it} has a new default in {version}; it was `{old}`"),
+        (Rule::ChangedDefault, _) if row.is_about_missing => format!("{it} has a new default in {version}"),
+        (Rule::ChangedDefault, _) => format!("{it} has a new meaning in {version}"),
         _ if row.value_rule.is_some() => format!("{it} has a value that {version} no longer takes"),
         _ if row.is_about_missing => format!("{it} is required in {version}"),
         (_, Some(Verb::Rename(to))) => format!("{it} is `{to}` in {version}"),
@@ -43,51 +63,72 @@ pub fn of_hit(hit: &Hit, upgrade: &ProviderUpgrade, obstacle: &str) -> Wording {
             format!("{it} can no longer be written like this in {version}")
         }
         _ => format!("{it} is gone in {version}"),
-    };
-    let obstacle = (!obstacle.is_empty()).then(|| format!("provup cannot fix it: {obstacle}"));
-    let mut advice: Vec<_> = action(hit).into_iter().chain(row.why.clone()).chain(obstacle).collect();
-    if advice.is_empty() {
-        advice.push("change it as the provider's documentation says".to_owned());
     }
-    Wording { message, advice, guide: row.guide.clone() }
 }
 
+/// What has to be done, by provup or by a person.
 fn action(hit: &Hit) -> Option<String> {
     let row = hit.row;
-    let read = match &hit.place {
-        Place::Mention(mention, _) if !mention.is_ignored() => Some(&row.read),
-        _ => None,
+    if matches!(hit.place, Place::Reference { mention, .. } if !mention.is_ignored())
+        && let Some(action) = action_for_reference(row)
+    {
+        return Some(action);
+    }
+    let Some(verb) = &row.verb else {
+        return Some(action_for_values(row.value_rule.as_ref()?, hit.rejected.as_ref()?));
     };
-    Some(match (read, &row.verb, &row.value_rule) {
-        (Some(Some(template)), ..) => format!("read `{}` instead", template.text().replace("self.", "…")),
-        (Some(_), Some(Verb::Rename(to)), _) => format!("read `{to}` instead"),
-        (Some(_), Some(Verb::Becomes(_)), _) => "it is one object now, so read it with no index".to_owned(),
-        (Some(_), Some(Verb::Hoist), _) => "read what was in the block from its parent".to_owned(),
-        (Some(_), Some(Verb::Delete(_)), _) => "nothing takes its place, so stop reading it".to_owned(),
-        (_, None, Some(ValueRule::Accepts(all))) if hit.rejected.iter().any(|it| it.new.is_none()) => {
-            format!("use one of {}", quoted(all.iter().map(constant::text)))
+    Some(match verb {
+        Verb::Delete(_) if row.value_rule.is_some() => "leave it out, or make it null".to_owned(),
+        Verb::Delete(_) => "remove it".to_owned(),
+        Verb::Rename(_) | Verb::Set(_) if row.is_about_missing => format!("write {}", quoted(row.destinations())),
+        Verb::Rename(_) | Verb::Set(_) => format!("write {} instead", quoted(row.destinations())),
+        Verb::Was(_) if hit.missing_name().is_empty() => {
+            "its value may be null: write the old default for that case, to keep what is there".to_owned()
         }
-        (_, None, Some(ValueRule::Rejects(_))) => {
-            format!("stop using {}", quoted(hit.rejected.iter().map(|it| &it.found.value)))
-        }
-        (_, None, Some(_)) => format!("write {}", quoted(hit.rejected.iter().filter_map(|it| it.new.as_ref()))),
-        (_, Some(Verb::Delete(_)), Some(_)) => "leave it out, or make it null".to_owned(),
-        (_, Some(Verb::Delete(_)), _) => "remove it".to_owned(),
-        (_, Some(Verb::Rename(_) | Verb::Set(_)), _) => {
-            format!("write {}{}", quoted(row.destinations()), if row.is_about_missing { "" } else { " instead" })
-        }
-        (_, Some(Verb::Was(old)), _) => format!("write the old default, `{old}`, to keep what is there"),
-        (_, Some(Verb::Becomes(Becomes::List)), _) => "write the blocks as one argument, a list of objects".to_owned(),
-        (_, Some(Verb::Becomes(Becomes::Object)), _) => "write the block as an argument, with `=`".to_owned(),
-        (_, Some(Verb::Becomes(Becomes::Block)), _) => "write it as blocks, with no `=`".to_owned(),
-        (_, Some(Verb::Hoist), _) => "move what is in the block out of it".to_owned(),
-        (_, Some(Verb::Retype(retype)), _) if hit.subject.is_managed() => {
+        Verb::Was(old) => format!("write the old default, `{old}`, to keep what is there"),
+        Verb::Becomes(Becomes::List) => "write the blocks as one argument, a list of objects".to_owned(),
+        Verb::Becomes(Becomes::Object) => "write the block as an argument, with `=`".to_owned(),
+        Verb::Becomes(Becomes::Block) => "write it as blocks, with no `=`".to_owned(),
+        Verb::Hoist => "move what is in the block out of it".to_owned(),
+        Verb::Retype(retype) if hit.site().is_some_and(|site| site.subject.is_managed()) => {
             format!("use `{}`, and move or import its state", retype.to)
         }
-        (_, Some(Verb::Retype(retype)), _) => format!("use `{}`", retype.to),
-        (_, Some(Verb::Split(split)), _) => format!("move it to a resource of the type `{}`", split.to),
-        (_, None, None) => return None,
+        Verb::Retype(retype) => format!("use `{}`", retype.to),
+        Verb::Split(split) => format!("move it to a resource of the type `{}`", split.to),
     })
+}
+
+fn action_for_reference(row: &Row) -> Option<String> {
+    Some(match (&row.read, &row.verb) {
+        (Some(template), _) => format!("read `{}` instead", template.text().replace("self.", "…")),
+        (_, Some(Verb::Rename(to))) => format!("read `{to}` instead"),
+        (_, Some(Verb::Becomes(_))) => "it is one object now, so read it with no index".to_owned(),
+        (_, Some(Verb::Hoist)) => "read what was in the block from its parent".to_owned(),
+        (_, Some(Verb::Delete(_))) => "nothing takes its place, so stop reading it".to_owned(),
+        _ => return None,
+    })
+}
+
+/// The new spelling of a private value would give it away too.
+fn action_for_values(rule: &ValueRule, Rejected { values, .. }: &Rejected) -> String {
+    let is_private = values.iter().any(|it| it.is_private);
+    match rule {
+        ValueRule::Accepts(all) if values.iter().any(|it| it.new.is_none()) => {
+            format!("use one of {}", quoted(all.iter().map(as_text)))
+        }
+        ValueRule::Rejects(_) if is_private => "use another value, or none".to_owned(),
+        ValueRule::Rejects(_) => format!("stop using {}", quoted(values.iter().map(|it| &it.value))),
+        _ if is_private => "write the value as the new version spells it".to_owned(),
+        _ => format!("write {}", quoted(values.iter().filter_map(|it| it.new.as_ref()))),
+    }
+}
+
+pub fn of_unread_expression() -> Wording {
+    Wording {
+        message: "this expression is past a limit of depth or size, so its references were not checked".to_owned(),
+        advice: vec!["see for yourself which attributes it reads, or simplify it".to_owned()],
+        guide: None,
+    }
 }
 
 /// For what only a schema shows. `partner` is a required name that is missing beside it.
@@ -143,7 +184,7 @@ fn guide(upgrade: &ProviderUpgrade) -> Option<String> {
     page.split('#').next().map(String::from)
 }
 
-/// How to edit the code is of no use there.
+/// Advice on how to edit the code would be of no use there.
 pub fn help_in_remote_module(entry: &Entry, rule: Rule) -> String {
     let step = match rule {
         Rule::BreakingChange => {
@@ -151,7 +192,7 @@ pub fn help_in_remote_module(entry: &Entry, rule: Rule) -> String {
         }
         _ => "it is in a remote module: see whether a newer release or an input settles it, and read the plan",
     };
-    [step].into_iter().chain(entry.words.guide.as_deref()).collect::<Vec<_>>().join("\n")
+    [step].into_iter().chain(entry.wording.guide.as_deref()).collect::<Vec<_>>().join("\n")
 }
 
 pub fn help(entry: &Entry, rule: Rule) -> String {
@@ -160,5 +201,5 @@ pub fn help(entry: &Entry, rule: Rule) -> String {
         Safety::Safe => format!("`provup bump --fix{deprecated}` fixes it"),
         Safety::Unsafe => format!("`provup bump --fix{deprecated} --unsafe-fixes` fixes it; read the plan afterwards"),
     });
-    entry.words.advice.iter().cloned().chain(fix).chain(entry.words.guide.clone()).collect::<Vec<_>>().join("\n")
+    entry.wording.advice.iter().cloned().chain(fix).chain(entry.wording.guide.clone()).collect::<Vec<_>>().join("\n")
 }

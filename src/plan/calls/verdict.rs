@@ -21,7 +21,7 @@ use crate::{
         version::Version, words::count,
     },
     plan::breaking::{
-        fixer::AllowedFixes,
+        AllowedFixes,
         survey::Surveyor,
         upgrades::{Knowledge, Versions},
     },
@@ -108,7 +108,14 @@ impl<'a> Judge<'a> {
             return Vec::new();
         }
         let model = Model::new(tree, self.sources);
-        let surveyor = Surveyor { tree, knowledge: self.knowledge, model: &model, off: &BTreeSet::new() };
+        let surveyor = Surveyor {
+            tree,
+            knowledge: self.knowledge,
+            model: &model,
+            upgrades: &[],
+            engine_limits: &|_| Vec::new(),
+            off: &BTreeSet::new(),
+        };
         let surveyed = surveyor.module(id, &BTreeMap::from([(versions.clone(), names)]), AllowedFixes::ALL, None);
         let findings = surveyed.findings.into_iter().filter(|(finding, _)| finding.rule == Rule::BreakingChange);
         let places = findings.filter_map(|(finding, _)| finding.at).filter(|at| is_remote(module, at));

@@ -84,12 +84,46 @@ impl<'a> Editor<'a> {
         })
     }
 
-    /// Goes on with a file from another editor. Modules that share a file have to agree on its text.
+    /// Goes on with a file from another editor. If several have changed one file, as the units that run one module do,
+    /// it gets the changes of all. Where those touch, they have to be the same.
     pub fn resume(&mut self, edited: &'a Edited) -> Result<(), Refusal> {
-        let refusal = |cause| Refusal { file: edited.base.id.clone(), cause };
-        let file = OpenFile { map: edited.map.clone(), ..OpenFile::existing(&edited.base) };
-        let number = self.open(reparsed(&file, edited.text.clone()).map_err(refusal)?);
-        if *self.files[number].text == *edited.text { Ok(()) } else { Err(refusal(Cause::Overlap)) }
+        let id = &edited.base.id;
+        let refusal = |cause| Refusal { file: id.clone(), cause };
+        let Some(open) = self.file(id) else {
+            let file = OpenFile { map: edited.map.clone(), ..OpenFile::existing(&edited.base) };
+            self.open(reparsed(&file, edited.text.clone()).map_err(refusal)?);
+            return Ok(());
+        };
+        if *open.text == *edited.text {
+            return Ok(());
+        }
+        let made = open.map.changed_spans(&open.text);
+        let mut edits = Vec::new();
+        for (old, new) in edited.map.changed_spans(&edited.text) {
+            let text = &edited.text.as_slice()[new];
+            let nearest = made.get(made.partition_point(|(other, _)| other.end < old.start));
+            match nearest.filter(|(other, _)| other.start <= old.end) {
+                Some(&(other_old, other_new)) if other_old == old && open.text[other_new] == *text => {}
+                Some(_) => return Err(refusal(Cause::Overlap)),
+                None => edits.push(Edit::replace(old, text)),
+            }
+        }
+        self.apply_to_original(edits.into_iter().map(|edit| (id, edit)))
+    }
+
+    /// Applies edits whose spans are of the open files as they were read, all or none.
+    pub fn apply_to_original<'f>(
+        &mut self,
+        edits: impl IntoIterator<Item = (&'f FileId, Edit)>,
+    ) -> Result<(), Refusal> {
+        let mut fix = Fix::default();
+        for (id, edit) in edits {
+            let refusal = |cause| Refusal { file: id.clone(), cause };
+            let file = self.file(id).ok_or_else(|| refusal(Cause::NotOpen))?;
+            let span = file.current_span(edit.span()).ok_or_else(|| refusal(Cause::Overlap))?;
+            fix.edits.push((id.clone(), Edit::replace(span, edit.text())));
+        }
+        self.apply(&[fix])
     }
 
     /// In the order in which they were opened.
@@ -228,8 +262,12 @@ impl<'a> Editor<'a> {
     }
 
     /// The changes to files on the disk, with those that the edits of generated files come to.
-    pub fn changes(&self) -> Result<Vec<Change>, Refusal> {
-        Ok([self.direct_changes(), host_changes(&self.host_edits()?)?].concat())
+    pub fn changes(mut self) -> Result<Vec<Change>, Refusal> {
+        let mut host_edits = self.host_edits()?;
+        // A unit's file may have both a `generate` block and `inputs` that change.
+        let in_open_files = host_edits.take_those_of(|host| self.numbers.contains_key(host));
+        self.apply_to_original(in_open_files.iter().map(|(host, edit)| (host, edit.clone())))?;
+        Ok([self.direct_changes(), host_changes(&host_edits)?].concat())
     }
 
     pub fn host_edits(&self) -> Result<HostEdits, Refusal> {
@@ -384,6 +422,27 @@ mod tests {
         editor.apply(&[editor.fix([lengthen("b ="), lengthen("d =")])]).unwrap();
         editor.realign();
         assert_eq!(*editor[0].text, *b"terraform {\n  a  = 1\n  xb = 2\n}\nlocals {\n  c    = 1\n  xd = 2\n}\n");
+    }
+
+    #[test]
+    fn changes_from_several_editors_are_joined_unless_they_differ_at_one_place() {
+        let scene = Scene::new(&[("a.tf", A)]);
+        let files = &scene.tree[scene.module(".")].text.files;
+        let edited = |replacements: &[(&str, &str)]| {
+            let mut editor = Editor::with_blocks(files, |_| None).unwrap();
+            let edit = |&(old, new): &(&str, &str)| {
+                let start = A.find(old).unwrap();
+                (0, Edit::replace(Span::new(start, start + old.len()), new))
+            };
+            editor.apply(&[editor.fix(replacements.iter().map(edit))]).unwrap();
+            editor[0].edited().unwrap()
+        };
+        let [first, second, rival] = [&[("1", "100")][..], &[("1", "100"), ("2", "4")], &[("2", "5")]].map(edited);
+        let mut editor = Editor::default();
+        editor.resume(&first).unwrap();
+        editor.resume(&second).unwrap();
+        assert_eq!(*editor[0].text, *b"terraform {\n  a = 100\n  b = 4\n}\n");
+        assert_eq!(editor.resume(&rival).unwrap_err().cause, Cause::Overlap);
     }
 
     #[test]

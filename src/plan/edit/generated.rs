@@ -58,6 +58,10 @@ impl HostEdits {
         self.0.iter().flat_map(|(id, (_, edits))| edits.iter().map(move |edit| (id, edit)))
     }
 
+    pub fn take_those_of(&mut self, is_wanted: impl Fn(&FileId) -> bool) -> Self {
+        Self(self.0.extract_if(.., |host, _| is_wanted(host)).collect())
+    }
+
     pub fn has(&self, host: &FileId, edit: &Edit) -> bool {
         self.0.get(host).is_some_and(|(_, edits)| edits.contains(edit))
     }

@@ -139,7 +139,8 @@ fn write<'w, 'a: 'w>(tree: &Tree, fixers: impl Iterator<Item = &'w ModuleFixer<'
         }
     }
     let mut editor = Editor::default();
-    match fixes.files.iter().try_for_each(|edited| editor.resume(edited)).and_then(|()| editor.changes()) {
+    let resumed = fixes.files.iter().try_for_each(|edited| editor.resume(edited));
+    match resumed.and_then(|()| editor.changes()) {
         Ok(changes) => LegacyFixes { changes, ..fixes },
         Err(refusal) => {
             let at = Location::whole(tree.shown(refusal.file.path()));

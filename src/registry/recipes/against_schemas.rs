@@ -230,7 +230,7 @@ impl<'a> Step<'a> {
             // Where the block around it changes too, the schema has the destination under another name.
             let base = &parents[..parents.len().saturating_sub(to.levels_up)];
             if self.new.field(kind, base).is_some()
-                && self.new.field(kind, &to.from(parents)).is_none_or(|field| {
+                && self.new.field(kind, &to.whole_path(parents)).is_none_or(|field| {
                     field.usage == Usage::ReadOnly
                         && self.old.field(kind, path).is_some_and(|old| old.usage != Usage::ReadOnly)
                 })

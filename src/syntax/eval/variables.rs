@@ -61,6 +61,10 @@ impl Inputs {
 pub struct VariableFile(BTreeMap<String, Expression>);
 
 impl VariableFile {
+    pub fn is_name(name: &str) -> bool {
+        name.ends_with(".tfvars") || name.ends_with(".tfvars.json")
+    }
+
     pub fn parse(file: &Arc<File>) -> Result<Self, SyntaxError> {
         Ok(Self(Body::parse(file, &[])?.arguments))
     }

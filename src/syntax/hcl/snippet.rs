@@ -17,13 +17,17 @@ pub struct Free<'a> {
     pub name: &'a str,
     /// The name of each step, or `None` for an index or a splat.
     pub steps: Vec<Option<&'a str>>,
-    /// The text after the whole reference.
-    pub following: &'a str,
     /// Where it ends after no step, after one, and so on.
     ends: Vec<usize>,
     pub start: usize,
     /// How what replaces it has to be written.
     spell: fn(&Snippet) -> String,
+}
+
+impl Free<'_> {
+    pub fn name_span(&self) -> Span {
+        Span::new(self.start, self.ends[0])
+    }
 }
 
 impl Snippet {
@@ -137,7 +141,6 @@ impl Snippet {
                 found.push(Free {
                     name: self.at(*name),
                     steps: steps.iter().map(step).collect(),
-                    following: &self.source[expr.span.end..],
                     ends: [name.end].into_iter().chain(steps.iter().map(|step| step.span.end)).collect(),
                     start: name.start,
                     spell,

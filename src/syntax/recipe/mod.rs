@@ -3,7 +3,9 @@
 mod path;
 mod read;
 mod row;
+mod value_rule;
 
 pub use path::Destination;
 pub use read::parse;
-pub use row::{Assign, Becomes, Only, Retype, Row, Split, ValueRule, Verb};
+pub use row::{Becomes, Only, Retype, Row, Set, Split, Verb};
+pub use value_rule::{Judgement, ValueRule, as_text, is_among};

@@ -20,13 +20,15 @@ impl TypePattern {
     pub fn matches(&self, kind: &str) -> bool {
         let Some((first, rest)) = self.0.split_once('*') else { return self.0 == kind };
         let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-        let between = kind.strip_prefix(first).and_then(|kind| kind.strip_suffix(last));
-        let between = between.filter(|between| !between.contains('.') && kind != "provider");
-        between
-            .and_then(|text| {
-                middle.split('*').try_fold(text, |text, part| Some(&text[text.find(part)? + part.len()..]))
-            })
-            .is_some()
+        let Some(mut between) = kind.strip_prefix(first).and_then(|kind| kind.strip_suffix(last)) else { return false };
+        if between.contains('.') || kind == "provider" {
+            return false;
+        }
+        for part in middle.split('*') {
+            let Some((_, after)) = between.split_once(part) else { return false };
+            between = after;
+        }
+        true
     }
 }
 
@@ -55,8 +57,10 @@ impl PathPattern {
     /// Whether it names something in the block at `parents`.
     pub fn is_in(&self, parents: &[&str]) -> bool {
         let own = &self.names[..self.names.len() - 1];
-        let skipped = parents.len().checked_sub(own.len()).filter(|&skipped| skipped == 0 || self.is_anywhere);
-        skipped.is_some_and(|skipped| parents[skipped..] == *own)
+        match parents.len().checked_sub(own.len()) {
+            Some(skipped) if skipped == 0 || self.is_anywhere => parents[skipped..] == *own,
+            _ => false,
+        }
     }
 
     pub fn matches(&self, path: &[&str]) -> bool {
@@ -99,7 +103,7 @@ impl Destination {
     }
 
     /// Its whole path, for a block at `parents`.
-    pub fn from<'a>(&'a self, parents: &[&'a str]) -> Vec<&'a str> {
+    pub fn whole_path<'a>(&'a self, parents: &[&'a str]) -> Vec<&'a str> {
         let outer = parents[..parents.len().saturating_sub(self.levels_up)].iter().copied();
         outer.chain(self.blocks.iter().chain([&self.name]).map(String::as_str)).collect()
     }

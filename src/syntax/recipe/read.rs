@@ -8,7 +8,8 @@ use toml::Spanned;
 
 use super::{
     path::{Destination, PathPattern, TypePattern},
-    row::{Assign, Becomes, Only, Retype, Row, Split, ValueRule, Verb},
+    row::{Becomes, Only, Retype, Row, Set, Split, Verb},
+    value_rule::ValueRule,
 };
 use crate::{
     model::{edit::Safety, rule::Rule, schema::Shape, version::Version},
@@ -211,7 +212,7 @@ impl Reader<'_> {
         let verb = self.verb(&mut raw)?;
         let mut value_rules = [
             (!raw.values.is_empty()).then(|| ValueRule::Changed(entries(raw.values).collect())),
-            (!raw.spellings.is_empty()).then_some(ValueRule::Cases(raw.spellings)),
+            (!raw.spellings.is_empty()).then_some(ValueRule::Spellings(raw.spellings)),
             (!raw.accepts.is_empty()).then_some(ValueRule::Accepts(raw.accepts)),
             (!raw.rejects.is_empty()).then_some(ValueRule::Rejects(raw.rejects)),
         ]
@@ -261,7 +262,7 @@ impl Reader<'_> {
         verbs.extend(raw.delete.then(|| Verb::Delete(raw.harmless.clone())));
         if !raw.set.is_empty() {
             let assignment = |(to, text): (String, String)| Ok((to.parse::<Destination>()?, template(&text)?));
-            verbs.push(Verb::Set(Assign {
+            verbs.push(Verb::Set(Set {
                 to: entries(std::mem::take(&mut raw.set)).map(assignment).collect::<Result<_, String>>()?,
                 takes_null: raw.nulls,
                 is_for_each: raw.each,

@@ -3,7 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::path::{Destination, PathPattern, TypePattern};
+use super::{
+    path::{Destination, PathPattern, TypePattern},
+    value_rule::ValueRule,
+};
 use crate::{
     model::{edit::Safety, rule::Rule, schema::Shape, version::Version},
     syntax::hcl::snippet::Snippet,
@@ -18,6 +21,7 @@ pub struct Row {
     /// Empty for a row about the type.
     pub paths: Vec<PathPattern>,
     pub only: Option<Only>,
+    /// Whether it is about its path being absent from a block.
     pub is_about_missing: bool,
     /// Whether the provider rejects it although its schema lists it.
     pub is_listed: bool,
@@ -31,8 +35,10 @@ pub struct Row {
     pub verb: Option<Verb>,
     /// Neighbours that go with it, or arguments of its block that the verb may lose.
     pub drop: Vec<String>,
+    /// What takes the place of a reference.
     pub read: Option<Snippet>,
     pub safety: Safety,
+    /// Whether the change can replace the resource.
     pub replaces: bool,
     /// Whether what it is about came after the old release that the tests have a schema of.
     #[cfg(test)]
@@ -53,21 +59,11 @@ pub enum Only {
 }
 
 #[derive(Clone, Debug)]
-pub enum ValueRule {
-    /// Each old value as text, and the new one.
-    Changed(Vec<(String, Value)>),
-    /// Some of the values that are taken, in their letter case.
-    Cases(Vec<Value>),
-    Accepts(Vec<Value>),
-    Rejects(Vec<Value>),
-}
-
-#[derive(Clone, Debug)]
 pub enum Verb {
     /// With the values whose removal is safe.
     Delete(Vec<Value>),
     Rename(Destination),
-    Set(Assign),
+    Set(Set),
     /// Writes out the old default.
     Was(Value),
     Becomes(Becomes),
@@ -77,11 +73,22 @@ pub enum Verb {
 }
 
 #[derive(Clone, Debug)]
-pub struct Assign {
+pub struct Set {
     pub to: Vec<(Destination, Snippet)>,
+    /// `nulls`: the templates are given a null too.
     pub takes_null: bool,
+    /// `each`
     pub is_for_each: bool,
+    /// `append`: a block is always a new one.
     pub appends: bool,
+}
+
+impl Set {
+    /// The block that the first destination goes into.
+    pub fn first_block(&self) -> Option<&str> {
+        let (to, _) = self.to.first()?;
+        to.blocks.first().map(String::as_str)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -115,11 +122,21 @@ impl Row {
         self.types.iter().any(|pattern| pattern.matches(kind))
     }
 
+    /// Whether it is only about some of the code that has its path.
+    pub fn has_condition(&self) -> bool {
+        self.when.is_some() || self.given.is_some() || !self.neighbours.is_empty()
+    }
+
+    /// Whether its verb writes to the same `name` again.
+    pub fn keeps_name(&self, name: &str) -> bool {
+        self.destinations().iter().any(|to| to.is_in_same_block() && to.name == name)
+    }
+
     /// Where its verb writes, relative to the block that holds its path.
     pub fn destinations(&self) -> Vec<&Destination> {
         match &self.verb {
             Some(Verb::Rename(to)) => vec![to],
-            Some(Verb::Set(assign)) => assign.to.iter().map(|(to, _)| to).collect(),
+            Some(Verb::Set(set)) => set.to.iter().map(|(to, _)| to).collect(),
             _ => Vec::new(),
         }
     }

@@ -125,3 +125,27 @@ pub fn read_tests(tree: &Tree, module: &Module, sources: Sources) -> Vec<SourceF
     };
     listing.iter().flat_map(|listing| walk::test_names(fs, listing, test_dir, module.engine)).filter_map(read).collect()
 }
+
+/// A file that belongs to no module, without its `config`. `real` has no links in it.
+pub fn read_other_file(tree: &Tree, real: &Path, sources: Sources) -> Option<SourceFile> {
+    let name = real.file_name()?.to_string_lossy().into_owned();
+    let is_downloaded = real.components().any(|part| part.as_os_str() == ".terraform");
+    let origin = match tree.is_inside(real) {
+        false => Origin::Outside,
+        true if is_downloaded => Origin::Downloaded,
+        true if sources.excludes.covers(real, false) => Origin::Excluded,
+        true => Origin::Own,
+    };
+    Some(SourceFile {
+        id: FileId::new(real),
+        path: tree.shown(real),
+        link: None,
+        origin,
+        layer: Layer::Module,
+        dialect: Dialect::of(&name),
+        is_override: false,
+        text: sources.fs.read(real).ok()?,
+        config: Default::default(),
+        name,
+    })
+}

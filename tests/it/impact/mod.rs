@@ -6,3 +6,4 @@ mod fixes;
 mod fixtures;
 mod meaning;
 mod schemas;
+mod values;

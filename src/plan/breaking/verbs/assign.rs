@@ -3,23 +3,31 @@
 use serde_json::Value;
 
 use super::{
-    dynamic::{DynamicBlock, UNREADABLE, parse, renaming, with_replacements},
+    dynamic::{DynamicBlock, renaming, with_replacements},
+    expression::{UNREADABLE, literal, or_else, parse},
     rewrite::{Content, Rewrite},
-    template::{Filled, Input, Inputs},
+    template::{Input, Inputs},
 };
 use crate::{
+    meaning::Origin,
     model::edit::{Safety, Span},
-    plan::{
-        breaking::constant,
-        edit::{new_item::NewItem, patch::Obstacle},
+    plan::edit::{new_item::NewItem, patch::Obstacle},
+    syntax::{
+        hcl::{blocks::Item, parsed::Parsed, snippet::Snippet},
+        recipe::{Destination, is_among},
     },
-    syntax::{hcl::blocks::Item, recipe::Destination},
 };
+
+/// What stands between a block's braces.
+fn inside(file: &Parsed, braces: Span) -> NewItem {
+    let text = file.code(Span::new(braces.start + 1, braces.end - 1)).trim().to_owned();
+    NewItem::Moved { text, is_block: false }
+}
 
 impl Rewrite<'_> {
     pub fn delete(&mut self, harmless: &[Value]) {
-        let value = self.site.value().filter(|value| value.tree.is_literal()).and_then(|value| constant::of(&value));
-        if value.is_some_and(|value| value.is_null() || constant::is_among(&value, harmless)) {
+        let value = self.site.value().and_then(|value| self.site.possible(&value).constant());
+        if value.is_some_and(|value| value.is_null() || is_among(&value, harmless)) {
             self.safety = Safety::Safe;
         }
         self.remove_all();
@@ -27,15 +35,15 @@ impl Rewrite<'_> {
 
     pub fn rename(&mut self, to: &Destination) -> Result<(), Obstacle> {
         let site = self.site;
-        let field = self.upgrade.new.and_then(|new| new.field(&site.subject.kind, &to.from(&site.parents())));
+        let field = self.upgrade.new.and_then(|new| new.field(&site.subject.kind, &to.whole_path(&site.parents())));
         let may_join = |other: &Item| {
             !other.has_value() && !site.items[0].has_value() && field.is_none_or(|field| field.most.is_none())
         };
         if to.is_in_same_block() && site.body().named(&to.name).all(may_join) {
             for item in &site.items {
-                renaming(site.file(), item, &to.name)?
-                    .into_iter()
-                    .for_each(|(span, text)| self.patch.splice(span, &text));
+                for (span, text) in renaming(site.file(), item, &to.name)? {
+                    self.patch.splice(span, &text);
+                }
             }
             return Ok(());
         }
@@ -61,64 +69,69 @@ impl Rewrite<'_> {
         })
     }
 
-    /// Writes an old default where there is no value, and where the value is null.
+    /// Writes an old default where there is no value, and wherever the value may be null.
     pub fn write_default(&mut self, default: &Value) -> Result<(), Obstacle> {
-        let (site, default) = (self.site, constant::written(default));
-        let Some(value) = site.value() else {
+        let site = self.site;
+        let default = literal(default);
+        if site.items.is_empty() {
             self.patch.add(site.body(), &[NewItem::Argument(site.name.to_owned(), default)]);
             return Ok(());
-        };
-        let nulls = self.values.candidates(&value).into_iter().filter(|found| found.value.is_null());
-        let in_place = nulls
-            .map(|found| found.is_in_place.then(|| (found.span, default.text().to_owned())))
-            .collect::<Option<_>>();
-        let new = match in_place.and_then(|spans| value.with(spans)) {
+        }
+        let value = site.value().ok_or(UNREADABLE)?;
+        // `try(each.value.sku, null)` is null by an optional attribute too, so replacing the `null` may not be enough.
+        let new = match self.with_nulls_replaced(&value, &default).filter(|new| site.is_never_null(new)) {
             Some(new) => new,
-            None => parse(&format!("{} != null ? {} : {}", value.operand(), value.branch(), default.text()))?,
+            None => or_else(&value, &default)?,
         };
         self.patch.set_value(site.items[0].node.value, &new);
         Ok(())
     }
 
+    /// With `default` for each `null` in `value` that may become its result.
+    fn with_nulls_replaced(&self, value: &Snippet, default: &Snippet) -> Option<Snippet> {
+        let possible = self.site.possible(value);
+        let null = possible.literals().iter().find(|literal| literal.value.is_null())?;
+        let replacement = |origin: &Origin| match origin {
+            Origin::Asked(span) if value.at(*span) == "null" => Some((*span, default.element())),
+            _ => None,
+        };
+        value.with(null.origins.iter().filter_map(replacement).collect())
+    }
+
     pub fn hoist(&mut self) -> Result<(), Obstacle> {
-        let (site, file) = (self.site, self.site.file());
+        let site = self.site;
         let (&[block], [body]) = (&site.items[..], &site.items[0].bodies[..]) else {
             return Err(format!("`{}` is not written as one block", site.name).into());
         };
-        let repeat = DynamicBlock::of(file, block)?;
         let is_free = |item: &Item| item.name == site.name || site.body().get(&item.name).is_none();
-        if repeat.is_none() && !file.is_json() && !body.items.is_empty() && body.items.iter().all(is_free) {
-            let text = file.code(Span::new(body.braces.start + 1, body.braces.end - 1)).trim().to_owned();
-            self.patch.replace(site.body(), block, &[NewItem::Moved { text, is_block: false }]);
+        let can_move_as_it_is = block.dynamic().is_none() && !site.file().is_json() && body.items.iter().all(is_free);
+        if can_move_as_it_is && !body.items.is_empty() {
+            self.patch.replace(site.body(), block, &[inside(site.file(), body.braces)]);
             return Ok(());
         }
-        let places: Vec<_> = body.items.iter().map(|item| Destination::in_same_block(&item.name)).collect();
-        let content = |item: &Item| {
-            Ok(match (&repeat, block.dynamic()) {
-                _ if item.has_value() => {
-                    let value = file.snippet(item.node.value).ok_or(UNREADABLE)?;
-                    Content::Value(Filled::from(
-                        repeat.as_ref().map_or(Ok(value.clone()), |repeat| repeat.single(&value))?,
-                    ))
-                }
-                (Some(_), _) if item.dynamic().is_some() => {
-                    return Err("a `dynamic` block would have to leave another".into());
-                }
-                (Some(repeat), Some(dynamic)) => {
-                    let text =
-                        file.code(Span::new(item.node.value.start + 1, item.node.value.end - 1)).trim().to_owned();
-                    let (for_each, iterator) = (Some(repeat.for_each.clone()), Some(dynamic.iterator.clone()));
-                    Content::Block(NewItem::Block {
-                        name: item.name.clone(),
-                        for_each,
-                        iterator,
-                        content: vec![NewItem::Moved { text, is_block: false }],
-                    })
-                }
-                _ => Content::Block(self.moved(item, &item.name)?),
-            })
-        };
-        let contents = body.items.iter().map(content).collect::<Result<Vec<_>, Obstacle>>()?;
-        self.assign(places.iter().zip(contents).collect(), false)
+        let destinations: Vec<_> = body.items.iter().map(|item| Destination::in_same_block(&item.name)).collect();
+        let contents = body.items.iter().map(|item| self.hoisted(block, item)).collect::<Result<Vec<_>, _>>()?;
+        self.assign(destinations.iter().zip(contents).collect(), false)
+    }
+
+    /// An item of `block`, as it has to be written outside it.
+    fn hoisted(&self, block: &Item, item: &Item) -> Result<Content, Obstacle> {
+        let file = self.site.file();
+        let outer = DynamicBlock::of(file, block)?;
+        if item.has_value() {
+            let value = file.snippet(item.node.value).ok_or(UNREADABLE)?;
+            let value = if let Some(outer) = outer { outer.single(&value)? } else { value };
+            return Ok(Content::Value(value.into()));
+        }
+        match outer {
+            None => self.moved(item, &item.name).map(Content::Block),
+            Some(_) if item.dynamic().is_some() => Err("a `dynamic` block would have to leave another".into()),
+            Some(outer) => Ok(Content::Block(NewItem::Block {
+                name: item.name.clone(),
+                iterator: Some(outer.iterator.to_owned()),
+                for_each: Some(outer.for_each),
+                content: vec![inside(file, item.node.value)],
+            })),
+        }
     }
 }

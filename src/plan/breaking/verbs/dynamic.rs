@@ -1,27 +1,20 @@
 //! What a `dynamic` block means, as an expression.
 
+use super::expression::{UNREADABLE, parse};
 use crate::{
     model::edit::{Edit, Span, splice},
     plan::edit::patch::Obstacle,
     syntax::hcl::{
         blocks::{Body, Dynamic, Item},
-        expr::Kind,
+        expr::{Expr, Kind, Operator},
         parsed::Parsed,
         snippet::{Free, Snippet},
     },
 };
 
-/// The recipe has no fix for this, and its own words say why.
-pub const NO_FIX: Obstacle = Obstacle::Borrowed("");
-pub const UNREADABLE: Obstacle = Obstacle::Borrowed("an expression here cannot be rewritten");
-
-pub fn parse(text: &str) -> Result<Snippet, Obstacle> {
-    Snippet::parse(text).ok_or(UNREADABLE)
-}
-
 pub struct DynamicBlock<'a> {
     pub for_each: Snippet,
-    iterator: &'a str,
+    pub iterator: &'a str,
 }
 
 /// `CONDITION ? [ELEMENT] : []`, either way round.
@@ -69,6 +62,23 @@ impl<'a> DynamicBlock<'a> {
             Some(switch) => Ok(switch.condition),
             None => parse(&format!("length({}) > 0", self.for_each.element())),
         }
+    }
+
+    /// For `a != null || b != null ? [1] : []`, the condition and each value that it tests.
+    pub fn null_tests(&self) -> Option<(Snippet, Vec<Snippet>)> {
+        let Switch { condition, .. } = self.switch().filter(|it| !it.is_inverted && it.element.tree.is_literal())?;
+        let mut tested = Vec::new();
+        let mut pending: Vec<&Expr> = vec![&condition.tree];
+        while let Some(expr) = pending.pop().map(Expr::bare) {
+            match &expr.kind {
+                Kind::Operation(Operator::Or, operands) => pending.extend(operands),
+                Kind::Operation(Operator::NotEqual, _) => {
+                    tested.push(condition.part(expr.compared_with_null(condition.source().as_bytes())?));
+                }
+                _ => return None,
+            }
+        }
+        Some((condition, tested))
     }
 
     /// Puts `key` and `value` where `inner` uses the iterator.

@@ -1,6 +1,6 @@
 //! What `ignore_changes` means for the items that `split` moves to a resource of their own.
 
-use super::{dynamic::UNREADABLE, rewrite::Rewrite};
+use super::{expression::UNREADABLE, rewrite::Rewrite};
 use crate::{
     plan::edit::patch::Obstacle,
     syntax::hcl::{
@@ -44,11 +44,11 @@ impl Rewrite<'_> {
     }
 }
 
-/// The text of a new resource, which then ignores changes to all that it has but for what `is_tie` admits.
-pub fn ignoring_all(resource: &str, is_tie: impl Fn(&str) -> bool) -> Result<String, Obstacle> {
+/// The text of a new resource, which then ignores changes to all that it has but for the arguments that tie it to the old one.
+pub fn ignoring_all(resource: &str, is_link: impl Fn(&str) -> bool) -> Result<String, Obstacle> {
     let parsed = Parsed::new(format!("{resource}\n").as_bytes().into(), Dialect::Native).map_err(|_| UNREADABLE)?;
     let items = parsed.items.iter().flat_map(|block| &block.bodies).flat_map(|body| &body.items);
-    let mut names: Vec<_> = items.map(|item| item.name.as_str()).filter(|name| !is_tie(name)).collect();
+    let mut names: Vec<_> = items.map(|item| item.name.as_str()).filter(|name| !is_link(name)).collect();
     names.sort_unstable();
     names.dedup();
     let open = resource.strip_suffix('}').ok_or(UNREADABLE)?;

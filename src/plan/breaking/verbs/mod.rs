@@ -1,11 +1,12 @@
 //! The verbs of recipes. Each turns one place into edits, or says what stands in the way.
 
 mod assign;
-pub mod dynamic;
+mod dynamic;
+pub mod expression;
 mod ignore_changes;
 pub mod reference;
 pub mod relocate;
-pub mod replace_values;
+mod replace_values;
 mod reshape;
 pub mod rewrite;
 mod set;

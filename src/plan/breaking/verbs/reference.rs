@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::dynamic::{NO_FIX, UNREADABLE, parse};
+use super::expression::{NO_FIX, UNREADABLE, arguments_of, parse};
 use crate::{
     meaning::{
         index::Subject,
@@ -18,7 +18,7 @@ use crate::{
     },
     syntax::{
         hcl::{
-            expr::{Expr, Kind},
+            expr::{Expr, Kind, Step, StepKind},
             parsed::Parsed,
             snippet::{Free, Snippet},
         },
@@ -26,12 +26,30 @@ use crate::{
     },
 };
 
+const SPLATS: Obstacle = Obstacle::Borrowed("it is read through more than one splat");
+
 pub struct ReferenceFix<'a> {
     pub file: &'a Parsed,
-    pub subject: &'a Subject<'a>,
+    /// `None` if another module declares the resource.
+    pub subject: Option<&'a Subject<'a>>,
     pub mention: &'a Mention,
     pub hop: usize,
     pub upgrade: &'a ProviderUpgrade<'a>,
+}
+
+/// The steps of a template that is nothing but `self.NAME…`.
+fn steps_from_self(template: &Snippet) -> Option<&[Step]> {
+    let Kind::Reference(name, steps) = &template.tree.kind else { return None };
+    let starts_with_name = matches!(steps.first()?.kind, StepKind::Attribute(_));
+    (template.at(*name) == "self" && starts_with_name).then_some(steps)
+}
+
+/// The text before and after `self`, in a template that has it once.
+pub fn around_self(template: &Snippet) -> Option<(&str, &str)> {
+    let [only] = &template.free()[..] else { return None };
+    let Span { start, end } = template.tree.span;
+    let name = only.name_span();
+    (only.name == "self").then(|| (template.at(Span::new(start, name.start)), template.at(Span::new(name.end, end))))
 }
 
 impl ReferenceFix<'_> {
@@ -42,9 +60,7 @@ impl ReferenceFix<'_> {
     pub fn follow(&self, row: &Row, patch: &mut Patch) -> Result<Safety, Obstacle> {
         let (hop, is_ignored) = (self.hop(), self.mention.is_ignored());
         let is_new_name = match (&row.read, &row.verb) {
-            (Some(template), _) => {
-                template.text().strip_prefix("self.").and_then(Snippet::parse).is_some_and(|name| name.is_name())
-            }
+            (Some(template), _) => steps_from_self(template).is_some_and(|steps| steps.len() == 1),
             (None, Some(Verb::Rename(to))) => to.is_in_same_block(),
             (None, _) => false,
         };
@@ -59,7 +75,8 @@ impl ReferenceFix<'_> {
                 patch.splice(Span::new(hop.span.start, next.span.end), &self.step(hop, &next.name));
             }
             (_, Some(Verb::Hoist)) if is_ignored && hop.span == hop.key => {
-                let blocks = self.subject.parts.iter().flat_map(|part| part.body.named(&hop.name));
+                let blocks =
+                    self.subject.iter().flat_map(|subject| &subject.parts).flat_map(|part| part.body.named(&hop.name));
                 let inside = blocks.flat_map(|block| &block.bodies).flat_map(|body| &body.items);
                 let names: BTreeSet<_> = inside.map(|item| item.name.clone()).collect();
                 self.replace_entry(&Vec::from_iter(names), patch)?;
@@ -76,20 +93,20 @@ impl ReferenceFix<'_> {
             (_, Some(Verb::Delete(_) | Verb::Split(_))) if is_ignored => {
                 return self.replace_entry(&[], patch).map(|()| Safety::Safe);
             }
-            (_, Some(Verb::Set(assign))) if is_ignored && assign.to.iter().all(|(to, _)| to.levels_up == 0) => {
+            (_, Some(Verb::Set(set))) if is_ignored && set.to.iter().all(|(to, _)| to.levels_up == 0) => {
                 let before = self.file.code(Span::new(self.mention.whole.start, hop.span.start));
                 let name = |to: &Destination| {
-                    if assign.is_for_each { to.blocks.first().unwrap_or(&to.name).clone() } else { self.steps(to) }
+                    if set.is_for_each { to.blocks.first().unwrap_or(&to.name).clone() } else { self.steps(to) }
                 };
                 let mut entries: Vec<_> =
-                    assign.to.iter().map(|(to, _)| format!("{before}{}", self.step(hop, &name(to)))).collect();
+                    set.to.iter().map(|(to, _)| format!("{before}{}", self.step(hop, &name(to)))).collect();
                 entries.dedup();
                 self.replace_entry(&entries, patch)?;
             }
-            (_, Some(Verb::Set(assign)))
-                if assign.to.len() == 1 && assign.to[0].1.text() == "value" && !assign.is_for_each =>
+            (_, Some(Verb::Set(set)))
+                if set.to.len() == 1 && set.to[0].1.bare().text() == "value" && !set.is_for_each =>
             {
-                self.rename(&assign.to[0].0, patch)?;
+                self.rename(&set.to[0].0, patch)?;
             }
             _ => return Err(NO_FIX),
         }
@@ -101,15 +118,19 @@ impl ReferenceFix<'_> {
         if hop.span == hop.key { name.to_owned() } else { format!(".{name}") }
     }
 
-    fn first(&self) -> &'static str {
+    /// How the first element is picked here. After `.*`, a bracket would pick from all the results.
+    fn first_element(&self) -> &'static str {
         if self.hop().splats.last().is_some_and(|splat| splat.is_dotted) { ".0" } else { "[0]" }
     }
 
     fn shape_of_block(&self, to: &Destination, number: usize) -> Shape {
         let path = self.mention.path(self.hop);
-        let whole = to.from(&path[..path.len() - 1]);
+        let whole = to.whole_path(&path[..path.len() - 1]);
         let block = &whole[..whole.len() - to.blocks.len() + number];
-        self.upgrade.new.and_then(|new| new.field(&self.subject.kind, block)).map_or(Shape::List, |field| field.shape)
+        self.upgrade
+            .new
+            .and_then(|new| new.field(&self.mention.resource.kind, block))
+            .map_or(Shape::List, |field| field.shape)
     }
 
     /// The way to a destination, up to a set, whose elements cannot be named.
@@ -119,7 +140,7 @@ impl ReferenceFix<'_> {
             match self.shape_of_block(to, number) {
                 Shape::Set => return text + block,
                 Shape::Object => text += &format!("{block}."),
-                _ => text += &format!("{block}{}.", self.first()),
+                _ => text += &format!("{block}{}.", self.first_element()),
             }
         }
         text + &to.name
@@ -146,10 +167,26 @@ impl ReferenceFix<'_> {
 
     fn rewrite(&self, template: &Snippet, patch: &mut Patch) -> Result<(), Obstacle> {
         let (Mention { whole, setting, .. }, hop) = (self.mention, self.hop());
-        if let Some(steps) =
-            template.text().strip_prefix("self.").filter(|_| matches!(template.tree.kind, Kind::Reference(..)))
-        {
-            patch.splice(hop.span, &self.step(hop, &steps.replace("[0]", self.first())));
+        if let Some(steps) = steps_from_self(template) {
+            let spell = |step: &Step| match &step.kind {
+                StepKind::Attribute(name) => format!(".{}", template.at(*name)),
+                StepKind::Index(index) if template.at(index.span) == "0" => self.first_element().to_owned(),
+                _ => template.at(step.span).to_owned(),
+            };
+            let text: String = steps.iter().map(spell).collect();
+            let mut text = self.step(hop, &text[1..]);
+            // An index after the template's splat has to pick from the list, and not from each element.
+            if steps.iter().any(Step::is_splat)
+                && matches!(hop.pick, Some((Pick::Position, _)))
+                && !self.mention.is_ignored()
+            {
+                if !hop.splats.is_empty() {
+                    return Err(SPLATS);
+                }
+                patch.splice(Span::new(whole.start, whole.start), "(");
+                text.push(')');
+            }
+            patch.splice(hop.span, &text);
             return Ok(());
         } else if self.mention.is_ignored() {
             return Err(NO_FIX);
@@ -165,16 +202,19 @@ impl ReferenceFix<'_> {
             let this = parse(this)?;
             template.substitute(|free| (free.name == "self").then(|| (0, this.clone()))).ok_or(UNREADABLE)
         };
-        let is_tight = *setting == Setting::Operand || hop.span.end < whole.end;
-        let spelled = |new: Snippet| if is_tight { new.operand() } else { new.element() };
+        let spelled = |new: Snippet| match setting {
+            _ if hop.span.end < whole.end => new.base(),
+            Setting::Operand => new.operand(),
+            _ => new.element(),
+        };
         let copied = |start, end| {
             Some(code(start, end)).filter(|text| !self.file.is_json() || !text.contains('"')).ok_or(IN_JSON)
         };
         match hop.splats[..] {
             // What comes before the attribute stays in place, so that later rows still find it.
-            [] if template.text().matches("self").count() == 1 => {
-                let text = spelled(template.clone());
-                let (before, after) = text.split_once("self").ok_or(UNREADABLE)?;
+            [] if around_self(template).is_some() => {
+                let spelled = parse(&spelled(template.clone()))?;
+                let (before, after) = around_self(&spelled).ok_or(UNREADABLE)?;
                 patch.splice(Span::new(whole.start, whole.start), before);
                 patch.splice(hop.span, after);
             }
@@ -184,14 +224,14 @@ impl ReferenceFix<'_> {
                 let new = filled(&format!("item{}", copied(splat.span.end, hop.span.start)?))?;
                 let rest = copied(hop.span.end, splat.end)?;
                 let list = code(whole.start, splat.span.start);
-                let is_list = (self.subject.is_repeated() && list == self.subject.address())
-                    || (list.starts_with("values(") && list.ends_with(')'));
+                let is_list = self.subject.is_some_and(|subject| subject.is_repeated() && list == subject.address())
+                    || Snippet::parse(&list).is_some_and(|list| arguments_of("values", &list, &list.tree).is_some());
                 let as_list = if is_list { "" } else { "[*]" };
                 patch.splice(Span::new(whole.start, whole.start), "[for item in ");
-                let element = if rest.is_empty() { new.element() } else { new.operand() };
+                let element = if rest.is_empty() { new.element() } else { new.base() };
                 patch.splice(Span::new(splat.span.start, splat.end), &format!("{as_list} : {element}{rest}]"));
             }
-            _ => return Err("it is read through more than one splat".into()),
+            _ => return Err(SPLATS),
         }
         Ok(())
     }

@@ -1,15 +1,16 @@
 //! `retype` and `split`: the verbs that give things another address, with the blocks that let the state follow.
 
 use super::{
-    dynamic::{DynamicBlock, UNREADABLE, parse},
+    dynamic::DynamicBlock,
+    expression::{UNREADABLE, parse},
     ignore_changes,
     rewrite::{Content, Rewrite},
-    template::{Filled, Inputs},
+    template::{Filled, Inputs, NullGuard},
 };
 use crate::{
     meaning::index::Index,
     plan::{
-        breaking::site::Site,
+        breaking::{engine_limits, engine_limits::Engines, site::Site},
         edit::{
             new_item,
             new_item::NewItem,
@@ -17,15 +18,18 @@ use crate::{
         },
     },
     syntax::{
-        hcl::{blocks::Item, snippet::Snippet},
+        hcl::{
+            expr::{Expr, Kind, Part},
+            snippet::Snippet,
+        },
         recipe::{Retype, Split},
     },
 };
 
 const NO_ID: Obstacle = Obstacle::Borrowed("the code does not give the id to import it by");
 
-/// Applies rows to the text of a new resource.
-pub type FixNewResource<'a> = &'a dyn Fn(&str, &Split) -> Result<String, Obstacle>;
+/// Applies the `then` rows to the text of a new resource, which has moved there from a site.
+pub type FixNewResource<'a> = &'a dyn Fn(&str, &Split, &Site) -> Result<String, Obstacle>;
 
 #[derive(Clone)]
 enum Repetition {
@@ -97,8 +101,16 @@ impl Repetition {
     }
 }
 
+/// Whether an id is null, or has a null in its text, because the code lacks an argument that the template reads.
+fn is_incomplete(id: &Snippet) -> bool {
+    let is_null = |part: &Part| matches!(part, Part::Interpolation(inner) if id.part(inner.bare()).is_null());
+    let has_null = |expr: &Expr| matches!(&expr.kind, Kind::Template(parts) if parts.iter().any(is_null));
+    id.is_null() || id.tree.descendants().any(has_null)
+}
+
 impl Rewrite<'_> {
-    fn refuse_taken(&self, index: &Index, kind: &str) -> Result<String, Obstacle> {
+    /// The subject's address with another type, unless that is taken.
+    fn new_address(&self, index: &Index, kind: &str) -> Result<String, Obstacle> {
         let subject = self.site.subject;
         let kind = subject.kind.split_once('.').map_or(kind.to_owned(), |(mode, _)| format!("{mode}.{kind}"));
         let address = format!("{kind}.{}", subject.name);
@@ -109,56 +121,59 @@ impl Rewrite<'_> {
         }
     }
 
-    /// The blocks that go with a new type. The caller respells the type wherever it stands.
-    pub fn retype(&mut self, retype: &Retype, index: &Index, takes_imports: bool) -> Result<(), Obstacle> {
+    /// Adds the blocks that go with a new type. The caller changes the type wherever it stands.
+    pub fn retype(&mut self, retype: &Retype, index: &Index, engines: &Engines) -> Result<(), Obstacle> {
         let site = self.site;
-        let (old, new) = (site.subject.address(), self.refuse_taken(index, &retype.to)?);
-        let blocks = match &retype.import {
-            _ if !site.subject.is_managed() => return Ok(()),
-            None => format!("moved {{\nfrom = {old}\nto = {new}\n}}"),
-            Some(_) if !takes_imports => {
-                return Err("it has to be imported anew, which takes a root that admits Terraform 1.7".into());
-            }
-            Some(id) => {
-                let id = self.inputs().fill(id, true)?.value;
-                if id.is_null() || id.text().contains("${null}") {
-                    return Err(NO_ID);
-                }
-                let import = Repetition::of(site)?.import(&new, &id)?;
-                self.follow_up =
-                    Some(format!("if the plan cannot read `{old}` from the state, run `state rm` on it first"));
-                // The id may read what is retyped in the same round, so the blocks are written before any type changes.
-                let from = |block: &Item| Some(site.file().code(block.bodies.first()?.get("from")?.node.value));
-                if site
-                    .file()
-                    .items
-                    .iter()
-                    .any(|block| block.name == "removed" && from(block).is_some_and(|from| from == old))
-                {
-                    return Ok(());
-                }
-                self.is_preparation = true;
-                format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}\n\n{import}")
-            }
+        let old = site.subject.address();
+        let new = self.new_address(index, &retype.to)?;
+        if !site.subject.is_managed() {
+            return Ok(());
+        }
+        let Some(id) = &retype.import else {
+            engines.require(&engine_limits::MOVED)?;
+            self.patch.add_after(site.part.item, &format!("moved {{\nfrom = {old}\nto = {new}\n}}"));
+            return Ok(());
         };
-        self.patch.add_after(site.part.item, &blocks);
+        if !engines.is_root {
+            return Err("it has to be imported anew, which only a root module can do".into());
+        }
+        engines.require(&engine_limits::IMPORT)?;
+        engines.require(&engine_limits::REMOVED)?;
+        let id = self.inputs().fill(id, true)?.value;
+        if is_incomplete(&id) {
+            return Err(NO_ID);
+        }
+        let import = Repetition::of(site)?.import(&new, &id)?;
+        self.follow_up = Some(format!("if the plan cannot read `{old}` from the state, run `state rm` on it first"));
+        // The id may read what is retyped in the same round, so the blocks are written a round before any type changes.
+        if !self.has_removed_block(&old) {
+            self.is_preparation = true;
+            let removed = format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}");
+            self.patch.add_after(site.part.item, &format!("{removed}\n\n{import}"));
+        }
         Ok(())
+    }
+
+    fn has_removed_block(&self, address: &str) -> bool {
+        let file = self.site.file();
+        let blocks = file.items.iter().filter(|item| item.name == "removed").flat_map(|item| &item.bodies);
+        blocks.filter_map(|body| body.get("from")).any(|from| file.code(from.node.value) == address)
     }
 
     /// The condition under which any of the site's items has an effect. `None` is always.
     fn condition(&self) -> Result<Option<Snippet>, Obstacle> {
+        let file = self.site.file();
         let mut conditions = Vec::new();
         for item in &self.site.items {
-            let value = self.site.file().snippet(item.node.value).filter(|_| item.is_argument());
-            let found = match (DynamicBlock::of(self.site.file(), item)?, value) {
-                (Some(repeat), _) => vec![repeat.presence()?.branch()],
-                (None, Some(value)) if !self.values.is_never_null(&value) => {
-                    let filled = Filled { guard: Some((value.clone(), value.clone())), value };
-                    self.presences([&Content::Value(filled)].into_iter())
+            let value = file.snippet(item.node.value).filter(|_| item.is_argument());
+            match (DynamicBlock::of(file, item)?, value) {
+                (Some(dynamic), _) => conditions.push(dynamic.presence()?.branch()),
+                (None, Some(value)) if !self.site.is_never_null(&value) => {
+                    let guard = Some(NullGuard { input: value.clone(), unguarded: value.clone() });
+                    conditions.extend(self.presences([&Content::Value(Filled { value, guard })].into_iter()));
                 }
                 (None, _) => return Ok(None),
-            };
-            conditions.extend(found);
+            }
         }
         parse(&conditions.join(" || ")).map(Some)
     }
@@ -167,70 +182,78 @@ impl Rewrite<'_> {
         &mut self,
         split: &Split,
         index: &Index,
-        takes_imports: bool,
-        fix: FixNewResource,
+        engines: &Engines,
+        fix_new_resource: FixNewResource,
     ) -> Result<(), Obstacle> {
-        let (site, file) = (self.site, self.site.file());
+        let site = self.site;
         if site.value().is_some_and(|value| value.is_null()) {
             self.remove_all();
             return Ok(());
-        } else if file.is_json() || !site.is_top() {
+        } else if site.file().is_json() || !site.is_top() {
             return Err(IN_JSON);
         }
         self.refuse_overrides()?;
-        let address = self.refuse_taken(index, &split.to)?;
+        let address = self.new_address(index, &split.to)?;
         let own = Repetition::of(site)?;
-        let condition = self.condition()?;
-        if condition.as_ref().is_some_and(|condition| !self.values.is_known_early(condition)) {
-            return Err("whether it is there may be known only after an apply".into());
-        }
-        let repetition = condition.map_or(Ok(own.clone()), |condition| own.only_if(&condition))?;
+        let repetition = match self.condition()? {
+            None => own.clone(),
+            Some(condition) if site.possible(&condition).is_known_early() => own.only_if(&condition)?,
+            Some(_) => return Err("whether it is there may be known only after an apply".into()),
+        };
         let this = parse(&format!("{}{}", site.subject.address(), own.index()))?;
         let inputs = Inputs { this: Some(this), ..self.inputs() };
 
-        let provider = site.subject.argument("provider").and_then(|(file, span)| file.snippet(span));
-        let meta: Vec<_> = repetition
-            .argument()
-            .into_iter()
-            .chain(provider.map(|name| NewItem::Argument("provider".to_owned(), name)))
-            .collect();
+        let resource = self.move_to_new_resource(split, &repetition, &inputs)?;
+        let mut blocks = fix_new_resource(&resource, split, site)?;
+        if self.take_ignored()? {
+            let is_link = |name: &str| site.subject.is_meta(name) || split.link.iter().any(|(link, _)| link == name);
+            blocks = ignore_changes::ignoring_all(&blocks, is_link)?;
+        }
+        if let Some(template) = &split.import {
+            let id = inputs.fill(template, true)?.value;
+            if is_incomplete(&id) {
+                return Err(NO_ID);
+            } else if engines.is_root && engines.require(&engine_limits::IMPORT).is_ok() {
+                blocks += &format!("\n\n{}", repetition.import(&address, &id)?);
+            } else {
+                let id = id.text();
+                self.follow_up = Some(format!(
+                    "import `{address}` by the id `{id}` in each root that runs this module, or its plan will create it"
+                ));
+            }
+        }
+        self.patch.add_after(site.part.item, &blocks);
+        Ok(())
+    }
+
+    /// Takes the site's items out of their block, and returns the text of a resource that has them.
+    fn move_to_new_resource(
+        &mut self,
+        split: &Split,
+        repetition: &Repetition,
+        inputs: &Inputs,
+    ) -> Result<String, Obstacle> {
+        let site = self.site;
+        let file = site.file();
+        let mut meta_arguments = Vec::from_iter(repetition.argument());
+        if let Some(provider) = site.subject.argument("provider").and_then(|(file, span)| file.snippet(span)) {
+            meta_arguments.push(NewItem::Argument("provider".to_owned(), provider));
+        }
         let mut content = Vec::new();
         for (name, template) in &split.link {
             content.push(NewItem::Argument(name.clone(), inputs.fill(template, true)?.value));
         }
         for item in &site.items {
             // The new resource is there only when the block is, so a block that stands alone need not be `dynamic`.
-            let repeat = DynamicBlock::of(file, item)?.filter(|_| site.items.len() == 1);
-            let text =
-                repeat.and_then(|repeat| repeat.unwrapped(file, item)).unwrap_or(file.code(item.span()).into_owned());
+            let dynamic = DynamicBlock::of(file, item)?.filter(|_| site.items.len() == 1);
+            let unwrapped = dynamic.and_then(|dynamic| dynamic.unwrapped(file, item));
+            let text = unwrapped.unwrap_or_else(|| file.code(item.span()).into_owned());
             let (above, after) = self.patch.comments_around(item);
             content.push(NewItem::Moved { text: format!("{above}{text}{after}"), is_block: !item.is_argument() });
             self.patch.take(site.body(), item);
         }
-        let sections = [new_item::native(&meta), new_item::native(&content)];
-        let body = sections.iter().filter(|section| !section.is_empty()).cloned().collect::<Vec<_>>().join("\n\n");
-        let mut blocks = fix(&format!("resource \"{}\" \"{}\" {{\n{body}\n}}", split.to, site.subject.name), split)?;
-        if self.take_ignored()? {
-            let is_tie = |name: &str| site.subject.is_meta(name) || split.link.iter().any(|(link, _)| link == name);
-            blocks = ignore_changes::ignoring_all(&blocks, is_tie)?;
-        }
-        // Where the value is null the resource is not there, and no id is needed.
-        let fill = |id| match inputs.fill(id, true)?.value {
-            filled if filled.text().contains("${null}") => inputs.fill(id, false).map(|filled| filled.value),
-            filled => Ok(filled),
-        };
-        match split.import.as_ref().map(fill).transpose()? {
-            Some(id) if id.text().contains("${null}") => return Err(NO_ID),
-            Some(id) if takes_imports => blocks += &format!("\n\n{}", repetition.import(&address, &id)?),
-            Some(id) => {
-                let id = id.text();
-                self.follow_up = Some(format!(
-                    "import `{address}` by the id `{id}` in each root that runs this module, or its plan will create it"
-                ))
-            }
-            None => {}
-        }
-        self.patch.add_after(site.part.item, &blocks);
-        Ok(())
+        let sections = [&meta_arguments, &content].into_iter().filter(|items| !items.is_empty());
+        let body = sections.map(|items| new_item::native(items)).collect::<Vec<_>>().join("\n\n");
+        Ok(format!("resource \"{}\" \"{}\" {{\n{body}\n}}", split.to, site.subject.name))
     }
 }

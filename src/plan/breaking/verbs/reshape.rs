@@ -1,7 +1,8 @@
 //! `becomes`: blocks to a list or an object. A `dynamic` block becomes an expression with the same meaning.
 
 use super::{
-    dynamic::{DynamicBlock, UNREADABLE, parse},
+    dynamic::DynamicBlock,
+    expression::{UNREADABLE, parse},
     rewrite::Rewrite,
 };
 use crate::{
@@ -40,7 +41,7 @@ pub fn list_of<'a>(
             item.bodies.iter().try_for_each(|body| element(body).map(|element| elements.push((item, element))))?;
         }
         let list = match (DynamicBlock::of(site.file(), run[0])?, &elements[..]) {
-            (Some(repeat), [(_, element)]) => repeat.list(element)?.text().to_owned(),
+            (Some(dynamic), [(_, element)]) => dynamic.list(element)?.text().to_owned(),
             (Some(_), _) => return Err(UNREADABLE),
             (None, _) if elements.iter().all(|(_, element)| !element.text().contains(['\n', '{'])) => {
                 format!("[{}]", elements.iter().map(|(_, element)| element.element()).collect::<Vec<_>>().join(", "))
@@ -77,7 +78,7 @@ impl<'a> Rewrite<'a> {
                 list_of(site, &|body| self.object(body), &comments)?
             }
             (_, [_], [body]) => match DynamicBlock::of(site.file(), first)? {
-                Some(repeat) => repeat.single(&self.object(body)?)?,
+                Some(dynamic) => dynamic.single(&self.object(body)?)?,
                 None => self.object(body)?,
             },
             _ => return Err(format!("there is more than one `{}` block", site.name).into()),

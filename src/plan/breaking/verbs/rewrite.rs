@@ -1,13 +1,14 @@
 //! What every verb works with, and how it writes to a place that a recipe names.
 
 use super::{
-    dynamic::{DynamicBlock, UNREADABLE, parse},
-    template::{Filled, Inputs},
+    dynamic::DynamicBlock,
+    expression::{UNREADABLE, arguments_of, or_else, parse},
+    template::{Filled, Inputs, NullGuard},
 };
 use crate::{
     model::{edit::Safety, schema::Usage},
     plan::{
-        breaking::{provider_upgrade::ProviderUpgrade, site::Site, values::Values},
+        breaking::{provider_upgrade::ProviderUpgrade, site::Site},
         edit::{
             new_item::NewItem,
             patch::{Obstacle, Patch},
@@ -27,7 +28,6 @@ const WHEN_PRESENT: &str = " ? [1] : []";
 
 pub struct Rewrite<'a> {
     pub site: &'a Site<'a>,
-    pub values: &'a Values<'a>,
     pub upgrade: &'a ProviderUpgrade<'a>,
     pub patch: Patch<'a>,
     pub safety: Safety,
@@ -46,12 +46,13 @@ pub enum Content {
 pub type Assignment<'a> = (&'a Destination, Content);
 
 impl<'a> Rewrite<'a> {
+    pub fn new(site: &'a Site<'a>, upgrade: &'a ProviderUpgrade<'a>, safety: Safety) -> Self {
+        Self { site, upgrade, patch: Patch::new(site.file()), safety, follow_up: None, is_preparation: false }
+    }
+
     pub fn inputs(&self) -> Inputs<'a> {
         let old = self.upgrade.old.and_then(|old| old.field(&self.site.subject.kind, &self.site.path()));
-        Inputs {
-            is_required: old.is_some_and(|old| old.usage == Usage::Required),
-            ..Inputs::new(self.site, self.values)
-        }
+        Inputs { is_required: old.is_some_and(|old| old.usage == Usage::Required), ..Inputs::new(self.site) }
     }
 
     /// Removes the neighbours with these names. A name inside the site's own block means that one.
@@ -88,8 +89,9 @@ impl<'a> Rewrite<'a> {
             self.refuse_overrides()?;
         }
         let (here, further): (Vec<_>, Vec<_>) = assignments.into_iter().partition(|(to, _)| to.levels_up == 0);
-        let new = self.merged(site.body(), 0, here, appends)?;
+        let new = self.merge_into(site.body(), 0, here, appends)?;
         let is_block = site.items.first().is_some_and(|item| !item.has_value());
+        // An argument's place goes only to arguments. New blocks go after the other arguments.
         let (instead, added): (Vec<_>, Vec<_>) = new
             .into_iter()
             .partition(|new| !site.items.is_empty() && (is_block || !new.is_block() || site.file().is_json()));
@@ -107,18 +109,18 @@ impl<'a> Rewrite<'a> {
                 .len()
                 .checked_sub(group[0].0.levels_up + 1)
                 .ok_or("the recipe leads out of the resource")?;
-            let lifted = group
+            let moved = group
                 .iter()
-                .map(|(to, content)| Ok((*to, self.lifted(content.clone(), level)?)))
+                .map(|(to, content)| Ok((*to, self.moved_out(content.clone(), level)?)))
                 .collect::<Result<_, Obstacle>>()?;
-            let new = self.merged(site.levels[level].body, 0, lifted, appends)?;
+            let new = self.merge_into(site.levels[level].body, 0, moved, appends)?;
             self.patch.add(site.levels[level].body, &new);
         }
         Ok(())
     }
 
     /// `content` as it has to be written further out, in the body at `level`.
-    fn lifted(&self, mut content: Content, level: usize) -> Result<Content, Obstacle> {
+    fn moved_out(&self, mut content: Content, level: usize) -> Result<Content, Obstacle> {
         for pair in self.site.levels[level..].windows(2).rev() {
             let item = pair[1].item;
             if pair[0].body.named(&item.name).count() > 1 || item.bodies.len() > 1 {
@@ -126,15 +128,16 @@ impl<'a> Rewrite<'a> {
             }
             content = match (DynamicBlock::of(self.site.file(), item)?, content) {
                 (None, content) => content,
-                (Some(repeat), Content::Value(filled)) => Content::Value(repeat.single(&filled.value)?.into()),
+                (Some(dynamic), Content::Value(filled)) => Content::Value(dynamic.single(&filled.value)?.into()),
                 (Some(_), Content::Block(_)) => return Err("a block would have to leave a `dynamic` block".into()),
             };
         }
         Ok(content)
     }
 
-    /// Writes into what `body` has already, and returns what it has to gain. `depth` blocks of each destination are passed.
-    fn merged(
+    /// Writes into the arguments and blocks that `body` has already, and returns those that it lacks. `body` is `depth`
+    /// blocks down the way of each destination.
+    fn merge_into(
         &mut self,
         body: &'a Body,
         depth: usize,
@@ -154,11 +157,11 @@ impl<'a> Rewrite<'a> {
                 self.refuse_overrides()?;
             }
             match (block, &existing[..], &group[0].1) {
-                (_, [], _) => new.extend(self.made(depth, group, false)?),
+                (_, [], _) => new.extend(self.new_items(depth, group, false)?),
                 (None, [item], Content::Value(filled)) if item.has_value() => self.fall_back(item, &filled.value)?,
                 (Some(_), [item], _) if item.bodies.len() == 1 => {
                     self.widen(item, &group)?;
-                    let inner = self.merged(&item.bodies[0], depth + 1, group, false)?;
+                    let inner = self.merge_into(&item.bodies[0], depth + 1, group, false)?;
                     self.patch.add(&item.bodies[0], &inner);
                 }
                 _ => return Err(format!("`{name}` is already written here").into()),
@@ -174,9 +177,8 @@ impl<'a> Rewrite<'a> {
             self.patch.set_value(item.node.value, value);
         } else if present.text() != value.text() {
             self.safety = Safety::Unsafe;
-            if !self.values.is_never_null(&present) {
-                let both = format!("{} != null ? {} : {}", present.operand(), present.branch(), value.branch());
-                self.patch.set_value(item.node.value, &parse(&both)?);
+            if !self.site.is_never_null(&present) {
+                self.patch.set_value(item.node.value, &or_else(&present, value)?);
             }
         }
         Ok(())
@@ -185,16 +187,22 @@ impl<'a> Rewrite<'a> {
     /// The condition under which a content has to be written. `None` is always.
     fn presence(&self, content: &Content) -> Option<String> {
         let Content::Value(Filled { value, guard }) = content else { return None };
-        let subject = match guard {
-            Some((input, plain)) if plain.text() == input.text() || !self.values.is_likely_null(plain) => input,
-            _ => Some(value).filter(|value| self.values.is_likely_null(value) || value.text().starts_with("one("))?,
-        };
-        Some(match &subject.tree.kind {
-            Kind::Choice(parts) if parts.len() == 3 && subject.at(parts[2].span) == "null" && parts[1].is_literal() => {
-                subject.part(&parts[0]).element()
+        let is_likely_null = |snippet: &Snippet| self.site.possible(snippet).is_likely_null();
+        let tested = match guard {
+            Some(NullGuard { input, unguarded }) if unguarded.text() == input.text() || !is_likely_null(unguarded) => {
+                input
             }
-            _ => format!("{} != null", subject.operand()),
-        })
+            _ if is_likely_null(value) || arguments_of("one", value, &value.tree).is_some() => value,
+            _ => return None,
+        };
+        if let Kind::Choice(parts) = &tested.tree.kind
+            && let [condition, present, absent] = &parts[..]
+            && present.is_literal()
+            && tested.part(absent).is_null()
+        {
+            return Some(tested.part(condition).element());
+        }
+        Some(format!("{} != null", tested.operand()))
     }
 
     /// The condition under which any of them has to be written, in its parts. Empty for always.
@@ -209,24 +217,24 @@ impl<'a> Rewrite<'a> {
     fn widen(&mut self, item: &Item, group: &[Assignment]) -> Result<(), Obstacle> {
         let Some(dynamic) = item.dynamic() else { return Ok(()) };
         let file = self.site.file();
-        let for_each = file.snippet(dynamic.for_each).ok_or(UNREADABLE)?;
-        let condition = for_each.text().strip_suffix(WHEN_PRESENT).unwrap_or_default();
-        let is_reason = |inner: &Item| {
+        let is_in_the_way = || format!("`{}` is already written here, as a `dynamic` block", item.name);
+        let (condition, tested) = DynamicBlock::new(file, dynamic)?.null_tests().ok_or_else(is_in_the_way)?;
+        let is_tested = |inner: &Item| {
             let value = file.snippet(inner.node.value).filter(|_| inner.is_argument());
-            value
-                .is_some_and(|value| condition.split(" || ").any(|part| part == format!("{} != null", value.operand())))
+            value.is_some_and(|value| tested.iter().any(|tested| tested.text() == value.bare().text()))
         };
-        if condition.is_empty() || !item.bodies[0].items.iter().all(is_reason) {
-            return Err(format!("`{}` is already written here, as a `dynamic` block", item.name).into());
+        if !item.bodies[0].items.iter().all(is_tested) {
+            return Err(is_in_the_way().into());
         }
         let more = self.presences(group.iter().map(|(_, content)| content)).join(" || ");
-        let widened = if more.is_empty() { "[1]".to_owned() } else { format!("{condition} || {more}{WHEN_PRESENT}") };
+        let widened =
+            if more.is_empty() { "[1]".to_owned() } else { format!("{} || {more}{WHEN_PRESENT}", condition.branch()) };
         self.patch.set_value(dynamic.for_each, &parse(&widened)?);
         Ok(())
     }
 
     /// New arguments and blocks for assignments. With `is_guarded`, they are written only where their inputs are not null.
-    pub fn made(
+    pub fn new_items(
         &self,
         depth: usize,
         mut assignments: Vec<Assignment>,
@@ -244,7 +252,7 @@ impl<'a> Rewrite<'a> {
                     }
                     (to, Content::Value(Filled { value, guard })) => NewItem::Argument(
                         to.name.clone(),
-                        guard.filter(|_| is_guarded).map_or(value, |(_, plain)| plain),
+                        guard.filter(|_| is_guarded).map_or(value, |guard| guard.unguarded),
                     ),
                 });
                 continue;
@@ -255,7 +263,11 @@ impl<'a> Rewrite<'a> {
                 if is_guarded { Vec::new() } else { self.presences(group.iter().map(|(_, content)| content)) };
             let for_each =
                 (!conditions.is_empty()).then(|| parse(&(conditions.join(" || ") + WHEN_PRESENT))).transpose()?;
-            new.push(NewItem::block(name, for_each, self.made(depth + 1, group, is_guarded || conditions.len() == 1)?));
+            new.push(NewItem::block(
+                name,
+                for_each,
+                self.new_items(depth + 1, group, is_guarded || conditions.len() == 1)?,
+            ));
         }
         Ok(new)
     }

@@ -1,14 +1,18 @@
 //! Fills a recipe's template from the code. What is literal is folded, and null stays null.
 
-use super::dynamic::{DynamicBlock, NO_FIX, UNREADABLE, parse};
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::{
+    dynamic::DynamicBlock,
+    expression::{NO_FIX, UNREADABLE, arguments_of, calls, literal, parse, unless_null},
+};
 use crate::{
-    meaning::index::Part,
-    meaning::simplified,
+    meaning,
+    meaning::{At, Known, simplified},
     model::edit::Span,
-    plan::{
-        breaking::{constant, site::Site, values::Values},
-        edit::patch::Obstacle,
-    },
+    plan::{breaking::site::Site, edit::patch::Obstacle},
     syntax::hcl::{
         blocks::Body,
         expr::{Expr, Kind, StepKind},
@@ -17,6 +21,8 @@ use crate::{
     },
 };
 
+const SIBLING: &str = "sibling";
+
 /// What `value` stands for.
 #[derive(Clone)]
 pub enum Input<'a> {
@@ -24,22 +30,30 @@ pub enum Input<'a> {
     Block(&'a Body),
 }
 
+/// What the names of a template stand for at one site.
 #[derive(Clone)]
 pub struct Inputs<'a> {
     pub site: &'a Site<'a>,
-    pub values: &'a Values<'a>,
     pub value: Input<'a>,
     pub key: Option<Snippet>,
+    /// `self`
     pub this: Option<Snippet>,
     /// Whether the old version required the value, so that it cannot be null.
     pub is_required: bool,
 }
 
+/// A template with the code put into it.
 #[derive(Clone)]
 pub struct Filled {
     pub value: Snippet,
-    /// The input that makes `value` null by being null, and the value where it is not.
-    pub guard: Option<(Snippet, Snippet)>,
+    pub guard: Option<NullGuard>,
+}
+
+/// The parts of `INPUT == null ? null : UNGUARDED`.
+#[derive(Clone)]
+pub struct NullGuard {
+    pub input: Snippet,
+    pub unguarded: Snippet,
 }
 
 impl From<Snippet> for Filled {
@@ -48,169 +62,153 @@ impl From<Snippet> for Filled {
     }
 }
 
-/// What `steps` lead to in a body, and how many of them that takes.
-fn look(file: &Parsed, body: &Body, steps: &[Option<&str>]) -> Result<(usize, Snippet), Obstacle> {
-    let Some(first) = steps.iter().position(Option::is_some) else { return Ok((steps.len(), parse("{}")?)) };
-    let items: Vec<_> = body.named(steps[first].unwrap_or_default()).collect();
-    let rest = &steps[first + 1..];
-    let (taken, value) = match items[..] {
-        [] => (rest.len(), Snippet::null()),
-        [item] if item.is_argument() || (item.has_value() && rest.is_empty()) => {
-            (0, file.snippet(item.node.value).ok_or(UNREADABLE)?)
-        }
-        [item] if item.bodies.len() == 1 => {
-            let (taken, inner) = look(file, &item.bodies[0], rest)?;
-            (taken, DynamicBlock::of(file, item)?.map_or(Ok(inner.clone()), |repeat| repeat.single(&inner))?)
-        }
-        _ => return Err(format!("there is more than one `{}` block", items[0].name).into()),
-    };
-    Ok((first + 1 + taken, value))
+/// When a row's `when` holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Condition {
+    /// Whatever the module's inputs are.
+    Always,
+    Never,
+    /// With inputs that the module gets today.
+    Today,
+    NotToday,
+    Unknown,
 }
 
-/// An attribute of an object that is written out.
-fn attribute(object: &Snippet, name: &str) -> Option<Snippet> {
-    let Kind::Object(parts) = &object.tree.kind else { return None };
-    let pair = parts
-        .chunks_exact(2)
-        .rfind(|pair| !pair[0].is_literal() || object.at(pair[0].span).trim_matches('"') == name)?;
-    pair[0].is_literal().then(|| object.part(&pair[1]))
-}
-
-const SIBLING: &str = "sibling";
-
-/// What each `sibling(TYPE.NAME.ATTRIBUTE, "TYPE.ATTRIBUTE", "OTHER")` stands for: `TYPE.NAME.OTHER`.
-fn find_siblings(snippet: &Snippet, expr: &Expr, found: &mut Vec<(Span, String)>) -> Result<(), Obstacle> {
-    let arguments = match &expr.kind {
-        Kind::Call(name, arguments) if snippet.at(*name) == SIBLING => arguments,
-        _ => return expr.children().into_iter().try_for_each(|inner| find_siblings(snippet, inner, found)),
-    };
-    let [reference, expected, other] = &arguments[..] else { return Err(UNREADABLE) };
-    let [expected, other] = [expected, other].map(|word| snippet.at(word.span).trim_matches('"'));
-    let (kind, attribute) = expected.rsplit_once('.').ok_or(UNREADABLE)?;
-    let reference = reference.bare();
-    let Kind::Reference(_, steps) = &reference.kind else { return Err(NO_FIX) };
-    let (last, before) = steps.split_last().ok_or(NO_FIX)?;
-    let text = snippet.at(Span::new(reference.span.start, last.span.start));
-    let names = before.iter().filter(|step| matches!(step.kind, StepKind::Attribute(_))).count();
-    let own = text.strip_prefix("data.").filter(|_| names == 2).or(Some(text).filter(|_| names == 1));
-    if own.and_then(|own| own.split('.').next()) != Some(kind)
-        || snippet.at(last.span).strip_prefix('.') != Some(attribute)
-    {
-        return Err(NO_FIX);
-    }
-    found.push((expr.span, format!("{text}.{other}")));
-    Ok(())
+/// What a reference in a template stands for.
+struct Resolved {
+    /// How many of the reference's steps that takes.
+    steps: usize,
+    code: Snippet,
 }
 
 impl<'a> Inputs<'a> {
     /// `value` is the site's argument or its one block, or else null.
-    pub fn new(site: &'a Site<'a>, values: &'a Values<'a>) -> Self {
+    pub fn new(site: &'a Site<'a>) -> Self {
         let block = site.items.first().and_then(|item| item.bodies.first()).map(Input::Block);
         let value = block.unwrap_or_else(|| Input::Expression(site.value().unwrap_or_else(Snippet::null)));
-        Self { site, values, value, key: None, this: None, is_required: false }
+        Self { site, value, key: None, this: None, is_required: false }
     }
 
-    fn resolve(&self, free: &Free) -> Result<(usize, Snippet), Obstacle> {
+    /// Inside the block that `value` is, since its arguments may use its iterator.
+    fn scope(&self) -> At {
+        match self.value {
+            Input::Block(body) => At { offset: body.braces.start, ..self.site.scope() },
+            Input::Expression(_) => self.site.scope(),
+        }
+    }
+
+    fn possible(&self, snippet: &Snippet) -> Rc<Known> {
+        self.site.values.possible(self.scope(), snippet)
+    }
+
+    fn arriving(&self, snippet: &Snippet) -> Rc<Known> {
+        self.site.values.arriving(self.scope(), snippet)
+    }
+
+    fn resolve(&self, free: &Free) -> Result<Resolved, Obstacle> {
         let file = self.site.file();
-        let given = |snippet: &Option<Snippet>| {
-            Ok((0, snippet.clone().ok_or_else(|| format!("the recipe cannot use `{}` here", free.name))?))
+        let first_name = free.steps.first().copied().flatten();
+        let whole = |code: Option<Snippet>| match code {
+            Some(code) => Ok(Resolved { steps: 0, code }),
+            None => Err(format!("the recipe cannot use `{}` here", free.name).into()),
         };
         match (free.name, &self.value) {
-            ("value", Input::Expression(value)) if value.is_null() => Ok((free.steps.len(), value.clone())),
-            ("value", Input::Expression(value)) => {
-                let picked = free.steps.first().copied().flatten().and_then(|name| attribute(value, name));
-                Ok(picked.map_or((0, value.clone()), |picked| (1, picked)))
+            ("value", Input::Expression(value)) if value.is_null() => {
+                Ok(Resolved { steps: free.steps.len(), code: value.clone() })
             }
+            ("value", Input::Expression(value)) => match first_name.and_then(|name| attribute(value, name)) {
+                Some(code) => Ok(Resolved { steps: 1, code }),
+                None => whole(Some(value.clone())),
+            },
             ("value", Input::Block(body)) if file.is_json() && free.steps.is_empty() => {
-                given(&file.snippet(body.braces))
+                whole(file.snippet(body.braces))
             }
-            ("value", Input::Block(body)) => look(file, body, &free.steps),
+            ("value", Input::Block(body)) => look_up(file, body, &free.steps),
             ("old", _) if self.site.is_top() => {
-                let has_it = |part: &&Part| {
-                    free.steps.first().copied().flatten().is_some_and(|name| part.body.get(name).is_some())
-                };
-                let part = self.site.subject.parts.iter().rfind(has_it).unwrap_or(self.site.part);
-                look(part.file, part.body, &free.steps)
+                let mut parts = self.site.subject.parts.iter();
+                let last_to_set_it = first_name.and_then(|name| parts.rfind(|part| part.body.get(name).is_some()));
+                let part = last_to_set_it.unwrap_or(self.site.part);
+                look_up(part.file, part.body, &free.steps)
             }
-            ("old", _) => look(file, self.site.body(), &free.steps),
-            ("key", _) => given(&self.key),
-            _ => given(&self.this),
+            ("old", _) => look_up(file, self.site.body(), &free.steps),
+            ("key", _) => whole(self.key.clone()),
+            _ => whole(self.this.clone()),
         }
     }
 
     /// The template with its names replaced, and what each was replaced by.
-    fn substituted(
-        &self,
-        template: &Snippet,
-        change: impl Fn(&Free, Snippet) -> Snippet,
-    ) -> Result<(Snippet, Vec<Snippet>), Obstacle> {
+    fn substituted(&self, template: &Snippet) -> Result<(Snippet, Vec<Snippet>), Obstacle> {
         let resolved = template.free().iter().map(|free| self.resolve(free)).collect::<Result<Vec<_>, _>>()?;
-        let mut used = Vec::new();
-        let mut resolved = resolved.into_iter();
-        let filled = template.substitute(|free| {
-            let (taken, input) = resolved.next()?;
-            used.push(change(free, input));
-            Some((taken, used.last()?.clone()))
-        });
-        let filled = filled.ok_or(UNREADABLE)?;
-        let mut siblings = Vec::new();
-        if template.text().contains(SIBLING) {
-            find_siblings(&filled, &filled.tree, &mut siblings)?;
+        let mut in_turn = resolved.iter().map(|it| (it.steps, it.code.clone()));
+        let mut filled = template.substitute(|_| in_turn.next()).ok_or(UNREADABLE)?;
+        if calls(template, SIBLING) {
+            filled = with_siblings(&filled)?;
         }
-        Ok((filled.with(siblings).ok_or(UNREADABLE)?, used))
+        Ok((filled, resolved.into_iter().map(|it| it.code).collect()))
     }
 
-    /// Whether a condition holds, if that can be told.
-    pub fn holds(&self, condition: &Snippet) -> Option<bool> {
+    pub fn decide(&self, condition: &Snippet) -> Condition {
         // JSON writes several blocks as one item.
         if condition.uses("value") && self.site.items.iter().any(|item| item.bodies.len() > 1) {
-            return None;
+            return Condition::Unknown;
         }
-        let stand_in = parse("true").ok()?;
-        let is_tested =
-            |free: &Free| ["==null", "!=null"].iter().any(|test| free.following.replace(' ', "").starts_with(test));
-        let known = |free: &Free, input: Snippet| {
-            if is_tested(free) && self.values.is_never_null(&input) { stand_in.clone() } else { input }
+        let Ok((filled, inputs)) = self.substituted(condition) else { return Condition::Unknown };
+        // A condition that is null, or that fails on inputs which are known, does not hold.
+        let truth = |evaluate: &dyn Fn(&Snippet) -> Rc<Known>| {
+            let known = evaluate(&filled);
+            let fails = known.fails() && inputs.iter().all(|input| evaluate(input).constant().is_some());
+            if fails || known.constant() == Some(Value::Null) { Some(false) } else { known.truth() }
         };
-        let (filled, used) = self.substituted(condition, known).ok()?;
-        match constant::of(&filled) {
-            Some(value) => Some(constant::text(&value) == "true"),
-            // It fails on a null.
-            None => used.iter().all(|input| input.tree.is_literal()).then_some(false),
+        if let Some(holds) = truth(&|snippet| self.possible(snippet)) {
+            return if holds { Condition::Always } else { Condition::Never };
+        }
+        match truth(&|snippet| self.arriving(snippet)) {
+            Some(true) => Condition::Today,
+            Some(false) => Condition::NotToday,
+            // The cases of two inputs may exclude each other.
+            None if inputs.len() == 1 && self.arriving(&filled).can_be_true() => Condition::Today,
+            None => Condition::Unknown,
         }
     }
 
-    /// The one input of `value` that a template uses, if null there is to give null.
+    /// Why the model could not work out a condition, if a limit is the cause.
+    pub fn gave_up(&self, condition: &Snippet) -> Option<String> {
+        let (filled, _) = self.substituted(condition).ok()?;
+        self.arriving(&filled).gave_up().map(String::from)
+    }
+
+    /// The one input that a template takes from `value`, if null there is to give null.
     fn nullable_input(&self, template: &Snippet) -> Option<Snippet> {
-        let uses: Vec<_> = template.free().into_iter().filter(|free| free.name == "value").collect();
-        let copes = ["== null", "!= null", "coalesce(", "try("].iter().any(|word| template.text().contains(word));
+        if calls(template, SIBLING) {
+            return self.site.value().filter(Snippet::is_null);
+        }
         match &self.value {
-            _ if template.text().contains(SIBLING) => self.site.value().filter(Snippet::is_null),
-            Input::Expression(value) => (!self.site.items.is_empty() && !self.is_required).then(|| value.clone()),
-            Input::Block(_)
-                if copes || uses.iter().any(|free| free.steps != uses[0].steps || free.steps.is_empty()) =>
-            {
-                None
+            Input::Expression(_) if self.site.items.is_empty() || self.is_required => None,
+            Input::Expression(value) => Some(value.clone()),
+            Input::Block(_) if handles_null(template) => None,
+            Input::Block(_) => {
+                let uses: Vec<_> = template.free().into_iter().filter(|free| free.name == "value").collect();
+                let first = uses.first().filter(|first| !first.steps.is_empty())?;
+                let is_only_input = uses.iter().all(|other| other.steps == first.steps);
+                Some(self.resolve(first).ok()?.code).filter(|_| is_only_input)
             }
-            Input::Block(_) => Some(self.resolve(uses.first()?).ok()?.1),
         }
     }
 
+    /// With `takes_null`, the template is given a null too.
     pub fn fill(&self, template: &Snippet, takes_null: bool) -> Result<Filled, Obstacle> {
-        let nullable = self.nullable_input(template).filter(|input| !takes_null && !self.values.is_never_null(input));
+        let nullable = self.nullable_input(template).filter(|input| !takes_null && self.possible(input).may_be_null());
         if nullable.as_ref().is_some_and(Snippet::is_null) {
             return Ok(Snippet::null().into());
         }
         if let Some(value) = self.for_each_branch(template, takes_null)? {
             return Ok(value.into());
         }
-        let plain = self.folded(template)?;
-        let Some(input) = nullable else { return Ok(plain.into()) };
-        let value = match plain.text() == input.text() {
-            true => plain.clone(),
-            false => parse(&format!("{} == null ? null : {}", input.operand(), plain.branch()))?,
-        };
-        Ok(Filled { value, guard: Some((input, plain)) })
+        let unguarded = self.folded(template)?;
+        let Some(input) = nullable else { return Ok(unguarded.into()) };
+        let value =
+            if unguarded.text() == input.text() { input.clone() } else { unless_null(&input, "null", &unguarded)? };
+        Ok(Filled { value, guard: Some(NullGuard { input, unguarded }) })
     }
 
     /// `c ? 1 : 2` becomes `c ? f(1) : f(2)`, each folded.
@@ -229,18 +227,85 @@ impl<'a> Inputs<'a> {
         Ok(value.with(replacements))
     }
 
+    /// The filled template, or its value if all its inputs are literals.
     fn folded(&self, template: &Snippet) -> Result<Snippet, Obstacle> {
-        let (filled, used) = self.substituted(template, |_, input| input)?;
-        if used.iter().any(|input| input.text() == filled.text()) || used.is_empty() {
+        let (filled, inputs) = self.substituted(template)?;
+        if inputs.is_empty() || inputs.iter().any(|input| input.text() == filled.text()) {
             return Ok(filled);
         }
-        if used.iter().all(|input| input.tree.is_literal()) && !filled.tree.is_literal() {
-            return match constant::of(&filled) {
-                Some(value) => Ok(constant::written(&value)),
-                None if used.iter().any(Snippet::is_null) => Err("it lacks a value that the new form needs".into()),
-                None => Ok(filled),
-            };
+        if filled.tree.is_literal() || !inputs.iter().all(|input| input.tree.is_literal()) {
+            return Ok(simplified(filled));
         }
-        Ok(simplified(filled))
+        match meaning::constant(&filled) {
+            Some(value) => Ok(literal(&value)),
+            None if inputs.iter().any(Snippet::is_null) => Err("it lacks a value that the new form needs".into()),
+            None => Ok(filled),
+        }
     }
+}
+
+/// Whether the template itself says what a null comes to.
+fn handles_null(template: &Snippet) -> bool {
+    let tests_for_null = |expr: &Expr| expr.compared_with_null(template.source().as_bytes()).is_some();
+    template.tree.descendants().any(tests_for_null) || calls(template, "coalesce") || calls(template, "try")
+}
+
+/// What `steps` lead to in a body. What is not written is null.
+fn look_up(file: &Parsed, body: &Body, steps: &[Option<&str>]) -> Result<Resolved, Obstacle> {
+    let Some((position, name)) = steps.iter().enumerate().find_map(|(position, name)| Some((position, (*name)?)))
+    else {
+        return Ok(Resolved { steps: steps.len(), code: parse("{}")? });
+    };
+    let rest = &steps[position + 1..];
+    let inner = match body.named(name).collect::<Vec<_>>()[..] {
+        [] => Resolved { steps: rest.len(), code: Snippet::null() },
+        [item] if item.is_argument() || (item.has_value() && rest.is_empty()) => {
+            Resolved { steps: 0, code: file.snippet(item.node.value).ok_or(UNREADABLE)? }
+        }
+        [item] if item.bodies.len() == 1 => {
+            let inner = look_up(file, &item.bodies[0], rest)?;
+            match DynamicBlock::of(file, item)? {
+                Some(dynamic) => Resolved { code: dynamic.single(&inner.code)?, ..inner },
+                None => inner,
+            }
+        }
+        _ => return Err(format!("there is more than one `{name}` block").into()),
+    };
+    Ok(Resolved { steps: position + 1 + inner.steps, ..inner })
+}
+
+/// An attribute of an object that is written out. A later key that is computed might be the same.
+fn attribute(object: &Snippet, name: &str) -> Option<Snippet> {
+    let Kind::Object(parts) = &object.tree.kind else { return None };
+    let may_be_it = |key: &Expr| !key.is_literal() || object.at(key.span).trim_matches('"') == name;
+    let [key, value] = parts.as_chunks::<2>().0.iter().rfind(|[key, _]| may_be_it(key))?;
+    key.is_literal().then(|| object.part(value))
+}
+
+/// Replaces each `sibling(TYPE.NAME.ATTRIBUTE, "TYPE.ATTRIBUTE", "OTHER")` by `TYPE.NAME.OTHER`.
+fn with_siblings(snippet: &Snippet) -> Result<Snippet, Obstacle> {
+    let mut replacements = Vec::new();
+    for call in snippet.tree.descendants() {
+        let Some(arguments) = arguments_of(SIBLING, snippet, call) else { continue };
+        let [reference, expected, other] = arguments else { return Err(UNREADABLE) };
+        let expected = expected.string().ok_or(UNREADABLE)?;
+        let other = other.string().ok_or(UNREADABLE)?;
+        let resource = resource_read_by(snippet, reference.bare(), &expected).ok_or(NO_FIX)?;
+        replacements.push((call.span, format!("{}.{other}", snippet.at(resource))));
+    }
+    snippet.with(replacements).ok_or(UNREADABLE)
+}
+
+/// The part of a reference that names a resource or data source, if it ends by reading `TYPE.ATTRIBUTE` from that.
+fn resource_read_by(snippet: &Snippet, reference: &Expr, expected: &str) -> Option<Span> {
+    let Kind::Reference(first, steps) = &reference.kind else { return None };
+    let last = steps.last().filter(|step| matches!(step.kind, StepKind::Attribute(_)))?;
+    let mut names = vec![snippet.at(*first)];
+    for step in steps {
+        if let StepKind::Attribute(name) = step.kind {
+            names.push(snippet.at(name));
+        }
+    }
+    let (["data", kind, _, attribute] | [kind, _, attribute]) = names[..] else { return None };
+    (expected.rsplit_once('.') == Some((kind, attribute))).then(|| Span::new(reference.span.start, last.span.start))
 }

@@ -1,15 +1,12 @@
 //! `becomes = "block"`: objects that are written out become blocks, and a list that is computed a `dynamic` one.
 
 use super::{
-    dynamic::{UNREADABLE, parse},
+    expression::{UNREADABLE, parse, unless_null},
     rewrite::{Content, Rewrite},
 };
 use crate::{
     model::schema::{Fields, Schema, Usage, Written},
-    plan::{
-        breaking::constant,
-        edit::{new_item::NewItem, patch::Obstacle},
-    },
+    plan::edit::{new_item::NewItem, patch::Obstacle},
     syntax::{
         hcl::{
             expr::{Expr, Kind},
@@ -40,7 +37,7 @@ impl<'a> Rewrite<'a> {
             _ if value.is_null() => return Ok(Vec::new()),
             Kind::Tuple(objects) => return objects.iter().map(block).collect(),
             Kind::Object(_) => return block(&value.tree).map(|block| vec![block]),
-            Kind::For(head) if value.text().starts_with('[') && head.condition.is_none() => {
+            Kind::For(head) if head.result_key.is_none() && head.condition.is_none() => {
                 let key = parse(&format!("{name}.key"))?;
                 let body = value.part(&head.result);
                 if body.uses(name) && value.at(head.value) != name {
@@ -52,8 +49,8 @@ impl<'a> Rewrite<'a> {
                 });
                 (value.part(&head.collection), object.ok_or(UNREADABLE)?)
             }
-            _ if self.values.is_never_null(value) => (value.clone(), element),
-            _ => (parse(&format!("{} == null ? [] : {}", value.operand(), value.branch()))?, element),
+            _ if self.site.is_never_null(value) => (value.clone(), element),
+            _ => (unless_null(value, "[]", value)?, element),
         };
         Ok(vec![NewItem::block(name, Some(for_each), self.content(path, &object)?)])
     }
@@ -62,26 +59,23 @@ impl<'a> Rewrite<'a> {
         let new = self.fields(self.upgrade.new, path);
         let arguments: Vec<_> = match &object.tree.kind {
             Kind::Object(parts) => {
-                let argument = |pair: &[Expr]| {
-                    let key = object.part(&pair[0]);
-                    let name = if matches!(pair[0].kind, Kind::Scalar) {
-                        key.text().to_owned()
-                    } else {
-                        constant::text(&constant::of(&key)?)
-                    };
-                    Snippet::parse(&name).filter(Snippet::is_name).map(|_| (name, object.part(&pair[1])))
+                let argument = |[key, value]: &[Expr; 2]| {
+                    let is_bare_name = matches!(key.kind, Kind::Scalar);
+                    let name = if is_bare_name { object.at(key.span).to_owned() } else { key.string()? };
+                    Snippet::parse(&name)?.is_name().then(|| (name, object.part(value)))
                 };
-                parts.chunks_exact(2).map(argument).collect::<Option<_>>().ok_or(COMPUTED)?
+                parts.as_chunks::<2>().0.iter().map(argument).collect::<Option<_>>().ok_or(COMPUTED)?
             }
             // The old version demanded every attribute of such an object, so each can be read.
             _ => {
                 let (old, new) = self.fields(self.upgrade.old, path).zip(new).ok_or(COMPUTED)?;
                 let is_kept = |name: &&String| new.get(*name).is_none_or(|field| field.usage != Usage::ReadOnly);
-                let read = |name: &String| Ok((name.clone(), parse(&format!("{}.{name}", object.operand()))?));
+                let read = |name: &String| Ok((name.clone(), parse(&format!("{}.{name}", object.base()))?));
                 old.keys().filter(is_kept).map(read).collect::<Result<_, Obstacle>>()?
             }
         };
-        let (mut content, mut blocks) = (Vec::new(), Vec::new());
+        let mut content = Vec::new();
+        let mut blocks = Vec::new();
         for (name, value) in arguments {
             match new.and_then(|fields| fields.get(&name)).map(|field| field.written) {
                 Some(Written::AsBlock) => blocks.extend(self.blocks(&[path, &[&name]].concat(), &value)?),

@@ -17,11 +17,10 @@ use crate::{
     plan::{
         analysis::{Analysis, RootView},
         breaking::{
-            fixer::AllowedFixes,
-            survey,
-            survey::{ModuleUpgrades, Surveyed, Surveyor},
+            AllowedFixes, survey,
+            survey::{Surveyed, Surveyor},
             upgrades,
-            upgrades::{RootUpgrade, Versions},
+            upgrades::{ModuleUpgrades, RootUpgrade, Versions},
         },
         edit::restriction::Restriction,
     },
@@ -64,8 +63,8 @@ fn by_module(analysis: &Analysis, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId
     let tree = analysis.tree;
     let key = |module: ModuleId, address: &Address| (tree[module].dir.as_path(), address.rehosted(Engine::Terraform));
     let mut widest = BTreeMap::<_, Versions>::new();
-    for (step, (module, _)) in
-        upgrades.iter().flat_map(|step| step.users.iter().map(move |user| (&step.versions, user)))
+    for (step, module) in
+        upgrades.iter().flat_map(|step| step.modules.iter().map(move |module| (&step.versions, module)))
     {
         let known = widest.entry(key(*module, &step.address)).or_insert(step.clone());
         known.from = known.from.iter().chain(&step.from).min().cloned();
@@ -82,8 +81,8 @@ fn by_module(analysis: &Analysis, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId
                 continue;
             }
             let version = upgrades::oldest(view, address, need, None);
-            for user in need.users.iter() {
-                if let Some(known) = widest.get_mut(&key(user.module, address)) {
+            for &module in view.closure.iter() {
+                if let Some(known) = widest.get_mut(&key(module, address)) {
                     known.ahead = known.ahead.take().max(Some(version.clone()));
                 }
             }
@@ -91,11 +90,11 @@ fn by_module(analysis: &Analysis, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId
     }
     let mut by_module = BTreeMap::<_, ModuleUpgrades>::new();
     for step in upgrades {
-        for (module, name) in &step.users {
-            let address = step.versions.address.clone();
-            let versions = Versions { address: address.clone(), ..widest[&key(*module, &address)].clone() };
-            by_module.entry(*module).or_default().entry(versions).or_default().insert(name.clone());
-        }
+        let address = &step.versions.address;
+        step.add_to(&mut by_module, |module| Versions {
+            address: address.clone(),
+            ..widest[&key(module, address)].clone()
+        });
     }
     by_module
 }
@@ -114,7 +113,10 @@ impl Fixing {
         allowed: AllowedFixes,
     ) {
         let by_module = by_module(analysis, upgrades);
-        self.0.retain(|module, (module_upgrades, _)| by_module.get(module) == Some(module_upgrades));
+        // Which values change also depends on which roots give them.
+        self.0.retain(|module, (known, surveyed)| {
+            by_module.get(module) == Some(known) && surveyed.value_edits.is_empty()
+        });
         let jobs: Vec<_> = by_module
             .iter()
             .filter(|(module, _)| !self.0.contains_key(module))
@@ -144,6 +146,9 @@ impl Fixing {
             for file in surveyed.files.iter().map(|edited| &edited.base) {
                 dirs.extend(file.stored_in().filter_map(|file| sharing.get(file)).flatten());
                 dirs.extend(file.id.path().parent().filter(|_| file.link.is_some()));
+            }
+            for (dir, address, floor) in &surveyed.value_floors {
+                found.push((module, dir.clone(), address.rehosted(Engine::Terraform), floor.clone()));
             }
             for (address, floor) in &surveyed.floors {
                 found.extend(
@@ -219,6 +224,7 @@ impl Fixing {
         let (mut fixed, mut left) = (Vec::new(), survey::unchecked(surveyor.tree, surveyor.knowledge, upgrades));
         for (_, surveyed) in self.0.into_values() {
             code_fixes.files.extend(surveyed.files);
+            code_fixes.values.extend(surveyed.value_edits);
             left.extend(surveyed.follow_ups);
             for (finding, is_fixed) in surveyed.findings {
                 if is_fixed { fixed.push(finding) } else { left.push(finding) }

@@ -16,6 +16,7 @@ use crate::{
     },
     plan::{
         analysis::User,
+        breaking::origin_fixes::ValueEdit,
         edit::{
             editor::Editor,
             open_file::{Edited, OpenFile},
@@ -36,6 +37,7 @@ pub struct CodeFixes {
     /// By the provider's address on Terraform's registry.
     pub floors: BTreeMap<Address, Floors>,
     pub files: Vec<Edited>,
+    pub values: Vec<ValueEdit>,
 }
 
 /// Each directory with floors, and the roots that run it, by their numbers.

@@ -11,10 +11,9 @@ use crate::{
     plan::{
         analysis::Analysis,
         breaking::{
-            fixer::AllowedFixes,
-            survey,
-            survey::{ModuleUpgrades, Surveyed, Surveyor},
-            upgrades::{RootUpgrade, Versions},
+            AllowedFixes, survey,
+            survey::{Surveyed, Surveyor},
+            upgrades::{ModuleUpgrades, RootUpgrade, Versions},
         },
     },
     tree::{ModuleId, Tree},
@@ -47,7 +46,7 @@ pub type Users<'u> = HashMap<ModuleId, Vec<&'u RootUpgrade>>;
 pub fn users(upgrades: &[RootUpgrade]) -> Users<'_> {
     let mut users = Users::new();
     for upgrade in upgrades {
-        upgrade.users.iter().for_each(|(module, _)| users.entry(*module).or_default().push(upgrade));
+        upgrade.modules.iter().for_each(|module| users.entry(*module).or_default().push(upgrade));
     }
     users
 }
@@ -128,14 +127,8 @@ impl Holds {
         upgrades: &[RootUpgrade],
         fixed: &[Finding],
     ) {
-        let of_root = |upgrade: &RootUpgrade| {
-            let mut modules = BTreeMap::<_, ModuleUpgrades>::new();
-            for (module, name) in &upgrade.users {
-                modules.entry(*module).or_default().entry(upgrade.versions.clone()).or_default().insert(name.clone());
-            }
-            modules
-        };
-        let by_root: Vec<_> = upgrades.iter().map(of_root).collect();
+        let surveyor = Surveyor { upgrades, ..*surveyor };
+        let by_root: Vec<_> = upgrades.iter().map(RootUpgrade::by_module).collect();
         let jobs: BTreeSet<_> = by_root.iter().flatten().map(|(module, upgrades)| (*module, upgrades)).collect();
         let jobs = Vec::from_iter(jobs);
         let surveyed: BTreeMap<_, _> =

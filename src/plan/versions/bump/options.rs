@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use crate::{
     model::{address::Address, platform::Platform, version::Version},
     plan::{
-        breaking::{fixer::AllowedFixes, upgrades::Versions},
+        breaking::{AllowedFixes, upgrades::Versions},
         sources::filter::ProviderFilter,
         versions::goal::Goal,
     },

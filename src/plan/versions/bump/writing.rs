@@ -1,11 +1,14 @@
 //! Puts fixed code, raised constraints and new ones into the files, in that order.
 
+use std::collections::BTreeSet;
+
 use super::floors::{Addition, CodeFixes};
 use crate::{
-    model::edit::{Edit, Fix, Span},
+    model::edit::{Edit, Span},
+    plan::breaking::origin_fixes::ValueEdit,
     plan::edit::{
         change::Change,
-        editor::{Cause, Editor, Refusal},
+        editor::{Editor, Refusal},
         open_file::OpenFile,
     },
     syntax::hcl::literal,
@@ -26,14 +29,19 @@ impl<'a> Writing<'a> {
             editor.resume(edited)?;
         }
 
-        let mut fixes = Vec::new();
-        for (file, span, text) in &self.raised {
-            let number = editor.open(OpenFile::existing(file));
-            let span = editor[number].current_span(*span);
-            let span = span.ok_or_else(|| Refusal { file: file.id.clone(), cause: Cause::Overlap })?;
-            fixes.push(Fix::in_file(&file.id, [Edit::replace(span, literal::quoted(text))]));
+        let mut values = BTreeSet::new();
+        for ValueEdit { file, edit } in &code_fixes.values {
+            editor.open(OpenFile::existing(&file.source));
+            values.insert((&file.source.id, edit.clone()));
         }
-        editor.apply(&fixes)?;
+        editor.apply_to_original(values)?;
+
+        let mut constraints = Vec::new();
+        for (file, span, text) in &self.raised {
+            editor.open(OpenFile::existing(file));
+            constraints.push((&file.id, Edit::replace(*span, literal::quoted(text))));
+        }
+        editor.apply_to_original(constraints)?;
 
         for addition in &self.added {
             let unfolding = addition.unfolding(&mut editor);

@@ -1,0 +1,273 @@
+//! Decides which hits in a user's module are fixed, and keeps the record of what became of each.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use serde_json::Value;
+
+use super::{
+    audit::SchemaFinding,
+    fix_context::{FixContext, PlannedFix},
+    hit::Hit,
+    ledger::{Entry, Key, Ledger},
+    origin_fixes::OriginFix,
+    rejected::{Rejected, ValuePlace},
+    rounds::{FixPolicy, Outcome},
+    wording,
+};
+use crate::{
+    model::{
+        edit::{Safety, Span},
+        rule::Rule,
+        version::Version,
+    },
+    plan::edit::{editor::Editor, patch::Obstacle},
+    syntax::recipe::Verb,
+};
+
+/// Which fixes are made.
+#[derive(Clone, Copy)]
+pub struct AllowedFixes {
+    pub safety: Safety,
+    pub deprecated: bool,
+}
+
+impl AllowedFixes {
+    pub const ALL: Self = Self { safety: Safety::Unsafe, deprecated: true };
+}
+
+pub struct Rules<'a> {
+    pub allowed: AllowedFixes,
+    pub is_silenced: &'a dyn Fn(&Key) -> bool,
+    /// The `wrong_fixes` of earlier attempts.
+    pub banned: &'a BTreeMap<Key, String>,
+}
+
+/// What one attempt at a module came to.
+#[derive(Default)]
+pub struct Record {
+    pub ledger: Ledger,
+    /// By the number of each upgrade that changed the code, the lowest version that takes the new code.
+    pub floors: BTreeMap<usize, Version>,
+    /// The values to change where they are written, in the order of the major versions.
+    pub origin_fixes: Vec<OriginFix>,
+    /// What those of the finished phases write.
+    pub replaced: BTreeMap<ValuePlace, Value>,
+    /// The files in which a resource was split, so that its `for_each` is now written twice.
+    pub files_with_copies: BTreeSet<usize>,
+    /// The fixes that were made, or begun, and should not have been, each with the reason.
+    pub wrong_fixes: BTreeMap<Key, String>,
+    /// How many of the `origin_fixes` belong to finished phases.
+    finished_origin_fixes: usize,
+    /// The fixes whose first half has been applied.
+    begun: BTreeSet<Key>,
+    /// Arguments and blocks that a withheld fix would add. They are not reported as missing.
+    pending: BTreeSet<PendingName>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PendingName {
+    file: usize,
+    /// The offset of the block's opening brace, as the file was read.
+    body: usize,
+    name: String,
+}
+
+impl PendingName {
+    fn new(editor: &Editor, file: usize, braces: Span, name: &str) -> Self {
+        let body = editor[file].original_span(Span::new(braces.start, braces.start + 1)).start;
+        Self { file, body, name: name.to_owned() }
+    }
+}
+
+fn keys(editor: &Editor, hit: &Hit) -> Vec<Key> {
+    let key = |span| Key {
+        file: hit.file(),
+        span: editor[hit.file()].original_span(span),
+        missing_name: hit.missing_name().to_owned(),
+        rule: hit.rule,
+    };
+    hit.spans().into_iter().map(key).collect()
+}
+
+impl Record {
+    /// All the arguments of one phase have to see the same values, so the new ones count only from here on.
+    pub fn finish_phase(&mut self) {
+        for fix in &self.origin_fixes[self.finished_origin_fixes..] {
+            self.replaced.extend(fix.changes().map(|change| (change.place.clone(), change.new.clone())));
+        }
+        self.finished_origin_fixes = self.origin_fixes.len();
+    }
+
+    /// For an expression whose references could not all be followed.
+    pub fn add_unread(&mut self, editor: &Editor, rules: &Rules, file: usize, span: Span) {
+        let key =
+            Key { file, span: editor[file].original_span(span), missing_name: String::new(), rule: Rule::NotChecked };
+        if !(rules.is_silenced)(&key) {
+            self.ledger.add(key, Entry { wording: wording::of_unread_expression(), ..Entry::default() });
+        }
+    }
+
+    /// Enters what the target's schema shows, unless a recipe has spoken of it or a fix has caused it.
+    pub fn add_schema_finding(&mut self, editor: &Editor, rules: &Rules, finding: SchemaFinding) {
+        let SchemaFinding { file, span, missing_name, rule, wording, body, earlier_hops } = finding;
+        let traced = editor[file].trace(span, 0);
+        let key = Key { file, span: traced.span, missing_name, rule };
+        let is_breaking = rule == Rule::BreakingChange;
+        let why_wrong = || format!("after the recipe's fix, {}", wording.message);
+
+        // A fix of an attribute earlier in the reference has led it astray.
+        let rewritten_hops = earlier_hops.iter().map(|&hop| editor[file].trace(hop, 0)).filter(|hop| hop.is_new);
+        let mut on_the_way = rewritten_hops.flat_map(|hop| self.ledger.at(file, hop.span));
+        if let Some((culprit, _)) = on_the_way.find(|(_, entry)| entry.is_fixed)
+            && is_breaking
+            && !self.ledger.is_left(&key)
+        {
+            self.wrong_fixes.insert(culprit.clone(), why_wrong());
+            return;
+        }
+        drop(on_the_way);
+
+        let is_reported =
+            self.ledger.is_left(&key) || self.ledger.is_left(&Key { rule: Rule::BreakingChange, ..key.clone() });
+        let is_pending = self.pending.contains(&PendingName::new(editor, file, body, &key.missing_name));
+        if is_reported || is_pending || (rules.is_silenced)(&key) {
+            return;
+        }
+
+        let is_fix_here = |(other, entry): &(&Key, &Entry)| {
+            entry.is_fixed && (traced.is_new || other.missing_name == key.missing_name)
+        };
+        let fix_here = self.ledger.at(file, traced.span).find(is_fix_here).map(|(culprit, _)| culprit.clone());
+        match fix_here {
+            // A fixed value of unknown shape still looks to a schema as it did.
+            Some(_) if !traced.is_new && key.missing_name.is_empty() => {}
+            Some(culprit) if traced.is_new && is_breaking => drop(self.wrong_fixes.insert(culprit, why_wrong())),
+            _ => self.ledger.add(key, Entry { wording, ..Entry::default() }),
+        }
+    }
+}
+
+/// The policy for one round of one phase.
+pub struct PhaseRecorder<'r, 'c> {
+    record: &'r mut Record,
+    rules: &'r Rules<'r>,
+    context: FixContext<'c>,
+    upgrade: usize,
+    /// The number of the `OriginFix` for values that have been seen in this round.
+    origin_fixes: HashMap<*const Rejected, usize>,
+}
+
+impl<'r, 'c> PhaseRecorder<'r, 'c> {
+    pub fn new(record: &'r mut Record, rules: &'r Rules<'r>, context: FixContext<'c>, upgrade: usize) -> Self {
+        Self { record, rules, context, upgrade, origin_fixes: HashMap::new() }
+    }
+
+    fn note_fixed(&mut self, hit: &Hit, planned: &PlannedFix) {
+        // Only the target is known to take what replaces a deprecated use.
+        let floor =
+            if hit.rule == Rule::DeprecatedUse { self.context.upgrade.to.release() } else { hit.row.since.clone() };
+        if let (Some(rejected), Some(argument)) = (&hit.rejected, &hit.argument) {
+            let fixes = &mut self.record.origin_fixes;
+            let number = *self.origin_fixes.entry(Arc::as_ptr(rejected)).or_insert(fixes.len());
+            if number == fixes.len() {
+                let (rejected, floor) = (rejected.clone(), floor.clone());
+                fixes.push(OriginFix { rejected, arguments: Vec::new(), upgrade: self.upgrade, floor });
+            }
+            fixes[number].arguments.push(argument.clone());
+        }
+        if !planned.edits.is_empty() {
+            let highest = self.record.floors.entry(self.upgrade).or_insert(floor.clone());
+            *highest = floor.max(highest.clone());
+        }
+        if matches!(hit.row.verb, Some(Verb::Split(_) | Verb::Retype(_))) {
+            self.record.files_with_copies.insert(hit.file());
+        }
+    }
+
+    fn note_left(&mut self, editor: &Editor, hit: &Hit) {
+        let Some(site) = hit.site().filter(|_| hit.rule != Rule::NotChecked) else { return };
+        for to in hit.row.destinations() {
+            let name = to.blocks.first().unwrap_or(&to.name);
+            self.record.pending.insert(PendingName::new(
+                editor,
+                hit.file(),
+                site.outer_body(to.levels_up).braces,
+                name,
+            ));
+        }
+    }
+}
+
+impl FixPolicy for PhaseRecorder<'_, '_> {
+    fn is_open(&self, editor: &Editor, hit: &Hit) -> bool {
+        let Record { ledger, pending, .. } = &*self.record;
+        let is_pending = hit.site().is_some_and(|site| {
+            pending.contains(&PendingName::new(editor, hit.file(), site.body().braces, site.missing_name()))
+        });
+        let is_closed = |key: &Key| {
+            (self.rules.is_silenced)(key)
+                || ledger.is_left(key)
+                || ledger.is_left(&Key { rule: Rule::BreakingChange, ..key.clone() })
+        };
+        !is_pending && !keys(editor, hit).iter().any(is_closed)
+    }
+
+    fn plan_fix(&self, editor: &Editor, hit: &Hit) -> Result<PlannedFix, Obstacle> {
+        if let Some(why) = keys(editor, hit).iter().find_map(|key| self.rules.banned.get(key)) {
+            return Err(why.clone().into());
+        }
+        if let Some(ahead) = self.context.upgrade.ahead
+            && hit.rule == Rule::ChangedDefault
+            && *ahead >= hit.row.since
+        {
+            let why = format!(
+                "another root already runs this code on {ahead}, and the old meaning would change what that has"
+            );
+            return Err(why.into());
+        }
+        let planned = self.context.plan_fix(hit)?;
+        match planned.edits.iter().find_map(|(file, _)| editor[*file].restriction.as_ref()) {
+            Some(restriction) => Err(restriction.to_string().into()),
+            None => Ok(planned),
+        }
+    }
+
+    fn allows(&self, hit: &Hit, planned: &PlannedFix) -> bool {
+        let allowed = self.rules.allowed;
+        planned.safety <= allowed.safety && (allowed.deprecated || hit.rule != Rule::DeprecatedUse)
+    }
+
+    fn record(&mut self, editor: &Editor, hit: &Hit, outcome: Outcome) {
+        let keys = keys(editor, hit);
+        let (planned, obstacle) = match outcome {
+            Outcome::Begun => return self.record.begun.extend(keys),
+            Outcome::Fixed(planned) => {
+                self.note_fixed(hit, planned);
+                (Some(planned), "")
+            }
+            Outcome::Withheld(planned) => {
+                self.note_left(editor, hit);
+                (Some(planned), "")
+            }
+            Outcome::Stuck(obstacle) => {
+                self.note_left(editor, hit);
+                let begun = keys.iter().filter(|key| self.record.begun.contains(key));
+                self.record.wrong_fixes.extend(begun.map(|key| (key.clone(), obstacle.to_owned())));
+                (None, obstacle)
+            }
+        };
+        let entry = Entry {
+            wording: wording::of_hit(hit, self.context.upgrade, obstacle),
+            safety: planned.map(|planned| planned.safety),
+            is_fixed: matches!(outcome, Outcome::Fixed(_)),
+            can_replace: hit.row.replaces,
+            follow_up: planned.and_then(|planned| planned.follow_up.clone()),
+        };
+        for key in keys {
+            self.record.ledger.add(key, entry.clone());
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Finds the references and `ignore_changes` entries that rows are about.
+
+use std::collections::HashMap;
+
+use super::{
+    conform,
+    hit::{Doubt, Hit, Place},
+    provider_upgrade::{ProviderUpgrade, SchemaVerdict},
+    site::{Evaluate, Site},
+    verbs::{
+        reference::around_self,
+        template::{Condition, Inputs},
+    },
+};
+use crate::{
+    meaning::{
+        index::{Index, Subject},
+        mention::Mention,
+    },
+    model::rule::Rule,
+    syntax::{
+        hcl::parsed::Parsed,
+        recipe::{Becomes, Only, Row, Verb},
+    },
+};
+
+pub struct ReferenceFinder<'a> {
+    pub upgrade: &'a ProviderUpgrade<'a>,
+    pub rows: &'a [&'a Row],
+    pub values: &'a dyn Evaluate,
+    pub index: &'a Index<'a>,
+}
+
+impl<'a> ReferenceFinder<'a> {
+    /// Whether a row is about something that the module itself declares.
+    pub fn concerns_a_subject(&self) -> bool {
+        let mut ours = self.index.subjects.iter().filter(|subject| self.upgrade.provides(subject));
+        ours.any(|subject| self.rows.iter().any(|row| row.is_about(&subject.kind)))
+    }
+
+    pub fn find(&self, mentions: &'a [Mention]) -> Vec<Hit<'a>> {
+        let mut rows_by_kind = HashMap::<&str, Vec<&Row>>::new();
+        let mut hits = Vec::new();
+        for mention in mentions.iter().filter(|mention| self.upgrade.provides_what_is_read(mention)) {
+            let kind = mention.resource.kind.as_str();
+            let of_kind = || self.rows.iter().copied().filter(|row| row.is_about(kind)).collect();
+            let rows = rows_by_kind.entry(kind).or_insert_with(of_kind);
+            for hop in 0..mention.hops.len() {
+                let path = mention.path(hop);
+                let mut named = rows.iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
+                let hit = named.find_map(|row| self.judge(row, mention, hop));
+                hits.extend(hit.filter(|hit| !is_rewritten(hit.row, &self.index.files[mention.file], mention, hop)));
+            }
+        }
+        hits
+    }
+
+    fn judge(&self, row: &'a Row, mention: &'a Mention, hop: usize) -> Option<Hit<'a>> {
+        let subject = mention.subject.map(|number| &self.index.subjects[number]);
+        if !self.has_the_form(row, mention, hop) || subject.is_some_and(|it| self.is_exempt(row, it, mention, hop)) {
+            return None;
+        }
+        let is_affected = match row.verb {
+            Some(Verb::Becomes(Becomes::Object)) => reads_as_list(mention, hop),
+            Some(Verb::Becomes(_)) => false,
+            _ => row.read.is_some() || !row.keeps_name(&mention.hops[hop].name),
+        };
+        let verdict = self.schema_verdict(row, mention, hop);
+        let rule = self.upgrade.rule(row, verdict).filter(|_| is_affected)?;
+        // The attribute can still be read, so the row is about what may be written to it.
+        let is_about_writing =
+            row.rule == Rule::BreakingChange && row.read.is_none() && verdict.is_some_and(|it| !it.is_rejected);
+        if is_about_writing && rule != Rule::DeprecatedUse {
+            return None;
+        }
+        let doubt = (!mention.is_certain).then_some(Doubt::OtherValues);
+        Some(Hit { doubt, ..Hit::new(row, rule, Place::Reference { mention, hop, subject }) })
+    }
+
+    /// Whether the row is about references of this form.
+    fn has_the_form(&self, row: &Row, mention: &Mention, hop: usize) -> bool {
+        if row.is_about_missing || row.value_rule.is_some() {
+            return false;
+        }
+        if row.has_condition() && row.read.is_none() && !moves_the_value(row) {
+            return false;
+        }
+        match row.only {
+            None => row.rule != Rule::ChangedDefault || !mention.is_ignored(),
+            Some(Only::Read) => !mention.is_ignored() || row.rule == Rule::BreakingChange,
+            Some(Only::Written | Only::Argument) => mention.is_ignored() && moves_the_value(row),
+            Some(Only::Block) if matches!(row.verb, Some(Verb::Hoist)) && self.upgrade.crosses(row) => true,
+            Some(Only::Block | Only::Indexed) => mention.is_indexed(hop),
+            Some(Only::Unindexed) => mention.is_unindexed(hop),
+        }
+    }
+
+    /// Whether the resource's own block shows that the row does not apply.
+    fn is_exempt(&self, row: &Row, subject: &Subject, mention: &Mention, hop: usize) -> bool {
+        // The `ignore_changes` entry of what is split off goes when that does, and is needed until then.
+        let waits_for_split = mention.is_ignored()
+            && matches!(row.verb, Some(Verb::Split(_)))
+            && (row.rule == Rule::DeprecatedUse || subject.argument(&mention.hops[0].name).is_some());
+        let Some(when) = row.when.as_ref().filter(|_| mention.path(hop).len() == 1) else { return waits_for_split };
+        let site = Site::top(subject, &subject.parts[0], self.values).named(&mention.hops[hop].name);
+        waits_for_split || Inputs::new(&site).decide(when) == Condition::Never
+    }
+
+    fn schema_verdict(&self, row: &Row, mention: &Mention, hop: usize) -> Option<SchemaVerdict> {
+        let schema = self.upgrade.new?;
+        let kind = &mention.resource.kind;
+        // These stay valid, and no longer do what they did.
+        let changes_silently = match row.verb {
+            Some(Verb::Becomes(Becomes::Object)) => reads_as_list(mention, hop),
+            Some(Verb::Hoist) => true,
+            _ => mention.is_ignored() && moves_the_value(row) && !row.keeps_name(&mention.hops[hop].name),
+        };
+        let is_flawed = conform::first_flawed_hop(schema, kind, mention).is_some_and(|(flawed, _)| flawed <= hop);
+        Some(SchemaVerdict {
+            is_rejected: is_flawed || (changes_silently && self.upgrade.crosses(row)),
+            is_deprecated: schema.field(kind, &mention.path(hop)).is_some_and(|field| field.deprecated.is_some()),
+        })
+    }
+}
+
+fn moves_the_value(row: &Row) -> bool {
+    matches!(row.verb, Some(Verb::Rename(_) | Verb::Set(_)))
+}
+
+/// Whether it takes an element of the attribute, or all of them.
+fn reads_as_list(mention: &Mention, hop: usize) -> bool {
+    let takes_all = mention.is_last(hop) && mention.hops[hop].pick.is_none() && !mention.is_ignored();
+    takes_all || mention.is_indexed(hop)
+}
+
+/// Whether a reference is already inside what the row would put around it.
+fn is_rewritten(row: &Row, file: &Parsed, mention: &Mention, hop: usize) -> bool {
+    let Some((before, after)) = row.read.as_ref().and_then(around_self) else { return false };
+    // JSON escapes quotes, and a template that is a string may have become part of a longer one.
+    let counts = |byte: &u8| !byte.is_ascii_whitespace() && !b"\\\"".contains(byte);
+    let before: Vec<u8> = before.bytes().filter(counts).collect();
+    let after: Vec<u8> = after.bytes().filter(counts).collect();
+    let hop = &mention.hops[hop];
+    let text_before = file.text[..mention.whole.start].iter().copied().rev().filter(counts);
+    let text_after = file.text[hop.span.start..].iter().copied().filter(counts);
+    after.len() > hop.span.end - hop.span.start
+        && text_before.take(before.len()).eq(before.iter().copied().rev())
+        && text_after.take(after.len()).eq(after.iter().copied())
+}

@@ -1,0 +1,40 @@
+//! An old default is written so that null cannot get through.
+
+use super::support::{Outcome, call, pool, row, variable};
+
+fn run(files: &[(&str, &str)]) -> Outcome {
+    row("default", "was = { sku = 'Basic' }").run(files)
+}
+
+#[test]
+fn null_is_replaced_where_it_stands_only_if_no_other_null_can_come() {
+    let variables = variable("it", "type = object({ sku = optional(string) })\n  default = {}")
+        + &variable("on", "type = bool")
+        + &variable("maybe", "type = string");
+    for (value, fixed) in [
+        ("null", r#""Basic""#),
+        (r#"var.on ? "Gold" : null"#, r#"var.on ? "Gold" : "Basic""#),
+        ("var.it.sku", r#"var.it.sku != null ? var.it.sku : "Basic""#),
+        ("try(var.it.sku, null)", r#"try(var.it.sku, null) != null ? try(var.it.sku, null) : "Basic""#),
+        ("var.on ? var.maybe : null", r#"(var.on ? var.maybe : null) != null ? (var.on ? var.maybe : null) : "Basic""#),
+    ] {
+        let outcome = run(&[("main.tf", &(pool(&format!("sku = {value}")) + &variables))]);
+        assert_eq!(outcome.argument("main.tf", "sku"), fixed);
+        assert_eq!(row("default", "was = { sku = 'Basic' }").run_on(outcome.scene).places(), [""; 0], "{fixed}");
+    }
+}
+
+#[test]
+fn it_is_a_finding_only_if_null_arrives() {
+    let module = pool("sku = var.sku") + &variable("sku", "default = null");
+    let called_with = |body| run(&[("main.tf", &call("./app", body)), ("app/main.tf", &module)]).places();
+    assert_eq!(called_with("sku = \"Gold\""), [""; 0]);
+    assert_eq!(called_with(""), ["changed-default app/main.tf:2 fixed"]);
+}
+
+#[test]
+fn a_missing_argument_is_added_and_the_finding_names_the_old_default() {
+    let outcome = run(&[("main.tf", &pool("name = 1"))]);
+    assert_eq!(outcome.argument("main.tf", "sku"), "\"Basic\"");
+    assert!(outcome.words().contains("has a new default in acme/cloud 2; it was `\"Basic\"`"), "{}", outcome.words());
+}
