@@ -16,8 +16,8 @@ use crate::{
     syntax::{
         error::SyntaxError,
         eval::{
-            Blame, Budget, Cause, Fault, File, FileAccess, Files, Input, Inputs, Instances, ModuleCode, Place,
-            Surroundings, Value,
+            Budget, Cause, Fault, File, FileAccess, Files, Input, Inputs, Instances, ModuleCode, Place, Surroundings,
+            Value,
         },
         hcl::parsed::Parsed,
     },
@@ -206,12 +206,18 @@ impl<'a> Model<'a> {
         }
         let mut all: Vec<_> = groups.values().take(MAX_INSTANCES).map(|equal| Arc::new(joined(equal))).collect();
         if groups.len() > MAX_INSTANCES {
-            let limit = Fault::new(Cause::Limit, "the module is run with more than 20,000 different sets of inputs");
-            all.push(Arc::new(unknown_inputs(limit.at(&Place::of_path(&module.dir)))));
+            all.push(Arc::new(self.past_limit(id)));
         } else if all.is_empty() {
             all.push(Arc::new(Inputs::any()));
         }
         all
+    }
+
+    /// Stands for the sets of inputs that were not worked out.
+    fn past_limit(&self, id: ModuleId) -> Inputs {
+        let limit = Fault::new(Cause::Limit, "the module is run with more than 20,000 sets of inputs");
+        let unknown = limit.at(&Place::of_path(&self.tree[id].dir));
+        Inputs { values: BTreeMap::new(), others: Some(Input::Value(unknown.into())) }
     }
 
     /// Whether others may call it: the settings say so, or it has examples, which show only some of its uses.
@@ -226,16 +232,22 @@ impl<'a> Model<'a> {
 
     fn arguments(&self, caller: ModuleId) -> &HashMap<ModuleId, Vec<Inputs>> {
         self.modules[caller.index()].arguments.get_or_init(|| {
-            let mut all = HashMap::<_, Vec<_>>::new();
+            let mut all = HashMap::<ModuleId, Vec<_>>::new();
             let Some(read) = self.module(caller) else {
                 return self.tree[caller].callees().map(|callee| (callee, vec![Inputs::any()])).collect();
             };
+            let mut count = 0;
             for inputs in self.inputs(caller) {
+                if count > MAX_INSTANCES * self.tree[caller].calls.len() {
+                    all.iter_mut().for_each(|(&callee, sets)| sets.push(self.past_limit(callee)));
+                    break;
+                }
                 let instances = Instances::new(self.surroundings());
                 let instance = instances.add(read.code.clone(), inputs.clone());
                 for call in &self.tree[caller].calls {
                     let address = format!("module.{}", call.name);
                     for bindings in instance.repetitions(&address) {
+                        count += 1;
                         instances.surroundings.budget.extend();
                         let arguments = read.code.inputs_of(&address);
                         let values =
@@ -254,10 +266,6 @@ impl<'a> Model<'a> {
 
 pub(super) fn parse(file: &SourceFile) -> Option<Arc<Parsed>> {
     Parsed::new(file.text.as_slice().into(), file.dialect).ok().map(Arc::new)
-}
-
-fn unknown_inputs(blame: Arc<Blame>) -> Inputs {
-    Inputs { values: BTreeMap::new(), others: Some(Input::Value(blame.into())) }
 }
 
 fn digest(inputs: &Inputs) -> u64 {

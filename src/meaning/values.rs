@@ -16,8 +16,8 @@ use super::{
 use crate::{
     syntax::{
         eval::{
-            Expression, File, Input, Inputs, Instance, Instances, ModuleCode, Place, Scope, Surroundings, Value,
-            address_of,
+            Expression, File, Identity, Input, Inputs, Instance, Instances, Marks, ModuleCode, Place, Scope,
+            Surroundings, Value, address_of,
         },
         hcl::{node::Dialect, parsed::Parsed, snippet::Snippet},
     },
@@ -45,6 +45,8 @@ pub struct Values<'a> {
     /// By the file and offset of their expressions.
     repeaters: RefCell<HashMap<(*const File, usize), Rc<Repeater>>>,
     answers: RefCell<HashMap<Question, Rc<Known>>>,
+    /// Different questions that give the very same values share their answer too.
+    answers_by_values: RefCell<HashMap<(Vec<Identity>, Marks), Rc<Known>>>,
 }
 
 /// All that an answer depends on.
@@ -92,6 +94,7 @@ impl<'a> Values<'a> {
             with_given_inputs: OnceCell::new(),
             repeaters: RefCell::default(),
             answers: RefCell::default(),
+            answers_by_values: RefCell::default(),
         }
     }
 
@@ -163,7 +166,10 @@ impl<'a> Values<'a> {
             }
             results.extend(scopes.iter().map(|bindings| instance.evaluate_tree(&asked, &snippet.tree, bindings)));
         }
-        let known = Rc::new(Known::new(results, asked, self.files.clone()));
+        let identities = results.iter().flat_map(Value::alternatives).map(|value| value.identity()).collect();
+        let marks = results.iter().fold(Marks::NONE, |marks, result| marks | result.deep_marks());
+        let new = || Rc::new(Known::new(results, asked, self.files.clone()));
+        let known = self.answers_by_values.borrow_mut().entry((identities, marks)).or_insert_with(new).clone();
         self.answers.borrow_mut().insert(question, known.clone());
         known
     }

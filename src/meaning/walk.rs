@@ -272,7 +272,9 @@ impl<'v> Visit<'v> {
                     head.body().for_each(|part| body.expression(part, visitor));
                 });
             }
-            _ => expr.children().into_iter().for_each(|child| inner.expression(child, visitor)),
+            _ => stacker::maybe_grow(STACK / 64, STACK / 4, || {
+                expr.children().into_iter().for_each(|child| inner.expression(child, visitor));
+            }),
         }
         visitor.visit(self, expr);
     }

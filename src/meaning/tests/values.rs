@@ -233,12 +233,13 @@ fn a_long_chain_of_locals_is_followed_and_a_limit_is_named() {
 
 #[test]
 fn resources_that_share_a_list_share_the_answer() {
-    let main =
-        "locals {\nl = [1]\n}\nresource \"a_b\" \"c\" {\nit = local.l\n}\nresource \"a_b\" \"d\" {\nit = local.l\n}\n";
+    let main = "locals {\nl = [1]\n}\nresource \"a_b\" \"c\" {\nit = local.l\n}\nresource \"a_b\" \"d\" {\nit = { a = local.l }.a\n}\n";
     Scene::new(&[("main.tf", main)]).with_module(".", |module| {
         let (at, snippet) = module.it();
         let other = At { offset: main.rfind("it =").unwrap(), ..at };
-        assert!(Rc::ptr_eq(&module.values.arriving(at, &snippet), &module.values.arriving(other, &snippet)));
+        let known = module.values.arriving(at, &snippet);
+        assert!(Rc::ptr_eq(&known, &module.values.arriving(other, &snippet)));
+        assert!(Rc::ptr_eq(&known, &module.values.arriving(other, &Snippet::parse("{ a = local.l }.a").unwrap())));
     });
 }
 
