@@ -2,8 +2,11 @@
 
 use crate::support::module;
 
+/// Each file's name and text.
+pub type Files = Vec<(&'static str, String)>;
+
 /// Four files, about 9 kB in all, with resources of two providers and no `terraform` block. `main.tf` is the first.
-pub fn module_files([first, second]: [&str; 2]) -> Vec<(&'static str, String)> {
+pub fn module_files([first, second]: [&str; 2]) -> Files {
     let resource = |kind: &str, n: usize| {
         format!(
             "# Part {n} of the service.\nresource \"{kind}_thing\" \"r{n}\" {{\n  count = var.v{n} == \"\" ? 0 : 1\n  name  = \"${{var.v{n}}}-${{count.index}}\"\n  \
@@ -32,7 +35,7 @@ pub fn module_files([first, second]: [&str; 2]) -> Vec<(&'static str, String)> {
 
 /// The files of `module_files` as 0.12 was really written. Of 2,140 files in seven public repositories of mid-2020, one
 /// in seven has a form that 1.x rejects, and there are about two remote calls and ten findings for each module.
-pub fn old_module_files(providers: [&str; 2], index: usize) -> Vec<(&'static str, String)> {
+pub fn old_module_files(providers: [&str; 2], index: usize) -> Files {
     let mut files = module_files(providers);
     for (name, text) in &mut files {
         match *name {

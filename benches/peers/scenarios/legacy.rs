@@ -1,7 +1,7 @@
 //! `upgrade` and `check` on a tree of 0.12.
 
 use super::{
-    code::{module_files, old_module_files},
+    code::{Files, module_files, old_module_files},
     measure::{EACH_MODULE, Outcome, Scenario, faster, time},
 };
 use crate::support::{Sandbox, calls, engines, registry::Registry, requires};
@@ -24,7 +24,7 @@ fn legacy_tree(modules: usize) -> Sandbox {
 }
 
 /// `files` gets the two providers of a module, and its number.
-fn tree_of(modules: usize, files: fn([&str; 2], usize) -> Vec<(&'static str, String)>) -> Sandbox {
+fn tree_of(modules: usize, files: fn([&str; 2], usize) -> Files) -> Sandbox {
     let sandbox = Sandbox::new();
     for index in 0..modules {
         let dir = format!("stack{}{}", index / 4, ["", "/modules/a", "/modules/b", "/modules/c"][index % 4]);
@@ -74,5 +74,8 @@ fn dry_run() -> Outcome {
 }
 
 fn large_check() -> Outcome {
-    against_cat(&tree_of(2000, old_module_files), "exec $PROVUP check --offline --format json", 1, 1.2)
+    let sandbox = tree_of(2000, old_module_files);
+    // With no cache at all, nothing would be looked up in it.
+    sandbox.shell("mkdir -p ../cache/v1").exits(0);
+    against_cat(&sandbox, "exec $PROVUP check --offline --format json --cache-dir ../cache", 1, 1.2)
 }
