@@ -121,6 +121,37 @@ fn upgrade_keeps_a_provider_that_a_root_outside_path_has_locked_and_names_that_r
 }
 
 #[test]
+fn a_root_outside_path_that_links_to_the_lock_file_holds_it() {
+    let code = needs("acme/demo", "~> 1.0");
+    let (sandbox, _registry) = estate("", &[("dev/m.tf", &code), ("prod/m.tf", &code)]);
+    sandbox.write("dev/.terraform.lock.hcl", lock(&[("acme/demo", "1.0.0")]));
+    sandbox.link("prod/.terraform.lock.hcl", "../dev/.terraform.lock.hcl");
+    for command in ["bump dev", "lock --upgrade dev"] {
+        sandbox.run(command).says("prod");
+        assert_eq!(sandbox.locked("dev"), ["acme/demo 1.0.0"], "{command}");
+    }
+}
+
+#[test]
+fn a_unit_outside_path_that_may_include_a_changed_file_is_named() {
+    let code = needs("acme/demo", "1.0.0");
+    let shared = format!(
+        "generate \"v\" {{\n  path = \"v.tf\"\n  if_exists = \"overwrite\"\n  contents = <<EOF\n{code}EOF\n}}\n"
+    );
+    let include = |path| format!("include {{\n  path = {path}\n}}\n");
+    let (known, unknown) = (include("\"../root.hcl\""), include("run_cmd(\"where\")"));
+    let files = [
+        ("root.hcl", &*shared),
+        ("dev/terragrunt.hcl", &known),
+        ("dev/m.tf", ""),
+        ("prod/terragrunt.hcl", &unknown),
+        ("prod/m.tf", ""),
+    ];
+    let (sandbox, _registry) = estate("", &files);
+    assert_eq!(sandbox.run("bump --exclude prod --format json").list("outside"), ["prod"]);
+}
+
+#[test]
 fn generated_text_is_not_fixed_under_a_unit_that_stays_on_the_old_version() {
     let rows = "[[breaking]]\nin = \"provider\"\nrename = { zone = \"region\" }\n";
     let shared = "generate \"p\" {\n  path = \"p.tf\"\n  if_exists = \"overwrite\"\n  contents = <<EOF\nprovider \"demo\" {\n  zone = 1\n}\nEOF\n}\n";

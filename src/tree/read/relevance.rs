@@ -114,10 +114,17 @@ pub fn find(modules: &Modules, tops: &[bool], around: Around, has_unresolved_sou
         concerned().filter(|&id| !modules[id].origin.is_remote()).map(|id| &modules[id].dir).collect();
     let release_file = |id: ModuleId| modules[id].unit.as_ref()?.remote.as_ref()?.release.as_ref()?.writable_file();
     let release_files: HashSet<_> = concerned().filter_map(release_file).collect();
+    let lock_file = |id: ModuleId| Some(&modules.list[id.0].root_files.as_ref()?.lock.as_ref()?.real);
+    let lock_files: HashSet<_> = concerned().filter_map(lock_file).collect();
+    // A unit that was not read in full may include any file that another does.
+    let may_include = |id: ModuleId| modules[id].unit.as_ref().is_some_and(|unit| unit.is_partial);
+    let has_units = around == Around::AllCallers && concerned().any(|id| modules[id].unit.is_some());
     let may_share = |id: &ModuleId| {
         let module = &modules[*id];
         around == Around::Everything
             || dirs.contains(&module.dir)
+            || lock_file(*id).is_some_and(|file| lock_files.contains(file))
+            || (has_units && may_include(*id))
             || release_file(*id).is_some_and(|file| release_files.contains(file))
             || module
                 .text
