@@ -16,8 +16,9 @@ use crate::{
         analysis::Analysis,
         breaking::{survey, upgrades::Knowledge},
         calls::{
-            aims, blockers, choice, choice::Chooser, locks, locks::Pair, published::Published, raise, raise::Raised,
-            sites::Sites, step::CallStep, usage::Callers, verdict::Judge,
+            blockers, callers::Callers, choice, choice::Chooser, compatibility::Compatibility, locks,
+            locks::RootBeforeAndAfter, provider_targets, published::Published, raise, raise::Raised, sites::Sites,
+            step::CallStep,
         },
         edit::change,
         versions::{bump, bump::Bump, goal::Goal},
@@ -52,17 +53,26 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
     check_names(&sites, request.calls)?;
 
     let mut providers = request.providers.clone();
-    let mut aims =
-        if request.calls.only_blockers { estate.complete(|| aims::first(analysis, &providers)) } else { Vec::new() };
+    let mut aims = if request.calls.only_blockers {
+        estate.complete(|| provider_targets::first(analysis, &providers))
+    } else {
+        Vec::new()
+    };
     let (published, mut knowledge) = (Published::default(), Knowledge::default());
     let (mut stuck, mut refusals, mut held_steps) = (BTreeMap::new(), Vec::new(), Vec::new());
     loop {
         let with_calls: Vec<_> = aims.iter().filter(|aim| !sites.roots[&aim.root].uses.is_empty()).cloned().collect();
         knowledge::add_recipes(&mut knowledge, estate, with_calls.iter().map(|aim| &aim.versions.address))?;
         knowledge::add_schemas(&mut knowledge, estate, &with_calls, request.engine_path)?;
-        let (judge, targets) = (Judge::new(&published, &knowledge, estate.sources()), blockers::targets(&aims));
-        let chooser =
-            Chooser { sites: &sites, judge: &judge, options: request.calls, targets: &targets, stuck: &stuck };
+        let (compatibility, targets) =
+            (Compatibility::new(&published, &knowledge, estate.sources()), blockers::targets(&aims));
+        let chooser = Chooser {
+            sites: &sites,
+            compatibility: &compatibility,
+            options: request.calls,
+            targets: &targets,
+            stuck: &stuck,
+        };
         let mut raised = releases::complete(estate, &published, || raise::plan(tree, &chooser))?;
         let failures = published.failures("nothing was changed");
         if !failures.is_empty() {
@@ -70,13 +80,13 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
         }
         refusals.append(&mut raised.refusals);
         held_steps.extend(raised.steps.iter().filter(|step| step.from == step.to).cloned());
-        aims::pass_on(&mut providers, tree, &aims, &raised);
+        provider_targets::pass_on(&mut providers, tree, &aims, &raised);
 
         let (mut bump, failed) = on_new_releases(estate, analysis, &raised, &providers, request)?;
         if estate.failed_lookups().next().is_some() {
             return Ok(Planned::default());
         }
-        if aims::lower(&mut aims, &mut providers, analysis, &bump) {
+        if provider_targets::lower(&mut aims, &mut providers, analysis, &bump) {
             refusals.extend(bump.causes_of_holds);
             continue;
         }
@@ -114,11 +124,11 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
 
 fn check_names(sites: &Sites, options: &choice::Options) -> Result<()> {
     let uses = || sites.list.iter().flat_map(|site| site.under_path());
-    if let Some(unused) = options.modules.iter().find(|pattern| !uses().any(|used| pattern.matches(used))) {
+    if let Some(unused) = options.modules.iter().find(|pattern| !uses().any(|call| pattern.matches(call))) {
         return Err(Error::UnusedModule(unused.to_string()));
     }
-    let named = uses().filter(|used| options.covers(used));
-    let packages: BTreeMap<_, _> = named.filter_map(|used| Some((used.package_name()?, used.module()))).collect();
+    let named = uses().filter(|call| options.covers(call));
+    let packages: BTreeMap<_, _> = named.filter_map(|call| Some((call.package_name()?, call.module()))).collect();
     let has_version = !options.only_blockers && options.to.as_ref().is_some_and(|to| *to != Goal::NextMajor);
     if has_version && packages.len() > 1 {
         Err(Error::SeveralModules(packages.into_values().collect()))
@@ -152,16 +162,19 @@ fn on_new_releases(
     }
     let later_views: HashMap<_, _> = later_analysis.under_path().map(|view| (&view.root.dir, view)).collect();
     let pairs = analysis.under_path().filter(|view| raised.roots.contains(&view.root.id)).filter_map(|view| {
-        Some(Pair { before: (analysis, view), after: (&later_analysis, later_views.get(&view.root.dir)?) })
+        Some(RootBeforeAndAfter {
+            before: (analysis, view),
+            after: (&later_analysis, later_views.get(&view.root.dir)?),
+        })
     });
     let pairs: Vec<_> = pairs.collect();
     let follow = |pair| locks::follow(pair, &bump, &providers.platforms);
-    let followed: Vec<_> = later.complete(|| pairs.iter().map(follow).collect());
+    let update: Vec<_> = later.complete(|| pairs.iter().map(follow).collect());
 
     let mut failed = BTreeMap::new();
-    for (Pair { before: (_, view), after: (_, later_view) }, followed) in pairs.iter().zip(followed) {
-        match followed {
-            Ok(followed) => followed.add_to(&mut bump),
+    for (RootBeforeAndAfter { before: (_, view), after: (_, later_view) }, update) in pairs.iter().zip(update) {
+        match update {
+            Ok(update) => update.add_to(&mut bump),
             Err(findings) => drop(failed.insert(view.root.id, later_view.relocate(findings))),
         }
     }

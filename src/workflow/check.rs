@@ -22,7 +22,7 @@ pub fn run(estate: &Estate, options: &check::Options, fail_on: Severity) -> Resu
     report.findings.append(&mut check::modules(&analysis, options));
     let published = Published::default();
     if options.is_on(Rule::OutdatedModule) {
-        let outdated = releases::complete(estate, &published, || outdated::judge(&analysis, &published))?;
+        let outdated = releases::complete(estate, &published, || outdated::findings(&analysis, &published))?;
         report.findings.extend(outdated.findings);
         report.skipped.extend(outdated.has_gaps.then_some(Rule::OutdatedModule));
         report.cache_age = report.cache_age.max(published.greatest_age());

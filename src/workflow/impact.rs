@@ -17,7 +17,7 @@ use crate::{
             upgrades,
             upgrades::{Knowledge, RootUpgrade},
         },
-        calls::{blockers, published::Published, verdict::Judge},
+        calls::{blockers, compatibility::Compatibility, published::Published},
         check,
         versions::goal::Goal,
     },
@@ -69,8 +69,11 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
         knowledge::with_surveyor(estate, &knowledge, &upgrades, options.engine_path.as_ref(), impact::assess);
     findings.append(&mut impact.findings);
     let published = Published::default();
-    let (judge, targets) = (Judge::new(&published, &knowledge, estate.sources()), blockers::targets(&upgrades));
-    for (blocker, finding) in releases::complete(estate, &published, || blockers::find(&analysis, &judge, &targets))? {
+    let (compatibility, targets) =
+        (Compatibility::new(&published, &knowledge, estate.sources()), blockers::targets(&upgrades));
+    for (blocker, finding) in
+        releases::complete(estate, &published, || blockers::find(&analysis, &compatibility, &targets))?
+    {
         impact.blockers.push(blocker);
         findings.push(finding);
     }

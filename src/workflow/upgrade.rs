@@ -121,7 +121,7 @@ fn upgrade_code(
         if request.fix { fix::plan(&with_excluded.as_ref().unwrap_or(estate).model()) } else { LegacyFixes::default() };
     let fixed = (!fixes.changes.is_empty()).then(|| estate.after(&fixes.changes)).transpose()?;
     let estate = fixed.as_ref().unwrap_or(estate);
-    let (analysis, hits) = settle_names(estate, chooser);
+    let (analysis, hits) = resolve_names(estate, chooser);
     let options = upgrade::Options {
         home: Home { dir: places::home_plugin_dir(), may_write: request.home_plugins },
         pin: request.pin,
@@ -168,7 +168,7 @@ fn note_outside_roots(estate: &Estate, groups: &[Group]) {
 }
 
 /// Finds candidates for the unresolved names, and lets a person choose among them. Each choice may settle others.
-fn settle_names<'e>(estate: &'e Estate, chooser: Option<Chooser>) -> (Analysis<'e>, Hits) {
+fn resolve_names<'e>(estate: &'e Estate, chooser: Option<Chooser>) -> (Analysis<'e>, Hits) {
     const PARALLEL_SEARCHES: usize = 8;
     let analysis = estate.analyse();
     let names = unresolved::users(&analysis).map(|user| (estate.tree[user.module].engine, user.name.clone()));

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{
+    compatibility::{Compatibility, Obstacle},
     published::Unknown,
-    uses,
-    uses::Use,
-    verdict::{Block, Judge},
+    remote_call,
+    remote_call::RemoteCall,
 };
 use crate::{
     model::{finding::Finding, rule::Rule},
@@ -30,23 +30,27 @@ pub fn targets(upgrades: &[RootUpgrade]) -> Targets {
 }
 
 /// The targets of its root that a call holds back, and how.
-pub fn held_by<'t>(judge: &Judge, used: &Use, targets: &'t Targets) -> Vec<(&'t Versions, Block)> {
-    let targets = targets.get(&used.view.root.id).into_iter().flatten();
-    targets.filter_map(|versions| Some((versions, judge.block(used.code.as_ref()?, versions)?))).collect()
+pub fn held_by<'t>(
+    compatibility: &Compatibility,
+    call: &RemoteCall,
+    targets: &'t Targets,
+) -> Vec<(&'t Versions, Obstacle)> {
+    let targets = targets.get(&call.view.root.id).into_iter().flatten();
+    targets.filter_map(|versions| Some((versions, compatibility.obstacle(call.code.as_ref()?, versions)?))).collect()
 }
 
-pub fn find(analysis: &Analysis, judge: &Judge, targets: &Targets) -> Vec<(Blocker, Finding)> {
+pub fn find(analysis: &Analysis, compatibility: &Compatibility, targets: &Targets) -> Vec<(Blocker, Finding)> {
     let mut found = Vec::new();
-    for used in analysis.under_path().flat_map(uses::of_root) {
-        for (versions, block) in held_by(judge, &used, targets) {
-            let first = judge.published.list(&used).and_then(|(current, releases)| {
-                let mut later = uses::onwards(releases, &current);
+    for call in analysis.under_path().flat_map(remote_call::of_root) {
+        for (versions, obstacle) in held_by(compatibility, &call, targets) {
+            let first = compatibility.published.list(&call).and_then(|(current, releases)| {
+                let mut later = remote_call::onwards(releases, &current);
                 later.retain(|release| **release != current);
-                judge.first_release(&[(&used, versions)], &later)
+                compatibility.first_release(&[(&call, versions)], &later)
             });
             let (outlook, help) = match first {
                 Ok(first) => {
-                    let provider = used.view.facts.short(&versions.address);
+                    let provider = call.view.facts.short(&versions.address);
                     let command = format!("provup bump --modules --provider {provider} --to {}", versions.to);
                     (
                         format!("{} is the first release that works with it", first.version),
@@ -56,11 +60,11 @@ pub fn find(analysis: &Analysis, judge: &Judge, targets: &Targets) -> Vec<(Block
                 Err(Unknown::Because { cause, help }) => (cause, help),
                 Err(Unknown::Pending) => continue,
             };
-            let finding = finding(judge, &used, versions, &block, &outlook, help);
-            let Some(code) = &used.code else { continue };
+            let finding = finding(compatibility, &call, versions, &obstacle, &outlook, help);
+            let Some(code) = &call.code else { continue };
             let module = code.tree[code.modules[0]].path.clone();
             found.push((
-                Blocker { root: used.view.root.id, address: versions.address.clone(), module, outlook },
+                Blocker { root: call.view.root.id, address: versions.address.clone(), module, outlook },
                 finding,
             ));
         }
@@ -68,10 +72,18 @@ pub fn find(analysis: &Analysis, judge: &Judge, targets: &Targets) -> Vec<(Block
     found
 }
 
-pub fn finding(judge: &Judge, used: &Use, versions: &Versions, block: &Block, outlook: &str, help: String) -> Finding {
-    let provider = used.view.facts.short(&versions.address);
-    let release = judge.published.list(used).map(|(current, _)| format!(" {}", current.version)).unwrap_or_default();
+pub fn finding(
+    compatibility: &Compatibility,
+    call: &RemoteCall,
+    versions: &Versions,
+    obstacle: &Obstacle,
+    outlook: &str,
+    help: String,
+) -> Finding {
+    let provider = call.view.facts.short(&versions.address);
+    let release =
+        compatibility.published.list(call).map(|(current, _)| format!(" {}", current.version)).unwrap_or_default();
     let message =
-        format!("{provider} {} is blocked by {}{release}, which {block}; {outlook}", versions.to, used.module());
-    Finding::new(Rule::ModuleBlocksUpgrade, used.at.clone(), message, help)
+        format!("{provider} {} is blocked by {}{release}, which {obstacle}; {outlook}", versions.to, call.module());
+    Finding::new(Rule::ModuleBlocksUpgrade, call.at.clone(), message, help)
 }

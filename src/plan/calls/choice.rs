@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use super::{
     blockers,
     blockers::Targets,
-    code::Demands,
+    compatibility::Compatibility,
     filter::ModulePattern,
-    fit::Room,
     mismatch,
     published::{Release, Unknown},
+    remote_call,
+    remote_call::RemoteCall,
+    remote_code::Requirements,
+    root_constraints::RootConstraints,
     search,
     sites::{Site, SiteId, Sites},
-    spelling, uses,
-    uses::Use,
-    verdict::Judge,
+    spelling,
 };
 use crate::{
     model::{finding::Finding, module_constraint::ModuleConstraint, module_release::ModuleRelease, version::Version},
@@ -43,13 +44,13 @@ impl Options {
         self.major || self.to.is_some()
     }
 
-    pub fn covers(&self, used: &Use) -> bool {
-        self.modules.is_empty() || self.modules.iter().any(|pattern| pattern.matches(used))
+    pub fn covers(&self, call: &RemoteCall) -> bool {
+        self.modules.is_empty() || self.modules.iter().any(|pattern| pattern.matches(call))
     }
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Rise {
+pub struct NewRelease {
     /// What `init` takes once `text` is there.
     pub release: ModuleRelease,
     pub text: String,
@@ -57,7 +58,7 @@ pub struct Rise {
 
 #[derive(Default)]
 pub struct Choice {
-    pub rise: Option<Rise>,
+    pub new_release: Option<NewRelease>,
     /// Why it gets less than was asked for, and the next step.
     pub held: Option<(String, String)>,
     /// The newest release, if only `--major` stands in the way.
@@ -66,11 +67,11 @@ pub struct Choice {
 }
 
 /// What the other sites have come to. One that is being chosen and has no entry yet has no say.
-pub type Decided = BTreeMap<SiteId, Option<Rise>>;
+pub type Decided = BTreeMap<SiteId, Option<NewRelease>>;
 
 pub struct Chooser<'c> {
     pub sites: &'c Sites<'c>,
-    pub judge: &'c Judge<'c>,
+    pub compatibility: &'c Compatibility<'c>,
     pub options: &'c Options,
     pub targets: &'c Targets,
     /// The roots in which nothing may change, and why.
@@ -93,22 +94,24 @@ impl<'c> Chooser<'c> {
     }
 
     /// The oldest release that any of its roots runs, and all that there are.
-    pub fn standing(&self, site: &Site) -> Result<(ModuleRelease, &'c [ModuleRelease]), Unknown> {
-        let mut oldest = self.judge.published.list(site.first())?;
-        for used in site.uses() {
-            oldest.0 = oldest.0.min(self.judge.published.list(used)?.0);
+    pub fn current_and_all(&self, site: &Site) -> Result<(ModuleRelease, &'c [ModuleRelease]), Unknown> {
+        let mut oldest = self.compatibility.published.list(site.first())?;
+        for call in site.uses() {
+            oldest.0 = oldest.0.min(self.compatibility.published.list(call)?.0);
         }
         Ok(oldest)
     }
 
     fn fill(&self, choice: &mut Choice, id: SiteId, decided: &Decided) -> Result<(), Unknown> {
         let site = &self.sites.list[id];
-        let (current, releases) = self.standing(site)?;
+        let (current, releases) = self.current_and_all(site)?;
         let old = &site.first().request.constraint;
-        let mut candidates = uses::onwards(releases, &current);
+        let mut candidates = remote_call::onwards(releases, &current);
         candidates.retain(|release| !old.rules_out(&release.version));
         // A later round may only lower what an earlier one chose, so that they end.
-        let ceiling = decided.get(&id).map(|rise| rise.as_ref().map_or(&current, |rise| &rise.release));
+        let ceiling = decided
+            .get(&id)
+            .map(|new_release| new_release.as_ref().map_or(&current, |new_release| &new_release.release));
         let (target, most) = match self.options.only_blockers {
             true => (self.unblocking(id, &current, &candidates, decided)?, None),
             false => {
@@ -117,7 +120,7 @@ impl<'c> Chooser<'c> {
             }
         };
         let target = target.min(ceiling.unwrap_or(target));
-        let mut rise = Rise { release: target.clone(), text: spelling::exactly(target) };
+        let mut new_release = NewRelease { release: target.clone(), text: spelling::exactly(target) };
         if target.tag().is_none() {
             let is_wide = self.options.only_blockers || self.options.may_cross_major();
             let eagerness = if is_wide { Eagerness::All } else { Eagerness::WithinMajor };
@@ -131,25 +134,25 @@ impl<'c> Chooser<'c> {
                 if taken == target
                     || (is_asked && ceiling.is_none_or(|most| taken <= most) && self.is_sound(id, taken, decided)?)
                 {
-                    rise = Rise { release: taken.clone(), text: raised.to_string() };
+                    new_release = NewRelease { release: taken.clone(), text: raised.to_string() };
                 } else if !self.options.only_blockers && newest(old) == Some(taken) {
                     return Ok(());
                 }
             }
         }
-        let is_there = rise.release == current;
-        if is_there && (target.tag().is_some() || rise.text == old.to_string() || site.pin().is_err()) {
+        let is_there = new_release.release == current;
+        if is_there && (target.tag().is_some() || new_release.text == old.to_string() || site.pin().is_err()) {
             return Ok(());
         }
-        site.pin().map_err(|why| held(format!("{} was not written, since {why}", rise.release.version)))?;
+        site.pin().map_err(|why| held(format!("{} was not written, since {why}", new_release.release.version)))?;
         if !is_there {
-            choice.mismatches = self.mismatches(id, &rise.release, decided)?;
+            choice.mismatches = self.mismatches(id, &new_release.release, decided)?;
         }
         if !choice.mismatches.is_empty() && !self.options.force {
-            let cause = format!("the call does not fit {}", rise.release.version);
+            let cause = format!("the call does not fit {}", new_release.release.version);
             return Err(Unknown::because(cause, "fix what `module-interface` names, or pass --force"));
         }
-        choice.rise = Some(rise);
+        choice.new_release = Some(new_release);
         Ok(())
     }
 
@@ -161,10 +164,10 @@ impl<'c> Chooser<'c> {
         candidates: &[&'r ModuleRelease],
         decided: &Decided,
     ) -> Result<&'r ModuleRelease, Unknown> {
-        let of_root = |used: &'c Use<'c>| self.targets_of(used).iter().map(move |versions| (used, versions));
+        let of_root = |call: &'c RemoteCall<'c>| self.targets_of(call).iter().map(move |versions| (call, versions));
         let targets: Vec<_> = self.sites.list[id].uses().flat_map(of_root).collect();
         let later: Vec<_> = candidates.iter().copied().filter(|release| *release != current).collect();
-        let first = self.judge.first_release(&targets, &later)?;
+        let first = self.compatibility.first_release(&targets, &later)?;
         match self.obstacle(id, first, decided)? {
             Some(why) => Err(held(format!("{} is the first release that works with it, but it {why}", first.version))),
             None => Ok(first),
@@ -230,9 +233,9 @@ impl<'c> Chooser<'c> {
         if self.obstacle(id, release, decided)?.is_some() {
             return Ok(false);
         }
-        for used in self.sites.list[id].uses() {
-            let code = self.code(used, release)?.code;
-            if self.targets_of(used).iter().any(|versions| self.judge.block(&code, versions).is_some()) {
+        for call in self.sites.list[id].uses() {
+            let code = self.code(call, release)?.code;
+            if self.targets_of(call).iter().any(|versions| self.compatibility.obstacle(&code, versions).is_some()) {
                 return Ok(false);
             }
         }
@@ -241,34 +244,34 @@ impl<'c> Chooser<'c> {
 
     /// Why some root cannot run `release`. It completes "the release …".
     fn obstacle(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Option<String>, Unknown> {
-        for used in self.sites.list[id].uses() {
-            let root = &used.view.root.path;
-            let today = used.code.as_ref().ok_or_else(|| held(format!("it was not read for the root {root}")))?;
-            if !used.view.is_readable() {
+        for call in self.sites.list[id].uses() {
+            let root = &call.view.root.path;
+            let today = call.code.as_ref().ok_or_else(|| held(format!("it was not read for the root {root}")))?;
+            if !call.view.is_readable() {
                 return Err(held(format!("a file of the root {root} is unreadable or invalid")));
             }
-            if let Some(why) = self.stuck.get(&used.view.root.id) {
+            if let Some(why) = self.stuck.get(&call.view.root.id) {
                 return Err(held(why));
             }
-            let Some(new) = self.judge.published.release(used, release)? else {
+            let Some(new) = self.compatibility.published.release(call, release)? else {
                 return Ok(Some("lacks the module, or is not valid".to_owned()));
             };
-            let room = Room {
-                view: used.view,
-                today: today.demands(),
-                rest: self.rest(id, used, decided)?,
-                targets: self.targets_of(used),
+            let constraints = RootConstraints {
+                view: call.view,
+                today: today.requirements(),
+                rest: self.rest(id, call, decided)?,
+                targets: self.targets_of(call),
                 may_cross_major: self.options.may_cross_major(),
             };
-            if let Some(why) = room.obstacle(&new.code.demands()) {
+            if let Some(why) = constraints.obstacle(&new.code.requirements()) {
                 return Ok(Some(why));
             }
         }
-        for used in self.sites.list[id].uses() {
-            let root = &used.view.root.path;
+        for call in self.sites.list[id].uses() {
+            let root = &call.view.root.path;
             let is_unchecked =
-                used.view.root.role == Role::Around && !(self.options.verifies && used.view.root.has_state());
-            if is_unchecked && self.judge.published.list(used)?.0.version.major() < release.version.major() {
+                call.view.root.role == Role::Around && !(self.options.verifies && call.view.root.has_state());
+            if is_unchecked && self.compatibility.published.list(call)?.0.version.major() < release.version.major() {
                 return Ok(Some(format!(
                     "is a new major version for the root {root} too, which is outside PATH or excluded, \
                      and only a plan by --verify can show that to be harmless"
@@ -280,44 +283,44 @@ impl<'c> Chooser<'c> {
 
     fn mismatches(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Vec<Finding>, Unknown> {
         let mut findings = Vec::new();
-        for (used, usage) in &self.sites.list[id].uses {
-            let rest = self.rest(id, used, decided)?;
-            findings.extend(mismatch::findings(used, usage, &release.version, &self.code(used, release)?, &rest));
+        for (call, arguments) in &self.sites.list[id].uses {
+            let rest = self.rest(id, call, decided)?;
+            findings.extend(mismatch::findings(call, arguments, &release.version, &self.code(call, release)?, &rest));
         }
         Ok(findings)
     }
 
-    /// What all but the site `id` ask of the root of `used`.
-    fn rest(&self, id: SiteId, used: &Use, decided: &Decided) -> Result<Vec<Demands<'c>>, Unknown> {
-        let root = &self.sites.roots[&used.view.root.id];
+    /// What all but the site `id` ask of the root of `call`.
+    fn rest(&self, id: SiteId, call: &RemoteCall, decided: &Decided) -> Result<Vec<Requirements<'c>>, Unknown> {
+        let root = &self.sites.roots[&call.view.root.id];
         let mut rest = vec![root.own.clone()];
         for &(site, number) in root.uses.iter().filter(|(site, _)| *site != id) {
             let other = &self.sites.list[site].uses[number].0;
             match decided.get(&site) {
-                Some(Some(rise)) if self.judge.published.list(other)?.0 != rise.release => {
-                    rest.push(self.code(other, &rise.release)?.code.demands());
+                Some(Some(new_release)) if self.compatibility.published.list(other)?.0 != new_release.release => {
+                    rest.push(self.code(other, &new_release.release)?.code.requirements());
                 }
-                Some(_) => rest.extend(other.code.as_ref().map(|code| code.demands())),
+                Some(_) => rest.extend(other.code.as_ref().map(|code| code.requirements())),
                 None => {}
             }
         }
         Ok(rest)
     }
 
-    fn code(&self, used: &Use, release: &ModuleRelease) -> Result<Release<'c>, Unknown> {
+    fn code(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<Release<'c>, Unknown> {
         let missing = || held(format!("{} lacks the module, or is not valid", release.version));
-        self.judge.published.release(used, release)?.ok_or_else(missing)
+        self.compatibility.published.release(call, release)?.ok_or_else(missing)
     }
 
-    fn targets_of(&self, used: &Use) -> &'c [Versions] {
-        self.targets.get(&used.view.root.id).map_or(&[], Vec::as_slice)
+    fn targets_of(&self, call: &RemoteCall) -> &'c [Versions] {
+        self.targets.get(&call.view.root.id).map_or(&[], Vec::as_slice)
     }
 
     /// Whether the bump is about a site.
     pub fn concerns(&self, site: &Site) -> bool {
-        site.under_path().filter(|used| self.options.covers(used)).any(|used| match self.options.only_blockers {
-            true => !blockers::held_by(self.judge, used, self.targets).is_empty(),
-            false => !self.judge.published.has_no_release(used) && used.code.is_some(),
+        site.under_path().filter(|call| self.options.covers(call)).any(|call| match self.options.only_blockers {
+            true => !blockers::held_by(self.compatibility, call, self.targets).is_empty(),
+            false => !self.compatibility.published.has_no_release(call) && call.code.is_some(),
         })
     }
 }

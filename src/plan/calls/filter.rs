@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::uses::Use;
+use super::remote_call::RemoteCall;
 use crate::model::{
     engine::{Engine, PerEngine},
     module_source::{ModuleSource, SourceError},
@@ -43,8 +43,8 @@ impl fmt::Display for ModulePattern {
 }
 
 impl ModulePattern {
-    pub fn matches(&self, used: &Use) -> bool {
-        let (pattern, source) = (&self.0[used.engine()], &used.request.source);
+    pub fn matches(&self, call: &RemoteCall) -> bool {
+        let (pattern, source) = (&self.0[call.engine()], &call.request.source);
         identity(pattern) == identity(source) || identity(pattern) == identity(&source.package())
     }
 }

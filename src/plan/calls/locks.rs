@@ -1,6 +1,6 @@
 //! Brings a lock file in line with new releases of modules. An entry that they do not bear on stays as it is.
 
-use super::fit;
+use super::root_constraints;
 use crate::{
     model::{finding::Finding, platform::Platform, rule::Rule},
     plan::{
@@ -17,20 +17,20 @@ use crate::{
 };
 
 /// One root, as the tree is and as it would be.
-pub struct Pair<'p, 'a> {
+pub struct RootBeforeAndAfter<'p, 'a> {
     pub before: (&'p Analysis<'a>, &'p RootView<'a>),
     pub after: (&'p Analysis<'a>, &'p RootView<'a>),
 }
 
 #[derive(Default)]
-pub struct Followed {
+pub struct LockUpdate {
     change: Option<Change>,
     /// For the providers whose version changes.
     steps: Vec<Step>,
     findings: Vec<Finding>,
 }
 
-impl Followed {
+impl LockUpdate {
     pub fn add_to(self, bump: &mut Bump) {
         if let Some(change) = self.change {
             bump.changes.retain(|planned| planned.file != change.file);
@@ -42,10 +42,12 @@ impl Followed {
 }
 
 /// `bump` has what is planned for the providers that were named, and that stands.
-pub fn follow(pair: &Pair, bump: &Bump, platforms: &[Platform]) -> Result<Followed, Vec<Finding>> {
+pub fn follow(pair: &RootBeforeAndAfter, bump: &Bump, platforms: &[Platform]) -> Result<LockUpdate, Vec<Finding>> {
     let ((old_analysis, old_view), (analysis, view)) = (pair.before, pair.after);
-    let mut followed = Followed::default();
-    let Some(on_disk) = view.lock_for_engine().filter(|_| fit::is_lock_ours(view)) else { return Ok(followed) };
+    let mut update = LockUpdate::default();
+    let Some(on_disk) = view.lock_for_engine().filter(|_| root_constraints::is_lock_ours(view)) else {
+        return Ok(update);
+    };
     let planned = bump.changes.iter().find(|change| change.file.path() == view.root.lock_target());
     let mut file = planned.and_then(|change| LockFile::parse(&change.after).ok()).unwrap_or(on_disk.clone());
     let (old_needs, needs) = (old_analysis.needs_today(old_view), analysis.needs_today(view));
@@ -65,18 +67,19 @@ pub fn follow(pair: &Pair, bump: &Bump, platforms: &[Platform]) -> Result<Follow
         if stays.is_some() && !view.is_complete() {
             continue;
         }
-        let Some(version) = stays.cloned().or_else(|| fit::next_version(view, address, &need.constraint)) else {
+        let Some(version) = stays.cloned().or_else(|| root_constraints::next_version(view, address, &need.constraint))
+        else {
             let message = format!("no release of {} meets {}", view.facts.short(address), required.described);
             return Err(vec![Finding::new(Rule::NoMatchingRelease, required.at, message, "loosen a constraint")]);
         };
         let before = old_need.map(|old| old.constraint.clone()).unwrap_or_default();
         let (new, warning) =
             relock::entry(&required, &before, &version, platforms).map_err(Unavailable::into_findings)?;
-        followed.findings.extend(warning);
+        update.findings.extend(warning);
         file.providers.insert(address.clone(), new);
         is_changed = true;
         if stays.is_none() {
-            followed.steps.push(Step {
+            update.steps.push(Step {
                 root: view.root.id,
                 address: address.clone(),
                 from: locked.cloned(),
@@ -93,6 +96,6 @@ pub fn follow(pair: &Pair, bump: &Bump, platforms: &[Platform]) -> Result<Follow
     for address in old_needs.keys().filter(|old| needed.iter().all(|required| required.address != **old)) {
         is_changed |= file.providers.remove(address).is_some();
     }
-    followed.change = is_changed.then(|| lock::change(view, &file)).flatten();
-    Ok(followed)
+    update.change = is_changed.then(|| lock::change(view, &file)).flatten();
+    Ok(update)
 }

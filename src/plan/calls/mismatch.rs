@@ -1,6 +1,6 @@
 //! `module-interface`: where a call and a new release of its module do not go together. No rename is guessed.
 
-use super::{code::Demands, published::Release, usage::Usage, uses::Use};
+use super::{arguments::CallArguments, published::Release, remote_call::RemoteCall, remote_code::Requirements};
 use crate::{
     model::{
         core_constraint::CoreConstraint, finding::Finding, location::Location, rule::Rule, version::Version,
@@ -12,34 +12,40 @@ use crate::{
 const HELP: &str = "see in the module's upgrade guide what to write; with --force the call is raised all the same";
 
 /// `rest` is what the root's other code asks for.
-pub fn findings(used: &Use, usage: &Usage, version: &Version, release: &Release, rest: &[Demands]) -> Vec<Finding> {
-    let module = format!("{} {version}", used.module());
+pub fn findings(
+    call: &RemoteCall,
+    arguments: &CallArguments,
+    version: &Version,
+    release: &Release,
+    rest: &[Requirements],
+) -> Vec<Finding> {
+    let module = format!("{} {version}", call.module());
     let finding = |at: &Location, message: String| Finding::new(Rule::ModuleInterface, at.clone(), message, HELP);
-    let (today, new) = (usage.today.as_ref(), release.interface);
+    let (today, new) = (arguments.today.as_ref(), release.interface);
     let mut findings = Vec::new();
-    for (name, at) in &usage.inputs {
+    for (name, at) in &arguments.inputs {
         if !new.takes(name) && today.is_none_or(|today| today.takes(name)) {
             findings.push(finding(at, format!("{module} has no input `{name}`")));
         }
     }
     // What a unit's module requires today comes from somewhere, if not from its `inputs`.
     let is_given = |name: &str| {
-        usage.inputs.iter().any(|(given, _)| given == name) || today.is_some_and(|today| today.requires(name))
+        arguments.inputs.iter().any(|(given, _)| given == name) || today.is_some_and(|today| today.requires(name))
     };
     for name in new.required().filter(|name| !is_given(name)) {
-        let doubt = if usage.has_unknown_inputs { ", and not all the `inputs` of its unit are known" } else { "" };
-        findings.push(finding(used.at, format!("{module} requires the input `{name}`{doubt}")));
+        let doubt = if arguments.has_unknown_inputs { ", and not all the `inputs` of its unit are known" } else { "" };
+        findings.push(finding(call.at, format!("{module} requires the input `{name}`{doubt}")));
     }
-    for (name, at) in &usage.outputs {
+    for (name, at) in &arguments.outputs {
         if !new.gives(name) && today.is_none_or(|today| today.gives(name)) {
             findings.push(finding(at, format!("{module} has no output `{name}`")));
         }
     }
-    findings.extend(engine_clash(&release.code.demands(), rest).map(|(theirs, ours)| {
+    findings.extend(engine_clash(&release.code.requirements(), rest).map(|(theirs, ours)| {
         let message =
             format!("{module} has the `required_version` {theirs}, which no engine meets together with {ours}");
         let help = "raise the root's `required_version`, and its engine; with --force the call is raised all the same";
-        Finding::new(Rule::ModuleInterface, used.at.clone(), message, help)
+        Finding::new(Rule::ModuleInterface, call.at.clone(), message, help)
     }));
     findings
 }
@@ -47,10 +53,10 @@ pub fn findings(used: &Use, usage: &Usage, version: &Version, release: &Release,
 type Written<'a> = (&'a Module, &'a (CoreConstraint, Location));
 
 /// The constraints on each side that stand against each other.
-fn engine_clash(new: &Demands, rest: &[Demands]) -> Option<(String, String)> {
+fn engine_clash(new: &Requirements, rest: &[Requirements]) -> Option<(String, String)> {
     let agree = |parts: &[&Written]| CoreConstraint::agree(parts.iter().map(|(_, (constraint, _))| constraint));
     let theirs: Vec<_> = new.engine.iter().collect();
-    let ours: Vec<_> = rest.iter().flat_map(|demands| &demands.engine).collect();
+    let ours: Vec<_> = rest.iter().flat_map(|requirements| &requirements.engine).collect();
     if !agree(&ours) || agree(&[&theirs[..], &ours].concat()) {
         return None;
     }

@@ -1,6 +1,6 @@
 //! The releases of remote modules, which are fetched when a plan asks for them.
 
-use super::{code::RemoteCode, interface::Interface, uses::Use};
+use super::{interface::Interface, remote_call::RemoteCall, remote_code::RemoteCode};
 use crate::{
     model::{
         engine::Engine,
@@ -43,30 +43,30 @@ pub struct Release<'a> {
 
 impl Published {
     /// The release that a call runs, and all that its module has, oldest first.
-    pub fn list(&self, used: &Use) -> Result<(ModuleRelease, &[ModuleRelease]), Unknown> {
+    pub fn list(&self, call: &RemoteCall) -> Result<(ModuleRelease, &[ModuleRelease]), Unknown> {
         let no_version = || Unknown::because("its source names no version", "call code that works, by hand");
-        let key = (used.engine(), used.package().ok_or_else(no_version)?);
+        let key = (call.engine(), call.package().ok_or_else(no_version)?);
         match self.lists.get(&key).ok_or(Unknown::Pending)? {
-            Ok(list) => Ok((used.release(&list.releases).ok_or_else(no_version)?, &list.releases)),
+            Ok(list) => Ok((call.release(&list.releases).ok_or_else(no_version)?, &list.releases)),
             Err(error) => Err(Unknown::because(format!("its releases cannot be listed: {error}"), error.help())),
         }
     }
 
     /// Whether it is known that a call names no release: it follows a branch, or is an archive.
-    pub fn has_no_release(&self, used: &Use) -> bool {
-        used.package().is_none_or(|package| {
-            matches!(self.lists.get(&(used.engine(), package)), Some(Ok(list)) if used.release(&list.releases).is_none())
+    pub fn has_no_release(&self, call: &RemoteCall) -> bool {
+        call.package().is_none_or(|package| {
+            matches!(self.lists.get(&(call.engine(), package)), Some(Ok(list)) if call.release(&list.releases).is_none())
         })
     }
 
     /// The module that a call names, in another release. `None` if that release does not have it, or is not valid.
-    pub fn release(&self, used: &Use, release: &ModuleRelease) -> Result<Option<Release<'_>>, Unknown> {
-        let Some(request) = release.request(&used.request.source) else { return Ok(None) };
+    pub fn release(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<Option<Release<'_>>, Unknown> {
+        let Some(request) = release.request(&call.request.source) else { return Ok(None) };
         let unread = |cause: &dyn ToString, help: &str| {
             Unknown::because(format!("{} cannot be read: {}", release.version, cause.to_string()), help)
         };
         let (ReleaseTree { tree, root, top }, interface) =
-            match self.releases.get(&(used.engine(), request)).ok_or(Unknown::Pending)? {
+            match self.releases.get(&(call.engine(), request)).ok_or(Unknown::Pending)? {
                 Ok(loaded) => loaded,
                 Err(ModuleError::NotFound(_)) => return Ok(None),
                 Err(error) => return Err(unread(error, &error.help())),

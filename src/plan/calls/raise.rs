@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     blockers,
     choice::{Choice, Chooser, Decided},
+    compatibility::Obstacle,
+    pin::Pin,
     sites::Site,
     step::CallStep,
-    usage::Pin,
-    verdict::Block,
 };
 use crate::{
     model::{
@@ -49,7 +49,7 @@ pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
         for &id in &concerned {
             if decided.get(&id) != Some(&None) {
                 let choice = chooser.choose(id, &decided);
-                has_changed |= decided.insert(id, choice.rise.clone()).as_ref() != Some(&choice.rise);
+                has_changed |= decided.insert(id, choice.new_release.clone()).as_ref() != Some(&choice.new_release);
                 choices.insert(id, choice);
             }
         }
@@ -62,12 +62,16 @@ pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
     let mut edits = BTreeMap::<_, (&Pin, Vec<Edit>)>::new();
     for (id, site) in sites.iter().enumerate() {
         let choice = choices.remove(&id);
-        match choice.as_ref().and_then(|choice| choice.rise.as_ref()).zip(site.pin().ok()) {
-            Some((rise, pin)) => {
-                edits.entry(&pin.file).or_insert((pin, Vec::new())).1.push(Edit::replace(pin.span, rise.text.clone()));
-                raised.roots.extend(site.uses().map(|used| used.view.root.id));
+        match choice.as_ref().and_then(|choice| choice.new_release.as_ref()).zip(site.pin().ok()) {
+            Some((new_release, pin)) => {
+                edits
+                    .entry(&pin.file)
+                    .or_insert((pin, Vec::new()))
+                    .1
+                    .push(Edit::replace(pin.span, new_release.text.clone()));
+                raised.roots.extend(site.uses().map(|call| call.view.root.id));
             }
-            None => raised.note_blocks(chooser, site, choice.as_ref()),
+            None => raised.note_blockers(chooser, site, choice.as_ref()),
         }
         if let Some(choice) = choice {
             raised.record(chooser, site, choice);
@@ -83,36 +87,43 @@ pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
 
 impl Raised {
     /// For a site that stays as it is.
-    fn note_blocks(&mut self, chooser: &Chooser, site: &Site, choice: Option<&Choice>) {
+    fn note_blockers(&mut self, chooser: &Chooser, site: &Site, choice: Option<&Choice>) {
         let unnamed = ("--module does not name it".to_owned(), "name it too".to_owned());
         let (cause, help) = choice.and_then(|choice| choice.held.as_ref()).unwrap_or(&unnamed);
-        for used in site.under_path() {
-            for (versions, block) in blockers::held_by(chooser.judge, used, chooser.targets) {
-                self.refusals.push(blockers::finding(chooser.judge, used, versions, &block, cause, help.clone()));
-                if matches!(block, Block::Breaks(_)) {
-                    self.broken.push((used.view.root.id, versions.clone(), used.module()));
+        for call in site.under_path() {
+            for (versions, obstacle) in blockers::held_by(chooser.compatibility, call, chooser.targets) {
+                self.refusals.push(blockers::finding(
+                    chooser.compatibility,
+                    call,
+                    versions,
+                    &obstacle,
+                    cause,
+                    help.clone(),
+                ));
+                if matches!(obstacle, Obstacle::Breaks(_)) {
+                    self.broken.push((call.view.root.id, versions.clone(), call.module()));
                 }
             }
         }
     }
 
     fn record(&mut self, chooser: &Chooser, site: &Site, choice: Choice) {
-        let Choice { rise, held, next_major, mismatches } = choice;
+        let Choice { new_release, held, next_major, mismatches } = choice;
         let options = chooser.options;
-        let from = chooser.standing(site).ok().map(|(release, _)| release.version);
-        let to = rise.as_ref().map(|rise| &rise.release.version).or(from.as_ref());
-        let findings = if rise.is_some() { &mut self.findings } else { &mut self.refusals };
-        let is_explained = options.only_blockers || (rise.is_none() && !mismatches.is_empty());
+        let from = chooser.current_and_all(site).ok().map(|(release, _)| release.version);
+        let to = new_release.as_ref().map(|new_release| &new_release.release.version).or(from.as_ref());
+        let findings = if new_release.is_some() { &mut self.findings } else { &mut self.refusals };
+        let is_explained = options.only_blockers || (new_release.is_none() && !mismatches.is_empty());
         findings.extend(mismatches);
-        for used in site.under_path() {
+        for call in site.under_path() {
             if let Some((cause, help)) = held.as_ref().filter(|_| !is_explained) {
                 let stays = match to {
                     Some(to) if Some(to) == from.as_ref() => format!("stays at {to}"),
                     Some(to) => format!("is raised only to {to}"),
                     None => "stays".to_owned(),
                 };
-                let message = format!("{} {stays}: {cause}", used.module());
-                let finding = Finding::new(Rule::LeftBehind, used.at.clone(), message, help);
+                let message = format!("{} {stays}: {cause}", call.module());
+                let finding = Finding::new(Rule::LeftBehind, call.at.clone(), message, help);
                 let misses_request = match &options.to {
                     Some(Goal::Version(asked)) => to < Some(asked),
                     Some(goal) => to.is_none_or(|to| Some(to.major()) < goal.major(from.as_ref())),
@@ -125,15 +136,15 @@ impl Raised {
                     .clone()
                     .map(|(cause, _)| Shortfall::HeldBack(cause))
                     .or(next_major.clone().map(Shortfall::NeedsMajor));
-                let file = rise.as_ref().and(site.pin().ok()).map(|pin| pin.file.clone());
+                let file = new_release.as_ref().and(site.pin().ok()).map(|pin| pin.file.clone());
                 self.steps.push(CallStep {
-                    at: used.at.clone(),
-                    module: used.module(),
+                    at: call.at.clone(),
+                    module: call.module(),
                     from,
                     to,
                     reason,
                     file,
-                    roots: vec![used.view.root.id],
+                    roots: vec![call.view.root.id],
                 });
             }
         }

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    code::{Demands, is_remote},
-    usage::{Callers, Pin, Usage},
-    uses,
-    uses::Use,
+    arguments::CallArguments,
+    callers::Callers,
+    pin::Pin,
+    remote_call,
+    remote_call::RemoteCall,
+    remote_code::{Requirements, is_remote},
 };
 use crate::{
     model::{edit::FileId, location::Location},
@@ -18,25 +20,25 @@ pub type SiteId = usize;
 
 pub struct Site<'a> {
     /// Never empty.
-    pub uses: Vec<(Use<'a>, Usage)>,
+    pub uses: Vec<(RemoteCall<'a>, CallArguments)>,
 }
 
 impl<'a> Site<'a> {
-    pub fn first(&self) -> &Use<'a> {
+    pub fn first(&self) -> &RemoteCall<'a> {
         &self.uses[0].0
     }
 
-    pub fn uses(&self) -> impl Iterator<Item = &Use<'a>> {
-        self.uses.iter().map(|(used, _)| used)
+    pub fn uses(&self) -> impl Iterator<Item = &RemoteCall<'a>> {
+        self.uses.iter().map(|(call, _)| call)
     }
 
-    pub fn under_path(&self) -> impl Iterator<Item = &Use<'a>> {
-        self.uses().filter(|used| used.view.root.role != Role::Around)
+    pub fn under_path(&self) -> impl Iterator<Item = &RemoteCall<'a>> {
+        self.uses().filter(|call| call.view.root.role != Role::Around)
     }
 
     /// `Err` says why it cannot be changed.
     pub fn pin(&self) -> Result<&Pin, String> {
-        if self.uses().any(|used| used.package_name() != self.first().package_name()) {
+        if self.uses().any(|call| call.package_name() != self.first().package_name()) {
             return Err("the same text names the release of another module too".to_owned());
         }
         self.uses[0].1.pin.as_ref().map_err(String::clone)
@@ -51,7 +53,7 @@ enum Key {
 
 pub struct RootCalls<'a> {
     /// What the user's own code asks for.
-    pub own: Demands<'a>,
+    pub own: Requirements<'a>,
     /// Each of its remote calls: the site, and the number of the use there.
     pub uses: Vec<(SiteId, usize)>,
 }
@@ -66,16 +68,16 @@ impl<'a> Sites<'a> {
         let mut sites = Self { list: Vec::new(), roots: BTreeMap::new() };
         let mut ids = HashMap::new();
         for view in analysis.under_path().chain(&analysis.around) {
-            let own = Demands::of(view.modules(), |module, at: &Location| !is_remote(module, at));
+            let own = Requirements::of(view.modules(), |module, at: &Location| !is_remote(module, at));
             let mut root = RootCalls { own, uses: Vec::new() };
-            for used in uses::of_root(view) {
-                let usage = callers.usage(&used);
-                let key = match &usage.pin {
+            for call in remote_call::of_root(view) {
+                let arguments = callers.arguments(&call);
+                let key = match &arguments.pin {
                     Ok(pin) => Key::Written(pin.file.clone(), pin.span.start),
                     Err(_) => Key::Frozen(
-                        used.at.to_string(),
-                        used.request.source.to_string(),
-                        used.request.constraint.to_string(),
+                        call.at.to_string(),
+                        call.request.source.to_string(),
+                        call.request.constraint.to_string(),
                     ),
                 };
                 let id = *ids.entry(key).or_insert_with(|| {
@@ -83,7 +85,7 @@ impl<'a> Sites<'a> {
                     sites.list.len() - 1
                 });
                 root.uses.push((id, sites.list[id].uses.len()));
-                sites.list[id].uses.push((used, usage));
+                sites.list[id].uses.push((call, arguments));
             }
             sites.roots.insert(view.root.id, root);
         }

@@ -71,6 +71,6 @@ pub fn keep_versions(tree: &Tree, roots: &[&RootView]) -> Locks {
             locks.write(view, file);
         }
     }
-    locks.settle_shared(tree);
+    locks.reconcile_shared(tree);
     locks
 }

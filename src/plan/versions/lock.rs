@@ -64,7 +64,7 @@ pub fn plan(analysis: &Analysis, options: &Options) -> Locks {
             locks.write(view, file);
         }
     }
-    locks.settle_shared(analysis.tree);
+    locks.reconcile_shared(analysis.tree);
     locks
 }
 
@@ -190,7 +190,7 @@ impl Locks {
     }
 
     /// A lock file that roots share, through links, a stack or a module, changes only if they all need the same change.
-    pub fn settle_shared(&mut self, tree: &Tree) {
+    pub fn reconcile_shared(&mut self, tree: &Tree) {
         let mut sharers = BTreeMap::<PathBuf, Vec<&Root>>::new();
         let is_shared = |root: &&Root| root.lock_dir.is_some() || root.lock.as_ref().is_some_and(|lock| lock.is_shared);
         for root in tree.all_roots().filter(is_shared) {

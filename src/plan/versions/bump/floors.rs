@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{raise, raise::Eagerness, settle, site::SiteId, targets::RootTarget, usage::Usage};
+use super::{
+    constraint_graph::ConstraintGraph, raise, raise::Eagerness, shared_constraints, site::SiteId, targets::RootTarget,
+};
 use crate::{
     model::{
         address::Address,
@@ -41,9 +43,9 @@ pub struct CodeFixes {
 }
 
 /// Each directory with floors, and the roots that run it, by their numbers.
-pub struct Sharing<'f>(Vec<(&'f Path, &'f BTreeSet<Version>, BTreeSet<usize>)>);
+pub struct SharedFloors<'f>(Vec<(&'f Path, &'f BTreeSet<Version>, BTreeSet<usize>)>);
 
-impl<'f> Sharing<'f> {
+impl<'f> SharedFloors<'f> {
     pub fn new(floors: Option<&'f Floors>, roots: &[RootTarget]) -> Self {
         let mut sharing = BTreeMap::new();
         for (number, root) in roots.iter().enumerate().filter(|_| floors.is_some()) {
@@ -98,14 +100,14 @@ impl<'f> Sharing<'f> {
 /// Raises the floor of each constraint in a fixed module, unless a root that stays below it shares the constraint.
 pub fn raise(
     texts: &mut BTreeMap<SiteId, String>,
-    usage: &Usage,
+    graph: &ConstraintGraph,
     roots: &[RootTarget],
     reached: &BTreeMap<&Path, &Version>,
 ) {
     if reached.is_empty() {
         return;
     }
-    for (id, (site, users)) in usage.sites().iter().zip(settle::readers(roots, usage).users).enumerate() {
+    for (id, (site, users)) in graph.sites().iter().zip(shared_constraints::readers(roots, graph).users).enumerate() {
         let users = || users.iter().map(|&user| &roots[user]).filter(|root| root.target().is_some());
         let Some(target) = users().filter_map(RootTarget::target).min() else { continue };
         let is_own = users().all(|root| root.owns(id));

@@ -1,16 +1,16 @@
 //! Raises constraints across the tree, and the lock files with them.
 
+mod constraint_graph;
+mod edits;
 pub mod fixing;
 mod floors;
 pub mod holds;
 mod options;
 mod planner;
 pub mod raise;
-mod settle;
+mod shared_constraints;
 mod site;
 mod targets;
-mod usage;
-mod writing;
 
 pub use floors::CodeFixes;
 pub use options::{Hold, Options};

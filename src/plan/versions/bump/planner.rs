@@ -7,14 +7,14 @@ use std::{
 };
 
 use super::{
+    constraint_graph::ConstraintGraph,
+    edits::Edits,
     floors,
-    floors::{Addition, CodeFixes, Floors, Sharing},
+    floors::{Addition, CodeFixes, Floors, SharedFloors},
     options::Options,
-    settle,
+    shared_constraints,
     site::{Site, SiteId},
     targets::RootTarget,
-    usage::Usage,
-    writing::Writing,
 };
 use crate::{
     model::{
@@ -95,7 +95,7 @@ pub struct Bump {
     pub causes_of_holds: Vec<Finding>,
 }
 
-enum Followed {
+enum LockEntry {
     /// With the new entry and any warning about it, if the lock file changes.
     Ready(Option<Box<(Locked, Option<Finding>)>>),
     HeldBack,
@@ -104,7 +104,7 @@ enum Followed {
 struct Planner<'p, 'a> {
     options: &'p Options,
     bump: Bump,
-    writing: Writing<'a>,
+    edits: Edits<'a>,
     /// The directories that Terragrunt units run.
     unit_dirs: BTreeSet<&'a Path>,
     differs: Vec<bool>,
@@ -125,7 +125,7 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFix
     let mut planner = Planner {
         options,
         bump: Bump::default(),
-        writing: Writing::default(),
+        edits: Edits::default(),
         unit_dirs: views
             .iter()
             .filter(|view| view.module.unit.is_some())
@@ -151,8 +151,8 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFix
         }
     }
 
-    let Planner { mut bump, writing, locks, .. } = planner;
-    bump.changes = match writing.changes(code_fixes) {
+    let Planner { mut bump, edits, locks, .. } = planner;
+    bump.changes = match edits.changes(code_fixes) {
         Ok(changes) => changes,
         Err(refusal) => {
             let at = Location::whole(analysis.tree.shown(refusal.file.path()));
@@ -182,39 +182,39 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFix
 
 impl<'a> Planner<'_, 'a> {
     fn provider(&mut self, users: &[(&RootView<'a>, &Address, &Need<'a>)], floors: Option<&Floors>) {
-        let mut usage = Usage::default();
+        let mut graph = ConstraintGraph::default();
         let target =
-            |&(view, address, need)| RootTarget::new(address, view, need, &mut usage, &self.differs, self.options);
+            |&(view, address, need)| RootTarget::new(address, view, need, &mut graph, &self.differs, self.options);
         let mut roots: Vec<_> = users.iter().map(target).collect();
-        let sites = usage.sites();
-        let limiting = usage.by_root(|id| {
+        let sites = graph.sites();
+        let limiting = graph.by_root(|id| {
             let Site { bound, frozen, .. } = &sites[id];
             let excludes = bound.constraint.terms().iter().any(|term| term.op == Op::Not);
             (excludes || frozen.is_some()).then_some((&bound.text, frozen.is_some()))
         });
         for (root, limiting) in roots.iter_mut().zip(limiting) {
-            root.heed_limits(sites, &limiting, self.options);
+            root.apply_limits(sites, &limiting, self.options);
             if !root.view.is_readable() {
                 root.restrict(|_| false, || "a file of the root is unreadable or invalid".to_owned());
             }
         }
         // A root whose packages or lock file cannot follow stays where it is, which may hold back others.
-        let sharing = Sharing::new(floors, &roots);
+        let shared_floors = SharedFloors::new(floors, &roots);
         let (texts, entries, added, reached) = loop {
-            let mut texts = settle::settle(&mut roots, &usage);
-            if sharing.hold(&mut roots) {
+            let mut texts = shared_constraints::raise_together(&mut roots, &graph);
+            if shared_floors.hold(&mut roots) {
                 continue;
             }
-            let reached = sharing.reached(&roots);
-            floors::raise(&mut texts, &usage, &roots, &reached);
-            if settle::hold_shared_caps(&mut roots, &usage, &texts) {
+            let reached = shared_floors.reached(&roots);
+            floors::raise(&mut texts, &graph, &roots, &reached);
+            if shared_constraints::hold_shared_caps(&mut roots, &graph, &texts) {
                 continue;
             }
             let mut added = BTreeMap::new();
             let mut entries = Vec::new();
-            let mut is_held = settle::hold_shared_locks(&mut roots);
+            let mut is_held = shared_constraints::hold_shared_locks(&mut roots);
             let text = |id: SiteId| texts.get(&id).unwrap_or(&sites[id].bound.text);
-            let in_effect = usage.by_root(|id| Some(text(id)));
+            let in_effect = graph.by_root(|id| Some(text(id)));
             for (root, in_effect) in roots.iter_mut().zip(in_effect).filter(|(root, _)| root.is_moving()) {
                 let mut constraints: Vec<Constraint> =
                     in_effect.into_iter().filter_map(|id| text(id).parse().ok()).collect();
@@ -229,16 +229,16 @@ impl<'a> Planner<'_, 'a> {
                     ..Required::of(root.view, root.address, root.need)
                 };
                 match self.follow(root, &required) {
-                    Followed::Ready(entry) => entries.extend(entry.map(|entry| (root.view, root.address, *entry))),
-                    Followed::HeldBack => is_held = true,
+                    LockEntry::Ready(entry) => entries.extend(entry.map(|entry| (root.view, root.address, *entry))),
+                    LockEntry::HeldBack => is_held = true,
                 }
             }
             if !is_held {
                 break (texts, entries, added, reached);
             }
         };
-        self.writing.added.extend(added.into_values());
-        for (dir, versions) in floors.into_iter().flatten().filter(|(dir, _)| sharing.has(dir)) {
+        self.edits.added.extend(added.into_values());
+        for (dir, versions) in floors.into_iter().flatten().filter(|(dir, _)| shared_floors.has(dir)) {
             let unmet = versions.iter().filter(|floor| reached.get(dir.as_path()) < Some(floor));
             self.bump
                 .unmet
@@ -253,7 +253,7 @@ impl<'a> Planner<'_, 'a> {
         }
         for (site, text) in texts.iter().map(|(&id, text)| (&sites[id], text)) {
             if let Some((file, span)) = site.literal {
-                self.writing.raised.push((file, span, text.clone()));
+                self.edits.raised.push((file, span, text.clone()));
             }
         }
         for root in &roots {
@@ -266,20 +266,20 @@ impl<'a> Planner<'_, 'a> {
     }
 
     /// Gets a root's lock entry for its target, or else lowers the target.
-    fn follow(&mut self, root: &mut RootTarget, required: &Required) -> Followed {
-        let Some(target) = root.target().cloned() else { return Followed::Ready(None) };
+    fn follow(&mut self, root: &mut RootTarget, required: &Required) -> LockEntry {
+        let Some(target) = root.target().cloned() else { return LockEntry::Ready(None) };
         let current = [Platform::current()];
         let platforms = if self.options.platforms.is_empty() { &current } else { &self.options.platforms[..] };
         if root.view.root.lock.is_none() {
             let Some(why) = required.why_unusable_without_download(&target, &platforms[0]) else {
-                return Followed::Ready(None);
+                return LockEntry::Ready(None);
             };
             root.restrict(|version| *version != target, || format!("{target} {why}"));
-            return Followed::HeldBack;
+            return LockEntry::HeldBack;
         }
         let refusal = match self.lock_entry(root, required, &target) {
-            Ok(entry) => return Followed::Ready(entry.map(Box::new)),
-            Err(Unavailable::Pending) => return Followed::Ready(None),
+            Ok(entry) => return LockEntry::Ready(entry.map(Box::new)),
+            Err(Unavailable::Pending) => return LockEntry::Ready(None),
             Err(Unavailable::Refused(refusal)) => refusal,
         };
         if let Some(why) = required.why_unusable(&target, platforms) {
@@ -290,12 +290,12 @@ impl<'a> Planner<'_, 'a> {
             root.restrict(|_| false, || "its lock file could not follow".to_owned());
             self.bump.findings.extend(root.view.relocate(refusal));
         }
-        Followed::HeldBack
+        LockEntry::HeldBack
     }
 
     fn record(&mut self, root: &RootTarget) {
         let address = root.address;
-        let to = root.target().filter(|_| root.is_moving() || root.is_settled).cloned();
+        let to = root.target().filter(|_| root.is_moving() || root.is_known_release).cloned();
         if let Some(reason) = &root.reason {
             let stays = match &to {
                 Some(to) if Some(to) == root.current.as_ref() => format!("stays at {to}"),
@@ -342,7 +342,7 @@ fn step(root: &RootTarget, to: Option<Version>, reason: Option<Shortfall>) -> St
     Step {
         root: root.view.root.id,
         address: root.address.clone(),
-        from: root.current.clone().filter(|_| root.is_settled),
+        from: root.current.clone().filter(|_| root.is_known_release),
         to,
         reason,
         written_for: root.written_for().cloned(),

@@ -1,10 +1,10 @@
 //! The versions of one provider that one root may get, and what no edit can change about that.
 
 use super::{
+    constraint_graph::ConstraintGraph,
     options::Options,
     raise::{Eagerness, raise},
     site::{Site, SiteId},
-    usage::Usage,
 };
 use crate::{
     model::{
@@ -34,7 +34,7 @@ pub struct RootTarget<'p, 'a> {
     pub(super) locked: Option<Version>,
     pub current: Option<Version>,
     /// Whether `current` is a real version, and not just the lowest that its constraints name.
-    pub is_settled: bool,
+    pub is_known_release: bool,
     /// What it may still get, oldest first. The last is its target.
     pub(super) candidates: Vec<Version>,
     /// Why it does not get the newest that was asked for.
@@ -52,7 +52,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         address: &'p Address,
         view: &'p RootView<'a>,
         need: &'p Need<'a>,
-        usage: &mut Usage<'a>,
+        graph: &mut ConstraintGraph<'a>,
         differs: &[bool],
         options: &Options,
     ) -> Self {
@@ -99,9 +99,10 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             .filter(|admitted| Some(*admitted) < current.as_ref() && view.root.role != Role::Around)
             .cloned()
             .or(current);
-        let is_settled = current.as_ref().is_some_and(|current| Some(current) == locked || versions.contains(current));
+        let is_known_release =
+            current.as_ref().is_some_and(|current| Some(current) == locked || versions.contains(current));
         let is_chosen = view.root.role != Role::Around;
-        let mut own_sites = usage.add_root(view, address, need, differs);
+        let mut own_sites = graph.add_root(view, address, need, differs);
         own_sites.retain(|_| !view.root.is_library);
         let may_cross_major = options.major || options.to.is_some();
         let mut root = Self {
@@ -114,7 +115,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             may_cross_major,
             locked: locked.cloned(),
             current,
-            is_settled,
+            is_known_release,
             candidates: Vec::new(),
             reason: None,
             why_it_stays: None,
@@ -209,7 +210,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
     }
 
     /// Applies what no edit can change. `limiting` are those of its sites that are frozen or exclude a version.
-    pub fn heed_limits(&mut self, sites: &[Site], limiting: &[SiteId], options: &Options) {
+    pub fn apply_limits(&mut self, sites: &[Site], limiting: &[SiteId], options: &Options) {
         let facts = self.view.facts;
         let address = self.address;
         if let Some(hold) = options.holds.get(&(self.view.root.dir.clone(), address.clone())) {
@@ -285,7 +286,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
     }
 
     /// `prod, which stays at 4.67.0`, for the reason of a root that this one holds back.
-    pub fn as_laggard(&self) -> String {
+    pub fn as_cause_of_hold(&self) -> String {
         let path = &self.view.root.path;
         let stays = match self.target() {
             Some(target) if Some(target) == self.current.as_ref() => format!("stays at {target}"),

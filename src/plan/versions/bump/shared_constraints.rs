@@ -1,12 +1,12 @@
-//! Settles the constraints and lock files that roots share, so that each admits all their targets.
+//! Raises the constraints and lock files that roots share, so that each admits all their targets.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
+    constraint_graph::{ConstraintGraph, Readers},
     raise::{Eagerness, raise},
     site::SiteId,
     targets::RootTarget,
-    usage::{Readers, Usage},
 };
 use crate::{
     model::{constraint::Constraint, version::Version},
@@ -40,12 +40,12 @@ pub fn hold_shared_locks(roots: &mut [RootTarget]) -> bool {
 
 /// A root with no lock entry takes the newest version that its constraints admit. So if one has to stay behind, those
 /// that share its cap stay too. Returns whether that cost one its target.
-pub fn hold_shared_caps(roots: &mut [RootTarget], usage: &Usage, texts: &BTreeMap<SiteId, String>) -> bool {
+pub fn hold_shared_caps(roots: &mut [RootTarget], graph: &ConstraintGraph, texts: &BTreeMap<SiteId, String>) -> bool {
     let stays_behind = |root: &RootTarget| root.locked.is_none() && (!root.is_chosen || root.reason.is_some());
     if !roots.iter().any(stays_behind) {
         return false;
     }
-    let sites = usage.sites();
+    let sites = graph.sites();
     let targets: BTreeSet<_> =
         roots.iter().filter(|root| root.is_moving()).filter_map(|root| root.target().cloned()).collect();
     let mut is_lowered = false;
@@ -54,8 +54,8 @@ pub fn hold_shared_caps(roots: &mut [RootTarget], usage: &Usage, texts: &BTreeMa
             Some(text) => text.parse::<Constraint>().is_ok_and(|constraint| constraint.holds(target)),
             None => sites[site].bound.constraint.holds(target),
         };
-        let caps = usage.by_root(|site| (!admits(site)).then_some(()));
-        let lifted_caps = usage.by_root(|site| (!sites[site].bound.constraint.holds(target)).then_some(()));
+        let caps = graph.by_root(|site| (!admits(site)).then_some(()));
+        let lifted_caps = graph.by_root(|site| (!sites[site].bound.constraint.holds(target)).then_some(()));
         // For each cap that a root needs, how far that root gets, and the reason for the others.
         let mut needed = BTreeMap::new();
         for ((root, caps), lifted) in roots.iter().zip(caps).zip(lifted_caps) {
@@ -65,12 +65,14 @@ pub fn hold_shared_caps(roots: &mut [RootTarget], usage: &Usage, texts: &BTreeMa
                 && root.target() < Some(target)
             {
                 let Bound { text, at, .. } = sites[site].bound;
-                let reason =
-                    format!("it shares `{text}` ({at}) with {}; no lock file holds that root there", root.as_laggard());
+                let reason = format!(
+                    "it shares `{text}` ({at}) with {}; no lock file holds that root there",
+                    root.as_cause_of_hold()
+                );
                 needed.entry(site).or_insert((root.target().cloned(), reason));
             }
         }
-        for (root, shared) in roots.iter_mut().zip(usage.by_root(|site| needed.contains_key(&site).then_some(site))) {
+        for (root, shared) in roots.iter_mut().zip(graph.by_root(|site| needed.contains_key(&site).then_some(site))) {
             for site in shared {
                 let (most, reason) = &needed[&site];
                 let is_harmless =
@@ -86,10 +88,10 @@ pub fn hold_shared_caps(roots: &mut [RootTarget], usage: &Usage, texts: &BTreeMa
 }
 
 /// Roots with the same target are alike to a constraint that they share, unless it is also their own.
-pub fn readers(roots: &[RootTarget], usage: &Usage) -> Readers {
-    usage.readers(|number| {
+pub fn readers(roots: &[RootTarget], graph: &ConstraintGraph) -> Readers {
+    graph.readers(|number| {
         let root = &roots[number];
-        let is_apart = root.own_sites.iter().any(|&site| usage.is_called(site));
+        let is_apart = root.own_sites.iter().any(|&site| graph.is_called(site));
         (root.target(), root.is_moving(), root.is_chosen, is_apart.then_some(number))
     })
 }
@@ -102,10 +104,10 @@ struct Limit {
 }
 
 /// The new text of each site that changes. Targets only ever go down, so this ends.
-pub fn settle(roots: &mut [RootTarget], usage: &Usage) -> BTreeMap<SiteId, String> {
+pub fn raise_together(roots: &mut [RootTarget], graph: &ConstraintGraph) -> BTreeMap<SiteId, String> {
     loop {
-        let (texts, limits) = propose(roots, usage);
-        let limiting = usage.by_root(|site| limits.get(&site).map(|limit| &limit.text));
+        let (texts, limits) = propose(roots, graph);
+        let limiting = graph.by_root(|site| limits.get(&site).map(|limit| &limit.text));
         let mut is_lowered = false;
         for (root, sites) in roots.iter_mut().zip(limiting) {
             // Once a root is lowered, the other texts are to be proposed anew.
@@ -122,10 +124,10 @@ pub fn settle(roots: &mut [RootTarget], usage: &Usage) -> BTreeMap<SiteId, Strin
 }
 
 /// The texts for the targets as they are, and what follows from them.
-fn propose(roots: &[RootTarget], usage: &Usage) -> (BTreeMap<SiteId, String>, HashMap<SiteId, Limit>) {
-    let Readers { users, followers } = readers(roots, usage);
+fn propose(roots: &[RootTarget], graph: &ConstraintGraph) -> (BTreeMap<SiteId, String>, HashMap<SiteId, Limit>) {
+    let Readers { users, followers } = readers(roots, graph);
     let (mut texts, mut limits) = (BTreeMap::new(), HashMap::new());
-    for (id, site) in usage.sites().iter().enumerate() {
+    for (id, site) in graph.sites().iter().enumerate() {
         let is_twin = users[id].is_empty();
         let users = || if is_twin { &followers[id] } else { &users[id] }.iter().map(|&user| &roots[user]);
         let Some(slowest) = users().min_by_key(|root| root.target()) else { continue };
@@ -147,7 +149,8 @@ fn propose(roots: &[RootTarget], usage: &Usage) -> (BTreeMap<SiteId, String>, Ha
         };
         // A root outside PATH follows a shared pin as far as its own constraints let it.
         if !is_twin && (is_in_the_way || users().any(|root| !root.is_chosen)) {
-            let reason = format!("it shares `{}` ({}) with {}", site.bound.text, site.bound.at, slowest.as_laggard());
+            let reason =
+                format!("it shares `{}` ({}) with {}", site.bound.text, site.bound.at, slowest.as_cause_of_hold());
             let constraint = text.parse().unwrap_or_else(|_| site.bound.constraint.clone());
             limits.insert(id, Limit { text: text.clone(), constraint, reason });
         }

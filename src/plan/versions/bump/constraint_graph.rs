@@ -22,7 +22,7 @@ struct Node {
 }
 
 #[derive(Default)]
-pub struct Usage<'a> {
+pub struct ConstraintGraph<'a> {
     sites: Sites<'a>,
     nodes: Vec<Node>,
     of_module: HashMap<ModuleId, usize>,
@@ -37,7 +37,7 @@ pub struct Readers {
     pub followers: Vec<Vec<usize>>,
 }
 
-impl<'a> Usage<'a> {
+impl<'a> ConstraintGraph<'a> {
     pub fn sites(&self) -> &[Site<'a>] {
         &self.sites.list
     }

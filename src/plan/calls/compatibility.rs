@@ -9,10 +9,10 @@ use std::{
 use elsa::sync::FrozenMap;
 
 use super::{
-    code::{RemoteCode, is_remote},
     published::{Published, Unknown},
+    remote_call::RemoteCall,
+    remote_code::{RemoteCode, is_remote},
     search,
-    uses::Use,
 };
 use crate::{
     meaning::{Model, Sources},
@@ -33,7 +33,7 @@ use crate::{
 pub type Reader<'a> = &'a (dyn Fn(&Module) -> Result<Vec<SourceFile>, (Location, SyntaxError)> + Sync);
 
 /// How code holds a provider back.
-pub enum Block {
+pub enum Obstacle {
     Cap {
         text: String,
         at: Location,
@@ -42,7 +42,7 @@ pub enum Block {
     Breaks(Vec<Location>),
 }
 
-impl fmt::Display for Block {
+impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cap { text, at } => write!(f, "caps it with `{text}` ({at})"),
@@ -54,7 +54,7 @@ impl fmt::Display for Block {
     }
 }
 
-pub struct Judge<'a> {
+pub struct Compatibility<'a> {
     pub published: &'a Published,
     knowledge: &'a Knowledge,
     sources: Sources<'a>,
@@ -75,24 +75,24 @@ fn is_above(bound: &Bound, version: &Version) -> bool {
     })
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Compatibility<'a> {
     pub fn new(published: &'a Published, knowledge: &'a Knowledge, sources: Sources<'a>) -> Self {
         Self { published, knowledge, sources, surveyed: FrozenMap::new() }
     }
 
     /// Code that is written for a later version than the target does not hold it back.
-    pub fn block(&self, code: &RemoteCode, versions: &Versions) -> Option<Block> {
-        let demands = code.demands();
-        let bounds = demands.providers.get(&versions.address)?;
+    pub fn obstacle(&self, code: &RemoteCode, versions: &Versions) -> Option<Obstacle> {
+        let requirements = code.requirements();
+        let bounds = requirements.providers.get(&versions.address)?;
         if bounds.iter().any(|bound| is_above(bound, &versions.to)) {
             return None;
         }
         if let Some(cap) = bounds.iter().find(|bound| excludes(bound, &versions.to)) {
-            return Some(Block::Cap { text: cap.text.clone(), at: cap.at.clone() });
+            return Some(Obstacle::Cap { text: cap.text.clone(), at: cap.at.clone() });
         }
         let places = code.modules.iter().flat_map(|&id| self.breaks(code.tree, id, versions));
         let places: Vec<_> = places.cloned().collect();
-        (!places.is_empty()).then_some(Block::Breaks(places))
+        (!places.is_empty()).then_some(Obstacle::Breaks(places))
     }
 
     fn breaks(&self, tree: &Tree, id: ModuleId, versions: &Versions) -> &[Location] {
@@ -125,12 +125,12 @@ impl<'a> Judge<'a> {
     /// The first of `releases` that holds back none of the `targets`, each of which goes with its call.
     pub fn first_release<'r>(
         &self,
-        targets: &[(&Use, &Versions)],
+        targets: &[(&RemoteCall, &Versions)],
         releases: &[&'r ModuleRelease],
     ) -> Result<&'r ModuleRelease, Unknown> {
         let passes = |release: &ModuleRelease| {
-            for (used, versions) in targets {
-                if self.published.release(used, release)?.is_none_or(|it| self.block(&it.code, versions).is_some()) {
+            for (call, versions) in targets {
+                if self.published.release(call, release)?.is_none_or(|it| self.obstacle(&it.code, versions).is_some()) {
                     return Ok(false);
                 }
             }
@@ -138,9 +138,9 @@ impl<'a> Judge<'a> {
         };
         let none = || Unknown::because("no later release of it works with that version", "ask its publisher for one");
         let first = search::first(releases, passes)?.ok_or_else(none)?;
-        for (used, Versions { address, to, .. }) in targets {
-            let demands = self.published.release(used, first)?.ok_or_else(none)?.code.demands();
-            if let Some(floor) = demands.bounds(address).iter().find(|bound| excludes(bound, to)) {
+        for (call, Versions { address, to, .. }) in targets {
+            let requirements = self.published.release(call, first)?.ok_or_else(none)?.code.requirements();
+            if let Some(floor) = requirements.bounds(address).iter().find(|bound| excludes(bound, to)) {
                 let cause = format!(
                     "no later release of it works with that version, and {} needs `{}`",
                     first.version, floor.text

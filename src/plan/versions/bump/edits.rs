@@ -16,13 +16,13 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Writing<'a> {
+pub struct Edits<'a> {
     /// Each constraint's file, its span there as it was read, and its new text.
     pub raised: Vec<(&'a SourceFile, Span, String)>,
     pub added: Vec<Addition<'a>>,
 }
 
-impl<'a> Writing<'a> {
+impl<'a> Edits<'a> {
     pub fn changes(&self, code_fixes: &'a CodeFixes) -> Result<Vec<Change>, Refusal> {
         let mut editor = Editor::default();
         for edited in &code_fixes.files {

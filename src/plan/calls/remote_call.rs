@@ -1,6 +1,6 @@
 //! Where the user's own code calls a remote module, root by root.
 
-use super::code::{RemoteCode, is_remote};
+use super::remote_code::{RemoteCode, is_remote};
 use crate::{
     model::{
         engine::Engine,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// One call as one root runs it, or the `source` of a Terragrunt unit.
-pub struct Use<'a> {
+pub struct RemoteCall<'a> {
     pub view: &'a RootView<'a>,
     pub caller: ModuleId,
     /// `None` for a unit's `source`.
@@ -28,14 +28,22 @@ pub struct Use<'a> {
     pub code: Option<RemoteCode<'a>>,
 }
 
-pub fn of_root<'a>(view: &'a RootView<'a>) -> Vec<Use<'a>> {
+pub fn of_root<'a>(view: &'a RootView<'a>) -> Vec<RemoteCall<'a>> {
     let (tree, root) = (view.facts.tree, view.root);
     let mut uses = Vec::new();
     if let Some(unit) = &view.module.unit
         && let Some((remote, at)) = unit.remote.as_ref().zip(unit.remote_at.as_ref())
     {
         let code = unit.unread.is_none().then(|| RemoteCode::below(tree, root.id, root.module));
-        uses.push(Use { view, caller: root.module, name: None, at, request: &remote.request, version: None, code });
+        uses.push(RemoteCall {
+            view,
+            caller: root.module,
+            name: None,
+            at,
+            request: &remote.request,
+            version: None,
+            code,
+        });
     }
     for (&caller, module) in view.closure.iter().zip(view.modules()) {
         let tests = module.test_calls.iter().filter(|_| caller == root.module);
@@ -45,7 +53,7 @@ pub fn of_root<'a>(view: &'a RootView<'a>) -> Vec<Use<'a>> {
                 if !matches!(request.source, ModuleSource::Absolute { .. }) {
                     let code = target.callee.as_ref().ok().map(|&top| RemoteCode::below(tree, root.id, top));
                     let (name, version) = (Some(call.name.as_str()), target.version.as_ref());
-                    uses.push(Use { view, caller, name, at: &call.at, request, version, code });
+                    uses.push(RemoteCall { view, caller, name, at: &call.at, request, version, code });
                 }
             }
         }
@@ -53,7 +61,7 @@ pub fn of_root<'a>(view: &'a RootView<'a>) -> Vec<Use<'a>> {
     uses
 }
 
-impl Use<'_> {
+impl RemoteCall<'_> {
     pub fn engine(&self) -> Engine {
         self.view.root.engine
     }

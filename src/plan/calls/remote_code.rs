@@ -42,34 +42,34 @@ impl<'a> RemoteCode<'a> {
         code
     }
 
-    pub fn demands(&self) -> Demands<'a> {
-        Demands::of(self.modules.iter().map(|&id| &self.tree[id]), is_remote)
+    pub fn requirements(&self) -> Requirements<'a> {
+        Requirements::of(self.modules.iter().map(|&id| &self.tree[id]), is_remote)
     }
 }
 
 #[derive(Clone, Default)]
-pub struct Demands<'a> {
+pub struct Requirements<'a> {
     /// A provider that is used with no constraint has no bounds.
     pub providers: BTreeMap<Address, Vec<&'a Bound>>,
     pub engine: Vec<(&'a Module, &'a (CoreConstraint, Location))>,
 }
 
-impl<'a> Demands<'a> {
+impl<'a> Requirements<'a> {
     /// What `modules` ask for in the places that `counts`.
     pub fn of(modules: impl Iterator<Item = &'a Module>, counts: impl Fn(&Module, &Location) -> bool) -> Self {
-        let mut demands = Self::default();
+        let mut requirements = Self::default();
         for module in modules {
             for (name, requirement) in &module.requirements {
                 let address = requirement.address_today(name, module.engine);
                 if !address.is_builtin() && requirement.uses.iter().any(|(_, at)| counts(module, at)) {
                     let bounds = requirement.bounds.iter().filter(|bound| counts(module, &bound.at));
-                    demands.providers.entry(address).or_default().extend(bounds);
+                    requirements.providers.entry(address).or_default().extend(bounds);
                 }
             }
             let of_engine = module.core_constraints.iter().filter(|(_, at)| counts(module, at));
-            demands.engine.extend(of_engine.map(|constraint| (module, constraint)));
+            requirements.engine.extend(of_engine.map(|constraint| (module, constraint)));
         }
-        demands
+        requirements
     }
 
     pub fn bounds(&self, address: &Address) -> &[&'a Bound] {

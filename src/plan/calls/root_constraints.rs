@@ -1,6 +1,6 @@
 //! Whether a root can have the providers that a new release of a module asks for.
 
-use super::code::Demands;
+use super::remote_code::Requirements;
 use crate::{
     model::{address::Address, constraint::Constraint, version::Version, words::listed},
     plan::{
@@ -12,12 +12,12 @@ use crate::{
 };
 
 /// One root, as far as it bears on one of its calls.
-pub struct Room<'r> {
+pub struct RootConstraints<'r> {
     pub view: &'r RootView<'r>,
     /// What the release that it runs today asks for.
-    pub today: Demands<'r>,
+    pub today: Requirements<'r>,
     /// What its other code asks for.
-    pub rest: Vec<Demands<'r>>,
+    pub rest: Vec<Requirements<'r>>,
     /// The providers that the bump raises anyway.
     pub targets: &'r [Versions],
     pub may_cross_major: bool,
@@ -43,9 +43,9 @@ pub fn next_version(view: &RootView, address: &Address, constraint: &Constraint)
     versions.into_iter().rfind(|version| locked.is_none() || version.major() == first)
 }
 
-impl Room<'_> {
+impl RootConstraints<'_> {
     /// Completes "the release …".
-    pub fn obstacle(&self, new: &Demands) -> Option<String> {
+    pub fn obstacle(&self, new: &Requirements) -> Option<String> {
         new.providers.keys().find_map(|address| {
             let constraint = new.constraint(address)?;
             let why = self.obstacle_for(address, &constraint)?;
@@ -62,7 +62,7 @@ impl Room<'_> {
         if self.today.constraint(address).as_ref() == Some(constraint) || view.facts.is_overridden(address) {
             return None;
         }
-        let others: Vec<_> = self.rest.iter().flat_map(|demands| demands.bounds(address)).collect();
+        let others: Vec<_> = self.rest.iter().flat_map(|requirements| requirements.bounds(address)).collect();
         let all: Constraint = others.iter().map(|bound| &bound.constraint).chain([constraint]).collect();
         let locked = view.locked(address);
         if locked.is_some_and(|locked| all.holds(locked)) {
