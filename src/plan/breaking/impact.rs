@@ -31,13 +31,13 @@ impl Tally {
     pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut tally = Self::default();
         for finding in findings {
-            *match (finding.rule, finding.safety) {
-                (Rule::DeprecatedUse, _) => &mut tally.deprecated,
-                (rule, _) if !matches!(rule, Rule::BreakingChange | Rule::ChangedDefault) => continue,
-                (_, Some(Safety::Safe)) => &mut tally.safe,
-                (_, Some(Safety::Unsafe)) => &mut tally.not_safe,
-                (_, None) => &mut tally.need_a_person,
-            } += 1;
+            match (finding.rule, finding.safety) {
+                (Rule::DeprecatedUse, _) => tally.deprecated += 1,
+                (Rule::BreakingChange | Rule::ChangedDefault, Some(Safety::Safe)) => tally.safe += 1,
+                (Rule::BreakingChange | Rule::ChangedDefault, Some(Safety::Unsafe)) => tally.not_safe += 1,
+                (Rule::BreakingChange | Rule::ChangedDefault, None) => tally.need_a_person += 1,
+                _ => {}
+            }
         }
         Self { places: tally.safe + tally.not_safe + tally.need_a_person, ..tally }
     }

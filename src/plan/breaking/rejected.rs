@@ -3,6 +3,7 @@
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet, HashMap},
+    path::{Path, PathBuf},
     rc::Rc,
     sync::Arc,
 };
@@ -14,7 +15,7 @@ use crate::{
     meaning::{Known, Literal, Origin},
     model::{
         edit::{FileId, Span},
-        location::Location,
+        location::{Location, Region},
     },
     plan::edit::editor::Editor,
     syntax::recipe::{Judgement, ValueRule, as_text},
@@ -79,12 +80,14 @@ type Answer = (Rc<Known>, Option<Arc<Rejected>>);
 pub struct ValueChecker<'a> {
     /// `None` for code that a fix has made.
     origins: Option<Origins<'a>>,
+    /// The offsets of the line ends in each file that a finding has named.
+    line_ends: RefCell<HashMap<PathBuf, Vec<usize>>>,
     answers: RefCell<HashMap<(*const Known, *const ValueRule), Answer>>,
 }
 
 impl<'a> ValueChecker<'a> {
     pub fn new(origins: Option<Origins<'a>>) -> Self {
-        Self { origins, answers: RefCell::default() }
+        Self { origins, line_ends: RefCell::default(), answers: RefCell::default() }
     }
 
     /// Judges the site's argument. Unless the rule `is_complete`, a value that it does not list passes.
@@ -115,12 +118,23 @@ impl<'a> ValueChecker<'a> {
     fn location(&self, origin: &Origin) -> Option<Location> {
         let Origins { tree, editor, .. } = self.origins?;
         match origin {
-            Origin::Module { file, span } => Some(editor[*file].location(*span)),
-            Origin::Elsewhere(place) if tree.is_inside(place.path()) => {
-                Some(Location::new(&tree.shown(place.path()), place.region()))
+            Origin::Module { file, span } => {
+                let file = &editor[*file];
+                let Some(base) = file.base.filter(|_| !file.is_generated()) else { return Some(file.location(*span)) };
+                Some(Location::new(&base.path, self.line(base.id.path(), &base.text, file.original_span(*span).start)))
             }
+            Origin::Elsewhere(place) if tree.is_inside(place.path()) => Some(Location::new(
+                &tree.shown(place.path()),
+                self.line(place.path(), place.file.text(), place.span.start),
+            )),
             _ => None,
         }
+    }
+
+    fn line(&self, path: &Path, text: &[u8], offset: usize) -> Region {
+        let mut line_ends = self.line_ends.borrow_mut();
+        let ends = line_ends.entry(path.to_owned()).or_insert_with(|| memchr::memchr_iter(b'\n', text).collect());
+        Region::point(1 + ends.partition_point(|&end| end < offset) as u32, 1)
     }
 
     fn rejected(&self, arriving: &Known, possible: &Known, rule: &ValueRule, is_complete: bool) -> Option<Rejected> {

@@ -5,8 +5,6 @@ use std::{
     path::PathBuf,
 };
 
-use rayon::prelude::*;
-
 use super::{
     engine_limits::{EngineLimit, Engines},
     fixer,
@@ -22,6 +20,7 @@ use super::{
 use crate::{
     meaning::{Model, STACK},
     model::{address::Address, engine::Engine, finding::Finding, location::Location, rule::Rule, version::Version},
+    os::parallel,
     plan::edit::{
         editor::Editor,
         open_file::{Edited, OpenFile},
@@ -90,7 +89,7 @@ impl<'a> Surveyor<'a> {
             if keeps_text { surveyed } else { Surveyed { files: Vec::new(), ..surveyed } }
         };
         let mut disputed = BTreeSet::new();
-        let mut all: Vec<_> = jobs.par_iter().map(|job| survey(job, &disputed)).collect();
+        let mut all = parallel::map(jobs, |job| survey(job, &disputed));
         let mut checker = OriginChecker::new(self.model);
         loop {
             let edits = checker.edits(&all.iter().flat_map(|surveyed| &surveyed.origin_fixes).collect::<Vec<_>>());
@@ -105,7 +104,7 @@ impl<'a> Surveyor<'a> {
                 }
                 return all;
             }
-            all.par_iter_mut().zip(jobs).for_each(|(surveyed, job)| {
+            parallel::map(all.iter_mut().zip(jobs), |(surveyed, job)| {
                 if surveyed.origin_fixes.iter().flat_map(OriginFix::changes).any(|it| disputed.contains(it.place)) {
                     *surveyed = survey(job, &disputed);
                 }

@@ -171,6 +171,19 @@ pub fn overlooked(chosen: &[(&RootView, Address, Need)]) -> Vec<Finding> {
     chosen.iter().filter_map(twin).collect()
 }
 
+/// The newest stable release, or the newest of one major version.
+fn newest(published: &[Version], rows: &[Row], major: Option<u64>) -> Option<Version> {
+    if !published.is_empty() {
+        let is_wanted =
+            |version: &&Version| !version.is_prerelease() && major.is_none_or(|major| version.major() == major);
+        return published.iter().rfind(is_wanted).cloned();
+    }
+    // With no list of releases, the recipes still tell what a major version breaks.
+    let major = major.or(rows.iter().map(Row::major).max())?;
+    let last_change = rows.iter().map(|row| &row.since).filter(|since| since.major() == major).max();
+    Some(last_change.cloned().unwrap_or(Version::new(major, 0, 0)))
+}
+
 /// Where `impact` takes a root. Constraints do not hold it back, since `bump` would raise them.
 pub fn plan(
     view: &RootView,
@@ -181,15 +194,7 @@ pub fn plan(
 ) -> Result<RootUpgrade, Box<Finding>> {
     let versions = published(view, address);
     let old = old_version(view, address, need, options.from.as_ref());
-    let newest = |major: Option<u64>| {
-        let stable = versions
-            .iter()
-            .rfind(|version| !version.is_prerelease() && major.is_none_or(|major| version.major() == major));
-        // With no list of releases, the recipes still tell what a major version breaks.
-        let assumed = major.or(rows.iter().map(Row::major).max()).filter(|_| versions.is_empty());
-        let since = |major| rows.iter().map(|row| &row.since).filter(|since| since.major() == major).max().cloned();
-        stable.cloned().or(assumed.map(|major| since(major).unwrap_or(Version::new(major, 0, 0))))
-    };
+    let newest = |major| newest(&versions, rows, major);
     let source = view.facts.short(address);
     let to = match &options.to {
         Some(Goal::Version(to)) if view.facts.answers.listing(address).is_none() || versions.contains(to) => {

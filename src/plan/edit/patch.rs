@@ -97,17 +97,17 @@ impl<'a> Patch<'a> {
         }));
     }
 
-    /// Removes what has been moved elsewhere with `moved`.
+    /// Removes an item whose text has been moved elsewhere, with the comment lines above it.
     pub fn take(&mut self, body: &'a Body, item: &'a Item) {
         self.remove(body, item);
         self.edits.push(Edit::remove(Span::new(
-            self.lead(item),
-            line_start(&self.file.text, item.span().start).max(self.lead(item)),
+            self.start_with_comments(item),
+            line_start(&self.file.text, item.span().start).max(self.start_with_comments(item)),
         )));
     }
 
     /// Where the comment lines directly above an item begin, or else its own line.
-    fn lead(&self, item: &Item) -> usize {
+    fn start_with_comments(&self, item: &Item) -> usize {
         let text = &self.file.text;
         let mut start = line_start(text, item.span().start);
         while !self.file.is_json() && begins_line(text, item.span().start) && start > line_start(text, 0) {
@@ -124,7 +124,7 @@ impl<'a> Patch<'a> {
     pub fn comments_around(&self, item: &Item) -> (String, String) {
         let text = |start, end| self.file.code(Span::new(start, end)).into_owned();
         let line = line_start(&self.file.text, item.span().start);
-        (text(self.lead(item), line), text(item.span().end, item.node.line_end).trim_end().to_owned())
+        (text(self.start_with_comments(item), line), text(item.span().end, item.node.line_end).trim_end().to_owned())
     }
 
     /// Puts `new` where `item` is.
@@ -134,7 +134,9 @@ impl<'a> Patch<'a> {
         }
         if self.file.is_json() {
             let properties = self.properties(body, new).join(&format!(",{}", self.json().gap(body.braces)));
-            self.obstacle = self.obstacle.take().or(item.dynamic().map(|_| IN_JSON));
+            if item.dynamic().is_some() {
+                self.obstacle = Some(IN_JSON);
+            }
             return self.edits.push(Edit::replace(item.span(), properties));
         }
         let text = new_item::native(new);
@@ -144,11 +146,14 @@ impl<'a> Patch<'a> {
         self.splice(item.span(), &text);
     }
 
+    /// As JSON. Two with one key, or one that JSON cannot express, are an obstacle.
     fn properties(&mut self, body: &Body, new: &[NewItem]) -> Vec<String> {
         let properties: Vec<_> = new.iter().filter_map(NewItem::json).collect();
         let key = |property: &String| property.split(':').next().map(String::from);
         let mut keys: Vec<_> = properties.iter().filter_map(key).collect();
-        keys.extend(body.items.iter().find(|item| item.dynamic().is_some()).map(|_| "\"dynamic\"".to_owned()));
+        if body.items.iter().any(|item| item.dynamic().is_some()) {
+            keys.push("\"dynamic\"".to_owned());
+        }
         keys.sort();
         if properties.len() < new.len() || keys.windows(2).any(|pair| pair[0] == pair[1]) {
             self.obstacle = Some(IN_JSON);
@@ -156,6 +161,7 @@ impl<'a> Patch<'a> {
         properties
     }
 
+    /// Notes a block on one line, which can take nothing more.
     fn unfold(&mut self, body: &Body) {
         if !self.native().unfold(body.braces).is_empty() && !self.folded.contains(&body.braces) {
             self.folded.push(body.braces);
@@ -174,16 +180,18 @@ impl<'a> Patch<'a> {
         self.unfold(body);
         let text = &*self.file.text;
         let is_kept = |item: &&Item| self.removed.iter().all(|(_, removed)| removed.key != item.key);
-        let is_trailer = |item: &&Item| matches!(item.name.as_str(), "lifecycle" | "depends_on" | "provisioner");
+        let belongs_last = |item: &&Item| matches!(item.name.as_str(), "lifecycle" | "depends_on" | "provisioner");
         let kept: Vec<_> = body.items.iter().filter(is_kept).collect();
-        let ordinary = || kept.iter().copied().filter(|item| !is_trailer(item));
+        let ordinary = || kept.iter().copied().filter(|item| !belongs_last(item));
         let is_simple = |item: &&Item| item.is_argument() && !text[item.span()].contains(&b'\n');
         let (blocks, arguments): (Vec<_>, Vec<_>) = new.iter().cloned().partition(NewItem::is_block);
         let last_argument = ordinary().take_while(|item| item.is_argument()).filter(is_simple).last();
         let newline = self.file.style.newline;
         let indent = self.native().inner_indent(body.braces);
-        let is_set_apart =
-            |item: &Item| self.lead(item) > 0 && self.native().is_blank_line(line_start(text, self.lead(item) - 1));
+        let has_blank_line_above = |item: &Item| {
+            self.start_with_comments(item) > 0
+                && self.native().is_blank_line(line_start(text, self.start_with_comments(item) - 1))
+        };
         let mut is_first = true;
         let mut edits = Vec::new();
         for (group, after) in [(&arguments, last_argument), (&blocks, ordinary().next_back())] {
@@ -192,7 +200,8 @@ impl<'a> Patch<'a> {
             let gap = |is_wanted: bool| if is_wanted { newline } else { "" };
             let before = gap(first.is_block() && (after.is_some() || !is_first));
             let next = kept.iter().find(|item| item.key.start >= at);
-            let behind = gap(next.is_some_and(|next| (first.is_block() || !next.is_argument()) && !is_set_apart(next)));
+            let behind =
+                gap(next.is_some_and(|next| (first.is_block() || !next.is_argument()) && !has_blank_line_above(next)));
             let lines = lay_out(&new_item::native(group), &indent, &self.file.style);
             edits.push(Edit::insert(at, format!("{before}{indent}{lines}{newline}{behind}")));
             is_first = false;
@@ -202,8 +211,11 @@ impl<'a> Patch<'a> {
 
     /// Adds top-level blocks after `item`.
     pub fn add_after(&mut self, item: &Item, blocks: &str) {
-        self.obstacle = self.obstacle.take().or(self.file.is_json().then_some(IN_JSON));
-        let (newline, blocks) = (self.file.style.newline, lay_out(blocks, "", &self.file.style));
+        if self.file.is_json() {
+            self.obstacle = Some(IN_JSON);
+        }
+        let newline = self.file.style.newline;
+        let blocks = lay_out(blocks, "", &self.file.style);
         self.edits.push(Edit::insert(item.node.line_end, format!("{newline}{newline}{blocks}")));
     }
 
@@ -221,9 +233,10 @@ impl<'a> Patch<'a> {
         }
         let mut gone = joined(gone);
         if !self.file.is_json() {
-            self.rescue_comments(&gone);
+            self.keep_comments(&gone);
             gone = joined(gone.into_iter().map(|span| self.with_spare_blank_line(span)).collect());
         }
+        // An insertion inside removed text goes to where that began.
         for edit in &mut self.edits {
             let at = edit.span().start;
             if let Some(around) = gone.iter().find(|span| span.start < at && at < span.end && edit.span().end == at) {
@@ -231,15 +244,17 @@ impl<'a> Patch<'a> {
             }
         }
         self.edits.extend(gone.into_iter().map(Edit::remove));
-        let has_invalid_source = |edit: &Edit| memchr::memmem::find(edit.text(), "\u{fffd}".as_bytes()).is_some();
-        if self.edits.iter().any(has_invalid_source) && str::from_utf8(&self.file.text).is_err() {
+        let has_lost_bytes = |edit: &Edit| memchr::memmem::find(edit.text(), "\u{fffd}".as_bytes()).is_some();
+        if self.edits.iter().any(has_lost_bytes) && str::from_utf8(&self.file.text).is_err() {
             return Err("the text that would move is not UTF-8".into());
         }
         Ok(Patched::Done(self.edits))
     }
 
+    /// An item with its line if it has that to itself, or with the blanks before it if it is all that its block holds.
     fn removal(&self, item: &Item) -> Span {
-        let (text, span) = (&self.file.text, Span::new(item.span().start, item.node.line_end));
+        let text = &self.file.text;
+        let span = Span::new(item.span().start, item.node.line_end);
         match begins_line(text, span.start) && after_comments(text, span.end).1 {
             true => Span::new(line_start(text, span.start), next_line(text, span.end)),
             false if self.removed.len() == 1 && text[span.end..].starts_with(b"}") => {
@@ -265,7 +280,8 @@ impl<'a> Patch<'a> {
 
     /// Whole lines, with a blank line that would be left beside another or beside a brace.
     fn with_spare_blank_line(&self, span: Span) -> Span {
-        let (text, native) = (&self.file.text, self.native());
+        let text = &self.file.text;
+        let native = self.native();
         if span.start != line_start(text, span.start)
             || span.start == line_start(text, 0)
             || text[span.end - 1] != b'\n'
@@ -273,12 +289,12 @@ impl<'a> Patch<'a> {
             return span;
         }
         let above = line_start(text, span.start - 1);
-        let is_refilled = self.edits.iter().any(|edit| {
+        let gets_new_text = self.edits.iter().any(|edit| {
             (span.start..=span.end).contains(&edit.span().start)
                 && !edit.text().starts_with(self.file.style.newline.as_bytes())
         });
         match (native.is_blank_line(above), native.is_blank_line(span.end)) {
-            _ if is_refilled => span,
+            _ if gets_new_text => span,
             (true, below) if below || text[span.end..].trim_ascii_start().starts_with(b"}") => {
                 Span::new(above, span.end)
             }
@@ -291,7 +307,7 @@ impl<'a> Patch<'a> {
 
     /// Each comment that is in replaced text and in no new text gets a line of its own: above the first new item, or
     /// with none, where it was.
-    fn rescue_comments(&mut self, gone: &[Span]) {
+    fn keep_comments(&mut self, gone: &[Span]) {
         let text = &*self.file.text;
         let mut written = HashMap::<Vec<u8>, usize>::new();
         for new in self.edits.iter().map(Edit::text) {
@@ -302,7 +318,7 @@ impl<'a> Patch<'a> {
         let newline = self.file.style.newline.as_bytes();
         let mut spans: Vec<_> = self.edits.iter().map(Edit::span).chain(gone.iter().copied()).collect();
         spans.sort();
-        let mut rescued = Vec::new();
+        let mut lost = Vec::new();
         for (span, comment) in spans
             .into_iter()
             .flat_map(|span| layout::comments(text, span).into_iter().map(move |comment| (span, comment)))
@@ -310,10 +326,10 @@ impl<'a> Patch<'a> {
             let comment = text[comment].trim_ascii_end();
             match written.get_mut(comment).filter(|left| **left > 0) {
                 Some(left) => *left -= 1,
-                None => rescued.push((span, comment)),
+                None => lost.push((span, comment)),
             }
         }
-        for (span, comment) in rescued.into_iter().rev() {
+        for (span, comment) in lost.into_iter().rev() {
             let line = |indent: &[u8]| [indent, comment, newline].concat();
             let is_in_body = |edit: &&mut Edit| !edit.text().starts_with(&newline.repeat(2));
             match self

@@ -62,6 +62,13 @@ fn a_value_with_another_use_is_mapped_at_the_argument() {
 }
 
 #[test]
+fn a_value_that_a_test_gives_too_is_mapped_at_the_argument() {
+    let test = "run \"a\" {\n  variables {\n    tier = \"low\"\n  }\n}\n";
+    let files = [("main.tf", &*module()), ("terraform.tfvars", "tier = \"low\"\n"), ("tests/a.tftest.hcl", test)];
+    assert_eq!(tiers().run(&files).argument("main.tf", "tier"), WHOLE_RULE);
+}
+
+#[test]
 fn modules_that_want_the_same_change_share_it() {
     let root = call("./a", "tier = local.tier") + &call("./b", "tier = local.tier").replace("\"m\"", "\"n\"");
     let root = root + "locals {\n  tier = \"low\"\n}\n";

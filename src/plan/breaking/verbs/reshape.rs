@@ -29,32 +29,41 @@ pub fn list_of<'a>(
     element: &dyn Fn(&'a Body) -> Result<Snippet, Obstacle>,
     comments: &dyn Fn(&Item) -> (String, String),
 ) -> Result<Snippet, Obstacle> {
-    let line = |item: &Item, text: String| {
+    let line = |item: &Item, text: &str| {
         let (above, after) = comments(item);
         format!("{above}{text},{after}\n")
     };
+    // Plain blocks that follow each other give one list, and each `dynamic` block gives its own.
     let runs: Vec<_> = site.items.chunk_by(|a, b| a.dynamic().is_none() && b.dynamic().is_none()).collect();
     let mut lists = String::new();
     for run in &runs {
         let mut elements = Vec::new();
         for &item in *run {
-            item.bodies.iter().try_for_each(|body| element(body).map(|element| elements.push((item, element))))?;
+            for body in &item.bodies {
+                elements.push((item, element(body)?));
+            }
         }
-        let list = match (DynamicBlock::of(site.file(), run[0])?, &elements[..]) {
+        let dynamic = DynamicBlock::of(site.file(), run[0])?;
+        let fits_one_line = elements.iter().all(|(_, element)| !element.text().contains(['\n', '{']));
+        let list = match (&dynamic, &elements[..]) {
             (Some(dynamic), [(_, element)]) => dynamic.list(element)?.text().to_owned(),
             (Some(_), _) => return Err(UNREADABLE),
-            (None, _) if elements.iter().all(|(_, element)| !element.text().contains(['\n', '{'])) => {
-                format!("[{}]", elements.iter().map(|(_, element)| element.element()).collect::<Vec<_>>().join(", "))
+            (None, _) if fits_one_line => {
+                let texts: Vec<_> = elements.iter().map(|(_, element)| element.element()).collect();
+                format!("[{}]", texts.join(", "))
             }
-            (None, _) => format!(
-                "[\n{}]",
-                elements.iter().map(|(item, element)| line(item, element.element())).collect::<String>()
-            ),
+            (None, _) => {
+                let lines: String = elements.iter().map(|(item, element)| line(item, &element.element())).collect();
+                format!("[\n{lines}]")
+            }
         };
         if runs.len() == 1 {
             return parse(&list);
+        } else if dynamic.is_some() {
+            lists += &line(run[0], &list);
+        } else {
+            lists += &format!("{list},\n");
         }
-        lists += &if run[0].dynamic().is_some() { line(run[0], list) } else { format!("{list},\n") };
     }
     parse(&format!("concat(\n{lists})"))
 }
