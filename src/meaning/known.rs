@@ -118,7 +118,10 @@ impl Known {
         // A variable without a type may be given something other than its default.
         let is_open = |value: &Value| value.marks.has(Marks::ANY_INPUT) && value.kind() == Type::Any;
         let present = || self.alternatives.iter().filter(|value| !value.is_null());
-        present().filter_map(shape).min_by_key(|shape| *shape != Shape::String).filter(|_| !present().any(is_open))
+        let common = present().filter_map(shape).min_by_key(|shape| *shape != Shape::String)?;
+        // An attribute of an object whose keys are not known counts as any of its values, of whatever shapes.
+        let all_agree = present().filter_map(shape).all(|other| other.converts_to(common));
+        (all_agree && !present().any(is_open)).then_some(common)
     }
 
     pub fn is_sensitive(&self) -> bool {

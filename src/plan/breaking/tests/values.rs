@@ -159,6 +159,14 @@ fn units_with_different_values_come_to_the_same_code() {
 }
 
 #[test]
+fn a_value_has_no_shape_if_what_it_may_be_has_several() {
+    let upgrade = row("breaking", "path = 'tier'\ngiven = 'list'\nset = { tiers = 'value' }");
+    let filtered = "locals {\n  a = { for k, v in { name = \"a\", list = [1] } : k => v if var.on }\n}\n";
+    let code = pool("tier = local.a.list") + filtered + &variable("on", "");
+    assert_eq!(upgrade.run(&[("main.tf", &code)]).argument("main.tf", "tiers"), "local.a.list");
+}
+
+#[test]
 fn a_long_chain_is_followed_or_reported() {
     let run = |length: usize| {
         let chain: String = (0..length).map(|number| format!("  l{number} = local.l{}\n", number + 1)).collect();
