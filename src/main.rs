@@ -4,7 +4,6 @@
 mod apply;
 mod cli;
 mod engine;
-#[allow(dead_code, unused_imports)]
 mod meaning;
 mod model;
 mod os;

@@ -22,7 +22,6 @@ use crate::{
 
 /// An argument of a resource, data source or provider, as its file was read.
 pub struct Use {
-    pub module: ModuleId,
     pub path: PathBuf,
     /// Of the argument's whole value.
     pub span: Span,
@@ -177,7 +176,7 @@ impl Finder<'_> {
         let (_, uses) = self.carried.entry(value.identity()).or_insert((value, Some(Vec::new())));
         match uses {
             Some(uses) if fate == Fate::Argument => {
-                uses.push(Use { module: self.id, path: self.values.files[file].path().to_owned(), span });
+                uses.push(Use { path: self.values.files[file].path().to_owned(), span });
             }
             _ => *uses = None,
         }

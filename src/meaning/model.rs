@@ -53,7 +53,6 @@ struct Slots {
 
 /// A module's code as it was read.
 pub(super) struct ReadModule {
-    pub files: Vec<Arc<File>>,
     pub parsed: Vec<Arc<Parsed>>,
     pub first_override: usize,
     pub code: Arc<ModuleCode>,
@@ -119,7 +118,7 @@ impl<'a> Model<'a> {
                 .collect();
             let code = self.code(id, files.iter().zip(parsed.iter().map(|it| &**it)));
             let first_override = sources.partition_point(|file| !file.is_override);
-            Some(ReadModule { files, parsed, first_override, code: Arc::new(code) })
+            Some(ReadModule { parsed, first_override, code: Arc::new(code) })
         };
         self.modules[id.index()].read.get_or_init(read).as_ref()
     }

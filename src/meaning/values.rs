@@ -46,8 +46,11 @@ pub struct Values<'a> {
     repeaters: RefCell<HashMap<(*const File, usize), Rc<Repeater>>>,
     answers: RefCell<HashMap<Question, Rc<Known>>>,
     /// Different questions that give the very same values share their answer too.
-    answers_by_values: RefCell<HashMap<(Vec<Identity>, Marks), Rc<Known>>>,
+    answers_by_values: RefCell<HashMap<Results, Rc<Known>>>,
 }
+
+/// The alternatives of an answer, and all its marks.
+type Results = (Vec<Identity>, Marks);
 
 /// All that an answer depends on.
 #[derive(PartialEq, Eq, Hash)]

@@ -15,9 +15,11 @@ pub struct TemplateFiles<'a> {
     module: &'a Module,
     /// Those that run the module.
     roots: &'a [&'a Root],
-    /// `None` for a file that does not exist.
-    read: RefCell<HashMap<PathBuf, Result<Option<Rc<Text>>, Obstacle>>>,
+    read: RefCell<HashMap<PathBuf, ReadText>>,
 }
+
+/// `None` for a file that does not exist.
+type ReadText = Result<Option<Rc<Text>>, Obstacle>;
 
 impl<'a> TemplateFiles<'a> {
     pub fn new(model: &'a Model<'a>, module: &'a Module, roots: &'a [&'a Root]) -> Self {
@@ -45,7 +47,7 @@ impl<'a> TemplateFiles<'a> {
         Ok(texts)
     }
 
-    fn text(&self, path: PathBuf) -> Result<Option<Rc<Text>>, Obstacle> {
+    fn text(&self, path: PathBuf) -> ReadText {
         let read = |path: &PathBuf| {
             let bytes = self.model.read_file(path).map_err(|cause| format!("its template cannot be read: {cause}"))?;
             let text = bytes.map(String::from_utf8).transpose().map_err(|_| "its template is not UTF-8")?;
