@@ -9,9 +9,9 @@ use super::{
 use crate::{
     model::rule::Severity,
     plan::{
-        breaking::upgrades,
         check,
         sources::filter::{Pattern, ProviderFilter},
+        upgrades,
         versions::goal::Goal,
     },
     report,

@@ -15,4 +15,5 @@ pub mod sources;
 pub mod state;
 #[cfg(test)]
 pub mod testing;
+pub mod upgrades;
 pub mod versions;

@@ -14,13 +14,14 @@ use crate::{
     model::{finding::Finding, words::rough_duration},
     plan::{
         analysis::Analysis,
-        breaking::{survey, upgrades::Knowledge},
+        breaking::survey,
         calls::{
             blockers, callers::Callers, choice, choice::Chooser, compatibility::Compatibility, locks,
             locks::RootBeforeAndAfter, provider_targets, published::Published, raise, raise::Raised, sites::Sites,
             step::CallStep,
         },
         edit::change,
+        upgrades::Knowledge,
         versions::{bump, bump::Bump, goal::Goal},
     },
     tree::{Module, RootId},
@@ -64,8 +65,9 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
         let with_calls: Vec<_> = aims.iter().filter(|aim| !sites.roots[&aim.root].uses.is_empty()).cloned().collect();
         knowledge::add_recipes(&mut knowledge, estate, with_calls.iter().map(|aim| &aim.versions.address))?;
         knowledge::add_schemas(&mut knowledge, estate, &with_calls, request.engine_path)?;
-        let (compatibility, targets) =
-            (Compatibility::new(&published, &knowledge, estate.sources()), blockers::targets(&aims));
+        let find_breaks = knowledge::break_finder(estate, &knowledge);
+        let compatibility = Compatibility::new(&published, &find_breaks);
+        let targets = blockers::targets(&aims);
         let chooser = Chooser {
             sites: &sites,
             compatibility: &compatibility,

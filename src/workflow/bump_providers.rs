@@ -11,10 +11,8 @@ use crate::{
     model::finding::sort_and_dedup,
     plan::{
         analysis::Analysis,
-        breaking::{
-            AllowedFixes,
-            upgrades::{Knowledge, RootUpgrade},
-        },
+        breaking::AllowedFixes,
+        upgrades::{Knowledge, RootUpgrade},
         versions::{
             bump,
             bump::{Bump, CodeFixes, fixing, fixing::Fixing, holds::Holds},

@@ -11,14 +11,10 @@ use super::{
 use crate::{
     model::rule::Severity,
     plan::{
-        breaking::{
-            impact,
-            impact::Impact,
-            upgrades,
-            upgrades::{Knowledge, RootUpgrade},
-        },
+        breaking::{impact, impact::Impact},
         calls::{blockers, compatibility::Compatibility, published::Published},
-        check,
+        check, upgrades,
+        upgrades::{Knowledge, RootUpgrade},
         versions::goal::Goal,
     },
 };
@@ -69,8 +65,9 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
         knowledge::with_surveyor(estate, &knowledge, &upgrades, options.engine_path.as_ref(), impact::assess);
     findings.append(&mut impact.findings);
     let published = Published::default();
-    let (compatibility, targets) =
-        (Compatibility::new(&published, &knowledge, estate.sources()), blockers::targets(&upgrades));
+    let find_breaks = knowledge::break_finder(estate, &knowledge);
+    let compatibility = Compatibility::new(&published, &find_breaks);
+    let targets = blockers::targets(&upgrades);
     for (blocker, finding) in
         releases::complete(estate, &published, || blockers::find(&analysis, &compatibility, &targets))?
     {

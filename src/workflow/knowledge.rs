@@ -14,20 +14,25 @@ use super::{
     gather::Estate,
 };
 use crate::{
+    meaning::Model,
     model::{
         address::Address,
         hash::Hash,
+        location::Location,
         package::{PackageError, PackageRequest},
         schema::Schema,
     },
-    os::file_system::{Disk, FileSystem},
-    os::parallel,
-    plan::breaking::{
-        survey::Surveyor,
-        upgrades::{Knowledge, RootUpgrade},
+    os::{
+        file_system::{Disk, FileSystem},
+        parallel,
+    },
+    plan::{
+        breaking::{survey, survey::Surveyor},
+        upgrades::{Knowledge, ModuleUpgrades, RootUpgrade},
     },
     registry::{Purpose, recipes},
     syntax::hcl::document::Document,
+    tree::{ModuleId, Tree},
 };
 
 /// A large provider takes most of a gigabyte to run.
@@ -166,4 +171,13 @@ pub(super) fn with_surveyor<T>(
             off: &estate.settings.rules_off,
         })
     })
+}
+
+/// For `calls`, which asks whether a release of a remote module works with a version of a provider.
+pub(super) fn break_finder<'a>(
+    estate: &'a Estate,
+    knowledge: &'a Knowledge,
+) -> impl Fn(&Tree, ModuleId, &ModuleUpgrades) -> Vec<Location> + Sync + 'a {
+    let sources = estate.sources();
+    move |tree, id, upgrades| survey::breaks(&Model::new(tree, sources), knowledge, id, upgrades)
 }

@@ -105,6 +105,19 @@ fn each_layer_uses_only_those_below_it_and_keeps_to_its_job() {
 }
 
 #[test]
+fn no_kind_of_upgrade_imports_another() {
+    let kind = |path: &ModulePath| {
+        let name = path.get(1).filter(|_| path[0] == "plan")?;
+        ["breaking", "calls", "legacy"].into_iter().find(|kind| kind == name)
+    };
+    for (file, paths) in source().iter().filter(|(file, _)| kind(file).is_some()) {
+        for path in paths.iter().filter(|path| kind(path).is_some()) {
+            assert_eq!(kind(file), kind(path), "{} uses {}", file.join("::"), path.join("::"));
+        }
+    }
+}
+
+#[test]
 fn no_two_files_import_each_other() {
     let files = source();
     let file_of = |path: &ModulePath| {

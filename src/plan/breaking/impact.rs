@@ -1,18 +1,11 @@
 //! What the upgrades would break, root by root.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    recorder::AllowedFixes,
-    survey,
-    survey::Surveyor,
-    upgrades::{RootUpgrade, Versions},
-};
+use super::{recorder::AllowedFixes, survey, survey::Surveyor};
 use crate::{
-    model::{address::Address, edit::Safety, finding::Finding, rule::Rule},
+    model::{edit::Safety, finding::Finding, rule::Rule},
+    plan::upgrades::{Blocker, RootUpgrade, Versions},
     tree::RootId,
 };
 
@@ -49,16 +42,6 @@ pub struct Row {
     pub tally: Tally,
     /// Whether the target's schema was there.
     pub has_schema: bool,
-}
-
-/// A remote module that holds one root back from its target.
-pub struct Blocker {
-    pub root: RootId,
-    pub address: Address,
-    /// Its label, with its release.
-    pub module: Arc<str>,
-    /// The first release that works, or why there is none.
-    pub outlook: String,
 }
 
 #[derive(Default)]

@@ -25,7 +25,6 @@ mod split_resource;
 pub mod survey;
 #[cfg(test)]
 mod tests;
-pub mod upgrades;
 mod verbs;
 mod wording;
 

@@ -14,17 +14,19 @@ use super::{
     provider_upgrade::ProviderUpgrade,
     recorder::AllowedFixes,
     rejected::ValuePlace,
-    upgrades::{Knowledge, ModuleUpgrades, RootUpgrade, Versions},
     wording,
 };
 use crate::{
     meaning::{Model, STACK},
     model::{address::Address, engine::Engine, finding::Finding, location::Location, rule::Rule, version::Version},
     os::parallel,
-    plan::edit::{
-        editor::Editor,
-        open_file::{Edited, OpenFile},
-        restriction::Restriction,
+    plan::{
+        edit::{
+            editor::Editor,
+            open_file::{Edited, OpenFile},
+            restriction::Restriction,
+        },
+        upgrades::{Knowledge, ModuleUpgrades, RootUpgrade, Versions},
     },
     syntax::{config::Config, error::SyntaxError, hcl::layout::Lines},
     tree::{Module, ModuleId, Origin, Role, RootId, SourceFile, Tree},
@@ -300,6 +302,21 @@ impl Surveyed {
             self.findings.push((finding(at, key.rule, &entry, file), entry.is_fixed));
         }
     }
+}
+
+/// The places in one module of any tree that `upgrades` break, apart from the settings and from every root's engine.
+pub fn breaks(model: &Model, knowledge: &Knowledge, id: ModuleId, upgrades: &ModuleUpgrades) -> Vec<Location> {
+    let surveyor = Surveyor {
+        tree: model.tree,
+        knowledge,
+        model,
+        upgrades: &[],
+        engine_limits: &|_| Vec::new(),
+        off: &BTreeSet::new(),
+    };
+    let findings =
+        surveyor.module(id, upgrades, AllowedFixes::ALL, None).findings.into_iter().map(|(finding, _)| finding);
+    findings.filter(|finding| finding.rule == Rule::BreakingChange).filter_map(|finding| finding.at).collect()
 }
 
 fn finding(at: Location, rule: Rule, entry: &Entry, file: &SourceFile) -> Finding {

@@ -12,10 +12,7 @@ use crate::{
     model::{finding::Finding, rule::Rule},
     plan::{
         analysis::Analysis,
-        breaking::{
-            impact::Blocker,
-            upgrades::{RootUpgrade, Versions},
-        },
+        upgrades::{Blocker, RootUpgrade, Versions},
     },
     tree::RootId,
 };

@@ -20,7 +20,7 @@ use super::{
 use crate::{
     model::{finding::Finding, module_constraint::ModuleConstraint, module_release::ModuleRelease, version::Version},
     plan::{
-        breaking::upgrades::Versions,
+        upgrades::Versions,
         versions::{bump::raise::Eagerness, goal::Goal},
     },
     tree::{Role, RootId},

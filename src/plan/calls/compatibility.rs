@@ -15,22 +15,20 @@ use super::{
     search,
 };
 use crate::{
-    meaning::{Model, Sources},
     model::{
-        address::Address, constraint::Op, location::Location, module_release::ModuleRelease, rule::Rule,
-        version::Version, words::count,
+        address::Address, constraint::Op, location::Location, module_release::ModuleRelease, version::Version,
+        words::count,
     },
-    plan::breaking::{
-        AllowedFixes,
-        survey::Surveyor,
-        upgrades::{Knowledge, Versions},
-    },
+    plan::upgrades::{ModuleUpgrades, Versions},
     syntax::error::SyntaxError,
     tree::{Bound, Module, ModuleId, SourceFile, Tree},
 };
 
 /// Gives all the files of a module, override files last.
 pub type Reader<'a> = &'a (dyn Fn(&Module) -> Result<Vec<SourceFile>, (Location, SyntaxError)> + Sync);
+
+/// Gives the places in a module that new versions of its providers reject.
+pub type FindBreaks<'a> = &'a (dyn Fn(&Tree, ModuleId, &ModuleUpgrades) -> Vec<Location> + Sync);
 
 /// How code holds a provider back.
 pub enum Obstacle {
@@ -56,8 +54,7 @@ impl fmt::Display for Obstacle {
 
 pub struct Compatibility<'a> {
     pub published: &'a Published,
-    knowledge: &'a Knowledge,
-    sources: Sources<'a>,
+    find_breaks: FindBreaks<'a>,
     /// The places that break in each module, by its directory and its label.
     surveyed: FrozenMap<(PathBuf, String, Versions), Vec<Location>>,
 }
@@ -76,8 +73,8 @@ fn is_above(bound: &Bound, version: &Version) -> bool {
 }
 
 impl<'a> Compatibility<'a> {
-    pub fn new(published: &'a Published, knowledge: &'a Knowledge, sources: Sources<'a>) -> Self {
-        Self { published, knowledge, sources, surveyed: FrozenMap::new() }
+    pub fn new(published: &'a Published, find_breaks: FindBreaks<'a>) -> Self {
+        Self { published, find_breaks, surveyed: FrozenMap::new() }
     }
 
     /// Code that is written for a later version than the target does not hold it back.
@@ -107,18 +104,8 @@ impl<'a> Compatibility<'a> {
         if names.is_empty() {
             return Vec::new();
         }
-        let model = Model::new(tree, self.sources);
-        let surveyor = Surveyor {
-            tree,
-            knowledge: self.knowledge,
-            model: &model,
-            upgrades: &[],
-            engine_limits: &|_| Vec::new(),
-            off: &BTreeSet::new(),
-        };
-        let surveyed = surveyor.module(id, &BTreeMap::from([(versions.clone(), names)]), AllowedFixes::ALL, None);
-        let findings = surveyed.findings.into_iter().filter(|(finding, _)| finding.rule == Rule::BreakingChange);
-        let places = findings.filter_map(|(finding, _)| finding.at).filter(|at| is_remote(module, at));
+        let places = (self.find_breaks)(tree, id, &BTreeMap::from([(versions.clone(), names)]));
+        let places = places.into_iter().filter(|at| is_remote(module, at));
         Vec::from_iter(places.collect::<BTreeSet<_>>())
     }
 

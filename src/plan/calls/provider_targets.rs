@@ -7,7 +7,8 @@ use crate::{
     model::{address::Address, version::Version},
     plan::{
         analysis::{Analysis, Need, RootView},
-        breaking::{upgrades, upgrades::RootUpgrade},
+        upgrades,
+        upgrades::RootUpgrade,
         versions::{
             bump,
             bump::{Bump, Hold, Shortfall},

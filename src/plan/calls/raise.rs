@@ -17,8 +17,8 @@ use crate::{
         rule::Rule,
     },
     plan::{
-        breaking::upgrades::Versions,
         edit::change::Change,
+        upgrades::Versions,
         versions::{bump::Shortfall, goal::Goal},
     },
     tree::{RootId, Tree},

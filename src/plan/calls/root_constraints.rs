@@ -3,11 +3,7 @@
 use super::remote_code::Requirements;
 use crate::{
     model::{address::Address, constraint::Constraint, version::Version, words::listed},
-    plan::{
-        analysis::RootView,
-        breaking::{upgrades, upgrades::Versions},
-        versions::lock,
-    },
+    plan::{analysis::RootView, upgrades, upgrades::Versions, versions::lock},
     tree::Role,
 };
 

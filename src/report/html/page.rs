@@ -9,11 +9,12 @@ use crate::{
     model::finding::Finding,
     plan::{
         analysis::Analysis,
-        breaking::impact::{Blocker, Impact, Tally},
+        breaking::impact::{Impact, Tally},
         check::{
             Report, overview,
             overview::{ProviderStatus, RootsByPath},
         },
+        upgrades::Blocker,
     },
     report,
     report::text::count_roots,

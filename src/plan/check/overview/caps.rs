@@ -10,7 +10,7 @@ use super::status::{Distance, ProviderStatus};
 use crate::{
     model::{location::Location, version::Version},
     os::paths::shown_in,
-    plan::breaking::impact::Blocker,
+    plan::upgrades::Blocker,
     tree::{Bound, Module, RootId},
 };
 

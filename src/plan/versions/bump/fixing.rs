@@ -19,10 +19,10 @@ use crate::{
         breaking::{
             AllowedFixes, survey,
             survey::{Surveyed, Surveyor},
-            upgrades,
-            upgrades::{ModuleUpgrades, RootUpgrade, Versions},
         },
         edit::restriction::Restriction,
+        upgrades,
+        upgrades::{ModuleUpgrades, RootUpgrade, Versions},
     },
     tree::{ModuleId, SourceFile, Tree},
 };

@@ -13,8 +13,8 @@ use crate::{
         breaking::{
             AllowedFixes, survey,
             survey::{Surveyed, Surveyor},
-            upgrades::{ModuleUpgrades, RootUpgrade, Versions},
         },
+        upgrades::{ModuleUpgrades, RootUpgrade, Versions},
     },
     tree::{ModuleId, Tree},
 };

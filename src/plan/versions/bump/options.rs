@@ -4,11 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use crate::{
     model::{address::Address, platform::Platform, version::Version},
-    plan::{
-        breaking::{AllowedFixes, upgrades::Versions},
-        sources::filter::ProviderFilter,
-        versions::goal::Goal,
-    },
+    plan::{breaking::AllowedFixes, sources::filter::ProviderFilter, upgrades::Versions, versions::goal::Goal},
 };
 
 /// What keeps a root below a version, besides its constraints.

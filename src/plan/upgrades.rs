@@ -1,6 +1,9 @@
 //! From which version to which a root takes a provider, and the packages whose schemas tell what that changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use crate::{
     model::{
@@ -22,6 +25,16 @@ use crate::{
     syntax::recipe::Row,
     tree::{ModuleId, RootId},
 };
+
+/// A remote module that holds one root back from its target.
+pub struct Blocker {
+    pub root: RootId,
+    pub address: Address,
+    /// Its label, with its release.
+    pub module: Arc<str>,
+    /// The first release that works, or why there is none.
+    pub outlook: String,
+}
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Versions {
