@@ -104,3 +104,18 @@ import {
   to       = aws_ecs_cluster_capacity_providers.main[each.value]
   id       = aws_ecs_cluster.main[each.value].name
 }
+
+resource "aws_api_gateway_deployment" "shop" {
+  rest_api_id = "a1b2c3d4e5"
+}
+
+resource "aws_api_gateway_stage" "shop" {
+  rest_api_id   = aws_api_gateway_deployment.shop.rest_api_id
+  deployment_id = aws_api_gateway_deployment.shop.id
+  stage_name    = "prod"
+}
+
+import {
+  to = aws_api_gateway_stage.shop
+  id = "${aws_api_gateway_deployment.shop.rest_api_id}/prod"
+}

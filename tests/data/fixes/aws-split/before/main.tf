@@ -53,3 +53,8 @@ resource "aws_ecs_cluster" "main" {
     capacity_provider = "FARGATE"
   }
 }
+
+resource "aws_api_gateway_deployment" "shop" {
+  rest_api_id = "a1b2c3d4e5"
+  stage_name  = "prod"
+}

@@ -181,3 +181,77 @@ resource "aws_db_instance" "main" {
   db_name        = "app"
   depends_on     = [data.aws_subnets.private]
 }
+
+# read, where the new type's `id` means something else
+resource "aws_security_group" "private" {
+  vpc_id = [for filter in data.aws_subnets.private.filter : tolist(filter.values)[0] if filter.name == "vpc-id"][0]
+}
+
+data "aws_s3_bucket" "shared" {
+  bucket = "shared"
+}
+
+resource "aws_ssm_parameter" "bucket_region" {
+  name  = "bucket-region"
+  type  = "String"
+  value = data.aws_s3_bucket.shared.bucket_region
+}
+
+# set, with a block for each block
+resource "aws_wafv2_web_acl" "edge" {
+  name  = "edge"
+  scope = "REGIONAL"
+
+  default_action {
+    allow {}
+  }
+
+  rule {
+    name     = "common"
+    priority = 1
+
+    override_action {
+      none {}
+    }
+
+    statement {
+      managed_rule_group_statement {
+        name        = "AWSManagedRulesCommonRuleSet"
+        vendor_name = "AWS"
+
+        rule_action_override {
+          name = "SizeRestrictions_BODY"
+
+          action_to_use {
+            count {}
+          }
+        }
+
+        dynamic "rule_action_override" {
+          for_each = var.flag ? ["NoUserAgent_HEADER"] : []
+          iterator = excluded_rule
+
+          content {
+            name = excluded_rule.value
+
+            action_to_use {
+              count {}
+            }
+          }
+        }
+      }
+    }
+
+    visibility_config {
+      cloudwatch_metrics_enabled = false
+      metric_name                = "common"
+      sampled_requests_enabled   = false
+    }
+  }
+
+  visibility_config {
+    cloudwatch_metrics_enabled = false
+    metric_name                = "edge"
+    sampled_requests_enabled   = false
+  }
+}

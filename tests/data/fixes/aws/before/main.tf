@@ -157,3 +157,68 @@ resource "aws_db_instance" "main" {
   name           = "app"
   depends_on     = [data.aws_subnet_ids.private]
 }
+
+# read, where the new type's `id` means something else
+resource "aws_security_group" "private" {
+  vpc_id = data.aws_subnet_ids.private.id
+}
+
+data "aws_s3_bucket" "shared" {
+  bucket = "shared"
+}
+
+resource "aws_ssm_parameter" "bucket_region" {
+  name  = "bucket-region"
+  type  = "String"
+  value = data.aws_s3_bucket.shared.region
+}
+
+# set, with a block for each block
+resource "aws_wafv2_web_acl" "edge" {
+  name  = "edge"
+  scope = "REGIONAL"
+
+  default_action {
+    allow {}
+  }
+
+  rule {
+    name     = "common"
+    priority = 1
+
+    override_action {
+      none {}
+    }
+
+    statement {
+      managed_rule_group_statement {
+        name        = "AWSManagedRulesCommonRuleSet"
+        vendor_name = "AWS"
+
+        excluded_rule {
+          name = "SizeRestrictions_BODY"
+        }
+
+        dynamic "excluded_rule" {
+          for_each = var.flag ? ["NoUserAgent_HEADER"] : []
+
+          content {
+            name = excluded_rule.value
+          }
+        }
+      }
+    }
+
+    visibility_config {
+      cloudwatch_metrics_enabled = false
+      metric_name                = "common"
+      sampled_requests_enabled   = false
+    }
+  }
+
+  visibility_config {
+    cloudwatch_metrics_enabled = false
+    metric_name                = "edge"
+    sampled_requests_enabled   = false
+  }
+}

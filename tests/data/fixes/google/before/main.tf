@@ -1,0 +1,111 @@
+variable "flag" {
+  type    = bool
+  default = true
+}
+
+resource "google_sql_database_instance" "alone" {
+  database_version = "POSTGRES_15"
+
+  settings {
+    tier = "db-custom-1-3840"
+
+    ip_configuration {
+      require_ssl = false
+    }
+  }
+}
+
+resource "google_sql_database_instance" "off" {
+  database_version = "POSTGRES_15"
+
+  settings {
+    tier = "db-custom-1-3840"
+
+    ip_configuration {
+      ipv4_enabled = true
+      require_ssl  = false
+    }
+  }
+}
+
+resource "google_sql_database_instance" "chosen" {
+  database_version = "POSTGRES_15"
+
+  settings {
+    tier = "db-custom-1-3840"
+
+    ip_configuration {
+      ipv4_enabled = true
+      require_ssl  = var.flag
+    }
+  }
+}
+
+resource "google_storage_bucket" "uploads" {
+  name     = "uploads"
+  location = "EU"
+
+  lifecycle_rule {
+    action {
+      type = "Delete"
+    }
+
+    condition {
+      no_age             = true
+      num_newer_versions = 3
+    }
+  }
+
+  lifecycle_rule {
+    action {
+      type = "Delete"
+    }
+
+    condition {
+      no_age = false
+    }
+  }
+
+  lifecycle_rule {
+    action {
+      type = "Delete"
+    }
+
+    condition {
+      no_age             = var.flag
+      num_newer_versions = 5
+    }
+  }
+
+  lifecycle_rule {
+    action {
+      type = "Delete"
+    }
+
+    condition {
+      age    = 30
+      no_age = false
+    }
+  }
+
+  lifecycle_rule {
+    action {
+      type = "Delete"
+    }
+
+    condition {
+      age    = 0
+      no_age = false
+    }
+  }
+}
+
+resource "google_pubsub_topic" "events" {
+  name = "events"
+}
+
+resource "google_storage_notification" "uploads" {
+  bucket         = google_storage_bucket.uploads.name
+  payload_format = "JSON_API_V1"
+  topic          = google_pubsub_topic.events.name
+}
