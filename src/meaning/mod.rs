@@ -12,6 +12,7 @@ mod model;
 pub mod references;
 mod repeaters;
 mod simplify;
+mod test_inputs;
 #[cfg(test)]
 mod tests;
 mod values;

@@ -10,6 +10,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use super::test_inputs;
 use crate::{
     model::location::Location,
     os::paths,
@@ -199,8 +200,11 @@ impl<'a> Model<'a> {
         let counts = |caller: &&ModuleId| self.only.as_ref().is_none_or(|(_, modules)| modules.contains(caller));
         let of_callers =
             self.callers(id).iter().filter(counts).filter_map(|&caller| self.arguments(caller).get(&id)).flatten();
+        let mut given: Vec<_> = own.iter().chain(of_callers).collect();
+        let of_tests = given.first().map(|usual| self.inputs_of_tests(id, usual)).unwrap_or_default();
+        given.extend(&of_tests);
         let mut groups = BTreeMap::<u64, Vec<&Inputs>>::new();
-        for inputs in own.iter().chain(of_callers) {
+        for inputs in given {
             groups.entry(digest(inputs)).or_default().push(inputs);
         }
         let mut all: Vec<_> = groups.values().take(MAX_INSTANCES).map(|equal| Arc::new(joined(equal))).collect();
@@ -217,6 +221,14 @@ impl<'a> Model<'a> {
         let limit = Fault::new(Cause::Limit, "the module is run with more than 20,000 sets of inputs");
         let unknown = limit.at(&Place::of_path(&self.tree[id].dir));
         Inputs { values: BTreeMap::new(), others: Some(Input::Value(unknown.into())) }
+    }
+
+    fn inputs_of_tests(&self, id: ModuleId, usual: &Inputs) -> Vec<Inputs> {
+        let tests = self.read_tests(id);
+        match Some(id).filter(|_| !tests.is_empty()).and_then(|id| self.module(id)) {
+            Some(read) => test_inputs::of_runs(&tests, &self.tree[id].dir, &read.code, usual, self.sources),
+            None => Vec::new(),
+        }
     }
 
     /// Whether others may call it: the settings say so, or it has examples, which show only some of its uses.

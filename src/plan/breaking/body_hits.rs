@@ -4,16 +4,19 @@ use std::collections::BTreeSet;
 
 use super::{
     conform::Flaw,
-    hit::{Doubt, Hit, Place},
+    hit::{Doubt, Hit, Target},
     provider_upgrade::{ProviderUpgrade, SchemaVerdict},
     rejected::ValueChecker,
     site::{Evaluate, Site},
-    verbs::template::{Condition, Inputs},
+    verbs::template::{Condition, TemplateNames},
 };
 use crate::{
     meaning::index::Index,
     model::rule::Rule,
-    syntax::recipe::{Becomes, Destination, Only, Row, Verb},
+    syntax::{
+        hcl::{blocks::Item, parsed::Parsed},
+        recipe::{Becomes, Destination, Only, Row, Verb},
+    },
 };
 
 pub struct BodyFinder<'a, 'c> {
@@ -97,7 +100,7 @@ impl<'a> BodyFinder<'a, '_> {
 
     fn judge(&self, row: &'a Row, site: &Site<'a>) -> Option<Hit<'a>> {
         let rule = self.rule(row, site)?;
-        let mut hit = Hit::new(row, rule, Place::Site(site.clone()));
+        let mut hit = Hit::new(row, rule, Target::Site(site.clone()));
         if matches!(row.verb, Some(Verb::Was(_))) && !site.items.is_empty() {
             let is_null = site.arriving(&site.value()?).is_likely_null();
             is_null.then_some(())?;
@@ -109,12 +112,13 @@ impl<'a> BodyFinder<'a, '_> {
         }
         if let Some(value_rule) = &row.value_rule {
             let rejected = self.checker.check(site, value_rule, self.upgrade.knows_all_values(row))?;
-            if rejected.can_change_places && row.verb.is_none() {
-                hit.argument = self.checker.place_as_read(site.part.number, site.items[0].node.value);
+            if rejected.can_fix_at_origin && row.verb.is_none() {
+                hit.argument_if_fixed_at_origin =
+                    self.checker.place_as_read(site.part.number, site.items[0].node.value);
             }
             hit.rejected = Some(rejected);
         }
-        hit.doubt = match row.when.as_ref().map_or(Condition::Always, |when| Inputs::new(site).decide(when)) {
+        hit.doubt = match row.when.as_ref().map_or(Condition::Always, |when| TemplateNames::new(site).decide(when)) {
             Condition::Always => None,
             _ if self.is_unconditional => return None,
             Condition::Today => Some(Doubt::DependsOnInputs),
@@ -133,8 +137,8 @@ impl<'a> BodyFinder<'a, '_> {
         self.rule(row, site)?;
         let of_value =
             site.value().filter(|_| looks_at_value).and_then(|it| site.arriving(&it).gave_up().map(String::from));
-        let why = of_value.or_else(|| Inputs::new(site).gave_up(row.when.as_ref()?))?;
-        Some(Hit { doubt: Some(Doubt::GaveUp(why)), ..Hit::new(row, Rule::NotChecked, Place::Site(site.clone())) })
+        let why = of_value.or_else(|| TemplateNames::new(site).gave_up(row.when.as_ref()?))?;
+        Some(Hit { doubt: Some(Doubt::GaveUp(why)), ..Hit::new(row, Rule::NotChecked, Target::Site(site.clone())) })
     }
 
     fn schema_verdict(&self, row: &Row, site: &Site) -> Option<SchemaVerdict> {
@@ -225,5 +229,8 @@ fn has_neighbour(site: &Site, path: &Destination) -> bool {
             .flat_map(|&(file, body)| body.named(block).flat_map(|item| &item.bodies).map(move |inner| (file, inner)))
             .collect();
     }
-    bodies.iter().any(|(file, body)| body.named(&path.name).any(|item| file.code(item.node.value) != "null"))
+    let is_null = |file: &Parsed, item: &Item| {
+        item.has_value() && file.snippet(item.node.value).is_some_and(|value| value.bare().is_null())
+    };
+    bodies.iter().any(|(file, body)| body.named(&path.name).any(|item| !is_null(file, item)))
 }

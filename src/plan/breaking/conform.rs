@@ -136,11 +136,12 @@ impl<'a> Schemas<'a> {
         objects.iter().find_map(|object| {
             let Kind::Object(parts) = &object.kind else { return None };
             let pair = |[key, given]: &[Expr; 2]| {
-                key.is_literal().then(|| (value.at(key.span).trim_matches('"'), value.at(given.span)))
+                let name = if matches!(key.kind, Kind::Scalar) { value.at(key.span).to_owned() } else { key.string()? };
+                let is_blank = value.part(given.bare()).is_null() || given.string().is_some_and(|text| text.is_empty());
+                Some((name, is_blank))
             };
             let given: BTreeMap<_, _> = parts.as_chunks::<2>().0.iter().map(pair).collect::<Option<_>>()?;
-            let is_stray =
-                |(name, text): (&&str, &&str)| !fields.contains_key(*name) && !["null", "\"\""].contains(text);
+            let is_stray = |(name, is_blank): (&String, &bool)| !is_blank && !fields.contains_key(name);
             let is_incomplete = fields.keys().any(|name| !given.contains_key(name.as_str()));
             if given.iter().any(is_stray) { Some(Flaw::Stray) } else { is_incomplete.then_some(Flaw::Incomplete) }
         })

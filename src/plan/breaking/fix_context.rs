@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     engine_limits::Engines,
-    hit::{Doubt, Hit, Place},
+    hit::{Doubt, Hit, Target},
     provider_upgrade::ProviderUpgrade,
     rejected::Rejected,
     site::Site,
@@ -45,9 +45,9 @@ impl FixContext<'_> {
             return Err(obstacle(doubt));
         }
         let file = &self.index.files[hit.file()];
-        let planned = match hit.place {
-            Place::Site(ref site) => self.at_site(hit, site)?,
-            Place::Reference { mention, hop, subject } => {
+        let planned = match hit.target {
+            Target::Site(ref site) => self.at_site(hit, site)?,
+            Target::Reference { mention, hop, subject } => {
                 let mut patch = Patch::new(file);
                 let safety =
                     ReferenceFix { file, subject, mention, hop, upgrade: self.upgrade }.follow(hit.row, &mut patch)?;
@@ -66,7 +66,9 @@ impl FixContext<'_> {
         let mut rewrite = Rewrite::new(site, self.upgrade, row.safety);
         rewrite.remove_neighbours(&row.drop);
         match &hit.rejected {
-            Some(rejected) => self.fix_values(row, rejected, hit.argument.is_some(), &mut rewrite)?,
+            Some(rejected) => {
+                self.fix_values(row, rejected, hit.argument_if_fixed_at_origin.is_some(), &mut rewrite)?
+            }
             None => self.apply_verb(row, &mut rewrite)?,
         }
         let mut planned = finished(rewrite.patch, hit.file(), rewrite.safety)?;
@@ -84,14 +86,14 @@ impl FixContext<'_> {
         &self,
         row: &'r Row,
         rejected: &Rejected,
-        changes_places: bool,
+        is_fixed_at_origin: bool,
         rewrite: &mut Rewrite<'r>,
     ) -> Result<(), Obstacle> {
         let value_rule = row.value_rule.as_ref().ok_or(NO_FIX)?;
         let is_literal = rewrite.site.value().is_some_and(|value| value.bare().tree.is_literal())
             && rejected.values.iter().all(|it| !it.is_element);
         match &row.verb {
-            None if changes_places => rewrite.replace_literals(rejected),
+            None if is_fixed_at_origin => rewrite.replace_literals(rejected),
             None => rewrite.replace_values(rejected, value_rule, None),
             Some(Verb::Delete(_)) if !is_literal || rewrite.hides_a_value() => {
                 rewrite.replace_values(rejected, value_rule, Some(&Value::Null))

@@ -1,11 +1,7 @@
 //! Takes one module through every major version on its way, in memory. `impact` and `bump --fix` both run this, so a
 //! finding promises only a fix that was really made, and that the target's schema took.
 
-use std::{
-    cell::OnceCell,
-    collections::{BTreeMap, BTreeSet},
-    ptr,
-};
+use std::{cell::OnceCell, collections::BTreeMap, ptr};
 
 use super::{
     audit,
@@ -14,11 +10,11 @@ use super::{
     fix_context::FixContext,
     ledger::Key,
     phases,
-    phases::{Phase, Places},
+    phases::{Phase, PhaseKind},
     provider_upgrade::ProviderUpgrade,
-    recorder::{AllowedFixes, PhaseRecorder, Record, Rules},
+    recorder::{AllowedFixes, Attempt, Permissions, PhaseRecorder},
     reference_hits::ReferenceFinder,
-    rejected::{Origins, ValueChecker, ValuePlace},
+    rejected::{Changeable, OriginLookup, ValueChecker},
     rounds::Progress,
     split_resource,
 };
@@ -39,32 +35,31 @@ pub(super) struct Task<'a> {
     pub model_for: &'a dyn Fn(usize, u64) -> &'a Model<'a>,
     pub engines: &'a Engines<'a>,
     pub allowed: AllowedFixes,
-    /// The values that may not be changed where they are written. `None` is all.
-    pub disputed: Option<&'a BTreeSet<ValuePlace>>,
+    pub changeable: Changeable<'a>,
     pub is_silenced: &'a dyn Fn(&Key) -> bool,
 }
 
 /// A fix that turns out to be wrong is left out of the next attempt.
-pub(super) fn fix<'a>(task: &Task<'a>) -> (Editor<'a>, Record) {
+pub(super) fn fix<'a>(task: &Task<'a>) -> (Editor<'a>, Attempt) {
     let phases = phases::of(task.upgrades);
     let mut banned = BTreeMap::new();
     loop {
         let mut editor = task.code.clone();
-        let rules = Rules { allowed: task.allowed, is_silenced: task.is_silenced, banned: &banned };
-        let mut record = attempt(task, &rules, &phases, &mut editor);
+        let permissions = Permissions { allowed: task.allowed, is_silenced: task.is_silenced, banned: &banned };
+        let mut attempt = make_attempt(task, &permissions, &phases, &mut editor);
         let known = banned.len();
-        banned.append(&mut record.wrong_fixes);
+        banned.append(&mut attempt.wrong_fixes);
         if banned.len() == known {
-            return (editor, record);
+            return (editor, attempt);
         }
     }
 }
 
-fn attempt(task: &Task, rules: &Rules, mut phases: &[Phase], editor: &mut Editor) -> Record {
+fn make_attempt(task: &Task, permissions: &Permissions, mut phases: &[Phase], editor: &mut Editor) -> Attempt {
     let tree = task.model.tree;
     let sources: Vec<_> = task.code.files().iter().filter_map(|file| file.base).collect();
     let first_override = sources.partition_point(|file| !file.is_override);
-    let mut record = Record::default();
+    let mut attempt = Attempt::default();
     let mut progress = Progress::new(editor);
     // No fix changes this, so it is found out once.
     let reads_other_modules = OnceCell::new();
@@ -90,7 +85,7 @@ fn attempt(task: &Task, rules: &Rules, mut phases: &[Phase], editor: &mut Editor
             let model = (task.model_for)(phase.upgrade, phase.major);
             let own_values = (!ptr::eq(model, task.model)).then(|| values_in(model));
             let values = own_values.as_ref().unwrap_or(&all_values);
-            let hits = if phase.places == Places::References {
+            let hits = if phase.kind == PhaseKind::References {
                 let finder = ReferenceFinder { upgrade, rows: &phase.rows, values, index: &index };
                 let find_out = || references().mentions.iter().any(|mention| mention.subject.is_none());
                 if finder.concerns_a_subject() || *reads_other_modules.get_or_init(find_out) {
@@ -100,7 +95,8 @@ fn attempt(task: &Task, rules: &Rules, mut phases: &[Phase], editor: &mut Editor
                 }
             } else {
                 let is_unit = tree[task.module].unit.is_some();
-                let origins = Origins { tree, editor, replaced: &record.replaced, disputed: task.disputed, is_unit };
+                let origins =
+                    OriginLookup { tree, editor, replaced: &attempt.replaced, changeable: task.changeable, is_unit };
                 let checker = ValueChecker::new(Some(origins));
                 BodyFinder { upgrade, rows: &phase.rows, values, checker, is_unconditional: false }.find(&index)
             };
@@ -111,26 +107,26 @@ fn attempt(task: &Task, rules: &Rules, mut phases: &[Phase], editor: &mut Editor
                 spelled_types: &spelled_types,
                 fix_new_resource: &|text, split, site| split_resource::fix(text, split, site, upgrade),
             };
-            let mut recorder = PhaseRecorder::new(&mut record, rules, context, phase.upgrade);
+            let mut recorder = PhaseRecorder::new(&mut attempt, permissions, context, phase.upgrade);
             if progress.round(editor, hits, &mut recorder) {
                 continue 'edited;
             }
-            record.finish_phase();
+            attempt.finish_phase();
             phases = later;
             progress = Progress::new(editor);
         }
 
         for &(file, span) in &references().unread {
-            record.add_unread(editor, rules, file, span);
+            attempt.add_unread(editor, permissions, file, span);
         }
         for (number, upgrade) in task.upgrades.iter().enumerate() {
             let model = (task.model_for)(number, upgrade.to.major());
             let own_values = (!ptr::eq(model, task.model)).then(|| values_in(model));
             let values = own_values.as_ref().unwrap_or(&all_values);
             for finding in audit::audit(&index, &references().mentions, values, upgrade) {
-                record.add_schema_finding(editor, rules, finding);
+                attempt.add_schema_finding(editor, permissions, finding);
             }
         }
-        return record;
+        return attempt;
     }
 }

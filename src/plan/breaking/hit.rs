@@ -18,16 +18,16 @@ use crate::{
 pub struct Hit<'a> {
     pub row: &'a Row,
     pub rule: Rule,
-    pub place: Place<'a>,
+    pub target: Target<'a>,
     /// For a row about values, those that arrive here and are no longer taken.
     pub rejected: Option<Arc<Rejected>>,
     /// If those can be changed where they are written, this argument's value as its file was read.
-    pub argument: Option<ValuePlace>,
+    pub argument_if_fixed_at_origin: Option<ValuePlace>,
     /// A hit with a doubt is reported, and never fixed.
     pub doubt: Option<Doubt>,
 }
 
-pub enum Place<'a> {
+pub enum Target<'a> {
     /// An argument or block that is written or missing. With no name, the type.
     Site(Site<'a>),
     /// One attribute in a reference. There is no subject if another module declares the resource.
@@ -46,41 +46,41 @@ pub enum Doubt {
 }
 
 impl<'a> Hit<'a> {
-    pub fn new(row: &'a Row, rule: Rule, place: Place<'a>) -> Self {
-        Self { row, rule, place, rejected: None, argument: None, doubt: None }
+    pub fn new(row: &'a Row, rule: Rule, target: Target<'a>) -> Self {
+        Self { row, rule, target, rejected: None, argument_if_fixed_at_origin: None, doubt: None }
     }
 
     pub fn site(&self) -> Option<&Site<'a>> {
-        if let Place::Site(site) = &self.place { Some(site) } else { None }
+        if let Target::Site(site) = &self.target { Some(site) } else { None }
     }
 
     /// The type, as a schema names it.
     pub fn kind(&self) -> &str {
-        match &self.place {
-            Place::Site(site) => &site.subject.kind,
-            Place::Reference { mention, .. } => &mention.resource.kind,
+        match &self.target {
+            Target::Site(site) => &site.subject.kind,
+            Target::Reference { mention, .. } => &mention.resource.kind,
         }
     }
 
     pub fn file(&self) -> usize {
-        match &self.place {
-            Place::Site(site) => site.part.number,
-            Place::Reference { mention, .. } => mention.file,
+        match &self.target {
+            Target::Site(site) => site.part.number,
+            Target::Reference { mention, .. } => mention.file,
         }
     }
 
     pub fn path(&self) -> Vec<&str> {
-        match &self.place {
-            Place::Site(site) => site.path(),
-            Place::Reference { mention, hop, .. } => mention.path(*hop),
+        match &self.target {
+            Target::Site(site) => site.path(),
+            Target::Reference { mention, hop, .. } => mention.path(*hop),
         }
     }
 
     /// Where its findings go. Never empty.
     pub fn spans(&self) -> Vec<Span> {
-        match &self.place {
-            Place::Site(site) => site.spans(),
-            Place::Reference { mention, hop, .. } => vec![mention.hops[*hop].key],
+        match &self.target {
+            Target::Site(site) => site.spans(),
+            Target::Reference { mention, hop, .. } => vec![mention.hops[*hop].key],
         }
     }
 
@@ -91,12 +91,12 @@ impl<'a> Hit<'a> {
 
     /// The text in which its fix may edit, so that no other fix may in the same round.
     pub fn claim(&self) -> Span {
-        match &self.place {
-            Place::Reference { mention, .. } => match mention.setting {
+        match &self.target {
+            Target::Reference { mention, .. } => match mention.setting {
                 Setting::Ignored { list, .. } => list,
                 _ => mention.whole,
             },
-            Place::Site(site) => {
+            Target::Site(site) => {
                 let levels_up = self.row.destinations().iter().map(|to| to.levels_up).max().unwrap_or(0);
                 site.outer_body(levels_up).braces
             }

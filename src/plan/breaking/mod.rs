@@ -4,6 +4,7 @@
 //! `reference_hits` find the places that a row is about, and the `verbs` turn each into edits. Then `audit` holds the result
 //! against the target's schema. A value that is written elsewhere, as in a variable file, is changed by `origin_fixes`.
 
+mod argument;
 mod audit;
 mod body_hits;
 mod conform;

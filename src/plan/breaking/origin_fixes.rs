@@ -55,8 +55,6 @@ pub struct ValueFile {
     pub source: SourceFile,
     /// The modules that it is a part of, or that it gives inputs to as roots.
     pub readers: Vec<ModuleId>,
-    /// The text of the tests of those modules, and of the modules below them.
-    tests: Vec<Arc<[u8]>>,
     /// The parts in which a value may be changed, in the order of the text.
     changeable: Vec<Span>,
 }
@@ -75,13 +73,11 @@ pub(super) struct OriginChecker<'a> {
     model: &'a Model<'a>,
     uses: LiteralUses<'a>,
     files: HashMap<FileId, Option<Arc<ValueFile>>>,
-    /// The text of each module's tests.
-    tests: HashMap<ModuleId, Arc<[u8]>>,
 }
 
 impl<'a> OriginChecker<'a> {
     pub fn new(model: &'a Model<'a>) -> Self {
-        Self { model, uses: LiteralUses::new(model), files: HashMap::new(), tests: HashMap::new() }
+        Self { model, uses: LiteralUses::new(model), files: HashMap::new() }
     }
 
     /// The edit of each place that `fixes` want to change. `None` if it is disputed.
@@ -132,14 +128,11 @@ impl<'a> OriginChecker<'a> {
         };
         let earlier_parts = &file.changeable[..file.changeable.partition_point(|part| part.start <= span.start)];
         let is_changeable = earlier_parts.last().is_some_and(|part| span.end <= part.end);
-        // A test may give a variable the same value, and then needs the argument to map it.
-        let old_text = json_values::literal(old);
-        let is_in_test = file.tests.iter().any(|text| memchr::memmem::find(text, old_text.as_bytes()).is_some());
-        (is_changeable && found == *old && !is_in_test).then(|| ValueEdit { file, edit: Edit::replace(span, text) })
+        (is_changeable && found == *old).then(|| ValueEdit { file, edit: Edit::replace(span, text) })
     }
 
     /// `None` if it may not be changed.
-    fn open(&mut self, id: &FileId) -> Option<ValueFile> {
+    fn open(&self, id: &FileId) -> Option<ValueFile> {
         let tree = self.model.tree;
         let readers = self.uses.readers(id.path()).to_vec();
         let code = self.model.read_code(*readers.first()?).ok()?;
@@ -164,13 +157,7 @@ impl<'a> OriginChecker<'a> {
         } else {
             return None;
         };
-        let reached: BTreeSet<_> = readers.iter().flat_map(|&id| tree.below(id)).collect();
-        let mut tests = Vec::new();
-        for id in reached {
-            let read = || self.model.read_tests(id).into_iter().flat_map(|file| file.text).collect();
-            tests.push(self.tests.entry(id).or_insert_with(read).clone());
-        }
-        Some(ValueFile { source, readers, tests, changeable })
+        Some(ValueFile { source, readers, changeable })
     }
 }
 

@@ -11,13 +11,13 @@ pub struct Phase<'a> {
     pub upgrade: usize,
     /// The major version that the code is for afterwards.
     pub major: u64,
-    pub places: Places,
+    pub kind: PhaseKind,
     pub rows: Vec<&'a Row>,
 }
 
 /// Rows speak in the old names, so what renames the most comes last.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Places {
+pub enum PhaseKind {
     References,
     Written,
     Missing,
@@ -51,10 +51,10 @@ pub fn of<'a>(upgrades: &[ProviderUpgrade<'a>]) -> Vec<Phase<'a>> {
                 Step::Major(major) => major,
                 Step::Deprecations => upgrade.to.major(),
             };
-            for places in [Places::References, Places::Written, Places::Missing, Places::Types] {
-                let rows: Vec<_> = rows.iter().copied().filter(|row| is_about(row, places)).collect();
+            for kind in [PhaseKind::References, PhaseKind::Written, PhaseKind::Missing, PhaseKind::Types] {
+                let rows: Vec<_> = rows.iter().copied().filter(|row| is_about(row, kind)).collect();
                 if !rows.is_empty() {
-                    phases.push(Phase { upgrade: number, major, places, rows });
+                    phases.push(Phase { upgrade: number, major, kind, rows });
                 }
             }
         }
@@ -62,10 +62,10 @@ pub fn of<'a>(upgrades: &[ProviderUpgrade<'a>]) -> Vec<Phase<'a>> {
     phases
 }
 
-fn is_about(row: &Row, places: Places) -> bool {
-    match places {
-        Places::References | Places::Written => !row.paths.is_empty() && !row.is_about_missing,
-        Places::Missing => row.is_about_missing,
-        Places::Types => row.paths.is_empty(),
+fn is_about(row: &Row, kind: PhaseKind) -> bool {
+    match kind {
+        PhaseKind::References | PhaseKind::Written => !row.paths.is_empty() && !row.is_about_missing,
+        PhaseKind::Missing => row.is_about_missing,
+        PhaseKind::Types => row.paths.is_empty(),
     }
 }

@@ -38,7 +38,7 @@ impl AllowedFixes {
     pub const ALL: Self = Self { safety: Safety::Unsafe, deprecated: true };
 }
 
-pub struct Rules<'a> {
+pub struct Permissions<'a> {
     pub allowed: AllowedFixes,
     pub is_silenced: &'a dyn Fn(&Key) -> bool,
     /// The `wrong_fixes` of earlier attempts.
@@ -47,7 +47,7 @@ pub struct Rules<'a> {
 
 /// What one attempt at a module came to.
 #[derive(Default)]
-pub struct Record {
+pub struct Attempt {
     pub ledger: Ledger,
     /// By the number of each upgrade that changed the code, the lowest version that takes the new code.
     pub floors: BTreeMap<usize, Version>,
@@ -92,7 +92,7 @@ fn keys(editor: &Editor, hit: &Hit) -> Vec<Key> {
     hit.spans().into_iter().map(key).collect()
 }
 
-impl Record {
+impl Attempt {
     /// All the arguments of one phase have to see the same values, so the new ones count only from here on.
     pub fn finish_phase(&mut self) {
         for fix in &self.origin_fixes[self.finished_origin_fixes..] {
@@ -102,16 +102,16 @@ impl Record {
     }
 
     /// For an expression whose references could not all be followed.
-    pub fn add_unread(&mut self, editor: &Editor, rules: &Rules, file: usize, span: Span) {
+    pub fn add_unread(&mut self, editor: &Editor, permissions: &Permissions, file: usize, span: Span) {
         let key =
             Key { file, span: editor[file].original_span(span), missing_name: String::new(), rule: Rule::NotChecked };
-        if !(rules.is_silenced)(&key) {
+        if !(permissions.is_silenced)(&key) {
             self.ledger.add(key, Entry { wording: wording::of_unread_expression(), ..Entry::default() });
         }
     }
 
     /// Enters what the target's schema shows, unless a recipe has spoken of it or a fix has caused it.
-    pub fn add_schema_finding(&mut self, editor: &Editor, rules: &Rules, finding: SchemaFinding) {
+    pub fn add_schema_finding(&mut self, editor: &Editor, permissions: &Permissions, finding: SchemaFinding) {
         let SchemaFinding { file, span, missing_name, rule, wording, body, earlier_hops } = finding;
         let traced = editor[file].trace(span, 0);
         let key = Key { file, span: traced.span, missing_name, rule };
@@ -133,7 +133,7 @@ impl Record {
         let is_reported =
             self.ledger.is_left(&key) || self.ledger.is_left(&Key { rule: Rule::BreakingChange, ..key.clone() });
         let is_pending = self.pending.contains(&PendingName::new(editor, file, body, &key.missing_name));
-        if is_reported || is_pending || (rules.is_silenced)(&key) {
+        if is_reported || is_pending || (permissions.is_silenced)(&key) {
             return;
         }
 
@@ -152,8 +152,8 @@ impl Record {
 
 /// The policy for one round of one phase.
 pub struct PhaseRecorder<'r, 'c> {
-    record: &'r mut Record,
-    rules: &'r Rules<'r>,
+    attempt: &'r mut Attempt,
+    permissions: &'r Permissions<'r>,
     context: FixContext<'c>,
     upgrade: usize,
     /// The number of the `OriginFix` for values that have been seen in this round.
@@ -161,16 +161,21 @@ pub struct PhaseRecorder<'r, 'c> {
 }
 
 impl<'r, 'c> PhaseRecorder<'r, 'c> {
-    pub fn new(record: &'r mut Record, rules: &'r Rules<'r>, context: FixContext<'c>, upgrade: usize) -> Self {
-        Self { record, rules, context, upgrade, origin_fixes: HashMap::new() }
+    pub fn new(
+        attempt: &'r mut Attempt,
+        permissions: &'r Permissions<'r>,
+        context: FixContext<'c>,
+        upgrade: usize,
+    ) -> Self {
+        Self { attempt, permissions, context, upgrade, origin_fixes: HashMap::new() }
     }
 
     fn note_fixed(&mut self, hit: &Hit, planned: &PlannedFix) {
         // Only the target is known to take what replaces a deprecated use.
         let floor =
             if hit.rule == Rule::DeprecatedUse { self.context.upgrade.to.release() } else { hit.row.since.clone() };
-        if let (Some(rejected), Some(argument)) = (&hit.rejected, &hit.argument) {
-            let fixes = &mut self.record.origin_fixes;
+        if let (Some(rejected), Some(argument)) = (&hit.rejected, &hit.argument_if_fixed_at_origin) {
+            let fixes = &mut self.attempt.origin_fixes;
             let number = *self.origin_fixes.entry(Arc::as_ptr(rejected)).or_insert(fixes.len());
             if number == fixes.len() {
                 let (rejected, floor) = (rejected.clone(), floor.clone());
@@ -179,11 +184,11 @@ impl<'r, 'c> PhaseRecorder<'r, 'c> {
             fixes[number].arguments.push(argument.clone());
         }
         if !planned.edits.is_empty() {
-            let highest = self.record.floors.entry(self.upgrade).or_insert(floor.clone());
+            let highest = self.attempt.floors.entry(self.upgrade).or_insert(floor.clone());
             *highest = floor.max(highest.clone());
         }
         if matches!(hit.row.verb, Some(Verb::Split(_) | Verb::Retype(_))) {
-            self.record.files_with_copies.insert(hit.file());
+            self.attempt.files_with_copies.insert(hit.file());
         }
     }
 
@@ -191,7 +196,7 @@ impl<'r, 'c> PhaseRecorder<'r, 'c> {
         let Some(site) = hit.site().filter(|_| hit.rule != Rule::NotChecked) else { return };
         for to in hit.row.destinations() {
             let name = to.blocks.first().unwrap_or(&to.name);
-            self.record.pending.insert(PendingName::new(
+            self.attempt.pending.insert(PendingName::new(
                 editor,
                 hit.file(),
                 site.outer_body(to.levels_up).braces,
@@ -203,12 +208,12 @@ impl<'r, 'c> PhaseRecorder<'r, 'c> {
 
 impl FixPolicy for PhaseRecorder<'_, '_> {
     fn is_open(&self, editor: &Editor, hit: &Hit) -> bool {
-        let Record { ledger, pending, .. } = &*self.record;
+        let Attempt { ledger, pending, .. } = &*self.attempt;
         let is_pending = hit.site().is_some_and(|site| {
             pending.contains(&PendingName::new(editor, hit.file(), site.body().braces, site.missing_name()))
         });
         let is_closed = |key: &Key| {
-            (self.rules.is_silenced)(key)
+            (self.permissions.is_silenced)(key)
                 || ledger.is_left(key)
                 || ledger.is_left(&Key { rule: Rule::BreakingChange, ..key.clone() })
         };
@@ -216,7 +221,7 @@ impl FixPolicy for PhaseRecorder<'_, '_> {
     }
 
     fn plan_fix(&self, editor: &Editor, hit: &Hit) -> Result<PlannedFix, Obstacle> {
-        if let Some(why) = keys(editor, hit).iter().find_map(|key| self.rules.banned.get(key)) {
+        if let Some(why) = keys(editor, hit).iter().find_map(|key| self.permissions.banned.get(key)) {
             return Err(why.clone().into());
         }
         if let Some(ahead) = self.context.upgrade.ahead
@@ -236,14 +241,14 @@ impl FixPolicy for PhaseRecorder<'_, '_> {
     }
 
     fn allows(&self, hit: &Hit, planned: &PlannedFix) -> bool {
-        let allowed = self.rules.allowed;
+        let allowed = self.permissions.allowed;
         planned.safety <= allowed.safety && (allowed.deprecated || hit.rule != Rule::DeprecatedUse)
     }
 
     fn record(&mut self, editor: &Editor, hit: &Hit, outcome: Outcome) {
         let keys = keys(editor, hit);
         let (planned, obstacle) = match outcome {
-            Outcome::Begun => return self.record.begun.extend(keys),
+            Outcome::Begun => return self.attempt.begun.extend(keys),
             Outcome::Fixed(planned) => {
                 self.note_fixed(hit, planned);
                 (Some(planned), "")
@@ -254,8 +259,8 @@ impl FixPolicy for PhaseRecorder<'_, '_> {
             }
             Outcome::Stuck(obstacle) => {
                 self.note_left(editor, hit);
-                let begun = keys.iter().filter(|key| self.record.begun.contains(key));
-                self.record.wrong_fixes.extend(begun.map(|key| (key.clone(), obstacle.to_owned())));
+                let begun = keys.iter().filter(|key| self.attempt.begun.contains(key));
+                self.attempt.wrong_fixes.extend(begun.map(|key| (key.clone(), obstacle.to_owned())));
                 (None, obstacle)
             }
         };
@@ -267,7 +272,7 @@ impl FixPolicy for PhaseRecorder<'_, '_> {
             follow_up: planned.and_then(|planned| planned.follow_up.clone()),
         };
         for key in keys {
-            self.record.ledger.add(key, entry.clone());
+            self.attempt.ledger.add(key, entry.clone());
         }
     }
 }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::{
     conform,
-    hit::{Doubt, Hit, Place},
+    hit::{Doubt, Hit, Target},
     provider_upgrade::{ProviderUpgrade, SchemaVerdict},
     site::{Evaluate, Site},
     verbs::{
         reference::around_self,
-        template::{Condition, Inputs},
+        template::{Condition, TemplateNames},
     },
 };
 use crate::{
@@ -74,7 +74,7 @@ impl<'a> ReferenceFinder<'a> {
             return None;
         }
         let doubt = (!mention.is_certain).then_some(Doubt::OtherValues);
-        Some(Hit { doubt, ..Hit::new(row, rule, Place::Reference { mention, hop, subject }) })
+        Some(Hit { doubt, ..Hit::new(row, rule, Target::Reference { mention, hop, subject }) })
     }
 
     /// Whether the row is about references of this form.
@@ -103,7 +103,7 @@ impl<'a> ReferenceFinder<'a> {
             && (row.rule == Rule::DeprecatedUse || subject.argument(&mention.hops[0].name).is_some());
         let Some(when) = row.when.as_ref().filter(|_| mention.path(hop).len() == 1) else { return waits_for_split };
         let site = Site::top(subject, &subject.parts[0], self.values).named(&mention.hops[hop].name);
-        waits_for_split || Inputs::new(&site).decide(when) == Condition::Never
+        waits_for_split || TemplateNames::new(&site).decide(when) == Condition::Never
     }
 
     fn schema_verdict(&self, row: &Row, mention: &Mention, hop: usize) -> Option<SchemaVerdict> {

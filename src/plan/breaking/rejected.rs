@@ -10,7 +10,10 @@ use std::{
 
 use serde_json::Value;
 
-use super::site::Site;
+use super::{
+    argument::{is_mapped, result_literals},
+    site::Site,
+};
 use crate::{
     meaning::{Known, Literal, Origin},
     model::{
@@ -18,7 +21,10 @@ use crate::{
         location::{Location, Region},
     },
     plan::edit::editor::Editor,
-    syntax::recipe::{Judgement, ValueRule, as_text},
+    syntax::{
+        hcl::snippet::Snippet,
+        recipe::{Judgement, ValueRule, as_text},
+    },
     tree::Tree,
 };
 
@@ -37,7 +43,7 @@ pub struct RejectedValue {
     pub is_element: bool,
     /// Whether it is sensitive, or comes from a variable file or the environment. It is then written to no output.
     pub is_private: bool,
-    /// Where it stands in the argument itself.
+    /// Where it stands in the argument itself, and nothing there looks at it.
     pub in_argument: Vec<Span>,
     /// Where else it is written.
     pub places: Vec<ValuePlace>,
@@ -50,7 +56,7 @@ pub struct Rejected {
     /// One of the `places`, for a person to look at.
     pub written_at: Option<Location>,
     /// Whether changing their `places` would do, as far as this argument can tell.
-    pub can_change_places: bool,
+    pub can_fix_at_origin: bool,
     /// Whether a fix at the argument has to cover all the values of the row, and not only these.
     pub needs_whole_rule: bool,
 }
@@ -61,15 +67,21 @@ impl RejectedValue {
     }
 }
 
+/// Which values may be changed where they are written.
+#[derive(Clone, Copy)]
+pub enum Changeable<'a> {
+    Nothing,
+    AllBut(&'a BTreeSet<ValuePlace>),
+}
+
 /// What it takes to follow a value to the place where it is written.
 #[derive(Clone, Copy)]
-pub struct Origins<'a> {
+pub struct OriginLookup<'a> {
     pub tree: &'a Tree,
     pub editor: &'a Editor<'a>,
     /// What fixes for earlier major versions will write. The model still has the old values.
     pub replaced: &'a BTreeMap<ValuePlace, Value>,
-    /// The places that may not be changed. `None` is all.
-    pub disputed: Option<&'a BTreeSet<ValuePlace>>,
+    pub changeable: Changeable<'a>,
     /// Units that run one directory get different values, and have to come to the same code.
     pub is_unit: bool,
 }
@@ -79,24 +91,26 @@ type Answer = (Rc<Known>, Option<Arc<Rejected>>);
 /// Judges each value once for each rule, however many arguments it arrives at.
 pub struct ValueChecker<'a> {
     /// `None` for code that a fix has made.
-    origins: Option<Origins<'a>>,
+    origins: Option<OriginLookup<'a>>,
     /// The offsets of the line ends in each file that a finding has named.
     line_ends: RefCell<HashMap<PathBuf, Vec<usize>>>,
     answers: RefCell<HashMap<(*const Known, *const ValueRule), Answer>>,
 }
 
 impl<'a> ValueChecker<'a> {
-    pub fn new(origins: Option<Origins<'a>>) -> Self {
+    pub fn new(origins: Option<OriginLookup<'a>>) -> Self {
         Self { origins, line_ends: RefCell::default(), answers: RefCell::default() }
     }
 
-    /// Judges the site's argument. Unless the rule `is_complete`, a value that it does not list passes.
-    pub fn check(&self, site: &Site, rule: &ValueRule, is_complete: bool) -> Option<Arc<Rejected>> {
+    /// Judges the site's argument. Unless the rule `lists_all_values`, a value that it does not list passes.
+    pub fn check(&self, site: &Site, rule: &ValueRule, lists_all_values: bool) -> Option<Arc<Rejected>> {
         let value = site.value()?;
         let known = &site.arriving(&value);
         let mut answers = self.answers.borrow_mut();
         // The answer keeps the value, so that no other gets its address.
-        let answer = || (known.clone(), self.rejected(known, &site.possible(&value), rule, is_complete).map(Arc::new));
+        let answer = || {
+            (known.clone(), self.rejected(&value, known, &site.possible(&value), rule, lists_all_values).map(Arc::new))
+        };
         answers.entry((Rc::as_ptr(known), rule)).or_insert_with(answer).1.clone()
     }
 
@@ -116,7 +130,7 @@ impl<'a> ValueChecker<'a> {
     }
 
     fn location(&self, origin: &Origin) -> Option<Location> {
-        let Origins { tree, editor, .. } = self.origins?;
+        let OriginLookup { tree, editor, .. } = self.origins?;
         match origin {
             Origin::Module { file, span } => {
                 let file = &editor[*file];
@@ -137,9 +151,17 @@ impl<'a> ValueChecker<'a> {
         Region::point(1 + ends.partition_point(|&end| end < offset) as u32, 1)
     }
 
-    fn rejected(&self, arriving: &Known, possible: &Known, rule: &ValueRule, is_complete: bool) -> Option<Rejected> {
+    fn rejected(
+        &self,
+        argument: &Snippet,
+        arriving: &Known,
+        possible: &Known,
+        rule: &ValueRule,
+        lists_all_values: bool,
+    ) -> Option<Rejected> {
         let mut found = BTreeMap::<(bool, String), RejectedValue>::new();
         let mut written_at = None;
+        let results = result_literals(argument);
         // A literal in the argument itself counts even in a branch that today's inputs do not take.
         for (known, is_in_argument) in [(possible, true), (arriving, false)] {
             let all =
@@ -153,10 +175,14 @@ impl<'a> ValueChecker<'a> {
                 let is_placeholder = *value == "" && !is_in_argument;
                 let new = match rule.judge(value) {
                     Judgement::Taken => continue,
-                    Judgement::Unlisted if !is_complete || is_placeholder => continue,
+                    Judgement::Unlisted if !lists_all_values || is_placeholder => continue,
                     Judgement::Unlisted | Judgement::Rejected => None,
                     Judgement::Becomes(new) => Some(new.clone()),
                 };
+                let is_a_result = matches!(origin, Origin::Asked(span) if results.contains(span));
+                if !is_a_result && is_mapped(argument, value) {
+                    continue;
+                }
                 let rejected = found.entry((*is_element, as_text(value))).or_insert_with(|| RejectedValue {
                     value: value.clone(),
                     new,
@@ -169,7 +195,7 @@ impl<'a> ValueChecker<'a> {
                 rejected.is_private |= *is_private && !is_in_argument;
                 written_at = written_at.or_else(|| self.location(origin));
                 match (origin, place) {
-                    (Origin::Asked(span), _) => rejected.in_argument.push(*span),
+                    (Origin::Asked(span), _) if is_a_result => rejected.in_argument.push(*span),
                     (_, Some(place)) => rejected.places.push(place),
                     (_, None) => rejected.is_computed = true,
                 }
@@ -181,15 +207,15 @@ impl<'a> ValueChecker<'a> {
         }
         Some(Rejected {
             // Inputs that are not known may have the old spelling too.
-            can_change_places: !arriving.depends_on_inputs() && self.can_change_places(&values),
+            can_fix_at_origin: !arriving.depends_on_inputs() && self.can_fix_at_origin(&values),
             needs_whole_rule: values.iter().any(|it| it.is_private) || self.origins.is_some_and(|it| it.is_unit),
             values,
             written_at,
         })
     }
 
-    fn can_change_places(&self, values: &[RejectedValue]) -> bool {
-        let Some(disputed) = self.origins.and_then(|origins| origins.disputed) else { return false };
+    fn can_fix_at_origin(&self, values: &[RejectedValue]) -> bool {
+        let Some(Changeable::AllBut(disputed)) = self.origins.map(|origins| origins.changeable) else { return false };
         // A value of another type might not fit the variables on its way.
         let can_change = |rejected: &RejectedValue| {
             let is_same_type = |new| std::mem::discriminant(new) == std::mem::discriminant(&rejected.value);

@@ -91,7 +91,7 @@ impl Progress {
                     self.finish(editor, hit, policy, Outcome::Withheld(&planned));
                 }
                 // All that changes is a value that is written elsewhere.
-                Ok(planned) if planned.edits.is_empty() && hit.argument.is_some() => {
+                Ok(planned) if planned.edits.is_empty() && hit.argument_if_fixed_at_origin.is_some() => {
                     self.finish(editor, hit, policy, Outcome::Fixed(&planned));
                 }
                 Ok(planned) => {

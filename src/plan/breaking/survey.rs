@@ -13,7 +13,7 @@ use super::{
     origin_fixes::{OriginChecker, OriginFix, ValueEdit},
     provider_upgrade::ProviderUpgrade,
     recorder::AllowedFixes,
-    rejected::ValuePlace,
+    rejected::{Changeable, ValuePlace},
     wording,
 };
 use crate::{
@@ -79,7 +79,7 @@ struct Job<'a> {
     upgrades: &'a ModuleUpgrades,
     allowed: AllowedFixes,
     held: Option<&'a Restriction>,
-    disputed: Option<&'a BTreeSet<ValuePlace>>,
+    changeable: Changeable<'a>,
 }
 
 impl<'a> Surveyor<'a> {
@@ -87,7 +87,8 @@ impl<'a> Surveyor<'a> {
     pub fn each(&self, jobs: &[(ModuleId, &ModuleUpgrades)], allowed: AllowedFixes, keeps_text: bool) -> Vec<Surveyed> {
         let models = self.models();
         let survey = |&(id, upgrades): &(ModuleId, &ModuleUpgrades), disputed: &BTreeSet<ValuePlace>| {
-            let surveyed = self.run(Job { id, upgrades, allowed, held: None, disputed: Some(disputed) }, &models);
+            let surveyed =
+                self.run(Job { id, upgrades, allowed, held: None, changeable: Changeable::AllBut(disputed) }, &models);
             if keeps_text { surveyed } else { Surveyed { files: Vec::new(), ..surveyed } }
         };
         let mut disputed = BTreeSet::new();
@@ -122,7 +123,7 @@ impl<'a> Surveyor<'a> {
         allowed: AllowedFixes,
         held: Option<Restriction>,
     ) -> Surveyed {
-        self.run(Job { id, upgrades, allowed, held: held.as_ref(), disputed: None }, &self.models())
+        self.run(Job { id, upgrades, allowed, held: held.as_ref(), changeable: Changeable::Nothing }, &self.models())
     }
 
     fn models(&self) -> Models<'a> {
@@ -202,7 +203,7 @@ impl<'a> Surveyor<'a> {
         let find_limits = || (self.engine_limits)(job.id);
         let engines = Engines::new(self.is_run_as_root(job.id, &code), &find_limits);
         let is_silenced = |key: &Key| self.is_silenced(module, files[key.file], key);
-        let (editor, record) = fixer::fix(&Task {
+        let (editor, attempt) = fixer::fix(&Task {
             module: job.id,
             code: &code,
             upgrades: &upgrades,
@@ -210,26 +211,26 @@ impl<'a> Surveyor<'a> {
             model_for: &model_for,
             engines: &engines,
             allowed: job.allowed,
-            disputed: job.disputed,
+            changeable: job.changeable,
             is_silenced: &is_silenced,
         });
 
         let is_lost = |place: &&ValuePlace| {
-            let has_copies = record.files_with_copies.iter().any(|&number| editor[number].id == place.file);
+            let has_copies = attempt.files_with_copies.iter().any(|&number| editor[number].id == place.file);
             has_copies || editor.file(&place.file).is_some_and(|file| file.current_span(place.span).is_none())
         };
         let mut surveyed = Surveyed {
             files: editor.files().iter().filter_map(OpenFile::edited).collect(),
-            floors: record
+            floors: attempt
                 .floors
                 .iter()
                 .map(|(&number, floor)| (upgrades[number].address.clone(), floor.clone()))
                 .collect(),
-            lost_places: record.replaced.keys().filter(is_lost).cloned().collect(),
-            origin_fixes: record.origin_fixes,
+            lost_places: attempt.replaced.keys().filter(is_lost).cloned().collect(),
+            origin_fixes: attempt.origin_fixes,
             ..Surveyed::default()
         };
-        surveyed.add_findings(record.ledger, &files);
+        surveyed.add_findings(attempt.ledger, &files);
         Ok(surveyed)
     }
 

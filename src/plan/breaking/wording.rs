@@ -3,7 +3,7 @@
 
 use super::{
     conform::Flaw,
-    hit::{Doubt, Hit, Place},
+    hit::{Doubt, Hit, Target},
     ledger::{Entry, Wording},
     provider_upgrade::ProviderUpgrade,
     rejected::Rejected,
@@ -69,7 +69,7 @@ fn message(hit: &Hit, it: &str, upgrade: &ProviderUpgrade) -> String {
 /// What has to be done, by provup or by a person.
 fn action(hit: &Hit) -> Option<String> {
     let row = hit.row;
-    if matches!(hit.place, Place::Reference { mention, .. } if !mention.is_ignored())
+    if matches!(hit.target, Target::Reference { mention, .. } if !mention.is_ignored())
         && let Some(action) = action_for_reference(row)
     {
         return Some(action);

@@ -60,6 +60,12 @@ impl Inputs {
 /// A `.tfvars` or `.tfvars.json` file.
 pub struct VariableFile(BTreeMap<String, Expression>);
 
+impl FromIterator<(String, Expression)> for VariableFile {
+    fn from_iter<I: IntoIterator<Item = (String, Expression)>>(variables: I) -> Self {
+        Self(variables.into_iter().collect())
+    }
+}
+
 impl VariableFile {
     pub fn is_name(name: &str) -> bool {
         name.ends_with(".tfvars") || name.ends_with(".tfvars.json")

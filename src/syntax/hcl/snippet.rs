@@ -65,6 +65,12 @@ impl Snippet {
         self.text() == "null"
     }
 
+    /// `None` unless it is `true` or `false`, written out.
+    pub fn as_bool(&self) -> Option<bool> {
+        let bare = self.tree.bare();
+        matches!(bare.kind, Kind::Scalar).then(|| self.at(bare.span).parse().ok())?
+    }
+
     pub fn is_name(&self) -> bool {
         matches!(&self.tree.kind, Kind::Reference(_, steps) if steps.is_empty())
     }

@@ -69,6 +69,34 @@ fn a_value_that_a_test_gives_too_is_mapped_at_the_argument() {
 }
 
 #[test]
+fn the_values_that_only_tests_give_count_too() {
+    let code = pool("tier = var.tier") + &variable("tier", "default = \"LOW\"");
+    let run = |test: &str, values: &str| {
+        tiers().run(&[("main.tf", &code), ("tests/a.tftest.hcl", test), ("tests/terraform.tfvars", values)])
+    };
+    let variables = "variables {\n  tier = \"low\"\n}\n";
+    assert_eq!(run(&format!("{variables}run \"a\" {{}}\n"), "").argument("main.tf", "tier"), WHOLE_RULE);
+    assert_eq!(run("run \"a\" {}\n", "tier = \"low\"\n").argument("tests/terraform.tfvars", "tier"), "\"LOW\"");
+    assert_eq!(run(&format!("run \"a\" {{\n{variables}expect_failures = [var.tier]\n}}\n"), "").places(), [""; 0]);
+}
+
+#[test]
+fn a_literal_that_its_own_expression_looks_at_stays_and_the_result_is_mapped() {
+    for (value, is_list) in [
+        (r#"[for t in ["low", "high"] : t if contains(var.e, t)]"#, true),
+        (r#"[for t in ["low"] : t if var.e[t]]"#, true),
+        (r#"sort(["low", "high"])[var.e]"#, false),
+        (r#"element(tolist(toset(["low", "high"])), 1)"#, false),
+    ] {
+        let outcome = tiers().run(&[("main.tf", &(pool(&format!("tier = {value}")) + &variable("e", "")))]);
+        let fixed = outcome.argument("main.tf", "tier");
+        let expected_start = if is_list { format!("[for item in {value} : ") } else { format!("{value} == ") };
+        assert!(fixed.starts_with(&expected_start) && fixed.contains(r#"== "low" ? "LOW""#), "{fixed}");
+        assert_eq!(tiers().run_on(outcome.scene).places(), [""; 0], "{fixed}");
+    }
+}
+
+#[test]
 fn modules_that_want_the_same_change_share_it() {
     let root = call("./a", "tier = local.tier") + &call("./b", "tier = local.tier").replace("\"m\"", "\"n\"");
     let root = root + "locals {\n  tier = \"low\"\n}\n";

@@ -6,12 +6,15 @@ use super::{
     dynamic::{DynamicBlock, renaming, with_replacements},
     expression::{UNREADABLE, literal, or_else, parse},
     rewrite::{Content, Rewrite},
-    template::{Input, Inputs},
+    template::{Input, TemplateNames},
 };
 use crate::{
     meaning::Origin,
     model::edit::{Safety, Span},
-    plan::edit::{new_item::NewItem, patch::Obstacle},
+    plan::{
+        breaking::argument::result_literals,
+        edit::{new_item::NewItem, patch::Obstacle},
+    },
     syntax::{
         hcl::{blocks::Item, parsed::Parsed, snippet::Snippet},
         recipe::{Destination, is_among},
@@ -49,7 +52,7 @@ impl Rewrite<'_> {
         }
         let contents = match site.value() {
             Some(value) => {
-                let inputs = Inputs { value: Input::Expression(value), ..self.inputs() };
+                let inputs = TemplateNames { value: Input::Expression(value), ..self.inputs() };
                 vec![Content::Value(inputs.fill(&parse("value")?, false)?)]
             }
             None => site
@@ -91,8 +94,9 @@ impl Rewrite<'_> {
     fn with_nulls_replaced(&self, value: &Snippet, default: &Snippet) -> Option<Snippet> {
         let possible = self.site.possible(value);
         let null = possible.literals().iter().find(|literal| literal.value.is_null())?;
+        let results = result_literals(value);
         let replacement = |origin: &Origin| match origin {
-            Origin::Asked(span) if value.at(*span) == "null" => Some((*span, default.element())),
+            Origin::Asked(span) if results.contains(span) => Some((*span, default.element())),
             _ => None,
         };
         value.with(null.origins.iter().filter_map(replacement).collect())

@@ -5,7 +5,7 @@ use super::{
     expression::{UNREADABLE, parse},
     ignore_changes,
     rewrite::{Content, Rewrite},
-    template::{Filled, Inputs, NullGuard},
+    template::{Filled, NullGuard, TemplateNames},
 };
 use crate::{
     meaning::index::Index,
@@ -201,7 +201,7 @@ impl Rewrite<'_> {
             Some(_) => return Err("whether it is there may be known only after an apply".into()),
         };
         let this = parse(&format!("{}{}", site.subject.address(), own.index()))?;
-        let inputs = Inputs { this: Some(this), ..self.inputs() };
+        let inputs = TemplateNames { this: Some(this), ..self.inputs() };
 
         let resource = self.move_to_new_resource(split, &repetition, &inputs)?;
         let mut blocks = fix_new_resource(&resource, split, site)?;
@@ -231,7 +231,7 @@ impl Rewrite<'_> {
         &mut self,
         split: &Split,
         repetition: &Repetition,
-        inputs: &Inputs,
+        inputs: &TemplateNames,
     ) -> Result<String, Obstacle> {
         let site = self.site;
         let file = site.file();

@@ -3,7 +3,7 @@
 use super::{
     dynamic::DynamicBlock,
     expression::{UNREADABLE, arguments_of, or_else, parse},
-    template::{Filled, Inputs, NullGuard},
+    template::{Filled, NullGuard, TemplateNames},
 };
 use crate::{
     model::{edit::Safety, schema::Usage},
@@ -50,9 +50,12 @@ impl<'a> Rewrite<'a> {
         Self { site, upgrade, patch: Patch::new(site.file()), safety, follow_up: None, is_preparation: false }
     }
 
-    pub fn inputs(&self) -> Inputs<'a> {
+    pub fn inputs(&self) -> TemplateNames<'a> {
         let old = self.upgrade.old.and_then(|old| old.field(&self.site.subject.kind, &self.site.path()));
-        Inputs { is_required: old.is_some_and(|old| old.usage == Usage::Required), ..Inputs::new(self.site) }
+        TemplateNames {
+            is_required: old.is_some_and(|old| old.usage == Usage::Required),
+            ..TemplateNames::new(self.site)
+        }
     }
 
     /// Removes the neighbours with these names. A name inside the site's own block means that one.
@@ -246,7 +249,7 @@ impl<'a> Rewrite<'a> {
                 new.push(match assignments.remove(0) {
                     (_, Content::Block(block)) => block,
                     (to, Content::Value(filled)) if to.is_empty_block => {
-                        let for_each = (filled.value.text() != "true")
+                        let for_each = (filled.value.as_bool() != Some(true))
                             .then(|| parse(&format!("{} == true{WHEN_PRESENT}", filled.value.operand())));
                         NewItem::block(&to.name, for_each.transpose()?, Vec::new())
                     }

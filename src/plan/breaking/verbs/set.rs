@@ -5,7 +5,7 @@ use super::{
     expression::{UNREADABLE, literal, parse, unless_null},
     reshape,
     rewrite::{Assignment, Content, Rewrite},
-    template::{Input, Inputs},
+    template::{Input, TemplateNames},
 };
 use crate::{
     model::schema::Shape,
@@ -79,11 +79,11 @@ impl<'a> Rewrite<'a> {
         set.appends || field.map_or(set.to.len() > 1, |field| field.most != Some(1))
     }
 
-    fn filled(&self, set: &'a Set, inputs: &Inputs) -> Result<Vec<Assignment<'a>>, Obstacle> {
+    fn filled(&self, set: &'a Set, inputs: &TemplateNames) -> Result<Vec<Assignment<'a>>, Obstacle> {
         let mut assignments = Vec::new();
         for (to, template) in &set.to {
             let filled = inputs.fill(template, set.takes_null)?;
-            let is_switched_off = to.is_empty_block && filled.value.text() == "false";
+            let is_switched_off = to.is_empty_block && filled.value.as_bool() == Some(false);
             if self.hides_a_value() || !(filled.value.is_null() || is_switched_off) {
                 assignments.push((to, Content::Value(filled)));
             }
@@ -114,7 +114,7 @@ impl<'a> Rewrite<'a> {
         let mut assignments = Vec::new();
         for (to, template) in &set.to {
             let element = |body| {
-                let inputs = Inputs { value: Input::Block(body), ..self.inputs() };
+                let inputs = TemplateNames { value: Input::Block(body), ..self.inputs() };
                 Ok(inputs.fill(template, set.takes_null)?.value)
             };
             let list = reshape::list_of(self.site, &element, &|_| Default::default())?;
@@ -124,7 +124,7 @@ impl<'a> Rewrite<'a> {
     }
 
     /// The new block that `inputs` give, with `for_each`.
-    fn block(&self, set: &'a Set, inputs: &Inputs, for_each: Option<Snippet>) -> Result<NewItem, Obstacle> {
+    fn block(&self, set: &'a Set, inputs: &TemplateNames, for_each: Option<Snippet>) -> Result<NewItem, Obstacle> {
         let name = set.first_block().ok_or(NO_BLOCK)?;
         Ok(NewItem::block(name, for_each, self.new_items(1, self.filled(set, inputs)?, false)?))
     }
@@ -140,7 +140,7 @@ impl<'a> Rewrite<'a> {
         let mut blocks = Vec::new();
         for item in &self.site.items {
             for body in &item.bodies {
-                let mut block = self.block(set, &Inputs { value: Input::Block(body), ..self.inputs() }, None)?;
+                let mut block = self.block(set, &TemplateNames { value: Input::Block(body), ..self.inputs() }, None)?;
                 if let (Some(dynamic), NewItem::Block { for_each, iterator, .. }) = (item.dynamic(), &mut block) {
                     *for_each = Some(DynamicBlock::new(self.site.file(), dynamic)?.for_each);
                     *iterator = Some(dynamic.iterator.clone());
@@ -155,7 +155,7 @@ impl<'a> Rewrite<'a> {
         let list = self.site.value().ok_or(UNREADABLE)?;
         let block = |key: Snippet, element: Snippet, for_each: Option<Snippet>| {
             let inputs =
-                Inputs { value: Input::Expression(element), key: Some(key), is_required: true, ..self.inputs() };
+                TemplateNames { value: Input::Expression(element), key: Some(key), is_required: true, ..self.inputs() };
             self.block(set, &inputs, for_each)
         };
         let blocks = match &list.tree.kind {

@@ -32,7 +32,7 @@ pub enum Input<'a> {
 
 /// What the names of a template stand for at one site.
 #[derive(Clone)]
-pub struct Inputs<'a> {
+pub struct TemplateNames<'a> {
     pub site: &'a Site<'a>,
     pub value: Input<'a>,
     pub key: Option<Snippet>,
@@ -81,7 +81,7 @@ struct Resolved {
     code: Snippet,
 }
 
-impl<'a> Inputs<'a> {
+impl<'a> TemplateNames<'a> {
     /// `value` is the site's argument or its one block, or else null.
     pub fn new(site: &'a Site<'a>) -> Self {
         let block = site.items.first().and_then(|item| item.bodies.first()).map(Input::Block);
