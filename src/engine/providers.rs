@@ -31,6 +31,7 @@ use crate::{
         archive, atomic,
         atomic::Slot,
         file_system::{Disk, FileSystem},
+        interrupt,
         interrupt::Temporary,
     },
     registry::{Purpose, Registry, plugin_cache_dir, read_cli_config},
@@ -39,7 +40,7 @@ use crate::{
 };
 
 /// In the data directory, while `init` runs.
-const OWN_CACHE: &str = "provup-plugin-cache";
+pub const OWN_CACHE: &str = "provup-plugin-cache";
 
 /// One `init`.
 pub(super) struct Init<'a> {
@@ -163,12 +164,13 @@ impl SharedProviders {
         let providers = Disk.real_once_made(&init.data_dir.join("providers"));
         let cache = providers.with_file_name(OWN_CACHE);
         move_into_place(&cache, &providers);
-        if fs::create_dir_all(&cache).is_err() {
+        // Ctrl-C may remove the cache, and then nothing must be added to it.
+        if interrupt::uninterrupted(|| fs::create_dir_all(&cache)).is_err() {
             return run(command);
         }
 
         let first_tries: Vec<_> = wanted.iter().filter_map(|wanted| self.take_turn(init, wanted)).collect();
-        let unlocked = self.fill_own_cache(init, &cache, &wanted);
+        let unlocked = interrupt::uninterrupted(|| self.fill_own_cache(init, &cache, &wanted));
         command.env("TF_PLUGIN_CACHE_DIR", &cache);
         if !unlocked.is_empty() {
             // The hashes that a download would have recorded are added below.
@@ -178,7 +180,7 @@ impl SharedProviders {
         for path in init.locks.both() {
             let _ = add_hashes(path, engine, &unlocked);
         }
-        for (id, dir) in move_into_place(&cache, &providers) {
+        for (id, dir) in interrupt::uninterrupted(|| move_into_place(&cache, &providers)) {
             self.remember(init, lock.as_ref(), id, dir);
         }
         // If `init` made nothing else, it leaves nothing.

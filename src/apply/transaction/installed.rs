@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::record::{DataDir, Modules};
 use crate::{
     apply::files,
+    engine::providers::OWN_CACHE,
     model::version::Version,
     os::{
         atomic::Slot,
@@ -91,6 +92,10 @@ pub(super) fn put_back(dir: &DataDir) -> io::Result<()> {
         fs::remove_dir_all(dir.path.join(added))?;
         // As far as they are empty.
         let _ = added.ancestors().skip(1).try_for_each(|above| fs::remove_dir(dir.path.join(above)));
+    }
+    // It is there only if `init` was stopped.
+    if Disk.is_dir(&dir.path.join(OWN_CACHE)) {
+        fs::remove_dir_all(dir.path.join(OWN_CACHE))?;
     }
     let (modules, copy) = (dir.path.join(MODULES), dir.path.join(MODULES_COPY));
     let has_copy = dir.modules == Modules::Copied && Disk.is_dir(&copy);
