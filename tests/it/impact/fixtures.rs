@@ -7,6 +7,13 @@ use crate::support::{Sandbox, data, engines};
 /// Each case, with the releases that it goes from and to.
 const CASES: [(&str, [&str; 2]); 5] =
     [("aws", AWS), ("aws-json", AWS), ("aws-split", AWS), ("aws-team", AWS), ("helm", HELM)];
+/// Those whose providers `scripts/install-engines` leaves out. They are held against recorded schemas only.
+const RECORDED_CASES: [(&str, [&str; 2]); 4] = [
+    ("aws-3", ["aws-3.74.1", "aws-4.67.0"]),
+    ("azurerm", ["azurerm-3.62.1", "azurerm-4.74.0"]),
+    ("google-4", ["google-4.84.0", "google-5.42.0"]),
+    ("google", ["google-5.42.0", "google-7.33.0"]),
+];
 const AWS: [&str; 2] = ["aws-4.67.0", "aws-6.46.0"];
 const HELM: [&str; 2] = ["helm-2.17.0", "helm-3.1.2"];
 
@@ -26,7 +33,7 @@ fn texts(sandbox: &Sandbox) -> BTreeMap<String, String> {
 }
 
 fn fix_each(save: fn(&str) -> String, has_schemas: bool) {
-    for (case, releases) in CASES {
+    for (case, releases) in CASES.into_iter().chain(RECORDED_CASES) {
         let sandbox = copy_of(case, "before", save);
         sandbox.cache_schemas(if has_schemas { &releases } else { &[] });
         let [from, to] = releases.map(|release| release.split_once('-').unwrap().1);
