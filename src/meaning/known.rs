@@ -21,7 +21,7 @@ pub struct Known {
     asked: Arc<File>,
     module_files: Vec<Arc<File>>,
     literals: OnceCell<Vec<Literal>>,
-    limit: OnceCell<Option<String>>,
+    gave_up: OnceCell<Option<String>>,
 }
 
 /// A known string, number, bool or null that an expression may be, or may have among its elements.
@@ -56,7 +56,7 @@ impl Known {
             asked,
             module_files,
             literals: OnceCell::new(),
-            limit: OnceCell::new(),
+            gave_up: OnceCell::new(),
         }
     }
 
@@ -128,6 +128,11 @@ impl Known {
         self.marks.has(Marks::SENSITIVE)
     }
 
+    /// Whether it rests on an attribute that only a provider's schema could show not to be sensitive.
+    pub fn may_be_sensitive(&self) -> bool {
+        self.marks.has(Marks::MAYBE_SENSITIVE)
+    }
+
     /// Whether no resource or data source is on the way to it, so that `count` may depend on it.
     pub fn is_known_early(&self) -> bool {
         let is_hidden = |value: &Value| {
@@ -135,16 +140,30 @@ impl Known {
                 && !value.deep_marks().has(Marks::ANY_INPUT)
                 && value.kind() == Type::Any
         };
-        !self.marks.has(Marks::RESOURCE) && self.gave_up().is_none() && !self.alternatives.iter().any(is_hidden)
+        !self.marks.has(Marks::RESOURCE) && self.limit().is_none() && !self.alternatives.iter().any(is_hidden)
     }
 
-    /// Why a part of it was not worked out, if a limit of provup's is the cause.
+    /// Why a part of it was not worked out, unless only a plan could tell that part anyway.
     pub fn gave_up(&self) -> Option<&str> {
-        let limit = |value: &Value| {
-            value.unknown().filter(|blame| blame.cause == Cause::Limit).map(|it| it.description.to_string())
+        let counts = |cause, value: &Value| match cause {
+            Cause::Limit | Cause::UnreadableFile => true,
+            Cause::UnknownFunction => !value.marks.has(Marks::RESOURCE),
+            _ => false,
         };
-        let find = || self.alternatives.iter().find_map(|value| limit(value).or_else(|| value.parts().find_map(limit)));
-        self.limit.get_or_init(find).as_deref()
+        self.gave_up.get_or_init(|| self.why_unknown(counts)).as_deref()
+    }
+
+    /// The limit that a part of it is past. The marks of that part are not known either.
+    pub fn limit(&self) -> Option<String> {
+        self.gave_up()?;
+        self.why_unknown(|cause, _| cause == Cause::Limit)
+    }
+
+    fn why_unknown(&self, counts: fn(Cause, &Value) -> bool) -> Option<String> {
+        let why = |value: &Value| {
+            value.unknown().filter(|blame| counts(blame.cause, value)).map(|blame| blame.description.to_string())
+        };
+        self.alternatives.iter().find_map(|value| why(value).or_else(|| value.parts().find_map(why)))
     }
 
     /// The keys of each object that it may be. `None` if those of one are not all known.

@@ -1,7 +1,7 @@
 //! Where each literal goes, so that a fix can tell whether it may change a value at the place where it is written.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -100,7 +100,14 @@ impl<'a> LiteralUses<'a> {
         files.extend(self.model.read_code(id).ok()?);
         let parsed: Vec<_> = files.iter().map(parse).collect::<Option<_>>()?;
         let values = self.model.values(id, &files, &parsed);
-        let mut finder = Finder { model: self.model, id, values: &values, carried: HashMap::new(), is_complete: true };
+        let mut finder = Finder {
+            model: self.model,
+            id,
+            values: &values,
+            carried: HashMap::new(),
+            passed: HashMap::new(),
+            is_complete: true,
+        };
         Walk::new(&values, &|_| true, true).run(&mut finder);
 
         let mut table = Table::new();
@@ -115,7 +122,33 @@ impl<'a> LiteralUses<'a> {
                 }
             });
         }
+        // A callee is walked with today's inputs, so nothing is known of a literal that a switch keeps from it.
+        for ((callee, name), values) in finder.passed {
+            let arriving = self.arriving(callee, &name);
+            for value in values.values() {
+                for_each_origin(value, &mut |place| {
+                    if !arriving.contains(&(place.path(), place.span.start)) {
+                        table.insert((place.path().to_owned(), place.span.start), None);
+                    }
+                });
+            }
+        }
         finder.is_complete.then_some(table)
+    }
+
+    /// The file and offset of each literal that a module's variable gets today.
+    fn arriving(&self, id: ModuleId, name: &str) -> HashSet<(&Path, usize)> {
+        let mut seen = HashSet::new();
+        let mut places = HashSet::new();
+        let mut pending: Vec<_> =
+            self.model.inputs(id).iter().filter_map(|inputs| inputs.values.get(name)?.value()).collect();
+        while let Some(value) = pending.pop() {
+            if seen.insert(value.identity()) {
+                places.extend(value.origins.iter().flat_map(|it| it.iter()).map(|it| (it.path(), it.span.start)));
+                pending.extend(value.parts());
+            }
+        }
+        places
     }
 }
 
@@ -129,6 +162,8 @@ struct Finder<'f> {
     values: &'f Values<'f>,
     /// Each value of a reference, by its identity, with the arguments that take it. `None` once something looks at it.
     carried: HashMap<Identity, (Value, Option<Vec<Use>>)>,
+    /// The values of references in the arguments of calls, by the callee and its variable.
+    passed: HashMap<(ModuleId, String), HashMap<Identity, Value>>,
     is_complete: bool,
 }
 
@@ -139,6 +174,8 @@ enum Fate {
     Argument,
     /// Only the references to some other name tell, or only its keys or length count.
     Elsewhere,
+    /// It goes to a variable of this module.
+    Input(ModuleId),
     LookedAt,
 }
 
@@ -151,6 +188,9 @@ impl Visitor for Finder<'_> {
                 self.note(case, Fate::LookedAt, place.file, span);
             }
         }
+        for set in listed_sets(place, expr) {
+            self.note(set, Fate::LookedAt, place.file, span);
+        }
         let is_type = place.block.name == "variable" && name == "type";
         if !matches!(expr.kind, Kind::Reference(..) | Kind::Traversal(..)) || place.holds_addresses || is_type {
             return;
@@ -159,8 +199,13 @@ impl Visitor for Finder<'_> {
             Fate::Argument => self.fate_of_argument(place),
             other => other,
         };
-        if fate != Fate::Elsewhere {
-            self.note(place.evaluate(expr), fate, place.file, span);
+        match fate {
+            Fate::Elsewhere => {}
+            Fate::Input(callee) => {
+                let value = place.evaluate(expr);
+                self.passed.entry((callee, name.to_owned())).or_default().insert(value.identity(), value);
+            }
+            Fate::Argument | Fate::LookedAt => self.note(place.evaluate(expr), fate, place.file, span),
         }
     }
 
@@ -183,15 +228,79 @@ impl Finder<'_> {
     }
 
     fn fate_of_argument(&self, place: &Visit) -> Fate {
-        let is_read = |name: &String| self.model.callee(self.id, name).is_some();
+        let callee = || self.model.callee(self.id, place.call_name()?);
         match (place.block.name.as_str(), place.argument.0) {
             _ if self.values.is_test[place.file] => Fate::LookedAt,
             ("locals", _) | (_, "for_each") => Fate::Elsewhere,
             (_, "count") if place.is_at_top_of_block => Fate::LookedAt,
-            ("module", _) if place.block.labels.iter().all(is_read) => Fate::Elsewhere,
+            ("module", _) => callee().map_or(Fate::LookedAt, Fate::Input),
             ("resource" | "data" | "ephemeral" | "provider", _) => Fate::Argument,
             _ => Fate::LookedAt,
         }
+    }
+}
+
+/// The sets that `expr` counts or turns into lists. A new spelling may change their order, or join two elements.
+fn listed_sets(place: &Visit, expr: &Expr) -> Vec<Value> {
+    let mut listed = match &expr.kind {
+        Kind::Call(name, arguments) => {
+            let values = arguments.iter().map(|argument| place.evaluate(argument));
+            match &*place.parsed.code(*name) {
+                "length" if is_compared_with_zero(place) => Vec::new(),
+                "length" | "tolist" | "concat" | "compact" | "coalescelist" | "element" | "slice" => values.collect(),
+                "flatten" => values.flat_map(|value| nested_sequences(&value)).collect(),
+                _ => Vec::new(),
+            }
+        }
+        Kind::For(head) if head.result_key.is_none() || head.groups => vec![place.evaluate(&head.collection)],
+        Kind::Reference(_, steps) | Kind::Traversal(_, steps) => {
+            let splats = (0..steps.len()).filter(|&number| steps[number].is_splat());
+            splats.filter_map(|number| place.value_before(expr, steps, number)).collect()
+        }
+        _ => Vec::new(),
+    };
+    if let Some(kind) = place.parent.is_none().then(|| place.input_type()).flatten() {
+        add_converted_to_lists(&kind, place.evaluate(expr), &mut listed);
+    }
+    let has_order = |value: &Value| matches!(value.kind(), Type::Set(_)) && !value.items().is_ok_and(|it| it.len() < 2);
+    listed.iter().flat_map(Value::alternatives).filter(has_order).collect()
+}
+
+fn is_compared_with_zero(place: &Visit) -> bool {
+    let is_zero = |operand: &Expr| place.parsed.code(operand.span) == "0";
+    place.parent.is_some_and(|parent| {
+        matches!(parent.expr.kind, Kind::Operation(..)) && parent.expr.children().into_iter().any(is_zero)
+    })
+}
+
+/// What `flatten` takes apart.
+fn nested_sequences(value: &Value) -> Vec<Value> {
+    let mut found = Vec::new();
+    for case in value.alternatives().into_iter().filter(|case| case.kind().is_sequence()) {
+        found.extend(case.elements().iter().flat_map(nested_sequences));
+        found.push(case);
+    }
+    found
+}
+
+/// The parts of `value` that become lists when it is converted to `kind`.
+fn add_converted_to_lists(kind: &Type, value: Value, found: &mut Vec<Value>) {
+    match kind {
+        Type::List(inner) | Type::Set(inner) | Type::Map(inner) => {
+            if !inner.is_primitive() {
+                value.elements().into_iter().for_each(|element| add_converted_to_lists(inner, element, found));
+            }
+            found.extend(matches!(kind, Type::List(_)).then_some(value));
+        }
+        Type::Object(attributes) => {
+            for (name, inner) in attributes.iter() {
+                if let Ok(Some(part)) = value.attribute(name) {
+                    add_converted_to_lists(inner, part, found);
+                }
+            }
+        }
+        Type::Optional(optional) => add_converted_to_lists(&optional.0, value, found),
+        _ => {}
     }
 }
 
@@ -215,7 +324,7 @@ fn fate_in_argument<'e>(place: &Visit<'e>, mut expr: &'e Expr) -> Fate {
                 }
                 ("try" | "coalesce" | "coalescelist" | "concat" | "merge", _) | ("lookup", 0 | 2) => true,
                 ("element" | "flatten" | "one" | "slice" | "values" | "tolist" | "tomap" | "toset", 0) => true,
-                ("compact" | "distinct" | "sensitive" | "nonsensitive" | "tostring", 0) => true,
+                ("compact" | "sensitive" | "nonsensitive" | "tostring", 0) => true,
                 _ => false,
             },
             _ => false,

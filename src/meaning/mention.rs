@@ -71,7 +71,7 @@ pub struct Mention {
     /// Its number in the index, unless another module declares it.
     pub subject: Option<usize>,
     pub resource: Arc<Resource>,
-    /// Whether nothing else arrives there. If something may, an edit could break that.
+    /// Whether the name is written there, and nothing else arrives there. Otherwise an edit could break something.
     pub is_certain: bool,
     pub file: usize,
     pub whole: Span,

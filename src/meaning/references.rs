@@ -13,7 +13,7 @@ use super::{
 use crate::{
     model::edit::Span,
     syntax::{
-        eval::{Attribute, Cause, Marks, Term, Value},
+        eval::{Attribute, Cause, Data, Marks, Term, Type, Value},
         hcl::expr::{Expr, Kind, Step, StepKind},
     },
 };
@@ -89,10 +89,20 @@ impl Visitor for Finder<'_> {
             Kind::Reference(name, steps) => {
                 let taken = self.address(place, *name, steps);
                 self.follow(place, expr, steps, taken);
+                self.computed_indexes(place, expr, steps);
             }
-            Kind::Traversal(_, steps) => self.follow(place, expr, steps, 0),
+            Kind::Traversal(_, steps) => {
+                self.follow(place, expr, steps, 0);
+                self.computed_indexes(place, expr, steps);
+            }
             Kind::Call(name, arguments) if place.parsed.code(*name) == "lookup" => self.lookup(place, expr, arguments),
             _ => {}
+        }
+        if place.parent.is_none() && place.call_name().is_some() && !place.holds_addresses {
+            let value = place.evaluate(expr);
+            if let Some(kind) = has_resource(&value).then(|| place.input_type()).flatten() {
+                self.required_by(&kind, place, expr, &value);
+            }
         }
     }
 
@@ -147,13 +157,76 @@ impl Finder<'_> {
 
     fn lookup(&mut self, place: &Visit, call: &Expr, arguments: &[Expr]) {
         let [object, key, ..] = arguments else { return };
-        let Some(key) = mention::quoted_name(place.parsed, key) else { return };
+        let Some(key) = mention::quoted_name(place.parsed, key) else {
+            return self.computed_key(place, call, &place.evaluate(object), key);
+        };
         let name = place.parsed.code(key);
         let hops = || vec![Hop { name: name.trim().to_owned(), key, span: key, pick: None, splats: Vec::new() }];
         let object = place.evaluate(object);
         if has_resource(&object) {
             self.add(place, call, &object.with_merged_instances(name.trim()), Setting::LookedUp, &hops);
         }
+    }
+
+    /// The steps such as `[local.name]`.
+    fn computed_indexes(&mut self, place: &Visit, expr: &Expr, steps: &[Step]) {
+        for (number, step) in steps.iter().enumerate() {
+            if let StepKind::Index(key) = &step.kind
+                && !key.is_literal()
+                && let Some(object) = place.value_before(expr, steps, number)
+            {
+                self.computed_key(place, expr, &object, key);
+            }
+        }
+    }
+
+    fn computed_key(&mut self, place: &Visit, whole: &Expr, object: &Value, key: &Expr) {
+        let reads_resource =
+            |name: &str| object.with_merged_instances(name).iter().any(|it| it.as_attribute().is_some());
+        if !has_resource(object) || !reads_resource("") {
+            return;
+        }
+        for case in place.evaluate(key).alternatives().iter().filter(|it| matches!(it.data, Data::Text(_))) {
+            let Ok(name) = case.string() else { continue };
+            if !case.marks.has(Marks::PRIVATE | Marks::SENSITIVE) {
+                self.add_unwritten(place, whole, object, &name, key.span);
+            } else if object.has_instance() {
+                // A finding would print the name.
+                self.skip(place.file, place.argument.1);
+            }
+        }
+    }
+
+    /// The attributes of resources in `value` that it needs to convert to the type of a callee's variable.
+    fn required_by(&mut self, kind: &Type, place: &Visit, argument: &Expr, value: &Value) {
+        if !has_resource(value) {
+            return;
+        }
+        match kind {
+            Type::Object(attributes) => {
+                for (name, inner) in attributes.iter() {
+                    if !matches!(inner, Type::Optional(_)) {
+                        self.add_unwritten(place, argument, value, name, argument.span);
+                    }
+                    if let Ok(Some(part)) = value.attribute(name) {
+                        self.required_by(inner, place, argument, &part);
+                    }
+                }
+            }
+            Type::List(inner) | Type::Set(inner) | Type::Map(inner) if !inner.is_primitive() => {
+                value.elements().iter().for_each(|element| self.required_by(inner, place, argument, element));
+            }
+            Type::Optional(optional) => self.required_by(&optional.0, place, argument, value),
+            _ => {}
+        }
+    }
+
+    /// A read of the attribute `name` that the text at `span` does not spell, so that no edit there can follow it.
+    fn add_unwritten(&mut self, place: &Visit, whole: &Expr, object: &Value, name: &str, span: Span) {
+        let hops = || vec![Hop { name: name.to_owned(), key: span, span, pick: None, splats: Vec::new() }];
+        let first = self.found.mentions.len();
+        self.add(place, whole, &object.with_merged_instances(name), Setting::Free, &hops);
+        self.found.mentions[first..].iter_mut().for_each(|mention| mention.is_certain = false);
     }
 
     fn add(

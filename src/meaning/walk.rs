@@ -11,7 +11,9 @@ use super::values::Values;
 use crate::{
     model::edit::Span,
     syntax::{
-        eval::{Bindings, Expression, File, Identity, Inputs, Instance, Name, Place, Term, Value, address_of},
+        eval::{
+            Bindings, Expression, File, Identity, Inputs, Instance, Name, Place, Term, Type, Value, address_of, force,
+        },
         hcl::{
             blocks::{Body, Item},
             expr::{Expr, Kind, Step},
@@ -89,6 +91,7 @@ impl<'w, 'a> Walk<'w, 'a> {
             let own = &self.values.files[file];
             let code =
                 if parsed.is_json() { &File::new(own.path(), parsed.code.clone(), Dialect::Native) } else { own };
+            let runs = OnceCell::new();
             for block in parsed.items.iter().filter(|it| !matches!(it.name.as_str(), "terraform" | "moved" | "removed"))
             {
                 let place = Visit {
@@ -105,7 +108,10 @@ impl<'w, 'a> Walk<'w, 'a> {
                     names: None,
                 };
                 self.values.instances.surroundings.budget.extend();
-                block.bodies.iter().for_each(|body| place.top_level(body, visitor));
+                let names = Vec::from_iter(self.values.is_test[file].then(|| "run".to_owned()));
+                place.with_names(names, &|| vec![runs.get_or_init(|| place.runs()).clone()], |place| {
+                    block.bodies.iter().for_each(|body| place.top_level(body, visitor));
+                });
             }
         }
     }
@@ -171,6 +177,37 @@ impl<'v> Visit<'v> {
 
     fn place(&self) -> Place {
         self.code.place(self.block.key)
+    }
+
+    /// `run` in a test file: the outputs of each `run` block.
+    fn runs(&self) -> Value {
+        let outputs = |block: &Item| {
+            let run = Visit { other_module: self.walk.tested_module(self.file, block), ..*self };
+            let instance = run.instance();
+            Some((block.labels.first()?.clone(), force(&instance, instance.start("output", &[])?, &self.place())))
+        };
+        let runs = self.parsed.items.iter().filter(|block| block.name == "run").filter_map(outputs);
+        Value::from_entries(runs.collect()).unwrap_or_else(|limit| limit.at(&self.place()).into())
+    }
+
+    /// The value that the steps before the number `end` lead to.
+    pub fn value_before(&self, expr: &Expr, steps: &[Step], end: usize) -> Option<Value> {
+        match steps[..end].iter().fold(self.start(expr)?, |term, step| self.step(expr, &term, step)) {
+            Term::Value(value) => Some(value),
+            Term::Lazy(_) => None,
+        }
+    }
+
+    /// The type of the variable that the argument sets, if it is that of a call whose module is read.
+    pub fn input_type(&self) -> Option<Type> {
+        let (model, id) = self.walk.values.home?;
+        let callee = model.callee(id, self.call_name()?)?;
+        model.module(callee)?.code.variable_type(self.argument.0)
+    }
+
+    /// The name of the `module` block that it is in.
+    pub fn call_name(&self) -> Option<&'v str> {
+        self.block.labels.first().filter(|_| self.block.name == "module").map(String::as_str)
     }
 
     /// Any key and any element of a collection.

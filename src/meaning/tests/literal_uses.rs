@@ -51,3 +51,43 @@ fn a_literal_of_a_variable_file_is_followed_into_the_modules_below() {
     assert_eq!(with("type = object({ a = string })").unwrap(), ["var.x.a"]);
     assert_eq!(with("validation {\ncondition = contains([\"a\"], var.x.a)\n}"), None);
 }
+
+#[test]
+fn a_literal_that_decides_the_order_or_size_of_a_set_may_not_change() {
+    let with = |value: &str| {
+        let locals = "locals {\nl = [\"low\", \"high\"]\ns = toset(local.l)\n}\n".to_owned();
+        uses(&[("main.tf", &(locals + &resource(&format!("it = {value}"))))])
+    };
+    for value in [
+        "tolist(local.s)[1]",
+        "tolist(toset(local.l))",
+        "[for t in local.s : t]",
+        "local.s[*]",
+        "flatten([local.s])",
+        "length(local.s)",
+        "distinct(local.l)",
+        "sort(local.l)[0]",
+    ] {
+        assert_eq!(with(value), None, "{value}");
+    }
+    for value in ["local.s", "tolist(local.l)", "length(local.s) > 0 ? local.s : null"] {
+        assert_eq!(with(value).unwrap(), [value]);
+    }
+    let main = "locals {\nl = [\"low\", \"high\"]\n}\n".to_owned() + &call("./m", "x = toset(local.l)");
+    let passed = |kind| uses(&[("main.tf", &main), ("m/main.tf", &(variable(kind) + &resource("it = var.x")))]);
+    assert_eq!(passed("type = list(string)"), None);
+    assert_eq!(passed("type = set(string)").unwrap(), ["var.x"]);
+}
+
+#[test]
+fn a_call_that_is_switched_off_today_may_look_at_a_literal() {
+    let with = |default: bool, body: &str| {
+        let main =
+            "locals {\nt = \"low\"\n}\n".to_owned() + &variable(&format!("default = {default}")) + &call("./m", body);
+        uses(&[("main.tf", &main), ("m/main.tf", &(variable("") + &resource("it = var.x")))])
+    };
+    for body in ["count = var.x ? 1 : 0\nx = local.t", "x = var.x ? local.t : \"a\""] {
+        assert_eq!(with(false, body), None, "{body}");
+        assert_eq!(with(true, body).unwrap(), ["var.x"], "{body}");
+    }
+}

@@ -30,6 +30,11 @@ fn a_resource_is_followed_through_objects_loops_and_functions() {
         ("merge(local.o, { b = 1 }).db.a", Some("a")),
         ("merge(cloud_pool.main, { b = 1 }).a", Some("a")),
         ("merge(cloud_pool.main, { b = 1 }).b", None),
+        ("merge({ a = 1 }, cloud_pool.main).a", Some("a?")),
+        ("{ for k, v in cloud_pool.main : k => v }.a", Some("a?")),
+        ("cloud_pool.main[lower(\"A\")]", Some("a?")),
+        ("lookup(cloud_pool.main, lower(\"A\"), null)", Some("a?")),
+        ("cloud_pool.many[lower(\"A\")]", None),
         ("[for p in merge(cloud_pool.many, cloud_pool.many) : p.a]", Some("a")),
         ("[for p in [for q in cloud_pool.many : { q = q }] : p.q.a]", Some("a")),
         ("values(cloud_pool.many)[*].a", Some("a")),
@@ -78,4 +83,23 @@ fn a_long_chain_of_locals_is_followed() {
     let lines: String = (0..2000).map(|number| format!("l{} = local.l{number}\n", number + 1)).collect();
     let main = resource("") + &format!("locals {{\nl0 = cloud_pool.main\n{lines}a = local.l2000.a\n}}\n");
     assert_eq!(mentions(&[("main.tf", &main)], "."), ["main.tf: a"]);
+}
+
+#[test]
+fn a_test_reads_the_outputs_of_an_earlier_run() {
+    let main = resource("") + "output \"pool\" {\nvalue = cloud_pool.main\n}\n";
+    let test = "run \"a\" {}\nrun \"b\" {\nassert {\ncondition = run.a.pool.size\n}\n}\n";
+    assert_eq!(mentions(&[("main.tf", &main), ("a.tftest.hcl", test)], "."), ["a.tftest.hcl: size"]);
+}
+
+#[test]
+fn the_type_of_a_variable_reads_the_attributes_that_it_requires() {
+    let with = |value: &str, kind: &str| {
+        let main = resource("") + &call("./m", &format!("x = {value}"));
+        mentions(&[("main.tf", &main), ("m/main.tf", &variable(&format!("type = {kind}")))], ".")
+    };
+    assert_eq!(with("cloud_pool.main", "object({ a = number, b = optional(number) })"), ["main.tf: a?"]);
+    assert_eq!(with("{ k = [cloud_pool.main] }", "map(list(object({ a = number })))"), ["main.tf: a?"]);
+    assert_eq!(with("{ a = cloud_pool.main.b }", "object({ a = number })"), ["main.tf: b"]);
+    assert!(with("cloud_pool.main", "any").is_empty());
 }

@@ -262,3 +262,46 @@ fn what_needs_no_module_is_worked_out() {
         assert_eq!(simplified(parse(text)).text(), simpler);
     }
 }
+
+#[test]
+fn a_function_that_hides_a_value_is_named() {
+    let why = |value: &str| possible("", &format!("it = {value}")).gave_up().map(String::from);
+    assert_eq!(why("csvdecode(\"a\")[*].a").unwrap(), "`csvdecode()` is not evaluated");
+    assert_eq!(why("[matchkeys([\"low\"], [1], [1])[0]]").unwrap(), "`matchkeys()` is not evaluated");
+    assert_eq!(why("matchkeys(cloud_pool.main.a, [1], [1])"), None);
+    assert_eq!(why("cidrhost(\"10.0.0.0/8\", 1)"), None);
+}
+
+#[test]
+fn a_variable_file_that_cannot_be_read_is_named() {
+    let main = variable("") + &resource("it = var.x");
+    let why = |scene: &Scene| {
+        scene.with_module(".", |module| {
+            let (at, snippet) = module.it();
+            module.values.arriving(at, &snippet).gave_up().map(String::from)
+        })
+    };
+    let expected = |name| Some(format!("{name}, which may set `var.x`, is missing or does not parse"));
+    for name in ["terraform.tfvars", "prod.tfvars"] {
+        assert_eq!(why(&Scene::new(&[("main.tf", &main), (name, "x = secret y")])), expected(name));
+    }
+    let mut scene = Scene::new(&[("main.tf", &main)]);
+    assert_eq!(why(&scene), None);
+    scene.variables.files.push("absent.tfvars".into());
+    assert_eq!(why(&scene), expected("absent.tfvars"));
+}
+
+#[test]
+fn a_provider_may_mark_any_attribute_that_does_not_identify_its_resource() {
+    let may_be = |value: &str| possible("", &format!("it = {value}")).may_be_sensitive();
+    for value in [
+        "cloud_pool.main.base64",
+        "upper(cloud_pool.main.a[0].name)",
+        "jsonencode(cloud_pool.main)",
+        "merge(cloud_pool.main, {}).a",
+        "[for v in cloud_pool.main : v]",
+    ] {
+        assert!(may_be(value), "{value}");
+    }
+    assert!(!may_be("upper(cloud_pool.main.id)") && !may_be("\"a\""));
+}

@@ -12,6 +12,10 @@ pub enum Cause {
     Unset,
     /// It may well be valid, but provup does not evaluate it.
     Unsupported,
+    /// A function that provup does not evaluate, and whose result may be any value of the code.
+    UnknownFunction,
+    /// A variable file that may set the variable is missing or does not parse.
+    UnreadableFile,
     /// The engine would report an error. Only this is caught by `try` and `can`.
     Invalid,
     /// It is the directory at the blame's place, as a path from a root that is not known.

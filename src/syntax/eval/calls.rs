@@ -94,6 +94,8 @@ impl<S: Scope> Evaluator<'_, S> {
         }
         let blame = in_function(name, fault).at(&file.place(span));
         let marks = values.iter().fold(Marks::NONE, |marks, value| marks | value.deep_marks());
+        let is_encoded = name.ends_with("encode") && values.iter().any(Value::has_instance);
+        let marks = if is_encoded { marks | Marks::MAYBE_SENSITIVE } else { marks };
         let is_explored = self.scope.explores() && blame.cause != Cause::Limit;
         Ok(functions::unknown_result(name, if is_explored { values } else { &[] }, &blame).marked(marks))
     }

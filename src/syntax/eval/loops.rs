@@ -8,7 +8,7 @@ use super::{
     marks::Marks,
     place::{File, Place},
     scope::Scope,
-    value::{Data, Type, Value},
+    value::{Attribute, Data, Hint, Type, Value},
 };
 use crate::syntax::hcl::expr::{Expr, Kind, Loop, Operator};
 
@@ -132,7 +132,15 @@ impl<S: Scope> Evaluator<'_, S> {
                 let group = Value::collection(blame, Type::any_list(), values(results));
                 Value::collection(blame, Type::any_map(), vec![group])
             }
-            (Some(blame), Some(_)) => Value::collection(blame, Type::any_map(), values(results)),
+            (Some(blame), Some(key)) => match copied_instance(file, head, key, collection) {
+                Some(instance) => {
+                    let copy = Attribute { is_merged: true, is_narrowed: true, ..instance.clone() };
+                    let mut others = values(results);
+                    others.push(Value::hinted(blame, Type::Any, true, Hint::Attribute(copy)));
+                    Value::mapping(BTreeMap::new(), None, Some(Value::one_of(blame, others)))?
+                }
+                None => Value::collection(blame, Type::any_map(), values(results)),
+            },
             (None, None) => Value::from_list(values(results))?,
             (None, Some(_)) => object(results, head.groups)?,
         };
@@ -189,6 +197,12 @@ impl<S: Scope> Evaluator<'_, S> {
             _ => value,
         }
     }
+}
+
+/// The resource whose attributes keep their names, as in `{ for name, value in aws_vpc.main : name => value }`.
+fn copied_instance<'v>(file: &File, head: &Loop, key: &Expr, collection: &'v Value) -> Option<&'v Attribute> {
+    let keeps_names = file.word(head.key?) == file.word(key.bare().span);
+    collection.as_attribute().filter(|attribute| keeps_names && attribute.path.is_empty())
 }
 
 fn object(results: Vec<(String, Value)>, is_grouped: bool) -> Result<Value, Fault> {

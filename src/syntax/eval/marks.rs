@@ -14,6 +14,8 @@ impl Marks {
     pub const RESOURCE: Self = Self(4);
     /// A variable for which any input was assumed.
     pub const ANY_INPUT: Self = Self(8);
+    /// An attribute that its provider, or a module that is not read, may mark as sensitive.
+    pub const MAYBE_SENSITIVE: Self = Self(16);
 
     pub fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0

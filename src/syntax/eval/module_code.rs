@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{place::File, unparsed::Expression, variables::Declaration};
+use super::{budget::Budget, place::File, unparsed::Expression, value::Type, variables::Declaration};
 use crate::syntax::hcl::{blocks::Item, parsed::Parsed};
 
 /// The arguments of a call that the engine reads itself.
@@ -85,6 +85,11 @@ impl ModuleCode {
 
     pub fn variable_names(&self) -> impl Iterator<Item = &str> {
         self.variables.keys().map(String::as_str)
+    }
+
+    /// `None` unless the variable is declared with a valid type.
+    pub fn variable_type(&self, name: &str) -> Option<Type> {
+        self.variables.get(name)?.kind(&Budget::default()).ok()?
     }
 
     pub fn has_local(&self, name: &str) -> bool {

@@ -15,6 +15,9 @@ use super::{
 /// Attributes that no provider leaves null.
 const ALWAYS_SET: [&str; 5] = ["id", "arn", "name", "json", "rendered"];
 
+/// The attributes that identify a resource, and the text of a template. They are taken never to be sensitive.
+const NEVER_SENSITIVE: [&str; 4] = ["id", "arn", "name", "rendered"];
+
 /// Whether providers usually make such an attribute sensitive. No schema is at hand here, so the names have to tell.
 fn is_secret(kind: &str, attribute: &str) -> bool {
     const ENDINGS: [&str; 12] = [
@@ -104,6 +107,21 @@ impl Value {
         if let Hint::Attribute(attribute) = &self.as_unknown()?.hint { Some(attribute) } else { None }
     }
 
+    /// Whether it is, holds or may be a whole instance of a resource.
+    pub fn has_instance(&self) -> bool {
+        let is_instance = self.as_attribute().is_some_and(|attribute| attribute.path.is_empty());
+        is_instance || (self.deep_marks().has(Marks::RESOURCE) && self.parts().any(Self::has_instance))
+    }
+
+    /// Whether it is an entry that a resource may have replaced, which was merged in later.
+    fn may_be_replaced(&self) -> bool {
+        let is_replacement = |part: &Self| {
+            part.marks.has(Marks::MAYBE_SENSITIVE)
+                && part.as_unknown().is_some_and(|it| matches!(it.hint, Hint::Nothing) && it.kind == Type::Any)
+        };
+        self.is_choice() && self.parts().any(is_replacement) && !self.has_instance()
+    }
+
     fn is_merged(&self) -> bool {
         self.as_attribute().is_some_and(|attribute| attribute.is_merged)
     }
@@ -111,10 +129,11 @@ impl Value {
     /// Its alternatives, with a resource in the place of each object that has the attribute `name` from merging that.
     pub fn with_merged_instances(&self, name: &str) -> Vec<Self> {
         let sources = |value: Self| {
-            let lacking = value.as_object().filter(|object| !object.entries.contains_key(name));
-            let others = lacking.and_then(|object| object.others.as_ref()).map(Self::alternatives);
+            let open = value.as_object().filter(|object| object.entries.get(name).is_none_or(Self::may_be_replaced));
+            let own = open.filter(|object| object.entries.contains_key(name)).map(|_| value.clone());
+            let others = open.and_then(|object| object.others.as_ref()).map(Self::alternatives);
             let Some(others) = others.filter(|others| others.iter().any(Self::is_merged)) else { return vec![value] };
-            others.into_iter().map(|other| if other.is_merged() { other } else { value.clone() }).collect()
+            others.into_iter().map(|other| if other.is_merged() { other } else { value.clone() }).chain(own).collect()
         };
         self.alternatives().into_iter().flat_map(sources).collect()
     }
@@ -130,6 +149,9 @@ impl Value {
                 // A path has no indexes.
                 Hint::Attribute(attribute) if !attribute.path.is_empty() => {
                     vec![Self::hinted(&unknown.blame, Type::Any, true, unknown.hint.clone())]
+                }
+                Hint::Attribute(_) if unknown.kind == Type::Any => {
+                    vec![Self::from(unknown.blame.clone()).marked(self.deep_marks() | Marks::MAYBE_SENSITIVE)]
                 }
                 _ if unknown.kind == Type::Any => vec![Self::from(unknown.blame.clone()).marked(self.deep_marks())],
                 _ => unknown.kind.inner().into_iter().map(|kind| Self::of_type(&unknown.blame, kind, true)).collect(),
@@ -160,7 +182,11 @@ impl Value {
                     let path = [&outer.path[..], &[name.to_owned()]].concat();
                     let may_be_null = !(outer.path.is_empty() && ALWAYS_SET.contains(&name));
                     let hint = Hint::Attribute(Attribute { path, is_merged: false, ..outer.clone() });
-                    let marks = if is_secret(&outer.resource.kind, name) { Marks::SENSITIVE } else { Marks::NONE };
+                    let marks = match name {
+                        _ if is_secret(&outer.resource.kind, name) => Marks::SENSITIVE,
+                        _ if NEVER_SENSITIVE.contains(&name) => Marks::NONE,
+                        _ => Marks::MAYBE_SENSITIVE,
+                    };
                     Some(Self::hinted(&unknown.blame, Type::Any, may_be_null, hint).marked(marks))
                 }
                 (Hint::Each(any), _) => Some(Self::one_of(&unknown.blame, vec![any.clone()])),
@@ -202,7 +228,8 @@ impl Object {
         let others = self.others.as_ref()?;
         let blame = others.unknown()?;
         let value = |other: Value| {
-            if other.is_merged() { Value::from(blame.clone()).marked(other.deep_marks()) } else { other }
+            let marks = other.deep_marks() | Marks::MAYBE_SENSITIVE;
+            if other.is_merged() { Value::from(blame.clone()).marked(marks) } else { other }
         };
         Some(Value::one_of(blame, others.alternatives().into_iter().map(value).collect()))
     }
@@ -292,7 +319,8 @@ impl ObjectBuilder {
         let Some(blame) = &self.blame else { return Value::from_entries(self.entries) };
         let others = Value::one_of(blame, self.others);
         // Which of the other values could land under this very key is not known.
-        let replaced = Value::from(blame.clone()).marked(others.deep_marks());
+        let marks = if others.parts().any(Value::is_merged) { Marks::MAYBE_SENSITIVE } else { Marks::NONE };
+        let replaced = Value::from(blame.clone()).marked(others.deep_marks() | marks);
         for (key, value) in self.doubtful {
             self.entries.entry(key).or_insert_with(|| Value::one_of(blame, vec![value, replaced.clone()]));
         }

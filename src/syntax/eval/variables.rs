@@ -152,13 +152,17 @@ impl Declaration {
         self.value(name, input, budget).unwrap_or_else(failed).marked(marks)
     }
 
+    pub fn kind(&self, budget: &Budget) -> Result<Option<Type>, Fault> {
+        let read_type = || self.arguments.get("type").map(|written| declared_type(written, budget)).transpose();
+        self.declared_type.get_or_init(read_type).clone()
+    }
+
     fn flag(&self, argument: &str, budget: &Budget) -> Option<bool> {
         constant(self.arguments.get(argument)?, budget).bool().ok()
     }
 
     fn value(&self, name: &str, input: Option<Input>, budget: &Budget) -> Result<Value, Fault> {
-        let read_type = || self.arguments.get("type").map(|written| declared_type(written, budget)).transpose();
-        let declared = self.declared_type.get_or_init(read_type).clone()?;
+        let declared = self.kind(budget)?;
         let default = || self.default.get_or_init(|| Some(constant(self.arguments.get("default")?, budget))).clone();
         let takes_text = declared.as_ref().is_none_or(Type::is_primitive);
         let kind = declared.unwrap_or(Type::Any);
@@ -176,7 +180,8 @@ impl Declaration {
                 or_default(values, &unset(description))
             }
             Some(Input::Unreadable(file)) => {
-                anything(format!("{file}, which may set `var.{name}`, is missing or does not parse"))
+                let description = format!("{file}, which may set `var.{name}`, is missing or does not parse");
+                Value::of_type(&Fault::new(Cause::UnreadableFile, description).at(&self.place), &kind, is_nullable)
             }
             Some(Input::Text(text)) if takes_text => text.into(),
             // The declaration takes the blame, since the text is in no file and may be a secret.

@@ -27,8 +27,10 @@ pub fn unknown(what: &str, blame: &Blame, unit: &Location, cwd: &Path) -> Findin
         Cause::RunTime | Cause::Directory => {
             "provup runs nothing to read a unit: build it from values that are in the files"
         }
-        Cause::Invalid | Cause::Unset => "run provup in the environment that Terragrunt runs in, or fix the expression",
-        Cause::Unsupported | Cause::Cycle | Cause::Limit => {
+        Cause::Invalid | Cause::Unset | Cause::UnreadableFile => {
+            "run provup in the environment that Terragrunt runs in, or fix the expression"
+        }
+        Cause::Unsupported | Cause::UnknownFunction | Cause::Cycle | Cause::Limit => {
             "write it more simply; docs/terragrunt.md says what is evaluated"
         }
     };

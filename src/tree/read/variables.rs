@@ -96,11 +96,15 @@ impl<'a> Variables<'a> {
         Inputs { values: values.collect(), others: None }
     }
 
-    /// The inputs if `path` is passed too. `None` if it cannot be read, or sets none of the variables.
+    /// The inputs if `path` is passed too. `None` if it sets none of the variables.
     pub fn inputs_with(&self, path: &Path, fs: &dyn FileSystem, code: &ModuleCode, budget: &Budget) -> Option<Inputs> {
-        let file = VariableFile::parse(&open(fs, path)?).ok()?;
+        let file = open(fs, path).and_then(|file| VariableFile::parse(&file).ok());
+        let input = |name: &str| match &file {
+            Some(file) => file.input(name, budget),
+            None => Some(Input::Unreadable(path.file_name()?.to_string_lossy().into())),
+        };
         let names = code.variable_names().filter(|name| !self.given.values.contains_key(*name));
-        let set: Vec<_> = names.filter_map(|name| Some((name.to_owned(), file.input(name, budget)?))).collect();
+        let set: Vec<_> = names.filter_map(|name| Some((name.to_owned(), input(name)?))).collect();
         let mut inputs = (!set.is_empty()).then(|| self.inputs(code, budget))?;
         inputs.values.extend(set);
         Some(inputs)

@@ -87,6 +87,16 @@ fn a_sensitive_value_keeps_its_template_by_whatever_way_it_comes() {
 }
 
 #[test]
+fn an_attribute_that_a_provider_may_mark_does_not_make_the_text_sensitive() {
+    let vars = "\"$${a}$${b}\"\n  vars = { a = random_bytes.r.base64, b = random_bytes.r.id }";
+    let main = "resource \"random_bytes\" \"r\" {}\n".to_owned() + &INLINE.replace("\"x\"", vars);
+    let sandbox = Sandbox::with(&[("main.tf", &main)]);
+    assert!(reasons(&sandbox).is_empty());
+    let text = "\"${try(nonsensitive(random_bytes.r.base64), random_bytes.r.base64)}${random_bytes.r.id}\"";
+    assert!(sandbox.read("main.tf").contains(text), "{}", sandbox.read("main.tf"));
+}
+
+#[test]
 fn a_test_follows_the_fix_or_keeps_the_data_source() {
     let run = |inside: &str| {
         format!("run \"r\" {{\n{inside}  assert {{\n    condition = data.template_file.a.rendered == \"x\"\n  }}\n}}\n")

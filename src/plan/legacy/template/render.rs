@@ -47,13 +47,37 @@ impl Renderer<'_> {
         }
         let argument = |name| body.get(name).map(|item| file.snippet(item.node.value).ok_or(INVALID)).transpose();
         let variables = Variables::new(argument("vars")?.filter(|vars| !vars.is_null()))?;
-        let one = self.text(&argument("template")?.ok_or("it has no `template`")?, &variables)?;
+        let one = self.unmarked_text(&argument("template")?.ok_or("it has no `template`")?, variables)?;
         match (argument("count")?, argument("for_each")?) {
             (None, None) => Ok(one),
-            (Some(count), None) => by_count(&one, &count.bare(), &self.values.arriving(self.at, &count)),
+            (Some(count), None) => {
+                let number = if self.may_be_sensitive(&count) { unmarked(&count)? } else { count.bare() };
+                by_count(&one, &number, &self.values.arriving(self.at, &count))
+            }
             (None, Some(collection)) => by_key(&one, &collection.bare()),
             (Some(_), Some(_)) => Err("it has both `count` and `for_each`".into()),
         }
+    }
+
+    fn may_be_sensitive(&self, value: &Snippet) -> bool {
+        self.values.arriving(self.at, value).may_be_sensitive()
+    }
+
+    /// `rendered` is not sensitive, even if a provider marks an attribute that goes into it.
+    fn unmarked_text(&self, template: &Snippet, variables: Variables) -> Result<Snippet, Obstacle> {
+        let Some(named) = variables.named.as_ref().filter(|_| !self.may_be_sensitive(template)) else {
+            let text = self.text(template, &variables)?;
+            let is_marked = self.may_be_sensitive(template) || self.may_be_sensitive(&variables.whole);
+            return if is_marked { unmarked(&text) } else { Ok(text) };
+        };
+        let mut values = Vec::new();
+        for value in named.values().filter(|value| self.may_be_sensitive(value)) {
+            values.push((value.tree.span, unmarked(value)?.text().to_owned()));
+        }
+        if values.is_empty() {
+            return self.text(template, &variables);
+        }
+        self.text(template, &Variables::new(Some(variables.whole.with(values).ok_or(INVALID)?))?)
     }
 
     fn text(&self, template: &Snippet, variables: &Variables) -> Result<Snippet, Obstacle> {
@@ -148,6 +172,12 @@ impl Variables {
             _ => Ok(()),
         }
     }
+}
+
+/// Before Terraform 1.7 `nonsensitive` refuses a value that is not sensitive, and before 0.15 there is no such function.
+fn unmarked(value: &Snippet) -> Result<Snippet, Obstacle> {
+    let value = value.bare().element();
+    parse(&format!("try(nonsensitive({value}), {value})"))
 }
 
 fn is_identifier(key: &str) -> bool {

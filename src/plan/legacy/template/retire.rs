@@ -192,7 +192,7 @@ impl<'a> Planner<'a> {
                 return Err(
                     format!("{what} is sensitive, and a local value would be so too, which `rendered` is not").into()
                 );
-            } else if let Some(why) = known.gave_up() {
+            } else if let Some(why) = known.limit() {
                 return Err(format!("{what} may be sensitive, and was not followed, since {why}").into());
             }
         }

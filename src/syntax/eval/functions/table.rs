@@ -16,13 +16,21 @@ type Function = fn(&Arguments) -> Outcome;
 
 const ANY: usize = usize::MAX;
 
+/// How the names of functions begin whose result is an address, path, time, digest or encoding, and never a setting's word.
+const GENERATORS: [&str; 10] =
+    ["abspath", "base64", "cidr", "file", "formatdate", "pathexpand", "textencode", "time", "uuid", "yamlencode"];
+
 pub fn call(name: &str, arguments: &Arguments) -> Outcome {
     let Some((counts, function)) = find(name) else {
         return Err(match name {
             "timestamp" | "plantimestamp" | "uuid" | "bcrypt" => {
                 Fault::new(Cause::RunTime, format!("`{name}()` differs from run to run"))
             }
-            _ => Fault::new(Cause::Unsupported, format!("`{name}()` is not evaluated")),
+            _ => {
+                let is_generated = GENERATORS.iter().any(|start| name.starts_with(start));
+                let cause = if is_generated { Cause::Unsupported } else { Cause::UnknownFunction };
+                Fault::new(cause, format!("`{name}()` is not evaluated"))
+            }
         });
     };
     if counts.contains(&arguments.all().len()) { function(arguments) } else { Err(Arguments::wrong_count()) }
