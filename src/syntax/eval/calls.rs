@@ -77,6 +77,8 @@ impl<S: Scope> Evaluator<'_, S> {
         let is_left_whole = matches!(name, "concat" | "merge") && count_cases(&values) > MAX_JOINED_CASES;
         let result = if is_left_whole { apply(self, &values) } else { self.for_each_case(&values, apply) };
         let result = result.or_else(|fault| self.unknown_result(file, span, name, &values, fault))?;
+        let has_all_attributes = name.ends_with("encode") && values.iter().any(Value::has_instance);
+        let result = if has_all_attributes { result.marked(Marks::MAYBE_SENSITIVE) } else { result };
         Ok(if functions::only_selects(name) { result } else { result.marked(self.seen) }.into())
     }
 
@@ -94,8 +96,6 @@ impl<S: Scope> Evaluator<'_, S> {
         }
         let blame = in_function(name, fault).at(&file.place(span));
         let marks = values.iter().fold(Marks::NONE, |marks, value| marks | value.deep_marks());
-        let is_encoded = name.ends_with("encode") && values.iter().any(Value::has_instance);
-        let marks = if is_encoded { marks | Marks::MAYBE_SENSITIVE } else { marks };
         let is_explored = self.scope.explores() && blame.cause != Cause::Limit;
         Ok(functions::unknown_result(name, if is_explored { values } else { &[] }, &blame).marked(marks))
     }
