@@ -38,10 +38,11 @@ fn what_one_root_or_provup_has_downloaded_serves_the_others() {
     for engine in [engines::TERRAFORM, engines::TOFU] {
         let (sandbox, registry) = roots(engine);
         sandbox.run("verify").exits(0);
-        assert_eq!((registry.take_downloads(), copies(&sandbox, "2.3.0")), (1, (3, 1)), "{engine}");
-        let locks = ROOTS.map(|root| sandbox.read(&format!("{root}/{LOCK}")));
-        assert!(locks.iter().all(|lock| *lock == locks[0] && lock.contains("zh:")), "{locks:?}");
+        // No lock file vouches for the package, so no root keeps it.
+        assert_eq!((registry.take_downloads(), copies(&sandbox, "2.3.0")), (1, (0, 0)), "{engine}");
+        assert!(ROOTS.iter().all(|root| !sandbox.exists(&format!("{root}/{LOCK}"))));
 
+        sandbox.run("lock").exits(0);
         sandbox.run("bump --verify").exits(0);
         assert_eq!((registry.take_downloads_of("2.4.0"), copies(&sandbox, "2.4.0")), (1, (3, 1)), "{engine}");
         sandbox.remove("../home/.cache");
@@ -59,8 +60,9 @@ fn a_lock_file_from_another_platform_is_served_and_one_with_other_hashes_is_not(
     sandbox.run("lock").exits(0);
     sandbox.shell(&format!("sed -i.old /h1:/d */{LOCK}; sed -i.old 's/zh:..../zh:0000/' c/{LOCK}")).exits(0);
     registry.take_downloads();
+    let lock = sandbox.read(&format!("a/{LOCK}"));
     sandbox.run("verify a b").exits(0);
-    assert_eq!((registry.take_downloads(), copies(&sandbox, "2.3.0")), (0, (2, 1)));
+    assert_eq!((registry.take_downloads(), sandbox.read(&format!("a/{LOCK}"))), (0, lock));
     sandbox.run("verify c").exits(1).says("checksums");
 }
 
@@ -74,7 +76,7 @@ fn roots_with_and_without_a_lock_file_share_a_copy_when_tmpdir_is_on_another_fil
     sandbox.run("lock b c").exits(0);
     registry.take_downloads();
     sandbox.run("verify").exits(0);
-    assert_eq!((registry.take_downloads(), copies(&sandbox, "2.3.0")), (0, (3, 1)));
+    assert_eq!((registry.take_downloads(), copies(&sandbox, "2.3.0")), (0, (2, 1)));
 }
 
 #[test]
