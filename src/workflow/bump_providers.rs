@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{
+    engine_limits::Ask,
     error::{Error, Result},
     gather::Estate,
     knowledge,
@@ -74,11 +75,12 @@ impl Fixer<'_> {
     /// Fixing raises floors, which may hold roots back, which changes what has to be fixed. Targets only go down, so it ends.
     fn plan_once(&mut self, options: &bump::Options, mut bump: Bump) -> Result<(Bump, Holds)> {
         let Self { estate, analysis, allowed, .. } = *self;
+        let ask = self.engine_path.map_or(Ask::OnPath, Ask::Named);
         let (mut fixing, mut code_fixes) = (Fixing::default(), CodeFixes::default());
         let upgrades = loop {
             let upgrades = fixing::upgrades(analysis, &bump, options);
             self.learn(&upgrades)?;
-            knowledge::with_surveyor(estate, &self.knowledge, &upgrades, self.engine_path, |surveyor| {
+            knowledge::with_surveyor(estate, &self.knowledge, &upgrades, ask, |surveyor| {
                 fixing.update(analysis, surveyor, &upgrades, allowed);
             });
             if !fixing.add_floors(&estate.tree, &mut code_fixes) {
@@ -88,16 +90,15 @@ impl Fixer<'_> {
         };
         let outside = fixing::outside_upgrades(analysis, &bump, options);
         self.learn(&outside)?;
-        let (mut fixed, left, holds) =
-            knowledge::with_surveyor(estate, &self.knowledge, &upgrades, self.engine_path, |surveyor| {
-                let mut holds = fixing.drop_unmet(surveyor, &bump, &upgrades, allowed);
-                fixing.add_holds(&mut holds, analysis, surveyor, &upgrades, options, allowed);
-                let (fixed, left) = fixing.finish(surveyor, &upgrades, &mut code_fixes);
-                if holds.roots.is_empty() {
-                    holds.for_outside_roots(surveyor, options, &outside, &fixed);
-                }
-                (fixed, left, holds)
-            });
+        let (mut fixed, left, holds) = knowledge::with_surveyor(estate, &self.knowledge, &upgrades, ask, |surveyor| {
+            let mut holds = fixing.drop_unmet(surveyor, &bump, &upgrades, allowed);
+            fixing.add_holds(&mut holds, analysis, surveyor, &upgrades, options, allowed);
+            let (fixed, left) = fixing.finish(surveyor, &upgrades, &mut code_fixes);
+            if holds.roots.is_empty() {
+                holds.for_outside_roots(surveyor, options, &outside, &fixed);
+            }
+            (fixed, left, holds)
+        });
         let mut bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
         // A plan that the editor refused has no steps, and changes nothing.
         if !bump.steps.is_empty() {

@@ -20,16 +20,24 @@ use crate::{
     tree::{ModuleId, Root, Tree},
 };
 
+/// Which program is asked for its version. That takes longer than all else in a run of `impact`.
+#[derive(Clone, Copy)]
+pub(super) enum Ask<'a> {
+    Named(&'a PathBuf),
+    OnPath,
+    Nobody,
+}
+
 /// Gives `work` the limits of all the roots that run a module. Nothing is read or run until it asks.
 pub(super) fn with_limits<T>(
     estate: &Estate,
-    engine_path: Option<&PathBuf>,
+    ask: Ask,
     work: impl FnOnce(&(dyn Fn(ModuleId) -> Vec<EngineLimit> + Sync)) -> T,
 ) -> T {
     let tree = &estate.tree;
-    let options =
-        EngineOptions { path: engine_path.cloned(), old_path: None, terragrunt_path: None, jobs: NonZeroUsize::MIN };
-    let engines = Engines::new(estate.settings, estate.ui, &options).ok();
+    let path = if let Ask::Named(path) = ask { Some(path.clone()) } else { None };
+    let options = EngineOptions { path, old_path: None, terragrunt_path: None, jobs: NonZeroUsize::MIN };
+    let engines = Engines::new(estate.settings, estate.ui, &options).ok().filter(|_| !matches!(ask, Ask::Nobody));
     let roots: Vec<_> = tree.all_roots().map(|root| (root, OnceLock::new())).collect();
     // Units that run one directory have a module each, and have to get the same fixes.
     let roots_by_dir = OnceLock::new();

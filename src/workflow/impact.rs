@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{
     conclude::{Conclusion, Job, Status, conclude_graded},
+    engine_limits::Ask,
     error::{Error, Result},
     gather::Estate,
     knowledge, releases,
@@ -61,8 +62,8 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
     let upgrades: Vec<RootUpgrade> =
         planned.into_iter().filter_map(|step| step.map_err(|refusal| findings.push(*refusal)).ok()).collect();
     knowledge::add_schemas(&mut knowledge, estate, &upgrades, options.engine_path.as_ref())?;
-    let mut impact =
-        knowledge::with_surveyor(estate, &knowledge, &upgrades, options.engine_path.as_ref(), impact::assess);
+    let ask = options.engine_path.as_ref().map_or(Ask::Nobody, Ask::Named);
+    let mut impact = knowledge::with_surveyor(estate, &knowledge, &upgrades, ask, impact::assess);
     findings.append(&mut impact.findings);
     let published = Published::default();
     let find_breaks = knowledge::break_finder(estate, &knowledge);

@@ -157,10 +157,10 @@ pub(super) fn with_surveyor<T>(
     estate: &Estate,
     knowledge: &Knowledge,
     upgrades: &[RootUpgrade],
-    engine_path: Option<&PathBuf>,
+    ask: engine_limits::Ask,
     work: impl FnOnce(&Surveyor) -> T,
 ) -> T {
-    engine_limits::with_limits(estate, engine_path, |engine_limits| {
+    engine_limits::with_limits(estate, ask, |engine_limits| {
         let model = &estate.model();
         work(&Surveyor {
             tree: &estate.tree,

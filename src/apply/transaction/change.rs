@@ -120,6 +120,7 @@ pub fn write_groups(journal: &Journal, groups: &[&[&Change]]) -> Vec<Result<Tran
         Transaction::begin(Some(journal), Record { files: changes.iter().map(file).collect(), ..Record::default() })
     };
     let begun = parallel::map_on_threads(groups, files::PARALLEL_WRITES, begin);
+    journal.sync();
     let ready = groups.iter().zip(&begun).filter(|(_, transaction)| transaction.is_ok());
     let ready: Vec<_> = ready.flat_map(|(changes, _)| changes.iter().copied()).collect();
     let mut results = files::write_each(&ready).into_iter();

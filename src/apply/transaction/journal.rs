@@ -212,6 +212,13 @@ impl Journal {
         Ok(leftovers)
     }
 
+    /// Waits until the names of the records are on the disk too. Not every system can sync a directory.
+    pub(super) fn sync(&self) {
+        for Held { dir, .. } in &self.held {
+            let _ = File::open(dir).and_then(|dir| dir.sync_all());
+        }
+    }
+
     /// Puts `record` on the disk, and adds to `stored` where. What lies under no top is not stored.
     pub(super) fn store(&self, record: &Record, stored: &mut Vec<PathBuf>) -> io::Result<()> {
         let name = format!("{:08}.json", self.next_number.fetch_add(1, Ordering::SeqCst));
@@ -225,8 +232,6 @@ impl Journal {
             let path = dir.join(&name);
             Slot::in_own_dir(&path).write(&bytes).map_err(|cause| in_journal(&cause))?;
             stored.push(path);
-            // Files are about to change, so the record's name must be on the disk too.
-            let _ = File::open(&dir).and_then(|dir| dir.sync_all());
         }
         Ok(())
     }
