@@ -51,7 +51,11 @@ const CLOUD: &str = "impact --offline --provider cloud --from 1.0.0 --to 2.0.0";
 
 fn with_recipe() -> Sandbox {
     let recipe = "format = 1\n[[breaking]]\nin = 'cloud_pool'\npath = 'tiers'\nvalues = { low = 'LOW' }\n";
-    Sandbox::with(&[("provup.toml", "recipes = ['recipes']\n"), ("recipes/acme/cloud/2.toml", recipe)])
+    let mut sandbox =
+        Sandbox::with(&[("provup.toml", "recipes = ['recipes']\n"), ("recipes/acme/cloud/2.toml", recipe)]);
+    // Starting an engine to ask for a schema would take longer than the small size, and so hide the growth.
+    sandbox.set("PATH", "/usr/bin:/bin");
+    sandbox
 }
 
 fn pools(count: usize, tiers: &str) -> String {
