@@ -1,6 +1,6 @@
 //! The resources, data sources and provider blocks of one module, with its override files merged in.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     model::{edit::Span, schema::PROVIDER},
@@ -8,6 +8,7 @@ use crate::{
         blocks::{Body, Item},
         expr::Kind,
         parsed::Parsed,
+        snippet::Snippet,
     },
 };
 
@@ -33,7 +34,8 @@ pub struct Subject<'a> {
 pub struct Index<'a> {
     pub files: &'a [Arc<Parsed>],
     pub subjects: Vec<Subject<'a>>,
-    numbers: HashMap<(String, String), usize>,
+    numbers: BTreeMap<(String, String), usize>,
+    locals: BTreeMap<&'a str, (&'a Parsed, Span)>,
 }
 
 impl<'a> Subject<'a> {
@@ -52,6 +54,12 @@ impl<'a> Subject<'a> {
     /// The argument that counts, from the last part that has it.
     pub fn argument(&self, name: &str) -> Option<(&'a Parsed, Span)> {
         self.parts.iter().rev().find_map(|part| Some((part.file, part.body.get(name)?.node.value)))
+    }
+
+    /// The expression of the `argument`.
+    pub fn value(&self, name: &str) -> Option<Snippet> {
+        let (file, span) = self.argument(name)?;
+        file.snippet(span)
     }
 
     /// Whether it has `count` or `for_each`.
@@ -86,9 +94,11 @@ impl<'a> Index<'a> {
     }
 
     fn of(files: &'a [Arc<Parsed>], overrides: usize, counts: fn(&Item) -> bool) -> Self {
-        let mut index = Self { files, subjects: Vec::new(), numbers: HashMap::new() };
+        let mut index = Self { files, subjects: Vec::new(), numbers: BTreeMap::new(), locals: BTreeMap::new() };
         for (number, file) in files.iter().enumerate() {
             for top in &file.items {
+                let locals = top.bodies.iter().filter(|_| top.name == "locals").flat_map(|body| &body.items);
+                index.locals.extend(locals.map(|item| (item.name.as_str(), (&**file, item.node.value))));
                 let scoped = top.bodies.iter().filter(|_| top.name == "check").flat_map(|body| body.named("data"));
                 for item in [top].into_iter().chain(scoped).filter(|item| counts(item)) {
                     if let Some(body) = item.bodies.first() {
@@ -123,6 +133,17 @@ impl<'a> Index<'a> {
                 self.subjects.push(Subject { kind, name, provider, parts: vec![part] });
             }
         }
+    }
+
+    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Subject<'a>> {
+        let from_first = self.numbers.range((kind.to_owned(), String::new())..);
+        from_first.take_while(move |((other, _), _)| other == kind).map(|(_, &number)| &self.subjects[number])
+    }
+
+    /// The expression of a local value.
+    pub fn local(&self, name: &str) -> Option<Snippet> {
+        let (file, span) = self.locals.get(name)?;
+        file.snippet(*span)
     }
 
     pub fn find(&self, kind: &str, name: &str) -> Option<usize> {

@@ -25,6 +25,8 @@ pub struct Finding {
     pub help: String,
     /// The places to show together, such as both sides of a conflict. `at` may be among them.
     pub labels: Box<[Label]>,
+    /// The places that it sums up, for those who ask for more.
+    pub details: Box<[Label]>,
     /// The edits that fix it. Only `upgrade` applies them, and only those of the findings that a module keeps as fixable.
     pub fix: Option<Box<Fix>>,
     /// How safely `bump --fix` fixes it, if it can.
@@ -46,6 +48,7 @@ impl Finding {
             message: message.into(),
             help: help.into(),
             labels: Box::default(),
+            details: Box::default(),
             fix: None,
             safety: None,
             remedy: None,
@@ -54,6 +57,10 @@ impl Finding {
 
     pub fn with_labels(self, labels: impl IntoIterator<Item = Label>) -> Self {
         Self { labels: labels.into_iter().collect(), ..self }
+    }
+
+    pub fn with_details(self, details: impl IntoIterator<Item = Label>) -> Self {
+        Self { details: details.into_iter().collect(), ..self }
     }
 
     pub fn with_fix(self, fix: Fix) -> Self {

@@ -1,11 +1,17 @@
 //! Rule ids. They are part of the public contract: add to them, never rename one.
 //! Each has a section in docs/rules.md.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
     Warning,
+    /// It never fails a run.
+    #[value(skip)]
+    #[serde(skip_deserializing)]
+    Note,
 }
 
 impl Severity {
@@ -13,6 +19,7 @@ impl Severity {
         match self {
             Self::Error => "error",
             Self::Warning => "warning",
+            Self::Note => "note",
         }
     }
 }
@@ -76,7 +83,8 @@ rules! {
     BreakingChange "breaking-change" Error "A provider version rejects this code",
     ChangedDefault "changed-default" Warning "This code means something else to a provider version",
     DeprecatedUse "deprecated-use" Warning "A provider version deprecates this",
-    NotChecked "not-checked" Warning "Code was not held against a provider's schema",
+    NotChecked "not-checked" Warning "Code was not held against a provider's schema or recipes",
+    NeedsPlan "needs-plan" Note "A provider version overwrites values that it used to leave to the cloud",
     StateStep "state-step" Warning "The state has to follow a fix",
     ModuleBlocksUpgrade "module-blocks-upgrade" Error "A remote module caps a provider, or has code that its new version rejects",
     ModuleInterface "module-interface" Error "A call does not fit the new release of its module",

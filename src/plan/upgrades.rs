@@ -11,6 +11,7 @@ use crate::{
         constraint::{Constraint, Op},
         finding::Finding,
         hash::Hash,
+        location::Location,
         package::PackageRequest,
         platform::Platform,
         rule::Rule,
@@ -23,7 +24,7 @@ use crate::{
         versions::{goal::Goal, required::Required},
     },
     syntax::recipe::Row,
-    tree::{ModuleId, RootId},
+    tree::{ModuleId, RootId, Tree},
 };
 
 /// A remote module that holds one root back from its target.
@@ -117,6 +118,13 @@ impl RootUpgrade {
         for (module, name) in &self.users {
             by_module.entry(*module).or_default().entry(versions_of(*module)).or_default().insert(name.clone());
         }
+    }
+
+    /// Where the root's code first names the provider.
+    pub fn first_mention(&self, tree: &Tree) -> Option<Location> {
+        let (module, name) = self.users.first()?;
+        let mut requirements = tree[*module].requirements.iter();
+        requirements.find(|(known, _)| known.as_str() == name).map(|(_, requirement)| requirement.at().clone())
     }
 
     pub fn by_module(&self) -> BTreeMap<ModuleId, ModuleUpgrades> {

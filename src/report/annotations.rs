@@ -16,7 +16,7 @@ use crate::{
     model::{
         finding::Finding,
         location::{Location, Region},
-        rule::Rule,
+        rule::{Rule, Severity},
     },
     plan::check::baseline::Keys,
     syntax::url::percent_encoded,
@@ -107,7 +107,11 @@ pub fn gitlab(out: &mut dyn Write, findings: &[Finding], file_for: FileFor, keys
             "description": format!("{}. Next step: {}", finding.message, finding.help),
             "check_name": finding.rule.id(),
             "fingerprint": format!("{:x}", Sha256::new().chain_update(digest).chain_update(repeat.to_le_bytes()).finalize()),
-            "severity": if finding.is_error() { "major" } else { "minor" },
+            "severity": match finding.severity {
+                Severity::Error => "major",
+                Severity::Warning => "minor",
+                Severity::Note => "info",
+            },
             "location": {"path": keys.path(&path), "lines": {"begin": region.line}},
         })
     };
@@ -126,7 +130,8 @@ pub fn github(findings: &[Finding], note: Option<String>) -> String {
             format!("file={},line={line},col={column},", property(&at.path))
         });
         let text = data(&format!("{}\n{}", finding.message, finding.help));
-        format!("::{} {}title={}::{text}\n", finding.severity.as_str(), place.unwrap_or_default(), finding.rule.id())
+        let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.as_str() };
+        format!("::{level} {}title={}::{text}\n", place.unwrap_or_default(), finding.rule.id())
     };
     findings.iter().map(command).chain(note.map(|note| format!("::notice title=provup::{}\n", data(&note)))).collect()
 }

@@ -1,6 +1,9 @@
 //! Findings as text. One that repeats in many places is shown once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
 
 use super::{
     excerpt::Excerpts,
@@ -24,13 +27,13 @@ pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     let mut index = HashMap::new();
     for finding in findings {
         let at =
-            *index.entry((finding.rule, finding.is_error(), &finding.message, &finding.help)).or_insert(groups.len());
+            *index.entry((finding.rule, finding.severity, &finding.message, &finding.help)).or_insert(groups.len());
         match groups.get_mut(at) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),
         }
     }
-    groups.sort_by_key(|group| group[0].is_error());
+    groups.sort_by_key(|group| Reverse(group[0].severity));
     groups
 }
 
@@ -44,8 +47,8 @@ pub fn write_with(page: &mut Page, findings: &[Finding], fails: Severity, excerp
     let mut left_out = BTreeMap::<_, usize>::new();
     let groups = fold(findings);
     let (warnings, errors) = groups.split_at(groups.partition_point(|group| !group[0].is_error()));
-    let shows_warnings = !page.is_quiet() || fails == Severity::Warning;
-    for group in warnings.iter().filter(|_| shows_warnings) {
+    let least_shown = if page.is_quiet() { fails } else { Severity::Note };
+    for group in warnings.iter().filter(|group| group[0].severity <= least_shown) {
         let seen = seen.entry(group[0].rule).or_default();
         *seen += 1;
         if *seen <= page.limit(WARNINGS) {
@@ -64,10 +67,18 @@ pub(super) fn write_left_out(page: &mut Page, rule: Rule, number: usize) {
 
 pub(super) fn write_group(page: &mut Page, group: &[&Finding], excerpts: Option<&Excerpts>, places: usize) {
     let first = group[0];
-    let color = if first.severity == Severity::Error { RED } else { YELLOW };
+    let color = match first.severity {
+        Severity::Error => RED,
+        Severity::Warning => YELLOW,
+        Severity::Note => CYAN,
+    };
     page.gap();
     page.hanging(color.bold(), &format!("{}[{}]: ", first.severity.as_str(), first.rule.id()), &first.message, 2);
     write_places(page, group, excerpts, places);
+    let details: BTreeSet<_> = group.iter().flat_map(|finding| &finding.details).collect();
+    for Label { at, text } in details.into_iter().take(page.limit(0)) {
+        page.hanging(PLAIN, &format!("      {at}: "), text, 8);
+    }
     for (index, line) in first.help.lines().enumerate() {
         page.hanging(CYAN, if index == 0 { "  help: " } else { "        " }, line, 8);
     }
@@ -115,8 +126,8 @@ pub(super) fn list_fixed(page: &mut Page, fixed: &[Finding], dry_run: bool) {
 
 /// `2 errors and 1 warning`, or `None` if there are none.
 pub fn tally(findings: &[Finding]) -> Option<String> {
-    let errors = findings.iter().filter(|finding| finding.is_error()).count();
-    let parts = [(errors, "error"), (findings.len() - errors, "warning")];
+    let number = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+    let parts = [Severity::Error, Severity::Warning].map(|severity| (number(severity), severity.as_str()));
     let parts: Vec<_> = parts.into_iter().filter(|part| part.0 > 0).map(|(number, noun)| count(number, noun)).collect();
     (!parts.is_empty()).then(|| parts.join(" and "))
 }

@@ -59,6 +59,15 @@ struct FindingRecord<'a> {
     /// Only for the commands that know of fixes.
     #[serde(skip_serializing_if = "Option::is_none")]
     fix: Option<Option<Safety>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    details: Vec<DetailRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct DetailRecord<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    message: &'a str,
 }
 
 /// One object with `schema`, the keys of `body`, and `findings`.
@@ -80,6 +89,11 @@ fn enveloped(body: impl Serialize, findings: &[Finding], has_fixes: bool) -> Vec
             message: &f.message,
             help: &f.help,
             fix: has_fixes.then_some(f.safety),
+            details: f
+                .details
+                .iter()
+                .map(|it| DetailRecord { place: Place::new(Some(&it.at)), message: &it.text })
+                .collect(),
         })
         .collect();
     let mut out =

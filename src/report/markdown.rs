@@ -43,7 +43,7 @@ pub fn table(out: &mut String, header: &[&str], rows: &[Vec<String>]) {
 pub fn findings(title: &str, verdict: &str, findings: &[Finding]) -> String {
     let mut out = format!("### {title}\n\n{}\n", escape(verdict));
     let mut groups = fold(findings);
-    groups.sort_by_key(|group| !group[0].is_error());
+    groups.sort_by_key(|group| group[0].severity);
     let row = |group: &Vec<&Finding>| {
         let first = group[0];
         let more = if group.len() > 3 { format!(" and {} more", group.len() - 3) } else { String::new() };

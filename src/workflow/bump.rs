@@ -102,6 +102,10 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
         findings.extend(landing.findings);
     }
     outside.sort();
+    let planned: HashSet<_> =
+        proof.iter().flat_map(|it| &it.roots).filter(|it| it.planned).map(|it| &it.root).collect();
+    let is_unproven = |root: RootId| !put_back.contains(&root) && !planned.contains(&estate.tree[root].path);
+    findings.extend(bump.needs_plan.drain(..).filter(|(root, _)| is_unproven(*root)).map(|(_, finding)| finding));
     calls.iter_mut().for_each(|step| step.undo_if_in(&not_changed));
     bump.steps.iter_mut().filter(|step| put_back.contains(&step.root)).for_each(bump::Step::undo);
     let undone: HashSet<_> =

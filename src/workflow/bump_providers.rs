@@ -90,21 +90,24 @@ impl Fixer<'_> {
         };
         let outside = fixing::outside_upgrades(analysis, &bump, options);
         self.learn(&outside)?;
-        let (mut fixed, left, holds) = knowledge::with_surveyor(estate, &self.knowledge, &upgrades, ask, |surveyor| {
-            let mut holds = fixing.drop_unmet(surveyor, &bump, &upgrades, allowed);
-            fixing.add_holds(&mut holds, analysis, surveyor, &upgrades, options, allowed);
-            let (fixed, left) = fixing.finish(surveyor, &upgrades, &mut code_fixes);
-            if holds.roots.is_empty() {
-                holds.for_outside_roots(surveyor, options, &outside, &fixed);
-            }
-            (fixed, left, holds)
-        });
+        let (mut fixed, left, needs_plan, holds) =
+            knowledge::with_surveyor(estate, &self.knowledge, &upgrades, ask, |surveyor| {
+                let mut holds = fixing.drop_unmet(surveyor, &bump, &upgrades, allowed);
+                fixing.add_holds(&mut holds, analysis, surveyor, &upgrades, options, allowed);
+                let needs_plan = fixing.needs_plan(surveyor, &upgrades);
+                let (fixed, left) = fixing.finish(surveyor, &upgrades, &mut code_fixes);
+                if holds.roots.is_empty() {
+                    holds.for_outside_roots(surveyor, options, &outside, &fixed);
+                }
+                (fixed, left, needs_plan, holds)
+            });
         let mut bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
         // A plan that the editor refused has no steps, and changes nothing.
         if !bump.steps.is_empty() {
             sort_and_dedup(&mut fixed);
             bump.fixed = Some(fixed);
             bump.findings.extend(left);
+            bump.needs_plan = needs_plan;
         }
         Ok((bump, holds))
     }

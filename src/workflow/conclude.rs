@@ -6,7 +6,7 @@ use crate::{
         address::Address,
         finding::{Finding, sort_and_dedup},
         lookup::Failure,
-        rule::Rule,
+        rule::{Rule, Severity},
     },
     plan::{analysis::Analysis, check::Level, gaps},
 };
@@ -35,7 +35,11 @@ impl Conclusion {
     }
 
     pub(super) fn failing_on_warning(self, fails: bool) -> Self {
-        if fails && !self.findings.is_empty() { Self { status: Status::NeedsAPerson, ..self } } else { self }
+        if fails && self.findings.iter().any(|finding| finding.severity <= Severity::Warning) {
+            Self { status: Status::NeedsAPerson, ..self }
+        } else {
+            self
+        }
     }
 
     /// For the `failures` of requests that the job cannot do without.

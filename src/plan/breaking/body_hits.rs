@@ -8,14 +8,17 @@ use super::{
     provider_upgrade::{ProviderUpgrade, SchemaVerdict},
     rejected::ValueChecker,
     site::{Evaluate, Site},
-    verbs::template::{Condition, TemplateNames},
+    verbs::{
+        ignore_changes::is_ignored,
+        template::{Condition, TemplateNames},
+    },
 };
 use crate::{
     meaning::index::Index,
     model::rule::Rule,
     syntax::{
         hcl::{blocks::Item, parsed::Parsed},
-        recipe::{Becomes, Destination, Only, Row, Verb},
+        recipe::{Becomes, Destination, Only, Row, TypePattern, Verb},
     },
 };
 
@@ -31,8 +34,11 @@ pub struct BodyFinder<'a, 'c> {
 impl<'a> BodyFinder<'a, '_> {
     pub fn find(&self, index: &'a Index<'a>) -> Vec<Hit<'a>> {
         let mut hits = Vec::new();
+        let is_declared = |kind: &TypePattern| index.subjects.iter().any(|subject| kind.matches(&subject.kind));
+        let has_company = |row: &&Row| row.beside.is_empty() || row.beside.iter().any(is_declared);
+        let all_rows: Vec<_> = self.rows.iter().copied().filter(has_company).collect();
         for subject in index.subjects.iter().filter(|it| self.is_unconditional || self.upgrade.provides(it)) {
-            let rows = self.rows.iter().copied().filter(|row| row.is_about(&subject.kind));
+            let rows = all_rows.iter().copied().filter(|row| row.is_about(&subject.kind));
             let (of_type, of_paths): (Vec<_>, Vec<_>) = rows.partition(|row| row.paths.is_empty());
             let top = Site::top(subject, &subject.parts[0], self.values);
             let mut type_hits: Vec<_> = of_type.into_iter().filter_map(|row| self.judge(row, &top)).collect();
@@ -101,7 +107,10 @@ impl<'a> BodyFinder<'a, '_> {
     fn judge(&self, row: &'a Row, site: &Site<'a>) -> Option<Hit<'a>> {
         let rule = self.rule(row, site)?;
         let mut hit = Hit::new(row, rule, Target::Site(site.clone()));
-        if matches!(row.verb, Some(Verb::Was(_))) && !site.items.is_empty() {
+        if row.was_computed && is_ignored(site) {
+            return None;
+        }
+        if row.is_about_default() && !site.items.is_empty() {
             let is_null = site.arriving(&site.value()?).is_likely_null();
             is_null.then_some(())?;
         }
@@ -122,7 +131,7 @@ impl<'a> BodyFinder<'a, '_> {
             Condition::Always => None,
             _ if self.is_unconditional => return None,
             Condition::Today => Some(Doubt::DependsOnInputs),
-            Condition::Unknown if rule == Rule::ChangedDefault => Some(Doubt::UnknownCondition),
+            Condition::Unknown if row.rule == Rule::ChangedDefault => Some(Doubt::UnknownCondition),
             Condition::Never | Condition::NotToday | Condition::Unknown => return None,
         };
         Some(hit)
@@ -130,11 +139,11 @@ impl<'a> BodyFinder<'a, '_> {
 
     /// A hit for a value that the row has to look at, if the model gave up on it.
     fn unchecked(&self, row: &'a Row, site: &Site<'a>) -> Option<Hit<'a>> {
-        let looks_at_value = row.value_rule.is_some() || matches!(row.verb, Some(Verb::Was(_)));
+        let looks_at_value = row.value_rule.is_some() || row.is_about_default();
         if self.is_unconditional || !(looks_at_value || row.when.is_some()) {
             return None;
         }
-        self.rule(row, site)?;
+        self.rule(row, site).filter(|&rule| rule != Rule::NeedsPlan)?;
         let of_value =
             site.value().filter(|_| looks_at_value).and_then(|it| site.arriving(&it).gave_up().map(String::from));
         let why = of_value.or_else(|| TemplateNames::new(site).gave_up(row.when.as_ref()?))?;
@@ -166,7 +175,7 @@ impl<'a> BodyFinder<'a, '_> {
 
 /// A row that holds only for today's inputs gives way to one that can fix the code for any.
 fn is_last_resort(hit: &Hit) -> bool {
-    matches!(hit.doubt, Some(Doubt::DependsOnInputs)) && hit.rule != Rule::ChangedDefault
+    matches!(hit.doubt, Some(Doubt::DependsOnInputs)) && hit.row.rule != Rule::ChangedDefault
 }
 
 /// What the row's paths name in a body. For `split` they are one site, since they go to one resource.
@@ -198,7 +207,7 @@ fn has_the_form(row: &Row, site: &Site) -> bool {
         return site.name.is_empty() || (row.is_about_missing && site.is_whole() && !site.has(site.name));
     };
     match (row.only, &row.verb) {
-        (_, Some(Verb::Was(_))) => first.has_value(),
+        _ if row.is_about_default() => first.has_value(),
         _ if row.is_about_missing => false,
         (Some(Only::Read | Only::Indexed | Only::Unindexed), _) => false,
         // In JSON, only the brackets tell a list from an object.

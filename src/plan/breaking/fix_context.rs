@@ -1,5 +1,6 @@
 //! Works out the fix for one hit, by the verb of its row.
 
+use memchr::memmem;
 use serde_json::Value;
 
 use super::{
@@ -8,7 +9,10 @@ use super::{
     provider_upgrade::ProviderUpgrade,
     rejected::Rejected,
     site::Site,
-    verbs::{expression::NO_FIX, reference::ReferenceFix, relocate::FixNewResource, rewrite::Rewrite},
+    verbs::{
+        expression::NO_FIX, other_resources::DataSource, reference::ReferenceFix, relocate::FixNewResource,
+        rewrite::Rewrite,
+    },
 };
 use crate::{
     meaning::index::{Index, Subject},
@@ -28,6 +32,8 @@ pub struct PlannedFix {
     pub is_preparation: bool,
     /// What the user still has to do once the fix is made.
     pub follow_up: Option<String>,
+    /// Whether it adds a data source, which other fixes in the module may need too.
+    pub adds_data_source: bool,
 }
 
 pub struct FixContext<'a> {
@@ -79,7 +85,25 @@ impl FixContext<'_> {
         {
             planned.edits.extend(self.renamed_type(site.subject, &retype.to)?);
         }
+        self.add_data_sources(row, site, &mut planned)?;
         Ok(planned)
+    }
+
+    /// Declares those that the new code reads and the module lacks.
+    fn add_data_sources(&self, row: &Row, site: &Site, planned: &mut PlannedFix) -> Result<(), Obstacle> {
+        for kind in row.data_sources() {
+            let source = DataSource::for_subject(self.index, site.subject, kind);
+            let reference = format!("{}.", source.address);
+            let is_read =
+                planned.edits.iter().any(|(_, edit)| memmem::find(edit.text(), reference.as_bytes()).is_some());
+            if let Some(block) = source.missing_block.filter(|_| is_read) {
+                let mut patch = Patch::new(site.file());
+                patch.add_after(site.part.item, &block);
+                planned.edits.extend(finished(patch, site.part.number, planned.safety)?.edits);
+                planned.adds_data_source = true;
+            }
+        }
+        Ok(())
     }
 
     fn fix_values<'r>(
@@ -114,7 +138,7 @@ impl FixContext<'_> {
             Verb::Was(default) => rewrite.write_default(default),
             Verb::Becomes(becomes) => rewrite.reshape(*becomes),
             Verb::Hoist => rewrite.hoist(),
-            Verb::Retype(retype) => rewrite.retype(retype, self.index, self.engines),
+            Verb::Retype(retype) => rewrite.retype(retype, self.index, self.engines, self.fix_new_resource),
             Verb::Split(split) => rewrite.split(split, self.index, self.engines, self.fix_new_resource),
         }
     }
@@ -139,7 +163,7 @@ fn finished(patch: Patch, file: usize, safety: Safety) -> Result<PlannedFix, Obs
         Patched::Prepared(edits) => (edits, true),
     };
     let edits = edits.into_iter().map(|edit| (file, edit)).collect();
-    Ok(PlannedFix { edits, safety, is_preparation, follow_up: None })
+    Ok(PlannedFix { edits, safety, is_preparation, follow_up: None, adds_data_source: false })
 }
 
 fn obstacle(doubt: &Doubt) -> Obstacle {

@@ -9,14 +9,14 @@ use super::{
     engine_limits::Engines,
     fix_context::FixContext,
     ledger::Key,
-    phases,
+    new_resource, phases,
     phases::{Phase, PhaseKind},
     provider_upgrade::ProviderUpgrade,
     recorder::{AllowedFixes, Attempt, Permissions, PhaseRecorder},
     reference_hits::ReferenceFinder,
     rejected::{Changeable, OriginLookup, ValueChecker},
     rounds::Progress,
-    split_resource,
+    site::InModule,
 };
 use crate::{
     meaning::{Model, index::Index, references},
@@ -84,7 +84,7 @@ fn make_attempt(task: &Task, permissions: &Permissions, mut phases: &[Phase], ed
             let upgrade = &task.upgrades[phase.upgrade];
             let model = (task.model_for)(phase.upgrade, phase.major);
             let own_values = (!ptr::eq(model, task.model)).then(|| values_in(model));
-            let values = own_values.as_ref().unwrap_or(&all_values);
+            let values = &InModule { values: own_values.as_ref().unwrap_or(&all_values), index: &index };
             let hits = if phase.kind == PhaseKind::References {
                 let finder = ReferenceFinder { upgrade, rows: &phase.rows, values, index: &index };
                 let find_out = || references().mentions.iter().any(|mention| mention.subject.is_none());
@@ -105,7 +105,7 @@ fn make_attempt(task: &Task, permissions: &Permissions, mut phases: &[Phase], ed
                 upgrade,
                 engines: task.engines,
                 spelled_types: &spelled_types,
-                fix_new_resource: &|text, split, site| split_resource::fix(text, split, site, upgrade),
+                fix_new_resource: &|text, rows, site| new_resource::fix(text, rows, site, upgrade),
             };
             let mut recorder = PhaseRecorder::new(&mut attempt, permissions, context, phase.upgrade);
             if progress.round(editor, hits, &mut recorder) {

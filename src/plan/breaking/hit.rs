@@ -54,6 +54,14 @@ impl<'a> Hit<'a> {
         if let Target::Site(site) = &self.target { Some(site) } else { None }
     }
 
+    /// `None` if another module declares it.
+    pub fn subject(&self) -> Option<&'a Subject<'a>> {
+        match &self.target {
+            Target::Site(site) => Some(site.subject),
+            Target::Reference { subject, .. } => *subject,
+        }
+    }
+
     /// The type, as a schema names it.
     pub fn kind(&self) -> &str {
         match &self.target {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{recorder::AllowedFixes, survey, survey::Surveyor};
+use super::{needs_plan, recorder::AllowedFixes, survey, survey::Surveyor};
 use crate::{
     model::{edit::Safety, finding::Finding, rule::Rule},
     plan::upgrades::{Blocker, RootUpgrade, Versions},
@@ -72,8 +72,11 @@ pub fn assess(surveyor: &Surveyor) -> Impact {
         }
     };
     let rows = upgrades.iter().zip(&of_roots).map(row).collect();
+    let of_upgrade = |number: usize| of_roots[number].iter().map(|(&module, upgrades)| &surveyed[&(module, upgrades)]);
+    let unproven = needs_plan::findings(surveyor, upgrades, of_upgrade);
     let mut findings: Vec<_> =
         surveyed.into_values().flat_map(|surveyed| surveyed.findings).map(|(finding, _)| finding).collect();
     findings.extend(survey::unchecked(surveyor.tree, surveyor.knowledge, upgrades));
+    findings.extend(unproven.into_iter().map(|(_, finding)| finding));
     Impact { rows, findings, ..Impact::default() }
 }

@@ -34,6 +34,10 @@ pub struct Entry {
     pub can_replace: bool,
     /// What the user still has to do after the fix.
     pub follow_up: Option<String>,
+    /// The file and place of its resource, if it only follows from that getting another type.
+    pub cause: Option<(usize, Span)>,
+    /// The entries that follow from this one, and are fixed along with it.
+    pub consequences: Vec<(Key, Wording)>,
 }
 
 #[derive(Default)]
@@ -61,8 +65,21 @@ impl Ledger {
         }
     }
 
-    /// In the order of the files and their text.
-    pub fn into_entries(self) -> impl Iterator<Item = (Key, Entry)> {
+    /// In the order of the files and their text. What is fixed along with its cause is part of that.
+    pub fn into_entries(mut self) -> impl Iterator<Item = (Key, Entry)> {
+        let fixed_cause = |(key, entry): (&Key, &Entry)| {
+            let (file, span) = entry.cause.filter(|_| entry.safety.is_some())?;
+            let mut of_type = self.at(file, span).filter(|(other, _)| other.missing_name.is_empty());
+            let (cause, _) = of_type.find(|(_, it)| it.safety.is_some() && it.is_fixed == entry.is_fixed)?;
+            Some((key.clone(), cause.clone()))
+        };
+        for (key, cause) in self.0.iter().filter_map(fixed_cause).collect::<Vec<_>>() {
+            if let (Some(entry), Some(cause)) = (self.0.remove(&key), self.0.get_mut(&cause)) {
+                cause.safety = cause.safety.max(entry.safety);
+                cause.follow_up = cause.follow_up.take().or(entry.follow_up);
+                cause.consequences.push((key, entry.wording));
+            }
+        }
         self.0.into_iter()
     }
 

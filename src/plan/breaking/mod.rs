@@ -14,6 +14,8 @@ mod fixer;
 mod hit;
 pub mod impact;
 mod ledger;
+pub mod needs_plan;
+mod new_resource;
 pub mod origin_fixes;
 mod phases;
 mod provider_upgrade;
@@ -22,7 +24,6 @@ mod reference_hits;
 mod rejected;
 mod rounds;
 mod site;
-mod split_resource;
 pub mod survey;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use super::conform::Schemas;
 use crate::{
     meaning::{index::Subject, mention::Mention},
     model::{address::Address, rule::Rule, schema::Schema, version::Version},
-    syntax::recipe::{Row, ValueRule},
+    syntax::recipe::{Row, ValueRule, Verb},
     tree::Tree,
 };
 
@@ -90,7 +90,13 @@ impl<'a> ProviderUpgrade<'a> {
             _ if row.has_condition() => self.may_cross(row),
             _ => row.is_about_missing && is_of_target && self.may_cross(row),
         };
-        applies.then_some(row.rule)
+        applies.then_some(if row.was_computed && !row.replaces { Rule::NeedsPlan } else { row.rule })
+    }
+
+    /// The row that gives a `kind` another type in a `major` version.
+    pub fn retype_row(&self, kind: &str, major: u64) -> Option<&'a Row> {
+        let is_retype = |row: &&Row| matches!(row.verb, Some(Verb::Retype(_)));
+        self.rows.iter().filter(is_retype).find(|row| row.major() == major && row.is_about(kind))
     }
 
     /// Whether a list of accepted values can be trusted to be complete. Later versions add to it.

@@ -192,6 +192,13 @@ impl<'r, 'c> PhaseRecorder<'r, 'c> {
         }
     }
 
+    /// The place of the resource that a hit is about a part of, if the same version gives that another type.
+    fn retyped_resource(&self, editor: &Editor, hit: &Hit) -> Option<(usize, Span)> {
+        let part = &hit.subject().filter(|_| !hit.row.paths.is_empty())?.parts[0];
+        self.context.upgrade.retype_row(hit.kind(), hit.row.major()).filter(|row| row.rule == hit.row.rule)?;
+        Some((part.number, editor[part.number].original_span(part.item.key)))
+    }
+
     fn note_left(&mut self, editor: &Editor, hit: &Hit) {
         let Some(site) = hit.site().filter(|_| hit.rule != Rule::NotChecked) else { return };
         for to in hit.row.destinations() {
@@ -270,6 +277,8 @@ impl FixPolicy for PhaseRecorder<'_, '_> {
             is_fixed: matches!(outcome, Outcome::Fixed(_)),
             can_replace: hit.row.replaces,
             follow_up: planned.and_then(|planned| planned.follow_up.clone()),
+            cause: self.retyped_resource(editor, hit),
+            consequences: Vec::new(),
         };
         for key in keys {
             self.attempt.ledger.add(key, entry.clone());

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     meaning::{
         index::{Index, Subject},
-        mention::Mention,
+        mention::{Mention, Setting},
     },
     model::rule::Rule,
     syntax::{
@@ -80,6 +80,10 @@ impl<'a> ReferenceFinder<'a> {
     /// Whether the row is about references of this form.
     fn has_the_form(&self, row: &Row, mention: &Mention, hop: usize) -> bool {
         if row.is_about_missing || row.value_rule.is_some() {
+            return false;
+        }
+        // An attribute with a new meaning still changes when its resource is replaced, and its successor may not.
+        if row.rule == Rule::ChangedDefault && mention.setting == Setting::Address {
             return false;
         }
         if row.has_condition() && row.read.is_none() && !moves_the_value(row) {

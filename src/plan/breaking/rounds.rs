@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{fix_context::PlannedFix, hit::Hit, ledger::Key};
+use super::{fix_context::PlannedFix, hit::Hit, ledger::Key, verbs::other_resources};
 use crate::{
     model::edit::{Fix, Span},
     plan::edit::{
@@ -81,6 +81,7 @@ impl Progress {
         hits.sort_by_cached_key(order);
         let mut claims = Claims::default();
         let mut batch = Vec::new();
+        let mut adds_data_source = false;
         for hit in &hits {
             if !claims.is_free(hit.file(), hit.claim()) {
                 continue;
@@ -94,15 +95,21 @@ impl Progress {
                 Ok(planned) if planned.edits.is_empty() && hit.argument_if_fixed_at_origin.is_some() => {
                     self.finish(editor, hit, policy, Outcome::Fixed(&planned));
                 }
+                // In the next round the data source is there.
+                Ok(planned) if planned.adds_data_source && adds_data_source => {}
                 Ok(planned) => {
+                    adds_data_source |= planned.adds_data_source;
                     claims.add(hit.file(), hit.claim());
                     batch.push((hit, planned));
                 }
             }
         }
-        if batch.iter().any(|(_, planned)| planned.is_preparation) {
-            batch.retain(|(_, planned)| planned.is_preparation);
-        }
+        // Preparations go first. Then what reads another resource's arguments, which has to see them before they change.
+        let rank = |(hit, planned): &(&Hit, PlannedFix)| {
+            (planned.is_preparation, !planned.is_preparation && other_resources::are_read_by(hit.row))
+        };
+        let first = batch.iter().map(rank).max();
+        batch.retain(|fix| Some(rank(fix)) == first);
         if !batch.is_empty() {
             self.apply(editor, &batch, policy);
         }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, rc::Rc};
 use crate::{
     meaning::{
         At, Known, Values,
-        index::{Part, Subject},
+        index::{Index, Part, Subject},
     },
     model::{edit::Span, schema::Shape},
     syntax::hcl::{
@@ -22,6 +22,31 @@ pub trait Evaluate {
 
     /// With any inputs. This decides the form of a fix, which has to outlast today's.
     fn possible(&self, at: At, snippet: &Snippet) -> Rc<Known>;
+
+    /// What else the module declares, for the templates that look beyond their own resource.
+    fn index(&self) -> Option<&Index<'_>> {
+        None
+    }
+}
+
+/// A module's values, with what it declares.
+pub struct InModule<'a> {
+    pub values: &'a dyn Evaluate,
+    pub index: &'a Index<'a>,
+}
+
+impl Evaluate for InModule<'_> {
+    fn arriving(&self, at: At, snippet: &Snippet) -> Rc<Known> {
+        self.values.arriving(at, snippet)
+    }
+
+    fn possible(&self, at: At, snippet: &Snippet) -> Rc<Known> {
+        self.values.possible(at, snippet)
+    }
+
+    fn index(&self) -> Option<&Index<'_>> {
+        Some(self.index)
+    }
 }
 
 impl Evaluate for Values<'_> {

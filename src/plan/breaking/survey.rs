@@ -18,7 +18,14 @@ use super::{
 };
 use crate::{
     meaning::{Model, STACK},
-    model::{address::Address, engine::Engine, finding::Finding, location::Location, rule::Rule, version::Version},
+    model::{
+        address::Address,
+        engine::Engine,
+        finding::{Finding, Label},
+        location::Location,
+        rule::Rule,
+        version::Version,
+    },
     os::parallel,
     plan::{
         edit::{
@@ -51,6 +58,8 @@ pub struct Surveyed {
     pub findings: Vec<(Finding, bool)>,
     /// What a person has to do because of a fix.
     pub follow_ups: Vec<Finding>,
+    /// The arguments that are left out, and of which only a plan can tell whether they change.
+    pub needs_plan: Vec<Label>,
     pub files: Vec<Edited>,
     /// The lowest version of each provider that takes the new code.
     pub floors: Vec<(Address, Version)>,
@@ -243,6 +252,11 @@ impl<'a> Surveyor<'a> {
     }
 
     fn is_silenced(&self, module: &Module, file: &SourceFile, key: &Key) -> bool {
+        if key.rule == Rule::NeedsPlan
+            && self.is_silenced(module, file, &Key { rule: Rule::ChangedDefault, ..key.clone() })
+        {
+            return true;
+        }
         if self.off.contains(&key.rule) || (key.rule == Rule::DeprecatedUse && file.origin != Origin::Own) {
             return true;
         }
@@ -293,14 +307,19 @@ impl<'a> Surveyor<'a> {
 impl Surveyed {
     fn add_findings(&mut self, ledger: Ledger, files: &[&SourceFile]) {
         let mut lines: Vec<_> = files.iter().map(|file| Lines::new(&file.text)).collect();
+        let mut place = |key: &Key| files[key.file].at(lines[key.file].region(key.span));
         for (key, entry) in ledger.into_entries() {
-            let file = files[key.file];
-            let at = file.at(lines[key.file].region(key.span));
+            let (file, at) = (files[key.file], place(&key));
+            if key.rule == Rule::NeedsPlan {
+                self.needs_plan.push(Label { at, text: entry.wording.message });
+                continue;
+            }
             if let Some(follow_up) = entry.follow_up.as_ref().filter(|_| entry.is_fixed) {
                 let message = format!("{}, and its fix changes an address", entry.wording.message);
                 self.follow_ups.push(Finding::new(Rule::StateStep, at.clone(), message, follow_up));
             }
-            self.findings.push((finding(at, key.rule, &entry, file), entry.is_fixed));
+            let details = entry.consequences.iter().map(|(key, it)| Label { at: place(key), text: it.message.clone() });
+            self.findings.push((finding(at, key.rule, &entry, file).with_details(details), entry.is_fixed));
         }
     }
 }
@@ -333,7 +352,7 @@ fn finding(at: Location, rule: Rule, entry: &Entry, file: &SourceFile) -> Findin
 /// A finding for each schema that could not be had, at each root's first mention of the provider.
 pub fn unchecked(tree: &Tree, knowledge: &Knowledge, upgrades: &[RootUpgrade]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for RootUpgrade { root, versions: Versions { address, from, to, .. }, users, .. } in upgrades {
+    for upgrade @ RootUpgrade { root, versions: Versions { address, from, to, .. }, .. } in upgrades {
         let why = |version| knowledge.schema(address, version)?.as_ref().err();
         let has_recipes = knowledge.recipes.get(address).is_some_and(|rows| !rows.is_empty());
         let source = address.source(tree[*root].engine);
@@ -351,15 +370,9 @@ pub fn unchecked(tree: &Tree, knowledge: &Knowledge, upgrades: &[RootUpgrade]) -
             }
             (None, None) => continue,
         };
-        let (module, name) = &users[0];
-        let at = tree[*module]
-            .requirements
-            .iter()
-            .find(|(known, _)| known.as_str() == name)
-            .map(|(_, requirement)| requirement.at().clone());
         let help =
             "a schema takes the engine and the provider's package, once; name them with --engine-path and --from DIR";
-        findings.push(Finding::new(Rule::NotChecked, at, message, help));
+        findings.push(Finding::new(Rule::NotChecked, upgrade.first_mention(tree), message, help));
     }
     findings
 }

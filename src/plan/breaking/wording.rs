@@ -1,6 +1,8 @@
 //! What findings say. They name types and arguments, and no value that a recipe does not list itself. Even such a value
 //! is left out if it is sensitive, or comes from a variable file or the environment.
 
+use serde_json::Value;
+
 use super::{
     conform::Flaw,
     hit::{Doubt, Hit, Target},
@@ -9,7 +11,12 @@ use super::{
     rejected::Rejected,
 };
 use crate::{
-    model::{edit::Safety, rule::Rule, words::listed},
+    model::{
+        edit::Safety,
+        rule::Rule,
+        schema::{Schema, Shape, Written},
+        words::listed,
+    },
     syntax::recipe::{Becomes, Only, Row, ValueRule, Verb, as_text},
 };
 
@@ -32,14 +39,83 @@ pub fn of_hit(hit: &Hit, upgrade: &ProviderUpgrade, obstacle: &str) -> Wording {
     advice.extend(
         hit.rejected.iter().filter_map(|it| Some(format!("the value is written at {}", it.written_at.as_ref()?))),
     );
-    advice.extend(hit.row.why.clone());
+    let (mut message, mut why) = (message(hit, &it, upgrade), hit.row.why.as_deref());
+    if let Some(text) = why.filter(|_| is_told_by_why(hit)) {
+        let (change, rest) = text.split_once(". ").map_or((text, None), |(change, rest)| (change, Some(rest)));
+        (message, why) = (format!("{message}: {}", as_clause(change)), rest);
+    }
+    advice.extend(why.map(String::from));
     if !obstacle.is_empty() {
         advice.push(format!("provup cannot fix it: {obstacle}"));
     }
     if advice.is_empty() {
-        advice.push("change it as the provider's documentation says".to_owned());
+        advice.push(match hit.row.rule {
+            Rule::ChangedDefault if hit.row.is_about_missing => "write down the value that the resource has".to_owned(),
+            _ => "change it as the provider's documentation says".to_owned(),
+        });
     }
-    Wording { message: message(hit, &it, upgrade), advice, guide: hit.row.guide.clone() }
+    Wording { message, advice, guide: hit.row.guide.clone() }
+}
+
+/// Whether nothing but the row's own words say from what to what it changes.
+fn is_told_by_why(hit: &Hit) -> bool {
+    let row = hit.row;
+    match hit.rule {
+        Rule::ChangedDefault | Rule::NeedsPlan => row.now.is_none() && !matches!(row.verb, Some(Verb::Was(_))),
+        Rule::BreakingChange => row.has_condition() && row.verb.is_none(),
+        _ => false,
+    }
+}
+
+/// A sentence as it goes on after a colon. A name such as `TLS` or `Azure` keeps its capital.
+fn as_clause(sentence: &str) -> String {
+    const PLAIN_WORDS: &str =
+        "A All An Any By Each Every If In It Its Left No On Only The There These This With Without";
+    match sentence.split_once(' ') {
+        Some((first, rest)) if PLAIN_WORDS.split(' ').any(|word| word == first) => {
+            format!("{} {rest}", first.to_lowercase())
+        }
+        _ => sentence.to_owned(),
+    }
+}
+
+/// A value of a recipe, as a message quotes it.
+fn shown(value: &Value) -> String {
+    if value.as_str().is_some_and(|text| !text.is_empty()) {
+        format!("`{}`", as_text(value))
+    } else {
+        format!("`{value}`")
+    }
+}
+
+fn new_default(row: &Row, it: &str, version: &str) -> String {
+    let old = match &row.verb {
+        Some(Verb::Was(old)) => Some(shown(old)),
+        _ => row.was_computed.then(|| "whatever the cloud had".to_owned()),
+    };
+    match (row.now.as_ref().map(shown), old) {
+        (Some(now), Some(old)) => format!("{it} has a new default in {version}: {now}, was {old}"),
+        (Some(now), None) => format!("{it} has a new default in {version}: {now}"),
+        (None, Some(_)) if row.was_computed => format!("{it} no longer keeps the cloud's value in {version}"),
+        (None, Some(old)) => format!("{it} has a new default in {version}; it was {old}"),
+        (None, None) => format!("{it} has a new default in {version}"),
+    }
+}
+
+fn new_shape(hit: &Hit, it: &str, version: &str, upgrade: &ProviderUpgrade) -> String {
+    let described = |schema: Option<&Schema>| {
+        let field = schema?.field(hit.kind(), &hit.path())?;
+        Some(match (field.written, field.shape) {
+            (Written::AsBlock, Shape::Set) => "a set of blocks",
+            (Written::AsBlock, _) if field.most != Some(1) => "a list of blocks",
+            (Written::AsBlock, _) => "a block",
+            (_, shape) => shape.described(),
+        })
+    };
+    match (described(upgrade.new), described(upgrade.old)) {
+        (Some(new), Some(old)) if new != old => format!("{it} is {new} in {version}, was {old}"),
+        _ => format!("{it} has another shape in {version}"),
+    }
 }
 
 fn message(hit: &Hit, it: &str, upgrade: &ProviderUpgrade) -> String {
@@ -48,20 +124,21 @@ fn message(hit: &Hit, it: &str, upgrade: &ProviderUpgrade) -> String {
     let keeps_name = hit.path().last().is_some_and(|name| row.keeps_name(name));
     match (hit.rule, &row.verb) {
         (Rule::DeprecatedUse, _) => format!("{it} is deprecated in {} {}", upgrade.source, upgrade.to),
-        (Rule::ChangedDefault, Some(Verb::Was(old))) => format!("{it} has a new default in {version}; it was `{old}`"),
-        (Rule::ChangedDefault, _) if row.is_about_missing => format!("{it} has a new default in {version}"),
+        (Rule::ChangedDefault | Rule::NeedsPlan, _) if row.is_about_missing => new_default(row, it, &version),
         (Rule::ChangedDefault, _) => format!("{it} has a new meaning in {version}"),
         _ if row.value_rule.is_some() => format!("{it} has a value that {version} no longer takes"),
         _ if row.is_about_missing => format!("{it} is required in {version}"),
         (_, Some(Verb::Rename(to))) => format!("{it} is `{to}` in {version}"),
         (_, Some(Verb::Retype(retype))) => format!("{it} is `{}` in {version}", retype.to),
-        (_, Some(Verb::Becomes(_))) => format!("{it} has another shape in {version}"),
+        (_, Some(Verb::Becomes(_))) => new_shape(hit, it, &version, upgrade),
         _ if keeps_name || matches!(row.only, Some(Only::Indexed | Only::Unindexed)) => {
-            format!("{it} has another shape in {version}")
+            new_shape(hit, it, &version, upgrade)
         }
         _ if row.only.is_some_and(|only| only != Only::Read) || row.when.is_some() || !row.neighbours.is_empty() => {
             format!("{it} can no longer be written like this in {version}")
         }
+        (_, Some(Verb::Set(_))) => format!("{it} gives way to {} in {version}", quoted(row.destinations())),
+        (_, Some(Verb::Split(split))) => format!("{it} gives way to the resource `{}` in {version}", split.to),
         _ => format!("{it} is gone in {version}"),
     }
 }
@@ -201,5 +278,12 @@ pub fn help(entry: &Entry, rule: Rule) -> String {
         Safety::Safe => format!("`provup bump --fix{deprecated}` fixes it"),
         Safety::Unsafe => format!("`provup bump --fix{deprecated} --unsafe-fixes` fixes it; read the plan afterwards"),
     });
-    entry.wording.advice.iter().cloned().chain(fix).chain(entry.wording.guide.clone()).collect::<Vec<_>>().join("\n")
+    let mut advice = entry.wording.advice.clone();
+    for (_, consequence) in &entry.consequences {
+        let line = format!("with it, {}", consequence.message);
+        if !advice.contains(&line) {
+            advice.push(line);
+        }
+    }
+    advice.into_iter().chain(fix).chain(entry.wording.guide.clone()).collect::<Vec<_>>().join("\n")
 }

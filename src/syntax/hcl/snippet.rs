@@ -17,6 +17,8 @@ pub struct Free<'a> {
     pub name: &'a str,
     /// The name of each step, or `None` for an index or a splat.
     pub steps: Vec<Option<&'a str>>,
+    /// The number of its first step that is a splat.
+    pub splat: Option<usize>,
     /// Where it ends after no step, after one, and so on.
     ends: Vec<usize>,
     pub start: usize,
@@ -147,6 +149,7 @@ impl Snippet {
                 found.push(Free {
                     name: self.at(*name),
                     steps: steps.iter().map(step).collect(),
+                    splat: steps.iter().position(Step::is_splat),
                     ends: [name.end].into_iter().chain(steps.iter().map(|step| step.span.end)).collect(),
                     start: name.start,
                     spell,

@@ -5,7 +5,7 @@ mod read;
 mod row;
 mod value_rule;
 
-pub use path::Destination;
+pub use path::{Destination, TypePattern};
 pub use read::parse;
 pub use row::{Becomes, Only, Retype, Row, Set, Split, Verb};
 pub use value_rule::{Judgement, ValueRule, as_text, is_among};

@@ -68,6 +68,9 @@ struct RawRow {
     safety: Option<Safety>,
     only: Option<Only>,
     missing: bool,
+    computed: bool,
+    now: Option<Value>,
+    beside: Vec<TypePattern>,
     listed: bool,
     given: Option<Shape>,
     when: Option<String>,
@@ -77,6 +80,7 @@ struct RawRow {
     since: Option<Version>,
     /// For whoever holds the rows against schemas.
     added: Option<Version>,
+    unrecorded: bool,
     delete: bool,
     harmless: Vec<Value>,
     rename: Table<String>,
@@ -95,6 +99,7 @@ struct RawRow {
     retype: Option<String>,
     moved: bool,
     import: Option<String>,
+    then: Vec<RawRow>,
     split: Option<RawSplit>,
     read: Option<String>,
 }
@@ -147,8 +152,11 @@ struct Reader<'a> {
 
 fn template(text: &str) -> Result<Snippet, String> {
     let snippet = Snippet::parse(text).ok_or_else(|| format!("`{text}` is not an HCL expression"))?;
-    match snippet.free().iter().find(|free| !["value", "key", "old", "self"].contains(&free.name)) {
-        Some(free) => Err(format!("a template knows `value`, `key`, `old` and `self`, and not `{}`", free.name)),
+    match snippet.free().iter().find(|free| !["value", "key", "old", "resource", "data", "self"].contains(&free.name)) {
+        Some(free) => Err(format!(
+            "a template knows `value`, `key`, `old`, `resource`, `data` and `self`, and not `{}`",
+            free.name
+        )),
         None => Ok(snippet.clone()),
     }
 }
@@ -181,11 +189,17 @@ impl Reader<'_> {
             let is_about_type =
                 matches!(row.verb, None | Some(Verb::Retype(_))) && row.read.is_none() && row.value_rule.is_none();
             require(!row.paths.is_empty() || (is_about_type && !row.is_about_missing), "this row needs a `path`")?;
-            let says_something =
-                row.verb.is_some() || row.read.is_some() || row.value_rule.is_some() || row.why.is_some();
+            let says_something = row.verb.is_some()
+                || row.read.is_some()
+                || row.value_rule.is_some()
+                || row.why.is_some()
+                || row.was_computed;
             return require(says_something, "a row with no verb needs a `why`").map(|()| vec![row]);
         }
-        require(row.verb.is_none() && row.paths.is_empty(), "`rename` and `was` go with no `path` and no other verb")?;
+        require(
+            row.verb.is_none() && row.paths.is_empty() && !row.was_computed,
+            "`rename` and `was` go with no `path` and no other verb",
+        )?;
         let one = |(path, verb)| Row {
             is_about_missing: matches!(verb, Verb::Was(_)),
             paths: vec![path],
@@ -209,7 +223,8 @@ impl Reader<'_> {
             "`retype` of a resource needs either `moved` or `import`",
         )?;
         let is_unsafe = moves_state || raw.split.is_some();
-        let verb = self.verb(&mut raw)?;
+        let verb = self.verb(&mut raw, &types[0])?;
+        require(raw.then.is_empty(), "`then` goes with `retype`")?;
         let mut value_rules = [
             (!raw.values.is_empty()).then(|| ValueRule::Changed(entries(raw.values).collect())),
             (!raw.spellings.is_empty()).then_some(ValueRule::Spellings(raw.spellings)),
@@ -226,6 +241,10 @@ impl Reader<'_> {
         );
         require(goes_together, "only `rejects` goes with a verb, and only with `delete` or `set`")?;
         require(!raw.missing || matches!(verb, None | Some(Verb::Set(_))), "`missing` goes with no verb but `set`")?;
+        require(
+            !raw.computed || (self.rule == Rule::ChangedDefault && verb.is_none() && value_rule.is_none()),
+            "`computed` goes only in `[[default]]`, and with no verb",
+        )?;
         let neighbours = raw.with.iter().map(|path| (path, true)).chain(raw.without.iter().map(|path| (path, false)));
         Ok(Row {
             rule: self.rule,
@@ -233,7 +252,10 @@ impl Reader<'_> {
             types,
             paths: list(raw.path).iter().map(|path| path.parse()).collect::<Result<_, _>>()?,
             only: raw.only,
-            is_about_missing: raw.missing,
+            is_about_missing: raw.missing || raw.computed,
+            was_computed: raw.computed,
+            now: raw.now,
+            beside: raw.beside,
             is_listed: raw.listed,
             given: raw.given,
             when: optional(raw.when)?,
@@ -244,6 +266,8 @@ impl Reader<'_> {
             verb,
             #[cfg(test)]
             is_added_late: raw.added.is_some(),
+            #[cfg(test)]
+            is_unrecorded: raw.unrecorded,
             drop: raw.drop,
             read: optional(raw.read)?,
             safety: if is_unsafe { Safety::Unsafe } else { raw.safety.unwrap_or(Safety::Safe) },
@@ -256,7 +280,16 @@ impl Reader<'_> {
         })
     }
 
-    fn verb(&self, raw: &mut RawRow) -> Result<Option<Verb>, String> {
+    fn then_rows(&self, raw: Vec<RawRow>, kind: &str) -> Result<Vec<Row>, String> {
+        let mut rows = Vec::new();
+        for inner in raw {
+            require(inner.split.is_none() && inner.retype.is_none(), "a `then` row cannot split or retype")?;
+            rows.extend(self.rows(RawRow { types: Some(Strings::One(kind.to_owned())), ..inner })?);
+        }
+        Ok(rows)
+    }
+
+    fn verb(&self, raw: &mut RawRow, old_type: &TypePattern) -> Result<Option<Verb>, String> {
         let mut verbs = Vec::from_iter(raw.becomes.map(Verb::Becomes));
         verbs.extend(raw.hoist.then_some(Verb::Hoist));
         verbs.extend(raw.delete.then(|| Verb::Delete(raw.harmless.clone())));
@@ -270,14 +303,13 @@ impl Reader<'_> {
             }));
         }
         if let Some(to) = raw.retype.take() {
-            verbs.push(Verb::Retype(Retype { to: type_name(to)?, import: optional(raw.import.take())? }));
+            let to = type_name(to)?;
+            let kind = old_type.0.split_once('.').map_or(to.clone(), |(mode, _)| format!("{mode}.{to}"));
+            let then = self.then_rows(std::mem::take(&mut raw.then), &kind)?;
+            verbs.push(Verb::Retype(Retype { to, import: optional(raw.import.take())?, then }));
         }
         if let Some(split) = raw.split.take() {
-            let mut then = Vec::new();
-            for inner in split.then {
-                require(inner.split.is_none() && inner.retype.is_none(), "a `then` row cannot split or retype")?;
-                then.extend(self.rows(RawRow { types: Some(Strings::One(split.kind.clone())), ..inner })?);
-            }
+            let then = self.then_rows(split.then, &split.kind)?;
             let link =
                 entries(split.link).map(|(name, text)| Ok((name, template(&text)?))).collect::<Result<_, String>>()?;
             verbs.push(Verb::Split(Split { to: type_name(split.kind)?, link, import: optional(split.import)?, then }));
@@ -300,6 +332,7 @@ mod tests {
             ("path = 'a'\nset = { b = 'valeu' }", "and not `valeu`"),
             ("path = 'a'\nset = { b = '[value' }", "not an HCL expression"),
             ("rename = { a = 'b c' }", "not a path"),
+            ("path = 'a'\ncomputed = true", "only in `[[default]]`"),
             ("retype = 'x_b'", "either `moved` or `import`"),
         ] {
             let error = parse(format!("format = 1\n\n[[breaking]]\nin = 'x_a'\n{row}\n").as_bytes(), 2).unwrap_err();

@@ -1,5 +1,7 @@
 //! One row of a recipe, checked and with its templates parsed.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -23,6 +25,12 @@ pub struct Row {
     pub only: Option<Only>,
     /// Whether it is about its path being absent from a block.
     pub is_about_missing: bool,
+    /// Whether the old version kept the cloud's value where its path was left out.
+    pub was_computed: bool,
+    /// The new default.
+    pub now: Option<Value>,
+    /// Unless it is empty, the module has to declare a resource of one of these types.
+    pub beside: Vec<TypePattern>,
     /// Whether the provider rejects it although its schema lists it.
     pub is_listed: bool,
     /// The shape of the values that it is about.
@@ -43,6 +51,9 @@ pub struct Row {
     /// Whether what it is about came after the old release that the tests have a schema of.
     #[cfg(test)]
     pub is_added_late: bool,
+    /// Whether the tests' schema of the new release is of a preview that lacks this change.
+    #[cfg(test)]
+    pub is_unrecorded: bool,
     pub why: Option<String>,
     pub guide: Option<String>,
 }
@@ -103,6 +114,7 @@ pub enum Becomes {
 pub struct Retype {
     pub to: String,
     pub import: Option<Snippet>,
+    pub then: Vec<Row>,
 }
 
 #[derive(Clone, Debug)]
@@ -122,14 +134,38 @@ impl Row {
         self.types.iter().any(|pattern| pattern.matches(kind))
     }
 
+    /// Whether it is about a default, which null brings in as leaving the argument out does.
+    pub fn is_about_default(&self) -> bool {
+        self.was_computed || matches!(self.verb, Some(Verb::Was(_)))
+    }
+
     /// Whether it is only about some of the code that has its path.
     pub fn has_condition(&self) -> bool {
-        self.when.is_some() || self.given.is_some() || !self.neighbours.is_empty()
+        self.when.is_some() || self.given.is_some() || !self.neighbours.is_empty() || !self.beside.is_empty()
     }
 
     /// Whether its verb writes to the same `name` again.
     pub fn keeps_name(&self, name: &str) -> bool {
         self.destinations().iter().any(|to| to.is_in_same_block() && to.name == name)
+    }
+
+    /// Its condition and what its verb writes, with those of its `then` rows.
+    pub fn templates(&self) -> Vec<&Snippet> {
+        let (own, then): (Vec<_>, &[Row]) = match &self.verb {
+            Some(Verb::Set(set)) => (set.to.iter().map(|(_, template)| template).collect(), &[]),
+            Some(Verb::Retype(retype)) => (retype.import.iter().collect(), &retype.then),
+            Some(Verb::Split(split)) => {
+                (split.link.iter().map(|(_, it)| it).chain(&split.import).collect(), &split.then)
+            }
+            _ => (Vec::new(), &[]),
+        };
+        self.when.iter().chain(own).chain(then.iter().flat_map(Self::templates)).collect()
+    }
+
+    /// The types of the data sources that its templates read.
+    pub fn data_sources(&self) -> BTreeSet<&str> {
+        let references = self.templates().into_iter().flat_map(Snippet::free).filter(|free| free.name == "data");
+        references.filter_map(|free| *free.steps.first()?).collect()
     }
 
     /// Where its verb writes, relative to the block that holds its path.

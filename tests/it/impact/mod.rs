@@ -5,5 +5,6 @@ mod findings;
 mod fixes;
 mod fixtures;
 mod meaning;
+mod needs_plan;
 mod schemas;
 mod values;

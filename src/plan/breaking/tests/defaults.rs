@@ -36,5 +36,33 @@ fn it_is_a_finding_only_if_null_arrives() {
 fn a_missing_argument_is_added_and_the_finding_names_the_old_default() {
     let outcome = run(&[("main.tf", &pool("name = 1"))]);
     assert_eq!(outcome.argument("main.tf", "sku"), "\"Basic\"");
-    assert!(outcome.words().contains("has a new default in acme/cloud 2; it was `\"Basic\"`"), "{}", outcome.words());
+    assert!(outcome.words().contains("has a new default in acme/cloud 2; it was `Basic`"), "{}", outcome.words());
+    let words = row("default", "was = { sku = 'Basic' }\nnow = 'Gold'").run(&[("main.tf", &pool(""))]).words();
+    assert!(words.contains("has a new default in acme/cloud 2: `Gold`, was `Basic`"), "{words}");
+}
+
+#[test]
+fn a_value_that_the_cloud_gave_is_in_danger_only_where_it_is_left_out_and_not_ignored() {
+    let upgrade = row("default", "path = 'disk.tier'\ncomputed = true\nreplaces = true");
+    let ignoring = |entries| format!("disk {{}}\n  lifecycle {{\n    ignore_changes = {entries}\n  }}");
+    for (body, is_found) in [
+        ("disk {}".to_owned(), true),
+        ("disk { tier = null }".to_owned(), true),
+        ("disk { tier = 1 }".to_owned(), false),
+        (ignoring("[disk[0].size, tier]"), true),
+        (ignoring("[disk[0].tier]"), false),
+        (ignoring("[disk]"), false),
+        (ignoring("all"), false),
+    ] {
+        assert_eq!(upgrade.run(&[("main.tf", &pool(&body))]).places().len(), usize::from(is_found), "{body}");
+    }
+}
+
+#[test]
+fn a_trigger_keeps_the_attribute_that_changes_with_its_resource() {
+    let user = "resource \"cloud_job\" \"a\" {\n  pool = cloud_pool.main.id\n  lifecycle {\n    replace_triggered_by = [cloud_pool.main.id]\n  }\n}\n";
+    let upgrade = row("default", "path = 'id'\nonly = 'read'\nread = 'self.name'");
+    let outcome = upgrade.run(&[("main.tf", &(pool("") + user))]);
+    assert_eq!(outcome.argument("main.tf", "pool"), "cloud_pool.main.name");
+    assert_eq!(outcome.argument("main.tf", "replace_triggered_by"), "[cloud_pool.main.id]");
 }

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod engines;
+mod other_resources;
 mod references;
 mod support;
 mod templates;

@@ -52,3 +52,23 @@ fn a_value_joins_a_dynamic_block_that_is_there_for_its_own_arguments() {
     let outcome = row("breaking", "rename = { cores = 'cpu.cores' }").run(&[("main.tf", &code)]);
     assert_eq!(outcome.argument("main.tf", "for_each"), "null!=var.a || var.b != null ? [1] : []");
 }
+
+#[test]
+fn a_condition_sees_the_whole_resource_and_all_blocks_of_a_name() {
+    let upgrade = row("breaking", "path = 'net.ssl'\nwhen = 'resource.engine == \"a\"'\nset = { mode = 'value' }");
+    let places =
+        |engine| upgrade.run(&[("main.tf", &pool(&format!("engine = \"{engine}\"\n  net {{ ssl = 1 }}")))]).places();
+    assert_eq!((places("a").len(), places("b").len()), (1, 0));
+
+    let when = "when = '!contains(old.filter[*].name, \"owner\")'";
+    let upgrade = row("breaking", &format!("path = 'owners'\nmissing = true\n{when}\nwhy = 'Name them'"));
+    let dynamic = "dynamic \"filter\" {\n    for_each = [\"owner\"]\n    content { name = filter.value }\n  }";
+    for (filters, found) in [
+        ("", 1),
+        ("filter { name = \"a\" }\n  filter { name = \"b\" }", 1),
+        ("filter { name = \"a\" }\n  filter { name = \"owner\" }", 0),
+        (&format!("filter {{ name = \"a\" }}\n  {dynamic}"), 0),
+    ] {
+        assert_eq!(upgrade.run(&[("main.tf", &pool(filters))]).places().len(), found, "{filters}");
+    }
+}

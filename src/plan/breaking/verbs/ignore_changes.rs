@@ -1,8 +1,8 @@
-//! What `ignore_changes` means for the items that `split` moves to a resource of their own.
+//! What `ignore_changes` covers, and what that means for the items that `split` moves to a resource of their own.
 
 use super::{expression::UNREADABLE, rewrite::Rewrite};
 use crate::{
-    plan::edit::patch::Obstacle,
+    plan::{breaking::site::Site, edit::patch::Obstacle},
     syntax::hcl::{
         blocks::Item,
         expr::{Expr, Kind},
@@ -10,6 +10,23 @@ use crate::{
         parsed::Parsed,
     },
 };
+
+/// Whether an entry names the site or a block around it, or the list is `all`.
+pub fn is_ignored(site: &Site) -> bool {
+    let mut last_first = site.subject.parts.iter().rev();
+    let Some((file, list)) = last_first.find_map(|part| {
+        Some((part.file, part.body.get("lifecycle")?.bodies.first()?.get("ignore_changes")?.node.value))
+    }) else {
+        return false;
+    };
+    let Some(list) = file.addresses(list) else { return false };
+    let Kind::Tuple(entries) = list.kind else { return true };
+    let is_name = |step: &&str| step.starts_with(|first: char| !first.is_ascii_digit());
+    entries.iter().any(|entry| {
+        let text = file.code(entry.span);
+        site.path().starts_with(&Vec::from_iter(text.split(['.', '[', ']', '"']).filter(is_name)))
+    })
+}
 
 impl Rewrite<'_> {
     /// Takes the entries for the site's items out of `ignore_changes`, and returns whether changes to them are ignored.

@@ -3,7 +3,8 @@
 mod assign;
 mod dynamic;
 pub mod expression;
-mod ignore_changes;
+pub mod ignore_changes;
+pub mod other_resources;
 pub mod reference;
 pub mod relocate;
 mod replace_values;

@@ -22,14 +22,14 @@ use crate::{
             expr::{Expr, Kind, Part},
             snippet::Snippet,
         },
-        recipe::{Retype, Split},
+        recipe::{Retype, Row, Split},
     },
 };
 
 const NO_ID: Obstacle = Obstacle::Borrowed("the code does not give the id to import it by");
 
 /// Applies the `then` rows to the text of a new resource, which has moved there from a site.
-pub type FixNewResource<'a> = &'a dyn Fn(&str, &Split, &Site) -> Result<String, Obstacle>;
+pub type FixNewResource<'a> = &'a dyn Fn(&str, &[Row], &Site) -> Result<String, Obstacle>;
 
 #[derive(Clone)]
 enum Repetition {
@@ -121,8 +121,37 @@ impl Rewrite<'_> {
         }
     }
 
-    /// Adds the blocks that go with a new type. The caller changes the type wherever it stands.
-    pub fn retype(&mut self, retype: &Retype, index: &Index, engines: &Engines) -> Result<(), Obstacle> {
+    /// Applies the `then` rows, and adds the blocks that go with a new type. The caller changes the type wherever it stands.
+    pub fn retype(
+        &mut self,
+        retype: &Retype,
+        index: &Index,
+        engines: &Engines,
+        fix_new_resource: FixNewResource,
+    ) -> Result<(), Obstacle> {
+        let body = self.retyped_body(retype, fix_new_resource)?;
+        self.move_state(retype, index, engines)?;
+        if let Some(body) = body.filter(|_| !self.is_preparation) {
+            self.patch.splice(self.site.body().braces, &body);
+        }
+        Ok(())
+    }
+
+    /// The block's braces with all in them, if there are `then` rows.
+    fn retyped_body(&self, retype: &Retype, fix_new_resource: FixNewResource) -> Result<Option<String>, Obstacle> {
+        let site = self.site;
+        if retype.then.is_empty() {
+            return Ok(None);
+        } else if site.file().is_json() {
+            return Err(IN_JSON);
+        }
+        self.refuse_overrides()?;
+        let head = format!("{} \"{}\" \"{}\" ", site.part.item.name, retype.to, site.subject.name);
+        let fixed = fix_new_resource(&format!("{head}{}", site.file().code(site.body().braces)), &retype.then, site)?;
+        Ok(Some(fixed.strip_prefix(&head).ok_or(UNREADABLE)?.to_owned()))
+    }
+
+    fn move_state(&mut self, retype: &Retype, index: &Index, engines: &Engines) -> Result<(), Obstacle> {
         let site = self.site;
         let old = site.subject.address();
         let new = self.new_address(index, &retype.to)?;
@@ -204,7 +233,7 @@ impl Rewrite<'_> {
         let inputs = TemplateNames { this: Some(this), ..self.inputs() };
 
         let resource = self.move_to_new_resource(split, &repetition, &inputs)?;
-        let mut blocks = fix_new_resource(&resource, split, site)?;
+        let mut blocks = fix_new_resource(&resource, &split.then, site)?;
         if self.take_ignored()? {
             let is_link = |name: &str| site.subject.is_meta(name) || split.link.iter().any(|(link, _)| link == name);
             blocks = ignore_changes::ignoring_all(&blocks, is_link)?;

@@ -7,25 +7,24 @@ use super::{
 };
 use crate::{
     model::edit::Span,
-    plan::{
-        breaking::site::Site,
-        edit::{
-            new_item::NewItem,
-            patch::{IN_JSON, Obstacle},
-        },
+    plan::edit::{
+        new_item::NewItem,
+        patch::{IN_JSON, Obstacle},
     },
     syntax::{
         hcl::{
             blocks::{Body, Item},
+            parsed::Parsed,
             snippet::Snippet,
         },
         recipe::Becomes,
     },
 };
 
-/// A list of `element` for each of a site's blocks, in their order. `comments` gives what goes before and after each.
+/// A list of `element` for each of the blocks, in their order. `comments` gives what goes before and after each.
 pub fn list_of<'a>(
-    site: &Site<'a>,
+    file: &Parsed,
+    items: &[&'a Item],
     element: &dyn Fn(&'a Body) -> Result<Snippet, Obstacle>,
     comments: &dyn Fn(&Item) -> (String, String),
 ) -> Result<Snippet, Obstacle> {
@@ -34,7 +33,10 @@ pub fn list_of<'a>(
         format!("{above}{text},{after}\n")
     };
     // Plain blocks that follow each other give one list, and each `dynamic` block gives its own.
-    let runs: Vec<_> = site.items.chunk_by(|a, b| a.dynamic().is_none() && b.dynamic().is_none()).collect();
+    let runs: Vec<_> = items.chunk_by(|a, b| a.dynamic().is_none() && b.dynamic().is_none()).collect();
+    if runs.is_empty() {
+        return parse("[]");
+    }
     let mut lists = String::new();
     for run in &runs {
         let mut elements = Vec::new();
@@ -43,7 +45,7 @@ pub fn list_of<'a>(
                 elements.push((item, element(body)?));
             }
         }
-        let dynamic = DynamicBlock::of(site.file(), run[0])?;
+        let dynamic = DynamicBlock::of(file, run[0])?;
         let fits_one_line = elements.iter().all(|(_, element)| !element.text().contains(['\n', '{']));
         let list = match (&dynamic, &elements[..]) {
             (Some(dynamic), [(_, element)]) => dynamic.list(element)?.text().to_owned(),
@@ -84,7 +86,7 @@ impl<'a> Rewrite<'a> {
                 let comments = |item: &Item| {
                     if item.key == first.key { Default::default() } else { self.patch.comments_around(item) }
                 };
-                list_of(site, &|body| self.object(body), &comments)?
+                list_of(site.file(), &site.items, &|body| self.object(body), &comments)?
             }
             (_, [_], [body]) => match DynamicBlock::of(site.file(), first)? {
                 Some(dynamic) => dynamic.single(&self.object(body)?)?,

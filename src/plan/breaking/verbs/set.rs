@@ -117,7 +117,7 @@ impl<'a> Rewrite<'a> {
                 let inputs = TemplateNames { value: Input::Block(body), ..self.inputs() };
                 Ok(inputs.fill(template, set.takes_null)?.value)
             };
-            let list = reshape::list_of(self.site, &element, &|_| Default::default())?;
+            let list = reshape::list_of(self.site.file(), &self.site.items, &element, &|_| Default::default())?;
             assignments.push((to, Content::Value(list.into())));
         }
         Ok(assignments)

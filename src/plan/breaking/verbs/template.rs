@@ -6,22 +6,22 @@ use serde_json::Value;
 
 use super::{
     dynamic::DynamicBlock,
-    expression::{NO_FIX, UNREADABLE, arguments_of, calls, literal, parse, unless_null},
+    expression::{UNREADABLE, calls, literal, parse, unless_null},
+    other_resources,
+    other_resources::{DataSource, SIBLING},
+    reshape::list_of,
 };
 use crate::{
     meaning,
     meaning::{At, Known, simplified},
-    model::edit::Span,
     plan::{breaking::site::Site, edit::patch::Obstacle},
     syntax::hcl::{
         blocks::Body,
-        expr::{Expr, Kind, StepKind},
+        expr::{Expr, Kind},
         parsed::Parsed,
         snippet::{Free, Snippet},
     },
 };
-
-const SIBLING: &str = "sibling";
 
 /// What `value` stands for.
 #[derive(Clone)]
@@ -75,10 +75,10 @@ pub enum Condition {
 }
 
 /// What a reference in a template stands for.
-struct Resolved {
+pub struct Resolved {
     /// How many of the reference's steps that takes.
     steps: usize,
-    code: Snippet,
+    pub code: Snippet,
 }
 
 impl<'a> TemplateNames<'a> {
@@ -123,14 +123,21 @@ impl<'a> TemplateNames<'a> {
             ("value", Input::Block(body)) if file.is_json() && free.steps.is_empty() => {
                 whole(file.snippet(body.braces))
             }
-            ("value", Input::Block(body)) => look_up(file, body, &free.steps),
-            ("old", _) if self.site.is_top() => {
+            ("value", Input::Block(body)) => look_up(file, body, &free.steps, free.splat),
+            ("old", _) if !self.site.is_top() => look_up(file, self.site.body(), &free.steps, free.splat),
+            ("old" | "resource", _) => {
                 let mut parts = self.site.subject.parts.iter();
                 let last_to_set_it = first_name.and_then(|name| parts.rfind(|part| part.body.get(name).is_some()));
                 let part = last_to_set_it.unwrap_or(self.site.part);
-                look_up(part.file, part.body, &free.steps)
+                look_up(part.file, part.body, &free.steps, free.splat)
             }
-            ("old", _) => look_up(file, self.site.body(), &free.steps),
+            ("data", _) => {
+                let (index, kind) = self.site.values.index().zip(first_name).ok_or(UNREADABLE)?;
+                Ok(Resolved {
+                    steps: 1,
+                    code: parse(&DataSource::for_subject(index, self.site.subject, kind).address)?,
+                })
+            }
             ("key", _) => whole(self.key.clone()),
             _ => whole(self.this.clone()),
         }
@@ -140,10 +147,8 @@ impl<'a> TemplateNames<'a> {
     fn substituted(&self, template: &Snippet) -> Result<(Snippet, Vec<Snippet>), Obstacle> {
         let resolved = template.free().iter().map(|free| self.resolve(free)).collect::<Result<Vec<_>, _>>()?;
         let mut in_turn = resolved.iter().map(|it| (it.steps, it.code.clone()));
-        let mut filled = template.substitute(|_| in_turn.next()).ok_or(UNREADABLE)?;
-        if calls(template, SIBLING) {
-            filled = with_siblings(&filled)?;
-        }
+        let filled = template.substitute(|_| in_turn.next()).ok_or(UNREADABLE)?;
+        let filled = other_resources::resolve_calls(template, filled, self.site)?;
         Ok((filled, resolved.into_iter().map(|it| it.code).collect()))
     }
 
@@ -233,6 +238,9 @@ impl<'a> TemplateNames<'a> {
         if inputs.is_empty() || inputs.iter().any(|input| input.text() == filled.text()) {
             return Ok(filled);
         }
+        if other_resources::are_read_in(template) && filled.free().is_empty() {
+            return Ok(meaning::constant(&filled).map_or(filled, |value| literal(&value)));
+        }
         if filled.tree.is_literal() || !inputs.iter().all(|input| input.tree.is_literal()) {
             return Ok(simplified(filled));
         }
@@ -250,20 +258,26 @@ fn handles_null(template: &Snippet) -> bool {
     template.tree.descendants().any(tests_for_null) || calls(template, "coalesce") || calls(template, "try")
 }
 
-/// What `steps` lead to in a body. What is not written is null.
-fn look_up(file: &Parsed, body: &Body, steps: &[Option<&str>]) -> Result<Resolved, Obstacle> {
+/// What `steps` lead to in a body. What is not written is null. The step with the number `splat` gives a list over blocks.
+pub fn look_up(file: &Parsed, body: &Body, steps: &[Option<&str>], splat: Option<usize>) -> Result<Resolved, Obstacle> {
     let Some((position, name)) = steps.iter().enumerate().find_map(|(position, name)| Some((position, (*name)?)))
     else {
         return Ok(Resolved { steps: steps.len(), code: parse("{}")? });
     };
     let rest = &steps[position + 1..];
-    let inner = match body.named(name).collect::<Vec<_>>()[..] {
+    let splat = splat.and_then(|splat| splat.checked_sub(position + 1));
+    let items: Vec<_> = body.named(name).collect();
+    let inner = match items[..] {
+        _ if splat == Some(0) && !items.iter().any(|item| item.is_argument()) => {
+            let element = |body| Ok(look_up(file, body, rest, None)?.code);
+            Resolved { steps: rest.len(), code: list_of(file, &items, &element, &|_| Default::default())? }
+        }
         [] => Resolved { steps: rest.len(), code: Snippet::null() },
         [item] if item.is_argument() || (item.has_value() && rest.is_empty()) => {
             Resolved { steps: 0, code: file.snippet(item.node.value).ok_or(UNREADABLE)? }
         }
         [item] if item.bodies.len() == 1 => {
-            let inner = look_up(file, &item.bodies[0], rest)?;
+            let inner = look_up(file, &item.bodies[0], rest, splat)?;
             match DynamicBlock::of(file, item)? {
                 Some(dynamic) => Resolved { code: dynamic.single(&inner.code)?, ..inner },
                 None => inner,
@@ -280,32 +294,4 @@ fn attribute(object: &Snippet, name: &str) -> Option<Snippet> {
     let may_be_it = |key: &Expr| !key.is_literal() || object.at(key.span).trim_matches('"') == name;
     let [key, value] = parts.as_chunks::<2>().0.iter().rfind(|[key, _]| may_be_it(key))?;
     key.is_literal().then(|| object.part(value))
-}
-
-/// Replaces each `sibling(TYPE.NAME.ATTRIBUTE, "TYPE.ATTRIBUTE", "OTHER")` by `TYPE.NAME.OTHER`.
-fn with_siblings(snippet: &Snippet) -> Result<Snippet, Obstacle> {
-    let mut replacements = Vec::new();
-    for call in snippet.tree.descendants() {
-        let Some(arguments) = arguments_of(SIBLING, snippet, call) else { continue };
-        let [reference, expected, other] = arguments else { return Err(UNREADABLE) };
-        let expected = expected.string().ok_or(UNREADABLE)?;
-        let other = other.string().ok_or(UNREADABLE)?;
-        let resource = resource_read_by(snippet, reference.bare(), &expected).ok_or(NO_FIX)?;
-        replacements.push((call.span, format!("{}.{other}", snippet.at(resource))));
-    }
-    snippet.with(replacements).ok_or(UNREADABLE)
-}
-
-/// The part of a reference that names a resource or data source, if it ends by reading `TYPE.ATTRIBUTE` from that.
-fn resource_read_by(snippet: &Snippet, reference: &Expr, expected: &str) -> Option<Span> {
-    let Kind::Reference(first, steps) = &reference.kind else { return None };
-    let last = steps.last().filter(|step| matches!(step.kind, StepKind::Attribute(_)))?;
-    let mut names = vec![snippet.at(*first)];
-    for step in steps {
-        if let StepKind::Attribute(name) = step.kind {
-            names.push(snippet.at(name));
-        }
-    }
-    let (["data", kind, _, attribute] | [kind, _, attribute]) = names[..] else { return None };
-    (expected.rsplit_once('.') == Some((kind, attribute))).then(|| Span::new(reference.span.start, last.span.start))
 }

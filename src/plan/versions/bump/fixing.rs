@@ -17,14 +17,14 @@ use crate::{
     plan::{
         analysis::{Analysis, RootView},
         breaking::{
-            AllowedFixes, survey,
+            AllowedFixes, needs_plan, survey,
             survey::{Surveyed, Surveyor},
         },
         edit::restriction::Restriction,
         upgrades,
         upgrades::{ModuleUpgrades, RootUpgrade, Versions},
     },
-    tree::{ModuleId, SourceFile, Tree},
+    tree::{ModuleId, RootId, SourceFile, Tree},
 };
 
 /// Those of the roots under PATH. One that is held in place has none.
@@ -212,6 +212,11 @@ impl Fixing {
                 holds.for_unsafe_fixes(surveyor.tree, surveyed, &users[&module], root);
             }
         }
+    }
+
+    pub fn needs_plan(&self, surveyor: &Surveyor, upgrades: &[RootUpgrade]) -> Vec<(RootId, Finding)> {
+        let of_upgrade = |number: usize| upgrades[number].modules.iter().filter_map(|id| Some(&self.0.get(id)?.1));
+        needs_plan::findings(surveyor, upgrades, of_upgrade)
     }
 
     /// Gives `code_fixes` the files, and returns what was fixed and what is left.

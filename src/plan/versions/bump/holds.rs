@@ -146,6 +146,12 @@ impl Holds {
                 let reason = format!("on {to} it has a `{}`{}", finding.rule.id(), place(finding));
                 self.hold(surveyor.tree, upgrade, reason);
             }
+            let mut arguments =
+                modules.iter().flat_map(|(&module, upgrades)| &surveyed[&(module, upgrades)].needs_plan);
+            if let Some(argument) = arguments.next().filter(|_| !options.verifies) {
+                let reason = format!("{to} may overwrite a value at {}, and only --verify can tell", argument.at);
+                self.hold(surveyor.tree, upgrade, reason);
+            }
         }
     }
 }

@@ -93,6 +93,8 @@ pub struct Bump {
     pub findings: Vec<Finding>,
     /// What an earlier plan showed, and roots are held in place for. No plan that holds them shows it again.
     pub causes_of_holds: Vec<Finding>,
+    /// What a plan of the root settles.
+    pub needs_plan: Vec<(RootId, Finding)>,
 }
 
 enum LockEntry {

@@ -1,4 +1,4 @@
-//! Fixes a resource that `split` has made, by the `then` rows that go with it.
+//! Fixes a resource that `split` or `retype` has made, by the `then` rows that go with it.
 
 use std::rc::Rc;
 
@@ -17,10 +17,7 @@ use super::{
 use crate::{
     meaning::{At, Known, index::Index},
     plan::edit::{editor::Editor, open_file::OpenFile, patch::Obstacle},
-    syntax::{
-        hcl::snippet::Snippet,
-        recipe::{Row, Split},
-    },
+    syntax::{hcl::snippet::Snippet, recipe::Row},
 };
 
 /// The new resource is not in the module yet. Its expressions mean what they meant at the site that they come from.
@@ -33,6 +30,10 @@ impl Evaluate for AsAtSite<'_> {
 
     fn possible(&self, _: At, snippet: &Snippet) -> Rc<Known> {
         self.0.possible(snippet)
+    }
+
+    fn index(&self) -> Option<&Index<'_>> {
+        self.0.values.index()
     }
 }
 
@@ -64,12 +65,12 @@ impl FixPolicy for FixAll<'_> {
 }
 
 /// `text` is the new resource, with what has moved there from `site`.
-pub fn fix(text: &str, split: &Split, site: &Site, upgrade: &ProviderUpgrade) -> Result<String, Obstacle> {
+pub fn fix(text: &str, rows: &[Row], site: &Site, upgrade: &ProviderUpgrade) -> Result<String, Obstacle> {
     let values = AsAtSite(site);
     let text = format!("{text}\n");
     let mut editor = Editor::default();
     editor.open(OpenFile::scratch(text.as_bytes()).with_blocks().map_err(|_| UNREADABLE)?);
-    for row in &split.then {
+    for row in rows {
         apply_row(&mut editor, row, &values, upgrade)?;
     }
     match first_flaw(&editor, &values, upgrade) {
