@@ -68,6 +68,7 @@ pub type ModuleUpgrades = BTreeMap<Versions, BTreeSet<String>>;
 #[derive(Default)]
 pub struct Knowledge {
     pub recipes: BTreeMap<Address, Vec<Row>>,
+    pub majors_with_recipes: BTreeSet<(Address, u64)>,
     /// `Err` says why there is none.
     pub schemas: BTreeMap<(Address, Version), Result<Schema, String>>,
 }

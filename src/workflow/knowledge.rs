@@ -53,7 +53,9 @@ pub(super) fn add_recipes<'a>(
     }
     for address in addresses {
         if !knowledge.recipes.contains_key(address) {
-            knowledge.recipes.insert(address.clone(), recipes::load(&Disk, dirs, address)?);
+            let recipes = recipes::load(&Disk, dirs, address)?;
+            knowledge.recipes.insert(address.clone(), recipes.rows);
+            knowledge.majors_with_recipes.extend(recipes.majors.into_iter().map(|major| (address.clone(), major)));
         }
     }
     Ok(())

@@ -99,9 +99,21 @@ impl<'a> BodyFinder<'a, '_> {
             None
         } else if self.is_unconditional {
             Some(row.rule)
+        } else if self.is_ahead_of_target(row, site) {
+            None
         } else {
             self.upgrade.rule(row, self.schema_verdict(row, site))
         }
+    }
+
+    /// Whether the row wants something written that this release of its major version does not have.
+    fn is_ahead_of_target(&self, row: &Row, site: &Site) -> bool {
+        let Some(new) = self.upgrade.new.filter(|new| new.types.contains_key(&site.subject.kind)) else { return false };
+        let is_there = |path: &[&str]| new.field(&site.subject.kind, path).is_some();
+        row.is_about_missing
+            && row.major() == self.upgrade.to.major()
+            && !is_there(&site.path())
+            && !row.destinations().iter().any(|to| is_there(&to.whole_path(&site.parents())))
     }
 
     fn judge(&self, row: &'a Row, site: &Site<'a>) -> Option<Hit<'a>> {

@@ -1,10 +1,8 @@
 //! Holds code against a provider's schema.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
-use super::site::{Evaluate, Site};
+use super::{site::{Evaluate, Site}, verbs::expression::{attributes, is_blank, written_objects}};
 use crate::{
     meaning::{
         index::Subject,
@@ -13,7 +11,7 @@ use crate::{
     model::schema::{Field, Schema, Shape, Usage, Written},
     syntax::hcl::{
         blocks::Form,
-        expr::{Expr, Kind},
+        expr::Kind,
         snippet::Snippet,
     },
 };
@@ -73,7 +71,7 @@ impl<'a> Schemas<'a> {
             (Form::Argument, _) | (Form::Either, Written::AsArgument) => {
                 let value = site.value().filter(|value| !value.is_null())?;
                 if self.fits(site, field, &value) {
-                    self.flaw_of_objects(field, &value)
+                    self.flaw_of_objects(site, field, &value)
                 } else {
                     Some(Flaw::Shape(field.shape))
                 }
@@ -126,25 +124,30 @@ impl<'a> Schemas<'a> {
     }
 
     /// Blocks may leave an attribute out, and objects in their place may not, so every new one breaks them.
-    fn flaw_of_objects(&self, field: &Field, value: &Snippet) -> Option<Flaw> {
+    fn flaw_of_objects(&self, site: &Site, field: &Field, value: &Snippet) -> Option<Flaw> {
         let fields = self.new.inside(field).filter(|_| field.written == Written::EitherWay)?;
-        let objects = match &value.tree.kind {
-            Kind::Tuple(objects) => &objects[..],
-            Kind::For(head) if head.result_key.is_none() => std::slice::from_ref(&head.result),
-            _ => return None,
+        let given: Option<Vec<_>> = written_objects(value).and_then(|all| all.iter().map(attributes).collect());
+        let is_stray = |(name, value): &(String, Snippet)| !is_blank(value) && !fields.contains_key(name);
+        match given {
+            Some(given) if given.iter().flatten().any(is_stray) => Some(Flaw::Stray),
+            Some(given) => {
+                let lacks = |object: &Vec<(String, _)>| fields.keys().any(|name| object.iter().all(|(key, _)| key != name));
+                given.iter().any(lacks).then_some(Flaw::Incomplete)
+            }
+            None => (!self.lacking_in_computed(site, value).is_empty()).then_some(Flaw::Incomplete),
+        }
+    }
+
+    /// The new attributes that the objects of a computed list lack. They had all the old ones.
+    pub fn lacking_in_computed(&self, site: &Site, list: &Snippet) -> Vec<&'a str> {
+        let old = self.old_field(site).filter(|old| old.written == Written::EitherWay);
+        let (old, new) = (self.old.zip(old).and_then(|(all, old)| all.inside(old)), self.field(site));
+        let Some((old, new)) = old.zip(new.and_then(|new| self.new.inside(new))) else { return Vec::new() };
+        let is_given = |name: &str| {
+            let test = format!("length([for it in {} : 1 if !contains(keys(it), \"{name}\")]) == 0", list.branch());
+            Snippet::parse(&test).is_some_and(|test| site.possible(&test).truth() == Some(true)) || merges(list, name)
         };
-        objects.iter().find_map(|object| {
-            let Kind::Object(parts) = &object.kind else { return None };
-            let pair = |[key, given]: &[Expr; 2]| {
-                let name = if matches!(key.kind, Kind::Scalar) { value.at(key.span).to_owned() } else { key.string()? };
-                let is_blank = value.part(given.bare()).is_null() || given.string().is_some_and(|text| text.is_empty());
-                Some((name, is_blank))
-            };
-            let given: BTreeMap<_, _> = parts.as_chunks::<2>().0.iter().map(pair).collect::<Option<_>>()?;
-            let is_stray = |(name, is_blank): (&String, &bool)| !is_blank && !fields.contains_key(name);
-            let is_incomplete = fields.keys().any(|name| !given.contains_key(name.as_str()));
-            if given.iter().any(is_stray) { Some(Flaw::Stray) } else { is_incomplete.then_some(Flaw::Incomplete) }
-        })
+        new.keys().map(String::as_str).filter(|&name| !old.contains_key(name) && !is_given(name)).collect()
     }
 
     /// A provider calls an argument of its own block required if the environment does not give it.
@@ -223,4 +226,10 @@ pub fn first_flawed_hop(schema: &Schema, kind: &str, mention: &Mention) -> Optio
         }
     }
     None
+}
+
+/// Whether an object that is written in the expression, as in a call of `merge`, has the attribute.
+fn merges(list: &Snippet, name: &str) -> bool {
+    let objects = list.tree.descendants().filter(|expr| matches!(expr.kind, Kind::Object(_)));
+    objects.filter_map(|object| attributes(&list.part(object))).flatten().any(|(key, _)| key == name)
 }

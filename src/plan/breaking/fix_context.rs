@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use super::{
     engine_limits::Engines,
-    hit::{Doubt, Hit, Target},
+    hit::{Doubt, Hit, ObjectsFix, Target},
     provider_upgrade::ProviderUpgrade,
     rejected::Rejected,
     site::Site,
     verbs::{
-        expression::NO_FIX, other_resources::DataSource, reference::ReferenceFix, relocate::FixNewResource,
+        expression::{NO_FIX, parse}, other_resources::DataSource, reference::ReferenceFix, relocate::FixNewResource,
         rewrite::Rewrite,
     },
 };
@@ -70,6 +70,9 @@ impl FixContext<'_> {
     fn at_site(&self, hit: &Hit, site: &Site) -> Result<PlannedFix, Obstacle> {
         let row = hit.row;
         let mut rewrite = Rewrite::new(site, self.upgrade, row.safety);
+        if let Some(objects) = &hit.objects {
+            return fix_objects(objects.fix.ok_or(NO_FIX)?, rewrite);
+        }
         rewrite.remove_neighbours(&row.drop);
         match &hit.rejected {
             Some(rejected) => {
@@ -155,6 +158,23 @@ impl FixContext<'_> {
         }
         Ok(edits)
     }
+}
+
+fn fix_objects(fix: ObjectsFix, mut rewrite: Rewrite) -> Result<PlannedFix, Obstacle> {
+    match fix {
+        ObjectsFix::Complete => rewrite.complete_objects()?,
+        ObjectsFix::ToBlocks => {
+            rewrite.unpack()?;
+            rewrite.is_preparation = true;
+            // An empty list removes what the cloud has, and no block at all leaves it.
+            let list = rewrite.site.value().ok_or(NO_FIX)?;
+            if rewrite.site.possible(&parse(&format!("length({}) > 0", list.element()))?).truth() != Some(true) {
+                rewrite.safety = Safety::Unsafe;
+            }
+        }
+    }
+    let planned = finished(rewrite.patch, rewrite.site.part.number, rewrite.safety)?;
+    Ok(PlannedFix { is_preparation: planned.is_preparation || rewrite.is_preparation, ..planned })
 }
 
 fn finished(patch: Patch, file: usize, safety: Safety) -> Result<PlannedFix, Obstacle> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{
+    ledger::Wording,
     rejected::{Rejected, ValuePlace},
     site::Site,
 };
@@ -25,6 +26,21 @@ pub struct Hit<'a> {
     pub argument_if_fixed_at_origin: Option<ValuePlace>,
     /// A hit with a doubt is reported, and never fixed.
     pub doubt: Option<Doubt>,
+    /// Set if its site is a list of objects that stand for blocks, and it is about something in them.
+    pub objects: Option<Objects>,
+}
+
+pub struct Objects {
+    pub fix: Option<ObjectsFix>,
+    pub wording: Wording,
+}
+
+#[derive(Clone, Copy)]
+pub enum ObjectsFix {
+    /// They become blocks, which the row then fixes.
+    ToBlocks,
+    /// They get the attributes that they lack.
+    Complete,
 }
 
 pub enum Target<'a> {
@@ -47,7 +63,7 @@ pub enum Doubt {
 
 impl<'a> Hit<'a> {
     pub fn new(row: &'a Row, rule: Rule, target: Target<'a>) -> Self {
-        Self { row, rule, target, rejected: None, argument_if_fixed_at_origin: None, doubt: None }
+        Self { row, rule, target, rejected: None, argument_if_fixed_at_origin: None, doubt: None, objects: None }
     }
 
     pub fn site(&self) -> Option<&Site<'a>> {

@@ -16,6 +16,7 @@ pub mod impact;
 mod ledger;
 pub mod needs_plan;
 mod new_resource;
+mod object_hits;
 pub mod origin_fixes;
 mod phases;
 mod provider_upgrade;

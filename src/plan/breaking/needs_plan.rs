@@ -50,8 +50,8 @@ fn without_recipes(surveyor: &Surveyor, upgrade: &RootUpgrade) -> Option<Finding
         return None;
     }
     let first = from.as_ref()?.major().checked_add(1)?;
-    let known: BTreeSet<_> = rows.iter().map(|row| row.major()).collect();
-    let unknown: Vec<_> = (first..=to.major()).filter(|major| !known.contains(major)).take(SHOWN + 1).collect();
+    let is_unknown = |&major: &u64| !surveyor.knowledge.majors_with_recipes.contains(&(address.clone(), major));
+    let unknown: Vec<_> = (first..=to.major()).filter(is_unknown).take(SHOWN + 1).collect();
     let majors = match unknown[..] {
         [] => return None,
         [first, ..] if unknown.len() > SHOWN => format!("{first} and several later major versions"),

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// The new resource is not in the module yet. Its expressions mean what they meant at the site that they come from.
-struct AsAtSite<'a>(&'a Site<'a>);
+pub struct AsAtSite<'a>(pub &'a Site<'a>);
 
 impl Evaluate for AsAtSite<'_> {
     fn arriving(&self, _: At, snippet: &Snippet) -> Rc<Known> {

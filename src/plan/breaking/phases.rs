@@ -18,6 +18,8 @@ pub struct Phase<'a> {
 /// Rows speak in the old names, so what renames the most comes last.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PhaseKind {
+    /// Lists of objects that stand for blocks, once for all the steps.
+    Objects,
     References,
     Written,
     Missing,
@@ -35,6 +37,8 @@ enum Step {
 pub fn of<'a>(upgrades: &[ProviderUpgrade<'a>]) -> Vec<Phase<'a>> {
     let mut phases = Vec::new();
     for (number, upgrade) in upgrades.iter().enumerate() {
+        let rows = upgrade.rows.iter().filter(|row| upgrade.has_reached(row) && !row.paths.is_empty()).collect();
+        phases.push(Phase { upgrade: number, major: upgrade.to.major(), kind: PhaseKind::Objects, rows });
         let mut steps = BTreeMap::<Step, Vec<&Row>>::new();
         for row in upgrade.rows {
             let step = match (row.rule, upgrade.has_reached(row)) {
@@ -65,6 +69,7 @@ pub fn of<'a>(upgrades: &[ProviderUpgrade<'a>]) -> Vec<Phase<'a>> {
 fn is_about(row: &Row, kind: PhaseKind) -> bool {
     match kind {
         PhaseKind::References | PhaseKind::Written => !row.paths.is_empty() && !row.is_about_missing,
+        PhaseKind::Objects => false,
         PhaseKind::Missing => row.is_about_missing,
         PhaseKind::Types => row.paths.is_empty(),
     }

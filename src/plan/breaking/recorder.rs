@@ -183,7 +183,7 @@ impl<'r, 'c> PhaseRecorder<'r, 'c> {
             }
             fixes[number].arguments.push(argument.clone());
         }
-        if !planned.edits.is_empty() {
+        if !planned.edits.is_empty() && hit.objects.is_none() {
             let highest = self.attempt.floors.entry(self.upgrade).or_insert(floor.clone());
             *highest = floor.max(highest.clone());
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     conform::Flaw,
-    hit::{Doubt, Hit, Target},
+    hit::{Doubt, Hit, Objects, Target},
     ledger::{Entry, Wording},
     provider_upgrade::ProviderUpgrade,
     rejected::Rejected,
@@ -29,6 +29,10 @@ fn quoted<T: std::fmt::Display>(names: impl IntoIterator<Item = T>) -> String {
 }
 
 pub fn of_hit(hit: &Hit, upgrade: &ProviderUpgrade, obstacle: &str) -> Wording {
+    if let Some(Objects { wording, .. }) = &hit.objects {
+        let advice = wording.advice.iter().cloned().chain(cannot_fix(obstacle)).collect();
+        return Wording { advice, ..wording.clone() };
+    }
     let it = named(hit.kind(), &hit.path());
     if let Some(Doubt::GaveUp(why)) = &hit.doubt {
         let message = format!("the value of {it} was not checked: {why}");
@@ -45,9 +49,7 @@ pub fn of_hit(hit: &Hit, upgrade: &ProviderUpgrade, obstacle: &str) -> Wording {
         (message, why) = (format!("{message}: {}", as_clause(change)), rest);
     }
     advice.extend(why.map(String::from));
-    if !obstacle.is_empty() {
-        advice.push(format!("provup cannot fix it: {obstacle}"));
-    }
+    advice.extend(cannot_fix(obstacle));
     if advice.is_empty() {
         advice.push(match hit.row.rule {
             Rule::ChangedDefault if hit.row.is_about_missing => "write down the value that the resource has".to_owned(),
@@ -55,6 +57,10 @@ pub fn of_hit(hit: &Hit, upgrade: &ProviderUpgrade, obstacle: &str) -> Wording {
         });
     }
     Wording { message, advice, guide: hit.row.guide.clone() }
+}
+
+fn cannot_fix(obstacle: &str) -> Option<String> {
+    (!obstacle.is_empty()).then(|| format!("provup cannot fix it: {obstacle}"))
 }
 
 /// Whether nothing but the row's own words say from what to what it changes.
@@ -237,7 +243,7 @@ pub fn of_flaw(upgrade: &ProviderUpgrade, kind: &str, path: &[&str], flaw: Flaw,
         }
         (Flaw::Stray, _) => (
             format!("an object in {it} sets an attribute that {version} no longer has"),
-            "the engine drops that without a word: write blocks instead, and run this again",
+            "the engine drops that without a word: see in the provider's changelog what takes its place",
         ),
         (Flaw::Incomplete, _) => (
             format!("an object in {it} lacks an attribute that {version} has"),

@@ -244,7 +244,7 @@ impl<'a> Step<'a> {
 fn hold(name: &str, steps: usize) {
     let rows =
         super::load(&Memory::with(&[]), &[], &format!("registry.terraform.io/hashicorp/{name}").parse().unwrap())
-            .unwrap();
+            .unwrap().rows;
     let schemas = Vec::from_iter(recorded(name));
     assert_eq!(schemas.len(), steps + 1);
     let mut complaints = Vec::new();

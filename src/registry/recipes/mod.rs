@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod against_schemas;
 
-use std::path::{Path, PathBuf};
+use std::{collections::BTreeSet, path::{Path, PathBuf}};
 
 use crate::{
     model::address::Address,
@@ -21,9 +21,27 @@ pub struct RecipeError {
     pub cause: SyntaxError,
 }
 
+#[derive(Default)]
+pub struct Recipes {
+    pub rows: Vec<Row>,
+    /// The major versions that have a file. One with no rows says that there is nothing to know.
+    pub majors: BTreeSet<u64>,
+}
+
+impl Recipes {
+    fn add(&mut self, path: &Path, bytes: std::io::Result<impl AsRef<[u8]>>) -> Result<(), RecipeError> {
+        self.rows.extend(read(path, bytes)?);
+        self.majors.extend(major_of(path));
+        Ok(())
+    }
+}
+
+fn major_of(path: &Path) -> Option<u64> {
+    path.file_stem()?.to_str()?.parse().ok()
+}
+
 fn read(path: &Path, bytes: std::io::Result<impl AsRef<[u8]>>) -> Result<Vec<Row>, RecipeError> {
-    let major = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-    let rows = match (major, bytes) {
+    let rows = match (major_of(path), bytes) {
         (None, _) => Err(SyntaxError::whole("its name is not a major version, such as 3.toml")),
         (_, Err(error)) => Err(SyntaxError::whole(error)),
         (Some(major), Ok(bytes)) => recipe::parse(bytes.as_ref(), major),
@@ -33,7 +51,7 @@ fn read(path: &Path, bytes: std::io::Result<impl AsRef<[u8]>>) -> Result<Vec<Row
 
 /// The rows of every major version, those from `dirs` first. The host does not count, since a private registry may
 /// serve a public provider.
-pub fn load(fs: &dyn FileSystem, dirs: &[PathBuf], address: &Address) -> Result<Vec<Row>, RecipeError> {
+pub fn load(fs: &dyn FileSystem, dirs: &[PathBuf], address: &Address) -> Result<Recipes, RecipeError> {
     let namespace = address.namespace.as_str();
     let mut kinds = vec![address.kind.as_str()];
     if namespace == "hashicorp" && address.kind.as_str() == "google-beta" {
@@ -42,22 +60,22 @@ pub fn load(fs: &dyn FileSystem, dirs: &[PathBuf], address: &Address) -> Result<
     let child = |dir: &Path, name: &str| {
         fs.children(dir).into_iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, path)| path)
     };
-    let mut rows = Vec::new();
+    let mut recipes = Recipes::default();
     for kind in &kinds {
         for dir in dirs.iter().filter_map(|dir| child(&child(dir, namespace)?, kind)) {
             let is_recipe = |name: &str| !name.starts_with('.') && name.to_ascii_lowercase().ends_with(".toml");
             for (_, path) in fs.children(&dir).into_iter().filter(|(name, _)| is_recipe(name)) {
-                rows.extend(read(&path, fs.read(&path))?);
+                recipes.add(&path, fs.read(&path))?;
             }
         }
     }
     for kind in &kinds {
         let dir = format!("{namespace}/{kind}/");
         for (path, bytes) in BUILT_IN.iter().filter(|(path, _)| path.starts_with(&dir)) {
-            rows.extend(read(Path::new(path), Ok(bytes))?);
+            recipes.add(Path::new(path), Ok(bytes))?;
         }
     }
-    Ok(rows)
+    Ok(recipes)
 }
 
 #[cfg(test)]
@@ -74,7 +92,7 @@ mod tests {
 
     #[test]
     fn google_beta_and_other_hosts_share_recipes() {
-        let count = |address: &str| load(&Memory::with(&[]), &[], &address.parse().unwrap()).unwrap().len();
+        let count = |address: &str| load(&Memory::with(&[]), &[], &address.parse().unwrap()).unwrap().rows.len();
         let google = count("registry.terraform.io/hashicorp/google");
         assert!(google > 0);
         assert_eq!(count("registry.opentofu.org/hashicorp/google-beta"), google);

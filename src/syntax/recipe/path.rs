@@ -63,6 +63,11 @@ impl PathPattern {
         }
     }
 
+    /// Whether it may name something in the block at `path`, or further in.
+    pub fn is_below(&self, path: &[&str]) -> bool {
+        self.is_anywhere || (self.names.len() > path.len() && self.names[..path.len()] == *path)
+    }
+
     pub fn matches(&self, path: &[&str]) -> bool {
         path.split_last().is_some_and(|(name, parents)| *name == self.last() && self.is_in(parents))
     }

@@ -98,6 +98,13 @@ pub fn server(arguments: &str) -> String {
     format!("resource \"cloud_server\" \"main\" {{\n  {arguments}\n}}\n")
 }
 
+/// With recipes that have no rows, so that only the schemas speak.
+pub fn with_schemas(files: &[(&str, &str)]) -> (Sandbox, Registry) {
+    let (sandbox, registry) = with_recipes(files);
+    [2, 3].into_iter().for_each(|major| sandbox.write(&format!("recipes/acme/cloud/{major}.toml"), "format = 1\n"));
+    (sandbox, registry)
+}
+
 /// `rule path:line fix` for each finding.
 pub fn graded(run: &Run) -> Vec<String> {
     let grade =

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::cloud::{graded, server, with_recipes, world};
+use super::cloud::{graded, server, with_recipes, with_schemas};
 use crate::support::{Sandbox, calls, lock, module, needs, requires};
 
 const CODE: &str = r#"resource "cloud_server" "main" {
@@ -45,7 +45,7 @@ output "read" {
 
 #[test]
 fn schemas_alone_show_each_cause_once_and_never_a_fix() {
-    let (sandbox, _registry) = world(&[("main.tf", CODE), ("versions.tf", &needs("acme/cloud", "~> 1.0"))]);
+    let (sandbox, _registry) = with_schemas(&[("main.tf", CODE), ("versions.tf", &needs("acme/cloud", "~> 1.0"))]);
     let before = sandbox.snapshot();
     let run = sandbox.run("impact --provider cloud --format json").exits(1);
     let at = |line| format!("{} main.tf:{line} -", if line == 5 { "deprecated-use" } else { "breaking-change" });
@@ -61,7 +61,7 @@ fn schemas_alone_show_each_cause_once_and_never_a_fix() {
 
 #[test]
 fn code_is_held_against_the_target_with_no_older_version() {
-    let (sandbox, _registry) = world(&[("main.tf", &(server("size = 1") + &needs("acme/cloud", ">= 1.0")))]);
+    let (sandbox, _registry) = with_schemas(&[("main.tf", &(server("size = 1") + &needs("acme/cloud", ">= 1.0")))]);
     let run = sandbox.run("impact --format json").exits(1);
     assert_eq!(
         (run.findings(), &run.list("providers")[0]["from"]),
@@ -72,7 +72,7 @@ fn code_is_held_against_the_target_with_no_older_version() {
 
 #[test]
 fn the_old_version_is_the_given_one_then_the_locked_one_then_the_newest_allowed() {
-    let (sandbox, _registry) = world(&[("main.tf", &needs("acme/cloud", "< 3.0"))]);
+    let (sandbox, _registry) = with_schemas(&[("main.tf", &needs("acme/cloud", "< 3.0"))]);
     let versions = |options: &str| {
         let row = &sandbox.run(&format!("impact --format json {options}")).exits(0).list("providers")[0];
         format!("{} {}", row["from"].as_str().unwrap(), row["to"].as_str().unwrap())
@@ -103,7 +103,7 @@ fn a_block_belongs_to_the_provider_that_it_names() {
 
 #[test]
 fn an_override_file_may_give_what_is_required() {
-    let (sandbox, _registry) = world(&[
+    let (sandbox, _registry) = with_schemas(&[
         ("main.tf", &("resource \"cloud_queue\" \"jobs\" {}\n".to_owned() + &needs("acme/cloud", "2.0.0"))),
         ("a_override.tf.json", r#"{"resource": {"cloud_queue": {"jobs": {"queue_name": "a"}}}}"#),
         ("b_override.tf", "resource \"cloud_queue\" \"jobs\" {\n  other = 1\n}\n"),
@@ -210,7 +210,7 @@ fn the_deepest_code_is_read_or_said_not_to_be() {
         nested("\"${", "}\"", 250),
         nested("a ? ", " : 1", 100_000)
     );
-    let (sandbox, _registry) = world(&[("main.tf", &(locals + &server("") + &needs("acme/cloud", "~> 1.0")))]);
+    let (sandbox, _registry) = with_schemas(&[("main.tf", &(locals + &server("") + &needs("acme/cloud", "~> 1.0")))]);
     assert_eq!(
         sandbox.run("impact --format json").findings(),
         ["breaking-change main.tf:2", "breaking-change main.tf:3", "not-checked main.tf:4"]
@@ -223,7 +223,7 @@ fn an_argument_that_was_read_only_before_is_no_break_while_it_may_be_null() {
         + &server("zone = var.unset")
         + &server("zone = \"a\"").replace("main", "other")
         + &server("zone = each.value.zone").replace("main", "third");
-    let (sandbox, _registry) = world(&[("main.tf", &code), ("versions.tf", &needs("acme/cloud", ""))]);
+    let (sandbox, _registry) = with_schemas(&[("main.tf", &code), ("versions.tf", &needs("acme/cloud", ""))]);
     for (from, lines) in [("--from 1.4.0", &[5, 8, 11][..]), ("--from 2.3.0", &[8]), ("", &[8])] {
         let expected: Vec<_> = lines.iter().map(|line| format!("breaking-change main.tf:{line}")).collect();
         assert_eq!(sandbox.run(&format!("impact --format json {from}")).exits(1).findings(), expected, "{from}");

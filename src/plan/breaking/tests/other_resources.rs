@@ -28,6 +28,16 @@ fn sibling_finds_the_resource_through_locals_each_and_its_own_name() {
 }
 
 #[test]
+fn try_keeps_the_first_alternative_that_finds_its_resource() {
+    let template = r#"try(sibling(value, "cloud_net.name", "id"), "${sibling(value, "cloud_lan.name", "id")}/net")"#;
+    let upgrade = row("breaking", &format!("path = 'net'\nset = {{ net_id = '{template}' }}"));
+    let run = |value: &str| upgrade.run(&[("main.tf", &pool(&format!("net = {value}")))]);
+    assert_eq!(run("cloud_net.a.name").argument("main.tf", "net_id"), "cloud_net.a.id");
+    assert_eq!(run("cloud_lan.a.name").argument("main.tf", "net_id"), r#""${cloud_lan.a.id}/net""#);
+    assert_eq!(run("var.net").places(), ["breaking-change main.tf:2"]);
+}
+
+#[test]
 fn a_data_source_is_added_once_for_each_provider() {
     let upgrade = row("breaking", "path = 'net'\nset = { net_id = '\"${data.cloud_me.account}/${value}\"' }");
     let code = pool("net = \"a\"")

@@ -44,3 +44,29 @@ pub fn arguments_of<'e>(function: &str, snippet: &Snippet, expr: &'e Expr) -> Op
 pub fn calls(snippet: &Snippet, function: &str) -> bool {
     snippet.tree.descendants().any(|expr| arguments_of(function, snippet, expr).is_some())
 }
+
+/// The names and values of an object that is written out. `None` if a key is computed, or no name.
+pub fn attributes(object: &Snippet) -> Option<Vec<(String, Snippet)>> {
+    let Kind::Object(parts) = &object.tree.kind else { return None };
+    let attribute = |[key, value]: &[Expr; 2]| {
+        let is_bare_name = matches!(key.kind, Kind::Scalar);
+        let name = if is_bare_name { object.at(key.span).to_owned() } else { key.string()? };
+        Snippet::parse(&name)?.is_name().then(|| (name, object.part(value)))
+    };
+    parts.as_chunks::<2>().0.iter().map(attribute).collect()
+}
+
+/// Whether it is written as null, or as the empty string.
+pub fn is_blank(value: &Snippet) -> bool {
+    value.bare().is_null() || value.tree.string().is_some_and(|text| text.is_empty())
+}
+
+/// The objects that a list writes out, or the one that a `for` makes of each element.
+pub fn written_objects(list: &Snippet) -> Option<Vec<Snippet>> {
+    let elements = match &list.tree.kind {
+        Kind::Tuple(elements) => &elements[..],
+        Kind::For(head) if head.result_key.is_none() => std::slice::from_ref(&head.result),
+        _ => return None,
+    };
+    elements.iter().map(|element| matches!(element.kind, Kind::Object(_)).then(|| list.part(element))).collect()
+}

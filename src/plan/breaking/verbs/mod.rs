@@ -4,6 +4,8 @@ mod assign;
 mod dynamic;
 pub mod expression;
 pub mod ignore_changes;
+mod complete;
+mod look_up;
 pub mod other_resources;
 pub mod reference;
 pub mod relocate;

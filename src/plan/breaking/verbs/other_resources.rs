@@ -1,8 +1,8 @@
 //! What a template takes from the other resources of its module: `sibling()`, `argument()` and `data.TYPE`.
 
 use super::{
-    expression::{NO_FIX, UNREADABLE, arguments_of, calls},
-    template::look_up,
+    expression::{NO_FIX, UNREADABLE, arguments_of, calls, parse},
+    look_up::look_up,
 };
 use crate::{
     meaning::index::{Index, Subject},
@@ -10,7 +10,7 @@ use crate::{
     plan::{breaking::site::Site, edit::patch::Obstacle},
     syntax::{
         hcl::{
-            expr::{Kind, StepKind},
+            expr::{Expr, Kind, StepKind},
             snippet::Snippet,
         },
         recipe::Row,
@@ -40,30 +40,41 @@ struct Instance {
     name: String,
 }
 
+fn has_calls(snippet: &Snippet) -> bool {
+    calls(snippet, SIBLING) || calls(snippet, ARGUMENT)
+}
+
 /// Replaces each call of `sibling` and `argument` in `filled`, which is `template` with the code put into it.
-pub fn resolve_calls(template: &Snippet, mut filled: Snippet, site: &Site) -> Result<Snippet, Obstacle> {
-    if !calls(template, SIBLING) && !calls(template, ARGUMENT) {
-        return Ok(filled);
+pub fn resolve_calls(template: &Snippet, filled: Snippet, site: &Site) -> Result<Snippet, Obstacle> {
+    if has_calls(template) { resolved(&filled, site) } else { Ok(filled) }
+}
+
+/// Of a `try` around such calls, only the first alternative is kept in which they all find their resource.
+fn resolved(snippet: &Snippet, site: &Site) -> Result<Snippet, Obstacle> {
+    let arguments = |function| arguments_of(function, snippet, &snippet.tree);
+    let inner = |expr: &Expr| resolved(&snippet.part(expr), site);
+    if !has_calls(snippet) {
+        return Ok(snippet.clone());
+    } else if let Some(alternatives) = arguments("try") {
+        return alternatives.iter().find_map(|alternative| inner(alternative).ok()).ok_or(NO_FIX);
     }
-    // A call inside another is shorter, and goes first.
-    for _ in template.tree.descendants() {
-        let all = filled.tree.descendants().flat_map(|call| {
-            [SIBLING, ARGUMENT].map(|function| Some((function, call.span, arguments_of(function, &filled, call)?)))
-        });
-        let Some((function, span, arguments)) = all.flatten().min_by_key(|(_, span, _)| span.end - span.start) else {
-            break;
+    let Some(called) = arguments(SIBLING).or(arguments(ARGUMENT)) else {
+        let is_call = |expr: &Expr| [SIBLING, ARGUMENT, "try"].iter().any(|it| arguments_of(it, snippet, expr).is_some());
+        let changing = snippet.tree.children().into_iter().filter(|child| has_calls(&snippet.part(child)));
+        let spelled = |child: &Expr| {
+            let new = inner(child)?;
+            Ok((child.span, if is_call(child) { new.operand() } else { new.text().to_owned() }))
         };
-        let [value, expected, other] = arguments else { return Err(UNREADABLE) };
-        let (expected, other) = expected.string().zip(other.string()).ok_or(UNREADABLE)?;
-        let (kind, attribute) = expected.rsplit_once('.').ok_or(UNREADABLE)?;
-        let instance = instance_behind(&filled.part(value), kind, attribute, site).ok_or(NO_FIX)?;
-        let code = match function {
-            SIBLING => format!("{}.{other}", instance.code),
-            _ => written_in(&instance, &other, site).ok_or(NO_FIX)?.operand(),
-        };
-        filled = filled.with(vec![(span, code)]).ok_or(UNREADABLE)?;
+        return snippet.with(changing.map(spelled).collect::<Result<_, Obstacle>>()?).ok_or(UNREADABLE);
+    };
+    let [value, expected, other] = called else { return Err(UNREADABLE) };
+    let (expected, other) = expected.string().zip(other.string()).ok_or(UNREADABLE)?;
+    let (kind, attribute) = expected.rsplit_once('.').ok_or(UNREADABLE)?;
+    let instance = instance_behind(&inner(value)?, kind, attribute, site).ok_or(NO_FIX)?;
+    match arguments(SIBLING) {
+        Some(_) => parse(&format!("{}.{other}", instance.code)),
+        None => written_in(&instance, &other, site).ok_or(NO_FIX),
     }
-    Ok(filled)
 }
 
 /// The instance of a `kind` whose `attribute` is `value`.

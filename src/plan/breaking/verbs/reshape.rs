@@ -2,7 +2,8 @@
 
 use super::{
     dynamic::DynamicBlock,
-    expression::{UNREADABLE, parse},
+    expression::UNREADABLE,
+    look_up::list_of,
     rewrite::Rewrite,
 };
 use crate::{
@@ -14,61 +15,11 @@ use crate::{
     syntax::{
         hcl::{
             blocks::{Body, Item},
-            parsed::Parsed,
             snippet::Snippet,
         },
         recipe::Becomes,
     },
 };
-
-/// A list of `element` for each of the blocks, in their order. `comments` gives what goes before and after each.
-pub fn list_of<'a>(
-    file: &Parsed,
-    items: &[&'a Item],
-    element: &dyn Fn(&'a Body) -> Result<Snippet, Obstacle>,
-    comments: &dyn Fn(&Item) -> (String, String),
-) -> Result<Snippet, Obstacle> {
-    let line = |item: &Item, text: &str| {
-        let (above, after) = comments(item);
-        format!("{above}{text},{after}\n")
-    };
-    // Plain blocks that follow each other give one list, and each `dynamic` block gives its own.
-    let runs: Vec<_> = items.chunk_by(|a, b| a.dynamic().is_none() && b.dynamic().is_none()).collect();
-    if runs.is_empty() {
-        return parse("[]");
-    }
-    let mut lists = String::new();
-    for run in &runs {
-        let mut elements = Vec::new();
-        for &item in *run {
-            for body in &item.bodies {
-                elements.push((item, element(body)?));
-            }
-        }
-        let dynamic = DynamicBlock::of(file, run[0])?;
-        let fits_one_line = elements.iter().all(|(_, element)| !element.text().contains(['\n', '{']));
-        let list = match (&dynamic, &elements[..]) {
-            (Some(dynamic), [(_, element)]) => dynamic.list(element)?.text().to_owned(),
-            (Some(_), _) => return Err(UNREADABLE),
-            (None, _) if fits_one_line => {
-                let texts: Vec<_> = elements.iter().map(|(_, element)| element.element()).collect();
-                format!("[{}]", texts.join(", "))
-            }
-            (None, _) => {
-                let lines: String = elements.iter().map(|(item, element)| line(item, &element.element())).collect();
-                format!("[\n{lines}]")
-            }
-        };
-        if runs.len() == 1 {
-            return parse(&list);
-        } else if dynamic.is_some() {
-            lists += &line(run[0], &list);
-        } else {
-            lists += &format!("{list},\n");
-        }
-    }
-    parse(&format!("concat(\n{lists})"))
-}
 
 impl<'a> Rewrite<'a> {
     pub fn reshape(&mut self, becomes: Becomes) -> Result<(), Obstacle> {

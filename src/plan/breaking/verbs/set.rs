@@ -3,7 +3,7 @@
 use super::{
     dynamic::DynamicBlock,
     expression::{UNREADABLE, literal, parse, unless_null},
-    reshape,
+    look_up::list_of,
     rewrite::{Assignment, Content, Rewrite},
     template::{Input, TemplateNames},
 };
@@ -117,7 +117,7 @@ impl<'a> Rewrite<'a> {
                 let inputs = TemplateNames { value: Input::Block(body), ..self.inputs() };
                 Ok(inputs.fill(template, set.takes_null)?.value)
             };
-            let list = reshape::list_of(self.site.file(), &self.site.items, &element, &|_| Default::default())?;
+            let list = list_of(self.site.file(), &self.site.items, &element, &|_| Default::default())?;
             assignments.push((to, Content::Value(list.into())));
         }
         Ok(assignments)

@@ -5,11 +5,10 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{
-    dynamic::DynamicBlock,
+    look_up::{Resolved, look_up},
     expression::{UNREADABLE, calls, literal, parse, unless_null},
     other_resources,
     other_resources::{DataSource, SIBLING},
-    reshape::list_of,
 };
 use crate::{
     meaning,
@@ -18,7 +17,6 @@ use crate::{
     syntax::hcl::{
         blocks::Body,
         expr::{Expr, Kind},
-        parsed::Parsed,
         snippet::{Free, Snippet},
     },
 };
@@ -72,13 +70,6 @@ pub enum Condition {
     Today,
     NotToday,
     Unknown,
-}
-
-/// What a reference in a template stands for.
-pub struct Resolved {
-    /// How many of the reference's steps that takes.
-    steps: usize,
-    pub code: Snippet,
 }
 
 impl<'a> TemplateNames<'a> {
@@ -256,36 +247,6 @@ impl<'a> TemplateNames<'a> {
 fn handles_null(template: &Snippet) -> bool {
     let tests_for_null = |expr: &Expr| expr.compared_with_null(template.source().as_bytes()).is_some();
     template.tree.descendants().any(tests_for_null) || calls(template, "coalesce") || calls(template, "try")
-}
-
-/// What `steps` lead to in a body. What is not written is null. The step with the number `splat` gives a list over blocks.
-pub fn look_up(file: &Parsed, body: &Body, steps: &[Option<&str>], splat: Option<usize>) -> Result<Resolved, Obstacle> {
-    let Some((position, name)) = steps.iter().enumerate().find_map(|(position, name)| Some((position, (*name)?)))
-    else {
-        return Ok(Resolved { steps: steps.len(), code: parse("{}")? });
-    };
-    let rest = &steps[position + 1..];
-    let splat = splat.and_then(|splat| splat.checked_sub(position + 1));
-    let items: Vec<_> = body.named(name).collect();
-    let inner = match items[..] {
-        _ if splat == Some(0) && !items.iter().any(|item| item.is_argument()) => {
-            let element = |body| Ok(look_up(file, body, rest, None)?.code);
-            Resolved { steps: rest.len(), code: list_of(file, &items, &element, &|_| Default::default())? }
-        }
-        [] => Resolved { steps: rest.len(), code: Snippet::null() },
-        [item] if item.is_argument() || (item.has_value() && rest.is_empty()) => {
-            Resolved { steps: 0, code: file.snippet(item.node.value).ok_or(UNREADABLE)? }
-        }
-        [item] if item.bodies.len() == 1 => {
-            let inner = look_up(file, &item.bodies[0], rest, splat)?;
-            match DynamicBlock::of(file, item)? {
-                Some(dynamic) => Resolved { code: dynamic.single(&inner.code)?, ..inner },
-                None => inner,
-            }
-        }
-        _ => return Err(format!("there is more than one `{name}` block").into()),
-    };
-    Ok(Resolved { steps: position + 1 + inner.steps, ..inner })
 }
 
 /// An attribute of an object that is written out. A later key that is computed might be the same.

@@ -1,7 +1,9 @@
 //! `becomes = "block"`: objects that are written out become blocks, and a list that is computed a `dynamic` one.
 
+use serde_json::Value;
+
 use super::{
-    expression::{UNREADABLE, parse, unless_null},
+    expression::{UNREADABLE, attributes, is_blank, parse, unless_null},
     rewrite::{Content, Rewrite},
 };
 use crate::{
@@ -29,9 +31,9 @@ impl<'a> Rewrite<'a> {
         schema?.inside(schema?.field(&self.site.subject.kind, path)?)
     }
 
-    fn blocks(&self, path: &[&str], value: &Snippet) -> Result<Vec<NewItem>, Obstacle> {
+    pub fn blocks(&self, path: &[&str], value: &Snippet) -> Result<Vec<NewItem>, Obstacle> {
         let name = path[path.len() - 1];
-        let block = |object: &Expr| Ok(NewItem::block(name, None, self.content(path, &value.part(object))?));
+        let block = |object: &Expr| Ok(NewItem::block(name, None, self.content(path, &value.part(object), None)?));
         let element = parse(&format!("{name}.value"))?;
         let (for_each, object) = match &value.tree.kind {
             _ if value.is_null() => return Ok(Vec::new()),
@@ -52,20 +54,20 @@ impl<'a> Rewrite<'a> {
             _ if self.site.is_never_null(value) => (value.clone(), element),
             _ => (unless_null(value, "[]", value)?, element),
         };
-        Ok(vec![NewItem::block(name, Some(for_each), self.content(path, &object)?)])
+        Ok(vec![NewItem::block(name, Some(for_each), self.content(path, &object, Some(value))?)])
     }
 
-    fn content(&self, path: &[&str], object: &Snippet) -> Result<Vec<NewItem>, Obstacle> {
+    /// Whether the objects of a computed list leave an attribute null or empty, whatever the inputs are.
+    pub fn is_blank_in(&self, list: &Snippet, name: &str) -> bool {
+        let all = parse(&format!("{}[*].{name}", list.base())).ok().and_then(|all| self.site.possible(&all).constant());
+        matches!(all, Some(Value::Array(all)) if all.iter().all(|value| value.is_null() || value == ""))
+    }
+
+    /// An object has to give every attribute, so one that is gone and was left blank is left out.
+    fn content(&self, path: &[&str], object: &Snippet, list: Option<&Snippet>) -> Result<Vec<NewItem>, Obstacle> {
         let new = self.fields(self.upgrade.new, path);
         let arguments: Vec<_> = match &object.tree.kind {
-            Kind::Object(parts) => {
-                let argument = |[key, value]: &[Expr; 2]| {
-                    let is_bare_name = matches!(key.kind, Kind::Scalar);
-                    let name = if is_bare_name { object.at(key.span).to_owned() } else { key.string()? };
-                    Snippet::parse(&name)?.is_name().then(|| (name, object.part(value)))
-                };
-                parts.as_chunks::<2>().0.iter().map(argument).collect::<Option<_>>().ok_or(COMPUTED)?
-            }
+            Kind::Object(_) => attributes(object).ok_or(COMPUTED)?,
             // The old version demanded every attribute of such an object, so each can be read.
             _ => {
                 let (old, new) = self.fields(self.upgrade.old, path).zip(new).ok_or(COMPUTED)?;
@@ -77,12 +79,25 @@ impl<'a> Rewrite<'a> {
         let mut content = Vec::new();
         let mut blocks = Vec::new();
         for (name, value) in arguments {
+            let is_blank = || is_blank(&value) || list.is_some_and(|list| self.is_blank_in(list, &name));
             match new.and_then(|fields| fields.get(&name)).map(|field| field.written) {
+                None if new.is_some() && is_blank() => {}
                 Some(Written::AsBlock) => blocks.extend(self.blocks(&[path, &[&name]].concat(), &value)?),
-                _ => content.push(NewItem::Argument(name, value)),
+                _ => content.push(commented(name, value)),
             }
         }
         content.append(&mut blocks);
         Ok(content)
+    }
+}
+
+/// An argument, with the comment that follows its value in the object that it comes from.
+fn commented(name: String, value: Snippet) -> NewItem {
+    let rest_of_line = value.source()[value.tree.span.end..].lines().next().unwrap_or_default();
+    let comment = rest_of_line.trim_start_matches([' ', '\t', ',']).trim_end();
+    if comment.starts_with('#') || comment.starts_with("//") {
+        NewItem::Moved { text: format!("{name} = {} {comment}", value.value()), is_block: false }
+    } else {
+        NewItem::Argument(name, value)
     }
 }
