@@ -45,6 +45,16 @@ class Outcome:
     replaced: dict[str, list[Any]] = field(default_factory=dict)  # The paths that force it, by address.
 
 
+@dataclass(frozen=True)
+class State:
+    """A resource that exists before the plan."""
+
+    type: str
+    name: str
+    schema_version: int
+    attributes: dict[str, Any]
+
+
 class NoPlan(Exception):
     """The engine failed, and named no root."""
 
@@ -93,14 +103,18 @@ def inputs_of(root: Path) -> str:
 
 
 class Batch:
-    def __init__(self, release: Release, roots: dict[str, Path], scratch: Path, left_out: dict[str, set[str]]) -> None:
+    def __init__(self, release: Release, roots: dict[str, Path], scratch: Path, left_out: dict[str, set[str]], only_validates: bool) -> None:
         self.release = release
+        self.only_validates = only_validates  # Then a root keeps its provider block.
         self.roots = {f"m{number}": root for number, root in enumerate(roots.values())}
         self.left_out = {module: set(left_out.get(name, ())) for module, name in zip(self.roots, roots)}
         self.outcomes = {module: Outcome() for module in self.roots}
+        self.states: dict[str, State] = {}
         self.env = no_cloud.environment(release, scratch / "home")
         self.directory = scratch / "batch"
         self.directory.mkdir()
+        for module in self.roots:
+            self.write_module(module)
 
     def write_module(self, module: str) -> None:
         target = self.directory / module
@@ -108,7 +122,7 @@ class Batch:
         for directory in {path.parent for path in target.rglob("*.tf")}:
             source = self.roots[module] / directory.relative_to(target)
             files = {path.name: path.read_text("utf-8-sig", "replace") for path in source.glob("*.tf")}
-            for name, text in isolate(files, self.release.provider, self.left_out[module]).items():
+            for name, text in isolate(files, self.release.provider, self.left_out[module], self.only_validates).items():
                 (directory / name).write_text(text)
 
     def write_calls(self, modules: list[str]) -> None:
@@ -117,7 +131,8 @@ class Batch:
         (self.directory / "provider.tf").write_text(no_cloud.provider_block(self.release) + 'resource "terraform_data" "later" {}\n')
         for module in modules:
             inputs = inputs_of(self.roots[module])
-            call = f'module "{module}" {{\n  source = "./{module}"\n  depends_on = [terraform_data.later]\n{inputs}}}\n'
+            deferral = "" if self.only_validates else "  depends_on = [terraform_data.later]\n"
+            call = f'module "{module}" {{\n  source = "./{module}"\n{deferral}{inputs}}}\n'
             (self.directory / f"{module}.tf").write_text(call)
 
     def record(self, diagnostic: dict[str, Any]) -> tuple[str, str] | None:
@@ -129,8 +144,9 @@ class Batch:
         block = None
         if "/" in place.get("filename", ""):
             block = hcl.block_at((self.directory / place["filename"]).read_text(errors="replace"), place["start"]["line"])
-        address = block.address if block and block.kind in ("resource", "data", "output", "module") else WHOLE_ROOT
-        error = Error(address, diagnostic["summary"], diagnostic.get("detail", ""), diagnostic.get("snippet", {}).get("code", ""))
+        address = block.address if block and block.kind in ("resource", "data", "output", "module", "provider") else WHOLE_ROOT
+        code = diagnostic.get("snippet", {}).get("code", "")
+        error = Error(address, diagnostic["summary"], diagnostic.get("detail", ""), code)
         if error not in self.outcomes[owner[0]].errors:
             self.outcomes[owner[0]].errors.append(error)
         return owner[0], address
@@ -151,11 +167,33 @@ class Batch:
                 raise NoPlan(done.stderr)
             modules = [module for module in modules if module not in broken]
 
+    def validate(self) -> None:
+        self.load(list(self.roots))
+        done = run_engine(["validate", "-json"], self.directory, self.env)
+        for diagnostic in json.loads(done.stdout)["diagnostics"]:
+            if diagnostic["severity"] == "error" and not self.record(diagnostic):
+                raise NoPlan(f"{diagnostic['summary']}: {diagnostic.get('detail', '')}")
+
+    def write_state(self, states: dict[str, State]) -> None:
+        resources = [
+            {
+                "module": f"module.{module}",
+                "mode": "managed",
+                "type": state.type,
+                "name": state.name,
+                "provider": f'provider["registry.terraform.io/hashicorp/{self.release.provider}"]',
+                "instances": [{"schema_version": state.schema_version, "attributes": state.attributes}],
+            }
+            for module, state in states.items()
+        ]
+        (self.directory / "terraform.tfstate").write_text(json.dumps({"version": 4, "serial": 1, "lineage": "none", "resources": resources}))
+
     def plan(self, modules: list[str], retries: int) -> None:
         """An invalid block hides the errors of those that refer to it. After `retries` runs, its whole root goes."""
         saved = self.directory / "saved"
         while modules := self.load(modules):
             saved.unlink(missing_ok=True)
+            self.write_state({module: self.states[module] for module in modules if module in self.states})
             done = run_engine(["plan", "-json", "-input=false", "-lock=false", "-refresh=false", f"-out={saved}"], self.directory, self.env)
             lines = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
             errors = [line["diagnostic"] for line in lines if line.get("diagnostic", {}).get("severity") == "error"]
@@ -200,14 +238,32 @@ class Batch:
                     outcome.replaced[found[2]] = change.get("replace_paths", [])
 
 
-def plan_all(release: Release, roots: dict[str, Path], left_out: dict[str, set[str]] | None = None, retries: int = 0) -> dict[str, Outcome]:
+def plan_all(
+    release: Release,
+    roots: dict[str, Path],
+    left_out: dict[str, set[str]] | None = None,
+    retries: int = 0,
+    states: dict[str, State] | None = None,
+) -> dict[str, Outcome]:
     """The outcome of each root, by its name. `left_out` has the addresses of blocks that are known to fail."""
     with tempfile.TemporaryDirectory() as scratch:
-        batch = Batch(release, roots, Path(scratch), left_out or {})
-        for module in batch.roots:
-            batch.write_module(module)
+        batch = Batch(release, roots, Path(scratch), left_out or {}, only_validates=False)
+        batch.states = {module: states[name] for module, name in zip(batch.roots, roots) if states and name in states}
         try:
-            batch.plan([module for module in batch.roots if WHOLE_ROOT not in batch.left_out[module]], retries)
+            batch.plan(list(batch.roots), retries)
         except (NoPlan, subprocess.TimeoutExpired) as failure:
             sys.exit(f"{release} made no plan: {failure}")
+        return dict(zip(roots, batch.outcomes.values()))
+
+
+def validate_all(release: Release, roots: dict[str, Path]) -> dict[str, Outcome]:
+    """The errors of each root. One with a provider block starts the provider once more."""
+    if not roots:
+        return {}
+    with tempfile.TemporaryDirectory() as scratch:
+        batch = Batch(release, roots, Path(scratch), {}, only_validates=True)
+        try:
+            batch.validate()
+        except (NoPlan, subprocess.TimeoutExpired) as failure:
+            sys.exit(f"{release} validated nothing: {failure}")
         return dict(zip(roots, batch.outcomes.values()))

@@ -24,6 +24,8 @@ class Difference:
     new: Any
 
     def __str__(self) -> str:
+        if self.kind is Kind.OVERWRITTEN:
+            return ".".join(self.path)
         return f"{'.'.join(self.path)}: {json.dumps(self.old)[:120]} -> {json.dumps(self.new)[:120]}"
 
 

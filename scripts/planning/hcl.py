@@ -25,6 +25,9 @@ class Block:
 class Expression(str):
     """HCL that `literal` writes as it is."""
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Expression":
+        return self  # So that `is` still tells it.
+
 
 def blank(text: str) -> str:
     return re.sub(r"[^\n]", " ", text)

@@ -5,20 +5,22 @@ from collections.abc import Collection
 
 from . import hcl
 
-ROOT_ONLY = {"terraform", "provider", "import", "moved", "removed", "check"}
+LEFT_OUT = {"terraform", "import", "moved", "removed", "check", "ephemeral"}
 REFERENCE = re.compile(r"(?<![\w.-])((?:data\.|ephemeral\.)?[a-z][a-z0-9]*_\w+|module|var)\.([A-Za-z_][\w-]*)")
 NEXT_STEP = re.compile(r"\.[\w*-]+|\[")
 BOUND_NAME = re.compile(r'\bfor\s+(\w+)(?:\s*,\s*(\w+))?\s+in\b|\bdynamic\s+"?(\w+)|\biterator\s*=\s*(\w+)')
-META_ARGUMENT = re.compile(r"^[ \t]*(?:provider\s*=\s*[a-z][\w.-]*[ \t\r]*$|(?:providers|depends_on)\s*=\s*([\[{]))", re.M)
+META_ARGUMENT = re.compile(r"^[ \t]*(?:provider\s*=\s*(?:[a-z][\w.-]*|\" *\")[ \t\r]*$|(?:providers|depends_on)\s*=\s*([\[{]))", re.M)
 UNKNOWN = "var.unknown_value"
 
 
-def is_kept(block: hcl.Block, text: str, provider: str) -> bool:
+def is_kept(block: hcl.Block, text: str, provider: str, keeps_provider: bool) -> bool:
+    if block.kind == "provider":
+        return keeps_provider
     if block.kind in ("resource", "data"):
         return len(block.labels) == 2 and (block.labels[0].startswith(f"{provider}_") or block.labels[0] == "terraform_data")
     if block.kind == "module":
         return re.search(r'\bsource\s*=\s*"\.\.?/', text[block.start : block.end]) is not None
-    return block.kind not in ROOT_ONLY and block.kind != "ephemeral"
+    return block.kind not in LEFT_OUT
 
 
 def end_of_reference(code: str, at: int) -> int:
@@ -27,10 +29,10 @@ def end_of_reference(code: str, at: int) -> int:
     return at
 
 
-def isolate(files: dict[str, str], provider: str, left_out: Collection[str]) -> dict[str, str]:
+def isolate(files: dict[str, str], provider: str, left_out: Collection[str], keeps_provider: bool) -> dict[str, str]:
     """The files of one module, without the blocks at the addresses `left_out`. It takes the input `unknown_value`."""
     kept = {
-        name: [block for block in hcl.blocks(text) if is_kept(block, text, provider) and block.address not in left_out]
+        name: [block for block in hcl.blocks(text) if is_kept(block, text, provider, keeps_provider) and block.address not in left_out]
         for name, text in files.items()
     }
     declared = {block.address.replace("variable.", "var.") for blocks in kept.values() for block in blocks}

@@ -56,6 +56,7 @@ class Provup:
             sys.exit(f"provup {command} failed:\n{done.stderr}")
         found: dict[str, list[Finding]] = {root.name: [] for root in tree.iterdir()}
         for row in json.loads(done.stdout)["findings"]:
-            finding = Finding(row["rule"], row["severity"], row["message"], row["help"], row.get("fix"))
+            details = "".join(f" {detail['message']}" for detail in row.get("details", []))
+            finding = Finding(row["rule"], row["severity"], row["message"] + details, row["help"], row.get("fix"))
             found.setdefault((row["path"] or "").split("/")[0], []).append(finding)
         return found

@@ -146,6 +146,11 @@ impl<'a> Index<'a> {
         file.snippet(*span)
     }
 
+    pub fn is_in_a_local(&self, file: usize, span: Span) -> bool {
+        let blocks = self.files[file].items.iter().filter(|item| item.name == "locals");
+        blocks.flat_map(|item| &item.bodies).any(|body| body.braces.contains(span))
+    }
+
     pub fn find(&self, kind: &str, name: &str) -> Option<usize> {
         self.numbers.get(&(kind.to_owned(), name.to_owned())).copied()
     }

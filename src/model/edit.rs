@@ -9,6 +9,10 @@ pub struct Span {
 }
 
 impl Span {
+    pub fn contains(self, inner: Self) -> bool {
+        self.start <= inner.start && inner.end <= self.end
+    }
+
     pub fn new(start: usize, end: usize) -> Self {
         Self { start, end }
     }

@@ -105,5 +105,5 @@ impl Generation {
 }
 
 fn contains(outer: &Place, inner: &Place) -> bool {
-    outer.path() == inner.path() && outer.span.start <= inner.span.start && inner.span.end <= outer.span.end
+    outer.path() == inner.path() && outer.span.contains(inner.span)
 }

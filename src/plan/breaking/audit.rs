@@ -26,6 +26,8 @@ pub struct SchemaFinding {
     pub body: Span,
     /// For a reference, the attributes before the one that it is about.
     pub earlier_hops: Vec<Span>,
+    /// False for what the old version did not have either. Unless a fix wrote it, it is meant for something else.
+    pub is_news: bool,
 }
 
 pub fn audit(
@@ -75,6 +77,7 @@ fn of_site(
         wording: wording.clone(),
         body: site.body().braces,
         earlier_hops: Vec::new(),
+        is_news: true,
     };
     site.spans().into_iter().skip(allowed_blocks).map(finding).collect()
 }
@@ -104,16 +107,16 @@ fn of_reference(mention: &Mention, schemas: Schemas, upgrade: &ProviderUpgrade) 
     schemas.new.types.get(kind)?;
     let breaks =
         |hop: usize, flaw| (hop, Rule::BreakingChange, wording::of_flaw(upgrade, kind, &mention.path(hop), flaw, None));
+    let mut is_news = true;
     let (hop, rule, wording) = if let Some((hop, flaw)) = conform::first_flawed_hop(schemas.new, kind, mention) {
-        // What the old version did not have either is no news: it is most likely meant for something else.
         let old = schemas.old.filter(|old| old.types.contains_key(kind));
-        let is_no_news = match old {
-            Some(old) => conform::first_flawed_hop(old, kind, mention) == Some((hop, flaw)),
-            None => !mention.is_certain,
+        is_news = match old {
+            Some(old) => {
+                let mut earlier_kinds = upgrade.kinds_retyped_to(kind).chain([kind.as_str()]);
+                earlier_kinds.any(|kind| conform::first_flawed_hop(old, kind, mention) != Some((hop, flaw)))
+            }
+            None => mention.is_certain,
         };
-        if is_no_news {
-            return None;
-        }
         breaks(hop, flaw)
     } else if mention.is_ignored() {
         return None;
@@ -132,5 +135,6 @@ fn of_reference(mention: &Mention, schemas: Schemas, upgrade: &ProviderUpgrade) 
         wording,
         body: mention.whole,
         earlier_hops: mention.hops[..hop].iter().map(|hop| hop.key).collect(),
+        is_news,
     })
 }

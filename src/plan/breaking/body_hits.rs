@@ -110,10 +110,11 @@ impl<'a> BodyFinder<'a, '_> {
     fn is_ahead_of_target(&self, row: &Row, site: &Site) -> bool {
         let Some(new) = self.upgrade.new.filter(|new| new.types.contains_key(&site.subject.kind)) else { return false };
         let is_there = |path: &[&str]| new.field(&site.subject.kind, path).is_some();
-        row.is_about_missing
-            && row.major() == self.upgrade.to.major()
-            && !is_there(&site.path())
-            && !row.destinations().iter().any(|to| is_there(&to.whole_path(&site.parents())))
+        let destinations = row.destinations();
+        let is_still_taken = !destinations.is_empty() && is_there(&site.path());
+        row.major() == self.upgrade.to.major()
+            && (if row.is_about_missing { !is_there(&site.path()) } else { is_still_taken })
+            && !destinations.iter().any(|to| is_there(&to.whole_path(&site.parents())))
     }
 
     fn judge(&self, row: &'a Row, site: &Site<'a>) -> Option<Hit<'a>> {

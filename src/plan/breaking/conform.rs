@@ -2,18 +2,17 @@
 
 use serde_json::Value;
 
-use super::{site::{Evaluate, Site}, verbs::expression::{attributes, is_blank, written_objects}};
+use super::{
+    site::{Evaluate, Site},
+    verbs::expression::{attributes, is_blank, written_objects},
+};
 use crate::{
     meaning::{
         index::Subject,
         mention::{Mention, Setting},
     },
     model::schema::{Field, Schema, Shape, Usage, Written},
-    syntax::hcl::{
-        blocks::Form,
-        expr::Kind,
-        snippet::Snippet,
-    },
+    syntax::hcl::{blocks::Form, expr::Kind, snippet::Snippet},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,7 +130,8 @@ impl<'a> Schemas<'a> {
         match given {
             Some(given) if given.iter().flatten().any(is_stray) => Some(Flaw::Stray),
             Some(given) => {
-                let lacks = |object: &Vec<(String, _)>| fields.keys().any(|name| object.iter().all(|(key, _)| key != name));
+                let lacks =
+                    |object: &Vec<(String, _)>| fields.keys().any(|name| object.iter().all(|(key, _)| key != name));
                 given.iter().any(lacks).then_some(Flaw::Incomplete)
             }
             None => (!self.lacking_in_computed(site, value).is_empty()).then_some(Flaw::Incomplete),

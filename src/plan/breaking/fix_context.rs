@@ -10,7 +10,10 @@ use super::{
     rejected::Rejected,
     site::Site,
     verbs::{
-        expression::{NO_FIX, parse}, other_resources::DataSource, reference::ReferenceFix, relocate::FixNewResource,
+        expression::{NO_FIX, parse},
+        other_resources::DataSource,
+        reference::ReferenceFix,
+        relocate::FixNewResource,
         rewrite::Rewrite,
     },
 };
@@ -191,6 +194,7 @@ fn obstacle(doubt: &Doubt) -> Obstacle {
         Doubt::UnknownCondition => "whether it applies depends on a value that is not known".into(),
         Doubt::DependsOnInputs => "it applies to some of the values that the module may get, and not to all".into(),
         Doubt::OtherValues => "the reference may read something other than this resource".into(),
+        Doubt::BothMeanings => "it may also go to an argument that needs the new value".into(),
         Doubt::GaveUp(_) => NO_FIX,
     }
 }

@@ -9,9 +9,10 @@ use super::{
     engine_limits::Engines,
     fix_context::FixContext,
     ledger::Key,
-    new_resource, phases,
-    phases::{Phase, PhaseKind},
+    new_resource,
     object_hits::ObjectFinder,
+    phases,
+    phases::{Phase, PhaseKind},
     provider_upgrade::ProviderUpgrade,
     recorder::{AllowedFixes, Attempt, Permissions, PhaseRecorder},
     reference_hits::ReferenceFinder,
@@ -87,8 +88,8 @@ fn make_attempt(task: &Task, permissions: &Permissions, mut phases: &[Phase], ed
             let own_values = (!ptr::eq(model, task.model)).then(|| values_in(model));
             let values = &InModule { values: own_values.as_ref().unwrap_or(&all_values), index: &index };
             let hits = if phase.kind == PhaseKind::Objects {
-ObjectFinder { upgrade, rows: &phase.rows, values }.find(&index)
-} else if phase.kind == PhaseKind::References {
+                ObjectFinder { upgrade, rows: &phase.rows, values }.find(&index)
+            } else if phase.kind == PhaseKind::References {
                 let finder = ReferenceFinder { upgrade, rows: &phase.rows, values, index: &index };
                 let find_out = || references().mentions.iter().any(|mention| mention.subject.is_none());
                 if finder.concerns_a_subject() || *reads_other_modules.get_or_init(find_out) {

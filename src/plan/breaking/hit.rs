@@ -57,6 +57,8 @@ pub enum Doubt {
     DependsOnInputs,
     /// The reference may read something other than this resource.
     OtherValues,
+    /// The value may go to an argument that wants its new meaning, and to others that want the old one.
+    BothMeanings,
     /// The value was not worked out, for this reason.
     GaveUp(String),
 }

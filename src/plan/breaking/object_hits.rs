@@ -43,8 +43,9 @@ impl<'a> ObjectFinder<'a> {
     pub fn find(&self, index: &'a Index<'a>) -> Vec<Hit<'a>> {
         let Some(schemas) = self.upgrade.schemas() else { return Vec::new() };
         let subjects = index.subjects.iter().filter(|subject| self.upgrade.provides(subject));
-        let mut bodies: Vec<_> =
-            subjects.flat_map(|subject| subject.parts.iter().map(|part| Site::top(subject, part, self.values))).collect();
+        let mut bodies: Vec<_> = subjects
+            .flat_map(|subject| subject.parts.iter().map(|part| Site::top(subject, part, self.values)))
+            .collect();
         let mut hits = Vec::new();
         while let Some(body) = bodies.pop() {
             for site in body.written() {
@@ -76,7 +77,8 @@ impl<'a> ObjectFinder<'a> {
         let files = [Arc::new(Parsed::new(self.as_blocks(site, schemas)?.as_bytes().into(), Dialect::Native).ok()?)];
         let (index, values) = (Index::new(&files, files.len()), AsAtSite(site));
         let checker = ValueChecker::new(None);
-        let finder = BodyFinder { upgrade: self.upgrade, rows: &rows, values: &values, checker, is_unconditional: false };
+        let finder =
+            BodyFinder { upgrade: self.upgrade, rows: &rows, values: &values, checker, is_unconditional: false };
         let can_fix = |hit: &Hit| {
             let respells = hit.rejected.as_ref().is_some_and(|it| it.values.iter().any(|value| value.new.is_some()));
             hit.doubt.is_none() && (hit.row.verb.is_some() || respells)

@@ -99,6 +99,14 @@ impl<'a> ProviderUpgrade<'a> {
         self.rows.iter().filter(is_retype).find(|row| row.major() == major && row.is_about(kind))
     }
 
+    /// The types that become `kind` on the way.
+    pub fn kinds_retyped_to(&self, kind: &str) -> impl Iterator<Item = &'a str> {
+        let name = kind.rsplit('.').next().unwrap_or(kind);
+        let leads_there = move |row: &&Row| matches!(&row.verb, Some(Verb::Retype(retype)) if retype.to == name);
+        let rows = self.rows.iter().filter(leads_there).filter(|row| self.has_reached(row));
+        rows.flat_map(|row| &row.types).map(|pattern| pattern.0.as_str())
+    }
+
     /// Whether a list of accepted values can be trusted to be complete. Later versions add to it.
     pub fn knows_all_values(&self, row: &Row) -> bool {
         matches!(row.value_rule, Some(ValueRule::Accepts(_))) && row.major() == self.to.major() && self.may_cross(row)

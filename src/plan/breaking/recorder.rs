@@ -112,15 +112,19 @@ impl Attempt {
 
     /// Enters what the target's schema shows, unless a recipe has spoken of it or a fix has caused it.
     pub fn add_schema_finding(&mut self, editor: &Editor, permissions: &Permissions, finding: SchemaFinding) {
-        let SchemaFinding { file, span, missing_name, rule, wording, body, earlier_hops } = finding;
+        let SchemaFinding { file, span, missing_name, rule, wording, body, earlier_hops, is_news } = finding;
         let traced = editor[file].trace(span, 0);
+        let rewritten_hops: Vec<_> =
+            earlier_hops.iter().map(|&hop| editor[file].trace(hop, 0)).filter(|hop| hop.is_new).collect();
+        if !is_news && !traced.is_new && rewritten_hops.is_empty() {
+            return;
+        }
         let key = Key { file, span: traced.span, missing_name, rule };
         let is_breaking = rule == Rule::BreakingChange;
         let why_wrong = || format!("after the recipe's fix, {}", wording.message);
 
         // A fix of an attribute earlier in the reference has led it astray.
-        let rewritten_hops = earlier_hops.iter().map(|&hop| editor[file].trace(hop, 0)).filter(|hop| hop.is_new);
-        let mut on_the_way = rewritten_hops.flat_map(|hop| self.ledger.at(file, hop.span));
+        let mut on_the_way = rewritten_hops.iter().flat_map(|hop| self.ledger.at(file, hop.span));
         if let Some((culprit, _)) = on_the_way.find(|(_, entry)| entry.is_fixed)
             && is_breaking
             && !self.ledger.is_left(&key)

@@ -17,9 +17,9 @@ use crate::{
         index::{Index, Subject},
         mention::{Mention, Setting},
     },
-    model::rule::Rule,
+    model::{edit::Span, rule::Rule},
     syntax::{
-        hcl::parsed::Parsed,
+        hcl::{parsed::Parsed, snippet::Snippet},
         recipe::{Becomes, Only, Row, Verb},
     },
 };
@@ -47,8 +47,9 @@ impl<'a> ReferenceFinder<'a> {
             let rows = rows_by_kind.entry(kind).or_insert_with(of_kind);
             for hop in 0..mention.hops.len() {
                 let path = mention.path(hop);
-                let mut named = rows.iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
-                let hit = named.find_map(|row| self.judge(row, mention, hop));
+                let named = rows.iter().filter(|row| row.paths.iter().any(|pattern| pattern.matches(&path)));
+                let applying = named.filter_map(|row| self.judge(row, mention, hop));
+                let hit = applying.min_by_key(|hit| self.reads_what_the_target_lacks(hit.row, kind, &path));
                 hits.extend(hit.filter(|hit| !is_rewritten(hit.row, &self.index.files[mention.file], mention, hop)));
             }
         }
@@ -73,8 +74,41 @@ impl<'a> ReferenceFinder<'a> {
         if is_about_writing && rule != Rule::DeprecatedUse {
             return None;
         }
-        let doubt = (!mention.is_certain).then_some(Doubt::OtherValues);
+        let excepted = self.excepted_arguments(row);
+        if excepted.iter().any(|&(file, span)| file == mention.file && span.contains(mention.whole)) {
+            return None;
+        }
+        let may_reach_an_exception = self.index.is_in_a_local(mention.file, mention.whole)
+            && excepted.iter().filter_map(|&(file, span)| self.index.files[file].snippet(span)).any(reads_a_local);
+        let doubt = match mention.is_certain {
+            true => may_reach_an_exception.then_some(Doubt::BothMeanings),
+            false => Some(Doubt::OtherValues),
+        };
         Some(Hit { doubt, ..Hit::new(row, rule, Target::Reference { mention, hop, subject }) })
+    }
+
+    /// Such a row gives way to a later one, which may serve an earlier release of the same major version.
+    fn reads_what_the_target_lacks(&self, row: &Row, kind: &str, path: &[&str]) -> bool {
+        let Some((read, new)) = row.read.as_ref().zip(self.upgrade.new) else { return false };
+        let parents = &path[..path.len() - 1];
+        let mut names = read.free().into_iter().filter_map(|free| *free.steps.first()?);
+        row.major() == self.upgrade.to.major()
+            && names.any(|name| new.field(kind, &[parents, &[name]].concat()).is_none())
+    }
+
+    /// The file and the value of each argument that the row's `except` names.
+    fn excepted_arguments(&self, row: &Row) -> Vec<(usize, Span)> {
+        let mut found = Vec::new();
+        for argument in &row.except {
+            for part in self.index.of_kind(&argument.kind).flat_map(|subject| &subject.parts) {
+                let mut items = vec![part.item];
+                for name in &argument.path {
+                    items = items.iter().flat_map(|item| &item.bodies).flat_map(|body| body.named(name)).collect();
+                }
+                found.extend(items.iter().map(|item| (part.number, item.node.value)));
+            }
+        }
+        found
     }
 
     /// Whether the row is about references of this form.
@@ -125,6 +159,10 @@ impl<'a> ReferenceFinder<'a> {
             is_deprecated: schema.field(kind, &mention.path(hop)).is_some_and(|field| field.deprecated.is_some()),
         })
     }
+}
+
+fn reads_a_local(value: Snippet) -> bool {
+    value.uses("local") || value.uses("each")
 }
 
 fn moves_the_value(row: &Row) -> bool {

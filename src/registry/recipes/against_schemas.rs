@@ -153,6 +153,7 @@ impl<'a> Step<'a> {
     fn is_true(&mut self, row: &'a Row) {
         let is_of_the_new = row.is_about_missing || row.rule == Rule::DeprecatedUse || row.is_added_late;
         let schemas = if is_of_the_new { vec![self.new, self.old] } else { vec![self.old] };
+        let is_recorded = !(row.is_added_late || row.is_unrecorded && is_of_the_new);
         let mut named = Vec::new();
         for (schema, (kind, _)) in
             schemas.into_iter().flat_map(|schema| schema.types.iter().map(move |pair| (schema, pair)))
@@ -170,21 +171,23 @@ impl<'a> Step<'a> {
             );
             named.extend(paths.into_iter().map(|path| (kind.as_str(), path)));
         }
-        for pattern in row
-            .types
-            .iter()
-            .filter(|pattern| !row.is_added_late && !named.iter().any(|(kind, _)| pattern.matches(kind)))
+        for pattern in
+            row.types.iter().filter(|pattern| is_recorded && !named.iter().any(|(kind, _)| pattern.matches(kind)))
         {
             self.complain(&pattern.0, &row.paths.first().map_or(Vec::new(), |path| vec![path.last()]), "names nothing");
         }
-        for pattern in row
-            .paths
-            .iter()
-            .filter(|pattern| !row.is_added_late && !named.iter().any(|(_, path)| pattern.matches(path)))
+        for pattern in
+            row.paths.iter().filter(|pattern| is_recorded && !named.iter().any(|(_, path)| pattern.matches(path)))
         {
             self.complain(&row.types[0].0, &[&pattern.names.join(".")], "names nothing");
         }
-        for (kind, path) in named {
+        for argument in &row.except {
+            let path: Vec<_> = argument.path.iter().map(String::as_str).collect();
+            if self.new.field(&argument.kind, &path).is_none() && !self.is_written_by_a_fix(&argument.kind, &path) {
+                self.complain(&argument.kind, &path, "is in `except`, and names nothing");
+            }
+        }
+        for (kind, path) in named.into_iter().filter(|_| !row.is_unrecorded) {
             self.has_changed(row, kind, &path);
             self.leads_somewhere(row, kind, &path);
         }
@@ -244,7 +247,8 @@ impl<'a> Step<'a> {
 fn hold(name: &str, steps: usize) {
     let rows =
         super::load(&Memory::with(&[]), &[], &format!("registry.terraform.io/hashicorp/{name}").parse().unwrap())
-            .unwrap().rows;
+            .unwrap()
+            .rows;
     let schemas = Vec::from_iter(recorded(name));
     assert_eq!(schemas.len(), steps + 1);
     let mut complaints = Vec::new();
@@ -277,7 +281,12 @@ fn google() {
 
 #[test]
 fn azurerm() {
-    hold("azurerm", 2);
+    hold("azurerm", 3);
+}
+
+#[test]
+fn azuread() {
+    hold("azuread", 1);
 }
 
 #[test]

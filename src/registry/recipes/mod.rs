@@ -3,7 +3,10 @@
 #[cfg(test)]
 mod against_schemas;
 
-use std::{collections::BTreeSet, path::{Path, PathBuf}};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     model::address::Address,

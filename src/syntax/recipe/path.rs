@@ -73,6 +73,26 @@ impl PathPattern {
     }
 }
 
+/// `TYPE.PATH`
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub kind: String,
+    pub path: Vec<String>,
+}
+
+impl FromStr for Argument {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut kind = names(text)?;
+        let length = if matches!(kind[0].as_str(), "data" | "ephemeral") { 2 } else { 1 };
+        match kind.len() > length {
+            true => Ok(Self { path: kind.split_off(length), kind: kind.join(".") }),
+            false => Err(format!("`{text}` is not a type and a path in it")),
+        }
+    }
+}
+
 /// A place relative to a block.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Destination {

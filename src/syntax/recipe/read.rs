@@ -102,6 +102,7 @@ struct RawRow {
     then: Vec<RawRow>,
     split: Option<RawSplit>,
     read: Option<String>,
+    except: Option<Strings>,
 }
 
 #[derive(Deserialize)]
@@ -270,6 +271,7 @@ impl Reader<'_> {
             is_unrecorded: raw.unrecorded,
             drop: raw.drop,
             read: optional(raw.read)?,
+            except: list(raw.except).iter().map(|argument| argument.parse()).collect::<Result<_, _>>()?,
             safety: if is_unsafe { Safety::Unsafe } else { raw.safety.unwrap_or(Safety::Safe) },
             replaces: raw.replaces,
             why: raw.why,

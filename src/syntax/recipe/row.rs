@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    path::{Destination, PathPattern, TypePattern},
+    path::{Argument, Destination, PathPattern, TypePattern},
     value_rule::ValueRule,
 };
 use crate::{
@@ -45,6 +45,8 @@ pub struct Row {
     pub drop: Vec<String>,
     /// What takes the place of a reference.
     pub read: Option<Snippet>,
+    /// The arguments that take the attribute's new meaning, so that a reference in them stays.
+    pub except: Vec<Argument>,
     pub safety: Safety,
     /// Whether the change can replace the resource.
     pub replaces: bool,

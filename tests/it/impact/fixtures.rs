@@ -1,6 +1,6 @@
 //! `tests/data/fixes/`: each verb on code before and after, which the real providers validate.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, process::Command};
 
 use crate::support::{Sandbox, data, engines};
 
@@ -42,7 +42,8 @@ fn fix_each(save: fn(&str) -> String, has_schemas: bool) {
             sandbox.run(&format!("bump --offline --from {from} --to {to} --fix --unsafe-fixes --deprecated")).exits(0);
             let found = texts(&sandbox);
             assert!(found.keys().eq(expected.keys()), "{case}");
-            for (file, text) in &found {
+            // Only a schema tells which attributes an object lacks.
+            for (file, text) in found.iter().filter(|(file, _)| has_schemas || *file != "objects.tf") {
                 let diff = similar::TextDiff::from_lines(&expected[file], text).unified_diff().to_string();
                 assert!(diff.is_empty(), "{case}/{file}:\n{diff}");
             }
@@ -63,6 +64,15 @@ fn recipes_alone_give_the_same() {
 #[test]
 fn line_ends_and_a_byte_order_mark_are_kept() {
     fix_each(|text| format!("\u{feff}{}", text.replace('\n', "\r\n")), true);
+}
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn the_real_providers_judge_every_row() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/judge-recipes");
+    let output = Command::new(script).args(["--provup", env!("CARGO_BIN_EXE_provup")]).output().unwrap();
+    let printed = [output.stdout, output.stderr].concat();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&printed));
 }
 
 #[test]

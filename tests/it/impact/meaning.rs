@@ -96,8 +96,21 @@ fn objects_in_place_of_blocks_and_a_string_that_became_a_set_are_reported() {
                   locals {\n  a = split(\",\", azurerm_cosmosdb_account.a.ip_range_filter)\n}\n";
     let Fixed { mut left, .. } = fix(["azurerm-3.62.1", "azurerm-4.74.0"], "", &[("main.tf", before)]);
     // That resource lacks all that it requires.
-    left.retain(|finding| !finding.ends_with(":8"));
+    left.retain(|finding| !finding.ends_with(":8") && !finding.starts_with("needs-plan"));
     assert_eq!(left, ["breaking-change main.tf:6", "breaking-change main.tf:10"]);
+}
+
+#[test]
+fn a_fix_never_reads_what_the_target_lacks() {
+    let before = "resource \"azurerm_storage_container\" \"a\" {\n  name = 1\n  storage_account_name = azurerm_storage_account.a.name\n}\n\
+                  locals {\n  a = azurerm_storage_container.a.id\n}\n";
+    let Fixed { code, .. } = fix(["azurerm-4.74.0", "azurerm-5.0.0"], "--unsafe-fixes", &[("main.tf", before)]);
+    assert!(code.contains(".blob.core.windows.net/${azurerm_storage_container.a.name}"), "{code}");
+
+    let before = "resource \"azurerm_sql_database\" \"a\" {\n  name = 1\n  resource_group_name = 1\n  server_name = 1\n}\n\
+                  locals {\n  a = azurerm_sql_database.a.location\n}\n";
+    let Fixed { left, .. } = fix(["azurerm-3.62.1", "azurerm-4.74.0"], "--unsafe-fixes", &[("main.tf", before)]);
+    assert!(left.iter().any(|finding| finding == "breaking-change main.tf:7"), "{left:?}");
 }
 
 #[test]

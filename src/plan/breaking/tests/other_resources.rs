@@ -94,3 +94,17 @@ fn all_that_follows_from_a_new_type_is_one_finding() {
     assert_eq!(outcome.findings[0].0.details.len(), 2);
     assert_eq!(outcome.argument("main.tf", "x"), "cloud_group.main.b");
 }
+
+#[test]
+fn a_reference_stays_in_an_argument_that_wants_the_new_meaning() {
+    let upgrade = row("default", "path = 'id'\nonly = 'read'\nread = 'self.url'\nexcept = 'cloud_job.run.pool'");
+    let job = |value: &str| resource("cloud_job", "a", &format!("link = {value}\n  run {{\n    pool = {value}\n  }}"));
+    let outcome = upgrade.run(&[("main.tf", &(pool("") + &job("cloud_pool.main.id")))]);
+    assert_eq!(outcome.argument("main.tf", "link"), "cloud_pool.main.url");
+    assert_eq!(outcome.argument("main.tf", "pool"), "cloud_pool.main.id");
+
+    let local = "locals {\n  id = cloud_pool.main.id\n}\n";
+    let outcome = upgrade.run(&[("main.tf", &(pool("") + &job("local.id") + local))]);
+    assert_eq!(outcome.argument("main.tf", "id"), "cloud_pool.main.id");
+    assert!(outcome.words().contains("needs the new value"), "{}", outcome.words());
+}

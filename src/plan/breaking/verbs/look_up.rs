@@ -6,7 +6,11 @@ use super::{
 };
 use crate::{
     plan::edit::patch::Obstacle,
-    syntax::hcl::{blocks::{Body, Item}, parsed::Parsed, snippet::Snippet},
+    syntax::hcl::{
+        blocks::{Body, Item},
+        parsed::Parsed,
+        snippet::Snippet,
+    },
 };
 
 /// What a reference in a template stands for.
@@ -94,4 +98,3 @@ pub fn list_of<'a>(
     }
     parse(&format!("concat(\n{lists})"))
 }
-

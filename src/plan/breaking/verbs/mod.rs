@@ -1,10 +1,10 @@
 //! The verbs of recipes. Each turns one place into edits, or says what stands in the way.
 
 mod assign;
+mod complete;
 mod dynamic;
 pub mod expression;
 pub mod ignore_changes;
-mod complete;
 mod look_up;
 pub mod other_resources;
 pub mod reference;

@@ -59,7 +59,8 @@ fn resolved(snippet: &Snippet, site: &Site) -> Result<Snippet, Obstacle> {
         return alternatives.iter().find_map(|alternative| inner(alternative).ok()).ok_or(NO_FIX);
     }
     let Some(called) = arguments(SIBLING).or(arguments(ARGUMENT)) else {
-        let is_call = |expr: &Expr| [SIBLING, ARGUMENT, "try"].iter().any(|it| arguments_of(it, snippet, expr).is_some());
+        let is_call =
+            |expr: &Expr| [SIBLING, ARGUMENT, "try"].iter().any(|it| arguments_of(it, snippet, expr).is_some());
         let changing = snippet.tree.children().into_iter().filter(|child| has_calls(&snippet.part(child)));
         let spelled = |child: &Expr| {
             let new = inner(child)?;

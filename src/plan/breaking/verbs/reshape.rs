@@ -1,11 +1,6 @@
 //! `becomes`: blocks to a list or an object. A `dynamic` block becomes an expression with the same meaning.
 
-use super::{
-    dynamic::DynamicBlock,
-    expression::UNREADABLE,
-    look_up::list_of,
-    rewrite::Rewrite,
-};
+use super::{dynamic::DynamicBlock, expression::UNREADABLE, look_up::list_of, rewrite::Rewrite};
 use crate::{
     model::edit::Span,
     plan::edit::{

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{
-    look_up::{Resolved, look_up},
     expression::{UNREADABLE, calls, literal, parse, unless_null},
+    look_up::{Resolved, look_up},
     other_resources,
     other_resources::{DataSource, SIBLING},
 };

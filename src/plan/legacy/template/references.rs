@@ -19,10 +19,6 @@ pub struct Rewrite {
     pub other_edits: Vec<Edit>,
 }
 
-fn holds(outer: Span, inner: Span) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
-}
-
 /// `references` has the span of each reference's type in `file`, and so has the result. One that needs more of the
 /// object than its text is left out. Each argument is parsed once, however many references it has.
 pub fn rewrites(file: &Parsed, references: &BTreeMap<Span, &Subject>) -> BTreeMap<Span, Rewrite> {
@@ -60,12 +56,12 @@ fn with_ancestors<'e>(expr: &'e Expr, ancestors: &mut Vec<&'e Expr>, visit: &mut
 /// The value and name of the argument that holds `at`.
 fn argument(items: &[Item], at: Span) -> Option<(Span, &str)> {
     let around = items[..items.partition_point(|item| item.node.value.start <= at.start)].last()?;
-    if let Some(dynamic) = around.dynamic().filter(|dynamic| holds(dynamic.for_each, at)) {
+    if let Some(dynamic) = around.dynamic().filter(|dynamic| dynamic.for_each.contains(at)) {
         return Some((dynamic.for_each, "for_each"));
     }
-    match around.bodies.iter().find(|body| holds(body.braces, at)) {
+    match around.bodies.iter().find(|body| body.braces.contains(at)) {
         Some(body) => argument(&body.items, at),
-        None => holds(around.node.value, at).then_some((around.node.value, &around.name)),
+        None => around.node.value.contains(at).then_some((around.node.value, &around.name)),
     }
 }
 

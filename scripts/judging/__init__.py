@@ -1,0 +1,1 @@
+"""Has the real providers judge the rows of the built-in recipes."""
