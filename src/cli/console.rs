@@ -167,7 +167,7 @@ impl Ui for Console {
     }
 
     /// Bars go to stderr, and are drawn only on a terminal.
-    fn progress(&self, label: &'static str, total: usize) -> Box<dyn Progress> {
+    fn progress(&self, label: &str, total: usize) -> Box<dyn Progress> {
         Box::new(Bars::new(label, total, self.err.detail > Detail::Quiet && io::stderr().is_terminal()))
     }
 }

@@ -2,9 +2,10 @@
 
 use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf};
 
+use super::error::{Error, Result};
 use crate::{
-    plan::state::explain::Action,
-    workflow::{engines::EngineOptions, ui::Consent, verify::PlanOptions},
+    plan::state::allow::Allow,
+    workflow::{engines::EngineOptions, ui::Consent},
 };
 
 #[derive(clap::Args)]
@@ -57,13 +58,23 @@ impl ConsentArgs {
 
 #[derive(clap::Args)]
 pub struct PlanArgs {
-    /// The kinds of change that do not fail the run
-    #[arg(long, value_name = "KINDS", value_delimiter = ',')]
-    allow: Vec<Action>,
+    /// The changes that do not fail the run: create, update, replace, delete, move, import, forget or output, each also as KIND:ADDRESS with `*`, and for `bump`, pending
+    #[arg(long, value_name = "KINDS")]
+    allow: Vec<Allow>,
 }
 
 impl PlanArgs {
-    pub fn options(&self) -> PlanOptions {
-        PlanOptions { allow: self.allow.clone() }
+    pub fn allow(&self) -> Allow {
+        self.allow.iter().cloned().collect()
+    }
+
+    /// For a command that has no earlier code to plan.
+    pub fn allow_without_pending(&self) -> Result<Allow> {
+        let allow = self.allow();
+        if allow.has_pending() {
+            let message = "--allow pending compares the plans from before and after a bump, and this is no bump";
+            return Err(Error::new(message, "pass it to `provup bump --verify`, or name the changes with KIND:ADDRESS"));
+        }
+        Ok(allow)
     }
 }

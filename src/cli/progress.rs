@@ -1,15 +1,16 @@
 //! Progress bars.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, sync::{Mutex, PoisonError}};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::workflow::ui::Progress;
+use crate::{report::text::printable, workflow::ui::Progress};
 
 /// One bar for the steps, and one below it for each download under way.
 pub struct Bars {
     all: MultiProgress,
     steps: ProgressBar,
+    under_way: Mutex<Vec<String>>,
 }
 
 fn style(template: &str) -> ProgressStyle {
@@ -17,19 +18,31 @@ fn style(template: &str) -> ProgressStyle {
 }
 
 impl Bars {
-    pub fn new(label: &'static str, total: usize, is_shown: bool) -> Self {
+    pub fn new(label: &str, total: usize, is_shown: bool) -> Self {
         let target = if is_shown { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
         let all = MultiProgress::with_draw_target(target);
-        let steps = ProgressBar::new(total as u64).with_style(style("{prefix} [{bar:24}] {pos}/{len}"));
-        let steps = all.add(steps.with_prefix(label).with_finish(ProgressFinish::AndClear));
+        let steps = ProgressBar::new(total as u64).with_style(style("{prefix} [{bar:24}] {pos}/{len} {wide_msg}"));
+        let steps = all.add(steps.with_prefix(label.to_owned()).with_finish(ProgressFinish::AndClear));
         steps.tick();
-        Self { all, steps }
+        Self { all, steps, under_way: Mutex::default() }
+    }
+
+    fn change_under_way(&self, change: impl FnOnce(&mut Vec<String>)) {
+        let mut names = self.under_way.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut names);
+        self.steps.set_message(names.join(", "));
     }
 }
 
 impl Progress for Bars {
     fn step(&self) {
         self.steps.inc(1);
+    }
+
+    fn begin(&self, name: &str) -> Box<dyn FnOnce() + '_> {
+        let name = printable(name).into_owned();
+        self.change_under_way(|names| names.push(name.clone()));
+        Box::new(move || self.change_under_way(|names| names.retain(|other| *other != name)))
     }
 
     /// The bar appears with the first bytes, so a package from the cache gets none.

@@ -105,7 +105,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         session.settings.local_namespace = Some((host, namespace));
     }
     let engine = args.state.consent.options(&args.state.engine);
-    let plan = args.state.plan.options();
+    let allow = args.state.plan.allow_without_pending()?;
     let request = upgrade::Request {
         mode: args.mode(),
         fix: args.fix,
@@ -115,7 +115,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         with_state: args.state.with_state.then_some(WithState {
             engine: &engine,
             consent: args.state.consent.consent(),
-            plan: &plan,
+            allow: &allow,
         }),
     };
     let console = session.console;

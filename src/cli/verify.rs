@@ -13,12 +13,13 @@ use crate::{
     workflow::conclude::{Conclusion, Status},
 };
 
-/// Plan each workspace of every root that has a backend or a state, and explain what would be replaced or destroyed
+/// Plan each workspace of every root that has a backend or a state, and explain what would change
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   provup verify
-  provup verify envs/prod --var-file '{workspace}.tfvars' --allow create,update")]
+  provup verify envs/prod --var-file '{workspace}.tfvars' --allow create,update
+  provup verify --allow 'update:module.net.aws_subnet.*'")]
 pub struct Args {
     #[command(flatten)]
     pub paths: Paths,
@@ -40,7 +41,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         &session.settings,
         console,
         &args.engine.options(),
-        &args.plan.options(),
+        &args.plan.allow_without_pending()?,
         since.as_ref(),
     )?;
     match args.output.format {

@@ -80,8 +80,8 @@ impl Workdir<'_> {
         let Problem { kind, diagnostic } = problem.unwrap_or(&failure.problems[0]);
         let within = workspace.map(|name| format!(" in workspace {name}")).unwrap_or_default();
         let mut help = self.next_step(kind) + &excerpt(diagnostic);
-        // The first two quote values. The last advises an option that can leave the workspace unusable.
-        if !matches!(kind, FailureKind::Condition | FailureKind::InvalidVariable | FailureKind::WorkspaceVersion) {
+        // The advice on a workspace's version is an option that can leave the workspace unusable.
+        if !kind.may_quote_values() && *kind != FailureKind::WorkspaceVersion {
             let mut detail = self.mask(&diagnostic.detail.join("\n"), diagnostic);
             // A value may come from any file that the code reads.
             if *kind == FailureKind::Code {
@@ -164,7 +164,20 @@ impl Workdir<'_> {
             FailureKind::UndeclaredVariable => {
                 "each root must declare a --var: name only those that do as PATH, or set TF_VAR_NAME instead".to_owned()
             }
-            FailureKind::InvalidVariable | FailureKind::Condition => {
+            FailureKind::InvalidInput => {
+                "change what the call gives, so that it fits the type and the `validation` of the module's variable".to_owned()
+            }
+            FailureKind::Condition => "meet the condition or correct it; `plan` shows its message".to_owned(),
+            FailureKind::StateTooOld => {
+                "this release of the provider cannot read what an older one stored: bump to the last release of the old major version and apply there, then run this again".to_owned()
+            }
+            FailureKind::StateTooNew => {
+                "a newer release of the provider has written this state: bump to at least that one".to_owned()
+            }
+            FailureKind::UnknownTypeInState => format!(
+                "the provider no longer has that type: on the old release, apply its removal or run `{engine} state rm` on it, then run this again"
+            ),
+            FailureKind::InvalidVariable | FailureKind::Validation => {
                 "correct the variable's value in --var, --var-file or TF_VAR_NAME".to_owned()
             }
             FailureKind::Code => "fix the code there, then run this again".to_owned(),
@@ -185,7 +198,7 @@ impl Workdir<'_> {
                 format!("the plan is a partial one, and proves nothing: {}", diagnostic.summary)
             }
             FailureKind::Skipped | FailureKind::NoResult => format!("nothing was planned: {}", diagnostic.summary),
-            FailureKind::Condition => format!("a failed condition stopped the plan{subject}: {summary}"),
+            FailureKind::Condition | FailureKind::Validation => format!("a failed condition stopped the plan{subject}: {summary}"),
             FailureKind::MissingVariable(name) => format!("the plan failed: no value for the variable {name}"),
             FailureKind::VariablesFile | FailureKind::UndeclaredVariable => {
                 format!("the plan failed: {}", self.mask(&diagnostic.detail.join(" "), diagnostic))
@@ -200,7 +213,6 @@ impl Workdir<'_> {
                 "undo what forces that, or add `ignore_changes`; remove `prevent_destroy` only if it is meant"
                     .to_owned()
             }
-            FailureKind::Condition => "meet the condition or correct it; `plan` shows its message".to_owned(),
             FailureKind::Code | FailureKind::Install(_) | FailureKind::NoProviderConfiguration | FailureKind::Other => {
                 "run `plan` in the root for the whole message, which may hold values".to_owned()
             }

@@ -40,19 +40,35 @@ pub enum FailureKind {
     NoProviderConfiguration,
     /// With the resource that the plan would destroy.
     PreventDestroy(String),
+    /// A precondition or postcondition.
     Condition,
+    /// A root's variable has a value that its `validation` refuses.
+    Validation,
     /// With the variable's name.
     MissingVariable(String),
     VariablesFile,
     UndeclaredVariable,
     /// A variable's value has the wrong type or form.
     InvalidVariable,
+    /// A call gives its module a value of the wrong type, or one that a `validation` refuses.
+    InvalidInput,
+    /// The provider cannot read a resource as an earlier release of it stored it.
+    StateTooOld,
+    /// A newer release of the provider has written a resource in the state.
+    StateTooNew,
+    /// The state has a resource of a type that the provider lacks.
+    UnknownTypeInState,
     /// Any other error that points at a line of the code.
     Code,
     Other,
 }
 
 impl FailureKind {
+    /// Whether the engine's detail may quote values that provup does not know of.
+    pub fn may_quote_values(&self) -> bool {
+        matches!(self, Self::Condition | Self::Validation | Self::InvalidVariable | Self::InvalidInput | Self::StateTooOld)
+    }
+
     /// Whether the engine never got at the state, so that its message holds none of the state's values.
     pub fn is_about_the_state(&self) -> bool {
         matches!(
@@ -157,7 +173,17 @@ fn classify(error: &Diagnostic) -> FailureKind {
         let after = |lead: &str| Some(detail.split_once(lead)?.1.split(" has ").next()?.to_owned());
         let address = after("Resource instance ").or_else(|| after("Resource ")).or(error.address.clone());
         FailureKind::PreventDestroy(address.unwrap_or_default())
-    } else if error.summary.ends_with("condition failed") || begins(&["Invalid value for variable"]) {
+    } else if says(&["managed by newer provider version", "created by a newer provider version"]) {
+        FailureKind::StateTooNew
+    } else if says(STATE_UPGRADE) {
+        FailureKind::StateTooOld
+    } else if says(&["no schema available for"]) && says(&["while reading state"]) {
+        FailureKind::UnknownTypeInState
+    } else if begins(&["Invalid value for variable", "Invalid value for input variable", "Invalid value for module argument"]) && is_in_a_call(error) {
+        FailureKind::InvalidInput
+    } else if begins(&["Invalid value for variable"]) {
+        FailureKind::Validation
+    } else if error.summary.ends_with("condition failed") {
         FailureKind::Condition
     } else if begins(&["No value for required variable"]) {
         FailureKind::MissingVariable(detail.split('"').nth(1).unwrap_or_default().to_owned())
@@ -182,6 +208,22 @@ fn is_in_a_value(error: &Diagnostic) -> bool {
     let is_of_values = |file: &str| file.starts_with("<value for ") || file.contains(".tfvars");
     error.place.as_ref().is_some_and(|(file, _)| is_of_values(file))
 }
+
+/// The error about a root's variable points at its value or its declaration.
+fn is_in_a_call(error: &Diagnostic) -> bool {
+    let is_declaration = error.source.as_ref().is_some_and(|line| line.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("variable \""));
+    let names_a_module = error.detail.join(" ").contains("not suitable for module.");
+    names_a_module || (error.place.is_some() && !is_in_a_value(error) && !is_declaration)
+}
+
+const STATE_UPGRADE: &[&str] = &[
+    "Unable to Upgrade Resource State",
+    "Unable to Read Previously Saved State",
+    "Failed to upgrade resource state",
+    "Invalid resource state upgrade",
+    "Failed to decode resource from state",
+    "Failed to decode current state",
+];
 
 const BACKEND: &[&str] = &[
     "Error accessing remote state",
@@ -221,6 +263,10 @@ mod tests {
             (format!("{lock}Unsupported state file format: This state file is\nencrypted and can not be read"), FailureKind::Encryption),
             ("Error: Failed to load state: Get \"http://h/s\": connect: connection refused".into(), FailureKind::BackendUnreachable),
             ("Failed to write state: cannot import state with serial 9 over newer state with serial 10".into(), FailureKind::Superseded),
+            ("Error: Invalid value for input variable\n\n  on a.tf line 3, in module \"m\":\n   3:   n = \"x\"\n\nA number is required.".into(), FailureKind::InvalidInput),
+            ("Error: Invalid value for variable\n\n  on a.tf line 1:\n   1: variable \"n\" {\n\nToo small.".into(), FailureKind::Validation),
+            ("Error: Unable to Upgrade Resource State\n\n  on a.tf line 1:\n\nNo upgrade from version 0.".into(), FailureKind::StateTooOld),
+            ("Error: no schema available for a_b.c while reading state; this is a bug".into(), FailureKind::UnknownTypeInState),
             ("Error: Mismatch\n\n1.15.5 is not the configured\nversion for remote workspace o/w (0.12.31).".into(), FailureKind::WorkspaceVersion),
         ] {
             assert_eq!(classify(&engine_output::errors(&output)[0]), kind, "{output}");

@@ -2,6 +2,7 @@
 //! wrappers change it, and Terragrunt exits 0 from a unit that it does not run.
 
 use std::{
+    collections::BTreeMap,
     env, fs,
     fs::File,
     io,
@@ -19,9 +20,9 @@ use super::{
     workdir::{Workdir, option},
 };
 use crate::{
-    model::version::Version,
+    model::{schema::Schema, version::Version},
     os::interrupt::Temporary,
-    syntax::{engine_log, engine_log::Arguments, engine_output, plan_json::Plan, plan_stream::Stream},
+    syntax::{engine_log, engine_log::Arguments, engine_output, plan_json::Plan, plan_stream::Stream, schema_json},
 };
 
 pub enum PlanRun {
@@ -194,6 +195,16 @@ impl Workdir<'_> {
             (_, Some(failure)) => stopped(plan, failure),
             (Some(true), None) => stopped(plan, Failure::new(&attempt.label, "the saved plan is marked as errored")),
         }
+    }
+
+    /// Those of all the root's providers, by their full addresses. Needs an `init` first.
+    pub fn schemas(&self, workspace: &str) -> Result<BTreeMap<String, Schema>, Failure> {
+        let (mut command, label) = self.command("providers schema", Some(workspace));
+        let parse = |output: &mut dyn BufRead| {
+            let output = process::text(output)?;
+            schema_json::parse_all(engine_output::find_object(output.as_bytes(), &["provider_schemas"]))
+        };
+        Ok(process::run(&label, command.arg("-json"), &[0], parse)?.0)
     }
 
     fn show(&self, workspace: &str, file: PathBuf) -> Result<Plan, Failure> {

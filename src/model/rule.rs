@@ -110,6 +110,7 @@ rules! {
     StateSkipped "state-skipped" Warning "The states of a Terragrunt unit cannot be reached",
     PlanNotEmpty "plan-not-empty" Error "A plan has changes",
     PlanStopped "plan-stopped" Error "A plan did not finish",
+    NotFixed "not-fixed" Warning "A plan calls for a fix that was not made",
     PluginVersion "plugin-version" Error "A plugin file has no version",
     HomePlugin "home-plugin" Warning "A plugin in the home directory is not laid out",
     HiddenPlugin "hidden-plugin" Warning "The CLI configuration hides a plugin directory",

@@ -6,6 +6,7 @@ pub mod calls;
 pub mod check;
 pub mod edit;
 pub mod facts;
+pub mod from_plan;
 pub mod gaps;
 pub mod groups;
 pub mod legacy;

@@ -119,9 +119,12 @@ pub fn list(page: &mut Page, findings: &[Finding]) {
 pub(super) fn list_fixed(page: &mut Page, fixed: &[Finding], dry_run: bool) {
     if !fixed.is_empty() {
         page.heading(&format!("{} {}:", if dry_run { "Would fix" } else { "Fixed" }, count(fixed.len(), "place")));
-        let line = |finding: &Finding| Some(format!("{}: {}", finding.at.as_ref()?, finding.message));
-        page.list(&fixed.iter().filter_map(line).collect::<Vec<_>>());
+        page.list(&fixed.iter().filter_map(one_line).collect::<Vec<_>>());
     }
+}
+
+pub(super) fn one_line(finding: &Finding) -> Option<String> {
+    Some(format!("{}: {}", finding.at.as_ref()?, finding.message))
 }
 
 /// `2 errors and 1 warning`, or `None` if there are none.

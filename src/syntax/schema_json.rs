@@ -61,6 +61,16 @@ pub fn parse(output: impl Read) -> std::io::Result<Schema> {
     let mut output: Output = serde_json::from_reader(output)?;
     let (_, provider) =
         output.provider_schemas.pop_first().ok_or_else(|| std::io::Error::other("it names no provider"))?;
+    Ok(schema_of(provider))
+}
+
+/// The schema of each provider in the output, by its full address.
+pub fn parse_all(output: &[u8]) -> std::io::Result<BTreeMap<String, Schema>> {
+    let output: Output = serde_json::from_slice(output)?;
+    Ok(output.provider_schemas.into_iter().map(|(address, provider)| (address, schema_of(provider))).collect())
+}
+
+fn schema_of(provider: Provider) -> Schema {
     let mut bodies = Bodies::default();
     let mut types = BTreeMap::from([(PROVIDER.to_owned(), bodies.nested(provider.provider))]);
     let kinds = [
@@ -73,7 +83,7 @@ pub fn parse(output: impl Read) -> std::io::Result<Schema> {
     }
     let mut numbered: Vec<_> = bodies.0.into_iter().collect();
     numbered.sort_by_key(|(_, number)| *number);
-    Ok(Schema { types, bodies: numbered.into_iter().map(|(fields, _)| fields).collect() })
+    Schema { types, bodies: numbered.into_iter().map(|(fields, _)| fields).collect() }
 }
 
 #[derive(Default)]

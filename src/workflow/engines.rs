@@ -218,6 +218,18 @@ impl<'a> Engines<'a> {
         }
     }
 
+    /// Like `each`, and the progress bar names the roots under way.
+    pub fn each_root<R: Send>(&self, label: &str, roots: &[Workdir], work: impl Fn(&Workdir) -> R + Sync) -> Vec<R> {
+        let progress = self.ui.progress(label, roots.len());
+        parallel::map_on_threads(roots, self.jobs(), |workdir| {
+            let end = progress.begin(&workdir.root.path);
+            let result = work(workdir);
+            end();
+            progress.step();
+            result
+        })
+    }
+
     pub fn each<T: Sync, R: Send>(&self, label: &'static str, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
         let progress = self.ui.progress(label, items.len());
         parallel::map_on_threads(items, self.jobs(), |item| {

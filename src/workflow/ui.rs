@@ -7,7 +7,7 @@ pub trait Ui: Sync {
     fn note(&self, text: &str);
 
     /// Shows the progress of `total` steps until it is dropped.
-    fn progress(&self, label: &'static str, total: usize) -> Box<dyn Progress>;
+    fn progress(&self, label: &str, total: usize) -> Box<dyn Progress>;
 
     /// Whether there is a person to ask.
     fn can_ask(&self) -> bool;
@@ -17,6 +17,9 @@ pub trait Ui: Sync {
 
 pub trait Progress: Sync {
     fn step(&self);
+
+    /// Names what is being worked on, until the result is called.
+    fn begin(&self, name: &str) -> Box<dyn FnOnce() + '_>;
 
     /// Shows one download among the steps. It is told the bytes so far, and the total if that is known.
     fn download(&self, name: String) -> Box<dyn Fn(u64, Option<u64>) + '_>;

@@ -15,7 +15,6 @@ use super::{
     turn::Turn,
     ui::Consent,
     verify,
-    verify::PlanOptions,
 };
 use crate::{
     apply::{files, plugins::place_plugins},
@@ -38,7 +37,7 @@ use crate::{
         legacy::{fix, fix::LegacyFixes},
         mirror::plugin_layout::Home,
         sources::{unresolved, unresolved::Hits, upgrade, upgrade::Upgrade},
-        state::readiness,
+        state::{allow::Allow, readiness},
         versions::{keep::keep_versions, lock::Locks},
     },
     report::{
@@ -64,7 +63,7 @@ pub struct Request<'a> {
 pub struct WithState<'a> {
     pub engine: &'a EngineOptions,
     pub consent: Consent,
-    pub plan: &'a PlanOptions,
+    pub allow: &'a Allow,
 }
 
 /// Lets a person choose the source of an unresolved name among candidates. `None` skips the name.
@@ -225,7 +224,7 @@ fn continue_with_state(
     let was_declined = migrated.migration.ending == Ending::Declined;
     let settled: Vec<_> =
         analysis.roots.iter().filter(|view| !was_declined && migrated.settled.contains(&view.root.id)).collect();
-    let plans = verify::plan_roots(engines, &settled, request.plan, verify::InitLocks::Keep)?;
+    let plans = verify::plan_roots(engines, &settled, request.allow, verify::InitLocks::Keep)?;
     findings.extend(plans.findings);
 
     // Lines have moved since the earlier findings were made, so they are known again by their words.

@@ -9,41 +9,24 @@ use super::{
     error::{Error, Result},
     gather::Estate,
     load::LoadScope,
+    root_plans::{Criteria, Plans, RootPlans},
     settings::Settings,
     ui::Ui,
 };
 use crate::{
     apply::{files, transaction::LockGuard},
-    engine::{plan, plan::PlanRun, workdir::Workdir},
+    engine::{plan, workdir::Workdir},
     model::{
         finding::Finding,
-        location::Location,
-        rule::Rule,
         words::{count, listed},
     },
     plan::{
         analysis::RootView,
-        state::{
-            explain,
-            explain::{Action, PlannedChange},
-            readiness,
-            readiness::Chosen,
-        },
+        state::{allow::Allow, readiness, readiness::Chosen},
         versions::{keep::keep_versions, proof::Requested},
     },
-    report::verify::{PlanRecord, Verdict, tally},
+    report::verify::PlanRecord,
 };
-
-pub struct PlanOptions {
-    /// The kinds of change that do not fail the run.
-    pub allow: Vec<Action>,
-}
-
-#[derive(Default)]
-pub(super) struct Plans {
-    pub records: Vec<PlanRecord>,
-    pub findings: Vec<Finding>,
-}
 
 /// Stops the run before anything is written if the environment would make every plan a partial one.
 pub(super) fn refuse_partial_plans() -> Result<()> {
@@ -54,7 +37,7 @@ pub fn run(
     settings: &Settings,
     ui: &dyn Ui,
     engine: &EngineOptions,
-    options: &PlanOptions,
+    allow: &Allow,
     since: Option<&ChangedSince>,
 ) -> Result<(Vec<PlanRecord>, Conclusion)> {
     refuse_partial_plans()?;
@@ -95,7 +78,7 @@ pub fn run(
     if locks.findings.iter().any(Finding::is_error) {
         roots.retain(|view| !view.is_changing_engine());
     }
-    let Plans { records, findings } = plan_roots(&engines, &roots, options, InitLocks::Restore)?;
+    let Plans { records, findings } = plan_roots(&engines, &roots, allow, InitLocks::Restore)?;
     Ok((records, conclude(&estate, &analysis, Job::RunEngine, [skipped, locks.findings, findings].concat())))
 }
 
@@ -109,87 +92,28 @@ pub(super) enum InitLocks {
 pub(super) fn plan_roots(
     engines: &Engines,
     roots: &[&RootView],
-    options: &PlanOptions,
+    allow: &Allow,
     locks: InitLocks,
 ) -> Result<Plans> {
     let workdirs = engines.workdirs(roots)?;
     let mut all = Plans::default();
-    for plans in engines.each("Planning", &workdirs, |workdir| plan_root(workdir, options, locks)) {
+    for plans in engines.each_root("Planning", &workdirs, |workdir| plan_root(workdir, allow, locks)) {
         all.records.extend(plans.records);
         all.findings.extend(plans.findings);
     }
     Ok(all)
 }
 
-fn plan_root(workdir: &Workdir, options: &PlanOptions, locks: InitLocks) -> Plans {
+fn plan_root(workdir: &Workdir, allow: &Allow, locks: InitLocks) -> Plans {
     let mut lock = LockGuard::new(workdir, None);
     let mut plans = match lock.around_init(|| workdir.init()) {
-        Ok(()) => plan_workspaces(workdir, &mut lock, options, &Requested::default()),
-        Err(failure) => Plans { records: Vec::new(), findings: vec![workdir.explain(&failure, None)] },
+        Ok(()) => RootPlans::make(workdir, &mut lock),
+        Err(failure) => RootPlans::failed(vec![workdir.explain(&failure, None)]),
     };
     let ended = match locks {
         InitLocks::Restore => lock.restore(),
         InitLocks::Keep => lock.keep(),
     };
-    plans.findings.extend(ended.err().map(|failure| workdir.explain(&failure, None)));
-    plans
-}
-
-/// Needs an `init` first. What is `requested` is allowed too.
-pub(super) fn plan_workspaces(
-    workdir: &Workdir,
-    lock: &mut LockGuard,
-    options: &PlanOptions,
-    requested: &Requested,
-) -> Plans {
-    let mut plans = Plans::default();
-    let is_allowed = |change: &PlannedChange| change.action.is_covered_by(&options.allow) || requested.has(change);
-    match workdir.workspaces() {
-        Ok(workspaces) => workspaces.into_iter().for_each(|name| plans.add_workspace(workdir, lock, name, &is_allowed)),
-        Err(failure) => plans.findings.push(workdir.explain(&failure, None)),
-    }
-    plans
-}
-
-impl Plans {
-    fn add_workspace(
-        &mut self,
-        workdir: &Workdir,
-        lock: &mut LockGuard,
-        workspace: String,
-        is_allowed: &dyn Fn(&PlannedChange) -> bool,
-    ) {
-        let run = lock.around_init(|| workdir.init_again_for(&workspace)).and_then(|()| workdir.plan(&workspace));
-        let changes = match &run {
-            Ok(PlanRun::Complete(plan) | PlanRun::Incomplete(plan, _)) => explain::changes(plan),
-            Err(_) => Vec::new(),
-        };
-        let is_allowed = !changes.is_empty() && changes.iter().all(is_allowed);
-        let verdict = match run {
-            Err(failure) => {
-                self.findings.push(workdir.explain(&failure, Some(&workspace)));
-                Verdict::Failed
-            }
-            Ok(PlanRun::Incomplete(_, failure)) => {
-                self.findings.extend(failure.problems.iter().map(|problem| workdir.explain_stop(problem, &workspace)));
-                Verdict::Failed
-            }
-            Ok(PlanRun::Complete(plan)) if changes.is_empty() && !explain::has_unlisted_changes(&plan) => {
-                Verdict::Empty
-            }
-            Ok(_) if is_allowed => Verdict::Allowed,
-            Ok(_) => {
-                let message = format!("the plan of workspace {workspace} is not empty: {}", tally(&changes));
-                let help = "do not apply until each change is understood; --allow accepts whole kinds of change";
-                self.findings.push(Finding::new(
-                    Rule::PlanNotEmpty,
-                    Location::whole(workdir.root.path.clone()),
-                    message,
-                    help,
-                ));
-                Verdict::Changes
-            }
-        };
-        self.records.push(PlanRecord { root: workdir.root.path.clone(), workspace, verdict, changes });
-    }
+    plans.errors.extend(ended.err().map(|failure| workdir.explain(&failure, None)));
+    plans.judge(workdir.root, &Criteria { allow, requested: &Requested::default(), old: None, can_add_fix: false })
 }

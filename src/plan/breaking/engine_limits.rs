@@ -38,6 +38,10 @@ pub const IMPORT: Feature = Feature { name: "an `import` block", terraform: "1.7
 pub const REMOVED: Feature = Feature { name: "a `removed` block with `lifecycle`", terraform: "1.7", tofu: "1.10" };
 pub const MOVED: Feature = Feature { name: "a `moved` block between two types", terraform: "1.8", tofu: "1.10" };
 
+/// A plan gives blocks with literal addresses and ids, which may lie in a remote module.
+pub const MOVED_IN_CALL: Feature = Feature { name: "a `moved` block", terraform: "1.3", tofu: "1.6" };
+pub const LITERAL_IMPORT: Feature = Feature { name: "an `import` block", terraform: "1.5", tofu: "1.6" };
+
 /// The functions that came after Terraform 0.13.
 const FUNCTIONS: [Feature; 14] = [
     Feature { name: "alltrue", terraform: "0.14", tofu: "1.6" },

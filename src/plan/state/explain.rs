@@ -1,12 +1,17 @@
-//! Why a plan replaces or deletes each resource, and the usual remedy. Arguments are named, never their values.
+//! Why a plan updates, replaces or deletes each resource, and the usual remedy. Arguments are named, never their values.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
+use super::{
+    difference,
+    difference::Difference,
+    pending::{OldPlan, Pending},
+};
 use crate::{
     model::words::listed,
-    syntax::plan_json::{Module, Plan, ResourceChange},
+    syntax::plan_json::{Change, Module, Plan, Resource, ResourceChange, has_mark},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Serialize)]
@@ -37,10 +42,19 @@ impl Action {
         }
     }
 
-    /// Outputs follow the resources that they are made of.
-    pub fn is_covered_by(self, allowed: &[Self]) -> bool {
-        allowed.contains(&self)
-            || (self == Self::Output && (allowed.contains(&Self::Create) || allowed.contains(&Self::Update)))
+    /// `None` if nothing is done to it.
+    pub fn of(resource: &ResourceChange) -> Option<Self> {
+        Some(match resource.change.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            _ if !resource.is_managed() => return None,
+            ["no-op" | "read"] if resource.change.importing.is_some() => Self::Import,
+            ["no-op" | "read"] if resource.previous_address.is_some() => Self::Move,
+            ["no-op" | "read"] => return None,
+            ["create"] => Self::Create,
+            ["update"] => Self::Update,
+            ["delete"] => Self::Delete,
+            ["forget"] => Self::Forget,
+            _ => Self::Replace,
+        })
     }
 }
 
@@ -58,6 +72,42 @@ pub struct PlannedChange {
     pub address: String,
     pub action: Action,
     pub reasons: Vec<Reason>,
+    /// Whether the code from before the bump plans all of it too.
+    pub pending: bool,
+    /// Whether `--allow` covers it, or a fix has asked for it.
+    pub allowed: bool,
+}
+
+impl PlannedChange {
+    pub fn new(address: &str, action: Action) -> Self {
+        Self { address: address.to_owned(), action, reasons: Vec::new(), pending: false, allowed: false }
+    }
+
+    fn marked(mut self, pending: Pending) -> Self {
+        match pending {
+            Pending::No => {}
+            Pending::Wholly => self.pending = true,
+            Pending::Partly { before, added } => {
+                let mut parts = Vec::new();
+                if !before.is_empty() {
+                    parts.push(format!("{} {} pending before the bump", quoted(&before), verb(&before, "was", "were")));
+                }
+                if !added.is_empty() {
+                    parts.push(format!("the bump changes {}", quoted(&added)));
+                }
+                self.reasons.push(Reason { arguments: before, ..reason("pending", &parts.join("; "), "") });
+            }
+        }
+        self
+    }
+}
+
+fn quoted(arguments: &[String]) -> String {
+    listed(arguments.iter().map(|name| format!("`{name}`")))
+}
+
+fn verb<'w>(subjects: &[String], one: &'w str, several: &'w str) -> &'w str {
+    if subjects.len() == 1 { one } else { several }
 }
 
 fn reason(cause: &'static str, text: &str, remedy: &str) -> Reason {
@@ -72,43 +122,77 @@ fn reason(cause: &'static str, text: &str, remedy: &str) -> Reason {
 /// Whether the engine has something to apply that it does not name. A plan with a `check` block always has its data
 /// source to read again, and OpenTofu an ephemeral resource to open. Neither is a change.
 pub fn has_unlisted_changes(plan: &Plan) -> bool {
-    let is_only_read = |resource: &ResourceChange| !is_managed(&resource) && resource.change.actions != ["no-op"];
-    plan.applyable == Some(true) && !plan.resource_changes.iter().any(is_only_read) && changes(plan).is_empty()
+    let is_only_read = |resource: &ResourceChange| !resource.is_managed() && resource.change.actions != ["no-op"];
+    plan.applyable == Some(true) && !plan.resource_changes.iter().any(is_only_read) && changes(plan, None).is_empty()
 }
 
-fn is_managed(resource: &&ResourceChange) -> bool {
-    !["data", "ephemeral"].contains(&resource.mode.as_str())
-}
-
-pub fn changes(plan: &Plan) -> Vec<PlannedChange> {
-    let resources = plan.resource_changes.iter().filter(is_managed).filter_map(|resource| {
-        let action = match resource.change.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["no-op" | "read"] if resource.change.importing.is_some() => Action::Import,
-            ["no-op" | "read"] if resource.previous_address.is_some() => Action::Move,
-            ["no-op" | "read"] => return None,
-            ["create"] => Action::Create,
-            ["update"] => Action::Update,
-            ["delete"] => Action::Delete,
-            ["forget"] => Action::Forget,
-            _ => Action::Replace,
-        };
+/// `old` is the plan of the code from before the bump.
+pub fn changes(plan: &Plan, old: Option<&Plan>) -> Vec<PlannedChange> {
+    let old = old.map(OldPlan::new);
+    let drift: HashMap<_, _> = plan.resource_drift.iter().map(|drift| (&drift.address, &drift.change)).collect();
+    let resources = plan.resource_changes.iter().filter_map(|resource| {
+        let action = Action::of(resource)?;
+        let drift = drift.get(&resource.address).copied();
         let reasons = match action {
-            Action::Replace => why_replaced(plan, resource),
+            Action::Replace => why_replaced(plan, resource, drift),
+            Action::Update => why_updated(plan, resource, drift),
             Action::Delete => vec![why_deleted(resource)],
             _ => Vec::new(),
         };
-        Some(PlannedChange { address: resource.address.clone(), action, reasons })
+        let change = PlannedChange { reasons, ..PlannedChange::new(&resource.address, action) };
+        Some(change.marked(old.as_ref().map_or(Pending::No, |old| old.of_resource(resource))))
     });
     let outputs = plan.output_changes.iter().filter(|(_, change)| change.actions != ["no-op"]);
-    let mut all: Vec<_> = resources
-        .chain(outputs.map(|(name, _)| PlannedChange {
-            address: format!("output.{name}"),
-            action: Action::Output,
-            reasons: Vec::new(),
-        }))
-        .collect();
+    let outputs = outputs.map(|(name, change)| PlannedChange {
+        pending: old.as_ref().is_some_and(|old| old.has_output(name, change)),
+        ..PlannedChange::new(&format!("output.{name}"), Action::Output)
+    });
+    let mut all: Vec<_> = resources.chain(outputs).collect();
     all.sort_by_key(|change| change.action);
     all
+}
+
+fn code_of<'p>(plan: &'p Plan, resource: &ResourceChange) -> Option<&'p Resource> {
+    let address = resource.block_address();
+    plan.module(&resource.module_address)?.resources.iter().find(|code| code.address == address)
+}
+
+fn why_updated(plan: &Plan, resource: &ResourceChange, drift: Option<&Change>) -> Vec<Reason> {
+    if resource.change.before.is_null() {
+        return Vec::new();
+    }
+    let mut differences = difference::of(&resource.change);
+    if !differences.iter().all(Difference::is_between_blanks) {
+        differences.retain(|difference| !difference.is_between_blanks());
+    }
+    let (known, mut unknown): (Vec<_>, Vec<_>) = differences.into_iter().partition(|it| it.after.is_some());
+    // What the code does not set is mostly computed anew, and only follows the rest.
+    let code = code_of(plan, resource);
+    let is_set = |it: &Difference| code.is_some_and(|code| code.expressions.contains_key(it.keys[0]));
+    if !known.is_empty() || unknown.iter().any(is_set) {
+        unknown.retain(is_set);
+    }
+    let is_all_unknown = known.is_empty();
+    let drift = drift.map(difference::real).unwrap_or_default();
+    let (drifted, changed): (Vec<_>, Vec<_>) =
+        known.into_iter().partition(|it| drift.iter().any(|drifted| drifted.overlaps(&it.keys)));
+    let describe = |(cause, differences): (&'static str, Vec<Difference>)| {
+        let arguments = Some(difference::arguments(&differences)).filter(|names| !names.is_empty())?;
+        let (names, is) = (quoted(&arguments), verb(&arguments, "is", "are"));
+        let text = match cause {
+            "changed" => format!("{names} {}", verb(&arguments, "changes", "change")),
+            "drift" => format!("{names} drifted outside Terraform"),
+            _ if is_all_unknown => format!("no known value changes: {names} {is} only unknown until apply"),
+            _ => format!("{names} {is} unknown until apply"),
+        };
+        Some(Reason { arguments, ..reason(cause, &text, "") })
+    };
+    let reasons: Vec<_> =
+        [("changed", changed), ("drift", drifted), ("unknown", unknown)].into_iter().filter_map(describe).collect();
+    if reasons.is_empty() {
+        return vec![reason("unstated", "no value changes, so at most what is marked as sensitive does", "")];
+    }
+    reasons
 }
 
 fn why_deleted(resource: &ResourceChange) -> Reason {
@@ -155,21 +239,13 @@ fn value_at<'v>(value: &'v Value, path: &[Value]) -> &'v Value {
     path.iter().fold(value, step)
 }
 
-fn contains_true(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(contains_true),
-        Value::Object(items) => items.values().any(contains_true),
-        other => *other == Value::Bool(true),
-    }
-}
-
 /// `disk.size` for `["disk", 0, "size"]`. A string after a string may be a map's key or a set's value, and is left out.
 fn argument_name(path: &[Value]) -> String {
     let nested = path.windows(2).filter(|pair| pair[0].is_number()).map(|pair| &pair[1]);
     path.first().into_iter().chain(nested).filter_map(Value::as_str).collect::<Vec<_>>().join(".")
 }
 
-fn references<'v>(expression: &'v Value, found: &mut BTreeSet<&'v str>) {
+pub(super) fn references<'v>(expression: &'v Value, found: &mut BTreeSet<&'v str>) {
     match expression {
         Value::Array(blocks) => blocks.iter().for_each(|block| references(block, found)),
         Value::Object(keys) if keys.contains_key("constant_value") => {}
@@ -181,7 +257,7 @@ fn references<'v>(expression: &'v Value, found: &mut BTreeSet<&'v str>) {
     }
 }
 
-fn why_replaced(plan: &Plan, resource: &ResourceChange) -> Vec<Reason> {
+fn why_replaced(plan: &Plan, resource: &ResourceChange, drift: Option<&Change>) -> Vec<Reason> {
     let change = &resource.change;
     match resource.action_reason.as_str() {
         "replace_because_tainted" => {
@@ -206,22 +282,19 @@ fn why_replaced(plan: &Plan, resource: &ResourceChange) -> Vec<Reason> {
     }
     if change.replace_paths.is_empty() {
         let differs =
-            |(key, old): &(&String, &Value)| change.after[*key] != **old && !contains_true(&change.after_unknown[*key]);
+            |(key, old): &(&String, &Value)| change.after[*key] != **old && !has_mark(&change.after_unknown[*key]);
         let arguments: Vec<_> =
             change.before.as_object().into_iter().flatten().filter(differs).map(|(key, _)| key.clone()).collect();
         let text = format!("this engine does not say what forces it; known values change in: {}", listed(&arguments));
         return vec![Reason { arguments, ..reason("unstated", &text, "") }];
     }
     let module = plan.module(&resource.module_address);
-    let code = module.and_then(|module| {
-        module.resources.iter().find(|code| code.address == format!("{}.{}", resource.kind, resource.name))
-    });
-    let drift = plan.resource_drift.iter().find(|drift| drift.address == resource.address).map(|drift| &drift.change);
+    let code = code_of(plan, resource);
     let mut causes = BTreeMap::<_, (BTreeSet<String>, BTreeSet<&str>)>::new();
     for path in &change.replace_paths {
         let expression = code.and_then(|code| code.expressions.get(path.first()?.as_str()?));
         let cause = match drift.filter(|drift| value_at(&drift.before, path) != value_at(&drift.after, path)) {
-            _ if contains_true(value_at(&change.after_unknown, path)) => "unknown",
+            _ if has_mark(value_at(&change.after_unknown, path)) => "unknown",
             Some(_) => "drift",
             None if code.is_some() && expression.is_none() && !value_at(&change.after, path).is_null() => "default",
             None => "code",
@@ -288,6 +361,6 @@ fn forced_by(
             (format!("changed in the code{from}"), format!("undo the change, or add {ignore}{gap}"))
         }
     };
-    let names = listed(arguments.iter().map(|name| format!("`{name}`")));
+    let names = quoted(&arguments);
     Reason { cause, text: format!("{names} forces it, and {what}"), remedy: Some(remedy), arguments }
 }

@@ -7,26 +7,29 @@ use crate::{
         edit::change::Change,
         state::explain::{Action, PlannedChange},
     },
-    syntax::hcl::{document::Document, node::Dialect},
+    syntax::{hcl::{document::Document, node::Dialect}, plan_json::without_keys},
 };
 
-/// The resources, as `TYPE.NAME`, that new `import`, `moved` and `removed` blocks are about.
-#[derive(Default)]
+/// What new `import`, `moved` and `removed` blocks are about: addresses without keys, from any module on.
+#[derive(Clone, Default)]
 pub struct Requested(BTreeSet<(Action, String)>);
 
 impl Requested {
-    pub fn by(changes: &[&Change]) -> Self {
-        let mut all = BTreeSet::new();
+    pub fn add<'c>(&mut self, changes: impl IntoIterator<Item = &'c Change>) {
         for change in changes {
             let dialect = Dialect::of(&change.path);
             let before = requests(change.before.as_deref().unwrap_or_default(), dialect);
-            all.extend(requests(&change.after, dialect).difference(&before).cloned());
+            self.0.extend(requests(&change.after, dialect).difference(&before).cloned());
         }
-        Self(all)
     }
 
     pub fn has(&self, change: &PlannedChange) -> bool {
-        self.0.contains(&(change.action, resource(&change.address)))
+        let address = without_keys(&change.address);
+        let names: Vec<_> = address.split('.').collect();
+        // A block names a resource or a whole module, from the module that it stands in.
+        let starts = (0..names.len()).step_by(2);
+        let mut parts = starts.flat_map(|start| (start + 2..=names.len()).step_by(2).map(move |end| start..end));
+        parts.any(|part| self.0.contains(&(change.action, names[part].join("."))))
     }
 }
 
@@ -36,23 +39,9 @@ fn requests(text: &[u8], dialect: Dialect) -> BTreeSet<(Action, String)> {
     let mut found = BTreeSet::new();
     for (kind, key, action) in kinds {
         let targets = document.root().blocks(kind).filter_map(|block| block.body.argument(key));
-        found.extend(targets.map(|target| (action, resource(&document.word(target.node.value)))));
+        found.extend(targets.map(|target| (action, without_keys(&document.word(target.node.value)))));
     }
     found
-}
-
-/// `TYPE.NAME` of an address, whatever its module and keys.
-fn resource(address: &str) -> String {
-    let mut depth = 0_usize;
-    let is_outside = |character: &char| {
-        depth += usize::from(*character == '[');
-        let is_outside = depth == 0;
-        depth = depth.saturating_sub(usize::from(*character == ']'));
-        is_outside
-    };
-    let plain: String = address.chars().filter(is_outside).collect();
-    let names: Vec<_> = plain.split('.').collect();
-    names[names.len().saturating_sub(2)..].join(".")
 }
 
 #[cfg(test)]
@@ -65,13 +54,13 @@ mod tests {
     #[test]
     fn only_what_a_new_block_asks_for_is_requested() {
         let before = "import {\n  to = a_x.old\n}\n";
-        let after = format!("{before}import {{\n  to = module.m[each.key].a_x.new[0]\n}}\n");
+        let after = format!("{before}import {{\n  to = module.m[each.key].a_x.new[0]\n}}\nmoved {{\n  to = module.b\n}}\n");
         let file = FileId::new(Path::new("/main.tf"));
         let change = Change { file, path: "main.tf".into(), before: Some(before.into()), after: after.into() };
-        let requested = Requested::by(&[&change]);
-        let has = |address: &str, action| {
-            requested.has(&PlannedChange { address: address.into(), action, reasons: Vec::new() })
-        };
+        let mut requested = Requested::default();
+        requested.add([&change]);
+        let has = |address: &str, action| requested.has(&PlannedChange::new(address, action));
+        assert!(has("module.outer.module.b[0].a_x.any", Action::Move) && !has("module.c.a_x.new", Action::Import));
         assert!(has("module.m[\"a.b\"].a_x.new[0]", Action::Import));
         assert!(!has("a_x.old", Action::Import) && !has("module.m.a_x.new", Action::Update));
     }

@@ -9,6 +9,15 @@ pub fn literal(value: &Value) -> String {
     write(value, &|text| quoted(text).replace("\\u000a", "\\n"))
 }
 
+/// A constant key of an object, in native syntax.
+pub fn key(name: &str) -> String {
+    if is_name(name) { name.to_owned() } else { literal(&name.into()) }
+}
+
+fn is_name(key: &str) -> bool {
+    Snippet::parse(key).is_some_and(|parsed| parsed.is_name() && parsed.text() == key) && key != "for"
+}
+
 /// A value of a `.tf.json` file, whose strings are templates, in native syntax.
 pub fn to_native(json: &[u8]) -> Option<String> {
     Some(write(&serde_json::from_slice(json).ok()?, &template))
@@ -22,8 +31,7 @@ fn write(value: &Value, string: &dyn Fn(&str) -> String) -> String {
         }
         Value::Object(entries) if !entries.is_empty() => {
             let entry = |(key, value): (&String, &Value)| {
-                let is_name = Snippet::parse(key).is_some_and(|key| key.is_name()) && key != "for";
-                format!("{} = {}", if is_name { key.clone() } else { string(key) }, write(value, string))
+                format!("{} = {}", if is_name(key) { key.clone() } else { string(key) }, write(value, string))
             };
             format!("{{ {} }}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
         }

@@ -7,12 +7,13 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use super::settings::Settings;
+
 use crate::{
     os::file_system::{Disk, FileSystem},
     plan::groups::Group,
     syntax::{lock_file, lock_file::LockFile},
     tree::SourceFile,
+    workflow::settings::Settings,
 };
 
 /// A digest of each file that can be read.
