@@ -1,7 +1,8 @@
 //! `provup bump`.
 
 use super::{
-    args::{FailOn, Format, Output, PackageOptions, Paths, Platforms, goal},
+    args::{FailOn, PackageOptions, Paths, Platforms, goal},
+    carried,
     engine_args::{EngineArgs, PlanArgs},
     error::{Error, Result},
     session::Session,
@@ -15,15 +16,23 @@ use crate::{
         versions::{bump, goal::Goal},
     },
     report,
-    report::json,
+    report::{json, pull_request::PullRequest, rollout::Rollout},
     workflow,
     workflow::{
         bump::Outcome,
         conclude::{Conclusion, Status},
         mode::Mode,
         prove,
+        ui::Ui,
     },
 };
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum BumpFormat {
+    Text,
+    Json,
+    Markdown,
+}
 
 /// Raise version constraints across the tree, and the lock files with them
 #[derive(clap::Args)]
@@ -36,6 +45,7 @@ Examples:
   provup bump --provider hashicorp/aws --major
   provup bump --provider aws --to 5.31.0
   provup bump --provider aws --to next --modules --fix --verify
+  provup bump --provider aws --to 6.x --fix --staged envs/dev
   provup bump --module terraform-aws-modules/vpc/aws --to 5.x"
 )]
 pub struct Args {
@@ -59,6 +69,9 @@ pub struct Args {
     /// Go to the newest release, also in a later major version
     #[arg(long)]
     major: bool,
+    /// Keep the roots outside PATH on their versions, also where they share modules with those that move
+    #[arg(long)]
+    staged: bool,
     /// Fix the code that the new version breaks, with the fixes that keep the infrastructure as it is
     #[arg(long)]
     fix: bool,
@@ -83,8 +96,9 @@ pub struct Args {
     dry_run: bool,
     #[command(flatten)]
     fail_on: FailOn,
-    #[command(flatten)]
-    output: Output,
+    /// How to print the result; markdown is the body of a pull request
+    #[arg(long, env = "PROVUP_FORMAT", default_value = "text")]
+    format: BumpFormat,
     #[command(flatten)]
     packages: PackageOptions,
     #[command(flatten)]
@@ -100,6 +114,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         major: args.major,
         force: args.force,
         verifies: args.verify,
+        staged: args.staged,
     });
     if modules.as_ref().is_some_and(|modules| !modules.only_blockers) && (args.fix || from.is_some()) {
         let message = "--fix and --from VERSION are about a provider, and only modules are raised";
@@ -119,12 +134,14 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         platforms: session.platforms(&args.platforms),
         force: args.force,
         verifies: args.verify,
+        staged: args.staged,
         ..bump::Options::default()
     };
     let verify = args.verify.then(|| prove::Request {
         engine: args.engine.options(),
-        plan: args.plan.options(),
+        allow: args.plan.allow(),
         keep: args.keep,
+        fix: args.fix.then_some(safety),
     });
     let options = workflow::bump::Options { plan, modules, engine_path: args.engine.engine_path.clone(), verify };
     let console = session.console;
@@ -132,19 +149,40 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let Outcome { bump, calls, outside, proof, conclusion: Conclusion { findings, status, incomplete } } =
         workflow::bump::run(&estate, turn.as_ref(), &options)?;
     drop(turn);
+    // The files are written by now, so nothing may keep the report from being printed.
+    let groups = workflow::rollout::of_held_roots(&estate, &bump, &options).unwrap_or_else(|error| {
+        console.note(&format!("the roots that have to move together were not worked out: {error}"));
+        Vec::new()
+    });
+    let rollout = Rollout { groups, carried: carried::options(true) };
 
-    if args.output.format == Format::Json {
-        let calls = options.modules.is_some().then_some(&calls[..]);
-        let document = if args.fix { json::document_with_fixes } else { json::document };
-        console.print(&document(report::bump::json(&estate.tree, &bump, calls, &outside, proof.as_ref()), &findings));
-    } else {
-        console.show_diff(if args.dry_run { &bump.changes } else { &[] });
-        console.section(|page| {
-            report::bump::text(page, &estate.tree, &bump, &calls, &outside, args.dry_run);
-            proof.iter().for_each(|proof| report::proof::write(page, proof));
-            report::findings::write(page, &findings);
-            report::findings::count_incomplete(page, incomplete);
-        });
+    match args.format {
+        BumpFormat::Json => {
+            let calls = options.modules.is_some().then_some(&calls[..]);
+            let document = if args.fix { json::document_with_fixes } else { json::document };
+            let record = report::bump::json(&estate.tree, &bump, calls, &outside, proof.as_ref(), &rollout);
+            console.print(&document(record, &findings));
+        }
+        BumpFormat::Markdown => {
+            let body = PullRequest {
+                tree: &estate.tree,
+                bump: &bump,
+                calls: &calls,
+                proof: proof.as_ref(),
+                findings: &findings,
+            };
+            console.print(body.markdown(args.dry_run).as_bytes());
+        }
+        BumpFormat::Text => {
+            console.show_diff(if args.dry_run { &bump.changes } else { &[] });
+            console.section(|page| {
+                report::bump::text(page, &estate.tree, &bump, &calls, &outside, args.dry_run);
+                proof.iter().for_each(|proof| report::proof::write(page, proof));
+                report::findings::write(page, &findings);
+                report::findings::count_incomplete(page, incomplete);
+                rollout.held(page, args.staged);
+            });
+        }
     }
     Ok(status)
 }

@@ -73,7 +73,10 @@ impl PlanArgs {
         let allow = self.allow();
         if allow.has_pending() {
             let message = "--allow pending compares the plans from before and after a bump, and this is no bump";
-            return Err(Error::new(message, "pass it to `provup bump --verify`, or name the changes with KIND:ADDRESS"));
+            return Err(Error::new(
+                message,
+                "pass it to `provup bump --verify`, or name the changes with KIND:ADDRESS",
+            ));
         }
         Ok(allow)
     }

@@ -84,6 +84,9 @@ fn next_step(cause: &Cause) -> Cow<'static, str> {
         Cause::Git(_) => "it needs `git`, and a checkout in which `git status` works",
         Cause::Baseline { .. } => "`provup check --update-baseline` writes one, but never over a file of another kind",
         Cause::UnusedProvider => "`provup scan` lists the providers in use",
+        Cause::RunElsewhere(_) => {
+            "name those as PATH, or a directory above them; the module is checked and fixed with them"
+        }
         Cause::SeveralProviders { .. } => "name it with --provider SOURCE",
         Cause::UnusedModule(_) => "`provup scan --format json` lists the calls, each with its source",
         Cause::SeveralModules(_) => "name it with --module SOURCE",

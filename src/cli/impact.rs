@@ -3,6 +3,7 @@
 use super::{
     annotate::Annotations,
     args::{Changes, PackageOptions, Paths, ReportFormat, SchemaEngine, goal},
+    carried,
     error::Result,
     session::Session,
 };
@@ -15,7 +16,7 @@ use crate::{
         versions::goal::Goal,
     },
     report,
-    report::json,
+    report::{json, rollout::Rollout},
     workflow,
     workflow::{conclude::Status, load::LoadScope},
 };
@@ -70,19 +71,26 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let mut estate = session.load(LoadScope::USUAL)?;
     estate.keep_to_changes(since.as_ref())?;
     let (impact, status) = workflow::impact::run(&estate, &options)?;
+    let groups = match args.format {
+        ReportFormat::Sarif | ReportFormat::Github | ReportFormat::Gitlab => Vec::new(),
+        _ => workflow::rollout::of_impact(&estate, &impact, &options)?,
+    };
+    let rollout = Rollout { groups, carried: carried::options(false) };
 
     let console = session.console;
     let tree = &estate.tree;
     let annotations = Annotations { console, tree, findings: &impact.findings, note: report::impact::not_run(&impact) };
     match args.format {
-        ReportFormat::Text => console.section(|page| report::impact::text(page, tree, &impact, options.fail_on)),
+        ReportFormat::Text => {
+            console.section(|page| report::impact::text(page, tree, &impact, &rollout, options.fail_on))
+        }
         ReportFormat::Json => {
-            console.print(&json::document_with_fixes(report::impact::json(tree, &impact), &impact.findings))
+            console.print(&json::document_with_fixes(report::impact::json(tree, &impact, &rollout), &impact.findings))
         }
         ReportFormat::Sarif => annotations.sarif(status),
         ReportFormat::Github => annotations.github(),
         ReportFormat::Gitlab => annotations.gitlab(),
-        ReportFormat::Markdown => console.print(report::impact::markdown(tree, &impact).as_bytes()),
+        ReportFormat::Markdown => console.print(report::impact::markdown(tree, &impact, &rollout).as_bytes()),
         ReportFormat::Html => {
             let analysis = workflow::scan::analysis(&estate);
             console.print(report::html::impact(&analysis, &impact, &estate.settings.tops).as_bytes());

@@ -5,6 +5,7 @@ mod annotate;
 mod args;
 mod assignment;
 mod bump;
+mod carried;
 mod catalogue;
 mod check;
 mod commands;

@@ -1,6 +1,9 @@
 //! Progress bars.
 
-use std::{cell::OnceCell, sync::{Mutex, PoisonError}};
+use std::{
+    cell::OnceCell,
+    sync::{Mutex, PoisonError},
+};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 

@@ -198,7 +198,9 @@ impl Workdir<'_> {
                 format!("the plan is a partial one, and proves nothing: {}", diagnostic.summary)
             }
             FailureKind::Skipped | FailureKind::NoResult => format!("nothing was planned: {}", diagnostic.summary),
-            FailureKind::Condition | FailureKind::Validation => format!("a failed condition stopped the plan{subject}: {summary}"),
+            FailureKind::Condition | FailureKind::Validation => {
+                format!("a failed condition stopped the plan{subject}: {summary}")
+            }
             FailureKind::MissingVariable(name) => format!("the plan failed: no value for the variable {name}"),
             FailureKind::VariablesFile | FailureKind::UndeclaredVariable => {
                 format!("the plan failed: {}", self.mask(&diagnostic.detail.join(" "), diagnostic))

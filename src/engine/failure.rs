@@ -66,7 +66,10 @@ pub enum FailureKind {
 impl FailureKind {
     /// Whether the engine's detail may quote values that provup does not know of.
     pub fn may_quote_values(&self) -> bool {
-        matches!(self, Self::Condition | Self::Validation | Self::InvalidVariable | Self::InvalidInput | Self::StateTooOld)
+        matches!(
+            self,
+            Self::Condition | Self::Validation | Self::InvalidVariable | Self::InvalidInput | Self::StateTooOld
+        )
     }
 
     /// Whether the engine never got at the state, so that its message holds none of the state's values.
@@ -179,7 +182,12 @@ fn classify(error: &Diagnostic) -> FailureKind {
         FailureKind::StateTooOld
     } else if says(&["no schema available for"]) && says(&["while reading state"]) {
         FailureKind::UnknownTypeInState
-    } else if begins(&["Invalid value for variable", "Invalid value for input variable", "Invalid value for module argument"]) && is_in_a_call(error) {
+    } else if begins(&[
+        "Invalid value for variable",
+        "Invalid value for input variable",
+        "Invalid value for module argument",
+    ]) && is_in_a_call(error)
+    {
         FailureKind::InvalidInput
     } else if begins(&["Invalid value for variable"]) {
         FailureKind::Validation
@@ -211,7 +219,10 @@ fn is_in_a_value(error: &Diagnostic) -> bool {
 
 /// The error about a root's variable points at its value or its declaration.
 fn is_in_a_call(error: &Diagnostic) -> bool {
-    let is_declaration = error.source.as_ref().is_some_and(|line| line.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("variable \""));
+    let is_declaration = error
+        .source
+        .as_ref()
+        .is_some_and(|line| line.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("variable \""));
     let names_a_module = error.detail.join(" ").contains("not suitable for module.");
     names_a_module || (error.place.is_some() && !is_in_a_value(error) && !is_declaration)
 }

@@ -86,6 +86,7 @@ rules! {
     NotChecked "not-checked" Warning "Code was not held against a provider's schema or recipes",
     NeedsPlan "needs-plan" Note "A provider version overwrites values that it used to leave to the cloud",
     StateStep "state-step" Warning "The state has to follow a fix",
+    UnusedVariable "unused-variable" Warning "A fix has left nothing that reads a variable",
     ModuleBlocksUpgrade "module-blocks-upgrade" Error "A remote module caps a provider, or has code that its new version rejects",
     ModuleInterface "module-interface" Error "A call does not fit the new release of its module",
     UnresolvedProvider "unresolved-provider" Error "Nothing says where a provider comes from",

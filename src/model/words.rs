@@ -19,3 +19,9 @@ pub fn rough_duration(duration: Duration) -> String {
         None => "under a minute".to_owned(),
     }
 }
+
+/// `a, b and 3 more`, with no more than `limit` named.
+pub fn listed_briefly<T: fmt::Display>(items: &[T], limit: usize) -> String {
+    let named = listed(items.iter().take(limit));
+    if items.len() > limit { format!("{named} and {} more", items.len() - limit) } else { named }
+}

@@ -2,8 +2,10 @@
 
 use std::{
     collections::HashSet,
+    io::Write,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    thread,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -18,10 +20,14 @@ pub enum GitError {
     Failed(&'static str, String),
 }
 
-fn git(top: &Path, command: &'static str, arguments: &[&str]) -> Result<String, GitError> {
+fn prepared(top: &Path, command: &str, arguments: &[&str]) -> Command {
     let mut git = Command::new("git");
     git.current_dir(top).args(["--no-optional-locks", "-c", "core.fsmonitor=false", command]).args(arguments);
-    let output = git.stdin(Stdio::null()).output().map_err(GitError::CannotRun)?;
+    git
+}
+
+fn git(top: &Path, command: &'static str, arguments: &[&str]) -> Result<String, GitError> {
+    let output = prepared(top, command, arguments).stdin(Stdio::null()).output().map_err(GitError::CannotRun)?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default().to_owned();
         return Err(GitError::Failed(command, complaint));
@@ -47,4 +53,19 @@ pub fn committed(top: &Path) -> Result<HashSet<PathBuf>, GitError> {
     let tracked = git(top, "ls-files", &["-z"])?;
     let changed: HashSet<_> = changed_since(top, "HEAD")?.into_iter().collect();
     Ok(tracked.split_terminator('\0').map(|name| top.join(name)).filter(|file| !changed.contains(file)).collect())
+}
+
+/// Those of `files` that are not tracked, and that `git add` would pass over. They need not exist.
+pub fn ignored(top: &Path, files: &[PathBuf]) -> Result<Vec<PathBuf>, GitError> {
+    let names: String =
+        files.iter().filter_map(|file| Some(format!("{}\0", file.strip_prefix(top).ok()?.to_str()?))).collect();
+    let mut git = prepared(top, "check-ignore", &["--stdin", "-z"]);
+    let mut git =
+        git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(GitError::CannotRun)?;
+    let input = git.stdin.take();
+    let output = thread::scope(|scope| {
+        scope.spawn(|| input.map(|mut input| input.write_all(names.as_bytes())));
+        git.wait_with_output().map_err(GitError::CannotRun)
+    })?;
+    Ok(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(|name| top.join(name)).collect())
 }

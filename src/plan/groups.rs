@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     analysis::{Analysis, RootView},
+    disjoint_sets::DisjointSets,
     edit::change::Change,
 };
 use crate::{
@@ -58,11 +59,11 @@ pub fn find<'v, 'a>(analysis: &'v Analysis<'a>, changes: &'v [Change]) -> Vec<Gr
 
     let mut groups = BTreeMap::<usize, Group>::new();
     for (number, change) in changes.iter().enumerate() {
-        groups.entry(sets.leader(number)).or_default().changes.push(change);
+        groups.entry(sets.joined.leader(number)).or_default().changes.push(change);
     }
     for (view, set) in reached {
         if let Some(number) = set {
-            groups.entry(sets.leader(number)).or_default().roots.push(view);
+            groups.entry(sets.joined.leader(number)).or_default().roots.push(view);
         }
     }
     groups.into_values().collect()
@@ -85,7 +86,7 @@ fn paths_of(module: &Module) -> impl Iterator<Item = &Path> {
 /// Disjoint sets of changes, each change by its number.
 struct Sets<'c> {
     by_path: HashMap<&'c Path, Vec<usize>>,
-    parents: Vec<usize>,
+    joined: DisjointSets,
     is_claimed: Vec<bool>,
 }
 
@@ -100,7 +101,7 @@ impl<'c> Sets<'c> {
             let dirs = if name == lock_file::NAME { 0 } else { 1 + usize::from(is_test) };
             file.ancestors().take(1 + dirs).for_each(|path| by_path.entry(path).or_default().push(number));
         }
-        Self { by_path, parents: (0..changes.len()).collect(), is_claimed: vec![false; changes.len()] }
+        Self { by_path, joined: DisjointSets::new(changes.len()), is_claimed: vec![false; changes.len()] }
     }
 
     /// Joins the changes to these files, and in these directories.
@@ -116,18 +117,6 @@ impl<'c> Sets<'c> {
 
     /// Returns a member of the joined set.
     fn join(&mut self, numbers: impl Iterator<Item = Option<usize>>) -> Option<usize> {
-        numbers.flatten().reduce(|first, second| {
-            let (first, second) = (self.leader(first), self.leader(second));
-            self.parents[second] = first;
-            first
-        })
-    }
-
-    fn leader(&mut self, mut number: usize) -> usize {
-        while self.parents[number] != number {
-            self.parents[number] = self.parents[self.parents[number]];
-            number = self.parents[number];
-        }
-        number
+        self.joined.join(numbers.flatten())
     }
 }

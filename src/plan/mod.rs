@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod breaking;
 pub mod calls;
 pub mod check;
+mod disjoint_sets;
 pub mod edit;
 pub mod facts;
 pub mod from_plan;

@@ -87,7 +87,8 @@ pub fn published(view: &RootView, address: &Address) -> Vec<Version> {
     listed.chain(local).cloned().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn floor(constraint: &Constraint) -> Option<&Version> {
+/// The lowest version that a constraint names.
+pub fn floor(constraint: &Constraint) -> Option<&Version> {
     let floors = constraint
         .terms()
         .iter()

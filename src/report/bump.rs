@@ -1,10 +1,10 @@
 //! The summary of `provup bump`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::{findings, proof::Proof, shell, text::Page};
+use super::{findings, proof::Proof, rollout, rollout::Rollout, shell, text::Page};
 use crate::{
     model::{
         finding::Finding,
@@ -34,21 +34,14 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], outsi
     if !dry_run {
         page.list(&bump.changes.iter().map(|change| change.path.to_string()).collect::<Vec<_>>());
     }
-    list_calls(page, calls);
-    let mut groups = BTreeMap::<_, Vec<&Step>>::new();
-    for step in &bump.steps {
-        groups.entry((&step.address, &step.from, &step.to, note(&step.reason))).or_default().push(step);
+    if !calls.is_empty() {
+        page.gap();
+        page.table(&["module", "from", "to", "call", "note"], &call_rows(calls));
     }
-    let row = |steps: &Vec<&Step>| {
-        let Step { root, address, from, to, reason, .. } = steps[0];
-        let show = |version: &Option<Version>| version.as_ref().map_or("-".to_owned(), Version::to_string);
-        let roots = if steps.len() == 1 { tree[*root].path.to_string() } else { count(steps.len(), "root") };
-
-        vec![address.source(tree[*root].engine).to_string(), show(from), show(to), roots, note(reason)]
-    };
     page.gap();
-    page.table(&["provider", "from", "to", "root", "note"], &groups.values().map(row).collect::<Vec<_>>());
+    page.table(&["provider", "from", "to", "root", "note"], &provider_rows(tree, bump));
     list_outside(page, tree, bump, outside);
+    rollout::staying(page, tree, bump);
     match &bump.fixed {
         Some(fixed) => findings::list_fixed(page, fixed, dry_run),
         None => point_to_impact(page, tree, bump, dry_run),
@@ -62,20 +55,30 @@ fn note(reason: &Option<Shortfall>) -> String {
     }
 }
 
-fn list_calls(page: &mut Page, calls: &[CallStep]) {
+pub(super) fn provider_rows(tree: &Tree, bump: &Bump) -> Vec<Vec<String>> {
+    let mut groups = BTreeMap::<_, Vec<&Step>>::new();
+    for step in &bump.steps {
+        groups.entry((&step.address, &step.from, &step.to, note(&step.reason))).or_default().push(step);
+    }
+    let row = |steps: &Vec<&Step>| {
+        let Step { root, address, from, to, reason, .. } = steps[0];
+        let show = |version: &Option<Version>| version.as_ref().map_or("-".to_owned(), Version::to_string);
+        let roots = if steps.len() == 1 { tree[*root].path.to_string() } else { count(steps.len(), "root") };
+        vec![address.source(tree[*root].engine).to_string(), show(from), show(to), roots, note(reason)]
+    };
+    groups.values().map(row).collect()
+}
+
+pub(super) fn call_rows(calls: &[CallStep]) -> Vec<Vec<String>> {
     let mut groups = BTreeMap::<_, Vec<&CallStep>>::new();
     for step in calls {
-        let note = note(&step.reason);
-        groups.entry((&step.module, &step.from, &step.to, note)).or_default().push(step);
+        groups.entry((&step.module, &step.from, &step.to, note(&step.reason))).or_default().push(step);
     }
     let row = |((module, from, to, note), steps): ((&String, &Version, &Version, String), Vec<&CallStep>)| {
         let place = if steps.len() == 1 { steps[0].at.to_string() } else { count(steps.len(), "call") };
         vec![module.clone(), from.to_string(), to.to_string(), place, note]
     };
-    if !groups.is_empty() {
-        page.gap();
-        page.table(&["module", "from", "to", "call", "note"], &groups.into_iter().map(row).collect::<Vec<_>>());
-    }
+    groups.into_iter().map(row).collect()
 }
 
 fn list_outside(page: &mut Page, tree: &Tree, bump: &Bump, outside: &[RootId]) {
@@ -87,6 +90,9 @@ fn list_outside(page: &mut Page, tree: &Tree, bump: &Bump, outside: &[RootId]) {
             versions => format!("{}, which then gets {}", tree[root].path, listed(versions)),
         }
     };
+    // Those have a list of their own.
+    let locked: HashSet<_> = bump.staying.iter().filter(|it| it.relies_on_lock).map(|it| it.root).collect();
+    let outside: Vec<_> = outside.iter().copied().filter(|root| !locked.contains(root)).collect();
     if !outside.is_empty() {
         page.heading(&format!("This also reaches {} outside PATH or excluded:", count(outside.len(), "root")));
         page.list(&outside.iter().map(describe).collect::<Vec<_>>());
@@ -126,6 +132,7 @@ pub fn json(
     calls: Option<&[CallStep]>,
     outside: &[RootId],
     proof: Option<&Proof>,
+    rollout: &Rollout,
 ) -> impl Serialize {
     let step = |step: &Step| serde_json::json!({"root": tree[step.root].path, "source": step.address.source(tree[step.root].engine), "from": step.from, "to": step.to, "reason": step.reason.as_ref().map(Shortfall::to_string), "crosses_major": step.crosses_major});
     let fixed = |finding: &Finding| {
@@ -136,6 +143,8 @@ pub fn json(
     let mut record = serde_json::json!({
         "providers": bump.steps.iter().map(step).collect::<Vec<_>>(),
         "outside": outside.iter().map(|&root| &tree[root].path).collect::<Vec<_>>(),
+        "staying": rollout::staying_json(tree, bump),
+        "groups": rollout.json(),
         "changed": bump.changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
         "mended": bump.fixed.iter().flatten().map(fixed).collect::<Vec<_>>(),
     });
@@ -150,6 +159,8 @@ pub fn json(
     if let Some(proof) = proof {
         record["verified"] = serde_json::json!(proof.roots);
         record["not_verified"] = serde_json::json!(proof.not_verified);
+        record["from_plan"] = proof.fixes.iter().map(fixed).collect();
+        record["settled"] = proof.settled.iter().map(fixed).collect();
         record["plans"] = serde_json::json!(proof.plans);
     }
     record

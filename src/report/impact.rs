@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{findings, markdown, text::Page};
+use super::{findings, markdown, rollout::Rollout, text::Page};
 use crate::{
     model::{
         address::Source,
@@ -29,7 +29,7 @@ fn table(tree: &Tree, impact: &Impact) -> Vec<Vec<String>> {
             .push(row);
     }
     let cells = |rows: &Vec<&Row>| {
-        let Row { root, versions, tally, has_schema } = rows[0];
+        let Row { root, versions, tally, has_schema, .. } = rows[0];
         vec![
             if rows.len() == 1 { tree[*root].path.to_string() } else { count(rows.len(), "root") },
             versions.address.source(tree[*root].engine).to_string(),
@@ -74,19 +74,21 @@ fn verdict(impact: &Impact) -> String {
     [Some(places), deprecated, blockers, others, not_run(impact)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-pub fn text(page: &mut Page, tree: &Tree, impact: &Impact, fails: Severity) {
+pub fn text(page: &mut Page, tree: &Tree, impact: &Impact, rollout: &Rollout, fails: Severity) {
     findings::write_with(page, &impact.findings, fails, None);
     if !page.is_quiet() {
         page.gap();
         page.short_table(&HEADER, &table(tree, impact), 30);
         page.gap();
         page.paragraph(&verdict(impact));
+        rollout.steps(page);
     }
 }
 
-pub fn markdown(tree: &Tree, impact: &Impact) -> String {
+pub fn markdown(tree: &Tree, impact: &Impact, rollout: &Rollout) -> String {
     let mut out = markdown::findings("provup impact", &verdict(impact), &impact.findings);
     markdown::table(&mut out, &HEADER, &table(tree, impact));
+    rollout.markdown(&mut out);
     out
 }
 
@@ -101,10 +103,11 @@ struct RowRecord<'a> {
     tally: Tally,
 }
 
-pub fn json<'a>(tree: &'a Tree, impact: &'a Impact) -> impl Serialize + 'a {
+pub fn json<'a>(tree: &'a Tree, impact: &'a Impact, rollout: &Rollout) -> impl Serialize + 'a {
     #[derive(Serialize)]
     struct Record<'a> {
         providers: Vec<RowRecord<'a>>,
+        groups: serde_json::Value,
         incomplete_roots: usize,
     }
     let row = |row: &'a Row| RowRecord {
@@ -115,5 +118,9 @@ pub fn json<'a>(tree: &'a Tree, impact: &'a Impact) -> impl Serialize + 'a {
         has_schema: row.has_schema,
         tally: row.tally,
     };
-    Record { providers: impact.rows.iter().map(row).collect(), incomplete_roots: impact.incomplete }
+    Record {
+        providers: impact.rows.iter().map(row).collect(),
+        groups: rollout.json(),
+        incomplete_roots: impact.incomplete,
+    }
 }

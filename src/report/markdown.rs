@@ -40,8 +40,9 @@ pub fn table(out: &mut String, header: &[&str], rows: &[Vec<String>]) {
     }
 }
 
-pub fn findings(title: &str, verdict: &str, findings: &[Finding]) -> String {
-    let mut out = format!("### {title}\n\n{}\n", escape(verdict));
+pub const FINDING_HEADER: [&str; 5] = ["Severity", "Rule", "Where", "Finding", "Next step"];
+
+pub fn finding_rows(findings: &[Finding]) -> Vec<Vec<String>> {
     let mut groups = fold(findings);
     groups.sort_by_key(|group| group[0].severity);
     let row = |group: &Vec<&Finding>| {
@@ -56,12 +57,13 @@ pub fn findings(title: &str, verdict: &str, findings: &[Finding]) -> String {
             first.help.replace('\n', " "),
         ]
     };
-    if !groups.is_empty() {
-        table(
-            &mut out,
-            &["Severity", "Rule", "Where", "Finding", "Next step"],
-            &groups.iter().map(row).collect::<Vec<_>>(),
-        );
+    groups.iter().map(row).collect()
+}
+
+pub fn findings(title: &str, verdict: &str, findings: &[Finding]) -> String {
+    let mut out = format!("### {title}\n\n{}\n", escape(verdict));
+    if !findings.is_empty() {
+        table(&mut out, &FINDING_HEADER, &finding_rows(findings));
     }
     out
 }

@@ -24,7 +24,7 @@ mod whole;
 
 pub use call::{Call, CallSource, Target, Unread};
 pub use excludes::Excludes;
-pub use file::SourceFile;
+pub use file::{Layer, SourceFile};
 pub use id::{ModuleId, RootId};
 pub use module::{EmptyBlock, Module, Relevance};
 pub use origin::Origin;

@@ -150,6 +150,8 @@ pub struct Root {
     pub dir: PathBuf,
     pub path: Arc<str>,
     pub role: Role,
+    /// Whose its directory is. A unit may run a module of another origin.
+    pub origin: Origin,
     /// Whether it is meant to be called. Such a root is never given a constraint that would bind its callers.
     pub is_library: bool,
     pub module: ModuleId,
@@ -179,6 +181,7 @@ impl Root {
             dir: module.dir.clone(),
             path: module.path.clone(),
             role: Role::Root,
+            origin: module.origin,
             is_library: false,
             module: module_id,
             engine: module.engine,

@@ -135,6 +135,15 @@ impl Tree {
         engine == self.engine || self.callers_first.iter().any(|&id| self[id].engine == engine)
     }
 
+    /// Treats the roots around PATH like those under it. Returns whether there is one.
+    pub fn take_in_around(&mut self) -> bool {
+        for module in self.modules.iter_mut().filter(|module| module.relevance == Relevance::Around) {
+            module.relevance = Relevance::Called;
+        }
+        let around = self.roots.iter_mut().filter(|root| root.role == Role::Around);
+        around.map(|root| root.role = if root.is_library { Role::Library } else { Role::Root }).count() > 0
+    }
+
     /// Whatever is run, or could be.
     pub fn all_roots(&self) -> impl Iterator<Item = &Root> {
         self.roots.iter()

@@ -74,6 +74,7 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
     findings.extend(turn.iter().flat_map(|turn| turn.findings.clone()));
 
     let mut groups = groups::find(&analysis, &bump.changes);
+    let mut from_plans = None;
     let (proof, landings) = match (turn, &options.verify) {
         (Some(turn), Some(request)) => {
             let mut unchanged = unchanged_roots(&analysis, &bump, &calls, &groups);
@@ -82,10 +83,15 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
             }
             let raised = calls.iter().filter(|step| step.file.is_some() || !is_held(&step.reason));
             let modules = raised.map(|step| (step.module.as_str(), &step.to)).collect();
-            let prover = Prover { estate, turn, request, modules };
-            let (proof, landings) = prover.write_and_prove(&groups)?;
+            let prover = Prover { estate, analysis: &analysis, turn, request, changes: &bump.changes, modules };
+            let mut proven = prove::write_and_prove(&prover, &groups)?;
+            proven.settle(&analysis, &mut findings);
+            findings.append(&mut proven.findings);
+            let landing = |group| Landing { stays: proven.has(group), findings: Vec::new() };
+            let landings = groups.iter().map(landing).collect();
             let not_verified = unchanged.iter().map(|view| view.root.path.clone()).collect();
-            (Some(Proof { not_verified, ..proof }), landings)
+            from_plans = Some((proven.changes, proven.outside));
+            (Some(Proof { not_verified, ..proven.proof }), landings)
         }
         (Some(turn), None) => (None, turn.write(&estate.tree, &groups)),
         (None, _) => (None, groups.iter().map(|_| Landing { stays: true, findings: Vec::new() }).collect()),
@@ -101,15 +107,22 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
         }
         findings.extend(landing.findings);
     }
+    outside.extend(from_plans.iter().flat_map(|(_, reached)| reached));
     outside.sort();
+    outside.dedup();
     let planned: HashSet<_> =
         proof.iter().flat_map(|it| &it.roots).filter(|it| it.planned).map(|it| &it.root).collect();
     let is_unproven = |root: RootId| !put_back.contains(&root) && !planned.contains(&estate.tree[root].path);
     findings.extend(bump.needs_plan.drain(..).filter(|(root, _)| is_unproven(*root)).map(|(_, finding)| finding));
     calls.iter_mut().for_each(|step| step.undo_if_in(&not_changed));
     bump.steps.iter_mut().filter(|step| put_back.contains(&step.root)).for_each(bump::Step::undo);
+    bump.staying.retain(|staying| !put_back.contains(&staying.root));
     let undone: HashSet<_> =
         bump.changes.extract_if(.., |change| not_changed.contains(&change.file)).map(|change| change.path).collect();
+    if let Some((changes, _)) = from_plans {
+        bump.changes = changes;
+        bump.changes.sort_by(|a, b| a.path.cmp(&b.path));
+    }
     if let Some(fixed) = &mut bump.fixed {
         fixed.retain(|finding| finding.at.as_ref().is_none_or(|at| !undone.contains(&at.path)));
     }

@@ -185,6 +185,7 @@ fn on_new_releases(
     for steps in [&mut bump.steps, &mut bump.outside_steps] {
         steps.retain_mut(|step| ids.get(&later.tree[step.root].dir).map(|&id| step.root = id).is_some());
     }
+    bump.staying.retain_mut(|it| ids.get(&later.tree[it.root].dir).map(|&id| it.root = id).is_some());
     for findings in [&mut bump.findings, &mut bump.causes_of_holds] {
         *findings = findings.drain(..).flat_map(|finding| later.tree.remote_calls.relocate(finding, None)).collect();
     }

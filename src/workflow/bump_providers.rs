@@ -6,7 +6,7 @@ use super::{
     engine_limits::Ask,
     error::{Error, Result},
     gather::Estate,
-    knowledge,
+    knowledge, run_elsewhere, staging,
 };
 use crate::{
     model::finding::sort_and_dedup,
@@ -16,7 +16,12 @@ use crate::{
         upgrades::{Knowledge, RootUpgrade},
         versions::{
             bump,
-            bump::{Bump, CodeFixes, fixing, fixing::Fixing, holds::Holds},
+            bump::{
+                Bump, CodeFixes, fixing,
+                fixing::Fixing,
+                holds::Holds,
+                older_versions::{Schemas, Slowest},
+            },
             goal::Goal,
         },
     },
@@ -32,19 +37,24 @@ pub(super) fn plan(
     let providers: BTreeSet<_> =
         bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
     if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() && analysis.is_complete() {
-        return Err(Error::UnusedProvider);
+        return Err(run_elsewhere::or_unused(estate));
     }
+    run_elsewhere::note(estate)?;
     Error::if_several(providers, asked.from.is_some(), asked.to.as_ref().is_some_and(|to| *to != Goal::NextMajor))?;
     // An old answer from the cache is no ground for writing.
     if estate.failed_lookups().next().is_some() {
         return Ok(Bump::default());
     }
-    match asked.fix {
-        None => Ok(bump),
+    let mut bump = match asked.fix {
+        None => bump,
         Some(allowed) => {
-            Fixer { estate, analysis, engine_path, allowed, knowledge: Knowledge::default() }.plan(asked, bump)
+            Fixer { estate, analysis, engine_path, allowed, knowledge: Knowledge::default() }.plan(asked, bump)?
         }
+    };
+    if asked.staged {
+        bump.findings.extend(staging::findings(estate, &bump));
     }
+    Ok(bump)
 }
 
 struct Fixer<'f> {
@@ -83,11 +93,22 @@ impl Fixer<'_> {
             knowledge::with_surveyor(estate, &self.knowledge, &upgrades, ask, |surveyor| {
                 fixing.update(analysis, surveyor, &upgrades, allowed);
             });
+            if options.staged {
+                fixing.slowest = Slowest::new(analysis, &bump);
+                let fixes = fixing.fixes(&estate.tree);
+                let holds =
+                    self.with_schemas(|schemas| Holds::for_staying_roots(&estate.tree, &fixes, schemas, &upgrades))?;
+                if !holds.roots.is_empty() {
+                    return Ok((bump, holds));
+                }
+            }
             if !fixing.add_floors(&estate.tree, &mut code_fixes) {
                 break upgrades;
             }
             bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
         };
+        let fixes = fixing.fixes(&estate.tree);
+        code_fixes.lowest = self.with_schemas(|schemas| schemas.lowest(&fixes, fixing.value_floors(), &upgrades))?;
         let outside = fixing::outside_upgrades(analysis, &bump, options);
         self.learn(&outside)?;
         let (mut fixed, left, needs_plan, holds) =
@@ -110,6 +131,18 @@ impl Fixer<'_> {
             bump.needs_plan = needs_plan;
         }
         Ok((bump, holds))
+    }
+
+    /// Runs `work` and fetches the schemas that it asked for, until it asks for no new one.
+    fn with_schemas<T>(&mut self, work: impl Fn(&mut Schemas) -> T) -> Result<T> {
+        loop {
+            let mut schemas = Schemas::new(self.analysis, &self.knowledge);
+            let result = work(&mut schemas);
+            match schemas.missing() {
+                missing if missing.is_empty() => return Ok(result),
+                missing => self.learn(&missing)?,
+            }
+        }
     }
 
     fn learn(&mut self, upgrades: &[RootUpgrade]) -> Result<()> {

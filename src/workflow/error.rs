@@ -1,6 +1,6 @@
 //! Why a job could not run. The command line adds the next step, since it knows the flags.
 
-use std::{collections::BTreeSet, io, path::PathBuf};
+use std::{collections::BTreeSet, io, path::PathBuf, sync::Arc};
 
 use crate::{
     apply::transaction::RecoveryError,
@@ -84,6 +84,8 @@ pub enum Error {
     NoBackup { wanted: Option<String>, known: BTreeSet<String> },
     #[error("no root under PATH uses that provider")]
     UnusedProvider,
+    #[error("PATH holds a module and no root that uses that provider; its code is run by {}", listed(.0))]
+    RunElsewhere(Vec<Arc<str>>),
     #[error("{flag} needs one provider, and there are {}", listed(providers))]
     SeveralProviders { flag: &'static str, providers: BTreeSet<String> },
     #[error("nothing under PATH calls {0}")]

@@ -19,7 +19,10 @@ use crate::{
         package::PackageError,
         words::rough_duration,
     },
-    os::{file_system::Disk, overlay::Overlay},
+    os::{
+        file_system::{Disk, FileSystem},
+        overlay::Overlay,
+    },
     plan::{
         analysis::Analysis,
         edit::change::Change,
@@ -120,6 +123,24 @@ impl<'a> Estate<'a> {
     pub(super) fn with_excluded_roots(&self) -> Result<Option<Self>> {
         let scope = LoadScope { around: Around::AllCallers, ..self.scope };
         (!self.settings.excludes.is_empty()).then(|| self.read_again(Overlay::default(), scope)).transpose()
+    }
+
+    /// The same facts, with the roots elsewhere that run code under PATH too.
+    pub(super) fn with_callers(&self) -> Result<Self> {
+        self.read_again(Overlay::default(), LoadScope { around: Around::AllCallers, ..LoadScope::LOCAL })
+    }
+
+    /// The same facts, as if PATH also named every root that shares code with it, directly or through other roots. `None`
+    /// if there is no such root, unless this tree `is_narrowed` to less than PATH.
+    pub(super) fn with_connected_roots(&self, is_narrowed: bool) -> Result<Option<Self>> {
+        let Settings { tops, excludes, .. } = self.settings;
+        let is_whole =
+            |top: &PathBuf| Disk.repository_around(top).is_none_or(|around| tops.iter().any(|it| it == around));
+        if !is_narrowed && excludes.is_empty() && tops.iter().all(is_whole) {
+            return Ok(None);
+        }
+        let mut wider = self.read_again(Overlay::default(), LoadScope { around: Around::Connected, ..self.scope })?;
+        Ok((wider.tree.take_in_around() || is_narrowed).then_some(wider))
     }
 
     /// The same facts, for the tree as it would be after `changes` to files that exist.

@@ -7,7 +7,7 @@ use super::{
     engine_limits::Ask,
     error::{Error, Result},
     gather::Estate,
-    knowledge, releases,
+    knowledge, releases, run_elsewhere,
 };
 use crate::{
     model::rule::Severity,
@@ -40,7 +40,10 @@ pub fn run(estate: &Estate, options: &Options) -> Result<(Impact, Status)> {
         && estate.tree.findings.is_empty()
         && analysis.is_complete()
     {
-        return Err(Error::UnusedProvider);
+        return Err(run_elsewhere::or_unused(estate));
+    }
+    if !options.is_narrowed {
+        run_elsewhere::note(estate)?;
     }
     Error::if_several(
         providers,

@@ -96,7 +96,12 @@ impl RootPlans {
             } else {
                 let message = format!("the plan of workspace {workspace} is not empty: {}", tally(&changes));
                 let help = next_steps(&changes, workspace, criteria).join("\n");
-                plans.findings.push(Finding::new(Rule::PlanNotEmpty, Location::whole(root.path.clone()), message, help));
+                plans.findings.push(Finding::new(
+                    Rule::PlanNotEmpty,
+                    Location::whole(root.path.clone()),
+                    message,
+                    help,
+                ));
                 Verdict::Changes
             };
             plans.records.push(PlanRecord { root: root.path.clone(), workspace: workspace.clone(), verdict, changes });
@@ -108,7 +113,9 @@ impl RootPlans {
 fn next_steps(changes: &[PlannedChange], workspace: &str, criteria: &Criteria) -> Vec<String> {
     let (pending, added): (Vec<_>, Vec<_>) = changes.iter().filter(|it| !it.allowed).partition(|it| it.pending);
     if added.is_empty() && !pending.is_empty() {
-        return vec!["this was pending before the bump, which adds nothing: apply it first, or pass --allow pending".into()];
+        return vec![
+            "this was pending before the bump, which adds nothing: apply it first, or pass --allow pending".into(),
+        ];
     }
     let mut steps = vec!["do not apply until each change is understood; --allow KIND:ADDRESS accepts one".to_owned()];
     let is_partly_pending = |change: &&PlannedChange| change.reasons.iter().any(|reason| reason.cause == "pending");
@@ -121,7 +128,8 @@ fn next_steps(changes: &[PlannedChange], workspace: &str, criteria: &Criteria) -
             steps.push(format!("the old code gave no plan{why}, so it is not known which changes are the bump's"));
         }
         _ if criteria.can_add_fix && added.iter().any(|change| change.action != Action::Output) => {
-            steps.push("with --fix, provup changes the code to keep what is there, where the plan shows how".to_owned());
+            steps
+                .push("with --fix, provup changes the code to keep what is there, where the plan shows how".to_owned());
         }
         _ => {}
     }

@@ -89,12 +89,7 @@ pub(super) enum InitLocks {
     Keep,
 }
 
-pub(super) fn plan_roots(
-    engines: &Engines,
-    roots: &[&RootView],
-    allow: &Allow,
-    locks: InitLocks,
-) -> Result<Plans> {
+pub(super) fn plan_roots(engines: &Engines, roots: &[&RootView], allow: &Allow, locks: InitLocks) -> Result<Plans> {
     let workdirs = engines.workdirs(roots)?;
     let mut all = Plans::default();
     for plans in engines.each_root("Planning", &workdirs, |workdir| plan_root(workdir, allow, locks)) {

@@ -28,6 +28,7 @@ mod modules;
 mod modules_unread;
 mod registry;
 mod registry_quirks;
+mod rollout;
 mod secrets;
 mod shared_lookups;
 mod shared_providers;

@@ -19,6 +19,7 @@ mod new_resource;
 mod object_hits;
 pub mod origin_fixes;
 mod phases;
+pub mod portability;
 mod provider_upgrade;
 mod recorder;
 mod reference_hits;
@@ -28,6 +29,7 @@ mod site;
 pub mod survey;
 #[cfg(test)]
 mod tests;
+mod unused;
 mod verbs;
 mod wording;
 

@@ -13,6 +13,7 @@ use super::{
     hit::Hit,
     ledger::{Entry, Key, Ledger},
     origin_fixes::OriginFix,
+    portability::Portability,
     rejected::{Rejected, ValuePlace},
     rounds::{FixPolicy, Outcome},
     wording,
@@ -49,8 +50,8 @@ pub struct Permissions<'a> {
 #[derive(Default)]
 pub struct Attempt {
     pub ledger: Ledger,
-    /// By the number of each upgrade that changed the code, the lowest version that takes the new code.
-    pub floors: BTreeMap<usize, Version>,
+    /// The fixes that edit the code, or would if they were allowed.
+    pub fixes: Vec<NotedFix>,
     /// The values to change where they are written, in the order of the major versions.
     pub origin_fixes: Vec<OriginFix>,
     /// What those of the finished phases write.
@@ -65,6 +66,15 @@ pub struct Attempt {
     begun: BTreeSet<Key>,
     /// Arguments and blocks that a withheld fix would add. They are not reported as missing.
     pending: BTreeSet<PendingName>,
+}
+
+pub struct NotedFix {
+    pub upgrade: usize,
+    pub key: Key,
+    /// The numbers of the files that it edits.
+    pub files: BTreeSet<usize>,
+    pub portability: Portability,
+    pub is_made: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -174,22 +184,29 @@ impl<'r, 'c> PhaseRecorder<'r, 'c> {
         Self { attempt, permissions, context, upgrade, origin_fixes: HashMap::new() }
     }
 
-    fn note_fixed(&mut self, hit: &Hit, planned: &PlannedFix) {
-        // Only the target is known to take what replaces a deprecated use.
-        let floor =
-            if hit.rule == Rule::DeprecatedUse { self.context.upgrade.to.release() } else { hit.row.since.clone() };
+    /// The first release that is known to take the fix. For what replaces a deprecated use, that is the target.
+    fn floor(&self, hit: &Hit) -> Version {
+        if hit.rule == Rule::DeprecatedUse { self.context.upgrade.to.release() } else { hit.row.since.clone() }
+    }
+
+    fn note_edits(&mut self, hit: &Hit, key: &Key, planned: &PlannedFix, is_made: bool) {
+        if !planned.edits.is_empty() && hit.objects.is_none() {
+            let portability = Portability::of(hit, self.context.upgrade, planned.safety, self.floor(hit));
+            let files = planned.edits.iter().map(|(file, _)| *file).collect();
+            self.attempt.fixes.push(NotedFix { upgrade: self.upgrade, key: key.clone(), files, portability, is_made });
+        }
+    }
+
+    fn note_fixed(&mut self, hit: &Hit) {
+        let floor = self.floor(hit);
         if let (Some(rejected), Some(argument)) = (&hit.rejected, &hit.argument_if_fixed_at_origin) {
             let fixes = &mut self.attempt.origin_fixes;
             let number = *self.origin_fixes.entry(Arc::as_ptr(rejected)).or_insert(fixes.len());
             if number == fixes.len() {
-                let (rejected, floor) = (rejected.clone(), floor.clone());
+                let rejected = rejected.clone();
                 fixes.push(OriginFix { rejected, arguments: Vec::new(), upgrade: self.upgrade, floor });
             }
             fixes[number].arguments.push(argument.clone());
-        }
-        if !planned.edits.is_empty() && hit.objects.is_none() {
-            let highest = self.attempt.floors.entry(self.upgrade).or_insert(floor.clone());
-            *highest = floor.max(highest.clone());
         }
         if matches!(hit.row.verb, Some(Verb::Split(_) | Verb::Retype(_))) {
             self.attempt.files_with_copies.insert(hit.file());
@@ -261,11 +278,13 @@ impl FixPolicy for PhaseRecorder<'_, '_> {
         let (planned, obstacle) = match outcome {
             Outcome::Begun => return self.attempt.begun.extend(keys),
             Outcome::Fixed(planned) => {
-                self.note_fixed(hit, planned);
+                self.note_fixed(hit);
+                self.note_edits(hit, &keys[0], planned, true);
                 (Some(planned), "")
             }
             Outcome::Withheld(planned) => {
                 self.note_left(editor, hit);
+                self.note_edits(hit, &keys[0], planned, false);
                 (Some(planned), "")
             }
             Outcome::Stuck(obstacle) => {

@@ -11,10 +11,11 @@ use super::{
     fixer::Task,
     ledger::{Entry, Key, Ledger},
     origin_fixes::{OriginChecker, OriginFix, ValueEdit},
+    portability::CodeFix,
     provider_upgrade::ProviderUpgrade,
     recorder::AllowedFixes,
     rejected::{Changeable, ValuePlace},
-    wording,
+    unused, wording,
 };
 use crate::{
     meaning::{Model, STACK},
@@ -61,8 +62,7 @@ pub struct Surveyed {
     /// The arguments that are left out, and of which only a plan can tell whether they change.
     pub needs_plan: Vec<Label>,
     pub files: Vec<Edited>,
-    /// The lowest version of each provider that takes the new code.
-    pub floors: Vec<(Address, Version)>,
+    pub fixes: Vec<CodeFix>,
     /// The values that change where they are written, which may be outside the module.
     pub value_edits: Vec<ValueEdit>,
     /// The directories of the modules that get those values first, each with the lowest version that takes them.
@@ -89,6 +89,8 @@ struct Job<'a> {
     allowed: AllowedFixes,
     held: Option<&'a Restriction>,
     changeable: Changeable<'a>,
+    /// Whether the fixed text is going to be written.
+    keeps_text: bool,
 }
 
 impl<'a> Surveyor<'a> {
@@ -96,8 +98,10 @@ impl<'a> Surveyor<'a> {
     pub fn each(&self, jobs: &[(ModuleId, &ModuleUpgrades)], allowed: AllowedFixes, keeps_text: bool) -> Vec<Surveyed> {
         let models = self.models();
         let survey = |&(id, upgrades): &(ModuleId, &ModuleUpgrades), disputed: &BTreeSet<ValuePlace>| {
-            let surveyed =
-                self.run(Job { id, upgrades, allowed, held: None, changeable: Changeable::AllBut(disputed) }, &models);
+            let surveyed = self.run(
+                Job { id, upgrades, allowed, held: None, changeable: Changeable::AllBut(disputed), keeps_text },
+                &models,
+            );
             if keeps_text { surveyed } else { Surveyed { files: Vec::new(), ..surveyed } }
         };
         let mut disputed = BTreeSet::new();
@@ -132,7 +136,10 @@ impl<'a> Surveyor<'a> {
         allowed: AllowedFixes,
         held: Option<Restriction>,
     ) -> Surveyed {
-        self.run(Job { id, upgrades, allowed, held: held.as_ref(), changeable: Changeable::Nothing }, &self.models())
+        self.run(
+            Job { id, upgrades, allowed, held: held.as_ref(), changeable: Changeable::Nothing, keeps_text: false },
+            &self.models(),
+        )
     }
 
     fn models(&self) -> Models<'a> {
@@ -230,16 +237,18 @@ impl<'a> Surveyor<'a> {
         };
         let mut surveyed = Surveyed {
             files: editor.files().iter().filter_map(OpenFile::edited).collect(),
-            floors: attempt
-                .floors
-                .iter()
-                .map(|(&number, floor)| (upgrades[number].address.clone(), floor.clone()))
-                .collect(),
+            fixes: CodeFix::all(attempt.fixes, &upgrades, &files),
             lost_places: attempt.replaced.keys().filter(is_lost).cloned().collect(),
             origin_fixes: attempt.origin_fixes,
             ..Surveyed::default()
         };
         surveyed.add_findings(attempt.ledger, &files);
+        if job.keeps_text && !surveyed.files.is_empty() && !self.off.contains(&Rule::UnusedVariable) {
+            let unused = unused::variables(&code, &editor, &files).into_iter();
+            surveyed
+                .follow_ups
+                .extend(unused.filter(|it| it.at.as_ref().is_none_or(|at| !module.ignores(it.rule, at))));
+        }
         Ok(surveyed)
     }
 

@@ -37,6 +37,8 @@ pub struct Options {
     pub force: bool,
     /// Whether every root that the bump reaches is going to be verified.
     pub verifies: bool,
+    /// Whether the roots outside PATH stay as they are.
+    pub staged: bool,
 }
 
 impl Options {
@@ -246,6 +248,13 @@ impl<'c> Chooser<'c> {
     fn obstacle(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Option<String>, Unknown> {
         for call in self.sites.list[id].uses() {
             let root = &call.view.root.path;
+            if self.options.staged && call.view.root.role == Role::Around && !call.view.root.is_library {
+                let cause = format!("the root {root} runs this call too, and --staged keeps it as it is");
+                return Err(Unknown::because(
+                    cause,
+                    "move that root too, or give the roots that move a call of their own",
+                ));
+            }
             let today = call.code.as_ref().ok_or_else(|| held(format!("it was not read for the root {root}")))?;
             if !call.view.is_readable() {
                 return Err(held(format!("a file of the root {root} is unreadable or invalid")));

@@ -76,6 +76,11 @@ impl<'a> OpenFile<'a> {
         }
     }
 
+    /// The same, anywhere.
+    pub fn new_at(module: &Module, id: FileId, path: Arc<str>) -> Self {
+        Self { id, path, ..Self::new_in(module, "") }
+    }
+
     /// Native text that belongs to no file.
     pub fn scratch(text: &'a [u8]) -> Self {
         Self {

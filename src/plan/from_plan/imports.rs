@@ -64,7 +64,13 @@ fn id(template: &Snippet, row: &Row, source: &ResourceChange, guard: &Guard) -> 
     }
 }
 
-pub fn add<'e>(candidates: &mut Candidates<'e>, context: &Context, code: &Code, guard: &Guard, witnesses: &'e [Witness<'e>]) {
+pub fn add<'e>(
+    candidates: &mut Candidates<'e>,
+    context: &Context,
+    code: &Code,
+    guard: &Guard,
+    witnesses: &'e [Witness<'e>],
+) {
     let mut recipes = HashMap::<&str, Vec<Row>>::new();
     let mut by_root = BTreeMap::<_, BTreeMap<&str, Target>>::new();
     for witness in witnesses {
@@ -80,11 +86,13 @@ pub fn add<'e>(candidates: &mut Candidates<'e>, context: &Context, code: &Code, 
             let is_source = |old: &&&ResourceChange| {
                 (old.index == created.index || old.index.is_null()) && old.change.before.is_object()
             };
-            let id = rows.iter().filter_map(|row| Some((row, template(row, &created.kind)?))).find_map(|(row, template)| {
-                let source = namesakes.iter().filter(is_source).find(|old| row.is_about(&old.kind))?;
-                Some(id(template, row, source, guard))
-            });
-            let Some((id, place)) = id.and_then(|id| Some((id, code.place_in_root(witness.root, created, "imports")?))) else {
+            let id =
+                rows.iter().filter_map(|row| Some((row, template(row, &created.kind)?))).find_map(|(row, template)| {
+                    let source = namesakes.iter().filter(is_source).find(|old| row.is_about(&old.kind))?;
+                    Some(id(template, row, source, guard))
+                });
+            let Some((id, place)) = id.and_then(|id| Some((id, code.place_in_root(witness.root, created, "imports")?)))
+            else {
                 continue;
             };
             let to = &created.address;

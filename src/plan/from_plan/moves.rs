@@ -33,7 +33,11 @@ fn matches<'e>(witness: &Witness<'e>) -> Vec<(&'e ResourceChange, Vec<&'e Resour
         let same: Vec<_> = of_type.iter().copied().filter(|created| is_the_same(deleted, created)).collect();
         (!same.is_empty()).then_some((deleted, same))
     };
-    witness.caused(Action::Delete).filter(|deleted| deleted.change.before.is_object()).filter_map(with_matches).collect()
+    witness
+        .caused(Action::Delete)
+        .filter(|deleted| deleted.change.before.is_object())
+        .filter_map(with_matches)
+        .collect()
 }
 
 /// Returns the addresses of the created resources that have any match, by the number of their witness.

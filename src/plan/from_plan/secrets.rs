@@ -93,7 +93,8 @@ fn gather(plan: &Plan, secrets: &mut SensitiveStrings, ids: &mut HashSet<String>
         secrets.add(&change.after, &change.after_sensitive);
         add_by_name(&change.before, secrets);
         // An id that is just the name which the code gave is as stable as that.
-        let given = |id: &&str| change.before.as_object().into_iter().flatten().any(|(key, it)| key != "id" && it == id);
+        let given =
+            |id: &&str| change.before.as_object().into_iter().flatten().any(|(key, it)| key != "id" && it == id);
         ids.extend(change.before["id"].as_str().filter(|id| !given(id)).map(String::from));
     }
     let root = &plan.configuration.root_module;

@@ -107,7 +107,8 @@ impl<'s> Walker<'s> {
             };
             node.names.push(name);
             let sides = sides.attribute(name);
-            let items: Vec<_> = if let Holder::Block(body) = node.holder { body.named(name).collect() } else { Vec::new() };
+            let items: Vec<_> =
+                if let Holder::Block(body) = node.holder { body.named(name).collect() } else { Vec::new() };
             let has_bodies = items.iter().any(|item| !item.bodies.is_empty());
             let takes_blocks = match (field.written, &node.holder) {
                 (_, Holder::Object(_)) | (Written::AsArgument, _) => false,
@@ -277,7 +278,9 @@ impl<'s> Walker<'s> {
 
 /// The objects that the resource has, each with the one that it becomes.
 fn elements<'p>(field: &Field, sides: Sides<'p>) -> Vec<Sides<'p>> {
-    let Some(before) = sides.before.as_array() else { return Vec::from_iter(sides.before.is_object().then_some(sides)) };
+    let Some(before) = sides.before.as_array() else {
+        return Vec::from_iter(sides.before.is_object().then_some(sides));
+    };
     let paired = match field.shape {
         Shape::Set => difference::pairs(before, sides.after.as_array().map_or(&[], Vec::as_slice)),
         _ => (0..before.len()).map(Some).collect(),

@@ -15,11 +15,7 @@ use crate::{
     model::schema::Schema,
     plan::{
         edit::patch::Obstacle,
-        state::{
-            difference,
-            difference::Difference,
-            explain::Action,
-        },
+        state::{difference, difference::Difference, explain::Action},
     },
     syntax::plan_json::{Plan, ResourceChange},
     tree::ModuleId,

@@ -45,7 +45,9 @@ type Entries<'f> = Vec<(&'f Target, &'f Value)>;
 
 fn place_of(target: &Target) -> Place<'_> {
     match target {
-        Target::Value { steps, .. } => Place::Body(&steps[..steps.partition_point(|it| matches!(it, Step::Block { .. }))]),
+        Target::Value { steps, .. } => {
+            Place::Body(&steps[..steps.partition_point(|it| matches!(it, Step::Block { .. }))])
+        }
         Target::Move { after, .. } | Target::Import { after, .. } => Place::After(after.as_ref()),
     }
 }
@@ -63,7 +65,7 @@ pub fn write(model: &Model, fixes: &Fixes) -> Written {
     }
     let mut editor = Editor::default();
     for (&id, (module, file)) in &files {
-        let new = || OpenFile { id: id.clone(), path: model.tree.shown(id.path()), ..OpenFile::new_in(&model.tree[*module], "") };
+        let new = || OpenFile::new_at(&model.tree[*module], id.clone(), model.tree.shown(id.path()));
         if let Ok(file) = file.as_ref().map_or_else(new, OpenFile::existing).with_blocks() {
             editor.open(file);
         }
@@ -74,11 +76,12 @@ pub fn write(model: &Model, fixes: &Fixes) -> Written {
     // A block on one line is unfolded first, and gets its fixes in the next round.
     while !todo.is_empty() {
         let parsed: BTreeMap<_, _> = editor.files().iter().map(|file| &file.id).zip(editor.parsed()).collect();
-        let patch = |((id, place), entries): &((&FileId, Place), Entries)| match (place, editor.file(id).zip(parsed.get(id))) {
-            (_, None) => Err(INVALID),
-            (Place::Body(steps), Some((_, file))) => set_values(file, steps, entries),
-            (Place::After(block), Some((open, file))) => add_blocks(open, file, *block, entries),
-        };
+        let patch =
+            |((id, place), entries): &((&FileId, Place), Entries)| match (place, editor.file(id).zip(parsed.get(id))) {
+                (_, None) => Err(INVALID),
+                (Place::Body(steps), Some((_, file))) => set_values(file, steps, entries),
+                (Place::After(block), Some((open, file))) => add_blocks(open, file, *block, entries),
+            };
         let patches: Vec<_> = todo.iter().map(patch).collect();
         let fix = |(((id, _), _), patched): (&((&FileId, _), _), &Result<Patched, _>)| match patched {
             Ok(Patched::Done(edits) | Patched::Prepared(edits)) => Fix::in_file(id, edits.clone()),
@@ -91,7 +94,9 @@ pub fn write(model: &Model, fixes: &Fixes) -> Written {
             match refusal.unwrap_or(patched) {
                 Ok(Patched::Done(_)) => {}
                 Ok(Patched::Prepared(_)) => again.push(job),
-                Err(obstacle) => refused.extend(job.1.into_iter().map(|(target, _)| (target.clone(), obstacle.clone()))),
+                Err(obstacle) => {
+                    refused.extend(job.1.into_iter().map(|(target, _)| (target.clone(), obstacle.clone())))
+                }
             }
         }
         editor.commit(round);
@@ -180,7 +185,9 @@ fn set_values(file: &Parsed, way: &[Step], entries: &Entries) -> Result<Patched,
     let (mut patch, mut new) = (Patch::new(file), Vec::new());
     for (step, inner) in by_first_step(&settings) {
         match items.iter().find(|item| matches!(step, Step::Argument(name) if *name == item.name)) {
-            Some(item) => set_in(&mut patch, file, &file.expression(item.node.value).ok_or(INVALID)?, item.node.value, &inner)?,
+            Some(item) => {
+                set_in(&mut patch, file, &file.expression(item.node.value).ok_or(INVALID)?, item.node.value, &inner)?
+            }
             None => new.extend(new_items(step, &inner)?),
         }
     }
@@ -196,7 +203,8 @@ fn set_values(file: &Parsed, way: &[Step], entries: &Entries) -> Result<Patched,
 fn set_in(patch: &mut Patch, file: &Parsed, expr: &Expr, span: Span, settings: &Settings) -> Result<(), Obstacle> {
     if let [([], value)] = settings[..] {
         let (old, new) = (file.snippet(span).ok_or(INVALID)?, snippet(value)?);
-        let unless_null = || Snippet::parse(&format!("{} != null ? {} : {}", old.operand(), old.branch(), new.branch()));
+        let unless_null =
+            || Snippet::parse(&format!("{} != null ? {} : {}", old.operand(), old.branch(), new.branch()));
         patch.set_value(span, &if old.is_null() { new.clone() } else { unless_null().ok_or(INVALID)? });
         return Ok(());
     }
@@ -241,14 +249,18 @@ fn add_blocks(open: &OpenFile, file: &Parsed, after: Option<&Step>, entries: &En
             Target::Move { from, .. } => {
                 blocks.push((from, format!("moved {{\nfrom = {from}\nto = {}\n}}", value.as_str().ok_or(INVALID)?)));
             }
-            Target::Import { to, .. } => blocks.push((to, format!("import {{\nto = {to}\nid = {}\n}}", literal(value)))),
+            Target::Import { to, .. } => {
+                blocks.push((to, format!("import {{\nto = {to}\nid = {}\n}}", literal(value))))
+            }
             Target::Value { .. } => {}
         }
     }
     // `[2]` comes before `[10]`.
-    blocks.sort_by_key(|(address, _)| address.rsplit_once('[').map_or((address.as_str(), 0), |(name, key)| {
-        (name, key.trim_end_matches(']').parse::<u64>().unwrap_or(0))
-    }));
+    blocks.sort_by_key(|(address, _)| {
+        address
+            .rsplit_once('[')
+            .map_or((address.as_str(), 0), |(name, key)| (name, key.trim_end_matches(']').parse::<u64>().unwrap_or(0)))
+    });
     let blocks = blocks.into_iter().map(|(_, block)| block).collect::<Vec<_>>().join("\n\n");
     let Some(item) = after.and_then(|step| Some(block(&file.items, step)?.0)).or(file.items.last()) else {
         let style = &open.config.style;

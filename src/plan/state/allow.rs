@@ -103,7 +103,8 @@ fn reads(module: &Module, prefix: &str, output: &str, resources: &BTreeSet<Strin
     sources.iter().any(|source| match source.split('.').collect::<Vec<_>>()[..] {
         ["local" | "var", ..] => is_unknown && resources.iter().any(|resource| !resource.starts_with("output.")),
         ["module", name, ref rest @ ..] => module.module_calls.get(name).is_some_and(|call| {
-            let inner = |output: &str| reads(&call.module, &format!("{prefix}module.{name}."), output, resources, is_unknown);
+            let inner =
+                |output: &str| reads(&call.module, &format!("{prefix}module.{name}."), output, resources, is_unknown);
             let is_read_whole = || !sources.iter().any(|other| other.starts_with(&format!("{source}.")));
             match rest.first() {
                 Some(output) => inner(output),

@@ -178,7 +178,8 @@ pub fn pairs(before: &[Value], after: &[Value]) -> Vec<Option<usize>> {
     };
     let mut candidates = Vec::new();
     for old in (0..before.len()).filter(|&old| paired[old].is_none()) {
-        let score = |&new: &usize| (std::cmp::Reverse(likeness(&before[old], &after[new])), old.abs_diff(new), old, new);
+        let score =
+            |&new: &usize| (std::cmp::Reverse(likeness(&before[old], &after[new])), old.abs_diff(new), old, new);
         candidates.extend(free.iter().map(score));
     }
     candidates.sort();

@@ -58,7 +58,8 @@ impl<'p> OldPlan<'p> {
         let is_import = |change: &Change| change.importing.is_some();
         match &new_change.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["no-op" | "read"] => {
-                let is_same_move = (&old.address, &old.previous_address) == (&resource.address, &resource.previous_address);
+                let is_same_move =
+                    (&old.address, &old.previous_address) == (&resource.address, &resource.previous_address);
                 wholly_if(is_same_move && is_import(old_change) == is_import(new_change))
             }
             ["delete" | "forget"] => wholly_if(is_same_action),
@@ -74,7 +75,8 @@ impl<'p> OldPlan<'p> {
     pub fn has_output(&self, name: &str, new: &Change) -> bool {
         let has_values = !new.after_unknown.is_null();
         self.plan.output_changes.get(name).is_some_and(|old| {
-            has_values && (&old.actions, &old.after, &old.after_unknown) == (&new.actions, &new.after, &new.after_unknown)
+            has_values
+                && (&old.actions, &old.after, &old.after_unknown) == (&new.actions, &new.after, &new.after_unknown)
         })
     }
 }
@@ -109,7 +111,8 @@ fn of_change(old: &Change, new: &Change) -> Pending {
         earlier.get(&it.keys).is_some_and(|others| others.iter().any(is_same))
     };
     // A replacement computes everything anew, and an update may compute what is new to the type. Neither counts.
-    let forces = |it: &Difference| new.replace_paths.iter().any(|path| path.first().is_some_and(|top| top == it.keys[0]));
+    let forces =
+        |it: &Difference| new.replace_paths.iter().any(|path| path.first().is_some_and(|top| top == it.keys[0]));
     let counts = |it: &Difference| match is_replaced {
         true => forces(it) || (it.after.is_some() && !it.is_between_zeros()),
         false if it.after.is_none() => old.before.get(it.keys[0]).is_some(),

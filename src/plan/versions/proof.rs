@@ -7,7 +7,10 @@ use crate::{
         edit::change::Change,
         state::explain::{Action, PlannedChange},
     },
-    syntax::{hcl::{document::Document, node::Dialect}, plan_json::without_keys},
+    syntax::{
+        hcl::{document::Document, node::Dialect},
+        plan_json::without_keys,
+    },
 };
 
 /// What new `import`, `moved` and `removed` blocks are about: addresses without keys, from any module on.
@@ -54,7 +57,8 @@ mod tests {
     #[test]
     fn only_what_a_new_block_asks_for_is_requested() {
         let before = "import {\n  to = a_x.old\n}\n";
-        let after = format!("{before}import {{\n  to = module.m[each.key].a_x.new[0]\n}}\nmoved {{\n  to = module.b\n}}\n");
+        let after =
+            format!("{before}import {{\n  to = module.m[each.key].a_x.new[0]\n}}\nmoved {{\n  to = module.b\n}}\n");
         let file = FileId::new(Path::new("/main.tf"));
         let change = Change { file, path: "main.tf".into(), before: Some(before.into()), after: after.into() };
         let mut requested = Requested::default();

@@ -193,6 +193,7 @@ fn root(
     };
     Root {
         dir: unit.dir.clone(),
+        origin: unit.own.origin,
         path: paths::relative(&unit.dir, context.cwd),
         runner: if unit.is_terragrunt { Runner::Terragrunt(Box::new(run)) } else { Runner::Stacks },
         template,

@@ -22,6 +22,8 @@ pub enum Around {
     Callers,
     /// Those, excluded or not.
     AllCallers,
+    /// Those, and the roots that share with them in turn, and so on.
+    Connected,
     /// Every root, excluded or not.
     Everything,
 }
@@ -106,7 +108,25 @@ pub fn find(modules: &Modules, tops: &[bool], around: Around, has_unresolved_sou
     if around == Around::Units {
         return Relevant { is_kept: is_concerned.clone(), is_concerned };
     }
+    let mut is_kept = with_sharers(modules, tops, around, has_unresolved_sources, &is_concerned);
+    while around == Around::Connected
+        && let more = with_sharers(modules, tops, around, has_unresolved_sources, &is_kept)
+        && more != is_kept
+    {
+        is_kept = more;
+    }
+    Relevant { is_concerned, is_kept }
+}
 
+/// The modules that are concerned, and all that a root runs if it shares something with one of them.
+fn with_sharers(
+    modules: &Modules,
+    tops: &[bool],
+    around: Around,
+    has_unresolved_sources: bool,
+    is_concerned: &[bool],
+) -> Vec<bool> {
+    let count = modules.list.len();
     let concerned = || modules.ids().filter(|id| is_concerned[id.0]);
     let files: HashSet<_> =
         concerned().flat_map(|id| &modules[id].text.files).flat_map(SourceFile::stored_in).collect();
@@ -118,7 +138,8 @@ pub fn find(modules: &Modules, tops: &[bool], around: Around, has_unresolved_sou
     let lock_files: HashSet<_> = concerned().filter_map(lock_file).collect();
     // A unit that was not read in full may include any file that another does.
     let may_include = |id: ModuleId| modules[id].unit.as_ref().is_some_and(|unit| unit.is_partial);
-    let has_units = around == Around::AllCallers && concerned().any(|id| modules[id].unit.is_some());
+    let has_units =
+        matches!(around, Around::AllCallers | Around::Connected) && concerned().any(|id| modules[id].unit.is_some());
     let may_share = |id: &ModuleId| {
         let module = &modules[*id];
         around == Around::Everything
@@ -140,6 +161,6 @@ pub fn find(modules: &Modules, tops: &[bool], around: Around, has_unresolved_sou
         }
     }
     let shares = graph::reachable(count, modules.ids().filter(may_share), |id| callers[id.0].clone());
-    let is_kept = with_callees(modules.ids().filter(|id| is_concerned[id.0] || (tops[id.0] && shares[id.0])).collect());
-    Relevant { is_concerned, is_kept }
+    let kept: Vec<_> = modules.ids().filter(|id| is_concerned[id.0] || (tops[id.0] && shares[id.0])).collect();
+    graph::reachable(count, kept, |id| callees(modules, id))
 }

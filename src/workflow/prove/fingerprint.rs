@@ -7,7 +7,6 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-
 use crate::{
     os::file_system::{Disk, FileSystem},
     plan::groups::Group,

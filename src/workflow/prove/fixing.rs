@@ -94,7 +94,7 @@ impl<'p> PlanFixer<'p> {
         // A recipe that cannot be read has stopped the run before.
         let rows_of = |provider: &str| {
             let rows = |address: Address| recipes::load(&Disk, &estate.settings.recipe_dirs, &address).ok();
-            provider.parse().ok().and_then(rows).unwrap_or_default()
+            provider.parse().ok().and_then(rows).unwrap_or_default().rows
         };
         with_limits(bumped, request.engine.path.as_ref().map_or(Ask::OnPath, Ask::Named), |limits| {
             let engines_take = |module, block| {
@@ -164,7 +164,8 @@ impl<'p> PlanFixer<'p> {
         }
         if self.prover.request.keep && next.keys().eq(self.tried.keys()) {
             for trial in trials.iter().filter(|trial| !trial.has_passed()) {
-                let doubtful: Vec<_> = trial.roots.iter().filter(|view| !self.is_sound_in(trial, view.root.id)).collect();
+                let doubtful: Vec<_> =
+                    trial.roots.iter().filter(|view| !self.is_sound_in(trial, view.root.id)).collect();
                 next.retain(|_, fix| !doubtful.iter().any(|view| fix.is_run_by(view)));
             }
             self.is_winding_up |= next.len() < self.tried.len();

@@ -11,7 +11,6 @@ mod rounds;
 mod runner;
 mod trial;
 
-pub(super) use outcome::Proven;
 pub(super) use request::Prover;
 pub use request::Request;
 pub(super) use rounds::write_and_prove;

@@ -28,7 +28,12 @@ pub(in crate::workflow) struct Proven {
 
 impl Proven {
     /// `trials` have ended, the earliest first. `asked` are the roots that the bump itself reaches.
-    pub(super) fn new(trials: Vec<Trial>, asked: &HashSet<RootId>, from_plans: FromPlans, mut findings: Vec<Finding>) -> Self {
+    pub(super) fn new(
+        trials: Vec<Trial>,
+        asked: &HashSet<RootId>,
+        from_plans: FromPlans,
+        mut findings: Vec<Finding>,
+    ) -> Self {
         let mut results = BTreeMap::<Arc<str>, (RootProof, Plans)>::new();
         let (mut changes, mut outside) = (BTreeMap::new(), Vec::new());
         for mut trial in trials {
@@ -36,7 +41,10 @@ impl Proven {
             let was_edited = trial.findings.iter().any(|finding| finding.rule == Rule::EditedMeanwhile);
             if !stays {
                 let is_put_back = |root: &&Root| asked.contains(&root.id) && !results.contains_key(&root.path);
-                findings.extend(taken_along(trial.roots.iter().map(|it| it.root).filter(is_put_back), trial.failed_roots()));
+                findings.extend(taken_along(
+                    trial.roots.iter().map(|it| it.root).filter(is_put_back),
+                    trial.failed_roots(),
+                ));
             }
             for root in trial.roots.iter().map(|view| view.root) {
                 let run = trial.runs.remove(&root.id).unwrap_or_default();
@@ -67,9 +75,10 @@ impl Proven {
         let changes_of = proof.plans.iter().flat_map(|plan| plan.changes.iter().map(move |change| (plan, change)));
         let failing: HashSet<_> =
             changes_of.filter(|(_, change)| !change.allowed).map(|(plan, it)| (&plan.root, &it.address)).collect();
-        let still_matter = from_plans.skipped.into_iter().filter(|skipped| {
-            skipped.wanted_by.iter().any(|(root, address)| failing.contains(&(root, address)))
-        });
+        let still_matter = from_plans
+            .skipped
+            .into_iter()
+            .filter(|skipped| skipped.wanted_by.iter().any(|(root, address)| failing.contains(&(root, address))));
         findings.extend(still_matter.map(|skipped| skipped.finding));
 
         let mut imported = HashSet::new();
@@ -85,7 +94,14 @@ impl Proven {
         }
         proof.fixes.sort();
         proof.fixes.dedup();
-        Self { proof, files: changes.keys().cloned().collect(), changes: changes.into_values().collect(), outside, findings, imported }
+        Self {
+            proof,
+            files: changes.keys().cloned().collect(),
+            changes: changes.into_values().collect(),
+            outside,
+            findings,
+            imported,
+        }
     }
 
     /// Whether the tree has the changes of one of the bump's groups.

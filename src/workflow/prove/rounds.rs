@@ -60,7 +60,8 @@ pub(in crate::workflow) fn write_and_prove<'p>(prover: &'p Prover<'p>, groups: &
 impl<'p> Rounds<'p> {
     /// Starts a trial for each group. A root goes on with what `runs` has for it.
     fn write(&mut self, groups: &[Group<'_, 'p>], mut runs: HashMap<RootId, RootRun>) {
-        let earlier: HashMap<_, _> = self.closed.iter().flat_map(|it| it.runs.iter().map(move |(id, run)| (*id, (it, run)))).collect();
+        let earlier: HashMap<_, _> =
+            self.closed.iter().flat_map(|it| it.runs.iter().map(move |(id, run)| (*id, (it, run)))).collect();
         for (group, written) in groups.iter().zip(self.prover.turn.begin(groups)) {
             let roots = group.roots.iter().map(|view| self.views[&view.root.id]).collect();
             let mut trial = Trial::new(self.prover, group, roots, written);
@@ -103,7 +104,9 @@ impl<'p> Rounds<'p> {
         let has_plans_to_make = self.open.iter().flat_map(|trial| trial.runs.values()).any(|run| run.plans.is_none());
         let mut tasks = HashMap::new();
         for trial in &self.open {
-            let may_stay = self.prover.request.keep || trial.changes.is_empty() || trial.runs.values().all(|run| run.plans.is_none() || run.has_passed());
+            let may_stay = self.prover.request.keep
+                || trial.changes.is_empty()
+                || trial.runs.values().all(|run| run.plans.is_none() || run.has_passed());
             for (&id, run) in &trial.runs {
                 let may_be_read = has_plans_to_make && self.views[&id].root.unit().is_some();
                 if run.plans.is_none() {
@@ -149,7 +152,8 @@ impl<'p> Rounds<'p> {
         // A run with --keep may have left the very bump that is now old code.
         let has_old_code = |trial: &&Trial| !(trial.changes.is_empty() && self.prover.request.keep);
         let runs = || self.open.iter().filter(has_old_code).flat_map(|trial| &trial.runs);
-        let mut todo: Vec<_> = runs().filter(|(_, run)| run.old.is_none() && run.has_failing_change()).map(|(id, _)| *id).collect();
+        let mut todo: Vec<_> =
+            runs().filter(|(_, run)| run.old.is_none() && run.has_failing_change()).map(|(id, _)| *id).collect();
         let mut tasks: HashMap<_, _> = todo.iter().map(|&id| (id, Task::PlanOld)).collect();
         let planned = runs().filter(|(_, run)| run.plans.as_ref().is_some_and(|plans| !plans.workspaces.is_empty()));
         let by_dir: HashMap<_, _> = planned.map(|(id, _)| (&self.views[id].root.dir, *id)).collect();

@@ -76,7 +76,8 @@ impl<'p> Runner<'p> {
                 "run `terragrunt stack generate` and `provup verify` after a bump with --keep",
             ),
             _ => {
-                if let Some(variable) = terragrunt::variable_with_other_source().filter(|_| view.root.unit().is_some()) {
+                if let Some(variable) = terragrunt::variable_with_other_source().filter(|_| view.root.unit().is_some())
+                {
                     return Err(Error::OtherSource(variable));
                 }
                 return self.engines.workdir(view).map(|_| None);

@@ -9,6 +9,7 @@ use super::{
     floors::CodeFixes,
     holds,
     holds::Holds,
+    older_versions::{PlacedFix, Slowest},
     options::Options,
     planner::{Bump, Step},
 };
@@ -101,7 +102,11 @@ fn by_module(analysis: &Analysis, upgrades: &[RootUpgrade]) -> BTreeMap<ModuleId
 
 /// What the modules of the latest plan came to.
 #[derive(Default)]
-pub struct Fixing(BTreeMap<ModuleId, (ModuleUpgrades, Surveyed)>);
+pub struct Fixing {
+    modules: BTreeMap<ModuleId, (ModuleUpgrades, Surveyed)>,
+    /// It is empty without `--staged`.
+    pub slowest: Slowest,
+}
 
 impl Fixing {
     /// Surveys each module whose upgrades are not those that it had in the plan before.
@@ -114,24 +119,24 @@ impl Fixing {
     ) {
         let by_module = by_module(analysis, upgrades);
         // Which values change also depends on which roots give them.
-        self.0.retain(|module, (known, surveyed)| {
+        self.modules.retain(|module, (known, surveyed)| {
             by_module.get(module) == Some(known) && surveyed.value_edits.is_empty()
         });
         let jobs: Vec<_> = by_module
             .iter()
-            .filter(|(module, _)| !self.0.contains_key(module))
+            .filter(|(module, _)| !self.modules.contains_key(module))
             .map(|(module, module_upgrades)| (*module, module_upgrades))
             .collect();
         let surveyed = surveyor.each(&jobs, allowed, true);
-        self.0.extend(
+        self.modules.extend(
             jobs.into_iter()
                 .zip(surveyed)
                 .map(|((module, module_upgrades), surveyed)| (module, (module_upgrades.clone(), surveyed))),
         );
     }
 
-    /// For each fixed module, every directory that has one of its changed files, with each floor that they bring.
-    fn floors(&self, tree: &Tree) -> Vec<(ModuleId, PathBuf, Address, Version)> {
+    /// Every fix, with the directories that have one of its files.
+    pub fn fixes<'f>(&'f self, tree: &'f Tree) -> Vec<PlacedFix<'f>> {
         // Modules share a file by links to it, or as the place where their generated text is written.
         let mut sharing = HashMap::<_, BTreeSet<&Path>>::new();
         for (_, module) in tree.all_modules() {
@@ -141,21 +146,34 @@ impl Fixing {
             }
         }
         let mut found = Vec::new();
-        for (&module, (_, surveyed)) in &self.0 {
-            let mut dirs = BTreeSet::from([tree[module].dir.as_path()]);
-            for file in surveyed.files.iter().map(|edited| &edited.base) {
-                dirs.extend(file.stored_in().filter_map(|file| sharing.get(file)).flatten());
-                dirs.extend(file.id.path().parent().filter(|_| file.link.is_some()));
+        for (&module, (_, surveyed)) in &self.modules {
+            for fix in &surveyed.fixes {
+                let mut dirs = BTreeSet::from([tree[module].dir.as_path()]);
+                dirs.extend(fix.files.iter().filter_map(|file| sharing.get(file)).flatten());
+                dirs.extend(fix.link_targets.iter().filter_map(|file| file.path().parent()));
+                let slowest = self.slowest.among(&fix.address, &dirs).filter(|it| it.version < fix.portability.since);
+                found.push(PlacedFix { module, fix, dirs, slowest });
             }
-            for (dir, address, floor) in &surveyed.value_floors {
-                found.push((module, dir.clone(), address.rehosted(Engine::Terraform), floor.clone()));
-            }
-            for (address, floor) in &surveyed.floors {
-                found.extend(
-                    dirs.iter()
-                        .map(|dir| (module, dir.to_path_buf(), address.rehosted(Engine::Terraform), floor.clone())),
-                );
-            }
+        }
+        found
+    }
+
+    /// The floors that changed values bring, each with its module and directory.
+    pub fn value_floors(&self) -> impl Iterator<Item = (ModuleId, PathBuf, Address, Version)> {
+        self.modules.iter().flat_map(|(&module, (_, surveyed))| {
+            let floors = surveyed.value_floors.iter().cloned();
+            floors.map(move |(dir, address, floor)| (module, dir, address.rehosted(Engine::Terraform), floor))
+        })
+    }
+
+    /// For each fixed module, every directory that has one of its changed files, with each floor that they bring.
+    fn floors(&self, tree: &Tree) -> BTreeSet<(ModuleId, PathBuf, Address, Version)> {
+        let mut found: BTreeSet<_> = self.value_floors().collect();
+        for placed in self.fixes(tree).into_iter().filter(|placed| placed.fix.is_made) {
+            let address = placed.fix.address.rehosted(Engine::Terraform);
+            found.extend(
+                placed.dirs.iter().map(|dir| (placed.module, dir.to_path_buf(), address.clone(), placed.floor())),
+            );
         }
         found
     }
@@ -186,7 +204,9 @@ impl Fixing {
                 dropped.insert(module);
             }
         }
-        for (&module, (module_upgrades, surveyed)) in self.0.iter_mut().filter(|(module, _)| dropped.contains(module)) {
+        for (&module, (module_upgrades, surveyed)) in
+            self.modules.iter_mut().filter(|(module, _)| dropped.contains(module))
+        {
             *surveyed = surveyor.module(module, module_upgrades, allowed, Some(Restriction::RootStaysBehind));
         }
         holds
@@ -204,18 +224,23 @@ impl Fixing {
     ) {
         let users = holds::users(upgrades);
         let run_outside = holds::run_outside(analysis);
-        for (&module, (module_upgrades, surveyed)) in &self.0 {
-            if !options.force {
+        for (&module, (module_upgrades, surveyed)) in &self.modules {
+            // With --verify the plans have the last word, where every root has a state to plan.
+            let is_planned = options.verifies && users[&module].iter().all(|it| surveyor.tree[it.root].has_state());
+            if !options.force && !is_planned {
                 holds.for_changed_defaults(surveyor, allowed, (module, module_upgrades, surveyed), &users[&module]);
             }
-            if let Some(root) = run_outside.get(&surveyor.tree[module].dir).filter(|_| !options.verifies) {
+            if let Some(root) =
+                run_outside.get(&surveyor.tree[module].dir).filter(|_| options.staged || !options.verifies)
+            {
                 holds.for_unsafe_fixes(surveyor.tree, surveyed, &users[&module], root);
             }
         }
     }
 
     pub fn needs_plan(&self, surveyor: &Surveyor, upgrades: &[RootUpgrade]) -> Vec<(RootId, Finding)> {
-        let of_upgrade = |number: usize| upgrades[number].modules.iter().filter_map(|id| Some(&self.0.get(id)?.1));
+        let of_upgrade =
+            |number: usize| upgrades[number].modules.iter().filter_map(|id| Some(&self.modules.get(id)?.1));
         needs_plan::findings(surveyor, upgrades, of_upgrade)
     }
 
@@ -227,7 +252,7 @@ impl Fixing {
         code_fixes: &mut CodeFixes,
     ) -> (Vec<Finding>, Vec<Finding>) {
         let (mut fixed, mut left) = (Vec::new(), survey::unchecked(surveyor.tree, surveyor.knowledge, upgrades));
-        for (_, surveyed) in self.0.into_values() {
+        for (_, surveyed) in self.modules.into_values() {
             code_fixes.files.extend(surveyed.files);
             code_fixes.values.extend(surveyed.value_edits);
             left.extend(surveyed.follow_ups);

@@ -34,10 +34,15 @@ use crate::{
 /// The versions that the code in each directory would need once fixed.
 pub type Floors = BTreeMap<PathBuf, BTreeSet<Version>>;
 
+/// The lowest version that takes the fixed code in each directory. It may be below every floor: a root has to get to
+/// the version that brings a change, and a constraint only has to rule out what cannot run the fix.
+pub type Lowest = BTreeMap<PathBuf, Version>;
+
 #[derive(Default)]
 pub struct CodeFixes {
     /// By the provider's address on Terraform's registry.
     pub floors: BTreeMap<Address, Floors>,
+    pub lowest: BTreeMap<Address, Lowest>,
     pub files: Vec<Edited>,
     pub values: Vec<ValueEdit>,
 }
@@ -95,6 +100,16 @@ impl<'f> SharedFloors<'f> {
         };
         self.0.iter().filter_map(highest).collect()
     }
+}
+
+/// What the constraints in each directory have to ask for, given the floor that its roots reach.
+pub fn needed<'f>(
+    reached: &BTreeMap<&'f Path, &'f Version>,
+    lowest: Option<&'f Lowest>,
+) -> BTreeMap<&'f Path, &'f Version> {
+    let of =
+        |dir: &Path, floor: &'f Version| lowest.and_then(|lowest| lowest.get(dir)).map_or(floor, |it| it.min(floor));
+    reached.iter().map(|(&dir, &floor)| (dir, of(dir, floor))).collect()
 }
 
 /// Raises the floor of each constraint in a fixed module, unless a root that stays below it shares the constraint.

@@ -5,7 +5,10 @@ use std::{
     path::PathBuf,
 };
 
-use super::options::{Hold, Options};
+use super::{
+    older_versions::{PlacedFix, Schemas},
+    options::{Hold, Options},
+};
 use crate::{
     model::{address::Address, edit::Safety, engine::Engine, finding::Finding, rule::Rule, version::Version},
     plan::{
@@ -104,6 +107,39 @@ impl Holds {
                 self.hold(tree, upgrade, format!("code that it shares with {other} has to change for {floor}, and a root that runs {other} stays behind"));
             }
         }
+    }
+
+    /// With `--staged`, for each fix in shared code that a root which stays cannot take. One that is only withheld counts
+    /// too, since the root that moves would be left with nothing but that fix.
+    pub fn for_staying_roots(
+        tree: &Tree,
+        fixes: &[PlacedFix],
+        schemas: &mut Schemas,
+        upgrades: &[RootUpgrade],
+    ) -> Self {
+        let (mut holds, users) = (Self::default(), users(upgrades));
+        for PlacedFix { module, fix, slowest, .. } in fixes {
+            let Some(slowest) = slowest.filter(|_| fix.is_made || fix.rule != Rule::DeprecatedUse) else { continue };
+            let Err(why) = schemas.check(&fix.portability, slowest) else { continue };
+            let (root, version) = (&tree[slowest.root], &slowest.version);
+            let source = slowest.address.source(root.engine);
+            let message = format!("this fix cannot be written so that {source} {version} takes it too: {why}");
+            let help = format!(
+                "{} runs this code and stays at {version}; move it too, or give the roots that move a copy of the module",
+                root.path
+            );
+            holds.findings.push(Finding::new(Rule::LeftBehind, fix.at.clone(), message, help).into_error());
+            for upgrade in &users[module] {
+                if upgrade.versions.address == fix.address && upgrade.versions.to.release() >= fix.portability.since {
+                    holds.hold(
+                        tree,
+                        upgrade,
+                        format!("the fix at {} is not for {version}, where {} stays", fix.at, root.path),
+                    );
+                }
+            }
+        }
+        holds
     }
 
     /// For a module with an unsafe fix, if a root outside PATH has infrastructure from it too.

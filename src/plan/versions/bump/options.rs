@@ -42,7 +42,15 @@ pub struct Options {
     pub force: bool,
     /// Whether every root that the bump reaches is going to be verified.
     pub verifies: bool,
+    /// Whether the roots outside PATH stay as they are, also where they share code with those that move.
+    pub staged: bool,
     pub holds: ByRoot<Hold>,
     /// Where a root stood before its modules were raised. Their new constraints no longer show that.
     pub earlier: ByRoot<Versions>,
+}
+
+impl Options {
+    pub fn platforms_or_current(&self) -> Vec<Platform> {
+        if self.platforms.is_empty() { vec![Platform::current()] } else { self.platforms.clone() }
+    }
 }

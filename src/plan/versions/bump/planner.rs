@@ -10,10 +10,12 @@ use super::{
     constraint_graph::ConstraintGraph,
     edits::Edits,
     floors,
-    floors::{Addition, CodeFixes, Floors, SharedFloors},
+    floors::{Addition, CodeFixes, Floors, Lowest, SharedFloors},
     options::Options,
     shared_constraints,
     site::{Site, SiteId},
+    staging,
+    staging::{Kept, Staying},
     targets::RootTarget,
 };
 use crate::{
@@ -23,7 +25,6 @@ use crate::{
         engine::Engine,
         finding::Finding,
         location::Location,
-        platform::Platform,
         rule::Rule,
         version::Version,
     },
@@ -89,6 +90,7 @@ pub struct Bump {
     pub steps: Vec<Step>,
     /// Those of the roots outside PATH that have no lock entry, and so follow a constraint that is raised.
     pub outside_steps: Vec<Step>,
+    pub staying: Vec<Staying>,
     pub changes: Vec<Change>,
     pub findings: Vec<Finding>,
     /// What an earlier plan showed, and roots are held in place for. No plan that holds them shows it again.
@@ -111,7 +113,7 @@ struct Planner<'p, 'a> {
     unit_dirs: BTreeSet<&'a Path>,
     differs: Vec<bool>,
     /// By where each file's bytes are.
-    locks: BTreeMap<&'a Path, LockFile>,
+    locks: BTreeMap<PathBuf, LockFile>,
 }
 
 pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFixes) -> Bump {
@@ -149,7 +151,7 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFix
             })
         };
         if Engine::ALL.into_iter().any(goes_by_it) && users.iter().any(is_named) {
-            planner.provider(users, code_fixes.floors.get(address));
+            planner.provider(users, code_fixes.floors.get(address), code_fixes.lowest.get(address));
         }
     }
 
@@ -167,10 +169,20 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFix
             return Bump { findings: vec![Finding::new(Rule::CannotRewrite, at, message, help)], ..Bump::default() };
         }
     };
+    let moved: BTreeMap<_, _> =
+        bump.steps.iter().filter_map(|step| Some(((step.root, step.address.clone()), step.to.clone()?))).collect();
     for view in views {
-        let Some(mut file) = view.root.lock.as_ref().and_then(|lock| locks.get(lock.real.as_path())).cloned() else {
-            continue;
-        };
+        let Some(mut file) = locks.get(&view.root.lock_target()).cloned() else { continue };
+        if view.root.lock.is_none() {
+            let moved = |address: &Address| moved.get(&(view.root.id, address.clone()));
+            bump.findings.extend(staging::add_other_providers(
+                analysis,
+                view,
+                &mut file,
+                moved,
+                &options.platforms_or_current(),
+            ));
+        }
         // `init -lockfile=readonly` refuses an entry that nothing needs.
         let needed = required::by_root(analysis, view, UnreadStates::WhatIsLocked);
         let is_shared = view.root.lock.as_ref().is_some_and(|lock| lock.is_shared);
@@ -183,7 +195,12 @@ pub fn plan<'a>(analysis: &Analysis<'a>, options: &Options, code_fixes: &CodeFix
 }
 
 impl<'a> Planner<'_, 'a> {
-    fn provider(&mut self, users: &[(&RootView<'a>, &Address, &Need<'a>)], floors: Option<&Floors>) {
+    fn provider(
+        &mut self,
+        users: &[(&RootView<'a>, &Address, &Need<'a>)],
+        floors: Option<&Floors>,
+        lowest: Option<&Lowest>,
+    ) {
         let mut graph = ConstraintGraph::default();
         let target =
             |&(view, address, need)| RootTarget::new(address, view, need, &mut graph, &self.differs, self.options);
@@ -202,14 +219,16 @@ impl<'a> Planner<'_, 'a> {
         }
         // A root whose packages or lock file cannot follow stays where it is, which may hold back others.
         let shared_floors = SharedFloors::new(floors, &roots);
-        let (texts, entries, added, reached) = loop {
-            let mut texts = shared_constraints::raise_together(&mut roots, &graph);
+        let is_staged = self.options.staged;
+        let (texts, mut entries, added, reached, kept) = loop {
+            let mut texts = shared_constraints::raise_together(&mut roots, &graph, is_staged);
             if shared_floors.hold(&mut roots) {
                 continue;
             }
             let reached = shared_floors.reached(&roots);
-            floors::raise(&mut texts, &graph, &roots, &reached);
-            if shared_constraints::hold_shared_caps(&mut roots, &graph, &texts) {
+            let needed = floors::needed(&reached, lowest);
+            floors::raise(&mut texts, &graph, &roots, &needed);
+            if !is_staged && shared_constraints::hold_shared_caps(&mut roots, &graph, &texts) {
                 continue;
             }
             let mut added = BTreeMap::new();
@@ -222,7 +241,7 @@ impl<'a> Planner<'_, 'a> {
                     in_effect.into_iter().filter_map(|id| text(id).parse().ok()).collect();
                 constraints.extend(root.view.recorded_constraint(root.address));
                 let fixed = (!reached.is_empty()).then(|| root.need.users.iter()).into_iter().flatten();
-                for addition in fixed.filter_map(|user| Addition::for_user(root, user, &reached, &self.unit_dirs)) {
+                for addition in fixed.filter_map(|user| Addition::for_user(root, user, &needed, &self.unit_dirs)) {
                     constraints.extend(addition.constraint());
                     added.insert((&addition.module.dir, addition.name.clone()), addition);
                 }
@@ -235,10 +254,19 @@ impl<'a> Planner<'_, 'a> {
                     LockEntry::HeldBack => is_held = true,
                 }
             }
-            if !is_held {
-                break (texts, entries, added, reached);
+            let kept = match (is_held, is_staged) {
+                (true, _) => None,
+                (false, true) => staging::keep_in_place(&mut roots, &graph, &texts, &self.options.platforms),
+                (false, false) => Some(Kept::default()),
+            };
+            if let Some(kept) = kept {
+                break (texts, entries, added, reached, kept);
             }
         };
+        self.bump.staying.extend(kept.staying);
+        entries.extend(
+            kept.entries.into_iter().map(|(number, entry)| (roots[number].view, roots[number].address, (entry, None))),
+        );
         self.edits.added.extend(added.into_values());
         for (dir, versions) in floors.into_iter().flatten().filter(|(dir, _)| shared_floors.has(dir)) {
             let unmet = versions.iter().filter(|floor| reached.get(dir.as_path()) < Some(floor));
@@ -247,10 +275,8 @@ impl<'a> Planner<'_, 'a> {
                 .extend(unmet.map(|floor| (users[0].1.rehosted(Engine::Terraform), dir.clone(), floor.clone())));
         }
         for (view, address, (entry, warning)) in entries {
-            if let Some(lock) = &view.root.lock {
-                let file = self.locks.entry(&lock.real).or_insert_with(|| view.lock_for_engine().unwrap_or_default());
-                file.providers.insert(address.clone(), entry);
-            }
+            let file = self.locks.entry(view.root.lock_target());
+            file.or_insert_with(|| view.lock_for_engine().unwrap_or_default()).providers.insert(address.clone(), entry);
             self.bump.findings.extend(warning);
         }
         for (site, text) in texts.iter().map(|(&id, text)| (&sites[id], text)) {
@@ -270,8 +296,7 @@ impl<'a> Planner<'_, 'a> {
     /// Gets a root's lock entry for its target, or else lowers the target.
     fn follow(&mut self, root: &mut RootTarget, required: &Required) -> LockEntry {
         let Some(target) = root.target().cloned() else { return LockEntry::Ready(None) };
-        let current = [Platform::current()];
-        let platforms = if self.options.platforms.is_empty() { &current } else { &self.options.platforms[..] };
+        let platforms = &self.options.platforms_or_current();
         if root.view.root.lock.is_none() {
             let Some(why) = required.why_unusable_without_download(&target, &platforms[0]) else {
                 return LockEntry::Ready(None);
@@ -305,8 +330,7 @@ impl<'a> Planner<'_, 'a> {
                 None => "stays".to_owned(),
             };
             let message = format!("{} {stays}: {reason}", root.view.facts.short(address));
-            let help =
-                "settle what holds it, or leave the provider where it is; roots move together if PATH names them all";
+            let help = "settle what holds it, or leave the provider where it is";
             let finding = Finding::new(Rule::LeftBehind, root.need.constrained_at().clone(), message, help);
             let misses_request = match &self.options.to {
                 Some(Goal::Version(asked)) => to.as_ref() < Some(asked),

@@ -34,6 +34,31 @@ pub fn raise(text: &str, target: &Version, highest: &Version, eagerness: Eagerne
     text.split(',').map(|written| raise_term(written).unwrap_or(written.to_owned())).collect::<Vec<_>>().join(",")
 }
 
+/// `text` with each pin that stops short of `highest` turned into a range that reaches it, and is as tight at the top.
+pub fn widen(text: &str, highest: &Version) -> String {
+    let widen_term = |written: &str| {
+        let term = written.parse::<Term>().ok().filter(|term| !term.holds(highest) && term.version < *highest)?;
+        let top = match (term.op, term.precision) {
+            (Op::Exact, _) => format!("<= {highest}"),
+            (Op::Pessimistic, 3) => format!("< {}", Version::new(highest.major(), highest.minor() + 1, 0)),
+            (Op::Pessimistic, precision) => format!("< {}", Version::new(highest.major() + 1, 0, 0).spelled(precision)),
+            _ => return None,
+        };
+        let padding = &written[..written.len() - written.trim_start().len()];
+        let floor = if term.op == Op::Exact { term.version.to_string() } else { term.version.spelled(term.precision) };
+        // Only an exact term can select a prerelease.
+        (!term.version.is_prerelease() && !highest.is_prerelease()).then(|| format!("{padding}>= {floor}, {top}"))
+    };
+    text.split(',').map(|written| widen_term(written).unwrap_or(written.to_owned())).collect::<Vec<_>>().join(",")
+}
+
+/// The version that `text` pinned, if it is what `widen` makes of an exact pin.
+pub fn widened_pin(text: &str) -> Option<Version> {
+    let (floor, top) = text.split_once(',')?;
+    let (floor, top) = (floor.parse::<Term>().ok()?, top.parse::<Term>().ok()?);
+    ((floor.op, floor.precision, top.op, top.precision) == (Op::AtLeast, 3, Op::AtMost, 3)).then_some(floor.version)
+}
+
 /// `text` changed so that it admits nothing below `floor`. `None` if it does not as it is.
 pub fn with_floor(text: &str, floor: &Version) -> Option<String> {
     let is_floor = |term: &Term| matches!(term.op, Op::Exact | Op::Pessimistic | Op::AtLeast | Op::Above);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
     constraint_graph::{ConstraintGraph, Readers},
-    raise::{Eagerness, raise},
+    raise::{Eagerness, raise, widen, widened_pin},
     site::SiteId,
     targets::RootTarget,
 };
@@ -92,7 +92,7 @@ pub fn readers(roots: &[RootTarget], graph: &ConstraintGraph) -> Readers {
     graph.readers(|number| {
         let root = &roots[number];
         let is_apart = root.own_sites.iter().any(|&site| graph.is_called(site));
-        (root.target(), root.is_moving(), root.is_chosen, is_apart.then_some(number))
+        (root.target(), root.is_moving(), root.is_chosen, root.lock_refusal.is_some(), is_apart.then_some(number))
     })
 }
 
@@ -104,9 +104,9 @@ struct Limit {
 }
 
 /// The new text of each site that changes. Targets only ever go down, so this ends.
-pub fn raise_together(roots: &mut [RootTarget], graph: &ConstraintGraph) -> BTreeMap<SiteId, String> {
+pub fn raise_together(roots: &mut [RootTarget], graph: &ConstraintGraph, is_staged: bool) -> BTreeMap<SiteId, String> {
     loop {
-        let (texts, limits) = propose(roots, graph);
+        let (texts, limits) = propose(roots, graph, is_staged);
         let limiting = graph.by_root(|site| limits.get(&site).map(|limit| &limit.text));
         let mut is_lowered = false;
         for (root, sites) in roots.iter_mut().zip(limiting) {
@@ -124,7 +124,11 @@ pub fn raise_together(roots: &mut [RootTarget], graph: &ConstraintGraph) -> BTre
 }
 
 /// The texts for the targets as they are, and what follows from them.
-fn propose(roots: &[RootTarget], graph: &ConstraintGraph) -> (BTreeMap<SiteId, String>, HashMap<SiteId, Limit>) {
+fn propose(
+    roots: &[RootTarget],
+    graph: &ConstraintGraph,
+    is_staged: bool,
+) -> (BTreeMap<SiteId, String>, HashMap<SiteId, Limit>) {
     let Readers { users, followers } = readers(roots, graph);
     let (mut texts, mut limits) = (BTreeMap::new(), HashMap::new());
     for (id, site) in graph.sites().iter().enumerate() {
@@ -141,9 +145,23 @@ fn propose(roots: &[RootTarget], graph: &ConstraintGraph) -> (BTreeMap<SiteId, S
         let highest = movers().filter_map(RootTarget::target).max();
         let is_in_the_way =
             movers().any(|root| root.target().is_some_and(|target| !site.bound.constraint.holds(target)));
+        let unlockable = users().find(|root| root.lock_refusal.is_some() && root.target() < highest);
+        let slowest = unlockable.unwrap_or(slowest);
         let text = match slowest.target() {
-            Some(lowest) if site.frozen.is_none() && (eagerness > Eagerness::None || is_in_the_way) => {
-                raise(&site.bound.text, lowest, highest.unwrap_or(lowest), eagerness)
+            _ if site.frozen.is_some() || unlockable.is_some() => site.bound.text.clone(),
+            // The last root leaves the version for which `--staged` has widened a pin.
+            Some(lowest)
+                if users().all(|root| root.target() == highest)
+                    && widened_pin(&site.bound.text).is_some_and(|pin| {
+                        pin < *lowest && movers().any(|root| root.locked.as_ref() == Some(&pin))
+                    }) =>
+            {
+                lowest.to_string()
+            }
+            Some(lowest) if eagerness > Eagerness::None || is_in_the_way => {
+                let highest = highest.unwrap_or(lowest);
+                let text = raise(&site.bound.text, lowest, highest, eagerness);
+                if is_staged { widen(&text, highest) } else { text }
             }
             _ => site.bound.text.clone(),
         };

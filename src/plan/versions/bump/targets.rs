@@ -41,6 +41,8 @@ pub struct RootTarget<'p, 'a> {
     pub reason: Option<String>,
     /// For a root outside PATH, why it cannot follow the others.
     pub(super) why_it_stays: Option<String>,
+    /// Why `--staged` cannot give it the lock file that would keep it in place.
+    pub(super) lock_refusal: Option<String>,
     /// The newest release, if only `--major` stands in the way.
     pub next_major: Option<Version>,
     /// The major version that `--to` names for it.
@@ -71,8 +73,16 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         };
         let floor = pins().map(|term| &term.version).max();
         let earlier = options.earlier.get(&(view.root.dir.clone(), address.clone()));
+        let is_kept = options.staged && view.root.role == Role::Around;
+        // A root that gets a lock file gets it for what it runs today, and not for an older release that --from names.
+        let running = || {
+            let is_near = |it: &&Version| options.from.as_ref().is_none_or(|from| from.major() == it.major());
+            let installed = view.version_in_use(address).filter(|version| need.constraint.allows(version));
+            installed.or(need.constraint.select(&versions).filter(is_near))
+        };
         let current = locked
             .filter(|locked| need.constraint.allows(locked) || floor < Some(locked))
+            .or(is_kept.then(running).flatten())
             .or(options.from.as_ref().filter(|from| need.constraint.allows(from)))
             .or(earlier.and_then(|earlier| earlier.from.as_ref()))
             .or(need.constraint.select(&versions))
@@ -119,6 +129,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             candidates: Vec::new(),
             reason: None,
             why_it_stays: None,
+            lock_refusal: None,
             next_major: None,
             asked_major,
         };
@@ -126,7 +137,7 @@ impl<'p, 'a> RootTarget<'p, 'a> {
         let stable = Constraint::default();
         let is_new = |version: &&Version| Some(*version) >= root.current.as_ref();
         root.candidates = match &options.to {
-            _ if !is_chosen && locked.is_some() => Vec::new(),
+            _ if is_kept || (!is_chosen && locked.is_some()) => Vec::new(),
             Some(Goal::Version(to)) if is_chosen => {
                 Vec::from_iter((is_new(&to) && (versions.contains(to) || !is_listed)).then(|| to.clone()))
             }
@@ -293,6 +304,9 @@ impl<'p, 'a> RootTarget<'p, 'a> {
             Some(target) => format!("stops at {target}"),
             None => "stays".to_owned(),
         };
+        if let Some(why) = &self.lock_refusal {
+            return format!("{path}, which needs a lock file to stay where it is, and cannot get one: {why}");
+        }
         match (self.is_chosen, &self.why_it_stays) {
             (true, _) => format!("{path}, which {stays}"),
             (false, None) => format!("{path}, which {stays} and is outside PATH or excluded"),
