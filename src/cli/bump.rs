@@ -46,7 +46,7 @@ Examples:
   provup bump --provider aws --to 5.31.0
   provup bump --provider aws --to next --modules --fix --verify
   provup bump --provider aws --to 6.x --fix --staged envs/dev
-  provup bump --module terraform-aws-modules/vpc/aws --to 5.x"
+  provup bump --module terraform-aws-modules/vpc/aws --to 5.x --fix"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -107,24 +107,25 @@ pub struct Args {
 
 pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let from = session.add_packages_and_version(&args.packages)?;
+    let safety = if args.unsafe_fixes { Safety::Unsafe } else { Safety::Safe };
     let modules = (args.modules || !args.module.is_empty()).then(|| choice::Options {
         modules: args.module.clone(),
         only_blockers: !args.provider.is_empty(),
         to: args.to.clone(),
         major: args.major,
         force: args.force,
+        fix: args.fix.then_some(safety),
         verifies: args.verify,
         staged: args.staged,
     });
-    if modules.as_ref().is_some_and(|modules| !modules.only_blockers) && (args.fix || from.is_some()) {
-        let message = "--fix and --from VERSION are about a provider, and only modules are raised";
+    if modules.as_ref().is_some_and(|modules| !modules.only_blockers) && (args.deprecated || from.is_some()) {
+        let message = "--deprecated and --from VERSION are about a provider, and only modules are raised";
         return Err(Error::new(message, "name the provider with --provider SOURCE"));
     }
     if args.fix || args.verify || modules.is_some() {
         session.add_engine(&args.engine)?;
     }
     session.add_fail_on(&args.fail_on);
-    let safety = if args.unsafe_fixes { Safety::Unsafe } else { Safety::Safe };
     let plan = bump::Options {
         from,
         fix: args.fix.then_some(AllowedFixes { safety, deprecated: args.deprecated }),

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     model::rule::Severity,
     plan::{
+        calls::{choice, filter::ModulePattern},
         check,
         sources::filter::{Pattern, ProviderFilter},
         upgrades,
@@ -21,14 +22,15 @@ use crate::{
     workflow::{conclude::Status, load::LoadScope},
 };
 
-/// Show what another version of a provider would break; writes nothing and needs no init
+/// Show what another version of a provider or a module would break; writes nothing and needs no init
 #[derive(clap::Args)]
 #[command(
     mut_arg("from", PackageOptions::also_a_version),
     after_help = "\
 Examples:
   provup impact --provider hashicorp/aws
-  provup impact --provider azurerm --from 3.117.0 --to 4.x --format markdown"
+  provup impact --provider azurerm --from 3.117.0 --to 4.x --format markdown
+  provup impact --module terraform-aws-modules/eks/aws --to 21.x"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -38,6 +40,12 @@ pub struct Args {
     /// Look only at the provider with this local name, type or source; repeatable
     #[arg(long, value_name = "NAME|SOURCE")]
     provider: Vec<Pattern>,
+    /// Look at the calls of remote modules instead; with --provider, those that block it are looked at in any case
+    #[arg(long)]
+    modules: bool,
+    /// Like --modules, for only the module with this source; repeatable
+    #[arg(long, value_name = "SOURCE", conflicts_with = "provider")]
+    module: Vec<ModulePattern>,
     /// A version, `5.x` for the newest 5, or `next` for the next major version [default: the newest release]
     #[arg(long, value_name = "VERSION", value_parser = goal)]
     to: Option<Goal>,
@@ -61,7 +69,10 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     session.add_engine_path(args.engine.engine_path.as_deref())?;
     let file = &session.config.settings;
     let since = session.changed_since(&args.changes);
+    let is_for_modules = args.provider.is_empty() && (args.modules || !args.module.is_empty());
+    let modules = choice::Options { modules: args.module.clone(), to: args.to.clone(), major: true, ..Default::default() };
     let options = workflow::impact::Options {
+        modules: is_for_modules.then_some(modules),
         upgrades: upgrades::Options { filter: ProviderFilter(args.provider.clone()), from, to: args.to.clone() },
         grading: check::Options { levels: file.rules.clone(), ..check::Options::default() },
         fail_on: args.fail_on.or(file.fail_on).unwrap_or(Severity::Error),

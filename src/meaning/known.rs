@@ -4,6 +4,7 @@ use std::{
     cell::OnceCell,
     collections::{HashMap, HashSet},
     path::PathBuf,
+    rc::Rc,
     sync::Arc,
 };
 
@@ -58,6 +59,22 @@ impl Known {
             literals: OnceCell::new(),
             gave_up: OnceCell::new(),
         }
+    }
+
+    /// What any of `all` may be, or with a `depth`, what their elements so many levels down may be.
+    pub fn elements_of(all: &[Rc<Self>], depth: usize) -> Rc<Self> {
+        if let ([only], 0) = (all, depth) {
+            return only.clone();
+        }
+        let mut values: Vec<_> = all.iter().flat_map(|known| known.alternatives.clone()).collect();
+        for _ in 0..depth {
+            values = values.iter().flat_map(Value::elements).collect();
+        }
+        Rc::new(Self::new(values, Place::of_path("".as_ref()).file, Vec::new()))
+    }
+
+    pub fn alternatives(&self) -> &[Value] {
+        &self.alternatives
     }
 
     /// Whether no instance evaluates it.
@@ -239,7 +256,7 @@ fn distinct(values: &[Value]) -> Vec<Value> {
 }
 
 /// `None` if any part is unknown.
-pub(super) fn to_json(value: &Value) -> Option<Json> {
+pub fn to_json(value: &Value) -> Option<Json> {
     Some(match &value.known().ok()?.data {
         Data::Null(_) | Data::Unknown(_) => Json::Null,
         Data::Bool(bool) => Json::Bool(*bool),

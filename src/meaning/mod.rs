@@ -3,6 +3,7 @@
 //! A `Model` knows the inputs that roots and callers give each module. `Values` answers questions about one module, on
 //! text that fixes may be changing, with a `Known`. `index` lists a module's resources, `references` finds the places that
 //! read them, and `literal_uses` the arguments that a literal reaches. Nothing is read or evaluated until it is asked for.
+//! `release` runs one release of a remote module as a call would, so that two can be compared.
 
 pub mod index;
 mod known;
@@ -10,6 +11,7 @@ mod literal_uses;
 pub mod mention;
 mod model;
 pub mod references;
+pub mod release;
 mod repeaters;
 mod simplify;
 mod test_inputs;
@@ -18,7 +20,7 @@ mod tests;
 mod values;
 mod walk;
 
-pub use known::{Known, Literal, Origin};
+pub use known::{Known, Literal, Origin, to_json};
 pub use literal_uses::{LiteralUses, Use};
 pub use model::Model;
 pub use simplify::{constant, simplified};

@@ -5,7 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     io,
     mem::discriminant,
-    path::Path,
+    path::{Path, PathBuf},
     rc::Rc,
     sync::{Arc, OnceLock},
 };
@@ -13,12 +13,12 @@ use std::{
 use super::test_inputs;
 use crate::{
     model::location::Location,
-    os::paths,
+    os::{file_system::FileSystem, paths},
     syntax::{
         error::SyntaxError,
         eval::{
             Budget, Cause, Fault, File, FileAccess, Files, Input, Inputs, Instances, ModuleCode, Place, Surroundings,
-            Value,
+            Value, VariableFile,
         },
         hcl::parsed::Parsed,
     },
@@ -81,6 +81,52 @@ impl<'a> Model<'a> {
     pub fn for_roots(&self, roots: &BTreeSet<RootId>) -> Self {
         let modules = roots.iter().flat_map(|&root| self.tree.closure(&self.tree[root])).collect();
         Self { only: Some((roots.clone(), modules)), ..Self::new(self.tree, self.sources) }
+    }
+
+    /// The same tree, with variable files and units read from `fs`.
+    pub fn reading<'f>(&self, fs: &'f dyn FileSystem) -> Model<'f>
+    where
+        'a: 'f,
+    {
+        Model::new(self.tree, Sources { fs, ..self.sources })
+    }
+
+    pub fn file_system(&self) -> &'a dyn FileSystem {
+        self.sources.fs
+    }
+
+    /// What `root` would give to the variables of `code`, if that were the module which it runs.
+    pub(super) fn inputs_for(&self, root: RootId, code: &ModuleCode) -> Vec<Inputs> {
+        let root = &self.tree[root];
+        self.root_inputs.read(root, &self.tree[root.module], code)
+    }
+
+    /// For a module that is only ever run as a root, the variable files that set each variable which nothing else sets.
+    pub fn variable_files(&self, id: ModuleId) -> BTreeMap<String, BTreeSet<PathBuf>> {
+        let module = &self.tree[id];
+        let is_root = self.tree.root_in(id).is_some_and(|root| !root.is_library && root.unit().is_none());
+        if !is_root || !self.callers(id).is_empty() {
+            return BTreeMap::new();
+        }
+        let mut files = BTreeMap::<String, BTreeSet<PathBuf>>::new();
+        let mut set_otherwise = HashSet::new();
+        for (name, input) in self.inputs(id).iter().flat_map(|inputs| &inputs.values) {
+            let Some(value) = input.value() else {
+                set_otherwise.insert(name);
+                continue;
+            };
+            value.for_each_part(&mut |part| {
+                for path in part.origins.iter().flat_map(|places| places.iter()).map(Place::path) {
+                    if path.starts_with(&module.dir) && VariableFile::is_name(&path.to_string_lossy()) {
+                        files.entry(name.clone()).or_default().insert(path.to_owned());
+                    } else {
+                        set_otherwise.insert(name);
+                    }
+                }
+            });
+        }
+        files.retain(|name, _| !set_otherwise.contains(name));
+        files
     }
 
     /// A file that belongs to no module, such as a variable file. `path` has no links in it.
@@ -203,11 +249,14 @@ impl<'a> Model<'a> {
         let mut given: Vec<_> = own.iter().chain(of_callers).collect();
         let of_tests = given.first().map(|usual| self.inputs_of_tests(id, usual)).unwrap_or_default();
         given.extend(&of_tests);
-        let mut groups = BTreeMap::<u64, Vec<&Inputs>>::new();
+        // They keep their order, so that the sets before and after a fix can be paired.
+        let (mut groups, mut numbers) = (Vec::<Vec<&Inputs>>::new(), HashMap::new());
         for inputs in given {
-            groups.entry(digest(inputs)).or_default().push(inputs);
+            let number = *numbers.entry(digest(inputs)).or_insert(groups.len());
+            groups.resize(groups.len().max(number + 1), Vec::new());
+            groups[number].push(inputs);
         }
-        let mut all: Vec<_> = groups.values().take(MAX_INSTANCES).map(|equal| Arc::new(joined(equal))).collect();
+        let mut all: Vec<_> = groups.iter().take(MAX_INSTANCES).map(|equal| Arc::new(joined(equal))).collect();
         if groups.len() > MAX_INSTANCES {
             all.push(Arc::new(self.past_limit(id)));
         } else if all.is_empty() {
@@ -279,7 +328,8 @@ pub(super) fn parse(file: &SourceFile) -> Option<Arc<Parsed>> {
     Parsed::new(file.text.as_slice().into(), file.dialect).ok().map(Arc::new)
 }
 
-fn digest(inputs: &Inputs) -> u64 {
+/// Equal for sets of inputs that differ only in where their values are written.
+pub fn digest(inputs: &Inputs) -> u64 {
     let mut hasher = DefaultHasher::new();
     let named = inputs.values.iter().map(|(name, input)| (Some(name), input));
     for (name, input) in named.chain(inputs.others.iter().map(|input| (None, input))) {

@@ -14,7 +14,7 @@ use crate::{
     model::edit::Span,
     syntax::{
         eval::{Attribute, Cause, Data, Marks, Term, Type, Value},
-        hcl::expr::{Expr, Kind, Step, StepKind},
+        hcl::{expr::{Expr, Kind, Step, StepKind}, parsed::Parsed},
     },
 };
 
@@ -56,6 +56,35 @@ pub fn find(index: &Index, values: &Values) -> References {
     finder.found
 }
 
+/// The places in a Terragrunt file that read an output of its `dependency` block `name`. `file` is its number.
+pub fn to_dependency(file: usize, parsed: &Parsed, name: &str) -> Vec<Mention> {
+    let resource =
+        Arc::new(Resource { module: None, kind: "dependency".to_owned(), name: name.to_owned(), provider: String::new() });
+    let mut mentions = Vec::new();
+    for whole in parsed.expressions_with("dependency") {
+        for expr in whole.descendants() {
+            let Kind::Reference(first, steps) = &expr.kind else { continue };
+            let word = |number: usize| Some(parsed.code(mention::key(parsed, steps.get(number)?)?));
+            if parsed.code(*first) == "dependency"
+                && [word(0), word(1)] == [Some(name.into()), Some("outputs".into())]
+                && word(2).is_some()
+            {
+                mentions.push(Mention {
+                    subject: None,
+                    resource: resource.clone(),
+                    is_certain: true,
+                    file,
+                    whole: expr.span,
+                    setting: Setting::Operand,
+                    outer: Vec::new(),
+                    hops: mention::follow(parsed, steps, 2, Vec::new()),
+                });
+            }
+        }
+    }
+    mentions
+}
+
 fn has_resource(value: &Value) -> bool {
     value.deep_marks().has(Marks::RESOURCE) || is_past_limit(value)
 }
@@ -72,7 +101,12 @@ fn resources_in(alternatives: &[Value]) -> (Vec<&Attribute>, bool) {
         match value.as_attribute() {
             Some(attribute) => {
                 is_certain &= !attribute.is_narrowed;
-                if !found.iter().any(|it| it.resource.kind == attribute.resource.kind && it.path == attribute.path) {
+                // Resources of one type have the same attributes, and two calls need not have the same outputs.
+                let is_alike = |it: &&Attribute| match attribute.resource.kind.as_str() {
+                    "module" => it.resource == attribute.resource,
+                    kind => it.resource.kind == kind,
+                };
+                if !found.iter().any(|it| is_alike(it) && it.path == attribute.path) {
                     found.push(attribute);
                 }
             }

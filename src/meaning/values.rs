@@ -116,10 +116,16 @@ impl<'a> Values<'a> {
     /// This is for findings. If no instance reaches it, it is what is `possible`.
     pub fn arriving(&self, at: At, snippet: &Snippet) -> Rc<Known> {
         let possible = self.possible(at, snippet);
-        let Some((model, id)) = self.home.filter(|_| possible.depends_on_inputs()) else { return possible };
+        if self.home.is_none() || !possible.depends_on_inputs() {
+            return possible;
+        }
+        Some(self.answer(at, snippet, self.given(), false)).filter(|known| !known.is_empty()).unwrap_or(possible)
+    }
+
+    /// The numbers of the instances that have the inputs which roots and callers give today.
+    pub(super) fn given(&self) -> &[usize] {
         let add = |inputs: &Arc<Inputs>| self.instances.add(self.code().clone(), inputs.clone()).number;
-        let numbers = self.with_given_inputs.get_or_init(|| model.inputs(id).iter().map(add).collect());
-        Some(self.answer(at, snippet, numbers, false)).filter(|known| !known.is_empty()).unwrap_or(possible)
+        self.with_given_inputs.get_or_init(|| self.home.iter().flat_map(|(model, id)| model.inputs(*id)).map(add).collect())
     }
 
     /// What `snippet` may come to with any inputs. This is for the form of a fix, which has to outlast today's inputs.

@@ -85,6 +85,11 @@ impl Subdir {
         self.0.is_empty()
     }
 
+    /// As the `in` of a recipe names it.
+    pub fn in_recipes(&self) -> &str {
+        if self.is_top() { "." } else { &self.0 }
+    }
+
     pub fn parts(&self) -> impl Iterator<Item = &str> {
         self.0.split_terminator('/')
     }

@@ -75,6 +75,15 @@ impl ModuleRelease {
     }
 }
 
+/// Where a module keeps its own recipes.
+pub const RECIPE_DIR: &str = "provup-upgrades";
+
+/// Whether a file is named like `UPGRADE-5.0.md` or `migrating_to_v5.md`.
+pub fn is_guide(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.ends_with(".md") && (name.contains("upgrad") || name.contains("migrat"))
+}
+
 /// The source without its `ref`, which is the same for all releases. `None` for a kind that has no releases.
 pub fn without_release(source: &ModuleSource) -> Option<ModuleSource> {
     match source {

@@ -117,6 +117,22 @@ impl ModuleSource {
 
     /// The same source without its `//subdir`.
     pub fn package(&self) -> Self {
+        self.with_subdir(Subdir::default())
+    }
+
+    pub fn subdir(&self) -> Subdir {
+        match self {
+            Self::Local(_) => Subdir::default(),
+            Self::Absolute { subdir, .. }
+            | Self::Registry { subdir, .. }
+            | Self::Git { subdir, .. }
+            | Self::Archive { subdir, .. }
+            | Self::Unsupported { subdir, .. } => subdir.clone(),
+        }
+    }
+
+    /// Another directory of the same package.
+    pub fn with_subdir(&self, other: Subdir) -> Self {
         let mut whole = self.clone();
         match &mut whole {
             Self::Local(_) => {}
@@ -124,7 +140,7 @@ impl ModuleSource {
             | Self::Registry { subdir, .. }
             | Self::Git { subdir, .. }
             | Self::Archive { subdir, .. }
-            | Self::Unsupported { subdir, .. } => *subdir = Subdir::default(),
+            | Self::Unsupported { subdir, .. } => *subdir = other,
         }
         whole
     }

@@ -11,32 +11,40 @@ use std::{
 use super::file_system::{Disk, FileSystem, Kind};
 
 /// The new contents of files that exist, by their real paths.
-#[derive(Default)]
-pub struct Overlay(pub HashMap<PathBuf, Vec<u8>>);
+pub struct Overlay<'a> {
+    pub below: &'a dyn FileSystem,
+    pub files: HashMap<PathBuf, Vec<u8>>,
+}
 
-impl FileSystem for Overlay {
+impl Default for Overlay<'_> {
+    fn default() -> Self {
+        Self { below: &Disk, files: HashMap::new() }
+    }
+}
+
+impl FileSystem for Overlay<'_> {
     fn list(&self, dir: &Path) -> io::Result<Vec<(OsString, Kind)>> {
-        Disk.list(dir)
+        self.below.list(dir)
     }
 
     fn kind(&self, path: &Path) -> io::Result<Kind> {
-        Disk.kind(path)
+        self.below.kind(path)
     }
 
     fn is_link(&self, path: &Path) -> bool {
-        Disk.is_link(path)
+        self.below.is_link(path)
     }
 
     fn real(&self, path: &Path) -> io::Result<PathBuf> {
-        Disk.real(path)
+        self.below.real(path)
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read + '_>> {
-        if !self.0.is_empty()
-            && let Some(text) = self.0.get(&Disk.real(path)?)
+        if !self.files.is_empty()
+            && let Some(text) = self.files.get(&self.below.real(path)?)
         {
             return Ok(Box::new(text.as_slice()));
         }
-        Disk.open(path)
+        self.below.open(path)
     }
 }

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod breaking;
 pub mod calls;
 pub mod check;
+pub mod crossing;
 mod disjoint_sets;
 pub mod edit;
 pub mod facts;

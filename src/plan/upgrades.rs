@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    model::{
+    model::{module_release::ModuleRelease, 
         address::Address,
         constraint::{Constraint, Op},
         finding::Finding,
@@ -28,13 +28,30 @@ use crate::{
 };
 
 /// A remote module that holds one root back from its target.
+#[derive(Clone)]
 pub struct Blocker {
     pub root: RootId,
     pub address: Address,
     /// Its label, with its release.
     pub module: Arc<str>,
+    /// The labels of that module and of those that it calls.
+    pub inside: Vec<Arc<str>>,
+    /// Where it is called.
+    pub at: Location,
+    /// The first that works.
+    pub release: Option<ModuleRelease>,
     /// The first release that works, or why there is none.
     pub outlook: String,
+}
+
+/// One call of a remote module in one root, and what another release would change for it.
+pub struct CallUpgrade {
+    pub root: RootId,
+    pub at: Location,
+    pub module: String,
+    pub from: Version,
+    pub to: Version,
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -8,11 +8,12 @@ use super::{findings, markdown, rollout::Rollout, text::Page};
 use crate::{
     model::{
         address::Source,
-        rule::{Rule, Severity},
+        rule::Severity,
         version::Version,
         words::count,
     },
-    plan::breaking::impact::{Impact, Row, Tally},
+    plan::breaking::impact::{Impact, Row, Tally, is_place},
+    plan::upgrades::CallUpgrade,
     tree::Tree,
 };
 
@@ -44,6 +45,25 @@ fn table(tree: &Tree, impact: &Impact) -> Vec<Vec<String>> {
     groups.values().map(cells).collect()
 }
 
+const CALL_HEADER: [&str; 6] = ["call", "module", "from", "to", "places", "need a person"];
+
+/// A call that several roots run has one row.
+fn call_table(impact: &Impact) -> Vec<Vec<String>> {
+    let cells = |call: &CallUpgrade| {
+        let Tally { places, need_a_person, .. } = Tally::of(&call.findings);
+        let (from, to) = (call.from.to_string(), call.to.to_string());
+        let cells = vec![call.at.to_string(), call.module.clone(), from, to, places.to_string(), need_a_person.to_string()];
+        (places == 0, call.at.clone(), cells)
+    };
+    impact.calls.iter().map(cells).collect::<BTreeSet<_>>().into_iter().map(|(.., cells)| cells).collect()
+}
+
+/// Each with its header. `impact --modules` has no providers.
+fn tables(tree: &Tree, impact: &Impact) -> Vec<(&'static [&'static str], Vec<Vec<String>>)> {
+    let providers = (!impact.rows.is_empty() || impact.calls.is_empty()).then(|| (&HEADER[..], table(tree, impact)));
+    providers.into_iter().chain((!impact.calls.is_empty()).then(|| (&CALL_HEADER[..], call_table(impact)))).collect()
+}
+
 /// What the findings do not cover.
 pub fn not_run(impact: &Impact) -> Option<String> {
     let unchecked = impact
@@ -67,8 +87,7 @@ fn verdict(impact: &Impact) -> String {
     let modules = impact.blockers.iter().map(|blocker| &blocker.module).collect::<BTreeSet<_>>().len();
     let blockers =
         (modules > 0).then(|| format!("In the way: {}, for `provup bump --modules`.", count(modules, "remote module")));
-    let is_about_code = |rule| matches!(rule, Rule::BreakingChange | Rule::ChangedDefault | Rule::ModuleBlocksUpgrade);
-    let others = impact.findings.iter().filter(|finding| finding.is_error() && !is_about_code(finding.rule)).count();
+    let others = impact.findings.iter().filter(|finding| finding.is_error() && !is_place(finding)).count();
     let others = (others > 0).then(|| format!("Fix the {} first.", count(others, "other error")));
     let deprecated = (deprecated > 0).then(|| format!("{}.", count(deprecated, "deprecated use")));
     [Some(places), deprecated, blockers, others, not_run(impact)].into_iter().flatten().collect::<Vec<_>>().join(" ")
@@ -77,8 +96,10 @@ fn verdict(impact: &Impact) -> String {
 pub fn text(page: &mut Page, tree: &Tree, impact: &Impact, rollout: &Rollout, fails: Severity) {
     findings::write_with(page, &impact.findings, fails, None);
     if !page.is_quiet() {
-        page.gap();
-        page.short_table(&HEADER, &table(tree, impact), 30);
+        for (header, rows) in tables(tree, impact) {
+            page.gap();
+            page.short_table(header, &rows, 30);
+        }
         page.gap();
         page.paragraph(&verdict(impact));
         rollout.steps(page);
@@ -87,7 +108,7 @@ pub fn text(page: &mut Page, tree: &Tree, impact: &Impact, rollout: &Rollout, fa
 
 pub fn markdown(tree: &Tree, impact: &Impact, rollout: &Rollout) -> String {
     let mut out = markdown::findings("provup impact", &verdict(impact), &impact.findings);
-    markdown::table(&mut out, &HEADER, &table(tree, impact));
+    tables(tree, impact).iter().for_each(|(header, rows)| markdown::table(&mut out, header, rows));
     rollout.markdown(&mut out);
     out
 }
@@ -103,10 +124,23 @@ struct RowRecord<'a> {
     tally: Tally,
 }
 
+#[derive(Serialize)]
+struct CallRecord<'a> {
+    root: &'a str,
+    path: &'a str,
+    line: Option<u32>,
+    source: &'a str,
+    from: &'a Version,
+    to: &'a Version,
+    #[serde(flatten)]
+    tally: Tally,
+}
+
 pub fn json<'a>(tree: &'a Tree, impact: &'a Impact, rollout: &Rollout) -> impl Serialize + 'a {
     #[derive(Serialize)]
     struct Record<'a> {
         providers: Vec<RowRecord<'a>>,
+        modules: Vec<CallRecord<'a>>,
         groups: serde_json::Value,
         incomplete_roots: usize,
     }
@@ -118,8 +152,18 @@ pub fn json<'a>(tree: &'a Tree, impact: &'a Impact, rollout: &Rollout) -> impl S
         has_schema: row.has_schema,
         tally: row.tally,
     };
+    let call = |call: &'a CallUpgrade| CallRecord {
+        root: &tree[call.root].path,
+        path: &call.at.path,
+        line: call.at.region.map(|region| region.line),
+        source: &call.module,
+        from: &call.from,
+        to: &call.to,
+        tally: Tally::of(&call.findings),
+    };
     Record {
         providers: impact.rows.iter().map(row).collect(),
+        modules: impact.calls.iter().map(call).collect(),
         groups: rollout.json(),
         incomplete_roots: impact.incomplete,
     }

@@ -6,21 +6,22 @@ use std::{
 };
 
 use super::{
+    engine_limits::Ask,
     error::{Error, Result},
     gather::Estate,
-    knowledge, load, releases,
+    knowledge, releases,
 };
 use crate::{
-    model::{finding::Finding, words::rough_duration},
+    model::{finding::{Finding, sort_and_dedup}, words::rough_duration},
     plan::{
         analysis::Analysis,
         breaking::survey,
         calls::{
-            blockers, callers::Callers, choice, choice::Chooser, compatibility::Compatibility, locks,
+            blockers, crossings::{Crossings, Written}, pins::Pins, choice, choice::Chooser, compatibility::Compatibility, locks,
             locks::RootBeforeAndAfter, provider_targets, published::Published, raise, raise::Raised, sites::Sites,
             step::CallStep,
         },
-        edit::change,
+        edit::{change, change::Change},
         upgrades::Knowledge,
         versions::{bump, bump::Bump, goal::Goal},
     },
@@ -44,47 +45,61 @@ pub(super) struct Planned {
     pub failures: Vec<Finding>,
 }
 
+pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> Result<Planned> {
+    let read = |module: &Module| estate.read_code(module);
+    let sites = Sites::find(analysis, &mut Pins::new(&estate.tree, &read));
+    check_names(&sites, request.calls)?;
+    let published = Published::default();
+    releases::with_crossings(estate, &sites, &published, request.engine_path.map_or(Ask::OnPath, Ask::Named), |crossings| {
+        plan_sites(estate, analysis, request, &sites, &published, crossings)
+    })
+}
+
 /// A provider may not get as far as a module was raised for, and a lock file may not be able to follow. Then the calls
 /// are planned again with less. Aims only go down and roots only get stuck, so it ends.
-pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> Result<Planned> {
+fn plan_sites(
+    estate: &Estate,
+    analysis: &Analysis,
+    request: &Request,
+    sites: &Sites,
+    published: &Published,
+    crossings: &Crossings,
+) -> Result<Planned> {
     let tree = &estate.tree;
-    let read = |module: &Module| estate.read_code(module);
-    let wirings = load::wirings(tree);
-    let sites = Sites::find(analysis, &mut Callers::new(tree, &read, &wirings));
-    check_names(&sites, request.calls)?;
-
     let mut providers = request.providers.clone();
     let mut aims = if request.calls.only_blockers {
         estate.complete(|| provider_targets::first(analysis, &providers))
     } else {
         Vec::new()
     };
-    let (published, mut knowledge) = (Published::default(), Knowledge::default());
+    let mut knowledge = Knowledge::default();
     let (mut stuck, mut refusals, mut held_steps) = (BTreeMap::new(), Vec::new(), Vec::new());
     loop {
         let with_calls: Vec<_> = aims.iter().filter(|aim| !sites.roots[&aim.root].uses.is_empty()).cloned().collect();
         knowledge::add_recipes(&mut knowledge, estate, with_calls.iter().map(|aim| &aim.versions.address))?;
         knowledge::add_schemas(&mut knowledge, estate, &with_calls, request.engine_path)?;
         let find_breaks = knowledge::break_finder(estate, &knowledge);
-        let compatibility = Compatibility::new(&published, &find_breaks);
+        let compatibility = Compatibility::new(published, &find_breaks);
         let targets = blockers::targets(&aims);
         let chooser = Chooser {
-            sites: &sites,
+            crossings,
+            sites,
             compatibility: &compatibility,
             options: request.calls,
             targets: &targets,
             stuck: &stuck,
         };
-        let mut raised = releases::complete(estate, &published, || raise::plan(tree, &chooser))?;
+        let mut raised = releases::complete(estate, published, || raise::plan(&chooser))?;
         let failures = published.failures("nothing was changed");
         if !failures.is_empty() {
             return Ok(Planned { failures, ..Planned::default() });
         }
+        let Some(Written { changes, fixed }) = crossings.write(tree, &raised.raises, request.calls.fix) else { continue };
         refusals.append(&mut raised.refusals);
         held_steps.extend(raised.steps.iter().filter(|step| step.from == step.to).cloned());
         provider_targets::pass_on(&mut providers, tree, &aims, &raised);
 
-        let (mut bump, failed) = on_new_releases(estate, analysis, &raised, &providers, request)?;
+        let (mut bump, failed) = on_new_releases(estate, analysis, &raised, &changes, &providers, request)?;
         if estate.failed_lookups().next().is_some() {
             return Ok(Planned::default());
         }
@@ -107,6 +122,11 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
         }
         bump.findings.extend(survey::unchecked(tree, &knowledge, &with_calls));
         bump.findings.extend(refusals.into_iter().chain(raised.findings));
+        if request.calls.fix.is_some() {
+            let all = bump.fixed.get_or_insert_default();
+            all.extend(fixed);
+            sort_and_dedup(all);
+        }
         // A call that stood in the way of an earlier aim is no part of the last plan.
         let mut steps = raised.steps;
         steps.extend(held_steps);
@@ -124,7 +144,7 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
     }
 }
 
-fn check_names(sites: &Sites, options: &choice::Options) -> Result<()> {
+pub(super) fn check_names(sites: &Sites, options: &choice::Options) -> Result<()> {
     let uses = || sites.list.iter().flat_map(|site| site.under_path());
     if let Some(unused) = options.modules.iter().find(|pattern| !uses().any(|call| pattern.matches(call))) {
         return Err(Error::UnusedModule(unused.to_string()));
@@ -144,6 +164,7 @@ fn on_new_releases(
     estate: &Estate,
     analysis: &Analysis,
     raised: &Raised,
+    changes: &[Change],
     providers: &bump::Options,
     request: &Request,
 ) -> Result<(Bump, BTreeMap<RootId, Vec<Finding>>)> {
@@ -151,10 +172,10 @@ fn on_new_releases(
         true => (request.plan_providers)(estate, analysis, providers),
         false => Ok(Bump::default()),
     };
-    if raised.changes.is_empty() {
+    if changes.is_empty() {
         return Ok((plan_providers(estate, analysis)?, BTreeMap::new()));
     }
-    let later = estate.after(&raised.changes)?;
+    let later = estate.after(changes)?;
     let later_analysis = later.analyse();
     let mut bump = plan_providers(&later, &later_analysis)?;
     if request.calls.only_blockers && bump.steps.is_empty() {
@@ -180,11 +201,12 @@ fn on_new_releases(
             Err(findings) => drop(failed.insert(view.root.id, later_view.relocate(findings))),
         }
     }
-    change::put_after(&raised.changes, &mut bump.changes);
+    change::put_after(changes, &mut bump.changes);
     let ids: HashMap<_, _> = estate.tree.all_roots().map(|root| (&root.dir, root.id)).collect();
     for steps in [&mut bump.steps, &mut bump.outside_steps] {
         steps.retain_mut(|step| ids.get(&later.tree[step.root].dir).map(|&id| step.root = id).is_some());
     }
+    bump.needs_plan.retain_mut(|(root, _)| ids.get(&later.tree[*root].dir).map(|&id| *root = id).is_some());
     bump.staying.retain_mut(|it| ids.get(&later.tree[it.root].dir).map(|&id| it.root = id).is_some());
     for findings in [&mut bump.findings, &mut bump.causes_of_holds] {
         *findings = findings.drain(..).flat_map(|finding| later.tree.remote_calls.relocate(finding, None)).collect();

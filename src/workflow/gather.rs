@@ -39,7 +39,7 @@ pub struct Estate<'a> {
     pub ui: &'a dyn Ui,
     pub tree: Tree,
     /// What `tree` was read from.
-    files: Overlay,
+    files: Overlay<'static>,
     environment: Arc<HashMap<String, String>>,
     known: Arc<PerEngine<Known>>,
     registries: Arc<Registries<'a>>,
@@ -145,11 +145,11 @@ impl<'a> Estate<'a> {
 
     /// The same facts, for the tree as it would be after `changes` to files that exist.
     pub(super) fn after(&self, changes: &[Change]) -> Result<Self> {
-        let files = Overlay(changes.iter().map(|change| (change.file.path().into(), change.after.clone())).collect());
-        self.read_again(files, self.scope)
+        let files = changes.iter().map(|change| (change.file.path().into(), change.after.clone())).collect();
+        self.read_again(Overlay { below: &Disk, files }, self.scope)
     }
 
-    fn read_again(&self, files: Overlay, scope: LoadScope) -> Result<Self> {
+    fn read_again(&self, files: Overlay<'static>, scope: LoadScope) -> Result<Self> {
         Ok(Self {
             tree: load::tree(&self.registries, &files, scope, self.ui)?,
             files,

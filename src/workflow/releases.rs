@@ -1,17 +1,54 @@
 //! Fetches what plans ask about remote modules: the lists of their releases, and the code of a few.
 
-use std::io;
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
-use super::{error::Result, gather::Estate, load};
+use super::{
+    engine_limits::{Ask, with_limits},
+    error::Result,
+    gather::Estate,
+    load,
+};
 use crate::{
+    meaning::{Model, release::Release},
     model::{
         engine::Engine,
-        module_fetch::{ModuleError, ModuleRequest},
+        module_fetch::{FetchedModule, ModuleError, ModuleRequest},
     },
-    os::parallel,
-    plan::calls::{interface::Interface, published::Published},
-    tree::ReleaseTree,
+    os::{file_system::Disk, parallel},
+    plan::{
+        calls::{
+            crossings::Crossings,
+            published::{Loaded, Published},
+            remote_code::RemoteCode,
+            sites::Sites,
+        },
+        crossing::{Context, Crosser},
+    },
+    registry::{recipes, recipes::modules::UpgradeNotes},
+    syntax::recipe::Row,
 };
+
+/// Gives `work` what takes the calls of `sites` to other releases.
+pub(super) fn with_crossings<T>(
+    estate: &Estate,
+    sites: &Sites,
+    published: &Published,
+    ask: Ask,
+    work: impl FnOnce(&Crossings) -> T,
+) -> T {
+    let (model, wirings) = (estate.model(), load::wirings(&estate.tree));
+    let loaded = RefCell::new(HashMap::<String, Rc<[Row]>>::new());
+    let provider_rows = |kind: &str| {
+        let address = format!("registry.terraform.io/hashicorp/{kind}").parse().ok();
+        let load = || address.and_then(|it| recipes::load(&Disk, &[], &it).ok()).unwrap_or_default().rows.into();
+        loaded.borrow_mut().entry(kind.to_owned()).or_insert_with(load).clone()
+    };
+    with_limits(estate, ask, |engine_limits| {
+        let off = &estate.settings.rules_off;
+        let context = Context { model: &model, wirings: &wirings, provider_rows: &provider_rows, engine_limits, off };
+        Crosser::with(context, |crosser| work(&Crossings::new(sites, published, crosser)))
+    })
+}
 
 /// Like `Estate::complete`, for a plan that also asks `published`.
 pub(super) fn complete<T>(estate: &Estate, published: &Published, plan: impl Fn() -> T) -> Result<T> {
@@ -19,10 +56,22 @@ pub(super) fn complete<T>(estate: &Estate, published: &Published, plan: impl Fn(
         let planned = estate.complete(&plan);
         let lists = Vec::from_iter(published.lists.take_wanted());
         let releases = Vec::from_iter(published.releases.take_wanted());
-        if lists.is_empty() && releases.is_empty() {
+        let notes = Vec::from_iter(published.notes.take_wanted());
+        let sources = published.recipes.take_wanted();
+        if lists.is_empty() && releases.is_empty() && notes.is_empty() && sources.is_empty() {
             return Ok(planned);
         }
-        let progress = estate.ui.progress("Looking at the releases of modules", lists.len() + releases.len());
+        for source in sources {
+            published.recipes.insert(source.clone(), recipes::modules::load(&Disk, &estate.settings.recipe_dirs, &source)?);
+        }
+        let progress = estate.ui.progress("Looking at the releases of modules", lists.len() + notes.len() + releases.len());
+        let noted = parallel::map_on_threads(&notes, load::PARALLEL_MODULES, |(engine, request)| -> Result<()> {
+            let whole = ModuleRequest { source: request.source.package(), ..request.clone() };
+            let read = |package| UpgradeNotes::read(&Disk, &package, &request.source.subdir());
+            published.notes.insert((*engine, request.clone()), fetch(estate, *engine, &whole)?.map(read));
+            progress.step();
+            Ok(())
+        });
         let listed = parallel::map_on_threads(&lists, load::PARALLEL_MODULES, |(engine, source)| -> Result<()> {
             published.lists.insert(
                 (*engine, source.clone()),
@@ -36,24 +85,28 @@ pub(super) fn complete<T>(estate: &Estate, published: &Published, plan: impl Fn(
             progress.step();
             Ok(())
         });
-        listed.into_iter().chain(read).collect::<Result<()>>()?;
+        listed.into_iter().chain(noted).chain(read).collect::<Result<()>>()?;
     }
 }
 
-type Loaded = std::result::Result<(ReleaseTree, Interface), ModuleError>;
+type Fetched<T> = Result<std::result::Result<T, ModuleError>>;
 
-fn release(estate: &Estate, engine: Engine, request: &ModuleRequest) -> Result<Loaded> {
+fn fetch(estate: &Estate, engine: Engine, request: &ModuleRequest) -> Fetched<FetchedModule> {
     if !estate.settings.fetch_modules {
         return Ok(Err(ModuleError::TurnedOff));
     }
+    Ok(estate.registries().open(engine)?.module(request, &estate.settings.caller()))
+}
+
+fn release(estate: &Estate, engine: Engine, request: &ModuleRequest) -> Fetched<Loaded> {
     // A tree keeps only the words of an error. The package is in the cache after this.
-    if let Err(error) = estate.registries().open(engine)?.module(request, &estate.settings.caller()) {
+    if let Err(error) = fetch(estate, engine, request)? {
         return Ok(Err(error));
     }
-    let release = load::release(estate.registries(), engine, request.clone())?;
-    let files = release.top.as_ref().map_or(Ok(Vec::new()), |&top| estate.read_code(&release.tree[top]));
-    Ok(match files {
-        Ok(files) => Ok((release, Interface::of(&files))),
-        Err((_, error)) => Err(io::Error::other(error.to_string()).into()),
-    })
+    let tree = load::release(estate.registries(), engine, request.clone())?;
+    let declarations = tree.top.as_ref().ok().and_then(|&top| {
+        let modules = RemoteCode::below(&tree.tree, tree.root, top).modules;
+        Release::read(&Model::new(&tree.tree, estate.sources()), tree.root, &modules)
+    });
+    Ok(Ok(Loaded { tree, declarations }))
 }

@@ -59,7 +59,7 @@ impl FixContext<'_> {
             Target::Reference { mention, hop, subject } => {
                 let mut patch = Patch::new(file);
                 let safety =
-                    ReferenceFix { file, subject, mention, hop, upgrade: self.upgrade }.follow(hit.row, &mut patch)?;
+                    ReferenceFix { file, subject, mention, hop, schema: self.upgrade.new }.follow(hit.row, &mut patch)?;
                 // While a deprecated argument stays, so must its entry in `ignore_changes`.
                 finished(patch, hit.file(), if hit.rule == Rule::DeprecatedUse { hit.row.safety } else { safety })?
             }
@@ -144,6 +144,7 @@ impl FixContext<'_> {
             Verb::Was(default) => rewrite.write_default(default),
             Verb::Becomes(becomes) => rewrite.reshape(*becomes),
             Verb::Hoist => rewrite.hoist(),
+            Verb::Fold(_) => Err(NO_FIX),
             Verb::Retype(retype) => rewrite.retype(retype, self.index, self.engines, self.fix_new_resource),
             Verb::Split(split) => rewrite.split(split, self.index, self.engines, self.fix_new_resource),
         }

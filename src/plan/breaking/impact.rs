@@ -1,7 +1,7 @@
 //! What the upgrades would break, root by root.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::PathBuf,
     sync::Arc,
 };
@@ -13,8 +13,8 @@ use super::{
     survey::{Surveyed, Surveyor},
 };
 use crate::{
-    model::{edit::Safety, finding::Finding, rule::Rule, version::Version},
-    plan::upgrades::{Blocker, RootUpgrade, Versions},
+    model::{edit::Safety, finding::{Finding, Label}, rule::Rule, version::Version},
+    plan::upgrades::{Blocker, CallUpgrade, RootUpgrade, Versions},
     tree::{Module, RootId},
 };
 
@@ -29,16 +29,22 @@ pub struct Tally {
     pub deprecated: usize,
 }
 
+/// Whether it is about something that has to change.
+pub fn is_place(finding: &Finding) -> bool {
+    use Rule::*;
+    matches!(finding.rule, BreakingChange | ChangedDefault | ModuleInterface | ModuleDropsResource | ModuleBlocksUpgrade)
+}
+
 impl Tally {
     pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut tally = Self::default();
         for finding in findings {
-            match (finding.rule, finding.safety) {
-                (Rule::DeprecatedUse, _) => tally.deprecated += 1,
-                (Rule::BreakingChange | Rule::ChangedDefault, Some(Safety::Safe)) => tally.safe += 1,
-                (Rule::BreakingChange | Rule::ChangedDefault, Some(Safety::Unsafe)) => tally.not_safe += 1,
-                (Rule::BreakingChange | Rule::ChangedDefault, None) => tally.need_a_person += 1,
-                _ => {}
+            match finding.safety {
+                _ if finding.rule == Rule::DeprecatedUse => tally.deprecated += 1,
+                _ if !is_place(finding) => {}
+                Some(Safety::Safe) => tally.safe += 1,
+                Some(Safety::Unsafe) => tally.not_safe += 1,
+                None => tally.need_a_person += 1,
             }
         }
         Self { places: tally.safe + tally.not_safe + tally.need_a_person, ..tally }
@@ -96,10 +102,43 @@ impl Work {
 #[derive(Default)]
 pub struct Impact {
     pub blockers: Vec<Blocker>,
+    pub calls: Vec<CallUpgrade>,
     pub rows: Vec<Row>,
     /// How many roots have code that was not read.
     pub incomplete: usize,
     pub findings: Vec<Finding>,
+}
+
+impl Impact {
+    /// Each comes with its finding, which takes the place of those inside the module. Its release is among the `calls`.
+    pub fn add_blockers(&mut self, blockers: Vec<(Blocker, Finding)>) {
+        let dir = |finding: &Finding| Some(finding.at.as_ref()?.path.rsplit_once('/')?.0.to_owned());
+        let all_inside: HashSet<_> = blockers.iter().flat_map(|(it, _)| &it.inside).map(|path| path.to_string()).collect();
+        let is_inside = |finding: &Finding| dir(finding).is_some_and(|dir| all_inside.contains(&dir));
+        let mut inner = HashMap::<String, Vec<Label>>::new();
+        for finding in self.findings.extract_if(.., |it| is_inside(it) && is_place(it)) {
+            let label = finding.at.clone().map(|at| Label { at, text: finding.message.clone() });
+            inner.entry(dir(&finding).unwrap_or_default()).or_default().extend(label);
+        }
+        let mut of_rows = HashMap::<_, Vec<Finding>>::new();
+        for (blocker, finding) in blockers {
+            let call = self.calls.iter().find(|call| call.root == blocker.root && call.at == blocker.at);
+            let errors = call.iter().flat_map(|call| &call.findings).filter(|finding| finding.is_error());
+            let safety = errors.fold(call.map(|_| Safety::Safe), |least, it| Some(least?.max(it.safety?)));
+            let details: BTreeSet<_> = blocker.inside.iter().filter_map(|path| inner.get(&**path)).flatten().cloned().collect();
+            let finding = Finding { safety, ..finding.with_details(details) };
+            let places = call.iter().flat_map(|call| &call.findings).filter(|it| is_place(it)).chain([&finding]);
+            of_rows.entry((blocker.root, blocker.address.clone())).or_default().extend(places.cloned());
+            self.findings.push(finding);
+            self.blockers.push(blocker);
+        }
+        for row in &mut self.rows {
+            let Some(places) = of_rows.remove(&(row.root, row.versions.address.clone())) else { continue };
+            row.work.retain(|work| !work.places.iter().any(is_inside));
+            row.work.push(Arc::new(Work { places, changes: BTreeSet::new() }));
+            row.tally = Tally { deprecated: row.tally.deprecated, ..Tally::of(row.work.iter().flat_map(|work| &work.places)) };
+        }
+    }
 }
 
 /// A module is surveyed once for all the roots that take it the same way.

@@ -34,3 +34,4 @@ mod verbs;
 mod wording;
 
 pub use recorder::AllowedFixes;
+pub use verbs::reference::ReferenceFix;

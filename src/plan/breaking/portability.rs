@@ -3,12 +3,14 @@
 //!
 //! A schema shows names and shapes, and no meanings. So only a fix that says the same thing under another name passes.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{
     hit::{Hit, Target},
     provider_upgrade::ProviderUpgrade,
-    recorder::NotedFix,
+    ledger::Key,
     site::Site,
 };
 use crate::{
@@ -37,6 +39,16 @@ pub struct CodeFix {
     pub files: Vec<FileId>,
     /// Those of them that it reaches through a link.
     pub link_targets: Vec<FileId>,
+    pub portability: Portability,
+    pub is_made: bool,
+}
+
+/// The same, before it is placed in the files.
+pub(super) struct NotedFix {
+    pub upgrade: usize,
+    pub key: Key,
+    /// The numbers of the files that it edits.
+    pub files: BTreeSet<usize>,
     pub portability: Portability,
     pub is_made: bool,
 }

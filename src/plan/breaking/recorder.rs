@@ -13,7 +13,7 @@ use super::{
     hit::Hit,
     ledger::{Entry, Key, Ledger},
     origin_fixes::OriginFix,
-    portability::Portability,
+    portability::{NotedFix, Portability},
     rejected::{Rejected, ValuePlace},
     rounds::{FixPolicy, Outcome},
     wording,
@@ -66,15 +66,6 @@ pub struct Attempt {
     begun: BTreeSet<Key>,
     /// Arguments and blocks that a withheld fix would add. They are not reported as missing.
     pending: BTreeSet<PendingName>,
-}
-
-pub struct NotedFix {
-    pub upgrade: usize,
-    pub key: Key,
-    /// The numbers of the files that it edits.
-    pub files: BTreeSet<usize>,
-    pub portability: Portability,
-    pub is_made: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -173,6 +173,7 @@ fn action(hit: &Hit) -> Option<String> {
         Verb::Becomes(Becomes::Object) => "write the block as an argument, with `=`".to_owned(),
         Verb::Becomes(Becomes::Block) => "write it as blocks, with no `=`".to_owned(),
         Verb::Hoist => "move what is in the block out of it".to_owned(),
+        Verb::Fold(into) => format!("write its keys into each element of `{into}`"),
         Verb::Retype(retype) if hit.site().is_some_and(|site| site.subject.is_managed()) => {
             format!("use `{}`, and move or import its state", retype.to)
         }

@@ -41,14 +41,13 @@ pub fn find(analysis: &Analysis, compatibility: &Compatibility, targets: &Target
     for call in analysis.under_path().flat_map(remote_call::of_root) {
         for (versions, obstacle) in held_by(compatibility, &call, targets) {
             let first = compatibility.published.list(&call).and_then(|(current, releases)| {
-                let mut later = remote_call::onwards(releases, &current);
-                later.retain(|release| **release != current);
-                compatibility.first_release(&[(&call, versions)], &later)
+                compatibility.first_fit_release(&[(&call, versions)], &current, &remote_call::onwards(releases, &current))
             });
+            let release = first.as_ref().ok().map(|first| (*first).clone());
             let (outlook, help) = match first {
                 Ok(first) => {
                     let provider = call.view.facts.short(&versions.address);
-                    let command = format!("provup bump --modules --provider {provider} --to {}", versions.to);
+                    let command = format!("provup bump --modules --provider {provider} --to {} --fix", versions.to);
                     (
                         format!("{} is the first release that works with it", first.version),
                         format!("`{command}` raises both"),
@@ -60,8 +59,9 @@ pub fn find(analysis: &Analysis, compatibility: &Compatibility, targets: &Target
             let finding = finding(compatibility, &call, versions, &obstacle, &outlook, help);
             let Some(code) = &call.code else { continue };
             let module = code.tree[code.modules[0]].path.clone();
+            let (at, inside) = (call.at.clone(), code.modules.iter().map(|&id| code.tree[id].path.clone()).collect());
             found.push((
-                Blocker { root: call.view.root.id, address: versions.address.clone(), module, outlook },
+                Blocker { root: call.view.root.id, address: versions.address.clone(), module, inside, at, release, outlook },
                 finding,
             ));
         }

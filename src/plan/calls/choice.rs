@@ -6,8 +6,9 @@ use super::{
     blockers,
     blockers::Targets,
     compatibility::Compatibility,
+    crossings::{Crossings, is_fixed},
+    engine_clash,
     filter::ModulePattern,
-    mismatch,
     published::{Release, Unknown},
     remote_call,
     remote_call::RemoteCall,
@@ -18,7 +19,7 @@ use super::{
     spelling,
 };
 use crate::{
-    model::{finding::Finding, module_constraint::ModuleConstraint, module_release::ModuleRelease, version::Version},
+    model::{edit::Safety, finding::Finding, module_constraint::ModuleConstraint, module_release::ModuleRelease, rule::Rule, version::Version},
     plan::{
         upgrades::Versions,
         versions::{bump::raise::Eagerness, goal::Goal},
@@ -35,6 +36,8 @@ pub struct Options {
     pub to: Option<Goal>,
     pub major: bool,
     pub force: bool,
+    /// The least safe fixes that are made.
+    pub fix: Option<Safety>,
     /// Whether every root that the bump reaches is going to be verified.
     pub verifies: bool,
     /// Whether the roots outside PATH stay as they are.
@@ -65,13 +68,15 @@ pub struct Choice {
     pub held: Option<(String, String)>,
     /// The newest release, if only `--major` stands in the way.
     pub next_major: Option<Version>,
-    pub mismatches: Vec<Finding>,
+    /// What the new release changes, or would, without what the fixes settle.
+    pub findings: Vec<Finding>,
 }
 
 /// What the other sites have come to. One that is being chosen and has no entry yet has no say.
 pub type Decided = BTreeMap<SiteId, Option<NewRelease>>;
 
-pub struct Chooser<'c> {
+pub struct Chooser<'c, 'x> {
+    pub crossings: &'c Crossings<'x>,
     pub sites: &'c Sites<'c>,
     pub compatibility: &'c Compatibility<'c>,
     pub options: &'c Options,
@@ -86,7 +91,7 @@ fn held(cause: impl Into<String>) -> Unknown {
     Unknown::because(cause, BY_HAND)
 }
 
-impl<'c> Chooser<'c> {
+impl<'c> Chooser<'c, '_> {
     pub fn choose(&self, id: SiteId, decided: &Decided) -> Choice {
         let mut choice = Choice::default();
         if let Err(Unknown::Because { cause, help }) = self.fill(&mut choice, id, decided) {
@@ -118,6 +123,12 @@ impl<'c> Chooser<'c> {
             true => (self.unblocking(id, &current, &candidates, decided)?, None),
             false => {
                 let asked = self.asked(choice, &current, releases, candidates)?;
+                if let Some(newest) = asked.last().filter(|newest| ***newest != current)
+                    && let Some(gone) = self.crossings.gone(site.first(), newest)?
+                {
+                    choice.findings.push(gone);
+                    return Err(held(format!("{} no longer has that submodule", newest.version)));
+                }
                 (self.newest_that_fits(choice, id, &current, &asked, decided)?, asked.last().copied())
             }
         };
@@ -147,13 +158,13 @@ impl<'c> Chooser<'c> {
             return Ok(());
         }
         site.pin().map_err(|why| held(format!("{} was not written, since {why}", new_release.release.version)))?;
-        if !is_there {
-            choice.mismatches = self.mismatches(id, &new_release.release, decided)?;
-        }
-        if !choice.mismatches.is_empty() && !self.options.force {
+        let findings = if is_there { Vec::new() } else { self.findings(id, &new_release.release, decided)? };
+        if let Some(rule) = findings.iter().find(|finding| self.holds(id, finding)).map(|finding| finding.rule) {
+            choice.findings = findings;
             let cause = format!("the call does not fit {}", new_release.release.version);
-            return Err(Unknown::because(cause, "fix what `module-interface` names, or pass --force"));
+            return Err(Unknown::because(cause, format!("settle what `{}` names, or pass --force", rule.id())));
         }
+        choice.findings = findings.into_iter().filter(|finding| !is_fixed(finding, self.options.fix)).collect();
         choice.new_release = Some(new_release);
         Ok(())
     }
@@ -168,8 +179,7 @@ impl<'c> Chooser<'c> {
     ) -> Result<&'r ModuleRelease, Unknown> {
         let of_root = |call: &'c RemoteCall<'c>| self.targets_of(call).iter().map(move |versions| (call, versions));
         let targets: Vec<_> = self.sites.list[id].uses().flat_map(of_root).collect();
-        let later: Vec<_> = candidates.iter().copied().filter(|release| *release != current).collect();
-        let first = self.compatibility.first_release(&targets, &later)?;
+        let first = self.compatibility.first_fit_release(&targets, current, candidates)?;
         match self.obstacle(id, first, decided)? {
             Some(why) => Err(held(format!("{} is the first release that works with it, but it {why}", first.version))),
             None => Ok(first),
@@ -177,7 +187,7 @@ impl<'c> Chooser<'c> {
     }
 
     /// The releases that `--to` and `--major` leave, oldest first.
-    fn asked<'r>(
+    pub(super) fn asked<'r>(
         &self,
         choice: &mut Choice,
         current: &ModuleRelease,
@@ -241,11 +251,11 @@ impl<'c> Chooser<'c> {
                 return Ok(false);
             }
         }
-        Ok(self.options.force || self.mismatches(id, release, decided)?.is_empty())
+        Ok(!self.findings(id, release, decided)?.iter().any(|finding| self.holds(id, finding)))
     }
 
     /// Why some root cannot run `release`. It completes "the release …".
-    fn obstacle(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Option<String>, Unknown> {
+    pub(super) fn obstacle(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Option<String>, Unknown> {
         for call in self.sites.list[id].uses() {
             let root = &call.view.root.path;
             if self.options.staged && call.view.root.role == Role::Around && !call.view.root.is_library {
@@ -290,13 +300,21 @@ impl<'c> Chooser<'c> {
         Ok(None)
     }
 
-    fn mismatches(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Vec<Finding>, Unknown> {
+    pub(super) fn findings(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Vec<Finding>, Unknown> {
         let mut findings = Vec::new();
-        for (call, arguments) in &self.sites.list[id].uses {
-            let rest = self.rest(id, call, decided)?;
-            findings.extend(mismatch::findings(call, arguments, &release.version, &self.code(call, release)?, &rest));
+        for call in self.sites.list[id].uses() {
+            let (new, rest) = (self.code(call, release)?.code.requirements(), self.rest(id, call, decided)?);
+            findings.extend(engine_clash::finding(call, &release.version, &new, &rest));
         }
+        findings.extend(self.crossings.findings(id, release)?.iter().cloned());
         Ok(findings)
+    }
+
+    /// Whether a finding keeps the site where it is. What a plan can judge does not, if each root gets one.
+    fn holds(&self, id: SiteId, finding: &Finding) -> bool {
+        let is_planned = self.options.verifies && self.sites.list[id].uses().all(|call| call.view.root.has_state());
+        let is_for_a_plan = matches!(finding.rule, Rule::ChangedDefault | Rule::ModuleDropsResource);
+        finding.is_error() && !self.options.force && !is_fixed(finding, self.options.fix) && !(is_planned && is_for_a_plan)
     }
 
     /// What all but the site `id` ask of the root of `call`.
@@ -304,7 +322,7 @@ impl<'c> Chooser<'c> {
         let root = &self.sites.roots[&call.view.root.id];
         let mut rest = vec![root.own.clone()];
         for &(site, number) in root.uses.iter().filter(|(site, _)| *site != id) {
-            let other = &self.sites.list[site].uses[number].0;
+            let other = &self.sites.list[site].uses[number];
             match decided.get(&site) {
                 Some(Some(new_release)) if self.compatibility.published.list(other)?.0 != new_release.release => {
                     rest.push(self.code(other, &new_release.release)?.code.requirements());

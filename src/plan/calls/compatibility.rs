@@ -109,8 +109,26 @@ impl<'a> Compatibility<'a> {
         Vec::from_iter(places.collect::<BTreeSet<_>>())
     }
 
-    /// The first of `releases` that holds back none of the `targets`, each of which goes with its call.
-    pub fn first_release<'r>(
+    /// The first release after `current` that holds back none of the `targets`, each of which goes with its call. One that
+    /// recipes know to be unfit for use is taken only if no later one will do.
+    pub fn first_fit_release<'r>(
+        &self,
+        targets: &[(&RemoteCall, &Versions)],
+        current: &ModuleRelease,
+        releases: &[&'r ModuleRelease],
+    ) -> Result<&'r ModuleRelease, Unknown> {
+        let later: Vec<_> = releases.iter().copied().filter(|release| *release != current).collect();
+        let first = self.first_release(targets, &later)?;
+        let lowest = targets.first().map(|(call, _)| self.published.recipes(call)).transpose()?.map_or(&[][..], |it| &it.lowest);
+        let is_unfit = |it: &ModuleRelease| lowest.iter().any(|low| low.major() == it.version.major() && it.version < *low);
+        let fit = later.iter().filter(|it| **it > first && it.version.major() == first.version.major() && !is_unfit(it));
+        match self.first_release(targets, &Vec::from_iter(fit.copied().filter(|_| is_unfit(first)).take(1))) {
+            Err(Unknown::Because { .. }) => Ok(first),
+            other => other,
+        }
+    }
+
+    fn first_release<'r>(
         &self,
         targets: &[(&RemoteCall, &Versions)],
         releases: &[&'r ModuleRelease],

@@ -1,23 +1,36 @@
 //! The releases of remote modules, which are fetched when a plan asks for them.
 
-use super::{interface::Interface, remote_call::RemoteCall, remote_code::RemoteCode};
+use super::{remote_call::RemoteCall, remote_code::RemoteCode};
 use crate::{
+    meaning::release,
     model::{
         engine::Engine,
         finding::Finding,
+        module_address::Subdir,
         module_fetch::{ModuleError, ModuleRequest},
         module_release::{ModuleRelease, ReleaseList},
         module_source::ModuleSource,
         on_demand::OnDemand,
         rule::Rule,
     },
+    registry::recipes::modules::UpgradeNotes,
+    syntax::recipe::{ModuleRecipes, Verb},
     tree::{ReleaseTree, Unread},
 };
 
 #[derive(Default)]
 pub struct Published {
     pub lists: OnDemand<(Engine, ModuleSource), Result<ReleaseList, ModuleError>>,
-    pub releases: OnDemand<(Engine, ModuleRequest), Result<(ReleaseTree, Interface), ModuleError>>,
+    pub releases: OnDemand<(Engine, ModuleRequest), Result<Loaded, ModuleError>>,
+    pub notes: OnDemand<(Engine, ModuleRequest), Result<UpgradeNotes, ModuleError>>,
+    /// By the package, a team's recipes and those that are built in.
+    pub recipes: OnDemand<ModuleSource, ModuleRecipes>,
+}
+
+pub struct Loaded {
+    pub tree: ReleaseTree,
+    /// `None` if the module is not there, or cannot be read.
+    pub declarations: Option<release::Release>,
 }
 
 /// Why there is no answer.
@@ -38,7 +51,8 @@ impl Unknown {
 
 pub struct Release<'a> {
     pub code: RemoteCode<'a>,
-    pub interface: &'a Interface,
+    pub declarations: &'a release::Release,
+    pub subdir: Subdir,
 }
 
 impl Published {
@@ -59,13 +73,37 @@ impl Published {
         })
     }
 
+    pub fn recipes(&self, call: &RemoteCall) -> Result<&ModuleRecipes, Unknown> {
+        self.recipes.get(&call.package().unwrap_or_else(|| call.request.source.package())).ok_or(Unknown::Pending)
+    }
+
+    /// `None` if the release cannot be fetched.
+    pub fn notes(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<Option<&UpgradeNotes>, Unknown> {
+        let Some(request) = release.request(&call.request.source) else { return Ok(None) };
+        Ok(self.notes.get(&(call.engine(), request)).ok_or(Unknown::Pending)?.as_ref().ok())
+    }
+
+    /// Where recipes say that the module of a call is in a release.
+    fn subdir(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<Subdir, Unknown> {
+        let (recipes, notes, current) = (self.recipes(call), self.notes(call, release), self.list(call)?.0);
+        let shipped = notes?.and_then(|notes| notes.recipes.as_ref().ok());
+        let mut rows: Vec<_> = [recipes?].into_iter().chain(shipped).flat_map(|recipes| &recipes.rows).collect();
+        rows.retain(|row| current.version < row.since && row.since <= release.version);
+        rows.sort_by_key(|row| row.major());
+        Ok(rows.iter().fold(call.request.source.subdir(), |subdir, row| match &row.verb {
+            Some(Verb::Retype(retype)) if row.is_about(subdir.in_recipes()) => retype.to.parse().unwrap_or(subdir),
+            _ => subdir,
+        }))
+    }
+
     /// The module that a call names, in another release. `None` if that release does not have it, or is not valid.
     pub fn release(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<Option<Release<'_>>, Unknown> {
-        let Some(request) = release.request(&call.request.source) else { return Ok(None) };
+        let subdir = self.subdir(call, release)?;
+        let Some(request) = release.request(&call.request.source.with_subdir(subdir.clone())) else { return Ok(None) };
         let unread = |cause: &dyn ToString, help: &str| {
             Unknown::because(format!("{} cannot be read: {}", release.version, cause.to_string()), help)
         };
-        let (ReleaseTree { tree, root, top }, interface) =
+        let Loaded { tree: ReleaseTree { tree, root, top }, declarations } =
             match self.releases.get(&(call.engine(), request)).ok_or(Unknown::Pending)? {
                 Ok(loaded) => loaded,
                 Err(ModuleError::NotFound(_)) => return Ok(None),
@@ -79,7 +117,7 @@ impl Published {
             }
             Some(Unread::Nowhere) => Ok(None),
             None if code.modules.iter().any(|&id| tree[id].is_broken()) => Ok(None),
-            None => Ok(Some(Release { code, interface })),
+            None => Ok(declarations.as_ref().map(|declarations| Release { code, declarations, subdir })),
         }
     }
 

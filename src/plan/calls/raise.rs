@@ -6,28 +6,26 @@ use super::{
     blockers,
     choice::{Choice, Chooser, Decided},
     compatibility::Obstacle,
-    pin::Pin,
+    crossings::Raise,
     sites::Site,
     step::CallStep,
 };
 use crate::{
     model::{
-        edit::{Edit, splice},
         finding::Finding,
         rule::Rule,
     },
     plan::{
-        edit::change::Change,
         upgrades::Versions,
         versions::{bump::Shortfall, goal::Goal},
     },
-    tree::{RootId, Tree},
+    tree::RootId,
 };
 
 #[derive(Default)]
 pub struct Raised {
     pub steps: Vec<CallStep>,
-    pub changes: Vec<Change>,
+    pub raises: Vec<Raise>,
     /// The roots that run a call which changes.
     pub roots: BTreeSet<RootId>,
     /// About the calls that are raised.
@@ -38,7 +36,7 @@ pub struct Raised {
     pub broken: Vec<(RootId, Versions, String)>,
 }
 
-pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
+pub fn plan(chooser: &Chooser) -> Raised {
     let sites = &chooser.sites.list;
     let (concerned, others): (Vec<_>, Vec<_>) = (0..sites.len()).partition(|&id| chooser.concerns(&sites[id]));
     let mut decided: Decided = others.into_iter().map(|id| (id, None)).collect();
@@ -59,16 +57,11 @@ pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
     }
 
     let mut raised = Raised::default();
-    let mut edits = BTreeMap::<_, (&Pin, Vec<Edit>)>::new();
     for (id, site) in sites.iter().enumerate() {
         let choice = choices.remove(&id);
-        match choice.as_ref().and_then(|choice| choice.new_release.as_ref()).zip(site.pin().ok()) {
-            Some((new_release, pin)) => {
-                edits
-                    .entry(&pin.file)
-                    .or_insert((pin, Vec::new()))
-                    .1
-                    .push(Edit::replace(pin.span, new_release.text.clone()));
+        match choice.as_ref().and_then(|choice| choice.new_release.as_ref()) {
+            Some(new_release) => {
+                raised.raises.push((id, new_release.release.clone(), new_release.text.clone()));
                 raised.roots.extend(site.uses().map(|call| call.view.root.id));
             }
             None => raised.note_blockers(chooser, site, choice.as_ref()),
@@ -77,11 +70,6 @@ pub fn plan(tree: &Tree, chooser: &Chooser) -> Raised {
             raised.record(chooser, site, choice);
         }
     }
-    let change = |(pin, edits): (&Pin, Vec<Edit>)| {
-        let (file, path) = (pin.file.clone(), tree.shown(pin.file.path()));
-        Some(Change { file, path, before: Some(pin.text.to_vec()), after: splice(&pin.text, edits)? })
-    };
-    raised.changes = edits.into_values().filter_map(change).collect();
     raised
 }
 
@@ -108,7 +96,7 @@ impl Raised {
     }
 
     fn record(&mut self, chooser: &Chooser, site: &Site, choice: Choice) {
-        let Choice { new_release, held, next_major, mismatches } = choice;
+        let Choice { new_release, held, next_major, findings: mismatches } = choice;
         let options = chooser.options;
         let from = chooser.current_and_all(site).ok().map(|(release, _)| release.version);
         let to = new_release.as_ref().map(|new_release| &new_release.release.version).or(from.as_ref());

@@ -66,6 +66,10 @@ impl RemoteCall<'_> {
         self.view.root.engine
     }
 
+    pub fn is_in_test(&self) -> bool {
+        self.view.facts.tree[self.caller].test_calls.iter().any(|in_test| in_test.at == *self.at)
+    }
+
     /// What has the releases. `None` unless it is a registry module, or its `ref` looks like a version.
     pub fn package(&self) -> Option<ModuleSource> {
         if let ModuleSource::Git { url, .. } = &self.request.source {

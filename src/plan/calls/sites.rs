@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    arguments::CallArguments,
-    callers::Callers,
     pin::Pin,
+    pins::Pins,
     remote_call,
     remote_call::RemoteCall,
     remote_code::{Requirements, is_remote},
@@ -20,16 +19,17 @@ pub type SiteId = usize;
 
 pub struct Site<'a> {
     /// Never empty.
-    pub uses: Vec<(RemoteCall<'a>, CallArguments)>,
+    pub uses: Vec<RemoteCall<'a>>,
+    pin: Result<Pin, String>,
 }
 
 impl<'a> Site<'a> {
     pub fn first(&self) -> &RemoteCall<'a> {
-        &self.uses[0].0
+        &self.uses[0]
     }
 
     pub fn uses(&self) -> impl Iterator<Item = &RemoteCall<'a>> {
-        self.uses.iter().map(|(call, _)| call)
+        self.uses.iter()
     }
 
     pub fn under_path(&self) -> impl Iterator<Item = &RemoteCall<'a>> {
@@ -41,7 +41,7 @@ impl<'a> Site<'a> {
         if self.uses().any(|call| call.package_name() != self.first().package_name()) {
             return Err("the same text names the release of another module too".to_owned());
         }
-        self.uses[0].1.pin.as_ref().map_err(String::clone)
+        self.pin.as_ref().map_err(String::clone)
     }
 }
 
@@ -64,15 +64,15 @@ pub struct Sites<'a> {
 }
 
 impl<'a> Sites<'a> {
-    pub fn find(analysis: &'a Analysis<'a>, callers: &mut Callers) -> Self {
+    pub fn find(analysis: &'a Analysis<'a>, pins: &mut Pins) -> Self {
         let mut sites = Self { list: Vec::new(), roots: BTreeMap::new() };
         let mut ids = HashMap::new();
         for view in analysis.under_path().chain(&analysis.around) {
             let own = Requirements::of(view.modules(), |module, at: &Location| !is_remote(module, at));
             let mut root = RootCalls { own, uses: Vec::new() };
             for call in remote_call::of_root(view) {
-                let arguments = callers.arguments(&call);
-                let key = match &arguments.pin {
+                let pin = pins.of(&call);
+                let key = match &pin {
                     Ok(pin) => Key::Written(pin.file.clone(), pin.span.start),
                     Err(_) => Key::Frozen(
                         call.at.to_string(),
@@ -81,11 +81,11 @@ impl<'a> Sites<'a> {
                     ),
                 };
                 let id = *ids.entry(key).or_insert_with(|| {
-                    sites.list.push(Site { uses: Vec::new() });
+                    sites.list.push(Site { uses: Vec::new(), pin });
                     sites.list.len() - 1
                 });
                 root.uses.push((id, sites.list[id].uses.len()));
-                sites.list[id].uses.push((call, arguments));
+                sites.list[id].uses.push(call);
             }
             sites.roots.insert(view.root.id, root);
         }

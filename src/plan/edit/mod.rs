@@ -6,6 +6,7 @@
 
 pub mod change;
 pub mod editor;
+pub mod entries;
 pub mod generated;
 pub mod new_item;
 pub mod open_file;

@@ -109,6 +109,11 @@ impl<'a> OpenFile<'a> {
         Ok(Self { parsed: Some(Arc::new(parsed)), ..self })
     }
 
+    /// Its blocks, if it was opened with them.
+    pub fn blocks(&self) -> Option<&Arc<Parsed>> {
+        self.parsed.as_ref()
+    }
+
     pub fn permission(&self) -> Permission {
         self.restriction.as_ref().map_or(Permission::Full, Restriction::permission)
     }

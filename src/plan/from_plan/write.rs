@@ -20,7 +20,9 @@ use crate::{
         blocks::{Body, Item},
         expr::{Expr, Kind},
         indent::lay_out,
-        json_values, layout,
+        json_values,
+        json_values::laid_out,
+        layout,
         parsed::Parsed,
         snippet::Snippet,
     },
@@ -112,20 +114,8 @@ fn block<'p>(items: &'p [Item], step: &Step) -> Option<(&'p Item, &'p Body)> {
     Some((item, item.bodies.get(*body)?))
 }
 
-/// On one line, unless that would be long.
-fn literal(value: &Value) -> String {
-    let line = json_values::literal(value);
-    let entry = |(key, inner): (&String, &Value)| format!("{} = {}\n", json_values::key(key), literal(inner));
-    match value {
-        _ if line.len() <= 60 => line,
-        Value::Array(items) => format!("[\n{}]", items.iter().map(|it| literal(it) + ",\n").collect::<String>()),
-        Value::Object(entries) => format!("{{\n{}}}", entries.iter().map(entry).collect::<String>()),
-        _ => line,
-    }
-}
-
 fn snippet(value: &Value) -> Result<Snippet, Obstacle> {
-    Snippet::parse(&literal(value)).ok_or(INVALID)
+    Snippet::parse(&laid_out(value)).ok_or(INVALID)
 }
 
 /// What is set below one place, by the steps from there.
@@ -215,7 +205,7 @@ fn set_in(patch: &mut Patch, file: &Parsed, expr: &Expr, span: Span, settings: &
             (Step::Argument(name), Kind::Object(parts)) if !file.is_json() => {
                 let is_key = |key: &Expr| key.string().unwrap_or_else(|| file.code(key.span).into_owned()) == *name;
                 let Some([_, value]) = parts.as_chunks().0.iter().find(|[key, _]| is_key(key)) else {
-                    new.push(format!("{} = {}", json_values::key(name), literal(&whole(&inner))));
+                    new.push(format!("{} = {}", json_values::key(name), laid_out(&whole(&inner))));
                     continue;
                 };
                 value
@@ -250,7 +240,7 @@ fn add_blocks(open: &OpenFile, file: &Parsed, after: Option<&Step>, entries: &En
                 blocks.push((from, format!("moved {{\nfrom = {from}\nto = {}\n}}", value.as_str().ok_or(INVALID)?)));
             }
             Target::Import { to, .. } => {
-                blocks.push((to, format!("import {{\nto = {to}\nid = {}\n}}", literal(value))))
+                blocks.push((to, format!("import {{\nto = {to}\nid = {}\n}}", laid_out(value))))
             }
             Target::Value { .. } => {}
         }

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::model::{
     module_address,
     module_fetch::{Caller, Fetcher, Limit, ModuleError},
+    module_release,
 };
 
 const ENDINGS: [&str; 6] = [".tf", ".tofu", ".tfvars", ".hcl", ".tftest", ".tofutest"];
@@ -16,6 +17,13 @@ const ENDINGS: [&str; 6] = [".tf", ".tofu", ".tfvars", ".hcl", ".tftest", ".tofu
 pub fn is_code(path: &str) -> bool {
     let native = path.strip_suffix(".json").unwrap_or(path);
     ENDINGS.iter().any(|ending| native.ends_with(ending))
+}
+
+/// Whether a file is kept whoever asks: code, or what a module's authors say about upgrading it.
+pub fn is_kept(path: &str, size: u64) -> bool {
+    let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_recipe = dir.rsplit('/').next() == Some(module_release::RECIPE_DIR) && name.ends_with(".toml");
+    is_code(path) || ((is_recipe || module_release::is_guide(name)) && size <= MAX_DATA_FILE)
 }
 
 /// The largest file that a function such as `templatefile` reads.

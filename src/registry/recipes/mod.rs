@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod against_schemas;
+pub mod modules;
 
 use std::{
     collections::BTreeSet,
@@ -14,7 +15,7 @@ use crate::{
     syntax::{error::SyntaxError, recipe, recipe::Row},
 };
 
-/// By `NAMESPACE/TYPE/MAJOR.toml`.
+/// By `NAMESPACE/TYPE/MAJOR.toml`, or for a module `NAMESPACE/NAME/SYSTEM/MAJOR.toml`.
 const BUILT_IN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/recipes.rs"));
 
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +34,7 @@ pub struct Recipes {
 
 impl Recipes {
     fn add(&mut self, path: &Path, bytes: std::io::Result<impl AsRef<[u8]>>) -> Result<(), RecipeError> {
-        self.rows.extend(read(path, bytes)?);
+        self.rows.extend(read(path, bytes, recipe::parse)?);
         self.majors.extend(major_of(path));
         Ok(())
     }
@@ -43,11 +44,24 @@ fn major_of(path: &Path) -> Option<u64> {
     path.file_stem()?.to_str()?.parse().ok()
 }
 
-fn read(path: &Path, bytes: std::io::Result<impl AsRef<[u8]>>) -> Result<Vec<Row>, RecipeError> {
+fn child(fs: &dyn FileSystem, dir: &Path, name: &str) -> Option<PathBuf> {
+    fs.children(dir).into_iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, path)| path)
+}
+
+fn files_in(fs: &dyn FileSystem, dir: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_recipe = |name: &str| !name.starts_with('.') && name.to_ascii_lowercase().ends_with(".toml");
+    fs.children(dir).into_iter().filter(move |(name, _)| is_recipe(name)).map(|(_, path)| path)
+}
+
+fn read<T>(
+    path: &Path,
+    bytes: std::io::Result<impl AsRef<[u8]>>,
+    parse: fn(&[u8], u64) -> Result<T, SyntaxError>,
+) -> Result<T, RecipeError> {
     let rows = match (major_of(path), bytes) {
         (None, _) => Err(SyntaxError::whole("its name is not a major version, such as 3.toml")),
         (_, Err(error)) => Err(SyntaxError::whole(error)),
-        (Some(major), Ok(bytes)) => recipe::parse(bytes.as_ref(), major),
+        (Some(major), Ok(bytes)) => parse(bytes.as_ref(), major),
     };
     rows.map_err(|cause| RecipeError { path: path.to_path_buf(), cause })
 }
@@ -60,21 +74,17 @@ pub fn load(fs: &dyn FileSystem, dirs: &[PathBuf], address: &Address) -> Result<
     if namespace == "hashicorp" && address.kind.as_str() == "google-beta" {
         kinds.push("google");
     }
-    let child = |dir: &Path, name: &str| {
-        fs.children(dir).into_iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, path)| path)
-    };
     let mut recipes = Recipes::default();
     for kind in &kinds {
-        for dir in dirs.iter().filter_map(|dir| child(&child(dir, namespace)?, kind)) {
-            let is_recipe = |name: &str| !name.starts_with('.') && name.to_ascii_lowercase().ends_with(".toml");
-            for (_, path) in fs.children(&dir).into_iter().filter(|(name, _)| is_recipe(name)) {
+        for dir in dirs.iter().filter_map(|dir| child(fs, &child(fs, dir, namespace)?, kind)) {
+            for path in files_in(fs, &dir) {
                 recipes.add(&path, fs.read(&path))?;
             }
         }
     }
     for kind in &kinds {
-        let dir = format!("{namespace}/{kind}/");
-        for (path, bytes) in BUILT_IN.iter().filter(|(path, _)| path.starts_with(&dir)) {
+        let dir = Path::new(namespace).join(kind);
+        for (path, bytes) in BUILT_IN.iter().filter(|(path, _)| Path::new(path).parent() == Some(&dir)) {
             recipes.add(Path::new(path), Ok(bytes))?;
         }
     }
@@ -88,8 +98,11 @@ mod tests {
 
     #[test]
     fn every_built_in_file_is_valid() {
-        let errors: Vec<_> =
-            BUILT_IN.iter().filter_map(|(path, bytes)| read(Path::new(path), Ok(bytes)).err()).collect();
+        let error = |(path, bytes): &(&str, &[u8])| match path.matches('/').count() {
+            2 => read(Path::new(path), Ok(bytes), recipe::parse).err(),
+            _ => read(Path::new(path), Ok(bytes), recipe::parse_for_module).err(),
+        };
+        let errors: Vec<_> = BUILT_IN.iter().filter_map(error).collect();
         assert!(errors.is_empty(), "{errors:#?}");
     }
 

@@ -110,7 +110,7 @@ impl<S: Scope> Evaluator<'_, S> {
             let outer = mem::take(&mut self.try_state);
             let term = self.term(file, argument);
             let state = mem::replace(&mut self.try_state, outer);
-            match (state.error, state.doubt) {
+            match (state.error, state.doubt.filter(|_| name == "can" || !self.scope.is_optimistic())) {
                 (Some(_), _) => marks = self.seen,
                 (None, Some(blame)) if name == "can" => {
                     return Ok(Value::of_type(&blame, &Type::Bool, false).marked(self.seen).into());

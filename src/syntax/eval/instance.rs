@@ -43,6 +43,9 @@ pub struct Surroundings<'a> {
     /// Without these, a call is like a resource whose attributes are its outputs.
     pub callees: Option<Callees<'a>>,
     pub budget: Rc<Budget>,
+    /// For comparing what two modules make: a resource has just the instances that the code gives it, each of their
+    /// attributes is there, and an encoded value with unknown parts still shows the others.
+    pub is_optimistic: bool,
 }
 
 /// The instances of one evaluation: those that were asked for, and those that their calls lead to.
@@ -201,6 +204,14 @@ impl<'i, 'a> Instance<'i, 'a> {
             (_, true) => Type::any_map(),
             _ => return Ok(instance.into()),
         };
+        if self.is_optimistic()
+            && let Some((argument, _, repeater)) = self.repeater(&address)
+        {
+            return self.once(Name::Kind(kind.to_owned()), name, || {
+                let all = vec![instance; self.repetitions(&address).len()];
+                gather(argument == "count", &repeater, all).unwrap_or_else(|fault| fault.at(&place).into()).into()
+            });
+        }
         let blame = known_in_a_plan(kind).at(&place);
         Ok(Value::collection(&blame, collection, vec![instance]).marked(Marks::RESOURCE).into())
     }
@@ -316,6 +327,11 @@ impl Scope for Instance<'_, '_> {
     }
 
     fn call(&self, name: &str, arguments: &Arguments) -> Option<Result<Term<Name>, Fault>> {
+        if let ("jsonencode" | "yamlencode", [value]) = (name, arguments.all())
+            && let Some(blame) = value.unknown().filter(|_| self.is_optimistic())
+        {
+            return Some(Ok(Value::hinted(blame, Type::String, false, Hint::Each(value.clone())).into()));
+        }
         let root_dir = self.all.surroundings.root_dir.filter(|_| name == "abspath")?;
         let absolute = |path| Value::from(paths::joined(root_dir, path).to_string_lossy().replace('\\', "/")).into();
         Some(arguments.string(0).map(absolute))
@@ -323,6 +339,10 @@ impl Scope for Instance<'_, '_> {
 
     fn explores(&self) -> bool {
         true
+    }
+
+    fn is_optimistic(&self) -> bool {
+        self.all.surroundings.is_optimistic
     }
 
     fn locate(&self, path: &Path) -> Option<(&Files<'_>, PathBuf)> {

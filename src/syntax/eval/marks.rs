@@ -16,6 +16,8 @@ impl Marks {
     pub const ANY_INPUT: Self = Self(8);
     /// An attribute that its provider, or a module that is not read, may mark as sensitive.
     pub const MAYBE_SENSITIVE: Self = Self(16);
+    /// A value that is followed, to see what it reaches.
+    pub const TRACED: Self = Self(32);
 
     pub fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0

@@ -41,7 +41,7 @@ pub use files::Files;
 pub use functions::{Arguments, to_json};
 pub use instance::{Instance, Instances, Name, Surroundings};
 pub use marks::Marks;
-pub use module_code::{FileAccess, ModuleCode, address_of};
+pub use module_code::{FileAccess, META_ARGUMENTS, ModuleCode, address_of};
 pub use origins::Identity;
 pub use place::{File, Place};
 pub use scope::{Memo, Scope, Term, force};

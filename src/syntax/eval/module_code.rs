@@ -6,11 +6,17 @@ use std::{
     sync::Arc,
 };
 
-use super::{budget::Budget, place::File, unparsed::Expression, value::Type, variables::Declaration};
+use super::{
+    budget::Budget,
+    place::File,
+    unparsed::Expression,
+    value::{Type, Value},
+    variables::{Declaration, constant},
+};
 use crate::syntax::hcl::{blocks::Item, parsed::Parsed};
 
 /// The arguments of a call that the engine reads itself.
-const META_ARGUMENTS: [&str; 6] = ["count", "depends_on", "for_each", "providers", "source", "version"];
+pub const META_ARGUMENTS: [&str; 6] = ["count", "depends_on", "for_each", "providers", "source", "version"];
 
 pub(super) type Arguments = BTreeMap<String, Expression>;
 
@@ -90,6 +96,35 @@ impl ModuleCode {
     /// `None` unless the variable is declared with a valid type.
     pub fn variable_type(&self, name: &str) -> Option<Type> {
         self.variables.get(name)?.kind(&Budget::default()).ok()?
+    }
+
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.variables.contains_key(name)
+    }
+
+    /// As it is written, before the variable's type converts it.
+    pub fn variable_default(&self, name: &str) -> Option<Value> {
+        Some(constant(self.variables.get(name)?.arguments.get("default")?, &Budget::default()))
+    }
+
+    pub fn requires(&self, variable: &str) -> bool {
+        self.variables.get(variable).is_some_and(|declared| !declared.arguments.contains_key("default"))
+    }
+
+    pub fn output_names(&self) -> impl Iterator<Item = &str> {
+        self.outputs.keys().map(String::as_str)
+    }
+
+    pub fn has_output(&self, name: &str) -> bool {
+        self.outputs.contains_key(name)
+    }
+
+    pub fn output(&self, name: &str) -> Option<&Expression> {
+        self.outputs.get(name)?.get("value")
+    }
+
+    pub fn local(&self, name: &str) -> Option<&Expression> {
+        self.locals.get(name)
     }
 
     pub fn has_local(&self, name: &str) -> bool {

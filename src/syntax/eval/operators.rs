@@ -32,6 +32,10 @@ impl<S: Scope> Evaluator<'_, S> {
             this.scope.budget().spend(values.iter().map(Value::size).min().unwrap_or(0))?;
             match apply(operator, values, &place) {
                 Err(Fault::Earlier(blame)) if blame.cause != Cause::Invalid => {
+                    let is_comparison = matches!(operator, Operator::Equal | Operator::NotEqual);
+                    if is_comparison && this.scope.is_optimistic() && values.iter().any(Value::is_null) {
+                        return Ok((operator == Operator::NotEqual).into());
+                    }
                     Ok(Value::of_type(&blame, &result_type(operator), false))
                 }
                 other => other,

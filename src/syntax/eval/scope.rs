@@ -58,6 +58,11 @@ pub trait Scope {
         false
     }
 
+    /// Whether what only a run can tell is taken to be there: it is not null, and reading it does not fail.
+    fn is_optimistic(&self) -> bool {
+        false
+    }
+
     /// Whether a JSON string is a template.
     fn has_json_templates(&self) -> bool {
         true

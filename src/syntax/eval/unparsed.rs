@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::edit::Span,
-    syntax::hcl::{expr::Expr, json_blocks, layout::BOM, node::Dialect},
+    syntax::hcl::{expr::Expr, json_blocks, json_values, layout::BOM, node::Dialect, snippet::Snippet},
 };
 
 /// Parsing a byte takes as much time and memory as making this many.
@@ -34,6 +34,15 @@ impl Expression {
 
     pub fn place(&self) -> Place {
         self.file.place(self.span)
+    }
+
+    /// By itself, in native syntax.
+    pub fn snippet(&self) -> Option<Snippet> {
+        let text = &self.file.text()[self.span];
+        match self.file.dialect() {
+            Dialect::Native => Snippet::parse(&String::from_utf8_lossy(text)),
+            Dialect::Json => Snippet::parse(&json_values::to_native(text)?),
+        }
     }
 
     pub(super) fn tree(&self, budget: &Budget) -> Result<&Expr, Fault> {

@@ -2,6 +2,8 @@
 
 use super::{
     document::{Document, Element},
+    expr::{Expr, Kind},
+    layout,
     node::Node,
 };
 use crate::model::edit::Span;
@@ -41,6 +43,34 @@ pub struct Dynamic {
 }
 
 impl Body {
+    /// An object that is written out in `text`, with an argument for each key. A computed key has an empty name.
+    pub fn of_object(text: &[u8], object: &Expr) -> Option<Self> {
+        let Kind::Object(parts) = &object.kind else { return None };
+        let item = |[key, value]: &[Expr; 2]| {
+            let is_word = matches!(key.kind, Kind::Scalar);
+            let name = if is_word { Some(String::from_utf8_lossy(&text[key.span]).into_owned()) } else { key.string() };
+            let after = layout::blanks_after(text, value.span.end).end;
+            let end = if text[after] == b',' { after + 1 } else { value.span.end };
+            let (next, ends_line) = layout::after_comments(text, end);
+            let line_end = if ends_line { end + text[end..next].trim_ascii_end().len() } else { end };
+            let node = Node { key: key.span, value: value.span, line_end, ..Node::default() };
+            Item { name: name.unwrap_or_default(), key: key.span, labels: Vec::new(), node, form: Form::Argument, bodies: Vec::new() }
+        };
+        Some(Self { braces: object.span, items: parts.as_chunks::<2>().0.iter().map(item).collect() })
+    }
+
+    /// Its items, without what is inside them.
+    pub fn without_inner(&self) -> Self {
+        let item = |item: &Item| Item {
+            name: item.name.clone(),
+            labels: Vec::new(),
+            form: if item.has_value() { Form::Argument } else { Form::Block },
+            bodies: Vec::new(),
+            ..*item
+        };
+        Self { braces: self.braces, items: self.items.iter().map(item).collect() }
+    }
+
     pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Item> {
         self.items.iter().filter(move |item| item.name == name)
     }

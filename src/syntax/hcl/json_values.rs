@@ -9,6 +9,18 @@ pub fn literal(value: &Value) -> String {
     write(value, &|text| quoted(text).replace("\\u000a", "\\n"))
 }
 
+/// On one line, unless that would be long.
+pub fn laid_out(value: &Value) -> String {
+    let line = literal(value);
+    let entry = |(name, inner): (&String, &Value)| format!("{} = {}\n", key(name), laid_out(inner));
+    match value {
+        _ if line.len() <= 60 => line,
+        Value::Array(items) => format!("[\n{}]", items.iter().map(|it| laid_out(it) + ",\n").collect::<String>()),
+        Value::Object(entries) => format!("{{\n{}}}", entries.iter().map(entry).collect::<String>()),
+        _ => line,
+    }
+}
+
 /// A constant key of an object, in native syntax.
 pub fn key(name: &str) -> String {
     if is_name(name) { name.to_owned() } else { literal(&name.into()) }

@@ -64,6 +64,21 @@ impl Parsed {
         self.read(span, false)
     }
 
+    /// The values of all arguments, at any depth, whose text has `word` in it.
+    pub fn expressions_with(&self, word: &str) -> Vec<Expr> {
+        let has_word = |span: Span| memchr::memmem::find(&self.text[span], word.as_bytes()).is_some();
+        let mut found = Vec::new();
+        let mut pending: Vec<_> = self.items.iter().rev().collect();
+        while let Some(item) = pending.pop() {
+            let value = item.dynamic().map(|it| it.for_each).or(item.has_value().then_some(item.node.value));
+            found.extend(value.filter(|&span| has_word(span)).and_then(|span| self.expression(span)));
+            if !item.has_value() && has_word(item.node.value) {
+                pending.extend(item.bodies.iter().flat_map(|body| &body.items).rev());
+            }
+        }
+        found
+    }
+
     /// For an argument such as `depends_on`, which JSON writes with no `${…}`.
     pub fn addresses(&self, span: Span) -> Option<Expr> {
         self.read(span, true)

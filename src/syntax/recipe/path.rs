@@ -4,9 +4,12 @@ use std::{fmt, str::FromStr};
 
 use serde::Deserialize;
 
+/// In a path into a module's inputs, each element of a map or list.
+pub const EACH: &str = "*";
+
 fn names(text: &str) -> Result<Vec<String>, String> {
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
-    match text.split('.').all(is_name) {
+    match text.split('.').all(|name| name == EACH || is_name(name)) {
         true => Ok(text.split('.').map(String::from).collect()),
         false => Err(format!("`{text}` is not a path of names with dots between them")),
     }
@@ -100,6 +103,7 @@ pub struct Destination {
     pub levels_up: usize,
     /// The blocks that it goes into.
     pub blocks: Vec<String>,
+    /// Empty for `.`, which is the row's own path.
     pub name: String,
     /// Whether it is a block with nothing in it, and no argument.
     pub is_empty_block: bool,
@@ -109,6 +113,9 @@ impl FromStr for Destination {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if text == "." {
+            return Ok(Self::in_same_block(""));
+        }
         let inner = text.trim_start_matches("../");
         let path = inner.strip_suffix("{}");
         let mut blocks = names(path.unwrap_or(inner))?;

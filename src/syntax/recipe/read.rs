@@ -7,8 +7,10 @@ use serde_json::Value;
 use toml::Spanned;
 
 use super::{
+    for_modules,
+    for_modules::ModuleRecipes,
     path::{Destination, PathPattern, TypePattern},
-    row::{Becomes, Only, Retype, Row, Set, Split, Verb},
+    row::{Becomes, Only, ResourceFix, ResourceRow, Retype, Row, Set, Split, Verb},
     value_rule::ValueRule,
 };
 use crate::{
@@ -28,6 +30,7 @@ struct Head {
 struct File {
     format: u32,
     guide: Option<String>,
+    lowest: Option<Spanned<Version>>,
     breaking: Vec<Spanned<RawRow>>,
     default: Vec<Spanned<RawRow>>,
     deprecated: Vec<Spanned<RawRow>>,
@@ -103,6 +106,13 @@ struct RawRow {
     split: Option<RawSplit>,
     read: Option<String>,
     except: Option<Strings>,
+    // Only for modules.
+    fold: Option<String>,
+    keep_null: bool,
+    resource: Option<Strings>,
+    move_to: Option<String>,
+    forget: bool,
+    same: bool,
 }
 
 #[derive(Deserialize)]
@@ -116,8 +126,17 @@ struct RawSplit {
     then: Vec<RawRow>,
 }
 
-/// The rows of the file for version `major`, in its order.
+/// The rows of the file for version `major` of a provider, in its order.
 pub fn parse(bytes: &[u8], major: u64) -> Result<Vec<Row>, SyntaxError> {
+    Ok(read(bytes, major, false)?.rows)
+}
+
+/// The file for version `major` of a module.
+pub fn parse_for_module(bytes: &[u8], major: u64) -> Result<ModuleRecipes, SyntaxError> {
+    read(bytes, major, true)
+}
+
+fn read(bytes: &[u8], major: u64, is_for_module: bool) -> Result<ModuleRecipes, SyntaxError> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let at = |offset, message: &str| SyntaxError::at(text.as_bytes(), offset, message);
     let invalid = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
@@ -129,6 +148,9 @@ pub fn parse(bytes: &[u8], major: u64) -> Result<Vec<Row>, SyntaxError> {
         return Err(at(0, "this provup reads only files with `format = 1`"));
     }
     let file = file.map_err(invalid)?;
+    if let Some(lowest) = file.lowest.as_ref().filter(|it| !is_for_module || it.get_ref().major() != major) {
+        return Err(at(lowest.span().start, "`lowest` has to be a release of a module, in this file's major version"));
+    }
     let tables = [
         (Rule::BreakingChange, file.breaking),
         (Rule::ChangedDefault, file.default),
@@ -136,34 +158,20 @@ pub fn parse(bytes: &[u8], major: u64) -> Result<Vec<Row>, SyntaxError> {
     ];
     let mut rows = Vec::new();
     for (rule, table) in tables {
-        let reader = Reader { rule, major, guide: file.guide.as_deref() };
+        let reader = Reader { rule, major, guide: file.guide.as_deref(), is_for_module };
         for raw in table {
             let start = raw.span().start;
-            rows.extend(reader.rows(raw.into_inner()).map_err(|message| at(start, &message))?);
+            rows.extend(reader.checked_rows(raw.into_inner()).map_err(|message| at(start, &message))?);
         }
     }
-    Ok(rows)
+    Ok(ModuleRecipes { rows, lowest: Vec::from_iter(file.lowest.map(Spanned::into_inner)) })
 }
 
 struct Reader<'a> {
     rule: Rule,
     major: u64,
     guide: Option<&'a str>,
-}
-
-fn template(text: &str) -> Result<Snippet, String> {
-    let snippet = Snippet::parse(text).ok_or_else(|| format!("`{text}` is not an HCL expression"))?;
-    match snippet.free().iter().find(|free| !["value", "key", "old", "resource", "data", "self"].contains(&free.name)) {
-        Some(free) => Err(format!(
-            "a template knows `value`, `key`, `old`, `resource`, `data` and `self`, and not `{}`",
-            free.name
-        )),
-        None => Ok(snippet.clone()),
-    }
-}
-
-fn optional(text: Option<String>) -> Result<Option<Snippet>, String> {
-    text.as_deref().map(template).transpose()
+    is_for_module: bool,
 }
 
 fn type_name(text: String) -> Result<String, String> {
@@ -176,6 +184,55 @@ fn require(holds: bool, otherwise: &str) -> Result<(), String> {
 }
 
 impl Reader<'_> {
+    fn template(&self, text: &str) -> Result<Snippet, String> {
+        let snippet = Snippet::parse(text.trim()).ok_or_else(|| format!("`{text}` is not an HCL expression"))?;
+        let names: &[&str] = match self.is_for_module {
+            true => &["value", "old", "call", "self"],
+            false => &["value", "key", "old", "resource", "data", "self"],
+        };
+        match snippet.free().iter().find(|free| !names.contains(&free.name)) {
+            Some(free) => Err(format!("a template knows `{}`, and not `{}`", names.join("`, `"), free.name)),
+            None => Ok(snippet.clone()),
+        }
+    }
+
+    fn optional(&self, text: Option<String>) -> Result<Option<Snippet>, String> {
+        text.map(|text| self.template(&text)).transpose()
+    }
+
+    fn checked_rows(&self, mut raw: RawRow) -> Result<Vec<Row>, String> {
+        let resource = self.resource(&mut raw)?;
+        if self.is_for_module {
+            raw.types.get_or_insert(Strings::One(".".to_owned()));
+        }
+        let mut rows = Vec::new();
+        for row in self.rows(raw)? {
+            let row = Row { resource: resource.clone(), ..row };
+            rows.push(if self.is_for_module { for_modules::checked(row)? } else { for_modules::without_them(row)? });
+        }
+        Ok(rows)
+    }
+
+    /// Takes out the keys that say what becomes of a resource in a module.
+    fn resource(&self, raw: &mut RawRow) -> Result<Option<ResourceRow>, String> {
+        let addresses = list(raw.resource.take());
+        if addresses.is_empty() {
+            let has_verb = raw.move_to.is_some() || raw.forget || raw.same;
+            return require(!has_verb, "`move_to`, `forget` and `same` need a `resource`").map(|()| None);
+        }
+        let import = self.optional(raw.import.take())?;
+        require(import.is_none() || raw.move_to.is_some(), "`import` goes with `move_to`")?;
+        let mut fixes = Vec::from_iter(raw.move_to.take().map(|to| ResourceFix::Move { to, import }));
+        fixes.extend(raw.forget.then_some(ResourceFix::Forget));
+        fixes.extend(std::mem::take(&mut raw.delete).then_some(ResourceFix::Destroy));
+        fixes.extend(raw.same.then_some(ResourceFix::Same));
+        require(fixes.len() < 2, "a row has at most one verb")?;
+        if !fixes.is_empty() {
+            raw.why.get_or_insert_default();
+        }
+        Ok(Some(ResourceRow { addresses, fix: fixes.pop() }))
+    }
+
     /// `rename` and `was` give a row for each of their keys.
     fn rows(&self, mut raw: RawRow) -> Result<Vec<Row>, String> {
         let mut keyed = Vec::new();
@@ -218,7 +275,7 @@ impl Reader<'_> {
             raw.since.as_ref().is_none_or(|since| since.major() == self.major),
             "`since` is of another major version than this file",
         )?;
-        let moves_state = raw.retype.is_some() && types.iter().any(|kind| !kind.0.contains('.'));
+        let moves_state = !self.is_for_module && raw.retype.is_some() && types.iter().any(|kind| !kind.0.contains('.'));
         require(
             !moves_state || raw.moved != raw.import.is_some(),
             "`retype` of a resource needs either `moved` or `import`",
@@ -259,7 +316,7 @@ impl Reader<'_> {
             beside: raw.beside,
             is_listed: raw.listed,
             given: raw.given,
-            when: optional(raw.when)?,
+            when: self.optional(raw.when)?,
             neighbours: neighbours
                 .map(|(path, is_written)| path.parse().map(|path| (path, is_written)))
                 .collect::<Result<_, _>>()?,
@@ -270,8 +327,10 @@ impl Reader<'_> {
             #[cfg(test)]
             is_unrecorded: raw.unrecorded,
             drop: raw.drop,
-            read: optional(raw.read)?,
             except: list(raw.except).iter().map(|argument| argument.parse()).collect::<Result<_, _>>()?,
+            keeps_null: raw.keep_null,
+            resource: None,
+            read: self.optional(raw.read)?,
             safety: if is_unsafe { Safety::Unsafe } else { raw.safety.unwrap_or(Safety::Safe) },
             replaces: raw.replaces,
             why: raw.why,
@@ -293,10 +352,11 @@ impl Reader<'_> {
 
     fn verb(&self, raw: &mut RawRow, old_type: &TypePattern) -> Result<Option<Verb>, String> {
         let mut verbs = Vec::from_iter(raw.becomes.map(Verb::Becomes));
+        verbs.extend(raw.fold.take().map(Verb::Fold));
         verbs.extend(raw.hoist.then_some(Verb::Hoist));
         verbs.extend(raw.delete.then(|| Verb::Delete(raw.harmless.clone())));
         if !raw.set.is_empty() {
-            let assignment = |(to, text): (String, String)| Ok((to.parse::<Destination>()?, template(&text)?));
+            let assignment = |(to, text): (String, String)| Ok((to.parse::<Destination>()?, self.template(&text)?));
             verbs.push(Verb::Set(Set {
                 to: entries(std::mem::take(&mut raw.set)).map(assignment).collect::<Result<_, String>>()?,
                 takes_null: raw.nulls,
@@ -305,16 +365,16 @@ impl Reader<'_> {
             }));
         }
         if let Some(to) = raw.retype.take() {
-            let to = type_name(to)?;
+            let to = if self.is_for_module { to } else { type_name(to)? };
             let kind = old_type.0.split_once('.').map_or(to.clone(), |(mode, _)| format!("{mode}.{to}"));
             let then = self.then_rows(std::mem::take(&mut raw.then), &kind)?;
-            verbs.push(Verb::Retype(Retype { to, import: optional(raw.import.take())?, then }));
+            verbs.push(Verb::Retype(Retype { to, import: self.optional(raw.import.take())?, then }));
         }
         if let Some(split) = raw.split.take() {
             let then = self.then_rows(split.then, &split.kind)?;
             let link =
-                entries(split.link).map(|(name, text)| Ok((name, template(&text)?))).collect::<Result<_, String>>()?;
-            verbs.push(Verb::Split(Split { to: type_name(split.kind)?, link, import: optional(split.import)?, then }));
+                entries(split.link).map(|(name, text)| Ok((name, self.template(&text)?))).collect::<Result<_, String>>()?;
+            verbs.push(Verb::Split(Split { to: type_name(split.kind)?, link, import: self.optional(split.import)?, then }));
         }
         require(verbs.len() < 2, "a row has at most one verb").map(|()| verbs.pop())
     }

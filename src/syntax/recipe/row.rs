@@ -43,6 +43,10 @@ pub struct Row {
     pub verb: Option<Verb>,
     /// Neighbours that go with it, or arguments of its block that the verb may lose.
     pub drop: Vec<String>,
+    /// Whether a null that a template gives is written.
+    pub keeps_null: bool,
+    /// For a module's row that is about what it makes. Its paths are then arguments of those resources.
+    pub resource: Option<ResourceRow>,
     /// What takes the place of a reference.
     pub read: Option<Snippet>,
     /// The arguments that take the attribute's new meaning, so that a reference in them stays.
@@ -83,6 +87,25 @@ pub enum Verb {
     Hoist,
     Retype(Retype),
     Split(Split),
+    /// Puts each key into each element of this neighbour that lacks it.
+    Fold(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct ResourceRow {
+    /// Without keys.
+    pub addresses: Vec<String>,
+    pub fix: Option<ResourceFix>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ResourceFix {
+    Move { to: String, import: Option<Snippet> },
+    Forget,
+    /// There is no way to keep it.
+    Destroy,
+    /// A difference in the code is none in a plan.
+    Same,
 }
 
 #[derive(Clone, Debug)]
@@ -128,6 +151,40 @@ pub struct Split {
 }
 
 impl Row {
+    /// What a comparison of two releases of a module has shown.
+    pub fn proven(rule: Rule, since: Version, names: Vec<String>, verb: Verb) -> Self {
+        Self {
+            rule,
+            since,
+            types: Vec::new(),
+            paths: vec![PathPattern { is_anywhere: false, names }],
+            only: None,
+            is_about_missing: matches!(verb, Verb::Was(_)),
+            was_computed: false,
+            now: None,
+            beside: Vec::new(),
+            is_listed: false,
+            given: None,
+            when: None,
+            neighbours: Vec::new(),
+            value_rule: None,
+            verb: Some(verb),
+            drop: Vec::new(),
+            keeps_null: false,
+            resource: None,
+            read: None,
+            except: Vec::new(),
+            safety: Safety::Safe,
+            replaces: false,
+            #[cfg(test)]
+            is_added_late: false,
+            #[cfg(test)]
+            is_unrecorded: false,
+            why: None,
+            guide: None,
+        }
+    }
+
     pub fn major(&self) -> u64 {
         self.since.major()
     }

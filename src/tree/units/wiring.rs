@@ -27,14 +27,17 @@ pub struct Wiring {
     /// Whether it may have others.
     pub has_unknown_inputs: bool,
     pub reads: Vec<OutputRead>,
+    /// Its own file, and then those that it includes.
+    pub files: Vec<PathBuf>,
 }
 
-/// `dependency.NAME.outputs.OUTPUT`.
+/// `dependency.NAME.outputs`.
 pub struct OutputRead {
     /// The directory of the unit that it depends on.
     pub unit: PathBuf,
-    pub output: String,
-    pub place: Place,
+    /// The label of the `dependency` block.
+    pub name: String,
+    pub file: PathBuf,
 }
 
 impl Wiring {
@@ -52,14 +55,15 @@ impl Wiring {
             let frame = session.frame(layer.id);
             let file = &frame.config.file;
             let Ok(parsed) = Parsed::new(file.text().into(), file.dialect()) else { continue };
+            wiring.files.push(file.path().to_owned());
             let items = match frame.autoinclude {
                 Some(block) => items_of_block(&parsed.items, block.place.span),
                 None => &parsed.items,
             };
             let mut visit = |expr: &Expr| {
-                if let Some((name, output, span)) = output_read(&parsed, expr) {
-                    let read = |unit| OutputRead { unit, output, place: file.place(span) };
-                    wiring.reads.extend(session.dependency(id, &name).map(read));
+                if let Some(name) = dependency_read(&parsed, expr) {
+                    let unit = session.dependency(id, &name);
+                    wiring.reads.extend(unit.map(|unit| OutputRead { unit, name, file: file.path().to_owned() }));
                 }
             };
             for item in items {
@@ -138,18 +142,17 @@ fn each_expression(parsed: &Parsed, item: &Item, visit: &mut dyn FnMut(&Expr)) {
     }
 }
 
-/// The dependency's name, the output's, and the place of that.
-fn output_read(parsed: &Parsed, expr: &Expr) -> Option<(String, String, Span)> {
+/// The name of the dependency whose outputs it reads.
+fn dependency_read(parsed: &Parsed, expr: &Expr) -> Option<String> {
     let Kind::Reference(first, steps) = &expr.kind else { return None };
     let key = |step: &Step| match &step.kind {
         StepKind::Attribute(name) => Some(*name),
         StepKind::Index(key) if key.is_literal() => Some(key.span),
         _ => None,
     };
-    let [name, outputs, output, ..] = &steps[..] else { return None };
+    let [name, outputs, ..] = &steps[..] else { return None };
     let name = key(name)?;
     let outputs = key(outputs)?;
-    let output = key(output)?;
     (parsed.code(*first) == "dependency" && unquoted(parsed, outputs) == "outputs")
-        .then(|| (unquoted(parsed, name), unquoted(parsed, output), output))
+        .then(|| unquoted(parsed, name))
 }

@@ -123,7 +123,7 @@ impl Proven {
         let is_settled = |finding: &mut Finding| {
             let dir = finding.at.as_ref().map(|at| at.path.rsplit_once('/').map_or(".", |(dir, _)| dir));
             let is_for_a_plan = match finding.rule {
-                Rule::ChangedDefault => true,
+                Rule::ChangedDefault | Rule::ModuleDropsResource => true,
                 Rule::StateStep => finding.help.split('`').nth(1).is_some_and(|it| self.imported.contains(it)),
                 _ => false,
             };

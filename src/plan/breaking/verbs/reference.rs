@@ -10,10 +10,9 @@ use crate::{
     },
     model::{
         edit::{Safety, Span},
-        schema::Shape,
+        schema::{Schema, Shape},
     },
     plan::{
-        breaking::provider_upgrade::ProviderUpgrade,
         edit::patch::{IN_JSON, Obstacle, Patch},
     },
     syntax::{
@@ -34,7 +33,8 @@ pub struct ReferenceFix<'a> {
     pub subject: Option<&'a Subject<'a>>,
     pub mention: &'a Mention,
     pub hop: usize,
-    pub upgrade: &'a ProviderUpgrade<'a>,
+    /// That of the target.
+    pub schema: Option<&'a Schema>,
 }
 
 /// The steps of a template that is nothing but `self.NAME…`.
@@ -127,8 +127,7 @@ impl ReferenceFix<'_> {
         let path = self.mention.path(self.hop);
         let whole = to.whole_path(&path[..path.len() - 1]);
         let block = &whole[..whole.len() - to.blocks.len() + number];
-        self.upgrade
-            .new
+        self.schema
             .and_then(|new| new.field(&self.mention.resource.kind, block))
             .map_or(Shape::List, |field| field.shape)
     }

@@ -1,0 +1,221 @@
+//! `changed-default`: what the new release makes otherwise, with all fixes made. One cause is one finding.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde_json::Value as Json;
+
+use super::{
+    compare::Changes,
+    interface::Mismatches,
+    job::Context,
+    nested::with_key_changed,
+    resources::{Dropped, Fate, Moves},
+    review::{Pair, Review},
+    wording::NO_FIX,
+};
+use crate::{
+    meaning::{
+        release::{Address, Difference, Flow, Release, Sketch},
+        to_json,
+    },
+    model::{finding::Finding, rule::Rule, words::listed_briefly},
+    syntax::recipe::{ResourceFix, Row},
+};
+
+/// Providers replace nearly every resource whose argument of such a name changes.
+const IDENTIFYING: [&str; 4] = ["name", "name_prefix", "bucket", "triggers_replace"];
+
+/// How many effects of one cause a message names.
+const NAMED: usize = 4;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Cause {
+    /// The number of a recipe's row.
+    Row(usize),
+    NewInput(String),
+    Default(String),
+    /// The module's own code for this block.
+    Code(String),
+    Failure,
+}
+
+#[derive(Default)]
+struct Effects {
+    /// Each completes "the module …".
+    all: BTreeSet<String>,
+    may_replace: bool,
+}
+
+struct Finder<'f> {
+    review: &'f Review<'f>,
+    context: Context<'f>,
+    rows: Vec<&'f Row>,
+    flows: [Flow<'f>; 2],
+    /// By the number of a call.
+    effects: BTreeMap<(usize, Cause), Effects>,
+}
+
+pub fn find(review: &Review, context: Context, moves: &Moves, dropped: &[Dropped], mismatches: &Mismatches) -> Vec<Finding> {
+    let (job, mut findings) = (review.job, Vec::new());
+    let rows = job.stages.iter().flat_map(|stage| &stage.rows);
+    let rows = rows.filter(|row| row.resource.is_some() && row.rule == Rule::ChangedDefault).collect();
+    let flows = [job.today(), job.target()].map(|stage| Flow::new(stage.release));
+    let mut finder = Finder { review, context, rows, flows, effects: BTreeMap::new() };
+    let is_unfit = mismatches.findings.iter().any(Finding::is_error) || !review.explained.unfixed.is_empty();
+    for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
+        let own = || dropped.iter().filter(|it| std::ptr::eq(it.pair, pair));
+        let fixed: HashMap<_, _> = own().filter_map(|it| if let Fate::Moved(to) = &it.fate { Some((&it.address, to)) } else { None }).collect();
+        let moved = |it: &Address| fixed.get(it).map_or_else(|| moves.follow(pair, it).unwrap_or_default(), |to| (*to).clone());
+        let successor = |it: &Dropped| match &it.fate {
+            Fate::Open(block) => block.clone(),
+            Fate::Imported(to, _) => Some(to.block()),
+            _ => None,
+        };
+        let successors: HashSet<_> = own().filter_map(successor).collect();
+
+        // What follows from a value that is lost has its finding already.
+        let mut rest = pair.before.inputs.clone();
+        rest.values.retain(|name, _| !mismatches.lost_inputs.contains(name) && !review.explained.unfixed.contains(name));
+        for key in mismatches.lost_keys.iter().chain(&review.explained.unfixed) {
+            rest = with_key_changed(&rest, key, &|_| None);
+        }
+        let (old, lesser, new) = (review.old_run(&pair.before.inputs), review.old_run(&rest), review.new_run(pair));
+        let [changes, even_so] = [&old, &lesser].map(|old| Changes::between(old, &new, &moved, &review.outputs.0));
+        let places: HashSet<_> = even_so.values.iter().map(|(_, address, it)| (address, &it.path)).collect();
+        for (from, to, difference) in changes.values.iter().filter(|(_, to, it)| places.contains(&(to, &it.path))) {
+            if !(is_unfit && matches!(difference.new, Sketch::Failed(_))) {
+                finder.add_value(pair, from, to, difference);
+            }
+        }
+        let still_added: HashSet<_> = even_so.added.iter().map(|(address, _)| address).collect();
+        for (address, _) in changes.added.iter().filter(|it| still_added.contains(&it.0) && !successors.contains(&it.0.block())) {
+            finder.add_instance(pair, address);
+        }
+        for (name, _) in changes.outputs.iter().filter(|(name, _)| even_so.outputs.iter().any(|it| it.0 == *name)) {
+            let now = review.outputs.0.get(*name).filter(|now| !review.explained.outputs.contains(*now));
+            for read in review.reads.iter().filter(|read| read.call == pair.call && Some(&read.output) == now) {
+                let what = format!("gives the output `{}` another value", read.output);
+                findings.push(review.wording().finding(Rule::ChangedDefault, read.at.clone(), &what, None, &Err(NO_FIX)));
+            }
+        }
+        if old.is_cut_short || new.is_cut_short {
+            let (at, what) = (job.calls[pair.call].at.clone(), "was compared only in part, since its code is past a limit");
+            findings.push(Finding { rule: Rule::NotChecked, ..review.wording().finding(Rule::ChangedDefault, at, what, None, &Err(NO_FIX)) });
+        }
+    }
+    findings.extend(finder.effects.iter().map(|((call, cause), effects)| finder.finding(*call, cause, effects)));
+    findings
+}
+
+/// A value that a release writes in its own code.
+fn shown(release: &Release, value: &Sketch) -> Option<String> {
+    let Sketch::Scalar(json, Some(place)) = value else { return None };
+    Some(json.to_string()).filter(|text| release.has(place) && text.len() <= 40)
+}
+
+impl Finder<'_> {
+    fn note(&mut self, pair: &Pair, cause: Cause, effect: String) -> &mut Effects {
+        let effects = self.effects.entry((pair.call, cause)).or_default();
+        effects.all.insert(effect);
+        effects
+    }
+
+    /// `None` if a recipe says that it is no change. `path` is `None` for a new instance.
+    fn cause(&self, pair: &Pair, blocks: [&Address; 2], path: Option<&[String]>) -> Option<Cause> {
+        let is_about_it = |row: &&Row| {
+            row.resource.iter().flat_map(|it| &it.addresses).any(|it| blocks.iter().any(|address| address.block() == *it))
+                && (row.paths.is_empty() || row.paths.iter().any(|it| path.is_some_and(|path| path.starts_with(&it.names))))
+        };
+        if let Some(number) = self.rows.iter().position(is_about_it) {
+            let is_same = self.rows[number].resource.iter().any(|it| matches!(it.fix, Some(ResourceFix::Same)));
+            return (!is_same).then_some(Cause::Row(number));
+        }
+        let [old, new] = [self.review.job.today(), self.review.job.target()].map(|stage| stage.release.code());
+        let feeding = self.flows[1].of(blocks[1], path.and_then(<[_]>::first).map(String::as_str)).inputs;
+        let suspect = |name: &String| {
+            let default = new.variable_default(name).as_ref().and_then(to_json)?;
+            let earlier = self.review.earlier.get(name).map_or(Some(name), Option::as_ref).filter(|it| old.has_variable(it));
+            let before = earlier.map_or(Some(Json::Null), |it| old.variable_default(it).as_ref().and_then(to_json))?;
+            let is_off = earlier.is_none() && default == Json::Bool(false);
+            let cause = if earlier.is_some() { Cause::Default } else { Cause::NewInput };
+            (!Sketch::are_alike(&before, &default) && !is_off).then(|| (!default.is_boolean(), cause(name.clone())))
+        };
+        let left_out = feeding.keys().filter(|name| !pair.after.inputs.values.contains_key(*name));
+        Some(left_out.filter_map(suspect).min().map_or_else(|| Cause::Code(blocks[1].block()), |(_, cause)| cause))
+    }
+
+    fn add_instance(&mut self, pair: &Pair, address: &Address) {
+        let verb = if address.keys().all(|key| key.is_known()) { "makes" } else { "may make" };
+        match self.cause(pair, [address; 2], None) {
+            Some(Cause::Code(_)) => drop(self.note(pair, Cause::Code(String::new()), format!("{verb} a new `{}`", address.block()))),
+            Some(cause) => drop(self.note(pair, cause, format!("{verb} a new `{}`", address.block()))),
+            None => {}
+        }
+    }
+
+    /// Whether the module only follows its provider, whose recipes know the argument by both names.
+    fn follows_provider(&self, kind: &str, difference: &Difference) -> bool {
+        let path: Vec<_> = difference.path.iter().map(String::as_str).collect();
+        let is_source = |row: &Row| (1..=path.len()).any(|end| row.paths.iter().any(|it| it.matches(&path[..end])));
+        let is_destination = |row: &Row| {
+            let parents = row.paths.iter().map(|it| Vec::from_iter(it.names[..it.names.len() - 1].iter().map(String::as_str)));
+            parents.into_iter().any(|parents| row.destinations().iter().any(|to| path.starts_with(&to.whole_path(&parents))))
+        };
+        let prefix = kind.trim_start_matches("data.").split('_').next().unwrap_or_default();
+        let is_rename = |row: &&Row| row.rule != Rule::ChangedDefault && row.is_about(kind) && !row.destinations().is_empty();
+        let is_on_one_side = difference.old.is_nothing() || difference.new.is_nothing();
+        is_on_one_side && (self.context.provider_rows)(prefix).iter().filter(is_rename).any(|row| {
+            !row.is_about_missing && if difference.new.is_nothing() { is_source(row) } else { is_destination(row) }
+        })
+    }
+
+    fn add_value(&mut self, pair: &Pair, from: &Address, to: &Address, difference: &Difference) {
+        let Difference { path, old, new } = difference;
+        let [today, target] = [self.review.job.today(), self.review.job.target()].map(|stage| stage.release);
+        if let Sketch::Failed(blame) = new {
+            let effect = format!("fails in `{}`: {}", to.block(), blame.description);
+            return target.has(&blame.place).then(|| self.note(pair, Cause::Failure, effect)).into_iter().for_each(drop);
+        }
+        let Some(member) = path.first().filter(|member| *member != "timeouts") else { return };
+        if target.ignores(&to.block(), path) || self.follows_provider(to.kind(), difference) {
+            return;
+        }
+        let Some(cause) = self.cause(pair, [from, to], Some(path)) else { return };
+        // The keys of a map may come from a variable file.
+        let public = path.iter().take_while(|step| *step == member || today.mentions(step) || target.mentions(step));
+        let place = format!("`{}` of `{}`", public.cloned().collect::<Vec<_>>().join("."), to.block());
+        let is_given = |name: &&String| pair.before.inputs.values.contains_key(*name) && pair.after.inputs.values.contains_key(*name);
+        let fed_by = self.flows[0].of(from, Some(member)).inputs;
+        let given: Vec<_> = fed_by.keys().filter(is_given).collect();
+        let ignored = given.iter().find(|name| path.contains(name)).or(given.first().filter(|_| given.len() == 1 && path.len() == 1));
+        let effect = match (shown(today, old), shown(target, new), ignored) {
+            (.., Some(input)) if new.is_nothing() => format!("ignores the input `{input}`, which set {place}"),
+            _ if new.is_nothing() => format!("no longer sets {place}"),
+            (Some(old), Some(new), _) => format!("sets {place} to {new}, which was {old}"),
+            (None, Some(new), Some(input)) => format!("sets {place} to {new}, and no longer by the input `{input}`"),
+            (None, Some(new), None) => format!("sets {place} to {new}"),
+            _ if old.is_nothing() => format!("now sets {place}"),
+            _ => format!("sets {place} otherwise"),
+        };
+        let may_replace = to.is_managed() && IDENTIFYING.contains(&member.as_str()) && !matches!(cause, Cause::Row(_));
+        self.note(pair, cause, effect).may_replace |= may_replace && !old.is_nothing() && !new.is_nothing();
+    }
+
+    fn finding(&self, call: usize, cause: &Cause, effects: &Effects) -> Finding {
+        let (wording, at) = (self.review.wording(), self.review.job.calls[call].at.clone());
+        let all = listed_briefly(&Vec::from_iter(&effects.all), NAMED);
+        let (rule, what, advice) = match cause {
+            Cause::Row(number) => return wording.of_row(self.rows[*number], at, &all, &Err(NO_FIX)),
+            Cause::NewInput(name) => {
+                let advice = format!("set `{name}` to keep things as they are");
+                (Rule::ChangedDefault, format!("has the new input `{name}`, which is on by default, and so {all}"), Some(advice))
+            }
+            Cause::Default(name) => (Rule::ChangedDefault, format!("changes the default of `{name}`, and so {all}"), None),
+            Cause::Code(_) => (Rule::ChangedDefault, all, None),
+            Cause::Failure => (Rule::ModuleInterface, all, None),
+        };
+        let advice = advice.or(effects.may_replace.then(|| "that is likely to replace the resource".to_owned()));
+        let finding = wording.finding(rule, at, &what, advice.as_deref(), &Err(NO_FIX));
+        if effects.may_replace { finding.into_error() } else { finding }
+    }
+}

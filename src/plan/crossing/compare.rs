@@ -1,0 +1,106 @@
+//! Runs releases, and holds two runs against each other.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet, HashMap},
+    rc::Rc,
+};
+
+use super::nested::change_input;
+use crate::{
+    meaning::release::{Address, Case, Difference, Release, Run, Sketch, digest},
+    syntax::eval::{Inputs, Marks},
+};
+
+/// How many `moved` blocks in a row are followed.
+pub const MAX_MOVES: usize = 16;
+
+/// Runs a release once for each set of inputs and outputs.
+#[derive(Default)]
+pub struct Runs(RefCell<HashMap<(*const Release, u64, BTreeSet<String>), Rc<Run>>>);
+
+impl Runs {
+    pub fn of(&self, release: &Release, inputs: &Inputs, outputs: &BTreeSet<String>) -> Rc<Run> {
+        let run = || Rc::new(Run::of(release, inputs, outputs.iter().map(String::as_str)));
+        self.0.borrow_mut().entry((release, digest(inputs), outputs.clone())).or_insert_with(run).clone()
+    }
+}
+
+/// Whether a value at one of `paths` reaches something that is not known, so that no comparison would show it.
+pub fn is_hidden(release: &Release, case: &Case, paths: &[Vec<String>], outputs: &BTreeSet<String>) -> bool {
+    let mut inputs = case.inputs.clone();
+    for path in paths {
+        change_input(&mut inputs, path, &|value| value.clone().marked(Marks::TRACED));
+    }
+    Run::of(release, &inputs, outputs.iter().map(String::as_str)).hides_traced
+}
+
+/// Where the `moved` blocks of a release take an instance.
+pub fn moved_in(release: &Release, address: &Address) -> Address {
+    let next = |address: &Address| release.state_blocks.moved(address, 0).filter(|next| next != address);
+    std::iter::successors(Some(address.clone()), next).take(MAX_MOVES).last().unwrap_or_default()
+}
+
+#[derive(Default)]
+pub struct Changes<'r> {
+    /// Managed instances, with their arguments.
+    pub gone: Vec<&'r (Address, Sketch)>,
+    pub added: Vec<&'r (Address, Sketch)>,
+    /// With the old address and the new one.
+    pub values: Vec<(&'r Address, &'r Address, Difference)>,
+    /// By their old names.
+    pub outputs: Vec<(&'r str, Difference)>,
+}
+
+impl<'r> Changes<'r> {
+    /// `moved` gives the new address of an instance, and `outputs` the new name of each that has one.
+    pub fn between(
+        old: &'r Run,
+        new: &'r Run,
+        moved: &dyn Fn(&Address) -> Address,
+        outputs: &BTreeMap<String, String>,
+    ) -> Self {
+        let (mut exact, mut by_block) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (number, (address, _)) in new.instances.iter().enumerate() {
+            exact.insert(address, number);
+            by_block.entry(address.block()).or_default().push(number);
+        }
+        let (mut changes, mut is_matched) = (Self::default(), vec![false; new.instances.len()]);
+        for instance @ (address, arguments) in &old.instances {
+            let wanted = moved(address);
+            let mut same = Vec::from_iter(exact.get(&wanted).copied().filter(|_| wanted.keys().all(|key| key.is_known())));
+            if same.is_empty() {
+                let candidates = by_block.get(&wanted.block()).into_iter().flatten().copied();
+                same.extend(candidates.filter(|&number| wanted.may_be(&new.instances[number].0)));
+            }
+            same.iter().for_each(|&number| is_matched[number] = true);
+            // The engine's own resource takes any type, and tells them apart.
+            let differences = |number: &usize| {
+                let (new_address, new_arguments) = &new.instances[*number];
+                (new_address, arguments.differences(new_arguments, address.kind() == "terraform_data"))
+            };
+            match same.iter().map(differences).min_by_key(|(_, all)| all.len()) {
+                Some((to, all)) => changes.values.extend(all.into_iter().map(|it| (address, to, it))),
+                None => changes.gone.extend(address.is_managed().then_some(instance)),
+            }
+        }
+        let unmatched = new.instances.iter().zip(is_matched).filter(|(it, is_matched)| !is_matched && it.0.is_managed());
+        changes.added = unmatched.map(|(instance, _)| instance).collect();
+        for (name, value) in &old.outputs {
+            let Some(later) = new.outputs.get(outputs.get(name).unwrap_or(name)) else { continue };
+            changes.outputs.extend(value.differences(later, true).into_iter().map(|it| (name.as_str(), it)));
+        }
+        changes
+    }
+
+    /// For two runs of one release.
+    pub fn are_there(a: &Run, b: &Run) -> bool {
+        let differ = |a, b| Changes::between(a, b, &Address::clone, &BTreeMap::new()).weight() != [0; 2];
+        a.refusals != b.refusals || differ(a, b) || differ(b, a)
+    }
+
+    /// What counts most comes first.
+    pub fn weight(&self) -> [usize; 2] {
+        [self.gone.len() + self.added.len(), self.values.len() + self.outputs.len()]
+    }
+}

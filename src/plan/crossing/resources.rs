@@ -1,0 +1,168 @@
+//! `module-drops-resource`: the instances that the new release would destroy, and where each could go.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{
+    compare::{Changes, MAX_MOVES, moved_in},
+    draft::Draft,
+    job::Call,
+    renames::most_alike,
+    review::{Pair, Review},
+};
+use crate::{
+    meaning::{constant, release::{Address, Sketch, StateBlocks}},
+    model::rule::Rule,
+    syntax::{
+        hcl::{json_values, parsed::Parsed, snippet::Snippet},
+        recipe::{ResourceFix, Row},
+    },
+};
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Moved(Address),
+    /// It is forgotten, and imported under another type with this id.
+    Imported(Address, String),
+    Forgotten,
+    /// A recipe says that nothing can keep it.
+    Destroyed,
+    /// A `removed` block of the release asks for that.
+    Removed,
+    /// With the block that may be its successor.
+    Open(Option<String>),
+}
+
+pub struct Dropped<'r> {
+    pub pair: &'r Pair,
+    /// Inside the call.
+    pub address: Address,
+    pub fate: Fate,
+    pub row: Option<&'r Row>,
+}
+
+/// The `moved` and `removed` blocks that bear on the instances of one call.
+pub struct Moves<'m> {
+    review: &'m Review<'m>,
+    own: Vec<StateBlocks>,
+}
+
+/// From the calling module.
+pub fn outer_address(review: &Review, pair: &Pair, inner: &Address) -> Address {
+    let call = review.job.calls[pair.call].name.iter().map(|name| (format!("module.{name}"), pair.before.key.clone()));
+    Address(call.chain(inner.0.iter().cloned()).collect())
+}
+
+impl<'m> Moves<'m> {
+    pub fn new(review: &'m Review<'m>, draft: &Draft) -> Self {
+        let of_call = |call: &Call| {
+            let mut blocks = StateBlocks::default();
+            let files = draft.shelf.code(draft.context.model, call.caller).iter();
+            for file in files.filter(|file| call.name.is_some() || !file.is_in_module()) {
+                Parsed::new(file.text.as_slice().into(), file.dialect).iter().for_each(|it| blocks.add(&[], it));
+            }
+            blocks
+        };
+        Self { review, own: review.job.calls.iter().map(of_call).collect() }
+    }
+
+    /// Where the engine would take an instance. `None` if that is out of the call, or out of the state.
+    pub fn follow(&self, pair: &Pair, address: &Address) -> Option<Address> {
+        let (own, release) = (&self.own[pair.call], self.review.job.target().release);
+        let around = outer_address(self.review, pair, &Address::default());
+        let mut address = address.clone();
+        for _ in 0..MAX_MOVES {
+            address = moved_in(release, &address);
+            let outer = outer_address(self.review, pair, &address);
+            match own.moved(&outer, 0).filter(|next| *next != outer) {
+                Some(next) => address = Address(next.0.strip_prefix(&around.0[..])?.to_vec()),
+                None if own.removed(&outer, 0).is_some() => return None,
+                None => break,
+            }
+        }
+        Some(address).filter(|it| release.state_blocks.removed(it, 0) != Some(false))
+    }
+}
+
+/// The `added` instances that have no other claim yet.
+struct Free<'f>(Vec<&'f (Address, Sketch)>);
+
+impl Free<'_> {
+    /// The only one in `block`, or else the only one there that has the same arguments.
+    fn take(&mut self, old: &(Address, Sketch), block: Option<&str>) -> Option<Address> {
+        let outer_keys = |address: &Address| Vec::from_iter(address.0[..address.0.len() - 1].iter().map(|it| it.1.clone()));
+        let may_be = |new: &Address| match block {
+            Some(block) => new.block() == block && outer_keys(new) == outer_keys(&old.0),
+            None => new.kind() == old.0.kind(),
+        };
+        let all: Vec<_> = (0..self.0.len()).filter(|&it| may_be(&self.0[it].0)).collect();
+        let is_same = |it: &usize| old.1.differences(&self.0[*it].1, false).is_empty();
+        let same: Vec<_> = all.iter().copied().filter(is_same).collect();
+        let by_key = || all.iter().copied().find(|&it| self.0[it].0.keys().eq(old.0.keys()));
+        let number = match (&same[..], &all[..], block) {
+            ([only], ..) | ([], [only], Some(_)) => *only,
+            (_, _, Some(_)) => by_key()?,
+            _ => by_key().filter(|it| same.contains(it) && same.iter().all(|other| self.0[*other].0.block() == self.0[*it].0.block()))?,
+        };
+        Some(self.0.remove(number).0.clone())
+    }
+}
+
+/// The `id` of an `import` block, from the arguments that the instance has.
+fn import_id(template: &Snippet, arguments: &Sketch) -> Option<String> {
+    let filled = template.substitute(|free| {
+        let value = arguments.scalar(free.steps.first().copied()??)?;
+        Some((1, Snippet::parse(&json_values::literal(value))?))
+    })?;
+    Some(json_values::literal(&constant(&filled).filter(|_| filled.free().is_empty())?))
+}
+
+pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
+    let (stages, release) = (&review.job.stages[1..], review.job.target().release);
+    let rows: Vec<_> = stages.iter().flat_map(|stage| &stage.rows).filter(|row| row.rule == Rule::ModuleDropsResource).collect();
+    let mut dropped = Vec::new();
+    for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
+        let (old, new) = (review.old_run(&pair.before.inputs), review.new_run(pair));
+        let moved = |address: &Address| moves.follow(pair, address).unwrap_or_default();
+        let Changes { gone, added, .. } = Changes::between(&old, &new, &moved, &BTreeMap::new());
+        let (mut free, mut open) = (Free(added), Vec::new());
+        for &instance in gone.iter().filter(|(address, _)| moves.follow(pair, address).is_some()) {
+            // A release on the way may have had a `moved` block that the target no longer has.
+            let way = stages.iter().scan(instance.0.clone(), |at, stage| Some(std::mem::replace(at, moved_in(stage.release, at))));
+            let last = stages.iter().fold(instance.0.clone(), |at, stage| moved_in(stage.release, &at));
+            let blocks: HashSet<_> = way.chain([last.clone()]).map(|address| address.block()).collect();
+            let is_about_it = |row: &&Row| row.resource.iter().flat_map(|it| &it.addresses).any(|it| blocks.contains(it));
+            let row = rows.iter().copied().find(is_about_it);
+            let by_blocks = free.0.iter().position(|(address, _)| *address == last);
+            let fate = match (by_blocks, row.and_then(|row| row.resource.as_ref()?.fix.as_ref())) {
+                (Some(number), _) => Some(Fate::Moved(free.0.remove(number).0.clone())),
+                _ if release.state_blocks.removed(&moved(&instance.0), 0).is_some() => Some(Fate::Removed),
+                (_, Some(ResourceFix::Move { to, import: None })) => free.take(instance, Some(to)).map(Fate::Moved),
+                (_, Some(ResourceFix::Move { to, import: Some(id) })) => {
+                    import_id(id, &instance.1).and_then(|id| Some(Fate::Imported(free.take(instance, Some(to))?, id)))
+                }
+                (_, Some(ResourceFix::Forget)) => Some(Fate::Forgotten),
+                (_, Some(ResourceFix::Destroy)) => Some(Fate::Destroyed),
+                (_, Some(ResourceFix::Same) | None) => None,
+            };
+            match fate {
+                Some(fate) => dropped.push(Dropped { pair, address: instance.0.clone(), fate, row }),
+                None => open.push((instance, row)),
+            }
+        }
+        let successors: Vec<_> = free.0.iter().map(|(address, _)| address.clone()).collect();
+        for &(instance @ (address, arguments), row) in &open {
+            // As with a plan, a match counts only if neither side has another.
+            let is_twin = |(other, _): &&(&(Address, Sketch), _)| {
+                other.0.kind() == address.kind() && other.0.block() != address.block() && other.1.differences(arguments, false).is_empty()
+            };
+            let taken = (row.is_none() && !open.iter().any(|it| is_twin(&it))).then(|| free.take(instance, None)).flatten();
+            let kind = successors.iter().map(Address::kind).find(|kind| *kind == address.kind());
+            let kind = kind.or_else(|| most_alike(address.kind(), successors.iter().map(Address::kind)));
+            let successor = successors.iter().find(|it| Some(it.kind()) == kind).map(Address::block);
+            let is_left_over = row.is_none() && successor.is_none() && !release.declares(&moved(address).block());
+            let fate = taken.map_or(if is_left_over { Fate::Forgotten } else { Fate::Open(successor) }, Fate::Moved);
+            dropped.push(Dropped { pair, address: address.clone(), fate, row });
+        }
+    }
+    dropped
+}

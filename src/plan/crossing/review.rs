@@ -1,0 +1,77 @@
+//! What is held against each other once all fixes are made: the calls as they were, and as they are now.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use super::{compare::Runs, job::Job, output_rows::Read, wording::Wording};
+use crate::{
+    meaning::release::{Case, Run},
+    syntax::eval::Inputs,
+};
+
+/// One set of inputs of one call.
+pub struct Pair {
+    pub call: usize,
+    pub before: Case,
+    pub after: Case,
+}
+
+/// Each with the cases that it had.
+pub fn pairs(before: &[Vec<Case>], after: Vec<Vec<Case>>) -> Vec<Pair> {
+    let of_call = |(call, (before, after)): (usize, (&Vec<Case>, _))| {
+        Case::paired(before.clone(), after).into_iter().map(move |(before, after)| Pair { call, before, after })
+    };
+    before.iter().zip(after).enumerate().flat_map(of_call).collect()
+}
+
+/// The outputs that are read, by their old names, with their new ones.
+#[derive(Clone, Default)]
+pub struct Outputs(pub BTreeMap<String, String>);
+
+impl Outputs {
+    pub fn old(&self) -> BTreeSet<String> {
+        self.0.keys().cloned().collect()
+    }
+
+    pub fn now(&self) -> BTreeSet<String> {
+        self.0.values().cloned().collect()
+    }
+}
+
+/// The names that a row has had a finding for.
+#[derive(Clone, Default)]
+pub struct Explained {
+    pub inputs: BTreeSet<String>,
+    pub nested_keys: BTreeSet<String>,
+    /// Those of both kinds that are still wrong.
+    pub unfixed: BTreeSet<String>,
+    pub outputs: BTreeSet<String>,
+}
+
+pub struct Review<'r> {
+    pub job: &'r Job<'r>,
+    pub runs: &'r Runs,
+    pub pairs: &'r [Pair],
+    /// As they are now.
+    pub reads: &'r [Read],
+    pub outputs: &'r Outputs,
+    pub explained: &'r Explained,
+    /// The name in today's release of each input that has another in the target.
+    pub earlier: &'r BTreeMap<String, Option<String>>,
+}
+
+impl Review<'_> {
+    pub fn wording(&self) -> Wording<'_> {
+        Wording { job: self.job, stage: self.job.target() }
+    }
+
+    pub fn old_run(&self, inputs: &Inputs) -> Rc<Run> {
+        self.runs.of(self.job.today().release, inputs, &self.outputs.old())
+    }
+
+    pub fn new_run(&self, pair: &Pair) -> Rc<Run> {
+        self.runs.of(self.job.target().release, &pair.after.inputs, &self.outputs.now())
+    }
+}
