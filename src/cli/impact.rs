@@ -104,7 +104,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
         ReportFormat::Markdown => console.print(report::impact::markdown(tree, &impact, &rollout).as_bytes()),
         ReportFormat::Html => {
             let analysis = workflow::scan::analysis(&estate);
-            console.print(report::html::impact(&analysis, &impact, &estate.settings.tops).as_bytes());
+            console.print(report::html::impact(&analysis, &impact, &rollout, &estate.settings.tops).as_bytes());
         }
     }
     Ok(status)

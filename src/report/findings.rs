@@ -27,7 +27,7 @@ pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     let mut index = HashMap::new();
     for finding in findings {
         let at =
-            *index.entry((finding.rule, finding.severity, &finding.message, &finding.help)).or_insert(groups.len());
+            *index.entry((finding.rule, finding.severity, finding.safety, &finding.message, &finding.help)).or_insert(groups.len());
         match groups.get_mut(at) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),

@@ -63,7 +63,7 @@ impl Group {
         self.to.as_ref().map_or("next".to_owned(), Version::to_string)
     }
 
-    fn work(&self) -> String {
+    pub(super) fn work(&self) -> String {
         let Tally { safe, not_safe, need_a_person, .. } = self.tally;
         let parts = [
             (safe, format!("{} with a safe fix", count(safe, "place"))),
@@ -75,11 +75,11 @@ impl Group {
         if work.is_empty() { "no code to change".to_owned() } else { work }
     }
 
-    fn roots(&self, limit: usize) -> String {
+    pub(super) fn roots(&self, limit: usize) -> String {
         listed_briefly(&self.members.iter().map(|member| &member.path).collect::<Vec<_>>(), limit)
     }
 
-    fn tied_by(&self, limit: usize) -> String {
+    pub(super) fn tied_by(&self, limit: usize) -> String {
         listed_briefly(&self.ties.iter().map(|(tie, _)| tie).collect::<Vec<_>>(), limit)
     }
 

@@ -96,6 +96,142 @@ fn the_page_of_impact_has_each_fix_keeps_text_as_text_and_shows_no_value() {
     assert_eq!(page.log(), json!([]));
 }
 
+/// Clicks each number that can be seen. Returns how many it tried, and those that opened another number of rows.
+fn wrong_numbers(page: &Browser) -> (u64, serde_json::Value) {
+    let script = r##"(() => {
+      const all = (selector) => [...document.querySelectorAll(selector)];
+      const buttons = all("button[data-pick]:has(b), button[data-filter]").filter((it) => it.checkVisibility());
+      const address = location.hash || "#";
+      const outcomes = buttons.map((button) => {
+        const said = Number(button.querySelector("b").textContent);
+        button.click();
+        const rows = button.dataset.pick ? "#root-list > tr" : "#finding-list > details:not([hidden]) li";
+        const outcome = [location.hash, said, all(`${rows}:not([hidden])`).length];
+        history.replaceState(null, "", address);
+        dispatchEvent(new Event("popstate"));
+        return outcome;
+      });
+      return [buttons.length, outcomes.filter(([, said, opened]) => said !== opened)];
+    })()"##;
+    let result = page.eval(script);
+    (result[0].as_u64().unwrap(), result[1].clone())
+}
+
+/// `estate`, with a second provider that only `b` is behind with, and an older release of the first in `a`.
+fn mixed_estate() -> (Sandbox, Registry) {
+    let (sandbox, registry) = estate();
+    registry.publish_all("acme/other", &["1.0.0", "2.0.0"]);
+    sandbox.write("b/fresh/lib/main.tf", needs("acme/other", "~> 1.0"));
+    sandbox.write("b/fresh/calls.tf", calls("./lib"));
+    sandbox.write("b/old/main.tf", needs("acme/demo", "~> 1.0"));
+    sandbox.write(&format!("b/old/{LOCK}"), lock(&[("acme/demo", "1.5.0")]));
+    sandbox.write("a/unread/main.tf", module("m", "acme/gone/aws", "1.0.0"));
+    registry.publish_all("acme/demo", &["1.5.0"]);
+    sandbox.write("a/lib/main.tf", needs("acme/demo", "< 1.5"));
+    (sandbox, registry)
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn each_number_equals_the_rows_that_it_opens_under_any_filter() {
+    let (sandbox, _registry) = mixed_estate();
+    let page = open(&sandbox, "check a b", 0);
+    for (filter, value) in [("lag", ""), ("checkout", "b"), ("provider", "acme/demo"), ("path", "lib")] {
+        page.go("refresh");
+        page.choose(filter, value);
+        let (tried, wrong) = wrong_numbers(&page);
+        assert_eq!((tried > 3, wrong), (true, json!([])), "{filter}");
+    }
+    // A second number narrows what the first has left.
+    page.go("refresh");
+    page.press(ESCAPE);
+    page.click("#checkout-list li:last-child p button");
+    assert_eq!(page.texts("#provider-list .bands button")[0], "1 major behind 1.5.0");
+    page.click("#provider-list .bands button");
+    assert_eq!(page.texts(ROOTS), ["b/old"]);
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn every_figure_is_of_the_chosen_roots() {
+    let (sandbox, _registry) = mixed_estate();
+    let page = open(&sandbox, "check a b", 0);
+    assert_eq!(page.texts("#provider-list .bands button")[0], "3 major behind 1.0.0 – 1.5.0");
+    assert_eq!(page.texts(".tiles button"), ["4 major behind", "1 minor behind", "2 not known", "2 incomplete"]);
+    page.choose("provider", "acme/demo");
+    assert_eq!(page.texts(".tiles button"), ["3 major behind", "1 minor behind", "1 up to date"]);
+    page.choose("provider", "");
+    page.choose("checkout", "a");
+    assert_eq!(page.texts("#provider-list .bands button"), ["2 major behind 1.0.0"]);
+    assert_eq!(page.texts("#gap-list .few"), ["a/unread/main.tf:2", "a/unread"]);
+    assert_eq!(page.eval("document.querySelector('[data-name=module-not-read]').text"), "module-not-read (1)");
+    page.press(ESCAPE);
+    page.choose("path", "a/lib");
+    assert_eq!(page.texts(ROOTS), ["a/prod", "a/stage"]);
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn the_address_keeps_the_view() {
+    let (sandbox, _registry) = mixed_estate();
+    let page = open(&sandbox, "check a b", 0);
+    page.choose("checkout", "b");
+    page.click(".tiles button");
+    page.click("nav a");
+    page.go("refresh");
+    assert_eq!((page.texts(ROOTS), page.texts("#picked button")), (vec!["b/fresh".into(), "b/old".into()], vec!["Roots: major behind ✕".into()]));
+    page.go("back");
+    assert_eq!(page.texts(ROOTS).len(), 4);
+    page.go("back");
+    assert_eq!((page.texts(ROOTS).len(), page.log()), (7, json!([])));
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn the_page_of_impact_has_its_target_its_groups_and_one_count_of_places() {
+    let eip = "resource \"aws_eip\" \"a\" {\n  vpc = true\n}\n";
+    let gone = "resource \"aws_simpledb_domain\" \"a\" {\n  name = \"a\"\n}\n";
+    let deprecated = "resource \"aws_s3_bucket\" \"a\" {\n  acl = \"private\"\n}\n";
+    let sandbox = Sandbox::with(&[
+        ("easy/main.tf", &(needs("hashicorp/aws", "4.67.0") + eip + deprecated)),
+        ("hard/main.tf", &(needs("hashicorp/aws", "4.67.0") + gone)),
+        ("there/main.tf", &needs("hashicorp/aws", "6.46.0")),
+        ("broken/main.tf", &(needs("hashicorp/aws", "6.46.0") + gone)),
+        ("none/main.tf", "output \"a\" {\n  value = 1\n}\n"),
+    ]);
+    sandbox.cache_schemas(&["aws-4.67.0", "aws-6.46.0"]);
+    let page = open(&sandbox, "impact --offline --provider aws --to 6.46.0", 1);
+    assert!(page.eval("document.title").as_str().unwrap().contains("hashicorp/aws 6.46.0"));
+    let tiles = ["2 major behind", "1 on target, with faults", "1 up to date", "1 not concerned"];
+    assert_eq!(page.texts(".tiles button"), tiles);
+    assert!(page.texts("#step-list code")[0].starts_with("provup bump --provider hashicorp/aws --to 6.46.0 --fix"));
+    assert_eq!(page.texts("[data-filter^=fix]"), ["1 with a safe fix", "0 with an unsafe one", "2 for a person"]);
+    page.click("#person");
+    assert_eq!(page.texts(ROOTS), ["broken", "hard"]);
+    page.press(ESCAPE);
+    assert_eq!(wrong_numbers(&page).1, json!([]));
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn a_phone_has_room_for_paths_print_has_every_row_and_the_reader_keeps_the_place() {
+    let sandbox = Sandbox::new();
+    (0..60).for_each(|number| sandbox.write(&format!("environments/r{number:02}/main.tf"), uses(&format!("p{number}"))));
+    let page = open(&sandbox, "check --offline", 1);
+    page.choose("path", "r5");
+    page.eval("document.getElementById('findings').scrollIntoView()");
+    let top = || page.eval("Math.round(document.getElementById('findings').getBoundingClientRect().top)");
+    let before = top();
+    page.click("#clear");
+    assert_eq!((page.texts(ROOTS).len() >= 25, top()), (true, before));
+
+    page.devtools("Emulation.setDeviceMetricsOverride", json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": true}));
+    assert_eq!(page.eval("document.documentElement.scrollWidth"), 390);
+    assert!(page.eval("document.querySelector('#root-list th').offsetWidth").as_u64() > Some(300));
+    page.devtools("Emulation.setEmulatedMedia", json!({"media": "print"}));
+    assert_eq!(page.texts(ROOTS).len(), 60);
+}
+
 #[test]
 #[ignore = "needs chromium and chromedriver"]
 fn of_two_thousand_roots_only_a_screenful_is_laid_out_and_all_can_be_found() {

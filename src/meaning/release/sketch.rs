@@ -126,6 +126,18 @@ impl Sketch {
         !a.is_empty() && covers(&a, &b) && covers(&b, &a)
     }
 
+    /// Whether the argument at `names`, in any of the blocks on the way, is known to be `value`.
+    pub fn has_at(&self, names: &[String], value: &Json) -> bool {
+        match (self, names.split_first()) {
+            (Self::Scalar(..) | Self::List(_) | Self::Map(..), None) => {
+                Self::of_json(value.clone(), &None).differences(self, false).is_empty()
+            }
+            (Self::Map(entries, _), Some((name, rest))) => entries.get(name).is_some_and(|it| it.has_at(rest, value)),
+            (Self::List(blocks), Some(_)) => blocks.iter().any(|block| block.has_at(names, value)),
+            _ => false,
+        }
+    }
+
     /// What stands under a name, if it is a known string, number or bool.
     pub fn scalar(&self, name: &str) -> Option<&Json> {
         let Self::Map(entries, _) = self else { return None };

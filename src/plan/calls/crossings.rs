@@ -126,6 +126,17 @@ impl<'a> Crossings<'a> {
         self.published.notes(call, release)?.map_or(Ok(NO_RECIPES), |notes| notes.recipes.as_ref().map_err(invalid))
     }
 
+    /// The last of `releases` before a major version, and the first of that.
+    fn boundary(&self, call: &RemoteCall, releases: &[&ModuleRelease], major: u64) -> Result<Option<(&'a Release, &'a Release)>, Unknown> {
+        let start = releases.partition_point(|release| release.version.major() < major);
+        let Some([last, first]) = releases.get(start.saturating_sub(1)..=start) else { return Ok(None) };
+        match [last, first].map(|release| self.published.release(call, release)) {
+            [Err(Unknown::Pending), _] | [_, Err(Unknown::Pending)] => Err(Unknown::Pending),
+            [Ok(Some(last)), Ok(Some(first))] => Ok(Some((last.declarations, first.declarations))),
+            _ => Ok(None),
+        }
+    }
+
     /// Today's release, the last of each major version on the way, and the target.
     fn stages(&self, call: &RemoteCall, current: &ModuleRelease, target: &ModuleRelease) -> Result<Vec<Stage<'a>>, Unknown> {
         let published = self.published;
@@ -158,7 +169,13 @@ impl<'a> Crossings<'a> {
             }
             let guide = published.notes(call, release)?.and_then(|notes| notes.guide(release.version.major()));
             let is_major = stages.last().is_some_and(|before| before.version.major() < release.version.major());
-            stages.push(Stage { version: release.version.clone(), release: code, subdir, rows, guide: guide.filter(|_| is_major).cloned() });
+            let has_lost_names = |before: &Stage| {
+                let (old, new) = (before.release.code(), code.code());
+                old.variable_names().any(|it| !new.has_variable(it)) || old.output_names().any(|it| !new.has_output(it))
+            };
+            let is_wanted = is_major && stages.last().is_some_and(has_lost_names);
+            let boundary = if is_wanted { self.boundary(call, &onwards, release.version.major())? } else { None };
+            stages.push(Stage { version: release.version.clone(), release: code, boundary, subdir, rows, guide: guide.filter(|_| is_major).cloned() });
         }
         Ok(stages)
     }

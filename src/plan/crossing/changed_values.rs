@@ -25,7 +25,7 @@ use crate::{
 /// Providers replace nearly every resource whose argument of such a name changes.
 const IDENTIFYING: [&str; 4] = ["name", "name_prefix", "bucket", "triggers_replace"];
 
-/// How many effects of one cause a message names.
+/// How many arguments or resources one sentence names.
 const NAMED: usize = 4;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,12 +37,14 @@ enum Cause {
     /// The module's own code for this block.
     Code(String),
     Failure,
+    /// An argument that was left out is now false or 0, or the other way round. That is what most providers take it for.
+    Zero,
 }
 
 #[derive(Default)]
 struct Effects {
-    /// Each completes "the module …".
-    all: BTreeSet<String>,
+    /// What is named between the same two phrases. Each such sentence completes "the module …".
+    all: BTreeMap<(String, String), BTreeSet<String>>,
     may_replace: bool,
 }
 
@@ -92,7 +94,7 @@ pub fn find(review: &Review, context: Context, moves: &Moves, dropped: &[Dropped
             finder.add_instance(pair, address);
         }
         for (name, _) in changes.outputs.iter().filter(|(name, _)| even_so.outputs.iter().any(|it| it.0 == *name)) {
-            let now = review.outputs.0.get(*name).filter(|now| !review.explained.outputs.contains(*now));
+            let now = review.outputs.0.get(*name).filter(|now| !review.explained.outputs.contains(*now) && !review.explained.new_outputs.contains(*now));
             for read in review.reads.iter().filter(|read| read.call == pair.call && Some(&read.output) == now) {
                 let what = format!("gives the output `{}` another value", read.output);
                 findings.push(review.wording().finding(Rule::ChangedDefault, read.at.clone(), &what, None, &Err(NO_FIX)));
@@ -114,9 +116,9 @@ fn shown(release: &Release, value: &Sketch) -> Option<String> {
 }
 
 impl Finder<'_> {
-    fn note(&mut self, pair: &Pair, cause: Cause, effect: String) -> &mut Effects {
+    fn note(&mut self, pair: &Pair, cause: Cause, [before, name, after]: [&str; 3]) -> &mut Effects {
         let effects = self.effects.entry((pair.call, cause)).or_default();
-        effects.all.insert(effect);
+        effects.all.entry((before.to_owned(), after.to_owned())).or_default().insert(format!("`{name}`"));
         effects
     }
 
@@ -145,11 +147,10 @@ impl Finder<'_> {
     }
 
     fn add_instance(&mut self, pair: &Pair, address: &Address) {
-        let verb = if address.keys().all(|key| key.is_known()) { "makes" } else { "may make" };
-        match self.cause(pair, [address; 2], None) {
-            Some(Cause::Code(_)) => drop(self.note(pair, Cause::Code(String::new()), format!("{verb} a new `{}`", address.block()))),
-            Some(cause) => drop(self.note(pair, cause, format!("{verb} a new `{}`", address.block()))),
-            None => {}
+        let verb = if address.keys().all(|key| key.is_known()) { "makes a new" } else { "may make a new" };
+        if let Some(cause) = self.cause(pair, [address; 2], None) {
+            let cause = if matches!(cause, Cause::Code(_)) { Cause::Code(String::new()) } else { cause };
+            self.note(pair, cause, [verb, &address.block(), ""]);
         }
     }
 
@@ -173,8 +174,10 @@ impl Finder<'_> {
         let Difference { path, old, new } = difference;
         let [today, target] = [self.review.job.today(), self.review.job.target()].map(|stage| stage.release);
         if let Sketch::Failed(blame) = new {
-            let effect = format!("fails in `{}`: {}", to.block(), blame.description);
-            return target.has(&blame.place).then(|| self.note(pair, Cause::Failure, effect)).into_iter().for_each(drop);
+            if target.has(&blame.place) {
+                self.note(pair, Cause::Failure, ["fails in", &to.block(), &format!(": {}", blame.description)]);
+            }
+            return;
         }
         let Some(member) = path.first().filter(|member| *member != "timeouts") else { return };
         if target.ignores(&to.block(), path) || self.follows_provider(to.kind(), difference) {
@@ -183,27 +186,46 @@ impl Finder<'_> {
         let Some(cause) = self.cause(pair, [from, to], Some(path)) else { return };
         // The keys of a map may come from a variable file.
         let public = path.iter().take_while(|step| *step == member || today.mentions(step) || target.mentions(step));
-        let place = format!("`{}` of `{}`", public.cloned().collect::<Vec<_>>().join("."), to.block());
-        let is_given = |name: &&String| pair.before.inputs.values.contains_key(*name) && pair.after.inputs.values.contains_key(*name);
+        let (name, of) = (public.cloned().collect::<Vec<_>>().join("."), format!(" of `{}`", to.block()));
+        let is_given = |name: &&String| [&pair.before, &pair.after].iter().all(|it| it.inputs.values.contains_key(*name));
         let fed_by = self.flows[0].of(from, Some(member)).inputs;
         let given: Vec<_> = fed_by.keys().filter(is_given).collect();
-        let ignored = given.iter().find(|name| path.contains(name)).or(given.first().filter(|_| given.len() == 1 && path.len() == 1));
-        let effect = match (shown(today, old), shown(target, new), ignored) {
-            (.., Some(input)) if new.is_nothing() => format!("ignores the input `{input}`, which set {place}"),
-            _ if new.is_nothing() => format!("no longer sets {place}"),
-            (Some(old), Some(new), _) => format!("sets {place} to {new}, which was {old}"),
-            (None, Some(new), Some(input)) => format!("sets {place} to {new}, and no longer by the input `{input}`"),
-            (None, Some(new), None) => format!("sets {place} to {new}"),
-            _ if old.is_nothing() => format!("now sets {place}"),
-            _ => format!("sets {place} otherwise"),
+        let has_old_value = |name: &&&String| {
+            let value = pair.before.inputs.values[**name].value().and_then(to_json);
+            matches!(old, Sketch::Scalar(json, _) if !json.is_boolean() && Some(json) == value.as_ref())
         };
-        let may_replace = to.is_managed() && IDENTIFYING.contains(&member.as_str()) && !matches!(cause, Cause::Row(_));
-        self.note(pair, cause, effect).may_replace |= may_replace && !old.is_nothing() && !new.is_nothing();
+        let ignored = given.iter().find(|name| path.last() == Some(name)).or(given.iter().find(has_old_value));
+        let (before, after) = match (shown(today, old), shown(target, new), ignored) {
+            (.., Some(input)) if new.is_nothing() => (format!("ignores the input `{input}`, which set"), of),
+            _ if new.is_nothing() => ("no longer sets".to_owned(), of),
+            (Some(old), Some(new), _) => ("sets".to_owned(), format!("{of} to {new}, which was {old}")),
+            (None, Some(new), _) => ("sets".to_owned(), format!("{of} to {new}")),
+            _ if old.is_nothing() => ("now sets".to_owned(), of),
+            _ => ("sets".to_owned(), format!("{of} otherwise")),
+        };
+        let is_zero = |it: &Sketch| matches!(it, Sketch::Scalar(json, _) if *json == false || *json == 0);
+        let is_likely_none = (old.is_nothing() && is_zero(new)) || (is_zero(old) && new.is_nothing() && ignored.is_none());
+        match cause {
+            Cause::Code(_) | Cause::NewInput(_) | Cause::Default(_) if is_likely_none && to.kind() != "terraform_data" => {
+                self.note(pair, Cause::Zero, ["", &format!("{}.{name}", to.block()), ""]);
+            }
+            // Modules give the same tags to all that they make.
+            Cause::Code(_) if matches!(member.as_str(), "tags" | "labels") && after.ends_with('`') => {
+                self.note(pair, Cause::Code(member.clone()), [&format!("{before} `{name}` of"), &to.block(), ""]);
+            }
+            cause => {
+                let is_identifying = to.is_managed() && IDENTIFYING.contains(&member.as_str());
+                self.note(pair, cause, [&before, &name, &after]).may_replace |= is_identifying && !old.is_nothing() && !new.is_nothing();
+            }
+        }
     }
 
     fn finding(&self, call: usize, cause: &Cause, effects: &Effects) -> Finding {
         let (wording, at) = (self.review.wording(), self.review.job.calls[call].at.clone());
-        let all = listed_briefly(&Vec::from_iter(&effects.all), NAMED);
+        let sentence = |((before, after), names): (&(String, String), &BTreeSet<String>)| {
+            format!("{before} {}{after}", listed_briefly(&Vec::from_iter(names), NAMED))
+        };
+        let all = effects.all.iter().map(sentence).collect::<Vec<_>>().join("; ");
         let (rule, what, advice) = match cause {
             Cause::Row(number) => return wording.of_row(self.rows[*number], at, &all, &Err(NO_FIX)),
             Cause::NewInput(name) => {
@@ -212,6 +234,11 @@ impl Finder<'_> {
             }
             Cause::Default(name) => (Rule::ChangedDefault, format!("changes the default of `{name}`, and so {all}"), None),
             Cause::Code(_) => (Rule::ChangedDefault, all, None),
+            Cause::Zero => {
+                let what = format!("writes false or 0 where it wrote nothing, or the reverse, which is seldom a change:{all}");
+                let finding = wording.finding(Rule::ChangedDefault, at, &what, None, &Err(NO_FIX));
+                return Finding { rule: Rule::NeedsPlan, severity: Rule::NeedsPlan.severity(), ..finding };
+            }
             Cause::Failure => (Rule::ModuleInterface, all, None),
         };
         let advice = advice.or(effects.may_replace.then(|| "that is likely to replace the resource".to_owned()));

@@ -101,7 +101,8 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
         let mut way = Way { outputs: Outputs(read.collect()), ..Way::default() };
         for stages in job.stages.windows(2) {
             let wording = Wording { job, stage: &stages[1] };
-            let renames = Renames::new(stages[0].release, stages[1].release);
+            let pairs = [(stages[0].release, stages[1].release)].into_iter().chain(stages[1].boundary);
+            let renames: Vec<_> = pairs.map(|(old, new)| Renames::new(old, new)).collect();
             let mut step = Step { old: &stages[0], new: &stages[1], wording, renames: &renames, runs: &runs, allowed, way: &mut way };
             step.take(draft);
         }
@@ -140,7 +141,8 @@ struct Step<'s> {
     old: &'s Stage<'s>,
     new: &'s Stage<'s>,
     wording: Wording<'s>,
-    renames: &'s Renames<'s>,
+    /// Any of them may prove one.
+    renames: &'s [Renames<'s>],
     runs: &'s Runs,
     allowed: Option<Safety>,
     way: &'s mut Way,
@@ -211,7 +213,8 @@ impl Step<'_> {
         let row_for = |name: &String| {
             let is_about_it = |row: &&Row| row.only == Some(Only::Read) && row.paths.iter().any(|it| it.names == [&**name]);
             let proven = || {
-                let to = (!new.release.code().has_output(name)).then(|| self.renames.proven_output(name))??;
+                let code = Some(new.release.code()).filter(|code| !code.has_output(name))?;
+                let to = self.renames.iter().filter_map(|it| it.proven_output(name)).find(|to| code.has_output(to))?;
                 Some(Row::proven(Rule::ModuleInterface, new.version.clone(), vec![name.clone()], Verb::Rename(Destination::in_same_block(to))))
             };
             new.rows.iter().find(is_about_it).cloned().or_else(proven)
@@ -235,6 +238,8 @@ impl Step<'_> {
                 (true, _) => format!("gives the output `{name}` another value"),
             };
             self.way.findings.push(self.wording.of_row(row, at, &what, &outcome));
+            let is_from_recipe = !row.types.is_empty();
+            self.way.explained.new_outputs.extend(new_name.filter(|_| is_from_recipe).map(String::from));
             match new_name.filter(|_| outcome.is_ok_and(|it| Some(it) <= self.allowed)) {
                 Some(to) => drop(outputs.0.insert(name, to.to_owned())),
                 None => drop(self.way.explained.outputs.insert(name)),
@@ -312,7 +317,8 @@ impl Step<'_> {
         let mut given = BTreeSet::new();
         draft.each_view(|_, view| given.extend(Walker::new(&view, true, Wanted::All, new).top().iter().flat_map(|it| it.names(&view))));
         for name in old.variable_names().filter(|name| !new.has_variable(name) && !in_rows.contains(&name.to_string())) {
-            let Some(to) = self.renames.proven_input(name) else { continue };
+            let mut proven = self.renames.iter().filter_map(|it| it.proven_input(name));
+            let Some(to) = proven.find(|to| new.has_variable(to) && !old.has_variable(to)) else { continue };
             earlier.insert(to.to_owned(), Some(name.to_owned()));
             if given.contains(name) {
                 let rename = Verb::Rename(Destination::in_same_block(to));

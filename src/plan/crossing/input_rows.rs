@@ -230,7 +230,7 @@ impl Writer<'_> {
             Some(Verb::Fold(into)) => self.fold(into)?,
             Some(Verb::Set(set)) => {
                 for (to, template) in &set.to {
-                    let new = self.names.fill(template, set.takes_null || entry.is_none())?;
+                    let new = self.names.fill(template, set)?;
                     let is_computed = entry.is_some_and(|it| it.written.is_none());
                     let is_own = to.is_in_same_block() && (to.name.is_empty() || to.name == name);
                     let says_nothing = if is_own { new.is_null() && !is_computed } else { new.is_null() || is_empty(&new) };

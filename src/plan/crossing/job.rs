@@ -53,6 +53,8 @@ impl Context<'_> {
 pub struct Stage<'a> {
     pub version: Version,
     pub release: &'a Release,
+    /// The releases on both sides of the start of its major version. They show a rename that later changes hide.
+    pub boundary: Option<(&'a Release, &'a Release)>,
     pub subdir: Subdir,
     /// The recipes that lead to it from the release before.
     pub rows: Vec<Row>,

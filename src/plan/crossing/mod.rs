@@ -14,7 +14,7 @@ mod holder;
 mod input_rows;
 mod interface;
 mod job;
-mod nested;
+pub mod nested;
 mod output_rows;
 mod renames;
 mod resources;

@@ -48,6 +48,8 @@ pub struct Explained {
     /// Those of both kinds that are still wrong.
     pub unfixed: BTreeSet<String>,
     pub outputs: BTreeSet<String>,
+    /// Those that a recipe gives for others, and so vouches for.
+    pub new_outputs: BTreeSet<String>,
 }
 
 pub struct Review<'r> {

@@ -9,11 +9,11 @@ use crate::{
     meaning::{constant, release::Sketch, simplified},
     model::edit::Span,
     plan::edit::patch::{INVALID, Obstacle},
-    syntax::hcl::{
+    syntax::{hcl::{
         expr::{Expr, Kind},
         json_values,
         snippet::Snippet,
-    },
+    }, recipe::Set},
 };
 
 /// The keys of an object with their values, as they were before a major version's rows.
@@ -90,17 +90,19 @@ impl Names<'_> {
         }
     }
 
-    /// With `takes_null`, the template is given a null too.
-    pub fn fill(&self, template: &Snippet, takes_null: bool) -> Result<Snippet, Obstacle> {
-        let is_guarded = !takes_null && template.uses("value") && template.text() != "value";
+    /// `template` is one of those of `set`.
+    pub fn fill(&self, template: &Snippet, set: &Set) -> Result<Snippet, Obstacle> {
+        let is_guarded = !set.takes_null && template.uses("value") && template.text() != "value";
         if is_guarded && self.value.is_null() {
             return Ok(Snippet::null());
         }
         let filled = simplified(self.substituted(template, Snippet::clone).ok_or(INVALID)?);
         let computes = |expr: &Expr| matches!(expr.kind, Kind::For(_) | Kind::Call(..) | Kind::Operation(..) | Kind::Choice(_) | Kind::Traversal(..));
-        let depths = (1..=MAX_DEPTH).filter(|_| template.tree.descendants().any(computes) && filled.text() != self.value.text());
-        if let Some(folded) = depths.filter_map(|depth| self.folded(template, depth)).find(|it| self.are_same(it, &filled)) {
-            return Ok(folded);
+        if template.tree.descendants().any(computes) && filled.text() != self.value.text() {
+            let mut folded = (1..=MAX_DEPTH).filter_map(|depth| Some(self.folded(template, depth)?.0));
+            if let Some(folded) = folded.find(|it| self.are_same(it, &filled)).or_else(|| self.passed_through(template, set, &filled)) {
+                return Ok(folded);
+            }
         }
         let handles_null = template.tree.descendants().any(|it| it.compared_with_null(template.source().as_bytes()).is_some());
         match is_guarded && !handles_null && self.view.known(self.scope, self.value, With::Any).is_likely_null() {
@@ -109,8 +111,18 @@ impl Names<'_> {
         }
     }
 
-    /// The template's value, if it only moves about what stands `depth` levels down in its inputs.
-    fn folded(&self, template: &Snippet, depth: usize) -> Option<Snippet> {
+    /// For a template whose value is not known, so that nothing can be compared. It is taken only to move the computed
+    /// parts of its inputs about, if each of them comes out of one of the row's templates.
+    fn passed_through(&self, template: &Snippet, set: &Set, filled: &Snippet) -> Option<Snippet> {
+        let known = self.view.known(self.scope, filled, With::Today);
+        let all: Vec<_> = set.to.iter().map(|(_, other)| self.folded(other, usize::MAX)).collect::<Option<_>>()?;
+        let (folded, parts) = self.folded(template, usize::MAX)?;
+        let comes_out = |part: &String| all.iter().any(|(other, _)| other.text().contains(part));
+        (known.alternatives().iter().all(|it| it.as_unknown().is_some()) && parts.iter().all(comes_out)).then_some(folded)
+    }
+
+    /// The template's value, if it only moves about what stands `depth` levels down in its inputs, and those parts.
+    fn folded(&self, template: &Snippet, depth: usize) -> Option<(Snippet, Vec<String>)> {
         let (mut parts, mut has_null) = (Vec::new(), false);
         let masked = self.substituted(template, |input| {
             let mut spans = Vec::new();
@@ -132,7 +144,7 @@ impl Names<'_> {
         for (number, part) in parts.iter().enumerate() {
             text = text.replace(&stand_in(number + 1), &Snippet::parse(part)?.element());
         }
-        Snippet::parse(&text).filter(|_| !text.contains("provup-part-"))
+        Some((Snippet::parse(&text).filter(|_| !text.contains("provup-part-"))?, parts))
     }
 
     fn are_same(&self, a: &Snippet, b: &Snippet) -> bool {

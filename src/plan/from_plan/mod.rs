@@ -9,6 +9,7 @@ mod code;
 mod evidence;
 mod fix;
 mod imports;
+mod inputs;
 mod moves;
 mod propose;
 mod secrets;

@@ -7,7 +7,7 @@ use super::{
     code::Code,
     evidence::{Context, Evidence, Witness},
     fix::{Proposal, Target},
-    imports, moves,
+    imports, inputs::Sightings, moves,
     secrets::Guard,
     values, write,
 };
@@ -30,11 +30,15 @@ pub fn propose(context: &Context, evidence: &[&Evidence], refused: &BTreeSet<Tar
 
 fn find<'e>(context: &Context, witnesses: &'e [Witness<'e>]) -> Candidates<'e> {
     let (code, guard) = (Code::new(context.model), Guard::new(witnesses));
-    let mut candidates = Candidates::default();
+    let (mut candidates, mut remote) = (Candidates::default(), Sightings::default());
     values::each_slot(&code, witnesses, |module, values, instance, slot| {
-        values::add(&mut candidates, &guard, (module, values), instance, slot);
+        if !remote.add_slot(&code, &guard, instance, &slot) {
+            values::add(&mut candidates, &guard, (module, values), instance, slot);
+        }
     });
-    moves::add(&mut candidates, context, &code, witnesses);
+    let moved = moves::add(&mut candidates, context, &code, witnesses);
+    remote.add_created(&code, witnesses, &moved);
+    remote.into_candidates(&code, &mut candidates);
     imports::add(&mut candidates, context, &code, &guard, witnesses);
     candidates
 }

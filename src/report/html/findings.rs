@@ -18,7 +18,7 @@ use crate::{
         location::Location,
         rule::{Rule, Severity},
     },
-    plan::check::overview::RootsByPath,
+    plan::{breaking::impact::is_place, check::overview::RootsByPath},
     report::findings::fold,
     tree::RootId,
 };
@@ -32,6 +32,8 @@ pub struct Group<'s> {
     /// The provider's upgrade guide.
     guide: Option<&'s str>,
     fix: Option<FixKind>,
+    /// Whether it counts among the places that have to change.
+    is_place: bool,
     occurrences: Vec<Occurrence<'s>>,
 }
 
@@ -48,6 +50,8 @@ struct Occurrence<'s> {
     /// `None` if it concerns the whole run.
     roots: Option<RootSet>,
     places: Vec<Place<'s>>,
+    /// The places that it sums up.
+    details: Vec<(String, &'s str)>,
 }
 
 #[derive(Serialize)]
@@ -57,15 +61,15 @@ struct Place<'s> {
     code: Option<Line>,
 }
 
-fn is_about_a_move(rule: Rule) -> bool {
-    matches!(rule, Rule::BreakingChange | Rule::ChangedDefault | Rule::DeprecatedUse)
+fn is_about_a_move(finding: &Finding) -> bool {
+    is_place(finding) || finding.rule == Rule::DeprecatedUse
 }
 
 fn fixing(finding: &Finding) -> Option<FixKind> {
     match finding.safety {
         Some(Safety::Safe) => Some(FixKind::Safe),
         Some(Safety::Unsafe) => Some(FixKind::Unsafe),
-        None => is_about_a_move(finding.rule).then_some(FixKind::Person),
+        None => is_about_a_move(finding).then_some(FixKind::Person),
     }
 }
 
@@ -73,7 +77,7 @@ fn fixing(finding: &Finding) -> Option<FixKind> {
 fn help_and_guide(finding: &Finding) -> (Vec<&str>, Option<&str>) {
     let mut lines: Vec<_> = finding.help.lines().collect();
     let is_guide =
-        |line: &mut &str| is_about_a_move(finding.rule) && line.starts_with("https://") && !line.contains(' ');
+        |line: &mut &str| is_about_a_move(finding) && line.starts_with("https://") && !line.contains(' ');
     let guide = lines.pop_if(is_guide);
     (lines, guide)
 }
@@ -96,7 +100,8 @@ pub fn groups<'s>(
     let mut occurrence = |finding: &'s Finding| {
         let owner = finding.at.as_ref().and_then(|at| roots_by_path.of(at));
         let roots = owner.map(|(owner, roots)| *known.entry(owner).or_insert_with(|| sets.add(roots)));
-        Occurrence { roots, places: places(finding, &mut code) }
+        let details = finding.details.iter().map(|label| (label.at.to_string(), &*label.text)).collect();
+        Occurrence { roots, places: places(finding, &mut code), details }
     };
     let mut groups = Vec::new();
     for repeats in fold(findings) {
@@ -109,6 +114,7 @@ pub fn groups<'s>(
             help,
             guide,
             fix: fixing(first),
+            is_place: is_place(first),
             occurrences: repeats.into_iter().map(&mut occurrence).collect(),
         });
     }
@@ -118,8 +124,10 @@ pub fn groups<'s>(
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Counts {
-    errors: usize,
+    pub errors: usize,
     warnings: usize,
+    /// The errors that no command settles, and the places to change that have no fix.
+    for_a_person: usize,
 }
 
 /// The findings in the code that each root runs.
@@ -128,7 +136,10 @@ pub fn by_root(findings: &[Finding], roots_by_path: &RootsByPath) -> HashMap<Roo
     for finding in findings {
         let Some((owner, roots)) = finding.at.as_ref().and_then(|at| roots_by_path.of(at)) else { continue };
         let (_, counts) = owners.entry(owner).or_insert((roots, Counts::default()));
-        *if finding.is_error() { &mut counts.errors } else { &mut counts.warnings } += 1;
+        let is_stuck = finding.is_error() && finding.remedy.is_none() && finding.fix.is_none();
+        counts.errors += usize::from(finding.is_error());
+        counts.warnings += usize::from(finding.severity == Severity::Warning);
+        counts.for_a_person += usize::from(if is_place(finding) { finding.safety.is_none() } else { is_stuck });
     }
     let mut totals = HashMap::<_, Counts>::new();
     for (roots, counts) in owners.into_values() {
@@ -136,6 +147,7 @@ pub fn by_root(findings: &[Finding], roots_by_path: &RootsByPath) -> HashMap<Roo
             let total = totals.entry(root).or_default();
             total.errors += counts.errors;
             total.warnings += counts.warnings;
+            total.for_a_person += counts.for_a_person;
         }
     }
     totals

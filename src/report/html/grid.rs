@@ -1,8 +1,7 @@
 //! The grid of roots and providers, and its sums for the estate and for each PATH.
 
 use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::PathBuf,
     sync::Arc,
 };
@@ -13,13 +12,14 @@ use super::{
     findings::Counts,
     root_sets::{RootSet, RootSets},
     spread::Provider,
+    standing::Standing,
 };
 use crate::{
-    model::{constraint::Constraint, version::Version},
+    model::version::Version,
     plan::{
         analysis::RootView,
         breaking::impact::Tally,
-        check::overview::{Distance, ProviderStatus},
+        check::overview::Distance,
     },
     tree::{Role, RootId, Tree},
 };
@@ -50,8 +50,10 @@ struct Cell<'s> {
     /// Its place in the list of providers.
     provider: usize,
     version: Option<&'s Version>,
+    /// The places of its version and of its goal in the page's list of versions.
+    ranks: [Option<usize>; 2],
     distance: Distance,
-    constraint: &'s Constraint,
+    constraint: &'s str,
     is_locked: bool,
     work: Option<(Tally, bool)>,
 }
@@ -61,22 +63,28 @@ pub fn own_columns(providers: &[Provider]) -> usize {
     if providers.len() <= COLUMNS { providers.len() } else { COLUMNS - SHARED_WIDTH }
 }
 
+/// In their order, so that the script need not compare them.
+pub fn versions(standings: &[Standing]) -> Vec<&Version> {
+    Vec::from_iter(standings.iter().flat_map(|it| it.version.iter().chain(&it.goal)).collect::<BTreeSet<_>>())
+}
+
 pub fn rows<'s>(
     views: &[&'s RootView],
-    statuses: &'s [ProviderStatus],
+    standings: &'s [Standing],
     providers: &[Provider],
     findings: &HashMap<RootId, Counts>,
     sets: &mut RootSets,
 ) -> Vec<Row<'s>> {
     let numbers: HashMap<_, usize> = providers.iter().map(|provider| &provider.source).zip(0..).collect();
-    let mut cells = HashMap::<_, Vec<_>>::new();
-    for ProviderStatus { view, address, need, version, distance, work, .. } in statuses {
-        cells.entry(view.root.id).or_default().push(Cell {
-            provider: numbers[&view.facts.short(address)],
+    let (versions, mut cells) = (versions(standings), HashMap::<_, Vec<_>>::new());
+    for Standing { root, source, version, goal, distance, constraint, is_locked, work } in standings {
+        cells.entry(*root).or_default().push(Cell {
+            provider: numbers[source],
             version: version.as_ref(),
+            ranks: [version, goal].map(|it| versions.binary_search(&it.as_ref()?).ok()),
             distance: *distance,
-            constraint: &need.constraint,
-            is_locked: view.locked(address).is_some(),
+            constraint,
+            is_locked: *is_locked,
             work: *work,
         });
     }
@@ -85,7 +93,7 @@ pub fn rows<'s>(
         let root = view.root;
         let cells = cells.remove(&root.id).unwrap_or_default();
         let is_complete = view.is_complete();
-        let best = if is_complete { Distance::Current } else { Distance::Unknown };
+        let best = if is_complete { Distance::Unused } else { Distance::Unknown };
         let distance = cells.iter().map(|cell| cell.distance).fold(best, Distance::max);
         let mut columns: Vec<_> = providers.iter().take(own + 1).map(|_| Vec::new()).collect();
         for cell in cells {
@@ -117,18 +125,16 @@ pub struct Summary {
 #[derive(Serialize)]
 struct Band {
     distance: Distance,
-    roots: RootSet,
+    size: usize,
 }
 
+/// It has a band for every distance, since a filter may bring roots into any.
 pub fn summary<'r>(rows: impl Iterator<Item = &'r Row<'r>> + Clone, sets: &mut RootSets) -> Summary {
-    let mut bands = BTreeMap::<_, Vec<_>>::new();
-    for row in rows.clone() {
-        bands.entry(Reverse(row.distance)).or_default().push(row.id);
-    }
+    let band = |distance| Band { distance, size: rows.clone().filter(|row| row.distance == distance).count() };
     Summary {
         roots: sets.add(rows.clone().map(|row| &row.id)),
-        incomplete: sets.add(rows.filter(|row| !row.is_complete && !row.is_library).map(|row| &row.id)),
-        bands: bands.into_iter().map(|(Reverse(distance), roots)| Band { distance, roots: sets.add(&roots) }).collect(),
+        incomplete: sets.add(rows.clone().filter(|row| !row.is_complete).map(|row| &row.id)),
+        bands: Distance::WORST_FIRST.map(band).into(),
     }
 }
 

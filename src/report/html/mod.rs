@@ -9,6 +9,8 @@ mod obstacles;
 mod page;
 mod root_sets;
 mod spread;
+mod standing;
+mod steps;
 mod templates;
 
 pub use page::{check, impact};

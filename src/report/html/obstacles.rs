@@ -20,9 +20,6 @@ use crate::{
     tree::Tree,
 };
 
-/// How many of a gap's places and roots are named. The findings and the grid have them all.
-const NAMED: usize = 3;
-
 #[derive(Serialize)]
 pub struct CapRow<'s> {
     holder: &'s str,
@@ -55,13 +52,11 @@ pub struct WorkRow<'s> {
     roots: RootSet,
 }
 
-/// The modules with places to change. Those that most roots run come first. The places of a remote module stand at
-/// its call, and are not the caller's work.
+/// The modules with places to change. Those that most roots run come first. A remote module that is in the way is not
+/// its caller's work.
 pub fn work<'s>(findings: &[Finding], roots_by_path: &RootsByPath<'s>, sets: &mut RootSets) -> Vec<WorkRow<'s>> {
     let mut modules = BTreeMap::new();
-    let blocked = findings.iter().filter(|finding| finding.rule == Rule::ModuleBlocksUpgrade);
-    let blocked: BTreeSet<_> = blocked.map(|finding| &finding.at).collect();
-    for finding in findings.iter().filter(|finding| !blocked.contains(&finding.at)) {
+    for finding in findings.iter().filter(|finding| finding.rule != Rule::ModuleBlocksUpgrade) {
         if let Some((module, roots)) = finding.at.as_ref().and_then(|at| roots_by_path.of(at)) {
             modules.entry(module).or_insert((roots, Vec::new())).1.push(finding);
         }
@@ -79,19 +74,23 @@ pub fn work<'s>(findings: &[Finding], roots_by_path: &RootsByPath<'s>, sets: &mu
 pub struct GapRow<'s> {
     cause: &'s str,
     help: &'s str,
-    places: Vec<String>,
-    more_places: usize,
-    some_roots: BTreeSet<&'s str>,
+    /// Each with those of the roots that run it.
+    places: Vec<(String, RootSet)>,
+    paths: BTreeMap<&'s str, RootSet>,
     roots: RootSet,
 }
 
-pub fn gap<'s>(tree: &'s Tree, gap: &Gap<'s>, sets: &mut RootSets) -> GapRow<'s> {
+pub fn gap<'s>(tree: &'s Tree, gap: &Gap<'s>, roots_by_path: &RootsByPath, sets: &mut RootSets) -> GapRow<'s> {
+    let all: BTreeSet<_> = gap.roots.iter().collect();
+    let place = |at: &Location| {
+        let own: Vec<_> = roots_by_path.of(at).into_iter().flat_map(|(_, roots)| roots).filter(|it| all.contains(it)).collect();
+        (at.to_string(), if own.is_empty() { sets.add(&gap.roots) } else { sets.add(own) })
+    };
     GapRow {
         cause: gap.cause,
         help: gap.help,
-        places: gap.places.iter().take(NAMED).map(Location::to_string).collect(),
-        more_places: gap.places.len().saturating_sub(NAMED),
-        some_roots: gap.roots.iter().take(NAMED).map(|&root| &*tree[root].path).collect(),
+        places: gap.places.iter().map(place).collect(),
+        paths: gap.roots.iter().map(|root| (&*tree[*root].path, sets.add([root]))).collect(),
         roots: sets.add(&gap.roots),
     }
 }

@@ -4,16 +4,19 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::Serialize;
 
-use super::root_sets::{RootSet, RootSets};
+use super::{
+    root_sets::{RootSet, RootSets},
+    standing::Standing,
+};
 use crate::{
     model::version::Version,
-    plan::check::overview::{Distance, ProviderStatus},
+    plan::check::overview::Distance,
 };
 
 #[derive(Serialize)]
 pub struct Provider<'s> {
     pub source: String,
-    goal: Range<'s>,
+    pub goal: Range<'s>,
     roots: RootSet,
     /// The furthest behind comes first.
     bands: Vec<Band<'s>>,
@@ -28,9 +31,9 @@ struct Band<'s> {
 }
 
 #[derive(Serialize)]
-struct Range<'s> {
-    lowest: Option<&'s Version>,
-    highest: Option<&'s Version>,
+pub struct Range<'s> {
+    pub lowest: Option<&'s Version>,
+    pub highest: Option<&'s Version>,
 }
 
 impl<'s> Range<'s> {
@@ -39,15 +42,15 @@ impl<'s> Range<'s> {
     }
 }
 
-fn roots(statuses: &[&ProviderStatus], sets: &mut RootSets) -> RootSet {
-    sets.add(statuses.iter().map(|status| &status.view.root.id))
+fn roots(statuses: &[&Standing], sets: &mut RootSets) -> RootSet {
+    sets.add(statuses.iter().map(|status| &status.root))
 }
 
-/// The most used comes first. What each engine takes from its own registry under one name counts as one provider.
-pub fn providers<'s>(statuses: &'s [ProviderStatus], sets: &mut RootSets) -> Vec<Provider<'s>> {
+/// The most used comes first.
+pub fn providers<'s>(statuses: &'s [Standing], sets: &mut RootSets) -> Vec<Provider<'s>> {
     let mut by_source = BTreeMap::<_, Vec<_>>::new();
     for status in statuses {
-        by_source.entry(status.view.facts.short(&status.address)).or_default().push(status);
+        by_source.entry(status.source.clone()).or_default().push(status);
     }
     let mut providers = Vec::new();
     for (source, all) in by_source {

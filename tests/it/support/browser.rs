@@ -83,6 +83,26 @@ impl Browser {
         self.post("/actions", json!({"actions": [{"type": "key", "id": "keys", "actions": Vec::from_iter(strokes)}]}));
     }
 
+    /// `back`, `forward` or `refresh`.
+    pub fn go(&self, way: &str) {
+        self.post(&format!("/{way}"), json!({}));
+    }
+
+    /// A command of the DevTools protocol.
+    pub fn devtools(&self, command: &str, parameters: Value) {
+        self.post("/goog/cdp/execute", json!({"cmd": command, "params": parameters}));
+    }
+
+    pub fn click(&self, selector: &str) {
+        self.eval(&format!("document.querySelector({selector:?}).click()"));
+    }
+
+    /// Sets a field or a list as a person would.
+    pub fn choose(&self, id: &str, value: &str) {
+        let changed = "dispatchEvent(new Event('input', {bubbles: true}))";
+        self.eval(&format!("Object.assign(document.getElementById({id:?}), {{value: {value:?}}}).{changed}"));
+    }
+
     /// What the console shows: errors of the script, and all that the page's policy refused.
     pub fn log(&self) -> Value {
         self.post("/se/log", json!({"type": "browser"}))

@@ -44,6 +44,10 @@ impl<'a> RootsByPath<'a> {
         Self(roots)
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (&'a str, &[RootId])> {
+        self.0.iter().map(|(path, roots)| (*path, &roots[..]))
+    }
+
     /// The nearest module, root or included file that holds the place, and the roots that run it.
     pub fn of(&self, at: &Location) -> Option<(&'a str, &[RootId])> {
         let (owner, roots) =

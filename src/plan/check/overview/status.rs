@@ -16,7 +16,11 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Distance {
+    /// For a root that has none of the providers in question.
+    Unused,
     Current,
+    /// It has the target of `impact`, and still has something to change.
+    Faulty,
     /// The version or the releases are not known.
     Unknown,
     Patch,
@@ -24,6 +28,15 @@ pub enum Distance {
     Major,
     /// No release meets the constraints.
     Blocked,
+}
+
+impl Distance {
+    pub const WORST_FIRST: [Self; 8] =
+        [Self::Blocked, Self::Major, Self::Minor, Self::Patch, Self::Unknown, Self::Faulty, Self::Current, Self::Unused];
+
+    pub fn between(version: &Version, goal: &Version) -> Self {
+        Lag::between(version, goal).map_or(Self::Current, Self::from)
+    }
 }
 
 impl From<Lag> for Distance {
