@@ -70,7 +70,8 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     let file = &session.config.settings;
     let since = session.changed_since(&args.changes);
     let is_for_modules = args.provider.is_empty() && (args.modules || !args.module.is_empty());
-    let modules = choice::Options { modules: args.module.clone(), to: args.to.clone(), major: true, ..Default::default() };
+    let modules =
+        choice::Options { modules: args.module.clone(), to: args.to.clone(), major: true, ..Default::default() };
     let options = workflow::impact::Options {
         modules: is_for_modules.then_some(modules),
         upgrades: upgrades::Options { filter: ProviderFilter(args.provider.clone()), from, to: args.to.clone() },

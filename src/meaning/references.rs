@@ -14,7 +14,10 @@ use crate::{
     model::edit::Span,
     syntax::{
         eval::{Attribute, Cause, Data, Marks, Term, Type, Value},
-        hcl::{expr::{Expr, Kind, Step, StepKind}, parsed::Parsed},
+        hcl::{
+            expr::{Expr, Kind, Step, StepKind},
+            parsed::Parsed,
+        },
     },
 };
 
@@ -58,8 +61,12 @@ pub fn find(index: &Index, values: &Values) -> References {
 
 /// The places in a Terragrunt file that read an output of its `dependency` block `name`. `file` is its number.
 pub fn to_dependency(file: usize, parsed: &Parsed, name: &str) -> Vec<Mention> {
-    let resource =
-        Arc::new(Resource { module: None, kind: "dependency".to_owned(), name: name.to_owned(), provider: String::new() });
+    let resource = Arc::new(Resource {
+        module: None,
+        kind: "dependency".to_owned(),
+        name: name.to_owned(),
+        provider: String::new(),
+    });
     let mut mentions = Vec::new();
     for whole in parsed.expressions_with("dependency") {
         for expr in whole.descendants() {

@@ -125,7 +125,8 @@ impl<'a> Values<'a> {
     /// The numbers of the instances that have the inputs which roots and callers give today.
     pub(super) fn given(&self) -> &[usize] {
         let add = |inputs: &Arc<Inputs>| self.instances.add(self.code().clone(), inputs.clone()).number;
-        self.with_given_inputs.get_or_init(|| self.home.iter().flat_map(|(model, id)| model.inputs(*id)).map(add).collect())
+        self.with_given_inputs
+            .get_or_init(|| self.home.iter().flat_map(|(model, id)| model.inputs(*id)).map(add).collect())
     }
 
     /// What `snippet` may come to with any inputs. This is for the form of a fix, which has to outlast today's inputs.

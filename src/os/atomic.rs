@@ -3,10 +3,12 @@
 use std::{
     ffi::OsString,
     fs,
-    fs::File,
+    fs::{File, TryLockError},
     io,
     io::Write,
     path::{Path, PathBuf},
+    thread,
+    time::Duration,
 };
 
 use super::{interrupt, interrupt::Temporary};
@@ -19,10 +21,17 @@ pub struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    /// Waits for other writers in the directory, and clears what a killed one left for this path.
+    /// Waits for other writers in the directory, and clears what a killed one left for this path. After Ctrl-C it
+    /// waits no longer, since the writer may be a thread of this run that has been stopped.
     pub fn claim(path: &'a Path) -> Self {
         let dir = path.parent().unwrap_or(Path::new("."));
-        Self::new(path, File::open(dir).ok().filter(|dir| dir.lock().is_ok()))
+        let is_locked = |dir: &File| loop {
+            match dir.try_lock() {
+                Err(TryLockError::WouldBlock) if !interrupt::has_come() => thread::sleep(Duration::from_millis(1)),
+                result => break result.is_ok(),
+            }
+        };
+        Self::new(path, File::open(dir).ok().filter(is_locked))
     }
 
     /// For a directory that no other process writes to. Its files can then be written side by side.

@@ -6,7 +6,10 @@ use std::{
     fs, io, mem,
     path::{Path, PathBuf},
     process::{Child, Command},
-    sync::{LazyLock, Mutex, MutexGuard, PoisonError, RwLock},
+    sync::{
+        LazyLock, Mutex, MutexGuard, PoisonError, RwLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 #[derive(Default)]
@@ -22,6 +25,7 @@ struct Pending {
 static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
     // Without a handler, an interruption leaves only what the next run clears.
     let _ = ctrlc::set_handler(|| {
+        HAS_COME.store(true, Ordering::Relaxed);
         // The gate is never opened again, so no other thread starts anything new.
         let _closed = GATE.write();
         HOLDS_GATE.set(true);
@@ -39,6 +43,13 @@ static PENDING: LazyLock<Mutex<Pending>> = LazyLock::new(|| {
 
 /// Each uninterrupted step holds it for reading. The handler takes it for writing, and so waits for them.
 static GATE: RwLock<()> = RwLock::new(());
+
+static HAS_COME: AtomicBool = AtomicBool::new(false);
+
+/// From then on, a thread that holds a lock may never let go of it.
+pub(super) fn has_come() -> bool {
+    HAS_COME.load(Ordering::Relaxed)
+}
 
 thread_local! {
     static HOLDS_GATE: Cell<bool> = const { Cell::new(false) };

@@ -6,12 +6,13 @@ use std::{
 };
 
 use crate::{
-    model::{module_release::ModuleRelease, 
+    model::{
         address::Address,
         constraint::{Constraint, Op},
         finding::Finding,
         hash::Hash,
         location::Location,
+        module_release::ModuleRelease,
         package::PackageRequest,
         platform::Platform,
         rule::Rule,

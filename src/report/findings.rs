@@ -26,8 +26,9 @@ pub fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     let mut groups: Vec<Vec<&Finding>> = Vec::new();
     let mut index = HashMap::new();
     for finding in findings {
-        let at =
-            *index.entry((finding.rule, finding.severity, finding.safety, &finding.message, &finding.help)).or_insert(groups.len());
+        let at = *index
+            .entry((finding.rule, finding.severity, finding.safety, &finding.message, &finding.help))
+            .or_insert(groups.len());
         match groups.get_mut(at) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),

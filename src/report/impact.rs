@@ -6,12 +6,7 @@ use serde::Serialize;
 
 use super::{findings, markdown, rollout::Rollout, text::Page};
 use crate::{
-    model::{
-        address::Source,
-        rule::Severity,
-        version::Version,
-        words::count,
-    },
+    model::{address::Source, rule::Severity, version::Version, words::count},
     plan::breaking::impact::{Impact, Row, Tally, is_place},
     plan::upgrades::CallUpgrade,
     tree::Tree,
@@ -52,7 +47,8 @@ fn call_table(impact: &Impact) -> Vec<Vec<String>> {
     let cells = |call: &CallUpgrade| {
         let Tally { places, need_a_person, .. } = Tally::of(&call.findings);
         let (from, to) = (call.from.to_string(), call.to.to_string());
-        let cells = vec![call.at.to_string(), call.module.clone(), from, to, places.to_string(), need_a_person.to_string()];
+        let cells =
+            vec![call.at.to_string(), call.module.clone(), from, to, places.to_string(), need_a_person.to_string()];
         (places == 0, call.at.clone(), cells)
     };
     impact.calls.iter().map(cells).collect::<BTreeSet<_>>().into_iter().map(|(.., cells)| cells).collect()

@@ -12,13 +12,26 @@ use super::{
     knowledge, releases,
 };
 use crate::{
-    model::{finding::{Finding, sort_and_dedup}, words::rough_duration},
+    model::{
+        finding::{Finding, sort_and_dedup},
+        words::rough_duration,
+    },
     plan::{
         analysis::Analysis,
         breaking::survey,
         calls::{
-            blockers, crossings::{Crossings, Written}, pins::Pins, choice, choice::Chooser, compatibility::Compatibility, locks,
-            locks::RootBeforeAndAfter, provider_targets, published::Published, raise, raise::Raised, sites::Sites,
+            blockers, choice,
+            choice::Chooser,
+            compatibility::Compatibility,
+            crossings::{Crossings, Written},
+            locks,
+            locks::RootBeforeAndAfter,
+            pins::Pins,
+            provider_targets,
+            published::Published,
+            raise,
+            raise::Raised,
+            sites::Sites,
             step::CallStep,
         },
         edit::{change, change::Change},
@@ -50,9 +63,13 @@ pub(super) fn plan(estate: &Estate, analysis: &Analysis, request: &Request) -> R
     let sites = Sites::find(analysis, &mut Pins::new(&estate.tree, &read));
     check_names(&sites, request.calls)?;
     let published = Published::default();
-    releases::with_crossings(estate, &sites, &published, request.engine_path.map_or(Ask::OnPath, Ask::Named), |crossings| {
-        plan_sites(estate, analysis, request, &sites, &published, crossings)
-    })
+    releases::with_crossings(
+        estate,
+        &sites,
+        &published,
+        request.engine_path.map_or(Ask::OnPath, Ask::Named),
+        |crossings| plan_sites(estate, analysis, request, &sites, &published, crossings),
+    )
 }
 
 /// A provider may not get as far as a module was raised for, and a lock file may not be able to follow. Then the calls
@@ -94,7 +111,9 @@ fn plan_sites(
         if !failures.is_empty() {
             return Ok(Planned { failures, ..Planned::default() });
         }
-        let Some(Written { changes, fixed }) = crossings.write(tree, &raised.raises, request.calls.fix) else { continue };
+        let Some(Written { changes, fixed }) = crossings.write(tree, &raised.raises, request.calls.fix) else {
+            continue;
+        };
         refusals.append(&mut raised.refusals);
         held_steps.extend(raised.steps.iter().filter(|step| step.from == step.to).cloned());
         provider_targets::pass_on(&mut providers, tree, &aims, &raised);

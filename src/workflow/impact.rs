@@ -1,6 +1,9 @@
 //! `provup impact`.
 
-use std::{collections::{BTreeMap, BTreeSet}, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use super::{
     bump_modules,
@@ -13,9 +16,12 @@ use super::{
 use crate::{
     model::{finding::Finding, rule::Severity},
     plan::{
-        breaking::{impact, impact::Impact},
         analysis::Analysis,
-        calls::{blockers, blockers::Targets, choice, choice::Chooser, compatibility::Compatibility, pins::Pins, preview, published::Published, sites::Sites},
+        breaking::{impact, impact::Impact},
+        calls::{
+            blockers, blockers::Targets, choice, choice::Chooser, compatibility::Compatibility, pins::Pins, preview,
+            published::Published, sites::Sites,
+        },
         check, upgrades,
         upgrades::{CallUpgrade, Knowledge, RootUpgrade},
         versions::goal::Goal,

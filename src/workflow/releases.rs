@@ -62,9 +62,12 @@ pub(super) fn complete<T>(estate: &Estate, published: &Published, plan: impl Fn(
             return Ok(planned);
         }
         for source in sources {
-            published.recipes.insert(source.clone(), recipes::modules::load(&Disk, &estate.settings.recipe_dirs, &source)?);
+            published
+                .recipes
+                .insert(source.clone(), recipes::modules::load(&Disk, &estate.settings.recipe_dirs, &source)?);
         }
-        let progress = estate.ui.progress("Looking at the releases of modules", lists.len() + notes.len() + releases.len());
+        let progress =
+            estate.ui.progress("Looking at the releases of modules", lists.len() + notes.len() + releases.len());
         let noted = parallel::map_on_threads(&notes, load::PARALLEL_MODULES, |(engine, request)| -> Result<()> {
             let whole = ModuleRequest { source: request.source.package(), ..request.clone() };
             let read = |package| UpgradeNotes::read(&Disk, &package, &request.source.subdir());

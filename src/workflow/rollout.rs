@@ -78,7 +78,8 @@ fn only(sources: impl IntoIterator<Item = String>) -> ProviderFilter {
 
 fn assess(estate: &Estate, upgrades: upgrades::Options, engine_path: Option<PathBuf>) -> Result<Impact> {
     let grading = check::Options::default();
-    let options = impact::Options { upgrades, modules: None, grading, fail_on: Severity::Error, engine_path, is_narrowed: true };
+    let options =
+        impact::Options { upgrades, modules: None, grading, fail_on: Severity::Error, engine_path, is_narrowed: true };
     Ok(impact::run(estate, &options)?.0)
 }
 

@@ -101,7 +101,11 @@ fn a_release_that_a_raised_range_still_admits_is_not_the_one_that_is_verified() 
     for version in ["1.1.0", "1.1.5"] {
         registry.publish_module("acme/net/aws", version, &[("main.tf", "")]);
     }
-    sandbox.write_engine("../engine", "delete", "[ $1 = init ] && cp .terraform/modules/modules.json ../seen");
+    sandbox.write_engine(
+        "../engine",
+        "delete",
+        "[ $1 = init ] && [ ! -e ../seen ] && cp .terraform/modules/modules.json ../seen",
+    );
     sandbox.run("bump --modules --verify --engine-path ../engine").exits(1).says("put back");
     assert!(!sandbox.read("../seen").contains("1.1.0"));
     assert_eq!(sandbox.read(".terraform/modules/modules.json"), installed);

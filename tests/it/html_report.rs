@@ -179,7 +179,10 @@ fn the_address_keeps_the_view() {
     page.click(".tiles button");
     page.click("nav a");
     page.go("refresh");
-    assert_eq!((page.texts(ROOTS), page.texts("#picked button")), (vec!["b/fresh".into(), "b/old".into()], vec!["Roots: major behind ✕".into()]));
+    assert_eq!(
+        (page.texts(ROOTS), page.texts("#picked button")),
+        (vec!["b/fresh".into(), "b/old".into()], vec!["Roots: major behind ✕".into()])
+    );
     page.go("back");
     assert_eq!(page.texts(ROOTS).len(), 4);
     page.go("back");
@@ -216,7 +219,8 @@ fn the_page_of_impact_has_its_target_its_groups_and_one_count_of_places() {
 #[ignore = "needs chromium and chromedriver"]
 fn a_phone_has_room_for_paths_print_has_every_row_and_the_reader_keeps_the_place() {
     let sandbox = Sandbox::new();
-    (0..60).for_each(|number| sandbox.write(&format!("environments/r{number:02}/main.tf"), uses(&format!("p{number}"))));
+    (0..60)
+        .for_each(|number| sandbox.write(&format!("environments/r{number:02}/main.tf"), uses(&format!("p{number}"))));
     let page = open(&sandbox, "check --offline", 1);
     page.choose("path", "r5");
     page.eval("document.getElementById('findings').scrollIntoView()");
@@ -225,7 +229,10 @@ fn a_phone_has_room_for_paths_print_has_every_row_and_the_reader_keeps_the_place
     page.click("#clear");
     assert_eq!((page.texts(ROOTS).len() >= 25, top()), (true, before));
 
-    page.devtools("Emulation.setDeviceMetricsOverride", json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": true}));
+    page.devtools(
+        "Emulation.setDeviceMetricsOverride",
+        json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": true}),
+    );
     assert_eq!(page.eval("document.documentElement.scrollWidth"), 390);
     assert!(page.eval("document.querySelector('#root-list th').offsetWidth").as_u64() > Some(300));
     page.devtools("Emulation.setEmulatedMedia", json!({"media": "print"}));

@@ -9,11 +9,13 @@ mod bump_verify;
 mod check;
 mod check_in_ci;
 mod cli_config;
+mod crossing;
 mod end_to_end;
 mod engine_choice;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod faults;
 mod file_encodings;
+mod from_plan;
 mod hcl_syntax;
 mod html_report;
 mod impact;

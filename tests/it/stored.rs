@@ -3,7 +3,9 @@
 use crate::support::{
     Sandbox,
     backend::{Backend, Kind},
-    data, legacy, module, needs, requires, uses,
+    data, legacy, module, needs,
+    registry::Registry,
+    requires, uses,
 };
 
 #[test]
@@ -45,6 +47,32 @@ fn a_format_1_schema_and_recipe_open() {
             "deprecated-use main.tf:4",
             "breaking-change main.tf:6"
         ]
+    );
+}
+
+#[test]
+fn a_format_1_recipe_of_a_module_opens() {
+    let recipe = r#"format = 1
+lowest = "2.0.0"
+[[breaking]]
+path = "defaults"
+fold = "pools"
+[[breaking]]
+rename = { "pools.*.count" = "size" }
+[[breaking]]
+resource = "terraform_data.a"
+forget = true
+"#;
+    let call = module("m", "acme/net/aws", "1.0.0").replace("\n}", "\ndefaults = { count = 1 }\npools = { a = {} }\n}");
+    let sandbox =
+        Sandbox::with(&[("main.tf", &call), ("provup.toml", "recipes = [\"r\"]"), ("r/acme/net/aws/2.toml", recipe)]);
+    let registry = Registry::public(&sandbox);
+    let old = "variable \"defaults\" {}\nvariable \"pools\" {}\nresource \"terraform_data\" \"a\" {}\n";
+    registry.publish_module("acme/net/aws", "1.0.0", &[("main.tf", old)]);
+    registry.publish_module("acme/net/aws", "2.0.0", &[("main.tf", "variable \"pools\" {}\n")]);
+    sandbox.run("bump --modules --major --fix --unsafe-fixes").exits(0);
+    assert!(
+        ["pools = { a = { size = 1 } }", "destroy = false"].iter().all(|text| sandbox.read("main.tf").contains(text))
     );
 }
 

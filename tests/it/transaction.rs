@@ -37,7 +37,9 @@ fn a_bump_that_is_put_back_leaves_nothing_that_init_made() {
 
 #[test]
 fn an_edit_during_a_plan_is_kept_and_the_plan_then_proves_nothing() {
-    for (action, rules) in [("delete", &["plan-not-empty"; 2][..]), ("no-op", &["edited-meanwhile"])] {
+    for (action, rules) in
+        [("delete", &["plan-not-empty", "plan-not-empty", "edited-meanwhile"][..]), ("no-op", &["edited-meanwhile"])]
+    {
         let (sandbox, _registry) = estate(action, "echo '# why' >>../c/m.tf");
         let mut expected = sandbox.snapshot();
         expected.get_mut("c/m.tf").unwrap().extend(b"# why\n");

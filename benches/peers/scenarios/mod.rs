@@ -1,6 +1,7 @@
 //! Each scenario prints its figures and whether they meet its target. Any miss fails the run.
 
 mod code;
+mod crossing;
 mod impact;
 mod legacy;
 mod measure;
@@ -18,6 +19,7 @@ const SUBJECTS: &[&[measure::Scenario]] = &[
     terragrunt::SCENARIOS,
     scale::SCENARIOS,
     impact::SCENARIOS,
+    crossing::SCENARIOS,
 ];
 
 pub fn run(wanted: &[String]) {

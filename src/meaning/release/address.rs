@@ -27,7 +27,9 @@ impl Key {
         let Some((name, value)) = bindings.first() else { return Self::Single };
         let part = |name| value.get(name).ok().flatten();
         match name.as_str() {
-            "count" => part("index").and_then(|it| it.integer().ok()?.try_into().ok()).map_or(Self::AnyIndex, Self::Index),
+            "count" => {
+                part("index").and_then(|it| it.integer().ok()?.try_into().ok()).map_or(Self::AnyIndex, Self::Index)
+            }
             _ => part("key").and_then(|it| it.string().ok()).map_or(Self::AnyName, Self::Name),
         }
     }
@@ -101,7 +103,8 @@ impl Address {
                 StepKind::Attribute(next) if is_whole => address.push((file.code(next).into_owned(), Key::Single)),
                 StepKind::Attribute(next) => *name = format!("{name}.{}", file.code(next)),
                 StepKind::Index(index) => {
-                    *key = index.string().map(Key::Name).or_else(|| file.code(index.span).parse().ok().map(Key::Index))?
+                    *key =
+                        index.string().map(Key::Name).or_else(|| file.code(index.span).parse().ok().map(Key::Index))?
                 }
                 _ => return None,
             }
@@ -133,7 +136,8 @@ impl StateBlocks {
                 "removed" => {
                     let destroy = body.get("lifecycle").and_then(|it| it.bodies.first()?.get("destroy"));
                     let destroys = destroy.is_none_or(|it| file.code(it.node.value) != "false");
-                    let names = |from: Address| calls.iter().cloned().chain(from.0.into_iter().map(|it| it.0)).collect();
+                    let names =
+                        |from: Address| calls.iter().cloned().chain(from.0.into_iter().map(|it| it.0)).collect();
                     self.removed.extend(address("from").map(|from| (names(from), destroys)));
                 }
                 _ => {}
@@ -150,9 +154,14 @@ impl StateBlocks {
             // With no key on either side, all instances move and keep their keys.
             let keeps_key = from[last].1 == Key::Single && to.last()?.1 == Key::Single;
             let is_named = |(number, (step, own)): (usize, (&(String, Key), &(String, Key)))| {
-                step.0 == own.0 && ((number == last && keeps_key) || step.1 == own.1 || !own.1.is_known() && step.1.may_be(&own.1, false))
+                step.0 == own.0
+                    && ((number == last && keeps_key)
+                        || step.1 == own.1
+                        || !own.1.is_known() && step.1.may_be(&own.1, false))
             };
-            if !outer[skipped..].iter().map(|(name, _)| name).eq(calls) || !from.iter().zip(named).enumerate().all(is_named) {
+            if !outer[skipped..].iter().map(|(name, _)| name).eq(calls)
+                || !from.iter().zip(named).enumerate().all(is_named)
+            {
                 return None;
             }
             let mut to = to.clone();

@@ -30,7 +30,11 @@ impl Case {
                 instance.budget().extend();
                 let arguments = instance.code().inputs_of(&address);
                 let values = arguments.map(|(name, it)| (name.clone(), Input::Value(instance.evaluate(it, &bindings))));
-                cases.push(Self { key: Key::of(&bindings), inputs: Inputs { values: values.collect(), others: None }, is_run });
+                cases.push(Self {
+                    key: Key::of(&bindings),
+                    inputs: Inputs { values: values.collect(), others: None },
+                    is_run,
+                });
             }
         }
         cases
@@ -56,7 +60,12 @@ impl Case {
     pub fn paired(before: Vec<Self>, after: Vec<Self>) -> Vec<(Self, Self)> {
         let mut seen = HashSet::new();
         let is_new = |(before, after): &(Self, Self)| {
-            seen.insert((before.key.clone(), before.is_run, model::digest(&before.inputs), model::digest(&after.inputs)))
+            seen.insert((
+                before.key.clone(),
+                before.is_run,
+                model::digest(&before.inputs),
+                model::digest(&after.inputs),
+            ))
         };
         before.into_iter().zip(after).filter(is_new).collect()
     }

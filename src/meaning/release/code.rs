@@ -7,7 +7,7 @@ use std::{
 
 use super::address::StateBlocks;
 use crate::{
-    meaning::{index::Index, model, known::to_json, model::Model},
+    meaning::{index::Index, known::to_json, model, model::Model},
     syntax::{
         eval::{Expression, File, Inputs, Instances, ModuleCode, Place, Surroundings},
         hcl::{
@@ -104,8 +104,11 @@ impl Declarations {
         let parsed: Vec<_> = sources.iter().map(model::parse).collect::<Option<_>>()?;
         let file = |(source, it): (&SourceFile, &Arc<Parsed>)| File::new(&*source.path, it.text.clone(), it.dialect);
         let files: Vec<_> = sources.iter().zip(&parsed).map(file).collect();
-        let code =
-            ModuleCode::new(FIRST_ID + number, model.tree[id].dir.clone(), files.iter().zip(parsed.iter().map(|it| &**it)));
+        let code = ModuleCode::new(
+            FIRST_ID + number,
+            model.tree[id].dir.clone(),
+            files.iter().zip(parsed.iter().map(|it| &**it)),
+        );
 
         let mut resources = BTreeMap::new();
         let index = Index::new(&parsed, sources.partition_point(|file| !file.is_override));
@@ -123,7 +126,8 @@ impl Declarations {
         for (file, parsed) in files.iter().zip(&parsed) {
             for (item, name) in parsed.items.iter().filter_map(|item| Some((item, item.labels.first()?))) {
                 calls.extend((item.name == "module").then(|| (format!("module.{name}"), None)));
-                let blocks = item.bodies.iter().filter(|_| item.name == "variable").flat_map(|it| it.named("validation"));
+                let blocks =
+                    item.bodies.iter().filter(|_| item.name == "variable").flat_map(|it| it.named("validation"));
                 validations.extend(blocks.flat_map(|block| &block.bodies).filter_map(|body| {
                     Some(Validation {
                         variable: name.clone(),
@@ -133,7 +137,13 @@ impl Declarations {
                 }));
             }
         }
-        Some(Self { code: Arc::new(code), files: files.into_iter().zip(parsed).collect(), resources, calls, validations })
+        Some(Self {
+            code: Arc::new(code),
+            files: files.into_iter().zip(parsed).collect(),
+            resources,
+            calls,
+            validations,
+        })
     }
 }
 

@@ -118,7 +118,14 @@ impl<'a> Flow<'a> {
         places
     }
 
-    fn add_member(&self, calls: &[String], at: &str, member: &Member, bound: &Bound, places: &mut Vec<(String, Rc<Trace>)>) {
+    fn add_member(
+        &self,
+        calls: &[String],
+        at: &str,
+        member: &Member,
+        bound: &Bound,
+        places: &mut Vec<(String, Rc<Trace>)>,
+    ) {
         let blocks = match member {
             Member::Argument(value) => return places.push((at.to_owned(), self.expression(calls, Some(value), bound))),
             Member::Blocks(blocks) => blocks,
@@ -155,7 +162,9 @@ impl<'a> Flow<'a> {
 
     fn repeater(&self, calls: &[String], block: &str) -> Rc<Trace> {
         let argument = |name| self.module(calls)?.code.argument(block, name);
-        self.once(calls, block.to_owned(), || self.expression(calls, argument("count").or(argument("for_each")), &Bound::new()))
+        self.once(calls, block.to_owned(), || {
+            self.expression(calls, argument("count").or(argument("for_each")), &Bound::new())
+        })
     }
 
     fn repetition(&self, calls: &[String], block: &str) -> Bound {
@@ -217,7 +226,14 @@ impl<'a> Flow<'a> {
     }
 
     /// What a reference begins with, and how many of its steps that takes.
-    fn start(&self, calls: &[String], snippet: &Snippet, first: &str, steps: &[Step], bound: &Bound) -> (Rc<Trace>, usize) {
+    fn start(
+        &self,
+        calls: &[String],
+        snippet: &Snippet,
+        first: &str,
+        steps: &[Step],
+        bound: &Bound,
+    ) -> (Rc<Trace>, usize) {
         let word = |number: usize| match steps.get(number)?.kind {
             StepKind::Attribute(name) => Some(snippet.at(name)),
             _ => None,

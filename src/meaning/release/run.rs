@@ -55,18 +55,22 @@ impl Run {
 
     fn add_module(&mut self, release: &Release, number: usize, instance: Instance, at: &Address) {
         let module = &release.modules[number];
-        let refusal = |variable: &str, validation| Refusal { calls: at.block(), variable: variable.to_owned(), validation };
+        let refusal =
+            |variable: &str, validation| Refusal { calls: at.block(), variable: variable.to_owned(), validation };
         instance.budget().extend();
         for name in module.code.variable_names() {
             let value = named(instance, &Name::Var, name);
             let blame = value.as_ref().and_then(Value::as_unknown).map(|unknown| &unknown.blame);
-            if blame.is_some_and(|it| it.cause == Cause::Invalid && it.description.starts_with(&format!("`var.{name}`"))) {
+            if blame
+                .is_some_and(|it| it.cause == Cause::Invalid && it.description.starts_with(&format!("`var.{name}`")))
+            {
                 self.refusals.insert(refusal(name, None));
             }
         }
         for validation in &module.validations {
             if instance.evaluate(&validation.condition, &[]).bool().is_ok_and(|holds| !holds) {
-                self.refusals.insert(refusal(&validation.variable, Some(validation.message.clone().unwrap_or_default())));
+                self.refusals
+                    .insert(refusal(&validation.variable, Some(validation.message.clone().unwrap_or_default())));
             }
         }
         for (address, resource) in &module.resources {

@@ -64,7 +64,9 @@ impl Sketch {
                 _ if unknown.blame.cause == Cause::Invalid => Self::Failed(unknown.blame.clone()),
                 (Some(attribute), _) => Self::Attribute(attribute.clone()),
                 (_, Some(encoded)) if unknown.kind == Type::String => inner(encoded),
-                (_, Some(element)) if unknown.kind.is_sequence() => Self::list(element.alternatives().iter().map(inner)),
+                (_, Some(element)) if unknown.kind.is_sequence() => {
+                    Self::list(element.alternatives().iter().map(inner))
+                }
                 _ => Self::Unknown,
             },
         }
@@ -75,12 +77,16 @@ impl Sketch {
         match json {
             Json::Null => Self::Nothing,
             Json::String(text) if text.is_empty() => Self::Nothing,
-            Json::String(text) => match text.starts_with(['{', '[']).then(|| serde_json::from_str(&text).ok()).flatten() {
-                Some(decoded) => Self::of_json(decoded, &None),
-                None => Self::Scalar(text.into(), place.clone()),
-            },
+            Json::String(text) => {
+                match text.starts_with(['{', '[']).then(|| serde_json::from_str(&text).ok()).flatten() {
+                    Some(decoded) => Self::of_json(decoded, &None),
+                    None => Self::Scalar(text.into(), place.clone()),
+                }
+            }
             Json::Array(items) => Self::list(items.into_iter().map(|item| Self::of_json(item, place))),
-            Json::Object(entries) => Self::map(entries.into_iter().map(|(key, it)| (key, Self::of_json(it, place))), false),
+            Json::Object(entries) => {
+                Self::map(entries.into_iter().map(|(key, it)| (key, Self::of_json(it, place))), false)
+            }
             scalar => Self::Scalar(scalar, place.clone()),
         }
     }
@@ -120,7 +126,9 @@ impl Sketch {
     pub fn are_same(a: &Known, b: &Known) -> bool {
         let [a, b] = [a, b].map(|known| known.alternatives().iter().map(Self::of).collect::<Vec<_>>());
         let is_same = |a: &Self, b: &Self| {
-            !matches!(a, Self::Failed(_) | Self::Unknown) && a.differences(b, true).is_empty() && b.differences(a, true).is_empty()
+            !matches!(a, Self::Failed(_) | Self::Unknown)
+                && a.differences(b, true).is_empty()
+                && b.differences(a, true).is_empty()
         };
         let covers = |a: &[Self], b: &[Self]| a.iter().all(|a| b.iter().any(|b| is_same(a, b)));
         !a.is_empty() && covers(&a, &b) && covers(&b, &a)

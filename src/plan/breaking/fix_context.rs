@@ -58,8 +58,8 @@ impl FixContext<'_> {
             Target::Site(ref site) => self.at_site(hit, site)?,
             Target::Reference { mention, hop, subject } => {
                 let mut patch = Patch::new(file);
-                let safety =
-                    ReferenceFix { file, subject, mention, hop, schema: self.upgrade.new }.follow(hit.row, &mut patch)?;
+                let safety = ReferenceFix { file, subject, mention, hop, schema: self.upgrade.new }
+                    .follow(hit.row, &mut patch)?;
                 // While a deprecated argument stays, so must its entry in `ignore_changes`.
                 finished(patch, hit.file(), if hit.rule == Rule::DeprecatedUse { hit.row.safety } else { safety })?
             }

@@ -13,7 +13,12 @@ use super::{
     survey::{Surveyed, Surveyor},
 };
 use crate::{
-    model::{edit::Safety, finding::{Finding, Label}, rule::Rule, version::Version},
+    model::{
+        edit::Safety,
+        finding::{Finding, Label},
+        rule::Rule,
+        version::Version,
+    },
     plan::upgrades::{Blocker, CallUpgrade, RootUpgrade, Versions},
     tree::{Module, RootId},
 };
@@ -32,7 +37,10 @@ pub struct Tally {
 /// Whether it is about something that has to change.
 pub fn is_place(finding: &Finding) -> bool {
     use Rule::*;
-    matches!(finding.rule, BreakingChange | ChangedDefault | ModuleInterface | ModuleDropsResource | ModuleBlocksUpgrade)
+    matches!(
+        finding.rule,
+        BreakingChange | ChangedDefault | ModuleInterface | ModuleDropsResource | ModuleBlocksUpgrade
+    )
 }
 
 impl Tally {
@@ -113,7 +121,8 @@ impl Impact {
     /// Each comes with its finding, which takes the place of those inside the module. Its release is among the `calls`.
     pub fn add_blockers(&mut self, blockers: Vec<(Blocker, Finding)>) {
         let dir = |finding: &Finding| Some(finding.at.as_ref()?.path.rsplit_once('/')?.0.to_owned());
-        let all_inside: HashSet<_> = blockers.iter().flat_map(|(it, _)| &it.inside).map(|path| path.to_string()).collect();
+        let all_inside: HashSet<_> =
+            blockers.iter().flat_map(|(it, _)| &it.inside).map(|path| path.to_string()).collect();
         let is_inside = |finding: &Finding| dir(finding).is_some_and(|dir| all_inside.contains(&dir));
         let mut inner = HashMap::<String, Vec<Label>>::new();
         for finding in self.findings.extract_if(.., |it| is_inside(it) && is_place(it)) {
@@ -125,7 +134,8 @@ impl Impact {
             let call = self.calls.iter().find(|call| call.root == blocker.root && call.at == blocker.at);
             let errors = call.iter().flat_map(|call| &call.findings).filter(|finding| finding.is_error());
             let safety = errors.fold(call.map(|_| Safety::Safe), |least, it| Some(least?.max(it.safety?)));
-            let details: BTreeSet<_> = blocker.inside.iter().filter_map(|path| inner.get(&**path)).flatten().cloned().collect();
+            let details: BTreeSet<_> =
+                blocker.inside.iter().filter_map(|path| inner.get(&**path)).flatten().cloned().collect();
             let finding = Finding { safety, ..finding.with_details(details) };
             let places = call.iter().flat_map(|call| &call.findings).filter(|it| is_place(it)).chain([&finding]);
             of_rows.entry((blocker.root, blocker.address.clone())).or_default().extend(places.cloned());
@@ -136,7 +146,8 @@ impl Impact {
             let Some(places) = of_rows.remove(&(row.root, row.versions.address.clone())) else { continue };
             row.work.retain(|work| !work.places.iter().any(is_inside));
             row.work.push(Arc::new(Work { places, changes: BTreeSet::new() }));
-            row.tally = Tally { deprecated: row.tally.deprecated, ..Tally::of(row.work.iter().flat_map(|work| &work.places)) };
+            row.tally =
+                Tally { deprecated: row.tally.deprecated, ..Tally::of(row.work.iter().flat_map(|work| &work.places)) };
         }
     }
 }

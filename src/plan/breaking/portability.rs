@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::{
     hit::{Hit, Target},
-    provider_upgrade::ProviderUpgrade,
     ledger::Key,
+    provider_upgrade::ProviderUpgrade,
     site::Site,
 };
 use crate::{

@@ -41,7 +41,11 @@ pub fn find(analysis: &Analysis, compatibility: &Compatibility, targets: &Target
     for call in analysis.under_path().flat_map(remote_call::of_root) {
         for (versions, obstacle) in held_by(compatibility, &call, targets) {
             let first = compatibility.published.list(&call).and_then(|(current, releases)| {
-                compatibility.first_fit_release(&[(&call, versions)], &current, &remote_call::onwards(releases, &current))
+                compatibility.first_fit_release(
+                    &[(&call, versions)],
+                    &current,
+                    &remote_call::onwards(releases, &current),
+                )
             });
             let release = first.as_ref().ok().map(|first| (*first).clone());
             let (outlook, help) = match first {
@@ -61,7 +65,15 @@ pub fn find(analysis: &Analysis, compatibility: &Compatibility, targets: &Target
             let module = code.tree[code.modules[0]].path.clone();
             let (at, inside) = (call.at.clone(), code.modules.iter().map(|&id| code.tree[id].path.clone()).collect());
             found.push((
-                Blocker { root: call.view.root.id, address: versions.address.clone(), module, inside, at, release, outlook },
+                Blocker {
+                    root: call.view.root.id,
+                    address: versions.address.clone(),
+                    module,
+                    inside,
+                    at,
+                    release,
+                    outlook,
+                },
                 finding,
             ));
         }

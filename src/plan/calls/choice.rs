@@ -19,7 +19,10 @@ use super::{
     spelling,
 };
 use crate::{
-    model::{edit::Safety, finding::Finding, module_constraint::ModuleConstraint, module_release::ModuleRelease, rule::Rule, version::Version},
+    model::{
+        edit::Safety, finding::Finding, module_constraint::ModuleConstraint, module_release::ModuleRelease, rule::Rule,
+        version::Version,
+    },
     plan::{
         upgrades::Versions,
         versions::{bump::raise::Eagerness, goal::Goal},
@@ -255,7 +258,12 @@ impl<'c> Chooser<'c, '_> {
     }
 
     /// Why some root cannot run `release`. It completes "the release …".
-    pub(super) fn obstacle(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Option<String>, Unknown> {
+    pub(super) fn obstacle(
+        &self,
+        id: SiteId,
+        release: &ModuleRelease,
+        decided: &Decided,
+    ) -> Result<Option<String>, Unknown> {
         for call in self.sites.list[id].uses() {
             let root = &call.view.root.path;
             if self.options.staged && call.view.root.role == Role::Around && !call.view.root.is_library {
@@ -300,7 +308,12 @@ impl<'c> Chooser<'c, '_> {
         Ok(None)
     }
 
-    pub(super) fn findings(&self, id: SiteId, release: &ModuleRelease, decided: &Decided) -> Result<Vec<Finding>, Unknown> {
+    pub(super) fn findings(
+        &self,
+        id: SiteId,
+        release: &ModuleRelease,
+        decided: &Decided,
+    ) -> Result<Vec<Finding>, Unknown> {
         let mut findings = Vec::new();
         for call in self.sites.list[id].uses() {
             let (new, rest) = (self.code(call, release)?.code.requirements(), self.rest(id, call, decided)?);
@@ -314,7 +327,10 @@ impl<'c> Chooser<'c, '_> {
     fn holds(&self, id: SiteId, finding: &Finding) -> bool {
         let is_planned = self.options.verifies && self.sites.list[id].uses().all(|call| call.view.root.has_state());
         let is_for_a_plan = matches!(finding.rule, Rule::ChangedDefault | Rule::ModuleDropsResource);
-        finding.is_error() && !self.options.force && !is_fixed(finding, self.options.fix) && !(is_planned && is_for_a_plan)
+        finding.is_error()
+            && !self.options.force
+            && !is_fixed(finding, self.options.fix)
+            && !(is_planned && is_for_a_plan)
     }
 
     /// What all but the site `id` ask of the root of `call`.

@@ -119,9 +119,12 @@ impl<'a> Compatibility<'a> {
     ) -> Result<&'r ModuleRelease, Unknown> {
         let later: Vec<_> = releases.iter().copied().filter(|release| *release != current).collect();
         let first = self.first_release(targets, &later)?;
-        let lowest = targets.first().map(|(call, _)| self.published.recipes(call)).transpose()?.map_or(&[][..], |it| &it.lowest);
-        let is_unfit = |it: &ModuleRelease| lowest.iter().any(|low| low.major() == it.version.major() && it.version < *low);
-        let fit = later.iter().filter(|it| **it > first && it.version.major() == first.version.major() && !is_unfit(it));
+        let lowest =
+            targets.first().map(|(call, _)| self.published.recipes(call)).transpose()?.map_or(&[][..], |it| &it.lowest);
+        let is_unfit =
+            |it: &ModuleRelease| lowest.iter().any(|low| low.major() == it.version.major() && it.version < *low);
+        let fit =
+            later.iter().filter(|it| **it > first && it.version.major() == first.version.major() && !is_unfit(it));
         match self.first_release(targets, &Vec::from_iter(fit.copied().filter(|_| is_unfit(first)).take(1))) {
             Err(Unknown::Because { .. }) => Ok(first),
             other => other,

@@ -80,14 +80,18 @@ impl<'a> Crossings<'a> {
     pub fn gone(&self, call: &RemoteCall, target: &ModuleRelease) -> Result<Option<Finding>, Unknown> {
         let subdir = call.request.source.subdir().to_string();
         let notes = self.published.notes(call, target)?.filter(|notes| !notes.has_module);
-        let Some(notes) = notes.filter(|_| matches!(self.published.release(call, target), Ok(None))) else { return Ok(None) };
+        let Some(notes) = notes.filter(|_| matches!(self.published.release(call, target), Ok(None))) else {
+            return Ok(None);
+        };
         let name = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_owned();
         let names: Vec<_> = notes.siblings.iter().map(|path| name(path)).collect();
         let successor = crossing::most_alike(&name(&subdir), names.iter().map(String::as_str));
         let help = [
             successor.map(|name| format!("its likely successor is `{name}`")),
             Some("change the `source` by hand, or leave the module where it is".to_owned()),
-            notes.guide(target.version.major()).map(|path| format!("its upgrade guide is {path} in {}", target.version)),
+            notes
+                .guide(target.version.major())
+                .map(|path| format!("its upgrade guide is {path} in {}", target.version)),
         ];
         let message = format!("{} {} no longer has the submodule `{subdir}`", call.module(), target.version);
         let help = help.into_iter().flatten().collect::<Vec<_>>().join("\n");
@@ -122,12 +126,19 @@ impl<'a> Crossings<'a> {
     }
 
     fn shipped(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<&'a ModuleRecipes, Unknown> {
-        let invalid = |why| Unknown::because(format!("a recipe in {} is not valid: {why}", release.version), "tell its publisher");
+        let invalid = |why| {
+            Unknown::because(format!("a recipe in {} is not valid: {why}", release.version), "tell its publisher")
+        };
         self.published.notes(call, release)?.map_or(Ok(NO_RECIPES), |notes| notes.recipes.as_ref().map_err(invalid))
     }
 
     /// The last of `releases` before a major version, and the first of that.
-    fn boundary(&self, call: &RemoteCall, releases: &[&ModuleRelease], major: u64) -> Result<Option<(&'a Release, &'a Release)>, Unknown> {
+    fn boundary(
+        &self,
+        call: &RemoteCall,
+        releases: &[&ModuleRelease],
+        major: u64,
+    ) -> Result<Option<(&'a Release, &'a Release)>, Unknown> {
         let start = releases.partition_point(|release| release.version.major() < major);
         let Some([last, first]) = releases.get(start.saturating_sub(1)..=start) else { return Ok(None) };
         match [last, first].map(|release| self.published.release(call, release)) {
@@ -138,11 +149,17 @@ impl<'a> Crossings<'a> {
     }
 
     /// Today's release, the last of each major version on the way, and the target.
-    fn stages(&self, call: &RemoteCall, current: &ModuleRelease, target: &ModuleRelease) -> Result<Vec<Stage<'a>>, Unknown> {
+    fn stages(
+        &self,
+        call: &RemoteCall,
+        current: &ModuleRelease,
+        target: &ModuleRelease,
+    ) -> Result<Vec<Stage<'a>>, Unknown> {
         let published = self.published;
         let onwards = remote_call::onwards(published.list(call)?.1, current);
         let majors = onwards.chunk_by(|a, b| a.version.major() == b.version.major()).filter_map(<[_]>::last).copied();
-        let is_between = |it: &&ModuleRelease| (current.version.major() + 1..target.version.major()).contains(&it.version.major());
+        let is_between =
+            |it: &&ModuleRelease| (current.version.major() + 1..target.version.major()).contains(&it.version.major());
         let way: Vec<_> = [current].into_iter().chain(majors.filter(is_between)).chain([target]).collect();
         // All are asked for before any is waited for.
         let loaded: Vec<_> = way.iter().map(|release| published.release(call, release)).collect();
@@ -162,8 +179,17 @@ impl<'a> Crossings<'a> {
             if let Some(before) = stages.last() {
                 let (own, newest) = (self.shipped(call, release)?, self.shipped(call, target)?);
                 let is_outdated = |row: &&Row| newest.rows.iter().any(|it| it.major() == row.major());
-                let all = published.recipes(call)?.rows.iter().chain(&newest.rows).chain(own.rows.iter().filter(|it| !is_outdated(it)));
-                let counts = |row: &&Row| before.version < row.since && row.since <= release.version && row.is_about(before.subdir.in_recipes());
+                let all = published
+                    .recipes(call)?
+                    .rows
+                    .iter()
+                    .chain(&newest.rows)
+                    .chain(own.rows.iter().filter(|it| !is_outdated(it)));
+                let counts = |row: &&Row| {
+                    before.version < row.since
+                        && row.since <= release.version
+                        && row.is_about(before.subdir.in_recipes())
+                };
                 rows.extend(all.filter(counts).cloned());
                 rows.sort_by_key(Row::major);
             }
@@ -175,7 +201,14 @@ impl<'a> Crossings<'a> {
             };
             let is_wanted = is_major && stages.last().is_some_and(has_lost_names);
             let boundary = if is_wanted { self.boundary(call, &onwards, release.version.major())? } else { None };
-            stages.push(Stage { version: release.version.clone(), release: code, boundary, subdir, rows, guide: guide.filter(|_| is_major).cloned() });
+            stages.push(Stage {
+                version: release.version.clone(),
+                release: code,
+                boundary,
+                subdir,
+                rows,
+                guide: guide.filter(|_| is_major).cloned(),
+            });
         }
         Ok(stages)
     }
@@ -191,7 +224,12 @@ impl<'a> Crossings<'a> {
             for job in has_fixes.then(|| self.jobs(site, release).ok()).flatten().unwrap_or_default() {
                 let clash = || {
                     let message = format!("the fixes for {} and for another call change the same text", job.module);
-                    vec![Finding::new(Rule::ModuleInterface, site.first().at.clone(), message, "raise one of them first, with --module")]
+                    vec![Finding::new(
+                        Rule::ModuleInterface,
+                        site.first().at.clone(),
+                        message,
+                        "raise one of them first, with --module",
+                    )]
                 };
                 let findings = self.crosser.fix(&job, text, allowed, &mut rewrite).unwrap_or_else(clash);
                 if findings.iter().any(is_unfit) && known.iter().all(|it| !it.is_error() || is_fixed(it, allowed)) {
@@ -212,7 +250,12 @@ impl<'a> Crossings<'a> {
         }
         let mut changes = rewrite.changes(in_rewrite);
         changes.extend(by_file.into_iter().filter_map(|(file, (text, edits))| {
-            Some(Change { file: file.clone(), path: tree.shown(file.path()), before: Some(text.to_vec()), after: splice(text, edits)? })
+            Some(Change {
+                file: file.clone(),
+                path: tree.shown(file.path()),
+                before: Some(text.to_vec()),
+                after: splice(text, edits)?,
+            })
         }));
         Some(Written { changes, fixed })
     }

@@ -13,7 +13,13 @@ use crate::{
     plan::upgrades::{Blocker, CallUpgrade},
 };
 
-fn add(chooser: &Chooser, id: SiteId, to: &ModuleRelease, findings: &[Finding], all: &mut Vec<CallUpgrade>) -> Result<(), Unknown> {
+fn add(
+    chooser: &Chooser,
+    id: SiteId,
+    to: &ModuleRelease,
+    findings: &[Finding],
+    all: &mut Vec<CallUpgrade>,
+) -> Result<(), Unknown> {
     let site = &chooser.sites.list[id];
     for call in site.under_path() {
         let from = chooser.compatibility.published.list(call)?.0.version;
@@ -25,7 +31,14 @@ fn add(chooser: &Chooser, id: SiteId, to: &ModuleRelease, findings: &[Finding], 
             call.name.is_none() && !is_in(dir) && site.uses().any(|other| is_in(&other.view.root.path))
         };
         let findings = findings.iter().filter(|finding| !is_of_other_unit(finding)).cloned().collect();
-        all.push(CallUpgrade { root: call.view.root.id, at: call.at.clone(), module: call.module(), from, to: to.version.clone(), findings });
+        all.push(CallUpgrade {
+            root: call.view.root.id,
+            at: call.at.clone(),
+            module: call.module(),
+            from,
+            to: to.version.clone(),
+            findings,
+        });
     }
     Ok(())
 }
@@ -45,7 +58,8 @@ pub fn of_modules(chooser: &Chooser) -> (Vec<CallUpgrade>, Vec<Finding>) {
     for (id, site) in chooser.sites.list.iter().enumerate().filter(|(_, site)| chooser.concerns(site)) {
         let mut look = || {
             let (current, releases) = chooser.current_and_all(site)?;
-            let asked = chooser.asked(&mut Choice::default(), &current, releases, remote_call::onwards(releases, &current))?;
+            let asked =
+                chooser.asked(&mut Choice::default(), &current, releases, remote_call::onwards(releases, &current))?;
             let (target, mut findings) = (*asked.last().ok_or(Unknown::Pending)?, Vec::new());
             if *target != current {
                 findings.extend(chooser.crossings.gone(site.first(), target)?);
@@ -54,8 +68,11 @@ pub fn of_modules(chooser: &Chooser) -> (Vec<CallUpgrade>, Vec<Finding>) {
                 findings = chooser.findings(id, target, &Decided::new())?;
                 if let Some(why) = chooser.obstacle(id, target, &Decided::new())? {
                     let message = format!("{} {} {why}", site.first().module(), target.version);
-                    let help = "`provup bump --modules --provider SOURCE` raises a provider with the modules that block it";
-                    findings.extend(site.under_path().map(|call| Finding::new(Rule::LeftBehind, call.at.clone(), &message, help)));
+                    let help =
+                        "`provup bump --modules --provider SOURCE` raises a provider with the modules that block it";
+                    findings.extend(
+                        site.under_path().map(|call| Finding::new(Rule::LeftBehind, call.at.clone(), &message, help)),
+                    );
                 }
             }
             add(chooser, id, target, &findings, &mut upgrades)
@@ -76,7 +93,9 @@ pub fn of_blockers(chooser: &Chooser, blockers: &[Blocker]) -> (Vec<CallUpgrade>
     }
     let (mut upgrades, mut others) = (Vec::new(), Vec::new());
     for (id, site) in chooser.sites.list.iter().enumerate() {
-        let Some(target) = site.uses().filter_map(|call| firsts.get(&(call.view.root.id, call.at))).max() else { continue };
+        let Some(target) = site.uses().filter_map(|call| firsts.get(&(call.view.root.id, call.at))).max() else {
+            continue;
+        };
         let findings = chooser.findings(id, target, &Decided::new());
         if let Err(unknown) = findings.and_then(|findings| add(chooser, id, target, &findings, &mut upgrades)) {
             others.extend(not_checked(chooser, id, unknown));

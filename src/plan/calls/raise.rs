@@ -11,10 +11,7 @@ use super::{
     step::CallStep,
 };
 use crate::{
-    model::{
-        finding::Finding,
-        rule::Rule,
-    },
+    model::{finding::Finding, rule::Rule},
     plan::{
         upgrades::Versions,
         versions::{bump::Shortfall, goal::Goal},

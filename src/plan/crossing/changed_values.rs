@@ -57,7 +57,13 @@ struct Finder<'f> {
     effects: BTreeMap<(usize, Cause), Effects>,
 }
 
-pub fn find(review: &Review, context: Context, moves: &Moves, dropped: &[Dropped], mismatches: &Mismatches) -> Vec<Finding> {
+pub fn find(
+    review: &Review,
+    context: Context,
+    moves: &Moves,
+    dropped: &[Dropped],
+    mismatches: &Mismatches,
+) -> Vec<Finding> {
     let (job, mut findings) = (review.job, Vec::new());
     let rows = job.stages.iter().flat_map(|stage| &stage.rows);
     let rows = rows.filter(|row| row.resource.is_some() && row.rule == Rule::ChangedDefault).collect();
@@ -66,8 +72,11 @@ pub fn find(review: &Review, context: Context, moves: &Moves, dropped: &[Dropped
     let is_unfit = mismatches.findings.iter().any(Finding::is_error) || !review.explained.unfixed.is_empty();
     for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
         let own = || dropped.iter().filter(|it| std::ptr::eq(it.pair, pair));
-        let fixed: HashMap<_, _> = own().filter_map(|it| if let Fate::Moved(to) = &it.fate { Some((&it.address, to)) } else { None }).collect();
-        let moved = |it: &Address| fixed.get(it).map_or_else(|| moves.follow(pair, it).unwrap_or_default(), |to| (*to).clone());
+        let fixed: HashMap<_, _> = own()
+            .filter_map(|it| if let Fate::Moved(to) = &it.fate { Some((&it.address, to)) } else { None })
+            .collect();
+        let moved =
+            |it: &Address| fixed.get(it).map_or_else(|| moves.follow(pair, it).unwrap_or_default(), |to| (*to).clone());
         let successor = |it: &Dropped| match &it.fate {
             Fate::Open(block) => block.clone(),
             Fate::Imported(to, _) => Some(to.block()),
@@ -77,7 +86,8 @@ pub fn find(review: &Review, context: Context, moves: &Moves, dropped: &[Dropped
 
         // What follows from a value that is lost has its finding already.
         let mut rest = pair.before.inputs.clone();
-        rest.values.retain(|name, _| !mismatches.lost_inputs.contains(name) && !review.explained.unfixed.contains(name));
+        rest.values
+            .retain(|name, _| !mismatches.lost_inputs.contains(name) && !review.explained.unfixed.contains(name));
         for key in mismatches.lost_keys.iter().chain(&review.explained.unfixed) {
             rest = with_key_changed(&rest, key, &|_| None);
         }
@@ -90,19 +100,34 @@ pub fn find(review: &Review, context: Context, moves: &Moves, dropped: &[Dropped
             }
         }
         let still_added: HashSet<_> = even_so.added.iter().map(|(address, _)| address).collect();
-        for (address, _) in changes.added.iter().filter(|it| still_added.contains(&it.0) && !successors.contains(&it.0.block())) {
+        for (address, _) in
+            changes.added.iter().filter(|it| still_added.contains(&it.0) && !successors.contains(&it.0.block()))
+        {
             finder.add_instance(pair, address);
         }
         for (name, _) in changes.outputs.iter().filter(|(name, _)| even_so.outputs.iter().any(|it| it.0 == *name)) {
-            let now = review.outputs.0.get(*name).filter(|now| !review.explained.outputs.contains(*now) && !review.explained.new_outputs.contains(*now));
+            let now =
+                review.outputs.0.get(*name).filter(|now| {
+                    !review.explained.outputs.contains(*now) && !review.explained.new_outputs.contains(*now)
+                });
             for read in review.reads.iter().filter(|read| read.call == pair.call && Some(&read.output) == now) {
                 let what = format!("gives the output `{}` another value", read.output);
-                findings.push(review.wording().finding(Rule::ChangedDefault, read.at.clone(), &what, None, &Err(NO_FIX)));
+                findings.push(review.wording().finding(
+                    Rule::ChangedDefault,
+                    read.at.clone(),
+                    &what,
+                    None,
+                    &Err(NO_FIX),
+                ));
             }
         }
         if old.is_cut_short || new.is_cut_short {
-            let (at, what) = (job.calls[pair.call].at.clone(), "was compared only in part, since its code is past a limit");
-            findings.push(Finding { rule: Rule::NotChecked, ..review.wording().finding(Rule::ChangedDefault, at, what, None, &Err(NO_FIX)) });
+            let (at, what) =
+                (job.calls[pair.call].at.clone(), "was compared only in part, since its code is past a limit");
+            findings.push(Finding {
+                rule: Rule::NotChecked,
+                ..review.wording().finding(Rule::ChangedDefault, at, what, None, &Err(NO_FIX))
+            });
         }
     }
     findings.extend(finder.effects.iter().map(|((call, cause), effects)| finder.finding(*call, cause, effects)));
@@ -125,8 +150,12 @@ impl Finder<'_> {
     /// `None` if a recipe says that it is no change. `path` is `None` for a new instance.
     fn cause(&self, pair: &Pair, blocks: [&Address; 2], path: Option<&[String]>) -> Option<Cause> {
         let is_about_it = |row: &&Row| {
-            row.resource.iter().flat_map(|it| &it.addresses).any(|it| blocks.iter().any(|address| address.block() == *it))
-                && (row.paths.is_empty() || row.paths.iter().any(|it| path.is_some_and(|path| path.starts_with(&it.names))))
+            row.resource
+                .iter()
+                .flat_map(|it| &it.addresses)
+                .any(|it| blocks.iter().any(|address| address.block() == *it))
+                && (row.paths.is_empty()
+                    || row.paths.iter().any(|it| path.is_some_and(|path| path.starts_with(&it.names))))
         };
         if let Some(number) = self.rows.iter().position(is_about_it) {
             let is_same = self.rows[number].resource.iter().any(|it| matches!(it.fix, Some(ResourceFix::Same)));
@@ -136,7 +165,8 @@ impl Finder<'_> {
         let feeding = self.flows[1].of(blocks[1], path.and_then(<[_]>::first).map(String::as_str)).inputs;
         let suspect = |name: &String| {
             let default = new.variable_default(name).as_ref().and_then(to_json)?;
-            let earlier = self.review.earlier.get(name).map_or(Some(name), Option::as_ref).filter(|it| old.has_variable(it));
+            let earlier =
+                self.review.earlier.get(name).map_or(Some(name), Option::as_ref).filter(|it| old.has_variable(it));
             let before = earlier.map_or(Some(Json::Null), |it| old.variable_default(it).as_ref().and_then(to_json))?;
             let is_off = earlier.is_none() && default == Json::Bool(false);
             let cause = if earlier.is_some() { Cause::Default } else { Cause::NewInput };
@@ -159,15 +189,20 @@ impl Finder<'_> {
         let path: Vec<_> = difference.path.iter().map(String::as_str).collect();
         let is_source = |row: &Row| (1..=path.len()).any(|end| row.paths.iter().any(|it| it.matches(&path[..end])));
         let is_destination = |row: &Row| {
-            let parents = row.paths.iter().map(|it| Vec::from_iter(it.names[..it.names.len() - 1].iter().map(String::as_str)));
-            parents.into_iter().any(|parents| row.destinations().iter().any(|to| path.starts_with(&to.whole_path(&parents))))
+            let parents =
+                row.paths.iter().map(|it| Vec::from_iter(it.names[..it.names.len() - 1].iter().map(String::as_str)));
+            parents
+                .into_iter()
+                .any(|parents| row.destinations().iter().any(|to| path.starts_with(&to.whole_path(&parents))))
         };
         let prefix = kind.trim_start_matches("data.").split('_').next().unwrap_or_default();
-        let is_rename = |row: &&Row| row.rule != Rule::ChangedDefault && row.is_about(kind) && !row.destinations().is_empty();
+        let is_rename =
+            |row: &&Row| row.rule != Rule::ChangedDefault && row.is_about(kind) && !row.destinations().is_empty();
         let is_on_one_side = difference.old.is_nothing() || difference.new.is_nothing();
-        is_on_one_side && (self.context.provider_rows)(prefix).iter().filter(is_rename).any(|row| {
-            !row.is_about_missing && if difference.new.is_nothing() { is_source(row) } else { is_destination(row) }
-        })
+        is_on_one_side
+            && (self.context.provider_rows)(prefix).iter().filter(is_rename).any(|row| {
+                !row.is_about_missing && if difference.new.is_nothing() { is_source(row) } else { is_destination(row) }
+            })
     }
 
     fn add_value(&mut self, pair: &Pair, from: &Address, to: &Address, difference: &Difference) {
@@ -187,7 +222,8 @@ impl Finder<'_> {
         // The keys of a map may come from a variable file.
         let public = path.iter().take_while(|step| *step == member || today.mentions(step) || target.mentions(step));
         let (name, of) = (public.cloned().collect::<Vec<_>>().join("."), format!(" of `{}`", to.block()));
-        let is_given = |name: &&String| [&pair.before, &pair.after].iter().all(|it| it.inputs.values.contains_key(*name));
+        let is_given =
+            |name: &&String| [&pair.before, &pair.after].iter().all(|it| it.inputs.values.contains_key(*name));
         let fed_by = self.flows[0].of(from, Some(member)).inputs;
         let given: Vec<_> = fed_by.keys().filter(is_given).collect();
         let has_old_value = |name: &&&String| {
@@ -204,9 +240,12 @@ impl Finder<'_> {
             _ => ("sets".to_owned(), format!("{of} otherwise")),
         };
         let is_zero = |it: &Sketch| matches!(it, Sketch::Scalar(json, _) if *json == false || *json == 0);
-        let is_likely_none = (old.is_nothing() && is_zero(new)) || (is_zero(old) && new.is_nothing() && ignored.is_none());
+        let is_likely_none =
+            (old.is_nothing() && is_zero(new)) || (is_zero(old) && new.is_nothing() && ignored.is_none());
         match cause {
-            Cause::Code(_) | Cause::NewInput(_) | Cause::Default(_) if is_likely_none && to.kind() != "terraform_data" => {
+            Cause::Code(_) | Cause::NewInput(_) | Cause::Default(_)
+                if is_likely_none && to.kind() != "terraform_data" =>
+            {
                 self.note(pair, Cause::Zero, ["", &format!("{}.{name}", to.block()), ""]);
             }
             // Modules give the same tags to all that they make.
@@ -215,7 +254,8 @@ impl Finder<'_> {
             }
             cause => {
                 let is_identifying = to.is_managed() && IDENTIFYING.contains(&member.as_str());
-                self.note(pair, cause, [&before, &name, &after]).may_replace |= is_identifying && !old.is_nothing() && !new.is_nothing();
+                self.note(pair, cause, [&before, &name, &after]).may_replace |=
+                    is_identifying && !old.is_nothing() && !new.is_nothing();
             }
         }
     }
@@ -230,12 +270,19 @@ impl Finder<'_> {
             Cause::Row(number) => return wording.of_row(self.rows[*number], at, &all, &Err(NO_FIX)),
             Cause::NewInput(name) => {
                 let advice = format!("set `{name}` to keep things as they are");
-                (Rule::ChangedDefault, format!("has the new input `{name}`, which is on by default, and so {all}"), Some(advice))
+                (
+                    Rule::ChangedDefault,
+                    format!("has the new input `{name}`, which is on by default, and so {all}"),
+                    Some(advice),
+                )
             }
-            Cause::Default(name) => (Rule::ChangedDefault, format!("changes the default of `{name}`, and so {all}"), None),
+            Cause::Default(name) => {
+                (Rule::ChangedDefault, format!("changes the default of `{name}`, and so {all}"), None)
+            }
             Cause::Code(_) => (Rule::ChangedDefault, all, None),
             Cause::Zero => {
-                let what = format!("writes false or 0 where it wrote nothing, or the reverse, which is seldom a change:{all}");
+                let what =
+                    format!("writes false or 0 where it wrote nothing, or the reverse, which is seldom a change:{all}");
                 let finding = wording.finding(Rule::ChangedDefault, at, &what, None, &Err(NO_FIX));
                 return Finding { rule: Rule::NeedsPlan, severity: Rule::NeedsPlan.severity(), ..finding };
             }

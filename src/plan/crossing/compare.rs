@@ -68,7 +68,8 @@ impl<'r> Changes<'r> {
         let (mut changes, mut is_matched) = (Self::default(), vec![false; new.instances.len()]);
         for instance @ (address, arguments) in &old.instances {
             let wanted = moved(address);
-            let mut same = Vec::from_iter(exact.get(&wanted).copied().filter(|_| wanted.keys().all(|key| key.is_known())));
+            let mut same =
+                Vec::from_iter(exact.get(&wanted).copied().filter(|_| wanted.keys().all(|key| key.is_known())));
             if same.is_empty() {
                 let candidates = by_block.get(&wanted.block()).into_iter().flatten().copied();
                 same.extend(candidates.filter(|&number| wanted.may_be(&new.instances[number].0)));
@@ -84,7 +85,8 @@ impl<'r> Changes<'r> {
                 None => changes.gone.extend(address.is_managed().then_some(instance)),
             }
         }
-        let unmatched = new.instances.iter().zip(is_matched).filter(|(it, is_matched)| !is_matched && it.0.is_managed());
+        let unmatched =
+            new.instances.iter().zip(is_matched).filter(|(it, is_matched)| !is_matched && it.0.is_managed());
         changes.added = unmatched.map(|(instance, _)| instance).collect();
         for (name, value) in &old.outputs {
             let Some(later) = new.outputs.get(outputs.get(name).unwrap_or(name)) else { continue };

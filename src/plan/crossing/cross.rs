@@ -63,7 +63,13 @@ impl<'a> Crosser<'a> {
     }
 
     /// Writes `release` at the job's pin, and makes the fixes that are `allowed`. Returns the findings.
-    pub fn fix(&self, job: &Job, release: &str, allowed: Option<Safety>, rewrite: &mut Rewrite<'a>) -> Option<Vec<Finding>> {
+    pub fn fix(
+        &self,
+        job: &Job,
+        release: &str,
+        allowed: Option<Safety>,
+        rewrite: &mut Rewrite<'a>,
+    ) -> Option<Vec<Finding>> {
         let mut draft = Draft::open(self.context, self.shelf, job, &rewrite.0)?;
         let (file, span) = job.pin.as_ref()?;
         if draft.editor.file(file).is_some_and(|open| open.current_span(*span).is_some()) {
@@ -103,14 +109,30 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
             let wording = Wording { job, stage: &stages[1] };
             let pairs = [(stages[0].release, stages[1].release)].into_iter().chain(stages[1].boundary);
             let renames: Vec<_> = pairs.map(|(old, new)| Renames::new(old, new)).collect();
-            let mut step = Step { old: &stages[0], new: &stages[1], wording, renames: &renames, runs: &runs, allowed, way: &mut way };
+            let mut step = Step {
+                old: &stages[0],
+                new: &stages[1],
+                wording,
+                renames: &renames,
+                runs: &runs,
+                allowed,
+                way: &mut way,
+            };
             step.take(draft);
         }
 
         let pairs = review::pairs(&at_first, draft.cases(job.target().release));
         let Way { outputs, explained, earlier, mut findings } = way;
         let reads = output_rows::reads(draft);
-        let review = Review { job, runs: &runs, pairs: &pairs, reads: &reads, outputs: &outputs, explained: &explained, earlier: &earlier };
+        let review = Review {
+            job,
+            runs: &runs,
+            pairs: &pairs,
+            reads: &reads,
+            outputs: &outputs,
+            explained: &explained,
+            earlier: &earlier,
+        };
         let mismatches = interface::check(&review, draft);
         let moves = Moves::new(&review, draft);
         let dropped = resources::find(&review, &moves);
@@ -118,7 +140,8 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
         findings.extend(state_blocks::settle(&review, draft, &dropped, allowed));
         findings.extend(mismatches.findings);
         let is_silenced = |it: &Finding| {
-            it.safety.is_none() && job.calls.iter().any(|call| it.at.iter().any(|at| draft.context.is_silenced(call, it.rule, at)))
+            it.safety.is_none()
+                && job.calls.iter().any(|call| it.at.iter().any(|at| draft.context.is_silenced(call, it.rule, at)))
         };
         findings.retain(|finding| !is_silenced(finding));
         sort_and_dedup(&mut findings);
@@ -154,7 +177,8 @@ fn is_for_inputs(row: &&Row) -> bool {
 
 /// The paths that a row writes to.
 fn written_paths(row: &Row, path: &[String]) -> Vec<Vec<String>> {
-    let beside = |to: &&Destination| path[..path.len() - 1].iter().chain(&to.blocks).chain([&to.name]).cloned().collect();
+    let beside =
+        |to: &&Destination| path[..path.len() - 1].iter().chain(&to.blocks).chain([&to.name]).cloned().collect();
     row.destinations().iter().filter(|to| !to.name.is_empty()).map(beside).chain([path.to_vec()]).collect()
 }
 
@@ -171,7 +195,8 @@ impl Step<'_> {
             major.iter().for_each(|row| self.apply(draft, &mut notes, row));
         }
         let mut notes = Notes::new(draft, code);
-        let (breaking, defaults): (Vec<&Row>, Vec<_>) = own.into_iter().partition(|row| row.rule != Rule::ChangedDefault);
+        let (breaking, defaults): (Vec<&Row>, Vec<_>) =
+            own.into_iter().partition(|row| row.rule != Rule::ChangedDefault);
         breaking.iter().for_each(|row| self.apply(draft, &mut notes, row));
         let earlier = self.rename_inputs(draft, &mut notes, &rows);
         defaults.iter().for_each(|row| self.apply(draft, &mut notes, row));
@@ -185,37 +210,63 @@ impl Step<'_> {
     /// For a submodule that has moved.
     fn change_subdir(&mut self, draft: &mut Draft) {
         let (old, new, job) = (self.old.subdir.to_string(), self.new.subdir.to_string(), self.wording.job);
-        let Some(row) = self.new.rows.iter().find(|row| old != new && matches!(row.verb, Some(Verb::Retype(_)))) else { return };
+        let Some(row) = self.new.rows.iter().find(|row| old != new && matches!(row.verb, Some(Verb::Retype(_)))) else {
+            return;
+        };
         let mut edits = Ok(Vec::new());
         for opened in draft.calls.iter() {
             let written = |&number: &usize| {
                 let (open, name) = (&draft.editor[number], opened.call.name.as_ref());
-                let is_it = |item: &&Item| name.map_or(item.name == "terraform", |name| item.name == "module" && item.labels == [&**name]);
-                let source = open.blocks()?.items.iter().filter(is_it).find_map(|it| it.bodies.first()?.get("source"))?.node.value;
+                let is_it = |item: &&Item| {
+                    name.map_or(item.name == "terraform", |name| item.name == "module" && item.labels == [&**name])
+                };
+                let source = open
+                    .blocks()?
+                    .items
+                    .iter()
+                    .filter(is_it)
+                    .find_map(|it| it.bodies.first()?.get("source"))?
+                    .node
+                    .value;
                 let start = source.start + memchr::memmem::find(&open.text[source], format!("//{old}").as_bytes())? + 2;
                 Some((number, Edit::replace(Span::new(start, start + old.len()), new.clone())))
             };
-            let edit = opened.code.iter().rev().chain(&opened.unit_files).find_map(written).filter(|_| !self.old.subdir.is_top());
+            let edit = opened
+                .code
+                .iter()
+                .rev()
+                .chain(&opened.unit_files)
+                .find_map(written)
+                .filter(|_| !self.old.subdir.is_top());
             edits = edits.and_then(|mut all: Vec<_>| {
                 all.push(edit.ok_or(Obstacle::from("its `source` does not write that directory out"))?);
                 Ok(all)
             });
         }
-        let outcome = edits.and_then(|edits| if Some(row.safety) <= self.allowed { draft.apply(edits) } else { Ok(()) });
+        let outcome =
+            edits.and_then(|edits| if Some(row.safety) <= self.allowed { draft.apply(edits) } else { Ok(()) });
         let what = format!("has `{}` in the place of `{}`", self.new.subdir.in_recipes(), self.old.subdir.in_recipes());
         let outcome = outcome.map(|()| row.safety);
-        self.way.findings.extend(job.calls.iter().map(|call| self.wording.of_row(row, call.at.clone(), &what, &outcome)));
+        self.way
+            .findings
+            .extend(job.calls.iter().map(|call| self.wording.of_row(row, call.at.clone(), &what, &outcome)));
     }
 
     /// Returns the new name of each of `read`.
     fn follow_outputs(&mut self, draft: &mut Draft, read: BTreeSet<String>) -> Outputs {
         let new = self.new;
         let row_for = |name: &String| {
-            let is_about_it = |row: &&Row| row.only == Some(Only::Read) && row.paths.iter().any(|it| it.names == [&**name]);
+            let is_about_it =
+                |row: &&Row| row.only == Some(Only::Read) && row.paths.iter().any(|it| it.names == [&**name]);
             let proven = || {
                 let code = Some(new.release.code()).filter(|code| !code.has_output(name))?;
                 let to = self.renames.iter().filter_map(|it| it.proven_output(name)).find(|to| code.has_output(to))?;
-                Some(Row::proven(Rule::ModuleInterface, new.version.clone(), vec![name.clone()], Verb::Rename(Destination::in_same_block(to))))
+                Some(Row::proven(
+                    Rule::ModuleInterface,
+                    new.version.clone(),
+                    vec![name.clone()],
+                    Verb::Rename(Destination::in_same_block(to)),
+                ))
             };
             new.rows.iter().find(is_about_it).cloned().or_else(proven)
         };
@@ -224,14 +275,18 @@ impl Step<'_> {
         let (mut edits, mut hits) = (Vec::new(), Vec::new());
         for read in if rows.is_empty() { Vec::new() } else { output_rows::reads(draft) } {
             let call = &draft.calls[read.call].call;
-            let Some(row) = rows.get(&read.output).filter(|row| !draft.context.is_silenced(call, row.rule, &read.at)) else { continue };
+            let Some(row) = rows.get(&read.output).filter(|row| !draft.context.is_silenced(call, row.rule, &read.at))
+            else {
+                continue;
+            };
             let (outcome, own) = read.follow(draft, row);
             edits.extend(own.into_iter().filter(|_| outcome.as_ref().is_ok_and(|it| Some(*it) <= self.allowed)));
             hits.push((read.output, read.at, row, outcome));
         }
         let applied = draft.apply(edits);
         for (name, at, row, outcome) in hits {
-            let (outcome, new_name): (Outcome, _) = (outcome.and_then(|it| applied.clone().map(|()| it)), output_rows::new_name(row));
+            let (outcome, new_name): (Outcome, _) =
+                (outcome.and_then(|it| applied.clone().map(|()| it)), output_rows::new_name(row));
             let what = match (new.release.code().has_output(&name), new_name) {
                 (false, Some(to)) => format!("renames the output `{name}` to `{to}`"),
                 (false, None) => format!("has no output `{name}`"),
@@ -302,7 +357,12 @@ impl Step<'_> {
     }
 
     /// Makes the renames that the code proves. Returns the old name of each input that has another.
-    fn rename_inputs(&mut self, draft: &mut Draft, notes: &mut Notes, rows: &[&Row]) -> BTreeMap<String, Option<String>> {
+    fn rename_inputs(
+        &mut self,
+        draft: &mut Draft,
+        notes: &mut Notes,
+        rows: &[&Row],
+    ) -> BTreeMap<String, Option<String>> {
         let (old, new) = (self.old.release.code(), self.new.release.code());
         let (mut earlier, mut in_rows) = (BTreeMap::new(), BTreeSet::new());
         for (row, path) in rows.iter().flat_map(|row| row.paths.iter().map(move |path| (row, &path.names))) {
@@ -315,14 +375,21 @@ impl Step<'_> {
             }
         }
         let mut given = BTreeSet::new();
-        draft.each_view(|_, view| given.extend(Walker::new(&view, true, Wanted::All, new).top().iter().flat_map(|it| it.names(&view))));
-        for name in old.variable_names().filter(|name| !new.has_variable(name) && !in_rows.contains(&name.to_string())) {
+        draft.each_view(|_, view| {
+            given.extend(Walker::new(&view, true, Wanted::All, new).top().iter().flat_map(|it| it.names(&view)))
+        });
+        for name in old.variable_names().filter(|name| !new.has_variable(name) && !in_rows.contains(&name.to_string()))
+        {
             let mut proven = self.renames.iter().filter_map(|it| it.proven_input(name));
             let Some(to) = proven.find(|to| new.has_variable(to) && !old.has_variable(to)) else { continue };
             earlier.insert(to.to_owned(), Some(name.to_owned()));
             if given.contains(name) {
                 let rename = Verb::Rename(Destination::in_same_block(to));
-                self.apply(draft, notes, &Row::proven(Rule::ModuleInterface, self.new.version.clone(), vec![name.to_owned()], rename));
+                self.apply(
+                    draft,
+                    notes,
+                    &Row::proven(Rule::ModuleInterface, self.new.version.clone(), vec![name.to_owned()], rename),
+                );
             }
         }
         earlier
@@ -339,7 +406,10 @@ impl Step<'_> {
             let failures = new.refusals.len() + differences().filter(|it| matches!(it.new, Sketch::Failed(_))).count();
             let [instances, values] = changes.weight();
             total = [total[0] + failures, total[1] + instances, total[2] + values];
-            lost.extend(differences().filter_map(|it| if let Sketch::Scalar(json, _) = &it.old { Some(json.clone()) } else { None }));
+            lost.extend(
+                differences()
+                    .filter_map(|it| if let Sketch::Scalar(json, _) = &it.old { Some(json.clone()) } else { None }),
+            );
         }
         (total, lost)
     }
@@ -354,7 +424,8 @@ impl Step<'_> {
         outputs: &Outputs,
     ) {
         let release = self.new.release;
-        let mut open = Defaults { old: self.old.release, new: release, earlier }.find(draft.cases(release).iter().flatten());
+        let mut open =
+            Defaults { old: self.old.release, new: release, earlier }.find(draft.cases(release).iter().flatten());
         if open.is_empty() {
             return;
         }
@@ -382,7 +453,10 @@ impl Step<'_> {
                 let (now, still_lost) = self.distance(&tried, before, outputs);
                 let is_unseen = || {
                     let cases = tried.cases(release);
-                    cases.iter().flatten().any(|case| case.is_run && is_hidden(release, case, std::slice::from_ref(path), &outputs.now()))
+                    cases
+                        .iter()
+                        .flatten()
+                        .any(|case| case.is_run && is_hidden(release, case, std::slice::from_ref(path), &outputs.now()))
                 };
                 let is_needed = *is_declared && new.is_none() && now[0] <= distance[0];
                 if !(now < distance || is_needed || (now == distance && *is_declared && !is_blank && is_unseen())) {

@@ -58,7 +58,8 @@ impl Defaults<'_> {
     pub fn find<'c>(&self, cases: impl Iterator<Item = &'c Case>) -> Vec<OldDefault> {
         let (old, new, mut found) = (self.old.code(), self.new.code(), Vec::new());
         let names: Vec<_> = new.variable_names().filter_map(|name| Some((name, self.earlier_name(name)?))).collect();
-        let changed: BTreeMap<_, _> = names.iter().filter_map(|&(name, earlier)| Some((name, self.of_input(name, earlier)?))).collect();
+        let changed: BTreeMap<_, _> =
+            names.iter().filter_map(|&(name, earlier)| Some((name, self.of_input(name, earlier)?))).collect();
         for case in cases {
             for &(name, earlier) in &names {
                 let mut add = |default: OldDefault| found.extend((!found.contains(&default)).then_some(default));
@@ -80,7 +81,8 @@ impl Defaults<'_> {
         let (mut old, filled) = default_of(self.old.code(), earlier)?;
         let new = default_of(self.new.code(), name).map(|(_, filled)| filled);
         if let (Json::Object(written), Json::Object(all), Some(new)) = (&mut old, &filled, &new) {
-            let changed = all.iter().filter(|(key, value)| !value.is_null() && new.get(key).is_some_and(|it| it != *value));
+            let changed =
+                all.iter().filter(|(key, value)| !value.is_null() && new.get(key).is_some_and(|it| it != *value));
             written.extend(changed.map(|(key, value)| (key.clone(), value.clone())));
         }
         let has_changed = new.as_ref().map_or(self.new.code().requires(name), |new| *new != filled);
@@ -101,7 +103,11 @@ impl Defaults<'_> {
                     false
                 }
                 Type::Any if path.len() > MAX_UNTYPED_DEPTH || value.as_unknown().is_some() => continue,
-                Type::Any if entries.is_none_or(|all| !all.is_empty() && all.values().all(|it| it.as_object().is_some())) => true,
+                Type::Any
+                    if entries.is_none_or(|all| !all.is_empty() && all.values().all(|it| it.as_object().is_some())) =>
+                {
+                    true
+                }
                 Type::Any => {
                     let mut keys: Vec<_> = self.new.fallbacks().keys().filter(|key| lacks(key)).collect();
                     keys.sort();
@@ -112,7 +118,9 @@ impl Defaults<'_> {
             };
             match entries.filter(|_| !is_collection) {
                 Some(entries) => entries.iter().for_each(|(key, it)| self.inside(it, inner(key), &at(key), add)),
-                None if is_collection => value.elements().iter().for_each(|it| self.inside(it, inner(EACH), &at(EACH), add)),
+                None if is_collection => {
+                    value.elements().iter().for_each(|it| self.inside(it, inner(EACH), &at(EACH), add))
+                }
                 None => {}
             }
         }
@@ -121,11 +129,16 @@ impl Defaults<'_> {
     /// For a key that the call leaves out.
     fn of_key(&self, path: Vec<String>, old_type: Option<&Type>, new: Option<Json>, add: &mut dyn FnMut(OldDefault)) {
         if let Some(old) = old_type.and_then(optional_default).filter(|old| !old.is_null()) {
-            return (new.as_ref() != Some(&old)).then_some(OldDefault { path, old, new, is_declared: true }).into_iter().for_each(add);
+            return (new.as_ref() != Some(&old))
+                .then_some(OldDefault { path, old, new, is_declared: true })
+                .into_iter()
+                .for_each(add);
         }
-        let fallbacks = |release: &'_ Release| release.fallbacks().get(&path[path.len() - 1]).cloned().unwrap_or_default();
+        let fallbacks =
+            |release: &'_ Release| release.fallbacks().get(&path[path.len() - 1]).cloned().unwrap_or_default();
         let now = new.clone().filter(|it| !it.is_null()).map_or_else(|| fallbacks(self.new), |only| vec![only]);
-        let is_lost = |old: &Json| !Sketch::are_alike(old, &Json::Null) && !now.iter().any(|it| Sketch::are_alike(old, it));
+        let is_lost =
+            |old: &Json| !Sketch::are_alike(old, &Json::Null) && !now.iter().any(|it| Sketch::are_alike(old, it));
         for old in fallbacks(self.old).into_iter().filter(is_lost) {
             add(OldDefault { path: path.clone(), old, new: new.clone(), is_declared: false });
         }
@@ -137,8 +150,10 @@ impl OldDefault {
     pub fn what(&self) -> String {
         let (path, is_plain) = (self.path.join("."), |value: &Json| value.is_boolean() || value.is_number());
         match &self.new {
-            None => format!("requires `{path}`, which had a default"),
-            Some(new) if is_plain(&self.old) && is_plain(new) => format!("changes the default of `{path}` from {} to {new}", self.old),
+            None => format!("requires the input `{path}`, which had a default"),
+            Some(new) if is_plain(&self.old) && is_plain(new) => {
+                format!("changes the default of `{path}` from {} to {new}", self.old)
+            }
             Some(_) => format!("changes the default of `{path}`"),
         }
     }

@@ -247,7 +247,9 @@ impl<'v> View<'v> {
     /// Whether what feeds the call may be changed in a file.
     pub fn may_write(&self, file: usize) -> Result<(), Obstacle> {
         match self.shared_inputs.contains(&file) {
-            true => Err(format!("units that name their release elsewhere include {} too", self.editor[file].path).into()),
+            true => {
+                Err(format!("units that name their release elsewhere include {} too", self.editor[file].path).into())
+            }
             false => may_write(&self.editor[file]),
         }
     }

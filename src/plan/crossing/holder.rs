@@ -105,7 +105,9 @@ impl Spot {
     }
 
     pub fn is_likely_null(&self, view: &View) -> bool {
-        let is_null = |it: Snippet| [With::Today, With::Any].iter().any(|&with| view.known(&self.scope, &it, with).is_likely_null());
+        let is_null = |it: Snippet| {
+            [With::Today, With::Any].iter().any(|&with| view.known(&self.scope, &it, with).is_likely_null())
+        };
         self.snippet(view).is_some_and(is_null)
     }
 
@@ -180,7 +182,9 @@ impl Holder {
 
     /// Whether a new name for each item that is written would leave the old one nowhere.
     pub fn has_only_written(&self, view: &View, name: &str) -> bool {
-        self.parts.iter().all(|it| matches!(it, Part::Written { .. }) || entry_in(std::slice::from_ref(it), view, name).is_none())
+        self.parts
+            .iter()
+            .all(|it| matches!(it, Part::Written { .. }) || entry_in(std::slice::from_ref(it), view, name).is_none())
     }
 
     /// Whether all that a value refers to can be named in `scope`.
@@ -190,7 +194,8 @@ impl Holder {
             "each" | "count" => scope.is_in_call,
             _ => binds(scope, name) || !binds(self.scope(), name),
         };
-        let is_plain = || value.free().is_empty() && !value.tree.descendants().any(|it| matches!(it.kind, Kind::Call(..)));
+        let is_plain =
+            || value.free().is_empty() && !value.tree.descendants().any(|it| matches!(it.kind, Kind::Call(..)));
         let fits = match view.is_variable_file(scope.file) {
             true => is_plain(),
             false => value.free().iter().all(|free| is_in_reach(free.name)),
@@ -199,7 +204,15 @@ impl Holder {
     }
 
     pub fn edits(&self, view: &View, changes: &[KeyChange]) -> Result<Edits, Obstacle> {
-        let mut plan = Plan { holder: self, view, parts: BTreeMap::new(), vacated: None, before: Vec::new(), defaults: None, after: Vec::new() };
+        let mut plan = Plan {
+            holder: self,
+            view,
+            parts: BTreeMap::new(),
+            vacated: None,
+            before: Vec::new(),
+            defaults: None,
+            after: Vec::new(),
+        };
         changes.iter().try_for_each(|change| plan.add(change))?;
         let mut edits = plan.merged()?;
         for (number, changes) in &plan.parts {
@@ -329,15 +342,20 @@ impl Plan<'_> {
             return Err("a variable file cannot call `merge`".into());
         }
         let file = view.file(whole.scope.file);
-        let (span, before, after) = match (arguments(file, &whole.expr, &["merge"]), &self.holder.parts[self.holder.home..]) {
-            (Some(all), _) => (Span::new(all[0].span.start, all[all.len() - 1].span.end), before, after),
-            (None, [Part::Computed(_)]) => {
-                let old = whole.snippet(view).ok_or(INVALID)?;
-                let guard = if whole.is_likely_null(view) { format!("{} == null ? null : ", old.operand()) } else { String::new() };
-                return whole.replaced(view, &format!("{guard}merge({before}{}{after})", old.element()));
-            }
-            (None, _) => (whole.expr.span, format!("merge({before}"), format!("{after})")),
-        };
+        let (span, before, after) =
+            match (arguments(file, &whole.expr, &["merge"]), &self.holder.parts[self.holder.home..]) {
+                (Some(all), _) => (Span::new(all[0].span.start, all[all.len() - 1].span.end), before, after),
+                (None, [Part::Computed(_)]) => {
+                    let old = whole.snippet(view).ok_or(INVALID)?;
+                    let guard = if whole.is_likely_null(view) {
+                        format!("{} == null ? null : ", old.operand())
+                    } else {
+                        String::new()
+                    };
+                    return whole.replaced(view, &format!("{guard}merge({before}{}{after})", old.element()));
+                }
+                (None, _) => (whole.expr.span, format!("merge({before}"), format!("{after})")),
+            };
         if file.is_json() {
             return Err(IN_JSON);
         }

@@ -20,7 +20,12 @@ use crate::{
     },
     syntax::{
         eval::ModuleCode,
-        hcl::{blocks::{Body, Item}, expr::Kind, json_values, snippet::Snippet},
+        hcl::{
+            blocks::{Body, Item},
+            expr::Kind,
+            json_values,
+            snippet::Snippet,
+        },
         recipe::{Destination, EACH, Judgement, Row, ValueRule, Verb, is_among},
     },
 };
@@ -117,7 +122,9 @@ fn written_entries(object: &Snippet) -> Option<Vec<(String, Snippet)>> {
 
 /// For two rows that write to one place: maps are merged, and lists joined.
 fn combined(names: &Names, old: Option<&Snippet>, new: &Snippet) -> Result<Snippet, Obstacle> {
-    let Some(old) = old.filter(|old| !old.is_null() && !is_empty(old) && old.text() != new.text()) else { return Ok(new.clone()) };
+    let Some(old) = old.filter(|old| !old.is_null() && !is_empty(old) && old.text() != new.text()) else {
+        return Ok(new.clone());
+    };
     let shape = [old, new].into_iter().find_map(|it| names.view.known(names.scope, it, With::Today).shape());
     let joined = match (&old.tree.kind, &new.tree.kind, written_entries(new), shape) {
         (Kind::Object(_), _, Some(all), _) if all.iter().all(|(name, _)| entries::entry(old, name).is_none()) => {
@@ -128,7 +135,9 @@ fn combined(names: &Names, old: Option<&Snippet>, new: &Snippet) -> Result<Snipp
             Snippet::parse(&format!("[\n{}]", elements.map(|it| it.element() + ",\n").collect::<String>()))
         }
         (.., Some(Shape::Map)) => Snippet::parse(&format!("merge({}, {})", new.element(), old.element())),
-        (.., Some(Shape::List | Shape::Set)) => Snippet::parse(&format!("concat({}, {})", old.element(), new.element())),
+        (.., Some(Shape::List | Shape::Set)) => {
+            Snippet::parse(&format!("concat({}, {})", old.element(), new.element()))
+        }
         _ => return Err("its new place has a value already".into()),
     };
     joined.ok_or(INVALID)
@@ -172,16 +181,25 @@ impl Writer<'_> {
     }
 
     /// Gives each object at `path` the `defaults` that it lacks, or else those that `object` has.
-    fn spread(&mut self, path: &[String], defaults: &[(String, Snippet)], object: Option<&Snippet>) -> Result<(), Obstacle> {
+    fn spread(
+        &mut self,
+        path: &[String],
+        defaults: &[(String, Snippet)],
+        object: Option<&Snippet>,
+    ) -> Result<(), Obstacle> {
         let view = self.names.view;
         let mut walker = Walker::new(view, self.follows, Wanted::All, self.rule.target);
         walker.descend(self.holder, path);
         for (_, edits) in walker.openings {
             self.openings.extend(edits?);
         }
-        if walker.found.is_empty() && self.openings.is_empty() && self.holder.entry(view, &path[0]).is_some_and(|it| {
-            view.known(&it.scope, &it.value, With::Any).constant().is_none()
-        }) {
+        if walker.found.is_empty()
+            && self.openings.is_empty()
+            && self
+                .holder
+                .entry(view, &path[0])
+                .is_some_and(|it| view.known(&it.scope, &it.value, With::Any).constant().is_none())
+        {
             return Err(format!("the elements of `{}` are not known", path[0]).into());
         }
         for element in &walker.found {
@@ -233,7 +251,8 @@ impl Writer<'_> {
                     let new = self.names.fill(template, set)?;
                     let is_computed = entry.is_some_and(|it| it.written.is_none());
                     let is_own = to.is_in_same_block() && (to.name.is_empty() || to.name == name);
-                    let says_nothing = if is_own { new.is_null() && !is_computed } else { new.is_null() || is_empty(&new) };
+                    let says_nothing =
+                        if is_own { new.is_null() && !is_computed } else { new.is_null() || is_empty(&new) };
                     if row.keeps_null || !says_nothing {
                         self.put(to, new)?;
                     }
@@ -242,7 +261,9 @@ impl Writer<'_> {
             _ => {
                 let constant = view.known(self.names.scope, value, With::Any).constant();
                 let judged = row.value_rule.as_ref().zip(constant.filter(|_| value.tree.is_literal()));
-                let Some(Judgement::Becomes(new)) = judged.as_ref().map(|(rule, old)| rule.judge(old)) else { return Err(NO_FIX) };
+                let Some(Judgement::Becomes(new)) = judged.as_ref().map(|(rule, old)| rule.judge(old)) else {
+                    return Err(NO_FIX);
+                };
                 self.values.push((name.clone(), literal(new)?));
             }
         }
@@ -272,7 +293,8 @@ impl InputRow<'_> {
 
     /// A value is changed where it is written. If that cannot be, it is changed on its way into the call.
     pub fn apply(&self, draft: &mut Draft, notes: &mut Notes) -> Vec<Hit> {
-        let has_obstacle = |pass: &Pass| pass.hits.iter().any(|it| it.outcome.as_ref().is_err_and(|why| !why.is_empty()));
+        let has_obstacle =
+            |pass: &Pass| pass.hits.iter().any(|it| it.outcome.as_ref().is_err_and(|why| !why.is_empty()));
         let (mut changed, mut pass) = self.attempt(draft, notes, true);
         if has_obstacle(&pass) {
             let (other, second) = self.attempt(draft, notes, false);
@@ -329,7 +351,10 @@ impl InputRow<'_> {
                 let entry = holder.entry(&view, self.name()).filter(|_| !self.row.is_about_missing);
                 let mut of_unit = wiring.iter().filter(|_| holder.key.is_empty()).flat_map(|it| &it.inputs);
                 let is_about_it = match self.row.is_about_missing {
-                    true => holder.lacks(&view, self.name()) && !of_unit.any(|(name, _)| name == self.name() && !of_call.contains_key(name)),
+                    true => {
+                        holder.lacks(&view, self.name())
+                            && !of_unit.any(|(name, _)| name == self.name() && !of_call.contains_key(name))
+                    }
                     false => entry.is_some(),
                 };
                 let done = (Notes::id(call, holder), self.name().to_owned());
@@ -384,10 +409,10 @@ impl InputRow<'_> {
             path.fold(first, |outer, name| entries::entry(&outer?, name)).is_some_and(|value| !value.is_null())
         };
         let today = || names.view.known(names.scope, names.value, With::Today);
-        let has_shape = |given: Shape| today().shape().is_some_and(|it| it == given || (it, given) == (Shape::Set, Shape::List));
-        let is_judged = |rule: &ValueRule| {
-            today().literals().iter().any(|it| !matches!(rule.judge(&it.value), Judgement::Taken))
-        };
+        let has_shape =
+            |given: Shape| today().shape().is_some_and(|it| it == given || (it, given) == (Shape::Set, Shape::List));
+        let is_judged =
+            |rule: &ValueRule| today().literals().iter().any(|it| !matches!(rule.judge(&it.value), Judgement::Taken));
         let applies = row.neighbours.iter().all(|(to, is_wanted)| is_written(to) == *is_wanted)
             && row.given.is_none_or(has_shape)
             && row.value_rule.as_ref().is_none_or(is_judged);

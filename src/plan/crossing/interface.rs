@@ -118,7 +118,8 @@ pub fn check(review: &Review, draft: &Draft) -> Mismatches {
         let name = &read.output;
         if !new.code().has_output(name) && (was_there(name) || review.job.calls[read.call].name.is_some()) {
             let (what, hint) = (format!("has no output `{name}`"), renames.likely_output(name).map(successor));
-            let finding = review.wording().finding(Rule::ModuleInterface, read.at.clone(), &what, hint.as_deref(), &Err(NO_FIX));
+            let finding =
+                review.wording().finding(Rule::ModuleInterface, read.at.clone(), &what, hint.as_deref(), &Err(NO_FIX));
             found.findings.push(finding);
         }
     }
@@ -143,7 +144,13 @@ impl Check<'_> {
     }
 
     fn report(&mut self, path: &[String], what: String, hint: Option<String>) {
-        let finding = self.review.wording().finding(Rule::ModuleInterface, self.place(path), &what, hint.as_deref(), &Err(NO_FIX));
+        let finding = self.review.wording().finding(
+            Rule::ModuleInterface,
+            self.place(path),
+            &what,
+            hint.as_deref(),
+            &Err(NO_FIX),
+        );
         self.found.findings.push(finding);
     }
 
@@ -153,16 +160,27 @@ impl Check<'_> {
         let mut given = self.top.names(self.view);
         if let Some(wiring) = self.wiring {
             given.extend(wiring.inputs.iter().map(|(name, _)| name.clone()));
-            given.extend(pairs.iter().flat_map(|it| it.before.inputs.values.keys().chain(it.after.inputs.values.keys())).cloned());
+            given.extend(
+                pairs
+                    .iter()
+                    .flat_map(|it| it.before.inputs.values.keys().chain(it.after.inputs.values.keys()))
+                    .cloned(),
+            );
             // Terragrunt passes over the inputs that a module lacks.
             given.retain(|name| job.stages.iter().any(|stage| stage.release.code().has_variable(name)));
         }
         for name in given.iter().filter(|name| !new.has_variable(name) && !explained.contains(*name)) {
             self.found.lost_inputs.insert(name.clone());
-            self.report(std::slice::from_ref(name), format!("has no input `{name}`"), self.renames.likely_input(name).map(successor));
+            self.report(
+                std::slice::from_ref(name),
+                format!("has no input `{name}`"),
+                self.renames.likely_input(name).map(successor),
+            );
         }
         // What a unit's module requires today comes from somewhere, if not from its `inputs`.
-        let is_given = |name: &str| given.contains(name) || explained.contains(name) || (self.wiring.is_some() && old.requires(name));
+        let is_given = |name: &str| {
+            given.contains(name) || explained.contains(name) || (self.wiring.is_some() && old.requires(name))
+        };
         for name in new.variable_names().filter(|name| new.requires(name) && !is_given(name)).collect::<Vec<_>>() {
             let is_in_doubt = self.wiring.is_some_and(|wiring| wiring.has_unknown_inputs);
             let doubt = if is_in_doubt { ", and not all the `inputs` of its unit are known" } else { "" };
@@ -179,10 +197,15 @@ impl Check<'_> {
             let path = std::slice::from_ref(name);
             let fails = |value: &Value| value.unknown().is_some_and(|blame| blame.cause == Cause::Invalid);
             let earlier = self.review.earlier.get(name).cloned().flatten().unwrap_or(name.clone());
-            if fails(value) && pair.before.inputs.values.get(&earlier).and_then(|it| it.value()).is_some_and(|it| !fails(it)) {
+            if fails(value)
+                && pair.before.inputs.values.get(&earlier).and_then(|it| it.value()).is_some_and(|it| !fails(it))
+            {
                 self.report(path, format!("needs a change to `{name}` that the expression there does not allow"), None);
             }
-            let Some(kind) = new.variable_type(name).filter(|it| old.variable_type(&earlier).as_ref() != Some(it)) else { continue };
+            let Some(kind) = new.variable_type(name).filter(|it| old.variable_type(&earlier).as_ref() != Some(it))
+            else {
+                continue;
+            };
             let mut fit = Fit::default();
             fit.add(&kind, value, path);
             let is_explained = |path: &[String]| path.iter().any(|step| explained.unfixed.contains(step));
@@ -199,9 +222,11 @@ impl Check<'_> {
                 }
             }
             if let Some(path) = fit.unknown.first().filter(|_| pair.after.is_run) {
-                let what = format!("gives `{name}` another type, and the keys that `{}` gets are not known", path.join("."));
+                let what =
+                    format!("gives `{name}` another type, and the keys that `{}` gets are not known", path.join("."));
                 let advice = Some("a key that the type lacks is dropped in silence");
-                let mut finding = self.review.wording().finding(Rule::ChangedDefault, self.place(path), &what, advice, &Err(NO_FIX));
+                let mut finding =
+                    self.review.wording().finding(Rule::ChangedDefault, self.place(path), &what, advice, &Err(NO_FIX));
                 finding.rule = Rule::NotChecked;
                 self.found.findings.push(finding);
             }

@@ -79,8 +79,10 @@ impl Read {
         may_write(open)?;
         let mut patch = Patch::new(file);
         let safety = ReferenceFix { file, subject: None, mention, hop: 0, schema: None }.follow(row, &mut patch)?;
-        let dependencies = file.items.iter().filter(|it| it.name == "dependency" && it.labels == [&*mention.resource.name]);
-        let mocks = dependencies.filter_map(|block| file.expression(block.bodies.first()?.get("mock_outputs")?.node.value));
+        let dependencies =
+            file.items.iter().filter(|it| it.name == "dependency" && it.labels == [&*mention.resource.name]);
+        let mocks =
+            dependencies.filter_map(|block| file.expression(block.bodies.first()?.get("mock_outputs")?.node.value));
         for (mocks, name) in mocks.filter_map(|it| Body::of_object(&file.text, &it)).zip(new_name(row)) {
             mocks.named(&self.output).filter(|_| mocks.get(name).is_none()).for_each(|it| patch.rename(it.key, name));
         }

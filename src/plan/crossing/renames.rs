@@ -67,7 +67,8 @@ impl<'a> Renames<'a> {
     /// The new input that feeds most of the same places, or else has a similar name.
     pub fn likely_input(&self, name: &str) -> Option<&str> {
         let [gone, added] = self.uses();
-        let places = |uses: &'_ BTreeSet<(String, u64, u64)>| uses.iter().map(|it| it.0.clone()).collect::<BTreeSet<_>>();
+        let places =
+            |uses: &'_ BTreeSet<(String, u64, u64)>| uses.iter().map(|it| it.0.clone()).collect::<BTreeSet<_>>();
         let own = gone.get(name).map(places).unwrap_or_default();
         let overlap = |uses| {
             let other = places(uses);
@@ -79,13 +80,15 @@ impl<'a> Renames<'a> {
         best.map(|it| it.2).or_else(|| most_alike(name, new_names))
     }
 
-    /// An output with the same expression.
+    /// A new output with the same expression.
     pub fn proven_output(&self, name: &str) -> Option<&'a str> {
         let own = Some(name).filter(|it| self.old.code().has_output(it)).map(|it| self.flows[0].output(it))?;
-        let renamed = |(input, position): (&String, &u64)| (self.proven_input(input).unwrap_or(input).to_owned(), *position);
+        let renamed =
+            |(input, position): (&String, &u64)| (self.proven_input(input).unwrap_or(input).to_owned(), *position);
         let inputs: BTreeMap<_, _> = own.inputs.iter().map(renamed).collect();
-        let is_same = |new: &&str| Some(self.flows[1].output(new)).is_some_and(|it| it.shape == own.shape && it.inputs == inputs);
-        let same = self.new.code().output_names().filter(is_same);
+        let is_same =
+            |new: &&str| Some(self.flows[1].output(new)).is_some_and(|it| it.shape == own.shape && it.inputs == inputs);
+        let same = self.new.code().output_names().filter(|new| !self.old.code().has_output(new)).filter(is_same);
         same.max_by(|a, b| strsim::sorensen_dice(name, a).total_cmp(&strsim::sorensen_dice(name, b)))
     }
 
@@ -93,7 +96,8 @@ impl<'a> Renames<'a> {
     pub fn likely_output(&self, name: &str) -> Option<&'a str> {
         let added = || self.new.code().output_names().filter(|new| !self.old.code().has_output(new));
         let words = self.flows[0].output(name).words.clone();
-        let same: Vec<_> = added().filter(|new| !words.is_empty() && self.flows[1].output(new).words == words).collect();
+        let same: Vec<_> =
+            added().filter(|new| !words.is_empty() && self.flows[1].output(new).words == words).collect();
         if let [only] = same[..] { Some(only) } else { most_alike(name, added()) }
     }
 }

@@ -10,7 +10,10 @@ use super::{
     review::{Pair, Review},
 };
 use crate::{
-    meaning::{constant, release::{Address, Sketch, StateBlocks}},
+    meaning::{
+        constant,
+        release::{Address, Sketch, StateBlocks},
+    },
     model::rule::Rule,
     syntax::{
         hcl::{json_values, parsed::Parsed, snippet::Snippet},
@@ -89,7 +92,8 @@ struct Free<'f>(Vec<&'f (Address, Sketch)>);
 impl Free<'_> {
     /// The only one in `block`, or else the only one there that has the same arguments.
     fn take(&mut self, old: &(Address, Sketch), block: Option<&str>) -> Option<Address> {
-        let outer_keys = |address: &Address| Vec::from_iter(address.0[..address.0.len() - 1].iter().map(|it| it.1.clone()));
+        let outer_keys =
+            |address: &Address| Vec::from_iter(address.0[..address.0.len() - 1].iter().map(|it| it.1.clone()));
         let may_be = |new: &Address| match block {
             Some(block) => new.block() == block && outer_keys(new) == outer_keys(&old.0),
             None => new.kind() == old.0.kind(),
@@ -101,7 +105,9 @@ impl Free<'_> {
         let number = match (&same[..], &all[..], block) {
             ([only], ..) | ([], [only], Some(_)) => *only,
             (_, _, Some(_)) => by_key()?,
-            _ => by_key().filter(|it| same.contains(it) && same.iter().all(|other| self.0[*other].0.block() == self.0[*it].0.block()))?,
+            _ => by_key().filter(|it| {
+                same.contains(it) && same.iter().all(|other| self.0[*other].0.block() == self.0[*it].0.block())
+            })?,
         };
         Some(self.0.remove(number).0.clone())
     }
@@ -118,7 +124,8 @@ fn import_id(template: &Snippet, arguments: &Sketch) -> Option<String> {
 
 pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
     let (stages, release) = (&review.job.stages[1..], review.job.target().release);
-    let rows: Vec<_> = stages.iter().flat_map(|stage| &stage.rows).filter(|row| row.rule == Rule::ModuleDropsResource).collect();
+    let rows: Vec<_> =
+        stages.iter().flat_map(|stage| &stage.rows).filter(|row| row.rule == Rule::ModuleDropsResource).collect();
     let mut dropped = Vec::new();
     for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
         let (old, new) = (review.old_run(&pair.before.inputs), review.new_run(pair));
@@ -127,10 +134,13 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
         let (mut free, mut open) = (Free(added), Vec::new());
         for &instance in gone.iter().filter(|(address, _)| moves.follow(pair, address).is_some()) {
             // A release on the way may have had a `moved` block that the target no longer has.
-            let way = stages.iter().scan(instance.0.clone(), |at, stage| Some(std::mem::replace(at, moved_in(stage.release, at))));
+            let way = stages
+                .iter()
+                .scan(instance.0.clone(), |at, stage| Some(std::mem::replace(at, moved_in(stage.release, at))));
             let last = stages.iter().fold(instance.0.clone(), |at, stage| moved_in(stage.release, &at));
             let blocks: HashSet<_> = way.chain([last.clone()]).map(|address| address.block()).collect();
-            let is_about_it = |row: &&Row| row.resource.iter().flat_map(|it| &it.addresses).any(|it| blocks.contains(it));
+            let is_about_it =
+                |row: &&Row| row.resource.iter().flat_map(|it| &it.addresses).any(|it| blocks.contains(it));
             let row = rows.iter().copied().find(is_about_it);
             let by_blocks = free.0.iter().position(|(address, _)| *address == last);
             let fate = match (by_blocks, row.and_then(|row| row.resource.as_ref()?.fix.as_ref())) {
@@ -153,9 +163,12 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
         for &(instance @ (address, arguments), row) in &open {
             // As with a plan, a match counts only if neither side has another.
             let is_twin = |(other, _): &&(&(Address, Sketch), _)| {
-                other.0.kind() == address.kind() && other.0.block() != address.block() && other.1.differences(arguments, false).is_empty()
+                other.0.kind() == address.kind()
+                    && other.0.block() != address.block()
+                    && other.1.differences(arguments, false).is_empty()
             };
-            let taken = (row.is_none() && !open.iter().any(|it| is_twin(&it))).then(|| free.take(instance, None)).flatten();
+            let taken =
+                (row.is_none() && !open.iter().any(|it| is_twin(&it))).then(|| free.take(instance, None)).flatten();
             let kind = successors.iter().map(Address::kind).find(|kind| *kind == address.kind());
             let kind = kind.or_else(|| most_alike(address.kind(), successors.iter().map(Address::kind)));
             let successor = successors.iter().find(|it| Some(it.kind()) == kind).map(Address::block);

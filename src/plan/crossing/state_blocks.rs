@@ -42,19 +42,22 @@ fn blocks(review: &Review, engines: &Engines, all: &[&Dropped]) -> Result<Vec<St
     // Where every instance keeps its key, one block moves them all.
     let renamed = |it: &&Dropped| match &it.fate {
         Fate::Moved(to) if review.job.today().release.declares(&to.block()) => None,
-        Fate::Moved(to) if last_key(to) == last_key(&it.address) && is_direct(&outer(it, to)) => Some(outer(it, to).block()),
+        Fate::Moved(to) if last_key(to) == last_key(&it.address) && is_direct(&outer(it, to)) => {
+            Some(outer(it, to).block())
+        }
         _ => None,
     };
     let new_names: BTreeSet<_> = all.iter().map(renamed).collect();
     let from = outer(all[0], &all[0].address);
-    if let Some(Some(to)) = new_names.first().filter(|_| new_names.len() == 1 && !is_declared && is_direct(&from))
-    {
+    if let Some(Some(to)) = new_names.first().filter(|_| new_names.len() == 1 && !is_declared && is_direct(&from)) {
         return engines.require(&MOVED_IN_CALL).map(|()| vec![moved(&from.block(), to)]);
     }
 
     let known = |address: Address| {
         let is_known = address.keys().all(Key::is_known);
-        is_known.then_some(address).ok_or("only a plan knows the keys of its instances; --verify writes the blocks from that")
+        is_known
+            .then_some(address)
+            .ok_or("only a plan knows the keys of its instances; --verify writes the blocks from that")
     };
     let (mut moves, mut others) = (BTreeMap::new(), BTreeSet::new());
     for it in all {
@@ -68,7 +71,9 @@ fn blocks(review: &Review, engines: &Engines, all: &[&Dropped]) -> Result<Vec<St
                     return Err("the roots that run this call need different `moved` blocks".into());
                 }
             }
-            Fate::Forgotten | Fate::Imported(..) if is_declared => return Err("a `removed` block cannot name a resource that is still declared".into()),
+            Fate::Forgotten | Fate::Imported(..) if is_declared => {
+                return Err("a `removed` block cannot name a resource that is still declared".into());
+            }
             Fate::Forgotten | Fate::Imported(..) => {
                 engines.require(&REMOVED)?;
                 others.insert(format!("removed {{\nfrom = {}\n\nlifecycle {{\ndestroy = false\n}}\n}}", from.block()));
@@ -76,7 +81,12 @@ fn blocks(review: &Review, engines: &Engines, all: &[&Dropped]) -> Result<Vec<St
         }
         if let Fate::Imported(to, id) = &it.fate {
             engines.require(&LITERAL_IMPORT)?;
-            let is_alone = review.pairs.iter().filter(|other| other.call == it.pair.call && other.before.key == it.pair.before.key).count() == 1;
+            let is_alone = review
+                .pairs
+                .iter()
+                .filter(|other| other.call == it.pair.call && other.before.key == it.pair.before.key)
+                .count()
+                == 1;
             if !engines.is_root || !is_alone {
                 return Err("only a root with one set of inputs can have its `import` block".into());
             }
@@ -111,7 +121,9 @@ fn write(draft: &mut Draft, call: usize, blocks: &str) -> Result<(), Obstacle> {
     };
     for &number in &opened.code {
         let file = draft.editor[number].blocks().ok_or(INVALID)?.clone();
-        let Some(item) = file.items.iter().find(|item| item.name == "module" && item.labels == [&**name]) else { continue };
+        let Some(item) = file.items.iter().find(|item| item.name == "module" && item.labels == [&**name]) else {
+            continue;
+        };
         may_write(&draft.editor[number])?;
         let mut patch = Patch::new(&file);
         patch.add_after(item, blocks);
@@ -165,10 +177,12 @@ pub fn settle(review: &Review, draft: &mut Draft, dropped: &[Dropped], allowed: 
             continue;
         }
         let limits = || (context.engine_limits)(call.caller);
-        let engines = Engines::new(context.model.tree.root_in(call.caller).is_some_and(|root| !root.is_library), &limits);
+        let engines =
+            Engines::new(context.model.tree.root_in(call.caller).is_some_and(|root| !root.is_library), &limits);
         let planned: Vec<_> = by_block.values().map(|all| blocks(review, &engines, all)).collect();
         let text = planned.iter().flatten().flatten().cloned().collect::<Vec<_>>().join("\n\n");
-        let written = if text.is_empty() || allowed < Some(Safety::Unsafe) { Ok(()) } else { write(draft, number, &text) };
+        let written =
+            if text.is_empty() || allowed < Some(Safety::Unsafe) { Ok(()) } else { write(draft, number, &text) };
         for (all, blocks) in by_block.values().zip(planned) {
             let outcome = blocks.and_then(|it| if it.is_empty() { Ok(()) } else { written.clone() });
             findings.push(finding(review, all, &outcome.map(|()| Safety::Unsafe)));

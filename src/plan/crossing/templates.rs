@@ -9,11 +9,14 @@ use crate::{
     meaning::{constant, release::Sketch, simplified},
     model::edit::Span,
     plan::edit::patch::{INVALID, Obstacle},
-    syntax::{hcl::{
-        expr::{Expr, Kind},
-        json_values,
-        snippet::Snippet,
-    }, recipe::Set},
+    syntax::{
+        hcl::{
+            expr::{Expr, Kind},
+            json_values,
+            snippet::Snippet,
+        },
+        recipe::Set,
+    },
 };
 
 /// The keys of an object with their values, as they were before a major version's rows.
@@ -47,7 +50,9 @@ fn stand_in(number: usize) -> String {
 /// Notes the parts of `expr` at `depth`, and those above it that are not written out.
 fn parts_at(expr: &Expr, depth: usize, found: &mut Vec<Span>) {
     match &expr.kind {
-        Kind::Object(parts) if depth > 0 => parts.iter().skip(1).step_by(2).for_each(|it| parts_at(it, depth - 1, found)),
+        Kind::Object(parts) if depth > 0 => {
+            parts.iter().skip(1).step_by(2).for_each(|it| parts_at(it, depth - 1, found))
+        }
         Kind::Tuple(items) if depth > 0 => items.iter().for_each(|it| parts_at(it, depth - 1, found)),
         Kind::Scalar | Kind::Template(_) if expr.is_literal() => {}
         _ => found.push(expr.span),
@@ -68,7 +73,8 @@ fn without_nulls(value: &mut Json) {
 impl Names<'_> {
     fn substituted(&self, template: &Snippet, mut change: impl FnMut(&Snippet) -> Snippet) -> Option<Snippet> {
         template.substitute(|free| {
-            let neighbour = |all: &Neighbours| Some(all.get(free.steps.first().copied()??).cloned().unwrap_or_else(Snippet::null));
+            let neighbour =
+                |all: &Neighbours| Some(all.get(free.steps.first().copied()??).cloned().unwrap_or_else(Snippet::null));
             let (steps, code) = match free.name {
                 "old" => (1, neighbour(self.old)?),
                 "call" => (1, neighbour(self.call)?),
@@ -97,16 +103,26 @@ impl Names<'_> {
             return Ok(Snippet::null());
         }
         let filled = simplified(self.substituted(template, Snippet::clone).ok_or(INVALID)?);
-        let computes = |expr: &Expr| matches!(expr.kind, Kind::For(_) | Kind::Call(..) | Kind::Operation(..) | Kind::Choice(_) | Kind::Traversal(..));
+        let computes = |expr: &Expr| {
+            matches!(
+                expr.kind,
+                Kind::For(_) | Kind::Call(..) | Kind::Operation(..) | Kind::Choice(_) | Kind::Traversal(..)
+            )
+        };
         if template.tree.descendants().any(computes) && filled.text() != self.value.text() {
             let mut folded = (1..=MAX_DEPTH).filter_map(|depth| Some(self.folded(template, depth)?.0));
-            if let Some(folded) = folded.find(|it| self.are_same(it, &filled)).or_else(|| self.passed_through(template, set, &filled)) {
+            if let Some(folded) =
+                folded.find(|it| self.are_same(it, &filled)).or_else(|| self.passed_through(template, set, &filled))
+            {
                 return Ok(folded);
             }
         }
-        let handles_null = template.tree.descendants().any(|it| it.compared_with_null(template.source().as_bytes()).is_some());
+        let handles_null =
+            template.tree.descendants().any(|it| it.compared_with_null(template.source().as_bytes()).is_some());
         match is_guarded && !handles_null && self.view.known(self.scope, self.value, With::Any).is_likely_null() {
-            true => Snippet::parse(&format!("{} == null ? null : {}", self.value.operand(), filled.branch())).ok_or(INVALID),
+            true => {
+                Snippet::parse(&format!("{} == null ? null : {}", self.value.operand(), filled.branch())).ok_or(INVALID)
+            }
             false => Ok(filled),
         }
     }
@@ -118,7 +134,8 @@ impl Names<'_> {
         let all: Vec<_> = set.to.iter().map(|(_, other)| self.folded(other, usize::MAX)).collect::<Option<_>>()?;
         let (folded, parts) = self.folded(template, usize::MAX)?;
         let comes_out = |part: &String| all.iter().any(|(other, _)| other.text().contains(part));
-        (known.alternatives().iter().all(|it| it.as_unknown().is_some()) && parts.iter().all(comes_out)).then_some(folded)
+        (known.alternatives().iter().all(|it| it.as_unknown().is_some()) && parts.iter().all(comes_out))
+            .then_some(folded)
     }
 
     /// The template's value, if it only moves about what stands `depth` levels down in its inputs, and those parts.

@@ -118,7 +118,9 @@ impl<'w> Walker<'w> {
         let key = [&holder.key[..], std::slice::from_ref(name)].concat();
         match entry.written {
             Some(expr) => self.enter(Spot { scope: entry.scope, expr }, key, rest),
-            None if self.may_be_wanted(self.view.known(&entry.scope, &entry.value, With::Today).alternatives(), rest) => {
+            None if self
+                .may_be_wanted(self.view.known(&entry.scope, &entry.value, With::Today).alternatives(), rest) =>
+            {
                 let edits = holder.edits(self.view, &[KeyChange::Set(name.clone(), entry.value)]);
                 self.openings.push((entry.at, edits));
             }
@@ -143,11 +145,16 @@ impl<'w> Walker<'w> {
         let at = |expr: &Expr| Spot { scope: spot.scope.clone(), expr: expr.clone() };
         let with = |last: String| key.iter().cloned().chain([last]).collect();
         if let Some(all) = arguments(file, &spot.expr, &["merge", "concat", "tomap", "tolist"]) {
-            return all.iter().enumerate().for_each(|(number, it)| self.enter(at(it), with(format!("#{number}")), path));
+            return all
+                .iter()
+                .enumerate()
+                .for_each(|(number, it)| self.enter(at(it), with(format!("#{number}")), path));
         }
         match &spot.expr.kind {
             Kind::Tuple(all) => {
-                all.iter().enumerate().for_each(|(number, it)| self.enter(at(it), with(number.to_string()), &path[1..]));
+                all.iter()
+                    .enumerate()
+                    .for_each(|(number, it)| self.enter(at(it), with(number.to_string()), &path[1..]));
             }
             Kind::Object(all) => {
                 for [name, value] in all.as_chunks().0 {
@@ -174,7 +181,8 @@ impl<'w> Walker<'w> {
         let Some(kind) = kind.filter(|_| self.may_be_wanted(&values, path)) else { return };
         let edits = || {
             let all = spot.snippet(self.view).ok_or(INVALID)?;
-            let suffix = Some(spot.scope.loops.len()).filter(|it| *it > 0).map(|it| (it + 1).to_string()).unwrap_or_default();
+            let suffix =
+                Some(spot.scope.loops.len()).filter(|it| *it > 0).map(|it| (it + 1).to_string()).unwrap_or_default();
             let (key, item, collection) = (format!("key{suffix}"), format!("item{suffix}"), all.branch());
             let each = match kind.is_sequence() {
                 true => format!("[for {item} in {collection} : {item}]"),
@@ -194,7 +202,8 @@ impl<'w> Walker<'w> {
             EACH => value.elements(),
             name => Vec::from_iter(value.as_object().and_then(|object| object.entries.get(name).cloned())),
         };
-        let below = |values: Vec<Value>, step| present(&values.iter().flat_map(|it| inside(it, step)).collect::<Vec<_>>());
+        let below =
+            |values: Vec<Value>, step| present(&values.iter().flat_map(|it| inside(it, step)).collect::<Vec<_>>());
         path.iter().fold(present(values), below).iter().any(|value| match self.wanted {
             Wanted::With(name) => has_key(value, name),
             Wanted::Without(name) => may_lack(value, name),
@@ -210,13 +219,17 @@ impl<'w> Walker<'w> {
         let part = |expr: &Expr| {
             let own = Spot { scope: spot.scope.clone(), expr: expr.clone() };
             let only = <[Spot; 1]>::try_from(self.resolved(own.clone(), false, 0)).ok();
-            let in_code = only.filter(|[it]| it.scope.file == own.scope.file || !self.view.is_variable_file(it.scope.file));
+            let in_code =
+                only.filter(|[it]| it.scope.file == own.scope.file || !self.view.is_variable_file(it.scope.file));
             // With a conditional on the way, the object is not always there.
             let is_sure = !own.is_likely_null(self.view);
             in_code.filter(|_| is_sure).and_then(|[it]| written(&it)).unwrap_or(Part::Computed(own))
         };
         let parts = match arguments(self.view.file(spot.scope.file), &spot.expr, &["merge"]) {
-            Some(all) => all.iter().map(|it| written(&Spot { scope: spot.scope.clone(), expr: it.clone() }).unwrap_or_else(|| part(it))).collect(),
+            Some(all) => all
+                .iter()
+                .map(|it| written(&Spot { scope: spot.scope.clone(), expr: it.clone() }).unwrap_or_else(|| part(it)))
+                .collect(),
             None => vec![written(&spot).unwrap_or_else(|| Part::Computed(spot.clone()))],
         };
         Holder { key, parts, home: 0, at: (spot.scope.file, spot.expr.span), whole: Some(spot) }
@@ -250,7 +263,9 @@ impl<'w> Walker<'w> {
     fn is_read_once(&self, files: &[usize], first: &str, names: &[String]) -> bool {
         let count = |file: &Parsed| {
             let overlaps = |expr: &&Expr| match &expr.kind {
-                Kind::Reference(name, steps) => file.code(*name) == first && names_in(file, steps).iter().zip(names).all(|(a, b)| a == b),
+                Kind::Reference(name, steps) => {
+                    file.code(*name) == first && names_in(file, steps).iter().zip(names).all(|(a, b)| a == b)
+                }
                 _ => false,
             };
             file.expressions_with(&names[0]).iter().flat_map(Expr::descendants).filter(overlaps).count()
@@ -281,7 +296,8 @@ impl<'w> Walker<'w> {
         let declared = |&file: &usize| Some((file, blocks(self.view.file(file), "variable", Some(name)).next()?.1));
         let [(file, body)] = opened.code.iter().filter_map(declared).collect::<Vec<_>>()[..] else { return None };
         let kind = body.get("type").map(|item| self.view.file(file).code(item.node.value).replace(' ', ""));
-        let takes_any = kind.is_none_or(|it| it == "any" || (is_for_elements && (it == "map(any)" || it == "list(any)")));
+        let takes_any =
+            kind.is_none_or(|it| it == "any" || (is_for_elements && (it == "map(any)" || it == "list(any)")));
         if !takes_any || !self.is_read_once(&opened.code, "var", std::slice::from_ref(name)) {
             return None;
         }
@@ -289,6 +305,10 @@ impl<'w> Walker<'w> {
             let parsed = Some(self.view.file(file)).filter(|it| !it.is_json())?;
             self.spot(file, parsed.items.iter().find(|item| item.name == *name)?.node.value)
         };
-        body.get("default").map(|item| self.spot(file, item.node.value)).into_iter().chain(files.iter().map(given)).collect()
+        body.get("default")
+            .map(|item| self.spot(file, item.node.value))
+            .into_iter()
+            .chain(files.iter().map(given))
+            .collect()
     }
 }

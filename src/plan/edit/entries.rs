@@ -26,7 +26,10 @@ pub enum EntryChange {
     Kept,
     Removed,
     /// With neither, the name and the value stay as they are written.
-    Changed { name: Option<String>, value: Option<Snippet> },
+    Changed {
+        name: Option<String>,
+        value: Option<Snippet>,
+    },
 }
 
 #[derive(Default)]
@@ -75,7 +78,8 @@ impl EntryChanges {
         let mut patch = Patch::new(file);
         if is_regrouped && !has_own_lines && !file.is_json() {
             let lines = self.lines(file, body);
-            patch.splice(body.braces, &if is_object { object(&lines) } else { format!("{{\n{}\n}}", lines.join("\n")) });
+            patch
+                .splice(body.braces, &if is_object { object(&lines) } else { format!("{{\n{}\n}}", lines.join("\n")) });
         } else {
             self.patch(&mut patch, file, body);
         }
@@ -125,7 +129,8 @@ impl EntryChanges {
 /// What a snippet has under `name`, if it is an object that is written out.
 pub fn entry(object: &Snippet, name: &str) -> Option<Snippet> {
     let Kind::Object(parts) = &object.tree.kind else { return None };
-    let is_it = |[key, _]: &&[_; 2]| object.part(key).text() == name || object.part(key).tree.string().as_deref() == Some(name);
+    let is_it =
+        |[key, _]: &&[_; 2]| object.part(key).text() == name || object.part(key).tree.string().as_deref() == Some(name);
     parts.as_chunks::<2>().0.iter().rfind(is_it).map(|[_, value]| object.part(value))
 }
 

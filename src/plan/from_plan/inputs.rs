@@ -22,10 +22,7 @@ use crate::{
     },
     model::{edit::FileId, location::Location},
     plan::{
-        calls::remote_code::RemoteCode,
-        crossing::nested::with_elements,
-        edit::patch::Obstacle,
-        state::explain::Action,
+        calls::remote_code::RemoteCode, crossing::nested::with_elements, edit::patch::Obstacle, state::explain::Action,
     },
     syntax::{
         eval::{Input, Inputs, Value},
@@ -83,14 +80,14 @@ impl Gate {
         let (model, module) = (code.model, code.module(*caller)?);
         let read = |top| Release::read(model, root.id, &RemoteCode::below(model.tree, root.id, top).modules);
         let Some(name) = name else {
-            let (unit, release) = (module.module.unit.as_ref()?, read(*caller)?);
-            let is_own = root.role != Role::Around && root.template.is_none() && unit.file.parent() == Some(&root.dir);
+            let (file, release) = (model.read_other_file(&root.dir.join("terragrunt.hcl"))?, read(*caller)?);
+            let is_own = root.role != Role::Around && root.template.is_none() && file.link.is_none();
             return Some(Self {
                 cases: Case::of_unit(model, root.id, &release),
                 release,
-                file: FileId::new(&unit.file),
+                file: file.id,
                 steps: vec![Step::Argument("inputs".to_owned())],
-                at: Location::whole(model.tree.shown(&unit.file)),
+                at: Location::whole(file.path),
                 obstacle: (!is_own).then_some("its `terragrunt.hcl` is outside PATH, or not this unit's alone".into()),
                 name: "the unit".to_owned(),
             });
@@ -132,7 +129,9 @@ impl Gate {
             for name in trace.inputs.keys() {
                 match case.inputs.values.get(name) {
                     None => paths.push(vec![name.clone()]),
-                    Some(input) => input.value().into_iter().for_each(|it| add_gaps(it, vec![name.clone()], &keys, &mut paths)),
+                    Some(input) => {
+                        input.value().into_iter().for_each(|it| add_gaps(it, vec![name.clone()], &keys, &mut paths))
+                    }
                 }
             }
             paths.into_iter().find(|path| has_value(&self.run(case, Some((path, &sighting.vote.value)))))
@@ -143,7 +142,8 @@ impl Gate {
     fn switch(&self, block: &Address, created: &HashSet<Address>) -> Option<Vec<String>> {
         let code = self.release.code();
         let is_on = |name: &String| code.variable_default(name).as_ref().and_then(to_json) == Some(true.into());
-        let blocks = |run: Run| BTreeSet::from_iter(run.instances.iter().filter(|it| it.0.is_managed()).map(|it| it.0.block()));
+        let blocks =
+            |run: Run| BTreeSet::from_iter(run.instances.iter().filter(|it| it.0.is_managed()).map(|it| it.0.block()));
         let turns_it_off = |path: &Vec<String>| {
             let mut cases = self.cases.iter().filter(|case| case.is_run && !case.inputs.values.contains_key(&path[0]));
             cases.any(|case| {
@@ -151,12 +151,19 @@ impl Gate {
                 gone.contains(&block.block()) && gone.iter().all(|it| created.iter().any(|new| new.block() == *it))
             })
         };
-        Flow::new(&self.release).of(block, None).inputs.into_keys().filter(is_on).map(|name| vec![name]).find(turns_it_off)
+        Flow::new(&self.release)
+            .of(block, None)
+            .inputs
+            .into_keys()
+            .filter(is_on)
+            .map(|name| vec![name])
+            .find(turns_it_off)
     }
 }
 
 fn may_be(address: &Address, block: &Address, resource: &ResourceChange) -> bool {
-    address.block() == block.block() && (resource.address.ends_with(&address.to_string()) || !address.keys().all(Key::is_known))
+    address.block() == block.block()
+        && (resource.address.ends_with(&address.to_string()) || !address.keys().all(Key::is_known))
 }
 
 /// Adds the path of each of `keys` in each object that lacks it.
@@ -174,9 +181,9 @@ fn set(inputs: &mut Inputs, path: &[String], json: &Json) {
                 let entries = outer.entries().into_iter().flatten().map(|(key, it)| (key.clone(), it.clone()));
                 Value::from_entries(entries.chain([(key.clone(), new.clone())]).collect()).unwrap_or(outer.clone())
             }
-            (Some(outer), [key, rest @ ..]) => {
-                with_elements(outer, &|name, inner| Some(if name == key { with(Some(inner), rest, new) } else { inner.clone() }))
-            }
+            (Some(outer), [key, rest @ ..]) => with_elements(outer, &|name, inner| {
+                Some(if name == key { with(Some(inner), rest, new) } else { inner.clone() })
+            }),
             _ => new.clone(),
         }
     }
@@ -194,7 +201,11 @@ impl<'e> Sightings<'e> {
         if slot.written.is_some() || slot.stance == Stance::Differs {
             let (vote, obstacle) = instance.vote(slot, guard);
             let names = slot.names.iter().map(|name| (*name).to_owned()).collect();
-            self.0.entry((call, block, names)).or_default().push(Sighting { resource: instance.resource, vote, obstacle });
+            self.0.entry((call, block, names)).or_default().push(Sighting {
+                resource: instance.resource,
+                vote,
+                obstacle,
+            });
         }
         true
     }
@@ -217,7 +228,11 @@ impl<'e> Sightings<'e> {
         }
         for witness in witnesses.iter().filter(|witness| witness.evidence.tried.is_empty()) {
             let stays = |it: &&ResourceChange| it.change.before.is_object() && it.change.after.is_object();
-            witness.resources().filter(|it| kinds.contains(&it.kind)).filter(stays).for_each(|it| add(witness, it, Stance::Has));
+            witness
+                .resources()
+                .filter(|it| kinds.contains(&it.kind))
+                .filter(stays)
+                .for_each(|it| add(witness, it, Stance::Has));
         }
     }
 
@@ -230,7 +245,9 @@ impl<'e> Sightings<'e> {
         let mut gates = BTreeMap::new();
         for ((call, block, names), all) in self.0.into_iter().filter(|(_, all)| is_wanted(all)) {
             let root = all[0].vote.witness.root;
-            let Some(gate) = gates.entry(call.clone()).or_insert_with(|| Gate::new(code, root, &call)) else { continue };
+            let Some(gate) = gates.entry(call.clone()).or_insert_with(|| Gate::new(code, root, &call)) else {
+                continue;
+            };
             let switch = names.is_empty().then(|| gate.switch(&block, &created[&call]));
             let mut paths = BTreeMap::new();
             for sighting in all.iter().filter(|it| it.vote.stance == Stance::Wants) {
@@ -246,17 +263,29 @@ impl<'e> Sightings<'e> {
                 }
                 let argument = format!("`{}` of {}", names.join("."), block.block());
                 let describe = || {
-                    let input = format!("`{}` of {}", path.into_iter().flatten().cloned().collect::<Vec<_>>().join("."), gate.name);
+                    let input = format!(
+                        "`{}` of {}",
+                        path.into_iter().flatten().cloned().collect::<Vec<_>>().join("."),
+                        gate.name
+                    );
                     let (made, not_made) = match names.is_empty() {
-                        true => (format!("{input} is turned off, so that {} is not created", block.block()), format!("{input} was not turned off")),
-                        false => (format!("{input} is set to the value that {argument} has"), format!("the value of {argument} was not written down")),
+                        true => (
+                            format!("{input} is turned off, so that {} is not created", block.block()),
+                            format!("{input} was not turned off"),
+                        ),
+                        false => (
+                            format!("{input} is set to the value that {argument} has"),
+                            format!("the value of {argument} was not written down"),
+                        ),
                     };
                     Description { at: gate.at.clone(), made, not_made }.of_value(call.0, &gate.file)
                 };
                 let keys = path.map_or_else(|| vec![argument.clone()], Vec::clone).into_iter().map(Step::Argument);
-                let target = Target::Value { file: gate.file.clone(), steps: gate.steps.iter().cloned().chain(keys).collect() };
+                let target =
+                    Target::Value { file: gate.file.clone(), steps: gate.steps.iter().cloned().chain(keys).collect() };
                 let candidate = candidates.entry(target, describe);
-                let no_input = path.is_none().then_some("its module has no input for it that the call leaves out".into());
+                let no_input =
+                    path.is_none().then_some("its module has no input for it that the call leaves out".into());
                 candidate.obstacle = candidate.obstacle.take().or(no_input).or(obstacle).or(gate.obstacle.clone());
                 candidate.votes.push(vote);
             }

@@ -7,7 +7,9 @@ use super::{
     code::Code,
     evidence::{Context, Evidence, Witness},
     fix::{Proposal, Target},
-    imports, inputs::Sightings, moves,
+    imports,
+    inputs::Sightings,
+    moves,
     secrets::Guard,
     values, write,
 };

@@ -57,7 +57,9 @@ fn read_zip(input: BufReader<File>, keep: Keep) -> Result<Contents, ModuleError>
         let Some(path) = contents.check_entry(&entry.name().map_err(damaged)?)? else { continue };
         if entry.is_dir() {
             contents.add_directory(&path)?;
-        } else if contents::is_code(&path) || (!entry.is_symlink() && (contents::is_kept(&path, entry.size()) || keep.keeps_data_file(entry.size()))) {
+        } else if contents::is_code(&path)
+            || (!entry.is_symlink() && (contents::is_kept(&path, entry.size()) || keep.keeps_data_file(entry.size())))
+        {
             let size = entry.size();
             let is_link = entry.is_symlink();
             drop(entry);
@@ -86,7 +88,9 @@ fn read_tar(input: &mut dyn Read, keep: Keep) -> Result<Contents, ModuleError> {
         let Some(path) = contents.check_entry(&String::from_utf8_lossy(&entry.path_bytes()))? else { continue };
         if kind.is_dir() {
             contents.add_directory(&path)?;
-        } else if contents::is_code(&path) || (kind.is_file() && (contents::is_kept(&path, size) || keep.keeps_data_file(size))) {
+        } else if contents::is_code(&path)
+            || (kind.is_file() && (contents::is_kept(&path, size) || keep.keeps_data_file(size)))
+        {
             if let Some(target) = entry.link_name_bytes() {
                 check_link(&path, &String::from_utf8_lossy(&target))?;
             }

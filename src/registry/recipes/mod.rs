@@ -1,6 +1,8 @@
 //! Finds the recipes of a provider: a team's own, and those that are built in.
 
 #[cfg(test)]
+mod against_interfaces;
+#[cfg(test)]
 mod against_schemas;
 pub mod modules;
 

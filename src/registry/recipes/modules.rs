@@ -81,7 +81,8 @@ impl UpgradeNotes {
         let guides = dirs.iter().flat_map(|dir| fs.children(dir)).filter(|(name, _)| is_guide(name));
         let siblings = own.parent().filter(|_| !subdir.is_top()).map(|dir| fs.children(dir)).unwrap_or_default();
         Self {
-            recipes: read_recipes().map_err(|error: RecipeError| RecipeError { path: shown(&error.path).into(), ..error }.to_string()),
+            recipes: read_recipes()
+                .map_err(|error: RecipeError| RecipeError { path: shown(&error.path).into(), ..error }.to_string()),
             guides: guides.map(|(_, path)| shown(&path)).collect(),
             has_module: fs.is_dir(&own),
             siblings: siblings.iter().filter(|(_, path)| fs.is_dir(path)).map(|(_, path)| shown(path)).collect(),

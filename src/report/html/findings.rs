@@ -76,8 +76,7 @@ fn fixing(finding: &Finding) -> Option<FixKind> {
 /// A recipe's guide is the last line of the help. No other text becomes a link.
 fn help_and_guide(finding: &Finding) -> (Vec<&str>, Option<&str>) {
     let mut lines: Vec<_> = finding.help.lines().collect();
-    let is_guide =
-        |line: &mut &str| is_about_a_move(finding) && line.starts_with("https://") && !line.contains(' ');
+    let is_guide = |line: &mut &str| is_about_a_move(finding) && line.starts_with("https://") && !line.contains(' ');
     let guide = lines.pop_if(is_guide);
     (lines, guide)
 }

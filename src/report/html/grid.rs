@@ -16,11 +16,7 @@ use super::{
 };
 use crate::{
     model::version::Version,
-    plan::{
-        analysis::RootView,
-        breaking::impact::Tally,
-        check::overview::Distance,
-    },
+    plan::{analysis::RootView, breaking::impact::Tally, check::overview::Distance},
     tree::{Role, RootId, Tree},
 };
 

@@ -83,7 +83,8 @@ pub struct GapRow<'s> {
 pub fn gap<'s>(tree: &'s Tree, gap: &Gap<'s>, roots_by_path: &RootsByPath, sets: &mut RootSets) -> GapRow<'s> {
     let all: BTreeSet<_> = gap.roots.iter().collect();
     let place = |at: &Location| {
-        let own: Vec<_> = roots_by_path.of(at).into_iter().flat_map(|(_, roots)| roots).filter(|it| all.contains(it)).collect();
+        let own: Vec<_> =
+            roots_by_path.of(at).into_iter().flat_map(|(_, roots)| roots).filter(|it| all.contains(it)).collect();
         (at.to_string(), if own.is_empty() { sets.add(&gap.roots) } else { sets.add(own) })
     };
     GapRow {

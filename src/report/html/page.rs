@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use minijinja::{Value, context, value::Serde};
 
-use super::{code::Code, findings, grid, obstacles, root_sets::RootSets, spread, standing, standing::Standing, steps, templates};
+use super::{
+    code::Code, findings, grid, obstacles, root_sets::RootSets, spread, standing, standing::Standing, steps, templates,
+};
 use crate::{
     model::{finding::Finding, rule::Severity, words::listed_briefly},
     plan::{
@@ -37,7 +39,19 @@ struct Outcome<'o, 'a> {
 pub fn check(analysis: &Analysis, report: &Report, tops: &[PathBuf]) -> String {
     let statuses = overview::of_check(analysis, report);
     let note = report::check::not_run(report);
-    render(analysis, &Outcome { command: "check", statuses, findings: &report.findings, blockers: &[], calls: &[], rollout: None, note }, tops)
+    render(
+        analysis,
+        &Outcome {
+            command: "check",
+            statuses,
+            findings: &report.findings,
+            blockers: &[],
+            calls: &[],
+            rollout: None,
+            note,
+        },
+        tops,
+    )
 }
 
 pub fn impact(analysis: &Analysis, impact: &Impact, rollout: &Rollout, tops: &[PathBuf]) -> String {
@@ -45,7 +59,15 @@ pub fn impact(analysis: &Analysis, impact: &Impact, rollout: &Rollout, tops: &[P
     let note = report::impact::not_run(impact);
     render(
         analysis,
-        &Outcome { command: "impact", statuses, findings: &impact.findings, blockers: &impact.blockers, calls: &impact.calls, rollout: Some(rollout), note },
+        &Outcome {
+            command: "impact",
+            statuses,
+            findings: &impact.findings,
+            blockers: &impact.blockers,
+            calls: &impact.calls,
+            rollout: Some(rollout),
+            note,
+        },
         tops,
     )
 }
@@ -76,7 +98,8 @@ fn render(analysis: &Analysis, outcome: &Outcome, tops: &[PathBuf]) -> String {
     let caps = overview::caps(&outcome.statuses, outcome.blockers);
     let caps: Vec<_> = caps.iter().map(|cap| obstacles::cap(cap, &providers, &mut sets)).collect();
     let work = obstacles::work(outcome.findings, &roots_by_path, &mut sets);
-    let gaps: Vec<_> = overview::gaps(analysis).iter().map(|gap| obstacles::gap(tree, gap, &roots_by_path, &mut sets)).collect();
+    let gaps: Vec<_> =
+        overview::gaps(analysis).iter().map(|gap| obstacles::gap(tree, gap, &roots_by_path, &mut sets)).collect();
     let groups = findings::groups(outcome.findings, &roots_by_path, Code::new(&tree.cwd), &mut sets);
     let steps = outcome.rollout.map(|rollout| steps::of(tree, rollout, &mut sets)).unwrap_or_default();
     let mut paths: Vec<_> = roots_by_path.all().collect();
@@ -89,7 +112,8 @@ fn render(analysis: &Analysis, outcome: &Outcome, tops: &[PathBuf]) -> String {
         _ => source.clone(),
     };
     let targets: Vec<_> = providers.iter().filter(|_| outcome.rollout.is_some()).map(target).collect();
-    let of_severity = |severity: Severity| (severity, outcome.findings.iter().filter(|it| it.severity == severity).count());
+    let of_severity =
+        |severity: Severity| (severity, outcome.findings.iter().filter(|it| it.severity == severity).count());
 
     templates::render(context! {
         target => listed_briefly(&targets, 2),

@@ -8,10 +8,7 @@ use super::{
     root_sets::{RootSet, RootSets},
     standing::Standing,
 };
-use crate::{
-    model::version::Version,
-    plan::check::overview::Distance,
-};
+use crate::{model::version::Version, plan::check::overview::Distance};
 
 #[derive(Serialize)]
 pub struct Provider<'s> {

@@ -54,7 +54,14 @@ impl Body {
             let (next, ends_line) = layout::after_comments(text, end);
             let line_end = if ends_line { end + text[end..next].trim_ascii_end().len() } else { end };
             let node = Node { key: key.span, value: value.span, line_end, ..Node::default() };
-            Item { name: name.unwrap_or_default(), key: key.span, labels: Vec::new(), node, form: Form::Argument, bodies: Vec::new() }
+            Item {
+                name: name.unwrap_or_default(),
+                key: key.span,
+                labels: Vec::new(),
+                node,
+                form: Form::Argument,
+                bodies: Vec::new(),
+            }
         };
         Some(Self { braces: object.span, items: parts.as_chunks::<2>().0.iter().map(item).collect() })
     }

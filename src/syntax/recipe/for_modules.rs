@@ -2,11 +2,14 @@
 
 use super::{
     path::{Destination, EACH},
-    row::{Only, ResourceFix, Row, Verb},
+    row::{Only, ResourceFix, ResourceRow, Row, Verb},
 };
 use crate::{
     model::{module_address::Subdir, rule::Rule, version::Version},
-    syntax::eval::META_ARGUMENTS,
+    syntax::{
+        eval::META_ARGUMENTS,
+        hcl::{expr::Kind, snippet::Snippet},
+    },
 };
 
 #[derive(Clone, Default)]
@@ -42,12 +45,48 @@ pub(super) fn checked(row: Row) -> Result<Row, String> {
     if let Some(fault) = fault(&row) {
         return Err(fault.to_owned());
     }
+    let import = row
+        .resource
+        .iter()
+        .filter_map(|it| if let Some(ResourceFix::Move { import, .. }) = &it.fix { import.as_ref() } else { None });
+    if let Some(name) = row.templates().into_iter().chain(&row.read).chain(import).find_map(reaching_out) {
+        return Err(format!("a module's recipe cannot call `{name}`"));
+    }
+    if let Some(text) = row.resource.iter().flat_map(addresses).find(|text| !is_address(text)) {
+        return Err(format!("`{}` is not the address of a resource", text.escape_debug()));
+    }
     let rule = match (row.rule, &row.resource) {
         (Rule::BreakingChange, Some(_)) => Rule::ModuleDropsResource,
         (Rule::BreakingChange, None) => Rule::ModuleInterface,
         (rule, _) => rule,
     };
     Ok(Row { rule, why: row.why.filter(|why| !why.is_empty()), ..row })
+}
+
+/// A function in a template that reads more than its arguments.
+fn reaching_out(template: &Snippet) -> Option<&str> {
+    let called = template
+        .tree
+        .descendants()
+        .filter_map(|expr| if let Kind::Call(name, _) = expr.kind { Some(template.at(name)) } else { None });
+    // Terragrunt's have an underscore, and a provider's have colons.
+    let reaches_out = |name: &&str| {
+        name.starts_with("file") || name.starts_with("template") || name.contains(['_', ':']) || *name == "nonsensitive"
+    };
+    called.into_iter().find(reaches_out)
+}
+
+fn addresses(resource: &ResourceRow) -> impl Iterator<Item = &String> {
+    resource.addresses.iter().chain(if let Some(ResourceFix::Move { to, .. }) = &resource.fix {
+        Some(to)
+    } else {
+        None
+    })
+}
+
+fn is_address(text: &str) -> bool {
+    text.contains('.')
+        && text.split('.').all(|name| Snippet::parse(name).is_some_and(|it| it.is_name() && it.text() == name))
 }
 
 fn fault(row: &Row) -> Option<&'static str> {
@@ -75,15 +114,21 @@ fn fault(row: &Row) -> Option<&'static str> {
             (None | Some(ResourceFix::Same), _) | (_, Rule::BreakingChange) => return None,
             _ => "`move_to`, `forget` and `delete` of a resource go only in `[[breaking]]`",
         },
-        (None, Some(Verb::Retype(retype))) if retype.to.parse::<Subdir>().is_err() || retype.to.contains(['"', '$', '%', '?', '\\']) => {
+        (None, Some(Verb::Retype(retype)))
+            if retype.to.parse::<Subdir>().is_err() || retype.to.contains(['"', '$', '%', '?', '\\']) =>
+        {
             "`retype` has to name a directory of the same package"
         }
-        _ if row.paths.iter().any(|path| path.is_anywhere || path.last() == EACH) => "a path cannot have `**`, or end in `*`",
+        _ if row.paths.iter().any(|path| path.is_anywhere || path.last() == EACH) => {
+            "a path cannot have `**`, or end in `*`"
+        }
         _ if destinations.iter().any(leaves_object) => "a destination cannot have `../` or `{}`, or end in `*`",
         (None, None | Some(Verb::Rename(_))) if is_read => return None,
         _ if is_read => "a row about an output has `rename`, `read` or no verb",
         _ if row.read.is_some() => "`read` goes with `only = \"read\"`",
-        _ if inputs.any(|name| META_ARGUMENTS.contains(&name.as_str())) => "a row cannot change what a call takes for itself, such as `source`",
+        _ if inputs.any(|name| META_ARGUMENTS.contains(&name.as_str())) => {
+            "a row cannot change what a call takes for itself, such as `source`"
+        }
         _ => return None,
     })
 }

@@ -372,9 +372,15 @@ impl Reader<'_> {
         }
         if let Some(split) = raw.split.take() {
             let then = self.then_rows(split.then, &split.kind)?;
-            let link =
-                entries(split.link).map(|(name, text)| Ok((name, self.template(&text)?))).collect::<Result<_, String>>()?;
-            verbs.push(Verb::Split(Split { to: type_name(split.kind)?, link, import: self.optional(split.import)?, then }));
+            let link = entries(split.link)
+                .map(|(name, text)| Ok((name, self.template(&text)?)))
+                .collect::<Result<_, String>>()?;
+            verbs.push(Verb::Split(Split {
+                to: type_name(split.kind)?,
+                link,
+                import: self.optional(split.import)?,
+                then,
+            }));
         }
         require(verbs.len() < 2, "a row has at most one verb").map(|()| verbs.pop())
     }

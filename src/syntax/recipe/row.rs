@@ -100,7 +100,10 @@ pub struct ResourceRow {
 
 #[derive(Clone, Debug)]
 pub enum ResourceFix {
-    Move { to: String, import: Option<Snippet> },
+    Move {
+        to: String,
+        import: Option<Snippet>,
+    },
     Forget,
     /// There is no way to keep it.
     Destroy,

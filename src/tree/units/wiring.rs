@@ -153,6 +153,5 @@ fn dependency_read(parsed: &Parsed, expr: &Expr) -> Option<String> {
     let [name, outputs, ..] = &steps[..] else { return None };
     let name = key(name)?;
     let outputs = key(outputs)?;
-    (parsed.code(*first) == "dependency" && unquoted(parsed, outputs) == "outputs")
-        .then(|| unquoted(parsed, name))
+    (parsed.code(*first) == "dependency" && unquoted(parsed, outputs) == "outputs").then(|| unquoted(parsed, name))
 }

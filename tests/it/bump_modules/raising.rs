@@ -57,7 +57,7 @@ fn only_the_named_module_rises_and_options_that_mean_nothing_are_refused() {
     sandbox.run("bump --modules --to 1.1.0").exits(2).says("--to needs one module");
     sandbox.run("bump --module acme/other/aws").exits(2).says("nothing under PATH calls acme/other/aws");
     sandbox.run("bump --module ./local").exits(2).says("expected a registry address");
-    sandbox.run("bump --modules --fix").exits(2).says("--provider");
+    sandbox.run("bump --modules --fix --deprecated").exits(2).says("--provider");
     sandbox.run("bump --force").exits(2).says("--modules");
     sandbox.run("bump").exits(0).says("Nothing to change");
     sandbox.run("bump --module acme/net/aws --dry-run").exits(0).says("+  version = \"1.1.0\"");

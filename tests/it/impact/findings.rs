@@ -158,14 +158,8 @@ fn each_root_counts_its_children_and_a_remote_module_is_shown_at_its_call() {
         &[("main.tf", &(server("size = 1\n  label = 2") + &needs("acme/cloud", "")))],
     );
     let run = sandbox.run("impact --format json").exits(1);
-    assert_eq!(
-        graded(&run),
-        [
-            "breaking-change b/main.tf:2 -",
-            "module-blocks-upgrade b/main.tf:2 -",
-            "breaking-change child/main.tf:2 safe"
-        ]
-    );
+    assert_eq!(graded(&run), ["module-blocks-upgrade b/main.tf:2 -", "breaking-change child/main.tf:2 safe"]);
+    assert_eq!(run.list("findings")[0]["details"][0]["path"], "acme/net/cloud@1.0.0/main.tf");
     let counts: Vec<_> =
         run.list("providers").iter().map(|row| (row["places"].clone(), row["need_a_person"].clone())).collect();
     assert_eq!(counts, [(json!(1), json!(0)), (json!(2), json!(1))]);

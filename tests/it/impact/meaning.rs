@@ -63,7 +63,7 @@ fn no_reference_to_a_block_is_taken_for_the_new_string_of_its_name() {
                   \x20 b = length(aws_elasticache_replication_group.a.cluster_mode)\n}\n";
     let Fixed { code, left, .. } = fix(AWS, "", &[("main.tf", before)]);
     assert!(code.contains("ignore_changes = [num_node_groups]"), "{code}");
-    assert_eq!(left, ["breaking-change main.tf:12", "breaking-change main.tf:13"]);
+    assert_eq!(left, ["breaking-change main.tf:12", "breaking-change main.tf:13", "needs-plan versions.tf:3"]);
 }
 
 #[test]
@@ -109,8 +109,8 @@ fn a_fix_never_reads_what_the_target_lacks() {
 
     let before = "resource \"azurerm_sql_database\" \"a\" {\n  name = 1\n  resource_group_name = 1\n  server_name = 1\n}\n\
                   locals {\n  a = azurerm_sql_database.a.location\n}\n";
-    let Fixed { left, .. } = fix(["azurerm-3.62.1", "azurerm-4.74.0"], "--unsafe-fixes", &[("main.tf", before)]);
-    assert!(left.iter().any(|finding| finding == "breaking-change main.tf:7"), "{left:?}");
+    let Fixed { code, left, .. } = fix(["azurerm-3.62.1", "azurerm-4.74.0"], "--unsafe-fixes", &[("main.tf", before)]);
+    assert_eq!((code, left), (before.to_owned(), vec!["breaking-change main.tf:1".to_owned()]));
 }
 
 #[test]

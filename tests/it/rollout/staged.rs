@@ -86,10 +86,10 @@ fn code_and_values_of_the_moving_root_alone_take_any_fix() {
 #[test]
 fn a_changed_default_is_written_out_for_all_or_reported_again_for_the_root_that_stays() {
     let (sandbox, _registry) = shared("~> 1.0", "resource \"demo_disk\" \"x\" {}\nresource \"demo_bucket\" \"x\" {}\n");
-    sandbox.run(STAGE).exits(1).says("It is cold now");
+    sandbox.run(STAGE).exits(1).says("it is cold now");
     assert!(sandbox.read("lib/m.tf").contains("tier = \"basic\""));
-    sandbox.run("impact prod").says("It is cold now").never_says("demo_disk");
-    sandbox.run(FINISH).exits(1).says("It is cold now");
+    sandbox.run("impact prod").says("it is cold now").never_says("demo_disk");
+    sandbox.run(FINISH).exits(1).says("it is cold now");
 }
 
 #[test]

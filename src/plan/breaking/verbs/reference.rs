@@ -12,9 +12,7 @@ use crate::{
         edit::{Safety, Span},
         schema::{Schema, Shape},
     },
-    plan::{
-        edit::patch::{IN_JSON, Obstacle, Patch},
-    },
+    plan::edit::patch::{IN_JSON, Obstacle, Patch},
     syntax::{
         hcl::{
             expr::{Expr, Kind, Step, StepKind},

@@ -31,8 +31,16 @@ pub enum Distance {
 }
 
 impl Distance {
-    pub const WORST_FIRST: [Self; 8] =
-        [Self::Blocked, Self::Major, Self::Minor, Self::Patch, Self::Unknown, Self::Faulty, Self::Current, Self::Unused];
+    pub const WORST_FIRST: [Self; 8] = [
+        Self::Blocked,
+        Self::Major,
+        Self::Minor,
+        Self::Patch,
+        Self::Unknown,
+        Self::Faulty,
+        Self::Current,
+        Self::Unused,
+    ];
 
     pub fn between(version: &Version, goal: &Version) -> Self {
         Lag::between(version, goal).map_or(Self::Current, Self::from)

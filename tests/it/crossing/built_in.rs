@@ -1,0 +1,35 @@
+//! The recipes that are built in, on small modules of our own that have the real ones' names.
+
+use super::{resource, variable};
+use crate::support::{Sandbox, module, needs, registry::Registry};
+
+#[test]
+fn eks_gets_its_first_sound_release_its_new_names_and_its_defaults_folded() {
+    const EKS: &str = "terraform-aws-modules/eks/aws";
+    let groups = |types: &str, monitoring: &str| {
+        resource("group", &format!("for_each = var.eks_managed_node_groups\ninput = [{types}, {monitoring}]"))
+    };
+    let old = needs("acme/demo", "< 2.0")
+        + &["cluster_name", "eks_managed_node_groups", "eks_managed_node_group_defaults"]
+            .map(|name| variable(name, ""))
+            .concat()
+        + &groups(
+            "try(each.value.instance_types, var.eks_managed_node_group_defaults.instance_types)",
+            "try(each.value.enable_monitoring, true)",
+        );
+    let new = needs("acme/demo", ">= 2.0")
+        + &["name", "eks_managed_node_groups"].map(|name| variable(name, "")).concat()
+        + &groups("each.value.instance_types", "try(each.value.enable_monitoring, false)");
+    let call = |version, arguments: &str| module("eks", EKS, version).replace("\n}", &format!("\n\n{arguments}\n}}"));
+    let before = "  cluster_name = \"a\"\n  eks_managed_node_group_defaults = { instance_types = [\"t3.small\"] }\n  eks_managed_node_groups = { blue = {} }";
+    let sandbox = Sandbox::with(&[("main.tf", &call("20.37.2", before))]);
+    let registry = Registry::public(&sandbox);
+    registry.publish_all("acme/demo", &["1.0.0", "2.0.0"]);
+    registry.publish_module(EKS, "20.37.2", &[("main.tf", &old)]);
+    ["21.0.0", "21.3.2", "21.4.0"]
+        .iter()
+        .for_each(|version| registry.publish_module(EKS, version, &[("main.tf", &new)]));
+    sandbox.run("bump --provider demo --to 2.x --modules --fix").says("21.3.2");
+    let after = "  name = \"a\"\n  eks_managed_node_groups = { blue = { instance_types = [\"t3.small\"], enable_monitoring = true } }";
+    assert_eq!(sandbox.read("main.tf"), call("21.3.2", after));
+}
