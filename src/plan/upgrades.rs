@@ -24,6 +24,7 @@ use crate::{
         sources::filter::ProviderFilter,
         versions::{goal::Goal, required::Required},
     },
+    registry::catalogue,
     syntax::recipe::Row,
     tree::{ModuleId, RootId, Tree},
 };
@@ -213,7 +214,7 @@ pub fn overlooked(chosen: &[(&RootView, Address, Need)]) -> Vec<Finding> {
 }
 
 /// The newest stable release, or the newest of one major version.
-fn newest(published: &[Version], rows: &[Row], major: Option<u64>) -> Option<Version> {
+fn newest(address: &Address, published: &[Version], rows: &[Row], major: Option<u64>) -> Option<Version> {
     if !published.is_empty() {
         let is_wanted =
             |version: &&Version| !version.is_prerelease() && major.is_none_or(|major| version.major() == major);
@@ -222,7 +223,8 @@ fn newest(published: &[Version], rows: &[Row], major: Option<u64>) -> Option<Ver
     // With no list of releases, the recipes still tell what a major version breaks.
     let major = major.or(rows.iter().map(Row::major).max())?;
     let last_change = rows.iter().map(|row| &row.since).filter(|since| since.major() == major).max();
-    Some(last_change.cloned().unwrap_or(Version::new(major, 0, 0)))
+    let known = catalogue::newest_releases(address).into_iter().find(|it| !rows.is_empty() && it.major() == major);
+    Some(last_change.cloned().max(known).unwrap_or(Version::new(major, 0, 0)))
 }
 
 /// Where `impact` takes a root. Constraints do not hold it back, since `bump` would raise them.
@@ -235,7 +237,7 @@ pub fn plan(
 ) -> Result<RootUpgrade, Box<Finding>> {
     let versions = published(view, address);
     let old = old_version(view, address, need, options.from.as_ref());
-    let newest = |major| newest(&versions, rows, major);
+    let newest = |major| newest(address, &versions, rows, major);
     let source = view.facts.short(address);
     let to = match &options.to {
         Some(Goal::Version(to)) if view.facts.answers.listing(address).is_none() || versions.contains(to) => {

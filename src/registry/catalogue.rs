@@ -16,6 +16,14 @@ pub const PROVIDERS_FILE: &str = "registry-cache/providers.tsv";
 pub const MOVES_FILE: &str = "registry-cache/moves.tsv";
 const PROVIDERS: &str = include_str!("../../registry-cache/providers.tsv");
 const MOVES: &str = include_str!("../../registry-cache/moves.tsv");
+const RELEASES: &str = include_str!("../../registry-cache/releases.tsv");
+
+/// The newest release of each major version that is known here, oldest first. Only providers with recipes have any.
+pub fn newest_releases(address: &Address) -> Vec<Version> {
+    let source = format!("{}/{}\t", address.namespace, address.kind.as_str().trim_end_matches("-beta"));
+    let cell = RELEASES.lines().find_map(|line| line.strip_prefix(&source)?.split('\t').next());
+    cell.into_iter().flat_map(|cell| cell.split(',')).filter_map(|version| version.parse().ok()).collect()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {

@@ -70,6 +70,7 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
         None => Planned { bump: plan_providers(estate, &analysis, asked)?, ..Planned::default() },
     };
     let mut findings = std::mem::take(&mut bump.findings);
+    findings.retain(|finding| finding.rule != Rule::NotChecked || !estate.settings.rules_off.contains(&finding.rule));
     findings.append(&mut bump.causes_of_holds);
     findings.extend(turn.iter().flat_map(|turn| turn.findings.clone()));
 
@@ -83,7 +84,8 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
             }
             let raised = calls.iter().filter(|step| step.file.is_some() || !is_held(&step.reason));
             let modules = raised.map(|step| (step.module.as_str(), &step.to)).collect();
-            let prover = Prover { estate, analysis: &analysis, turn, request, changes: &bump.changes, modules };
+            let raised = calls.iter().filter(|step| step.from != step.to).map(|step| &step.at).collect();
+            let prover = Prover { estate, analysis: &analysis, turn, request, changes: &bump.changes, modules, raised };
             let mut proven = prove::write_and_prove(&prover, &groups)?;
             proven.settle(&analysis, &mut findings);
             findings.append(&mut proven.findings);

@@ -6,7 +6,6 @@ use crate::{
 };
 
 const PROVE: &str = "bump --modules --major --fix --verify";
-const IS_EMPTY: &str = "terraform init -upgrade; terraform plan -detailed-exitcode";
 
 fn applied(releases: &[&str], root: &str) -> (Sandbox, Registry) {
     let (mut sandbox, registry) = published(releases, &[("main.tf", root)]);
@@ -32,7 +31,7 @@ fn a_remote_module_gets_the_input_that_keeps_a_value_and_the_switch_that_keeps_a
         after.contains("size       = \"small\"") && after.contains("with_alarm = false") && !after.contains("create"),
         "{after}"
     );
-    sandbox.shell(IS_EMPTY).exits(0);
+    sandbox.shell("terraform init -upgrade; terraform plan -no-color").says("0 to add, 0 to change, 0 to destroy");
 }
 
 #[test]

@@ -164,7 +164,10 @@ fn every_figure_is_of_the_chosen_roots() {
     page.choose("checkout", "a");
     assert_eq!(page.texts("#provider-list .bands button"), ["2 major behind 1.0.0"]);
     assert_eq!(page.texts("#gap-list .few"), ["a/unread/main.tf:2", "a/unread"]);
-    assert_eq!(page.eval("document.querySelector('[data-name=module-not-read]').text"), "module-not-read (1)");
+    assert_eq!(
+        page.eval("document.querySelector('[data-name=module-not-downloaded]').text"),
+        "module-not-downloaded (1)"
+    );
     page.press(ESCAPE);
     page.choose("path", "a/lib");
     assert_eq!(page.texts(ROOTS), ["a/prod", "a/stage"]);
@@ -176,7 +179,7 @@ fn the_address_keeps_the_view() {
     let (sandbox, _registry) = mixed_estate();
     let page = open(&sandbox, "check a b", 0);
     page.choose("checkout", "b");
-    page.click(".tiles button");
+    page.click(".tiles button:not([hidden])");
     page.click("nav a");
     page.go("refresh");
     assert_eq!(

@@ -122,7 +122,10 @@ fn the_readme_shows_what_the_example_really_prints() {
     let (sandbox, top) = (Sandbox::new(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")));
     sandbox.copy_in(&top.join("examples"), "examples");
     let readme = std::fs::read_to_string(top.join("README.md")).unwrap();
-    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
-    let shown = readme.split_once("```diff\n").unwrap().1.split_once("```").unwrap().0;
-    shown.split("…\n").fold(sandbox.run(command).exits(0), |run, part| run.says(part));
+    let commands: Vec<_> = readme.lines().filter_map(|line| line.strip_prefix("cargo run -- ")).collect();
+    assert_eq!(commands.len(), 2);
+    for (command, rest) in commands.into_iter().zip(readme.split("```diff\n").skip(1)) {
+        let run = sandbox.run(command).exits(0).never_says("not-checked");
+        rest.split_once("```").unwrap().0.split("…\n").fold(run, |run, part| run.says(part));
+    }
 }

@@ -60,9 +60,11 @@ impl fmt::Display for Key {
     }
 }
 
-/// Each step is `module.NAME`, `TYPE.NAME` or `data.TYPE.NAME`, with its key.
+/// `module.NAME`, `TYPE.NAME` or `data.TYPE.NAME`, with its key.
+type Step = (String, Key);
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Address(pub Vec<(String, Key)>);
+pub struct Address(pub Vec<Step>);
 
 impl Address {
     pub fn then(&self, name: &str, key: Key) -> Self {
@@ -153,7 +155,7 @@ impl StateBlocks {
             let last = from.len() - 1;
             // With no key on either side, all instances move and keep their keys.
             let keeps_key = from[last].1 == Key::Single && to.last()?.1 == Key::Single;
-            let is_named = |(number, (step, own)): (usize, (&(String, Key), &(String, Key)))| {
+            let is_named = |(number, (step, own)): (usize, (&Step, &Step))| {
                 step.0 == own.0
                     && ((number == last && keeps_key)
                         || step.1 == own.1

@@ -58,12 +58,14 @@ impl Trace {
 /// The names that blocks and loops bind.
 type Bound = Vec<(String, Rc<Trace>)>;
 
+/// The calls that lead to a module, and a name there.
+type Reference = (Vec<String>, String);
+
 pub struct Flow<'a> {
     release: &'a Release,
     /// Whether an input's name is left out of shapes.
     is_nameless: Box<dyn Fn(&str) -> bool + 'a>,
-    /// By the calls that lead to a module, and a reference there.
-    known: RefCell<HashMap<(Vec<String>, String), Rc<Trace>>>,
+    known: RefCell<HashMap<Reference, Rc<Trace>>>,
 }
 
 impl<'a> Flow<'a> {

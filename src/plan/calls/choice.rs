@@ -327,10 +327,8 @@ impl<'c> Chooser<'c, '_> {
     fn holds(&self, id: SiteId, finding: &Finding) -> bool {
         let is_planned = self.options.verifies && self.sites.list[id].uses().all(|call| call.view.root.has_state());
         let is_for_a_plan = matches!(finding.rule, Rule::ChangedDefault | Rule::ModuleDropsResource);
-        finding.is_error()
-            && !self.options.force
-            && !is_fixed(finding, self.options.fix)
-            && !(is_planned && is_for_a_plan)
+        let is_settled = self.options.force || is_fixed(finding, self.options.fix) || (is_planned && is_for_a_plan);
+        finding.is_error() && !is_settled
     }
 
     /// What all but the site `id` ask of the root of `call`.

@@ -35,8 +35,10 @@ pub struct Crossings<'a> {
     sites: &'a Sites<'a>,
     published: &'a Published,
     crosser: &'a Crosser<'a>,
-    known: RefCell<BTreeMap<(SiteId, ModuleRelease), Rc<[Finding]>>>,
+    known: RefCell<BTreeMap<Target, Rc<[Finding]>>>,
 }
+
+type Target = (SiteId, ModuleRelease);
 
 /// A site, its new release, and the text that names that.
 pub type Raise = (SiteId, ModuleRelease, String);

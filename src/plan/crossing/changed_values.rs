@@ -1,6 +1,10 @@
 //! `changed-default`: what the new release makes otherwise, with all fixes made. One cause is one finding.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    rc::Rc,
+};
 
 use serde_json::Value as Json;
 
@@ -15,7 +19,7 @@ use super::{
 };
 use crate::{
     meaning::{
-        release::{Address, Difference, Flow, Release, Sketch},
+        release::{Address, Difference, Flow, Release, Sketch, Trace},
         to_json,
     },
     model::{finding::Finding, rule::Rule, words::listed_briefly},
@@ -53,6 +57,8 @@ struct Finder<'f> {
     context: Context<'f>,
     rows: Vec<&'f Row>,
     flows: [Flow<'f>; 2],
+    /// Those of the new release.
+    places: OnceCell<Vec<(String, Rc<Trace>)>>,
     /// By the number of a call.
     effects: BTreeMap<(usize, Cause), Effects>,
 }
@@ -68,7 +74,7 @@ pub fn find(
     let rows = job.stages.iter().flat_map(|stage| &stage.rows);
     let rows = rows.filter(|row| row.resource.is_some() && row.rule == Rule::ChangedDefault).collect();
     let flows = [job.today(), job.target()].map(|stage| Flow::new(stage.release));
-    let mut finder = Finder { review, context, rows, flows, effects: BTreeMap::new() };
+    let mut finder = Finder { review, context, rows, flows, places: OnceCell::new(), effects: BTreeMap::new() };
     let is_unfit = mismatches.findings.iter().any(Finding::is_error) || !review.explained.unfixed.is_empty();
     for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
         let own = || dropped.iter().filter(|it| std::ptr::eq(it.pair, pair));
@@ -163,6 +169,11 @@ impl Finder<'_> {
         }
         let [old, new] = [self.review.job.today(), self.review.job.target()].map(|stage| stage.release.code());
         let feeding = self.flows[1].of(blocks[1], path.and_then(<[_]>::first).map(String::as_str)).inputs;
+        // A switch for the whole module feeds everything, and explains nothing.
+        let reach = |name: &String| {
+            let places = self.places.get_or_init(|| self.flows[1].places());
+            places.iter().filter(|(_, trace)| trace.inputs.contains_key(name)).count()
+        };
         let suspect = |name: &String| {
             let default = new.variable_default(name).as_ref().and_then(to_json)?;
             let earlier =
@@ -170,10 +181,11 @@ impl Finder<'_> {
             let before = earlier.map_or(Some(Json::Null), |it| old.variable_default(it).as_ref().and_then(to_json))?;
             let is_off = earlier.is_none() && default == Json::Bool(false);
             let cause = if earlier.is_some() { Cause::Default } else { Cause::NewInput };
-            (!Sketch::are_alike(&before, &default) && !is_off).then(|| (!default.is_boolean(), cause(name.clone())))
+            (!Sketch::are_alike(&before, &default) && !is_off)
+                .then(|| (!default.is_boolean(), reach(name), cause(name.clone())))
         };
         let left_out = feeding.keys().filter(|name| !pair.after.inputs.values.contains_key(*name));
-        Some(left_out.filter_map(suspect).min().map_or_else(|| Cause::Code(blocks[1].block()), |(_, cause)| cause))
+        Some(left_out.filter_map(suspect).min().map_or_else(|| Cause::Code(blocks[1].block()), |(.., cause)| cause))
     }
 
     fn add_instance(&mut self, pair: &Pair, address: &Address) {

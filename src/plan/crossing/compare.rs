@@ -17,7 +17,10 @@ pub const MAX_MOVES: usize = 16;
 
 /// Runs a release once for each set of inputs and outputs.
 #[derive(Default)]
-pub struct Runs(RefCell<HashMap<(*const Release, u64, BTreeSet<String>), Rc<Run>>>);
+pub struct Runs(RefCell<HashMap<RunId, Rc<Run>>>);
+
+/// A release, the digest of its inputs, and the outputs that are read.
+type RunId = (*const Release, u64, BTreeSet<String>);
 
 impl Runs {
     pub fn of(&self, release: &Release, inputs: &Inputs, outputs: &BTreeSet<String>) -> Rc<Run> {

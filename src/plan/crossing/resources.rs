@@ -159,7 +159,7 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
                 None => open.push((instance, row)),
             }
         }
-        let successors: Vec<_> = free.0.iter().map(|(address, _)| address.clone()).collect();
+        let first_open = dropped.len();
         for &(instance @ (address, arguments), row) in &open {
             // As with a plan, a match counts only if neither side has another.
             let is_twin = |(other, _): &&(&(Address, Sketch), _)| {
@@ -169,12 +169,22 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
             };
             let taken =
                 (row.is_none() && !open.iter().any(|it| is_twin(&it))).then(|| free.take(instance, None)).flatten();
-            let kind = successors.iter().map(Address::kind).find(|kind| *kind == address.kind());
-            let kind = kind.or_else(|| most_alike(address.kind(), successors.iter().map(Address::kind)));
-            let successor = successors.iter().find(|it| Some(it.kind()) == kind).map(Address::block);
-            let is_left_over = row.is_none() && successor.is_none() && !release.declares(&moved(address).block());
-            let fate = taken.map_or(if is_left_over { Fate::Forgotten } else { Fate::Open(successor) }, Fate::Moved);
-            dropped.push(Dropped { pair, address: address.clone(), fate, row });
+            dropped.push(Dropped {
+                pair,
+                address: address.clone(),
+                fate: taken.map_or(Fate::Open(None), Fate::Moved),
+                row,
+            });
+        }
+        for it in dropped[first_open..].iter_mut().filter(|it| it.fate == Fate::Open(None)) {
+            let (block, kinds) = (it.address.block(), || free.0.iter().map(|(new, _)| new.kind()));
+            let kind =
+                kinds().find(|kind| *kind == it.address.kind()).or_else(|| most_alike(it.address.kind(), kinds()));
+            let alike = free.0.iter().map(|(new, _)| new).filter(|new| Some(new.kind()) == kind).map(Address::block);
+            let successor = alike.max_by_key(|new| *new == block);
+            let is_left_over =
+                it.row.is_none() && successor.is_none() && !release.declares(&moved(&it.address).block());
+            it.fate = if is_left_over { Fate::Forgotten } else { Fate::Open(successor) };
         }
     }
     dropped

@@ -15,14 +15,23 @@ use crate::{
 
 /// What new `import`, `moved` and `removed` blocks are about: addresses without keys, from any module on.
 #[derive(Clone, Default)]
-pub struct Requested(BTreeSet<(Action, String)>);
+pub struct Requested {
+    blocks: BTreeSet<(Action, String)>,
+    /// How the addresses in the modules that get a new release begin. The moves there are their authors'.
+    releases: BTreeSet<String>,
+}
 
 impl Requested {
+    /// `call` is `None` for the module of a unit.
+    pub fn add_release(&mut self, call: Option<&str>) {
+        self.releases.insert(call.map(|name| format!("module.{name}.")).unwrap_or_default());
+    }
+
     pub fn add<'c>(&mut self, changes: impl IntoIterator<Item = &'c Change>) {
         for change in changes {
             let dialect = Dialect::of(&change.path);
             let before = requests(change.before.as_deref().unwrap_or_default(), dialect);
-            self.0.extend(requests(&change.after, dialect).difference(&before).cloned());
+            self.blocks.extend(requests(&change.after, dialect).difference(&before).cloned());
         }
     }
 
@@ -32,7 +41,8 @@ impl Requested {
         // A block names a resource or a whole module, from the module that it stands in.
         let starts = (0..names.len()).step_by(2);
         let mut parts = starts.flat_map(|start| (start + 2..=names.len()).step_by(2).map(move |end| start..end));
-        parts.any(|part| self.0.contains(&(change.action, names[part].join("."))))
+        parts.any(|part| self.blocks.contains(&(change.action, names[part].join("."))))
+            || (change.action == Action::Move && self.releases.iter().any(|start| address.contains(start)))
     }
 }
 

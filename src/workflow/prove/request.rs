@@ -1,6 +1,9 @@
 //! What is to be proven, and how.
 
+use std::collections::BTreeSet;
+
 use crate::{
+    model::location::Location,
     model::{edit::Safety, version::Version},
     plan::{analysis::Analysis, edit::change::Change, state::allow::Allow},
     workflow::{engines::EngineOptions, gather::Estate, turn::Turn},
@@ -24,4 +27,6 @@ pub(in crate::workflow) struct Prover<'p> {
     pub changes: &'p [Change],
     /// Each module whose calls the bump is about, with the release that a call gets.
     pub modules: Vec<(&'p str, &'p Version)>,
+    /// The calls that get a new release.
+    pub raised: BTreeSet<&'p Location>,
 }

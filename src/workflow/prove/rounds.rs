@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     model::{edit::FileId, finding::Finding, location::Location, rule::Rule},
+    plan::calls::remote_call,
     plan::{
         analysis::RootView,
         edit::{change, change::Change},
@@ -69,6 +70,10 @@ impl<'p> Rounds<'p> {
                 let id = view.root.id;
                 let mut run = runs.remove(&id).unwrap_or_else(|| self.first_run(view, earlier.get(&id).copied()));
                 run.requested.add(&trial.changes);
+                let calls = if self.prover.raised.is_empty() { Vec::new() } else { remote_call::of_root(view) };
+                for call in calls.iter().filter(|call| self.prover.raised.contains(call.at)) {
+                    run.requested.add_release(call.name);
+                }
                 trial.runs.insert(id, run);
             }
             self.open.push(trial);
