@@ -146,6 +146,16 @@ impl Sketch {
         }
     }
 
+    /// Whether only a plan can tell what the argument at `names` is.
+    pub fn is_open_at(&self, names: &[String]) -> bool {
+        match (self, names.split_first()) {
+            (Self::Unknown | Self::Text(_) | Self::Attribute(_) | Self::OneOf(_), _) => true,
+            (Self::Map(entries, _), Some((name, rest))) => entries.get(name).is_some_and(|it| it.is_open_at(rest)),
+            (Self::List(blocks), Some(_)) => blocks.iter().any(|block| block.is_open_at(names)),
+            _ => false,
+        }
+    }
+
     /// What stands under a name, if it is a known string, number or bool.
     pub fn scalar(&self, name: &str) -> Option<&Json> {
         let Self::Map(entries, _) = self else { return None };

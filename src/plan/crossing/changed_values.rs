@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     meaning::{
-        release::{Address, Difference, Flow, Release, Sketch, Trace},
+        release::{Address, Difference, Flow, Release, Run, Sketch, Trace},
         to_json,
     },
     model::{finding::Finding, rule::Rule, words::listed_briefly},
@@ -105,6 +105,7 @@ pub fn find(
                 finder.add_value(pair, from, to, difference);
             }
         }
+        finder.add_unseen(pair, &old, &new);
         let still_added: HashSet<_> = even_so.added.iter().map(|(address, _)| address).collect();
         for (address, _) in
             changes.added.iter().filter(|it| still_added.contains(&it.0) && !successors.contains(&it.0.block()))
@@ -193,6 +194,20 @@ impl Finder<'_> {
         if let Some(cause) = self.cause(pair, [address; 2], None) {
             let cause = if matches!(cause, Cause::Code(_)) { Cause::Code(String::new()) } else { cause };
             self.note(pair, cause, [verb, &address.block(), ""]);
+        }
+    }
+
+    /// What recipes know to change in arguments that cannot be compared.
+    fn add_unseen(&mut self, pair: &Pair, old: &Run, new: &Run) {
+        for (number, row) in self.rows.clone().into_iter().enumerate() {
+            let blocks = row.resource.iter().filter(|it| it.fix.is_none()).flat_map(|it| &it.addresses);
+            for (block, path) in blocks.flat_map(|block| row.paths.iter().map(move |path| (block, &path.names))) {
+                let is_open =
+                    |run: &&Run| run.instances.iter().any(|it| it.0.block() == *block && it.1.is_open_at(path));
+                if [old, new].iter().all(is_open) && !self.effects.contains_key(&(pair.call, Cause::Row(number))) {
+                    self.note(pair, Cause::Row(number), ["sets", &path.join("."), &format!(" of `{block}` otherwise")]);
+                }
+            }
         }
     }
 

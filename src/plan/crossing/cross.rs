@@ -336,6 +336,9 @@ impl Step<'_> {
             let what = match &row.verb {
                 Some(Verb::Rename(to)) => format!("renames `{name}` to `{to}`"),
                 Some(Verb::Fold(into)) => format!("has no `{name}`: each element of `{into}` takes its keys"),
+                Some(Verb::Was(old @ (Json::Bool(_) | Json::Number(_)))) if is_default => {
+                    format!("changes the default of `{name}`, which was {old}")
+                }
                 _ if is_default => format!("changes what it means to leave out `{name}`"),
                 _ if row.is_about_missing => format!("needs `{name}`"),
                 _ if is_gone => format!("has no input `{name}`"),

@@ -123,13 +123,14 @@ impl Proven {
         let is_settled = |finding: &mut Finding| {
             let dir = finding.at.as_ref().map(|at| at.path.rsplit_once('/').map_or(".", |(dir, _)| dir));
             let is_for_a_plan = match finding.rule {
-                Rule::ChangedDefault | Rule::ModuleDropsResource => true,
+                Rule::ChangedDefault | Rule::ModuleDropsResource | Rule::NeedsPlan => true,
                 Rule::StateStep => finding.help.split('`').nth(1).is_some_and(|it| self.imported.contains(it)),
                 _ => false,
             };
             is_for_a_plan && dir.is_some_and(|dir| is_proven.get(dir) == Some(&true))
         };
-        let settled = findings.extract_if(.., is_settled).filter(|finding| finding.rule != Rule::StateStep);
+        let settled =
+            findings.extract_if(.., is_settled).filter(|it| !matches!(it.rule, Rule::StateStep | Rule::NeedsPlan));
         self.proof.settled = settled.flat_map(|finding| analysis.tree.remote_calls.relocate(finding, None)).collect();
         self.proof.settled.sort();
         self.proof.settled.dedup();

@@ -51,9 +51,11 @@ pub(super) struct Runner<'p> {
     engines: Engines<'p>,
     /// What the last `init` in each root has installed, until that is kept or put back.
     installs: Mutex<BTreeMap<RootId, Transaction>>,
-    /// By a provider's address, and its version if it has one.
-    schemas: Mutex<HashMap<(String, Option<Version>), Arc<Schema>>>,
+    schemas: Mutex<HashMap<Release, Arc<Schema>>>,
 }
+
+/// A provider's address, and its version if it has one.
+type Release = (String, Option<Version>);
 
 fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
