@@ -1,8 +1,8 @@
 //! What another release of a remote module changes for one call, and how to fix the call.
 //!
-//! A `job` names the calls and the releases on their way, and `cross` takes a `draft` of the callers' files through each.
-//! Rows come from recipes, from `renames` that the code proves, and from old `defaults`. `input_rows` applies them to the
-//! `holder`s that `walk` finds, with `templates`, and `output_rows` to what reads the call. What is then left is found by
+//! A `job` names the calls and the releases on their way, and `cross` takes a `draft` of the callers' files through each
+//! `step`. Rows come from recipes, from `renames` that the code proves, and from old `defaults`. `input_rows` applies their
+//! `verbs` to the `holder`s that `walk` finds, and `output_rows` to what reads the call. What is then left is found by
 //! running both releases (`compare`), and reported by `interface`, `resources` and `changed_values`.
 
 mod changed_values;
@@ -15,12 +15,15 @@ mod input_rows;
 mod interface;
 mod job;
 pub mod nested;
+mod notes;
 mod output_rows;
 mod renames;
 mod resources;
 mod review;
 mod state_blocks;
+mod step;
 mod templates;
+mod verbs;
 mod walk;
 mod wording;
 

@@ -18,13 +18,17 @@ pub fn edits(text: &[u8]) -> Vec<Edit> {
     let lines = lines(text);
     let of_equals = column_edits(text, &lines, |line| line.equals, &[]);
     let of_comments = column_edits(text, &lines, |line| line.comment, &of_equals);
-    [of_equals, of_comments].concat()
+    let gaps = lines.iter().filter_map(|line| line.opener).map(|at| blanks_before(text, at));
+    let of_openers = gaps.filter(|gap| gap.end - gap.start > 1).map(|gap| Edit::replace(gap, " ")).collect();
+    [of_equals, of_comments, of_openers].concat()
 }
 
 #[derive(Default)]
 struct Line {
     /// The first `=`, unless its value opens a bracket that a later line closes.
     equals: Option<usize>,
+    /// The `=` of such a value, which is in no column.
+    opener: Option<usize>,
     /// A `#` or `//` comment that follows something.
     comment: Option<usize>,
 }
@@ -56,7 +60,7 @@ fn lines(text: &[u8]) -> Vec<Line> {
                 scanner.pass_token();
             }
         }
-        line.equals.take_if(|_| open != 0);
+        line.opener = line.equals.take_if(|_| open != 0);
         lines.push(line);
     }
     lines

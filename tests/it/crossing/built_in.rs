@@ -3,9 +3,10 @@
 use super::{resource, variable};
 use crate::support::{Sandbox, module, needs, registry::Registry};
 
+const EKS: &str = "terraform-aws-modules/eks/aws";
+
 #[test]
 fn eks_gets_its_first_sound_release_its_new_names_and_its_defaults_folded() {
-    const EKS: &str = "terraform-aws-modules/eks/aws";
     let groups = |types: &str, monitoring: &str| {
         resource("group", &format!("for_each = var.eks_managed_node_groups\ninput = [{types}, {monitoring}]"))
     };
@@ -32,4 +33,27 @@ fn eks_gets_its_first_sound_release_its_new_names_and_its_defaults_folded() {
     sandbox.run("bump --provider demo --to 2.x --modules --fix").says("21.3.2");
     let after = "  name = \"a\"\n  eks_managed_node_groups = { blue = { instance_types = [\"t3.small\"], enable_monitoring = true } }";
     assert_eq!(sandbox.read("main.tf"), call("21.3.2", after));
+}
+
+#[test]
+fn a_null_from_a_type_is_no_value_and_does_not_let_a_replacing_default_in() {
+    let code = |version: &str, ami: &str| {
+        let inputs = [version, "eks_managed_node_groups"].map(|name| variable(name, "")).concat();
+        inputs + &resource("group", &format!("for_each = var.eks_managed_node_groups\ninput = {ami}"))
+    };
+    let typed =
+        "type = map(object({ ami_type = optional(string), platform = optional(string) }))\ndefault = { a = {} }";
+    let call = module("eks", EKS, "20.37.2")
+        .replace("\n}", "\ncluster_version = \"1.29\"\neks_managed_node_groups = var.groups\n}");
+    let sandbox = Sandbox::with(&[("main.tf", &(variable("groups", typed) + &call))]);
+    let registry = Registry::public(&sandbox);
+    registry.publish_module(EKS, "20.37.2", &[("main.tf", &code("cluster_version", "each.value.ami_type"))]);
+    registry.publish_module(
+        EKS,
+        "21.3.2",
+        &[("main.tf", &code("kubernetes_version", "coalesce(each.value.ami_type, \"new\")"))],
+    );
+    sandbox.run("bump --modules --major --fix").says("Changed 1 file");
+    let after = sandbox.read("main.tf");
+    assert!(after.contains(": \"AL2_x86_64\"") && !after.contains("bottlerocket"), "{after}");
 }
