@@ -206,7 +206,7 @@ impl<'w> Walker<'w> {
             |values: Vec<Value>, step| present(&values.iter().flat_map(|it| inside(it, step)).collect::<Vec<_>>());
         path.iter().fold(present(values), below).iter().any(|value| match self.wanted {
             Wanted::With(name) => has_key(value, name),
-            Wanted::Without(name) => may_lack(value, name),
+            Wanted::Without(name) => may_lack(value, name) || matches!(value.get(name), Ok(Some(it)) if it.is_null()),
             Wanted::All => true,
         })
     }
