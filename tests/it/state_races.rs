@@ -118,6 +118,7 @@ impl World {
         child.stdin.as_mut().unwrap().write_all(b"y\n").unwrap();
         screen.read_to_end(&mut Vec::new()).unwrap();
         child.wait().unwrap();
+        assert!(!self.backend.as_ref().is_some_and(|backend| backend.is_locked(NAME)), "`{args}` left a lock");
     }
 
     /// Returns whether the run had that many steps.
@@ -157,8 +158,15 @@ impl World {
             }
             None
         });
-        self.run(args);
+        let run = self.run(args);
         backend.before_each(|_, _| None);
+        assert!(
+            !backend.is_locked(NAME),
+            "seed {}: step {step} of `{args}` left a lock:\n{}{}",
+            self.seed,
+            run.out,
+            run.err
+        );
         has_written.load(Ordering::SeqCst)
     }
 
@@ -176,7 +184,6 @@ impl World {
                 return;
             }
             let what = format!("seed {}: {edit:?} at step {step} of `{args}`", self.seed);
-            assert!(!self.backend.as_ref().is_some_and(|backend| backend.is_locked(NAME)), "{what} left a lock");
             // `--force` may overwrite what it saw before the question, and must keep it.
             if is_forced && step > 0 && !self.state().contains(THEIRS) {
                 let copies = self.sandbox.snapshot_of(".provup");

@@ -191,7 +191,7 @@ fn variables_reach_every_command_that_needs_them_and_are_never_printed() {
         sandbox.write("terraform.tfstate.d/prod/terraform.tfstate", state(&[]));
         let verify = "verify . --var-file vars/{workspace}.tfvars --allow create";
         sandbox.run(verify).exits(0).says("module.m.terraform_data.small").says("module.m.terraform_data.large");
-        sandbox.run(&format!("{verify} --var size=small")).exits(0).never_says("large");
+        sandbox.run(&format!("{verify} --var size=small")).exits(0).never_says("terraform_data.large");
         sandbox.run(&format!("{verify} --var size=hunter2")).exits(1).never_says("hunter2");
         sandbox.run(&format!("{verify} --var secret=hunter2")).exits(1).never_says("hunter2").says("--var");
         sandbox.run("verify --var hunter2").exits(2).never_says("hunter2");

@@ -221,7 +221,7 @@ impl<'p> Runner<'p> {
     pub fn keep(&self, trial: &mut Trial) {
         let tree = &self.prover.estate.tree;
         trial.keep(tree);
-        if trial.stays() {
+        if trial.stays_for_good() {
             for view in trial.roots.iter().filter(|view| !is_run_only_to_verify(view.root)) {
                 let installs = guard(&self.installs).remove(&view.root.id);
                 trial.findings.extend(installs.and_then(|installs| crate::workflow::turn::keep(tree, installs)));

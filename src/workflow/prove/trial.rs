@@ -58,6 +58,8 @@ enum Stage {
     Unwritten,
     /// For good, whether it has passed or not.
     Stays,
+    /// It could not be put back, and the next run will do that.
+    LeftToUndo,
 }
 
 pub(super) struct Trial<'p> {
@@ -102,6 +104,10 @@ impl<'p> Trial<'p> {
     }
 
     pub fn stays(&self) -> bool {
+        matches!(self.stage, Stage::Stays | Stage::LeftToUndo)
+    }
+
+    pub fn stays_for_good(&self) -> bool {
         matches!(self.stage, Stage::Stays)
     }
 
@@ -151,7 +157,10 @@ impl<'p> Trial<'p> {
                     let at = Location::whole(tree.shown(&edited));
                     self.findings.push(Finding::new(Rule::WriteFailed, at, message, help));
                 }
-                Err(error) => self.findings.push(not_put_back(tree, error)),
+                Err(error) => {
+                    self.stage = Stage::LeftToUndo;
+                    self.findings.push(not_put_back(tree, error));
+                }
             },
             other => self.stage = other,
         }

@@ -80,7 +80,8 @@ fn both_engines_read_a_provider_that_has_no_recipes() {
         let run = sandbox
             .run(&format!("impact --offline --from {} --format json", sandbox.path("../mirror").display()))
             .exits(1);
-        assert_eq!(run.says("is an argument in example.com/it/helm 3.1.2").findings(), ["breaking-change main.tf:4"]);
+        let findings = run.says("is an argument in example.com/it/helm 3.1.2").findings();
+        assert_eq!(findings, ["breaking-change main.tf:4", "not-checked main.tf:11"]);
     }
 }
 
