@@ -8,6 +8,7 @@ use std::{
 
 use super::{
     needs_plan,
+    origin_fixes::ValueEdit,
     recorder::AllowedFixes,
     survey,
     survey::{Surveyed, Surveyor},
@@ -20,7 +21,7 @@ use crate::{
         version::Version,
     },
     plan::upgrades::{Blocker, CallUpgrade, RootUpgrade, Versions},
-    tree::{Module, RootId},
+    tree::{Module, ModuleId, RootId},
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -78,11 +79,16 @@ impl Row {
 }
 
 /// What has to change in one module, for all the roots that take it the same way.
+#[derive(Default)]
 pub struct Work {
     pub places: Vec<Finding>,
     /// Each directory or shared file that changes, with the version from which on a root that stays can run it all the
     /// same. With none, the change reaches a root on any version.
     pub changes: BTreeSet<(PathBuf, Option<Version>)>,
+    /// Each file in which a value changes, with the modules that read it. Other roots that run this module do not care.
+    pub value_files: BTreeMap<PathBuf, Vec<ModuleId>>,
+    /// The lowest version that takes all those values.
+    pub value_floor: Option<Version>,
 }
 
 impl Work {
@@ -95,7 +101,11 @@ impl Work {
             let paths = elsewhere.chain(fix.link_targets.iter().filter_map(|file| file.path().parent()));
             changes.extend(paths.chain([&*module.dir]).map(|path| (path.into(), Some(fix.portability.since.clone()))));
         }
-        changes.extend(surveyed.value_floors.iter().map(|(dir, _, floor)| (dir.clone(), Some(floor.clone()))));
+        let mut value_files = BTreeMap::new();
+        for ValueEdit { file, .. } in &surveyed.value_edits {
+            value_files.entry(file.source.id.path().into()).or_insert_with(|| file.readers.clone());
+        }
+        let value_floor = surveyed.value_floors.iter().map(|(_, _, floor)| floor).max().cloned();
         let reaches_all = |place: &Finding| match place.safety {
             Some(safety) => safety == Safety::Unsafe,
             None => place.rule == Rule::BreakingChange,
@@ -103,7 +113,7 @@ impl Work {
         if module.origin.is_writable() && places.iter().any(reaches_all) {
             changes.insert((module.dir.clone(), None));
         }
-        (!places.is_empty()).then_some(Self { places, changes })
+        (!places.is_empty()).then_some(Self { places, changes, value_files, value_floor })
     }
 }
 
@@ -145,7 +155,7 @@ impl Impact {
         for row in &mut self.rows {
             let Some(places) = of_rows.remove(&(row.root, row.versions.address.clone())) else { continue };
             row.work.retain(|work| !work.places.iter().any(is_inside));
-            row.work.push(Arc::new(Work { places, changes: BTreeSet::new() }));
+            row.work.push(Arc::new(Work { places, ..Work::default() }));
             row.tally =
                 Tally { deprecated: row.tally.deprecated, ..Tally::of(row.work.iter().flat_map(|work| &work.places)) };
         }

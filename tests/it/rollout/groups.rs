@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{demo, estate, vm};
-use crate::support::{LOCK, Sandbox, calls, lock, module, registry::Registry};
+use crate::support::{LOCK, Sandbox, calls, lock, module, needs, registry::Registry};
 
 fn groups(sandbox: &Sandbox, args: &str) -> Vec<Value> {
     sandbox.run(&format!("{args} --format json")).list("groups")
@@ -106,4 +106,26 @@ fn a_path_that_is_a_module_run_from_elsewhere_names_what_runs_it() {
     }
     sandbox.run("bump --provider demo lib").exits(2).says("run by plain");
     sandbox.run("impact --provider other plain").exits(2).says("no root under PATH uses that provider");
+}
+
+#[test]
+fn a_value_ties_the_roots_that_read_it_and_not_all_that_run_the_module() {
+    let call =
+        |source: &str, value: &str| format!("module \"m\" {{\n  source = \"{source}\"\n  tier   = \"{value}\"\n}}\n");
+    let pool = "variable \"tier\" {}\nresource \"cloud_pool\" \"a\" {\n  tier = var.tier\n}\n";
+    let sandbox = Sandbox::with(&[
+        ("provup.toml", "recipes = ['recipes']\n"),
+        (
+            "recipes/acme/cloud/2.toml",
+            "format = 1\n[[breaking]]\nin = 'cloud_pool'\npath = 'tier'\nvalues = { low = 'LOW' }\n",
+        ),
+        ("modules/pool/m.tf", &(needs("acme/cloud", "") + pool)),
+        ("modules/cheap/m.tf", &call("../pool", "low")),
+        ("own/a/m.tf", &call("../../modules/pool", "low")),
+        ("own/b/m.tf", &call("../../modules/pool", "low")),
+        ("shared/a/m.tf", &calls("../../modules/cheap")),
+        ("shared/b/m.tf", &calls("../../modules/cheap")),
+    ]);
+    let found = groups(&sandbox, "impact --offline --provider cloud --from 1.0.0 --to 2.0.0");
+    assert_eq!(roots(&found), json!([["own/a"], ["own/b"], ["shared/a", "shared/b"]]));
 }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{BufRead, BufReader, Read, Write},
+    io::{BufRead, BufReader, BufWriter, Read, Write},
     net::{TcpListener, TcpStream},
     sync::{
         Arc, Mutex,
@@ -146,7 +146,8 @@ fn serve(stream: impl Read + Write, handler: &Handler) -> Option<()> {
         let is_head = method == "HEAD";
         let Response { status, headers, body, is_cut } = handler(&Request { method, path, body, headers });
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let out = stream.get_mut();
+        // A short answer goes out in one piece, so that no client loses its body and repeats a request for a lock.
+        let mut out = BufWriter::new(stream.get_mut());
         out.write_all(format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\n{headers}\r\n", body.len()).as_bytes())
             .ok()?;
         let body = if is_head { &[] } else { &body[..] };

@@ -96,7 +96,7 @@ pub fn find<'m>(analysis: &'m Analysis<'m>, impact: &'m Impact) -> Vec<TiedRoots
 }
 
 fn of_provider(members: &[Member]) -> Vec<TiedRoots> {
-    let mut ties: Ties = [constraints, code, calls, lock_files].iter().flat_map(|find| find(members)).collect();
+    let mut ties: Ties = [constraints, code, values, calls, lock_files].iter().flat_map(|find| find(members)).collect();
     ties.retain(|(_, sharers)| sharers.len() > 1);
     ties.sort_by_key(|(tie, sharers)| (Reverse(sharers.len()), tie.clone()));
     let mut sets = DisjointSets::new(members.len());
@@ -189,6 +189,28 @@ fn code(members: &[Member]) -> Ties {
     }
     let tree = members[0].view.facts.tree;
     changed.into_iter().map(|(path, (_, sharers))| (Tie::Code(tree.shown(path)), sharers)).collect()
+}
+
+/// A changed value ties the roots that read its file, unless they have a version that takes it already.
+fn values(members: &[Member]) -> Ties {
+    let tree = members[0].view.facts.tree;
+    let work = members.iter().flat_map(|member| &member.row.work);
+    let modules: BTreeMap<_, _> = work.map(|work| (Arc::as_ptr(work), work)).collect();
+    let mut read_in = HashMap::<&Path, Vec<_>>::new();
+    for work in modules.values() {
+        for (file, readers) in &work.value_files {
+            readers.iter().for_each(|&id| read_in.entry(&tree[id].dir).or_default().push((file, &work.value_floor)));
+        }
+    }
+    let mut sharers = BTreeMap::<_, BTreeSet<usize>>::new();
+    for (number, Member { row, view, .. }) in members.iter().enumerate().filter(|_| !read_in.is_empty()) {
+        for (file, floor) in view.modules().filter_map(|module| read_in.get(&*module.dir)).flatten() {
+            if row.versions.from.as_ref().zip(floor.as_ref()).is_none_or(|(from, floor)| from < floor) {
+                sharers.entry(file).or_default().insert(number);
+            }
+        }
+    }
+    sharers.into_iter().map(|(file, numbers)| (Tie::Code(tree.shown(file)), numbers)).collect()
 }
 
 /// A call that has to be raised is raised for all that run it.
