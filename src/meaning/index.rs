@@ -36,6 +36,7 @@ pub struct Index<'a> {
     pub subjects: Vec<Subject<'a>>,
     numbers: BTreeMap<(String, String), usize>,
     locals: BTreeMap<&'a str, (&'a Parsed, Span)>,
+    counts: fn(&Item) -> bool,
 }
 
 impl<'a> Subject<'a> {
@@ -94,7 +95,7 @@ impl<'a> Index<'a> {
     }
 
     fn of(files: &'a [Arc<Parsed>], overrides: usize, counts: fn(&Item) -> bool) -> Self {
-        let mut index = Self { files, subjects: Vec::new(), numbers: BTreeMap::new(), locals: BTreeMap::new() };
+        let mut index = Self { files, subjects: Vec::new(), numbers: BTreeMap::new(), locals: BTreeMap::new(), counts };
         for (number, file) in files.iter().enumerate() {
             for top in &file.items {
                 let locals = top.bodies.iter().filter(|_| top.name == "locals").flat_map(|body| &body.items);
@@ -118,6 +119,11 @@ impl<'a> Index<'a> {
     /// The module calls in place of what providers describe, so that the references to their outputs can be found.
     pub fn of_calls(files: &'a [Arc<Parsed>], overrides: usize) -> Self {
         Self::of(files, overrides, |item| item.name == "module")
+    }
+
+    /// The same kinds of subject in another module.
+    pub(super) fn alike(&self, files: &'a [Arc<Parsed>], overrides: usize) -> Self {
+        Self::of(files, overrides, self.counts)
     }
 
     fn add(&mut self, part: Part<'a>) {

@@ -56,6 +56,13 @@ pub struct Hop {
     pub splats: Vec<Splat>,
 }
 
+impl Hop {
+    /// For a name that is no step, such as the key of `lookup()`.
+    pub(super) fn of_key(file: &Parsed, key: Span) -> Self {
+        Self { name: file.code(key).trim().to_owned(), key, span: key, pick: None, splats: Vec::new() }
+    }
+}
+
 /// What a mention reads. It may be declared in another module.
 pub struct Resource {
     /// `None` for code that belongs to no tree.

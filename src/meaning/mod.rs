@@ -3,8 +3,10 @@
 //! A `Model` knows the inputs that roots and callers give each module. `Values` answers questions about one module, on
 //! text that fixes may be changing, with a `Known`. `index` lists a module's resources, `references` finds the places that
 //! read them, and `literal_uses` the arguments that a literal reaches. Nothing is read or evaluated until it is asked for.
-//! `release` runs one release of a remote module as a call would, so that two can be compared.
+//! `call_reach` follows a module call that is passed on whole. `release` runs one release of a remote module as a call would, so that two can be compared.
 
+mod call_reach;
+mod dependency;
 pub mod index;
 mod known;
 mod literal_uses;
@@ -20,6 +22,8 @@ mod tests;
 mod values;
 mod walk;
 
+pub use call_reach::WholeUse;
+pub use dependency::DependencyReads;
 pub use known::{Known, Literal, Origin, to_json};
 pub use literal_uses::{LiteralUses, Use};
 pub use model::Model;

@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::test_inputs;
+use super::{call_reach, call_reach::Handover, test_inputs, values::Values};
 use crate::{
     model::location::Location,
     os::{file_system::FileSystem, paths},
@@ -42,6 +42,8 @@ pub struct Model<'a> {
     modules: Vec<Slots>,
     /// If only some roots count, those and the modules that they run.
     only: Option<(BTreeSet<RootId>, HashSet<ModuleId>)>,
+    /// Otherwise a call of a remote module is like a resource whose attributes are its outputs.
+    follows_remote_calls: bool,
 }
 
 #[derive(Default)]
@@ -50,11 +52,13 @@ struct Slots {
     inputs: OnceLock<Vec<Arc<Inputs>>>,
     /// What its instances give to each module that it calls.
     arguments: OnceLock<HashMap<ModuleId, Vec<Inputs>>>,
+    handovers: OnceLock<Vec<Handover>>,
 }
 
 /// A module's code as it was read.
 pub(super) struct ReadModule {
     pub parsed: Vec<Arc<Parsed>>,
+    files: Vec<Arc<File>>,
     pub first_override: usize,
     pub code: Arc<ModuleCode>,
 }
@@ -74,7 +78,13 @@ impl<'a> Model<'a> {
             ids,
             callers: OnceLock::new(),
             only: None,
+            follows_remote_calls: true,
         }
+    }
+
+    /// The same tree, in which the references to the outputs of remote modules can be found like those to attributes.
+    pub fn with_remote_calls_unread(&self) -> Self {
+        Self { follows_remote_calls: false, ..Self::new(self.tree, self.sources) }
     }
 
     /// The same tree, with the inputs of only these roots.
@@ -165,7 +175,7 @@ impl<'a> Model<'a> {
                 .collect();
             let code = self.code(id, files.iter().zip(parsed.iter().map(|it| &**it)));
             let first_override = sources.partition_point(|file| !file.is_override);
-            Some(ReadModule { parsed, first_override, code: Arc::new(code) })
+            Some(ReadModule { parsed, files, first_override, code: Arc::new(code) })
         };
         self.modules[id.index()].read.get_or_init(read).as_ref()
     }
@@ -204,13 +214,28 @@ impl<'a> Model<'a> {
     }
 
     pub(super) fn surroundings(&self) -> Surroundings<'_> {
-        let callee = |caller: usize, name: &str| Some(self.module(self.callee(self.id(caller)?, name)?)?.code.clone());
+        let callee = |caller: usize, name: &str| {
+            let id = self.callee(self.id(caller)?, name)?;
+            let is_followed = self.follows_remote_calls || !self.tree[id].origin.is_remote();
+            Some(self.module(is_followed.then_some(id)?)?.code.clone())
+        };
         Surroundings {
             files: Some(&self.files),
             callees: Some(Box::new(callee)),
             budget: Rc::new(Budget::times(4)),
             ..Surroundings::default()
         }
+    }
+
+    pub(super) fn handovers(&self, id: ModuleId) -> &[Handover] {
+        let find =
+            |read: &ReadModule| call_reach::handovers(&Values::new(&read.parsed, read.files.clone(), Some((self, id))));
+        self.modules[id.index()].handovers.get_or_init(|| self.module(id).map(find).unwrap_or_default())
+    }
+
+    /// The variables of a module. `None` if it cannot be read.
+    pub fn variable_names(&self, id: ModuleId) -> Option<impl Iterator<Item = &str>> {
+        Some(self.module(id)?.code.variable_names())
     }
 
     /// Without any call that would close a cycle.
@@ -281,7 +306,7 @@ impl<'a> Model<'a> {
     }
 
     /// Whether others may call it: the settings say so, or it has examples, which show only some of its uses.
-    fn is_library(&self, id: ModuleId) -> bool {
+    pub(super) fn is_library(&self, id: ModuleId) -> bool {
         let dir = &self.tree[id].dir;
         let is_example = |caller: &ModuleId| {
             let way = paths::relative(&self.tree[*caller].dir, dir);

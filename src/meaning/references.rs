@@ -14,10 +14,7 @@ use crate::{
     model::edit::Span,
     syntax::{
         eval::{Attribute, Cause, Data, Marks, Term, Type, Value},
-        hcl::{
-            expr::{Expr, Kind, Step, StepKind},
-            parsed::Parsed,
-        },
+        hcl::expr::{Expr, Kind, Step, StepKind},
     },
 };
 
@@ -59,40 +56,7 @@ pub fn find(index: &Index, values: &Values) -> References {
     finder.found
 }
 
-/// The places in a Terragrunt file that read an output of its `dependency` block `name`. `file` is its number.
-pub fn to_dependency(file: usize, parsed: &Parsed, name: &str) -> Vec<Mention> {
-    let resource = Arc::new(Resource {
-        module: None,
-        kind: "dependency".to_owned(),
-        name: name.to_owned(),
-        provider: String::new(),
-    });
-    let mut mentions = Vec::new();
-    for whole in parsed.expressions_with("dependency") {
-        for expr in whole.descendants() {
-            let Kind::Reference(first, steps) = &expr.kind else { continue };
-            let word = |number: usize| Some(parsed.code(mention::key(parsed, steps.get(number)?)?));
-            if parsed.code(*first) == "dependency"
-                && [word(0), word(1)] == [Some(name.into()), Some("outputs".into())]
-                && word(2).is_some()
-            {
-                mentions.push(Mention {
-                    subject: None,
-                    resource: resource.clone(),
-                    is_certain: true,
-                    file,
-                    whole: expr.span,
-                    setting: Setting::Operand,
-                    outer: Vec::new(),
-                    hops: mention::follow(parsed, steps, 2, Vec::new()),
-                });
-            }
-        }
-    }
-    mentions
-}
-
-fn has_resource(value: &Value) -> bool {
+pub(super) fn has_resource(value: &Value) -> bool {
     value.deep_marks().has(Marks::RESOURCE) || is_past_limit(value)
 }
 
@@ -202,7 +166,7 @@ impl Finder<'_> {
             return self.computed_key(place, call, &place.evaluate(object), key);
         };
         let name = place.parsed.code(key);
-        let hops = || vec![Hop { name: name.trim().to_owned(), key, span: key, pick: None, splats: Vec::new() }];
+        let hops = || vec![Hop::of_key(place.parsed, key)];
         let object = place.evaluate(object);
         if has_resource(&object) {
             self.add(place, call, &object.with_merged_instances(name.trim()), Setting::LookedUp, &hops);
@@ -302,7 +266,7 @@ impl Finder<'_> {
             true => self.index,
             false => {
                 let read = home?.0.module(id?)?;
-                self.other_indexes.entry(module).or_insert_with(|| Index::new(&read.parsed, read.first_override))
+                self.other_indexes.entry(module).or_insert_with(|| self.index.alike(&read.parsed, read.first_override))
             }
         };
         let known = index.find(kind, name).map(|number| {
@@ -329,8 +293,7 @@ impl Finder<'_> {
                     let is_quoted = matches!(written.kind, Kind::Template(_));
                     let inner = if is_quoted { part.file.unquoted(written.span) } else { Some(written) };
                     let Some(Expr { span: whole, kind: Kind::Reference(key, steps) }) = inner else { continue };
-                    let name = part.file.code(key).into_owned();
-                    let first = Hop { name, key, span: key, pick: None, splats: Vec::new() };
+                    let first = Hop::of_key(part.file, key);
                     self.found.mentions.push(Mention {
                         subject: Some(number),
                         resource: resource.clone(),

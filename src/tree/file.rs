@@ -5,10 +5,13 @@ use std::sync::Arc;
 use super::{generated::Generation, origin::Origin};
 use crate::{
     model::{
-        edit::FileId,
+        edit::{FileId, Span},
         location::{Location, Region},
     },
-    syntax::{config::Config, hcl::node::Dialect},
+    syntax::{
+        config::Config,
+        hcl::{layout::Lines, node::Dialect},
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -46,6 +49,10 @@ pub struct SourceFile {
 impl SourceFile {
     pub fn at(&self, region: Region) -> Location {
         self.generation().map_or_else(|| Location::new(&self.path, region), |generation| generation.location(region))
+    }
+
+    pub fn location(&self, span: Span) -> Location {
+        self.at(Lines::new(&self.text).region(span))
     }
 
     pub fn generation(&self) -> Option<&Generation> {

@@ -17,6 +17,7 @@ mod remote_calls;
 mod remote_source;
 mod requirement;
 mod root;
+mod state_location;
 #[cfg(test)]
 pub mod testing;
 mod units;
@@ -42,5 +43,6 @@ pub use read::{
 pub use remote_source::ReleaseText;
 pub use requirement::{Bound, Requirement};
 pub use root::{Role, Root, Runner, StateFile};
+pub use state_location::StateLocation;
 pub use units::Wiring;
 pub use whole::{JOURNAL, Tree};

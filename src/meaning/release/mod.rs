@@ -16,6 +16,6 @@ pub use cases::Case;
 pub use code::Release;
 pub use flow::{Flow, Trace};
 pub use run::Run;
-pub use sketch::{Difference, Sketch};
+pub use sketch::{Difference, Sketch, Strictness};
 
 pub use super::model::digest;

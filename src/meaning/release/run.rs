@@ -8,7 +8,7 @@ use std::{
 use super::{
     address::{Address, Key},
     code::{MAX_CALLS, Member, Members, Release},
-    sketch::Sketch,
+    sketch::{Order, Sketch},
 };
 use crate::syntax::eval::{Bindings, Cause, Inputs, Instance, Instances, Marks, Name, Place, Scope, Value, force};
 
@@ -115,7 +115,7 @@ impl Run {
                 }
                 Member::Blocks(blocks) => blocks,
             };
-            let mut bodies = Vec::new();
+            let (mut bodies, mut order) = (Vec::new(), Order::Fixed);
             for block in blocks {
                 let Some((iterator, for_each)) = &block.for_each else {
                     bodies.push(self.members(instance, &block.members, bindings));
@@ -127,12 +127,15 @@ impl Run {
                     bodies.push(failed);
                     continue;
                 }
+                if all.as_unknown().is_some() {
+                    order = Order::Unknown;
+                }
                 for each in all.iterators(&for_each.place()) {
                     let bindings = [&bindings[..], &[(iterator.clone(), each)]].concat();
                     bodies.push(self.members(instance, &block.members, &bindings));
                 }
             }
-            entries.push((name.clone(), Sketch::list(bodies.into_iter())));
+            entries.push((name.clone(), Sketch::list(bodies.into_iter(), order)));
         }
         Sketch::map(entries.into_iter(), false)
     }

@@ -29,11 +29,29 @@ pub enum Sketch {
     Unknown,
     /// The engine would report an error.
     Failed(Arc<Blame>),
-    /// The order does not count.
-    List(Vec<Sketch>),
+    List(Vec<Sketch>, Order),
     /// With whether it may have other keys too.
     Map(BTreeMap<String, Sketch>, bool),
     OneOf(Vec<Sketch>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Fixed,
+    /// That of a set.
+    None,
+    Unknown,
+}
+
+/// What counts as a difference.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strictness {
+    /// Only what any provider would take for one.
+    Loose,
+    /// Also what may be one: another order, or an unknown value in the place of a known one.
+    Doubtful,
+    /// For values that are used as they are: also the order, the type of a scalar, and which attribute is read.
+    Exact,
 }
 
 #[derive(Clone)]
@@ -55,7 +73,9 @@ impl Sketch {
                 let place = value.origins.as_ref().filter(|_| is_public).and_then(|places| places.first().cloned());
                 Self::of_json(to_json(value).unwrap_or_default(), &place)
             }
-            Data::List(list) => Self::list(list.items.iter().map(inner)),
+            Data::List(list) => {
+                Self::list(list.items.iter().map(inner), if list.is_set { Order::None } else { Order::Fixed })
+            }
             Data::Object(object) => {
                 Self::map(object.entries.iter().map(|(key, it)| (key.clone(), inner(it))), object.others.is_some())
             }
@@ -65,7 +85,7 @@ impl Sketch {
                 (Some(attribute), _) => Self::Attribute(attribute.clone()),
                 (_, Some(encoded)) if unknown.kind == Type::String => inner(encoded),
                 (_, Some(element)) if unknown.kind.is_sequence() => {
-                    Self::list(element.alternatives().iter().map(inner))
+                    Self::list(element.alternatives().iter().map(inner), Order::Unknown)
                 }
                 _ => Self::Unknown,
             },
@@ -83,7 +103,7 @@ impl Sketch {
                     None => Self::Scalar(text.into(), place.clone()),
                 }
             }
-            Json::Array(items) => Self::list(items.into_iter().map(|item| Self::of_json(item, place))),
+            Json::Array(items) => Self::list(items.into_iter().map(|item| Self::of_json(item, place)), Order::Fixed),
             Json::Object(entries) => {
                 Self::map(entries.into_iter().map(|(key, it)| (key, Self::of_json(it, place))), false)
             }
@@ -91,9 +111,9 @@ impl Sketch {
         }
     }
 
-    pub(super) fn list(items: impl Iterator<Item = Self>) -> Self {
+    pub(super) fn list(items: impl Iterator<Item = Self>, order: Order) -> Self {
         let items: Vec<_> = items.filter(|item| !item.is_nothing()).collect();
-        if items.is_empty() { Self::Nothing } else { Self::List(items) }
+        if items.is_empty() { Self::Nothing } else { Self::List(items, order) }
     }
 
     pub(super) fn map(entries: impl Iterator<Item = (String, Self)>, is_open: bool) -> Self {
@@ -119,7 +139,7 @@ impl Sketch {
 
     /// Whether two constants come to the same for a provider.
     pub fn are_alike(a: &Json, b: &Json) -> bool {
-        Self::of_json(a.clone(), &None).differences(&Self::of_json(b.clone(), &None), false).is_empty()
+        Self::of_json(a.clone(), &None).differences(&Self::of_json(b.clone(), &None), Strictness::Loose).is_empty()
     }
 
     /// Whether two expressions come to the same, as far as is known of them.
@@ -127,8 +147,8 @@ impl Sketch {
         let [a, b] = [a, b].map(|known| known.alternatives().iter().map(Self::of).collect::<Vec<_>>());
         let is_same = |a: &Self, b: &Self| {
             !matches!(a, Self::Failed(_) | Self::Unknown)
-                && a.differences(b, true).is_empty()
-                && b.differences(a, true).is_empty()
+                && a.differences(b, Strictness::Exact).is_empty()
+                && b.differences(a, Strictness::Exact).is_empty()
         };
         let covers = |a: &[Self], b: &[Self]| a.iter().all(|a| b.iter().any(|b| is_same(a, b)));
         !a.is_empty() && covers(&a, &b) && covers(&b, &a)
@@ -137,11 +157,11 @@ impl Sketch {
     /// Whether the argument at `names`, in any of the blocks on the way, is known to be `value`.
     pub fn has_at(&self, names: &[String], value: &Json) -> bool {
         match (self, names.split_first()) {
-            (Self::Scalar(..) | Self::List(_) | Self::Map(..), None) => {
-                Self::of_json(value.clone(), &None).differences(self, false).is_empty()
+            (Self::Scalar(..) | Self::List(..) | Self::Map(..), None) => {
+                Self::of_json(value.clone(), &None).differences(self, Strictness::Loose).is_empty()
             }
             (Self::Map(entries, _), Some((name, rest))) => entries.get(name).is_some_and(|it| it.has_at(rest, value)),
-            (Self::List(blocks), Some(_)) => blocks.iter().any(|block| block.has_at(names, value)),
+            (Self::List(blocks, _), Some(_)) => blocks.iter().any(|block| block.has_at(names, value)),
             _ => false,
         }
     }
@@ -151,7 +171,7 @@ impl Sketch {
         match (self, names.split_first()) {
             (Self::Unknown | Self::Text(_) | Self::Attribute(_) | Self::OneOf(_), _) => true,
             (Self::Map(entries, _), Some((name, rest))) => entries.get(name).is_some_and(|it| it.is_open_at(rest)),
-            (Self::List(blocks), Some(_)) => blocks.iter().any(|block| block.is_open_at(names)),
+            (Self::List(blocks, _), Some(_)) => blocks.iter().any(|block| block.is_open_at(names)),
             _ => false,
         }
     }
@@ -162,16 +182,16 @@ impl Sketch {
         if let Self::Scalar(json, _) = entries.get(name)? { Some(json) } else { None }
     }
 
-    /// Where `new` is known to differ. With `is_exact`, the type of a scalar counts, and which attribute is read.
-    pub fn differences(&self, new: &Self, is_exact: bool) -> Vec<Difference> {
-        let mut comparison = Comparison { is_exact, path: Vec::new(), found: Vec::new() };
+    /// Where `new` is known to differ.
+    pub fn differences(&self, new: &Self, strictness: Strictness) -> Vec<Difference> {
+        let mut comparison = Comparison { strictness, path: Vec::new(), found: Vec::new() };
         comparison.compare(self, new);
         comparison.found
     }
 }
 
 struct Comparison {
-    is_exact: bool,
+    strictness: Strictness,
     path: Vec<String>,
     found: Vec<Difference>,
 }
@@ -180,7 +200,9 @@ impl Comparison {
     fn compare(&mut self, old: &Sketch, new: &Sketch) {
         use Sketch::*;
         let no_entries = (&BTreeMap::new(), false);
+        let is_exact = self.strictness == Strictness::Exact;
         let is_same = match (old, new) {
+            (Scalar(..) | List(..) | Map(..), Unknown) => self.strictness != Strictness::Doubtful,
             (Failed(_), _) | (Nothing, Nothing) | (_, Unknown) => true,
             (_, Failed(_)) | (Unknown, Nothing) => false,
             (Unknown, _) => true,
@@ -189,11 +211,19 @@ impl Comparison {
             (Map(a, a_is_open), Map(b, b_is_open)) => return self.entries((a, *a_is_open), (b, *b_is_open)),
             (Map(a, is_open), Nothing) => return self.entries((a, *is_open), no_entries),
             (Nothing, Map(b, is_open)) => return self.entries(no_entries, (b, *is_open)),
-            (List(a), List(b)) => return self.elements(a, b),
-            (List(a), Nothing) => return self.elements(a, &[]),
-            (Nothing, List(b)) => return self.elements(&[], b),
+            (List(a, Order::Fixed), List(b, Order::Fixed)) if self.strictness != Strictness::Loose => {
+                return self.in_order(a, b);
+            }
+            (List(_, Order::Fixed), List(_, Order::None)) | (List(_, Order::None), List(_, Order::Fixed))
+                if is_exact =>
+            {
+                false
+            }
+            (List(a, _), List(b, _)) => return self.elements(a, b),
+            (List(a, _), Nothing) => return self.elements(a, &[]),
+            (Nothing, List(b, _)) => return self.elements(&[], b),
             (Nothing, _) | (_, Nothing) => false,
-            (Scalar(a, _), Scalar(b, _)) => a == b || (!self.is_exact && as_text(a) == as_text(b)),
+            (Scalar(a, _), Scalar(b, _)) => a == b || (!is_exact && as_text(a) == as_text(b)),
             (Text(a), Text(b)) => a == b,
             (Text(parts), Scalar(whole, _)) | (Scalar(whole, _), Text(parts)) => {
                 let whole = as_text(whole);
@@ -202,14 +232,14 @@ impl Comparison {
             }
             (Attribute(a), Attribute(b)) => match (a.resource.module >= FIRST_ID, b.resource.module >= FIRST_ID) {
                 // Two attributes of a resource often have one value, and only its provider knows.
-                (true, true) => !self.is_exact || (a.resource.kind == b.resource.kind && a.path == b.path),
+                (true, true) => !is_exact || (a.resource.kind == b.resource.kind && a.path == b.path),
                 _ => a.resource == b.resource && a.path == b.path,
             },
             (Attribute(_), Scalar(..)) | (Scalar(..), Attribute(_)) => false,
             (Attribute(_) | Text(_), _) | (_, Attribute(_) | Text(_)) => true,
             // One block, or a list of one, may have become an object.
-            (List(one), _) if one.len() == 1 && !self.is_exact => return self.compare(&one[0], new),
-            (_, List(one)) if one.len() == 1 && !self.is_exact => return self.compare(old, &one[0]),
+            (List(one, _), _) if one.len() == 1 && !is_exact => return self.compare(&one[0], new),
+            (_, List(one, _)) if one.len() == 1 && !is_exact => return self.compare(old, &one[0]),
             _ => false,
         };
         if !is_same {
@@ -218,7 +248,7 @@ impl Comparison {
     }
 
     fn of(&self, old: &Sketch, new: &Sketch) -> Vec<Difference> {
-        let mut inner = Self { is_exact: self.is_exact, path: self.path.clone(), found: Vec::new() };
+        let mut inner = Self { strictness: self.strictness, path: self.path.clone(), found: Vec::new() };
         inner.compare(old, new);
         inner.found
     }
@@ -234,6 +264,13 @@ impl Comparison {
             self.path.push(key.clone());
             self.compare(old.0.get(key).unwrap_or(&absent(old.1)), new.0.get(key).unwrap_or(&absent(new.1)));
             self.path.pop();
+        }
+    }
+
+    fn in_order(&mut self, old: &[Sketch], new: &[Sketch]) {
+        for index in 0..old.len().max(new.len()) {
+            let [old, new] = [old, new].map(|side| side.get(index).unwrap_or(&Sketch::Nothing));
+            self.compare(old, new);
         }
     }
 

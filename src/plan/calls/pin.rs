@@ -8,7 +8,6 @@ use crate::{
         module_release::argument_span,
     },
     plan::edit::restriction::Restriction,
-    syntax::hcl::layout::Lines,
     tree::{Module, ReleaseText, SourceFile},
 };
 
@@ -38,7 +37,7 @@ pub fn of_unit(module: &Module) -> Result<Pin, String> {
 
 /// `value` is a `source` with a `ref`, or else a `version`.
 pub fn in_value(module: &Module, file: &SourceFile, value: Span, is_git: bool) -> Result<Pin, String> {
-    let computed = || format!("its release is computed, at {}", file.at(Lines::new(&file.text).region(value)));
+    let computed = || format!("its release is computed, at {}", file.location(value));
     let written = str::from_utf8(&file.text.as_slice()[value]).map_err(|_| computed())?;
     let inside = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).ok_or_else(computed)?;
     let within = if is_git { argument_span(inside, "ref").ok_or_else(computed)? } else { Span::new(0, inside.len()) };

@@ -13,13 +13,14 @@ use super::{
     interface::Mismatches,
     job::Context,
     nested::with_key_changed,
+    outputs,
     resources::{Dropped, Fate, Moves},
     review::{Pair, Review},
-    wording::NO_FIX,
+    wording::{NAMED, NO_FIX},
 };
 use crate::{
     meaning::{
-        release::{Address, Difference, Flow, Release, Run, Sketch, Trace},
+        release::{Address, Difference, Flow, Release, Run, Sketch, Strictness, Trace},
         to_json,
     },
     model::{finding::Finding, rule::Rule, words::listed_briefly},
@@ -28,9 +29,6 @@ use crate::{
 
 /// Providers replace nearly every resource whose argument of such a name changes.
 const IDENTIFYING: [&str; 4] = ["name", "name_prefix", "bucket", "triggers_replace"];
-
-/// How many arguments or resources one sentence names.
-const NAMED: usize = 4;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Cause {
@@ -43,6 +41,8 @@ enum Cause {
     Failure,
     /// An argument that was left out is now false or 0, or the other way round. That is what most providers take it for.
     Zero,
+    /// A list has another order, or a known value has become unknown.
+    Doubt,
 }
 
 #[derive(Default)]
@@ -76,6 +76,7 @@ pub fn find(
     let flows = [job.today(), job.target()].map(|stage| Flow::new(stage.release));
     let mut finder = Finder { review, context, rows, flows, places: OnceCell::new(), effects: BTreeMap::new() };
     let is_unfit = mismatches.findings.iter().any(Finding::is_error) || !review.explained.unfixed.is_empty();
+    let mut changed_outputs = BTreeSet::new();
     for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
         let own = || dropped.iter().filter(|it| std::ptr::eq(it.pair, pair));
         let fixed: HashMap<_, _> = own()
@@ -106,28 +107,15 @@ pub fn find(
             }
         }
         finder.add_unseen(pair, &old, &new);
+        finder.add_doubts(pair, &changes);
         let still_added: HashSet<_> = even_so.added.iter().map(|(address, _)| address).collect();
         for (address, _) in
             changes.added.iter().filter(|it| still_added.contains(&it.0) && !successors.contains(&it.0.block()))
         {
             finder.add_instance(pair, address);
         }
-        for (name, _) in changes.outputs.iter().filter(|(name, _)| even_so.outputs.iter().any(|it| it.0 == *name)) {
-            let now =
-                review.outputs.0.get(*name).filter(|now| {
-                    !review.explained.outputs.contains(*now) && !review.explained.new_outputs.contains(*now)
-                });
-            for read in review.reads.iter().filter(|read| read.call == pair.call && Some(&read.output) == now) {
-                let what = format!("gives the output `{}` another value", read.output);
-                findings.push(review.wording().finding(
-                    Rule::ChangedDefault,
-                    read.at.clone(),
-                    &what,
-                    None,
-                    &Err(NO_FIX),
-                ));
-            }
-        }
+        let changed = changes.outputs.iter().filter(|(name, _)| even_so.outputs.iter().any(|it| it.0 == *name));
+        changed_outputs.extend(changed.map(|(name, _)| (pair.call, name.to_string())));
         if old.is_cut_short || new.is_cut_short {
             let (at, what) =
                 (job.calls[pair.call].at.clone(), "was compared only in part, since its code is past a limit");
@@ -137,6 +125,7 @@ pub fn find(
             });
         }
     }
+    findings.extend(outputs::changed(review, &changed_outputs));
     findings.extend(finder.effects.iter().map(|((call, cause), effects)| finder.finding(*call, cause, effects)));
     findings
 }
@@ -206,6 +195,19 @@ impl Finder<'_> {
                     |run: &&Run| run.instances.iter().any(|it| it.0.block() == *block && it.1.is_open_at(path));
                 if [old, new].iter().all(is_open) && !self.effects.contains_key(&(pair.call, Cause::Row(number))) {
                     self.note(pair, Cause::Row(number), ["sets", &path.join("."), &format!(" of `{block}` otherwise")]);
+                }
+            }
+        }
+    }
+
+    /// The arguments that have no difference for sure, and may have one.
+    fn add_doubts(&mut self, pair: &Pair, changes: &Changes) {
+        let sure: HashSet<_> = changes.values.iter().map(|(_, to, it)| (*to, it.path.first())).collect();
+        for (to, old, new) in changes.kept.iter().filter(|(to, ..)| to.is_managed()) {
+            for Difference { path, .. } in old.differences(new, Strictness::Doubtful) {
+                let is_ignored = self.review.job.target().release.ignores(&to.block(), &path);
+                if let Some(member) = path.first().filter(|it| !sure.contains(&(*to, Some(it))) && !is_ignored) {
+                    self.note(pair, Cause::Doubt, ["", &format!("{}.{member}", to.block()), ""]);
                 }
             }
         }
@@ -307,9 +309,12 @@ impl Finder<'_> {
                 (Rule::ChangedDefault, format!("changes the default of `{name}`, and so {all}"), None)
             }
             Cause::Code(_) => (Rule::ChangedDefault, all, None),
-            Cause::Zero => {
-                let what =
-                    format!("writes false or 0 where it wrote nothing, or the reverse, which is seldom a change:{all}");
+            Cause::Zero | Cause::Doubt => {
+                let what = match cause {
+                    Cause::Zero => "writes false or 0 where it wrote nothing, or the reverse, which is seldom a change",
+                    _ => "has the same elements in another order, or a value that only a plan knows now",
+                };
+                let what = format!("{what}:{all}");
                 let finding = wording.finding(Rule::ChangedDefault, at, &what, None, &Err(NO_FIX));
                 return Finding { rule: Rule::NeedsPlan, severity: Rule::NeedsPlan.severity(), ..finding };
             }

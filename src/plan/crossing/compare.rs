@@ -8,7 +8,7 @@ use std::{
 
 use super::nested::change_input;
 use crate::{
-    meaning::release::{Address, Case, Difference, Release, Run, Sketch, digest},
+    meaning::release::{Address, Case, Difference, Release, Run, Sketch, Strictness, digest},
     syntax::eval::{Inputs, Marks},
 };
 
@@ -49,6 +49,8 @@ pub struct Changes<'r> {
     /// Managed instances, with their arguments.
     pub gone: Vec<&'r (Address, Sketch)>,
     pub added: Vec<&'r (Address, Sketch)>,
+    /// The others, each with its new address and its arguments in both runs.
+    pub kept: Vec<(&'r Address, &'r Sketch, &'r Sketch)>,
     /// With the old address and the new one.
     pub values: Vec<(&'r Address, &'r Address, Difference)>,
     /// By their old names.
@@ -79,12 +81,16 @@ impl<'r> Changes<'r> {
             }
             same.iter().for_each(|&number| is_matched[number] = true);
             // The engine's own resource takes any type, and tells them apart.
+            let strictness = if address.kind() == "terraform_data" { Strictness::Exact } else { Strictness::Loose };
             let differences = |number: &usize| {
-                let (new_address, new_arguments) = &new.instances[*number];
-                (new_address, arguments.differences(new_arguments, address.kind() == "terraform_data"))
+                let (to, later) = &new.instances[*number];
+                (to, later, arguments.differences(later, strictness))
             };
-            match same.iter().map(differences).min_by_key(|(_, all)| all.len()) {
-                Some((to, all)) => changes.values.extend(all.into_iter().map(|it| (address, to, it))),
+            match same.iter().map(differences).min_by_key(|(.., all)| all.len()) {
+                Some((to, later, all)) => {
+                    changes.kept.push((to, arguments, later));
+                    changes.values.extend(all.into_iter().map(|it| (address, to, it)));
+                }
                 None => changes.gone.extend(address.is_managed().then_some(instance)),
             }
         }
@@ -93,7 +99,9 @@ impl<'r> Changes<'r> {
         changes.added = unmatched.map(|(instance, _)| instance).collect();
         for (name, value) in &old.outputs {
             let Some(later) = new.outputs.get(outputs.get(name).unwrap_or(name)) else { continue };
-            changes.outputs.extend(value.differences(later, true).into_iter().map(|it| (name.as_str(), it)));
+            changes
+                .outputs
+                .extend(value.differences(later, Strictness::Exact).into_iter().map(|it| (name.as_str(), it)));
         }
         changes
     }

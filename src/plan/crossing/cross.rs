@@ -8,7 +8,7 @@ use super::{
     draft::{Draft, Shelf},
     interface,
     job::{Context, Job},
-    output_rows,
+    reads::Reads,
     renames::Renames,
     resources,
     resources::Moves,
@@ -88,7 +88,7 @@ impl Rewrite<'_> {
 fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> {
     stacker::maybe_grow(STACK, STACK, || {
         let (runs, at_first) = (Runs::default(), draft.cases(job.today().release));
-        let read = output_rows::reads(draft).into_iter().map(|read| (read.output.clone(), read.output));
+        let read = Reads::find(job, draft).outputs(job).into_iter().map(|name| (name.clone(), name));
         let mut way = Way { outputs: Outputs(read.collect()), ..Way::default() };
         for stages in job.stages.windows(2) {
             let wording = Wording { job, stage: &stages[1] };
@@ -108,7 +108,7 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
 
         let pairs = review::pairs(&at_first, draft.cases(job.target().release));
         let Way { outputs, explained, earlier, mut findings } = way;
-        let reads = output_rows::reads(draft);
+        let reads = Reads::find(job, draft);
         let review = Review {
             job,
             runs: &runs,

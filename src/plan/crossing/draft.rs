@@ -1,6 +1,7 @@
 //! The files that feed some calls and read them, as fixes change them, and the values that the calls then give.
 
 use std::{
+    cell::OnceCell,
     collections::{BTreeMap, HashMap, HashSet},
     path::{Path, PathBuf},
     rc::Rc,
@@ -9,10 +10,13 @@ use std::{
 
 use elsa::FrozenMap;
 
-use super::job::{Call, Context, Job};
+use super::{
+    job::{Call, Context, Job},
+    state_reads::StateRead,
+};
 use crate::{
     meaning::{
-        At, Known, Model, Values,
+        At, Known, Model, Values, WholeUse,
         release::{Case, Release},
     },
     model::{
@@ -27,7 +31,7 @@ use crate::{
         restriction::{Permission, Restriction},
     },
     syntax::hcl::{parsed::Parsed, snippet::Snippet},
-    tree::{ModuleId, SourceFile},
+    tree::{ModuleId, RootId, SourceFile},
 };
 
 /// Each with the number of its file in the editor.
@@ -37,12 +41,18 @@ pub type Edits = Vec<(usize, Edit)>;
 #[derive(Default)]
 pub struct Shelf {
     modules: FrozenMap<ModuleId, Vec<SourceFile>>,
+    tests: FrozenMap<ModuleId, Vec<SourceFile>>,
     others: FrozenMap<PathBuf, Vec<SourceFile>>,
+    pub state_reads: OnceCell<Vec<StateRead>>,
 }
 
 impl Shelf {
     pub fn code(&self, model: &Model, id: ModuleId) -> &[SourceFile] {
         self.modules.get(&id).unwrap_or_else(|| self.modules.insert(id, model.read_code(id).unwrap_or_default()))
+    }
+
+    fn tests(&self, model: &Model, id: ModuleId) -> &[SourceFile] {
+        self.tests.get(&id).unwrap_or_else(|| self.tests.insert(id, model.read_tests(id)))
     }
 
     fn other(&self, model: &Model, path: &Path) -> Option<&SourceFile> {
@@ -60,8 +70,11 @@ pub struct Opened {
     pub variable_files: BTreeMap<String, Vec<usize>>,
     /// A unit's own file, and then those that it includes.
     pub unit_files: Vec<usize>,
-    /// The files that read a unit's outputs, each with the name of its `dependency` block.
-    pub readers: Vec<(usize, String)>,
+    /// The modules that can read the outputs of a `module` block, each with its code and then its tests.
+    pub reading_modules: Vec<(ModuleId, Vec<usize>)>,
+    pub whole_uses: Vec<WholeUse>,
+    /// The files that read a unit's outputs, each with the name of its `dependency` block and the units that it is for.
+    pub readers: BTreeMap<(usize, String), Vec<RootId>>,
 }
 
 #[derive(Clone)]
@@ -132,7 +145,7 @@ impl<'a> Draft<'a> {
             included_elsewhere.extend(wiring.files.iter().filter(|_| !units.contains(root)));
             for read in &wiring.reads {
                 match unit_dirs.contains(&read.unit) {
-                    true => reads.entry(&read.unit).or_default().push((&read.file, &read.name)),
+                    true => reads.entry(&read.unit).or_default().push((&read.file, &read.name, *root)),
                     false => drop(read_elsewhere.insert((&read.file, &read.name))),
                 }
             }
@@ -140,11 +153,20 @@ impl<'a> Draft<'a> {
 
         let (mut calls, mut shared_inputs, mut shared_readers) = (Vec::new(), HashSet::new(), HashSet::new());
         for call in &job.calls {
-            let (mut code, mut unit_files, mut readers) = (Vec::new(), Vec::new(), Vec::new());
+            let (mut code, mut unit_files, mut readers) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
+            let (mut reading_modules, mut whole_uses) = (Vec::new(), Vec::new());
             let mut variable_files = BTreeMap::new();
-            if call.name.is_some() {
+            if let Some(name) = &call.name {
                 for file in shelf.code(model, call.caller) {
                     code.push(open(file, Restriction::of(&model.tree[call.caller], file))?);
+                }
+                let reach = context.of_reads.reach_of_call(call.caller, name);
+                whole_uses = reach.whole_uses;
+                for id in reach.modules {
+                    let mut open = |file| open(file, Restriction::of(&model.tree[id], file));
+                    let mut files: Vec<_> = shelf.code(model, id).iter().map(&mut open).collect::<Option<_>>()?;
+                    files.extend(shelf.tests(model, id).iter().filter_map(open));
+                    reading_modules.push((id, files));
                 }
                 for (name, paths) in model.variable_files(call.caller) {
                     let files: Option<Vec<_>> = paths.iter().map(|it| open(shelf.other(model, it)?, None)).collect();
@@ -155,18 +177,24 @@ impl<'a> Draft<'a> {
                     unit_files.push(open(shelf.other(model, path)?, None)?);
                     shared_inputs.extend(unit_files.last().filter(|_| included_elsewhere.contains(path)));
                 }
-                for &(path, name) in reads.get(&model.tree[call.root].dir).into_iter().flatten() {
+                for &(path, name, root) in reads.get(&model.tree[call.root].dir).into_iter().flatten() {
                     let reader = (open(shelf.other(model, path)?, None)?, name.clone());
                     shared_readers.extend(read_elsewhere.contains(&(path, name)).then(|| reader.clone()));
-                    readers.push(reader);
+                    readers.entry(reader).or_default().push(root);
                 }
-                readers.sort();
-                readers.dedup();
             }
             if code.is_empty() && unit_files.is_empty() {
                 return None;
             }
-            calls.push(Opened { call: call.clone(), code, variable_files, unit_files, readers });
+            calls.push(Opened {
+                call: call.clone(),
+                code,
+                variable_files,
+                unit_files,
+                reading_modules,
+                whole_uses,
+                readers,
+            });
         }
         let (shared_inputs, shared_readers) = (Rc::new(shared_inputs), Rc::new(shared_readers));
         Some(Self { context, shelf, calls: calls.into(), editor, shared_inputs, shared_readers })
@@ -184,9 +212,8 @@ impl<'a> Draft<'a> {
         work(&self.context.model.reading(&overlay))
     }
 
-    fn values<'m>(&self, model: &'m Model<'m>, opened: &Opened) -> Values<'m> {
-        let files = opened.code.iter().filter_map(|&number| self.editor[number].base);
-        model.values(opened.call.caller, files, &self.parsed(&opened.code))
+    pub fn values<'m>(&self, model: &'m Model<'m>, id: ModuleId, files: &[usize]) -> Values<'m> {
+        model.values(id, files.iter().filter_map(|&number| self.editor[number].base), &self.parsed(files))
     }
 
     pub fn parsed(&self, files: &[usize]) -> Vec<Arc<Parsed>> {
@@ -197,7 +224,7 @@ impl<'a> Draft<'a> {
     pub fn each_view(&self, mut look: impl FnMut(usize, View)) {
         self.with_model(&mut |model| {
             for (number, opened) in self.calls.iter().enumerate() {
-                let values = self.values(model, opened);
+                let values = self.values(model, opened.call.caller, &opened.code);
                 let evaluate = |at, snippet: &Snippet, with| match with {
                     With::Today => values.arriving(at, snippet),
                     With::Any => values.possible(at, snippet),
@@ -212,7 +239,7 @@ impl<'a> Draft<'a> {
     pub fn cases(&self, release: &Release) -> Vec<Vec<Case>> {
         self.with_model(&mut |model| {
             let cases = |opened: &Opened| match &opened.call.name {
-                Some(name) => Case::of_call(&self.values(model, opened), name),
+                Some(name) => Case::of_call(&self.values(model, opened.call.caller, &opened.code), name),
                 None => Case::of_unit(model, opened.call.root, release),
             };
             self.calls.iter().map(cases).collect()

@@ -7,10 +7,11 @@ use super::{
     draft::{Draft, View},
     holder::{Holder, present},
     nested::{inner_type, with_key_changed, without_optional},
+    outputs,
     renames::{Renames, most_alike},
     review::{Pair, Review},
     walk::{Walker, Wanted},
-    wording::NO_FIX,
+    wording::{NO_FIX, successor},
 };
 use crate::{
     meaning::release::Run,
@@ -113,21 +114,8 @@ pub fn check(review: &Review, draft: &Draft) -> Mismatches {
         check.names(&pairs);
         pairs.iter().for_each(|pair| check.values(pair));
     });
-    let was_there = |name: &str| review.job.stages.iter().any(|stage| stage.release.code().has_output(name));
-    for read in review.reads.iter().filter(|read| !review.explained.outputs.contains(&read.output)) {
-        let name = &read.output;
-        if !new.code().has_output(name) && (was_there(name) || review.job.calls[read.call].name.is_some()) {
-            let (what, hint) = (format!("has no output `{name}`"), renames.likely_output(name).map(successor));
-            let finding =
-                review.wording().finding(Rule::ModuleInterface, read.at.clone(), &what, hint.as_deref(), &Err(NO_FIX));
-            found.findings.push(finding);
-        }
-    }
+    found.findings.extend(outputs::gone(review, &renames));
     found
-}
-
-pub fn successor(name: &str) -> String {
-    format!("its likely successor is `{name}`")
 }
 
 impl Check<'_> {

@@ -22,6 +22,8 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub model: &'a Model<'a>,
+    /// The same tree `with_remote_calls_unread`.
+    pub of_reads: &'a Model<'a>,
     pub wirings: &'a BTreeMap<RootId, Wiring>,
     /// The recipes of the provider whose types begin with this word.
     pub provider_rows: &'a dyn Fn(&str) -> Rc<[Row]>,

@@ -2,8 +2,8 @@
 //!
 //! A `job` names the calls and the releases on their way, and `cross` takes a `draft` of the callers' files through each
 //! `step`. Rows come from recipes, from `renames` that the code proves, and from old `defaults`. `input_rows` applies their
-//! `verbs` to the `holder`s that `walk` finds, and `output_rows` to what reads the call. What is then left is found by
-//! running both releases (`compare`), and reported by `interface`, `resources` and `changed_values`.
+//! `verbs` to the `holder`s that `walk` finds, and `output_rows` to the `reads` of the call. What is then left is found by
+//! running both releases (`compare`), and reported by `interface`, `outputs`, `resources` and `changed_values`.
 
 mod changed_values;
 mod compare;
@@ -17,10 +17,13 @@ mod job;
 pub mod nested;
 mod notes;
 mod output_rows;
+mod outputs;
+mod reads;
 mod renames;
 mod resources;
 mod review;
 mod state_blocks;
+mod state_reads;
 mod step;
 mod templates;
 mod verbs;

@@ -1,12 +1,12 @@
-//! Finds what reads the outputs of calls, and makes it follow rows.
+//! Makes what reads the outputs of calls follow rows.
 
 use super::{
     draft::{Draft, Edits, may_write},
+    reads::Read,
     wording::{NO_FIX, Outcome},
 };
 use crate::{
-    meaning::{Values, index::Index, mention::Mention, references},
-    model::{edit::Safety, location::Location},
+    model::edit::Safety,
     plan::{
         breaking::ReferenceFix,
         edit::patch::{INVALID, Obstacle, Patch, Patched},
@@ -16,38 +16,6 @@ use crate::{
         recipe::{Row, Verb},
     },
 };
-
-/// One place that reads an output.
-pub struct Read {
-    /// The number of the call.
-    pub call: usize,
-    pub output: String,
-    pub at: Location,
-    /// Its `file` is a number in the editor.
-    mention: Mention,
-}
-
-pub fn reads(draft: &Draft) -> Vec<Read> {
-    let mut all = Vec::new();
-    for (call, opened) in draft.calls.iter().enumerate() {
-        let mut mentions = Vec::new();
-        if let Some(name) = &opened.call.name {
-            let parsed = draft.parsed(&opened.code);
-            let index = Index::of_calls(&parsed, opened.code.partition_point(|&file| !draft.editor[file].is_override));
-            let found = references::find(&index, &Values::alone(&parsed)).mentions.into_iter();
-            let own = found.filter(|it| it.outer.is_empty() && it.resource.name == *name);
-            mentions.extend(own.map(|it| Mention { file: opened.code[it.file], ..it }));
-        }
-        for (file, name) in &opened.readers {
-            mentions.extend(draft.parsed(&[*file]).iter().flat_map(|it| references::to_dependency(*file, it, name)));
-        }
-        all.extend(mentions.into_iter().map(|mention| {
-            let at = draft.editor[mention.file].location(mention.hops[0].key);
-            Read { call, output: mention.hops[0].name.clone(), at, mention }
-        }));
-    }
-    all
-}
 
 /// The output that a row puts in the place of another, if it does no more than that.
 pub fn new_name(row: &Row) -> Option<&str> {
@@ -67,11 +35,13 @@ impl Read {
     }
 
     fn edits(&self, draft: &Draft, row: &Row) -> Result<(Safety, Edits), Obstacle> {
-        let (mention, open) = (&self.mention, &draft.editor[self.mention.file]);
-        let file = open.blocks().ok_or(INVALID)?;
         if row.read.is_none() && row.verb.is_none() {
             return Err(NO_FIX);
-        } else if !mention.is_certain {
+        }
+        let mention = self.mention.as_ref().map_err(Obstacle::clone)?;
+        let open = &draft.editor[mention.file];
+        let file = open.blocks().ok_or(INVALID)?;
+        if !mention.is_certain {
             return Err("something other than this call may be read there too".into());
         } else if draft.shared_readers.contains(&(mention.file, mention.resource.name.clone())) {
             return Err("that `dependency` block also leads to units that name their release elsewhere".into());

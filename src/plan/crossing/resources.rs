@@ -12,7 +12,7 @@ use super::{
 use crate::{
     meaning::{
         constant,
-        release::{Address, Sketch, StateBlocks},
+        release::{Address, Sketch, StateBlocks, Strictness},
     },
     model::rule::Rule,
     syntax::{
@@ -99,7 +99,7 @@ impl Free<'_> {
             None => new.kind() == old.0.kind(),
         };
         let all: Vec<_> = (0..self.0.len()).filter(|&it| may_be(&self.0[it].0)).collect();
-        let is_same = |it: &usize| old.1.differences(&self.0[*it].1, false).is_empty();
+        let is_same = |it: &usize| old.1.differences(&self.0[*it].1, Strictness::Loose).is_empty();
         let same: Vec<_> = all.iter().copied().filter(is_same).collect();
         let by_key = || all.iter().copied().find(|&it| self.0[it].0.keys().eq(old.0.keys()));
         let number = match (&same[..], &all[..], block) {
@@ -165,7 +165,7 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
             let is_twin = |(other, _): &&(&(Address, Sketch), _)| {
                 other.0.kind() == address.kind()
                     && other.0.block() != address.block()
-                    && other.1.differences(arguments, false).is_empty()
+                    && other.1.differences(arguments, Strictness::Loose).is_empty()
             };
             let taken =
                 (row.is_none() && !open.iter().any(|it| is_twin(&it))).then(|| free.take(instance, None)).flatten();

@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{compare::Runs, job::Job, output_rows::Read, wording::Wording};
+use super::{compare::Runs, job::Job, reads::Reads, wording::Wording};
 use crate::{
     meaning::release::{Case, Run},
     syntax::eval::Inputs,
@@ -57,7 +57,7 @@ pub struct Review<'r> {
     pub runs: &'r Runs,
     pub pairs: &'r [Pair],
     /// As they are now.
-    pub reads: &'r [Read],
+    pub reads: &'r Reads,
     pub outputs: &'r Outputs,
     pub explained: &'r Explained,
     /// The name in today's release of each input that has another in the target.

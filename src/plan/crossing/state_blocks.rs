@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     draft::{Draft, may_write},
-    interface::successor,
     resources::{Dropped, Fate, outer_address},
     review::Review,
-    wording::{NO_FIX, Outcome},
+    wording::{NO_FIX, Outcome, successor},
 };
 use crate::{
     meaning::release::{Address, Key},

@@ -13,6 +13,7 @@ use super::{
     job::Stage,
     notes::Notes,
     output_rows,
+    reads::Reads,
     renames::Renames,
     review,
     review::{Explained, Outputs},
@@ -160,7 +161,7 @@ impl Step<'_> {
         let rows: BTreeMap<_, _> = read.iter().filter_map(|name| Some((name.clone(), row_for(name)?))).collect();
         let mut outputs = Outputs(read.into_iter().map(|name| (name.clone(), name)).collect());
         let (mut edits, mut hits) = (Vec::new(), Vec::new());
-        for read in if rows.is_empty() { Vec::new() } else { output_rows::reads(draft) } {
+        for read in if rows.is_empty() { Vec::new() } else { Reads::find(self.wording.job, draft).named } {
             let call = &draft.calls[read.call].call;
             let Some(row) = rows.get(&read.output).filter(|row| !draft.context.is_silenced(call, row.rule, &read.at))
             else {

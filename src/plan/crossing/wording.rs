@@ -12,6 +12,13 @@ pub type Outcome = Result<Safety, Obstacle>;
 
 pub const NO_FIX: Obstacle = Obstacle::Borrowed("");
 
+/// How many names one sentence lists.
+pub const NAMED: usize = 4;
+
+pub fn successor(name: &str) -> String {
+    format!("its likely successor is `{name}`")
+}
+
 /// For what one release brings.
 pub struct Wording<'w> {
     pub job: &'w Job<'w>,

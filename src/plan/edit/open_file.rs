@@ -158,7 +158,7 @@ impl<'a> OpenFile<'a> {
     /// The place in the user's files of a span of `text`.
     pub fn location(&self, span: Span) -> Location {
         match self.base {
-            Some(base) => base.at(Lines::new(&base.text).region(self.original_span(span))),
+            Some(base) => base.location(self.original_span(span)),
             None => Location::new(&self.path, Lines::new(&self.text).region(span)),
         }
     }

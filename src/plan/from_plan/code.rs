@@ -9,14 +9,14 @@ use super::fix::{PlanFix, Step};
 use crate::{
     meaning::{Model, Values, index::Index},
     model::{
-        edit::{FileId, Safety, Span},
+        edit::{FileId, Safety},
         finding::Finding,
         location::Location,
         rule::Rule,
     },
     plan::edit::{patch::Obstacle, restriction::Restriction},
     syntax::{
-        hcl::{blocks::Item, layout::Lines, parsed::Parsed},
+        hcl::{blocks::Item, parsed::Parsed},
         plan_json::{ResourceChange, calls_in},
     },
     tree::{Layer, Module, ModuleId, Role, Root, SourceFile},
@@ -94,7 +94,7 @@ impl<'a> Code<'a> {
         };
         for (file, parsed) in own() {
             if let Some(item) = parsed.items.iter().find(|item| item.name == labels.0 && item.labels == labels.1) {
-                let (after, at) = (Some(step_into(&parsed.items, item, 0)), location(file, item.key));
+                let (after, at) = (Some(step_into(&parsed.items, item, 0)), file.location(item.key));
                 return Some(RootPlace { file: file.id.clone(), after, at, obstacle });
             }
         }
@@ -126,10 +126,6 @@ impl<'a> ModuleCode<'a> {
             None => None,
         }
     }
-}
-
-pub fn location(file: &SourceFile, span: Span) -> Location {
-    file.at(Lines::new(&file.text).region(span))
 }
 
 /// The step into one body of `item`, which is among `items`.

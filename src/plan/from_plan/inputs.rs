@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::{
     candidates::{Candidates, Stance, Vote},
-    code::{Code, Description, OUTSIDE_PATH, location, step_into},
+    code::{Code, Description, OUTSIDE_PATH, step_into},
     evidence::Witness,
     fix::{Step, Target},
     secrets::Guard,
@@ -101,7 +101,7 @@ impl Gate {
             cases: Case::of_call(&module.values(model), name),
             file: file.id.clone(),
             steps: vec![step_into(&parsed.items, item, 0)],
-            at: location(file, item.key),
+            at: file.location(item.key),
             obstacle: module.obstacle(file).or((!module.module.is_concerned()).then_some(OUTSIDE_PATH)),
             name: format!("module.{name}"),
         })

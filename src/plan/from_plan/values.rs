@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
     candidates::{Candidates, Stance, Vote},
-    code::{Code, Description, ModuleCode, OUTSIDE_PATH, location},
+    code::{Code, Description, ModuleCode, OUTSIDE_PATH},
     evidence::Witness,
     fix::{Step, Target},
     secrets::{Guard, SENSITIVE},
@@ -134,7 +134,7 @@ pub fn add<'e>(
     let describe = || {
         let subject = format!("`{}` of {}", slot.names.join("."), instance.resource.block_address());
         let description = Description {
-            at: location(file, slot.key),
+            at: file.location(slot.key),
             made: format!("{subject} is set to the value that it has"),
             not_made: format!("the value of {subject} was not written down"),
         };

@@ -18,6 +18,7 @@ use crate::{
             parsed::Parsed,
         },
     },
+    tree::state_location::StateLocation,
 };
 
 #[derive(Default)]
@@ -29,6 +30,8 @@ pub struct Wiring {
     pub reads: Vec<OutputRead>,
     /// Its own file, and then those that it includes.
     pub files: Vec<PathBuf>,
+    /// By its `remote_state`.
+    pub state: Option<StateLocation>,
 }
 
 /// `dependency.NAME.outputs`.
@@ -85,6 +88,11 @@ impl Wiring {
                 wiring.inputs = keys.into_iter().map(|(key, place)| (key, Some(place))).collect();
                 wiring.has_unknown_inputs = true;
             }
+        }
+        if let Some(Ok(section)) = session.remote_state_section(id) {
+            let (state, _) = session.remote_state(&section);
+            let settings = state.settings.into_iter().map(|(name, value)| (name, value.ok()));
+            wiring.state = Some(StateLocation::new(state.backend.ok(), settings));
         }
         Ok(wiring)
     }

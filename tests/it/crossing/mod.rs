@@ -3,6 +3,7 @@
 mod built_in;
 mod finding;
 mod fixing;
+mod outputs;
 mod recipes;
 mod state_blocks;
 mod units;

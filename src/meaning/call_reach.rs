@@ -1,0 +1,150 @@
+//! Where the outputs of a module call go when they are passed on as one object.
+
+use std::collections::HashSet;
+
+use super::{
+    model::Model,
+    references::has_resource,
+    values::Values,
+    walk::{Visit, Visitor, Walk},
+};
+use crate::{
+    model::edit::Span,
+    syntax::{
+        eval::Value,
+        hcl::expr::{Expr, Kind},
+    },
+    tree::ModuleId,
+};
+
+/// The functions that may read all that is in their arguments, at any depth.
+const ENCODING: [&str; 6] = ["format", "formatlist", "jsonencode", "templatefile", "templatestring", "yamlencode"];
+/// Those that go through the attributes of their argument.
+const LISTING: [&str; 3] = ["keys", "length", "values"];
+
+#[derive(Default)]
+pub struct CallReach {
+    /// The modules that can read an output by its name. The first has the call.
+    pub modules: Vec<ModuleId>,
+    pub whole_uses: Vec<WholeUse>,
+}
+
+/// A place past which it is not known which outputs are read.
+pub struct WholeUse {
+    pub module: ModuleId,
+    pub file: usize,
+    pub span: Span,
+    /// Whether it only shows them to those outside the tree, whom one more output cannot harm.
+    pub is_output: bool,
+}
+
+/// An expression that takes all the outputs of a call.
+pub(super) struct Handover {
+    /// The index of the module that has the call, and its name.
+    call: (usize, String),
+    file: usize,
+    span: Span,
+    to: Taker,
+}
+
+#[derive(Clone)]
+enum Taker {
+    Call(String),
+    Output,
+    Other,
+}
+
+impl Model<'_> {
+    /// For a model `with_remote_calls_unread`.
+    pub fn reach_of_call(&self, caller: ModuleId, name: &str) -> CallReach {
+        let mut reach = CallReach { modules: vec![caller], whole_uses: Vec::new() };
+        let (mut seen, mut next) = (HashSet::from([caller]), 0);
+        while let Some(&id) = reach.modules.get(next) {
+            next += 1;
+            let is_own = |it: &&Handover| it.call.0 == caller.index() && it.call.1 == name;
+            for Handover { file, span, to, .. } in self.handovers(id).iter().filter(is_own) {
+                let (takers, is_for_others): (Vec<_>, _) = match to {
+                    Taker::Call(name) => {
+                        let calls = self.tree[id].calls.iter().filter(|call| call.name == *name);
+                        (calls.flat_map(|call| call.callees()).collect(), false)
+                    }
+                    Taker::Output if !self.tree[id].origin.is_remote() => {
+                        (self.callers(id).to_vec(), self.tree.root_in(id).is_some() || self.is_library(id))
+                    }
+                    Taker::Output | Taker::Other => (Vec::new(), false),
+                };
+                let (read, unread): (Vec<_>, Vec<_>) = takers.into_iter().partition(|it| self.module(*it).is_some());
+                if read.is_empty() || !unread.is_empty() || is_for_others {
+                    let is_output = matches!(to, Taker::Output);
+                    reach.whole_uses.push(WholeUse { module: id, file: *file, span: *span, is_output });
+                }
+                reach.modules.extend(read.into_iter().filter(|taker| seen.insert(*taker)));
+            }
+        }
+        reach
+    }
+}
+
+pub(super) fn handovers(values: &Values) -> Vec<Handover> {
+    let mut finder = Finder(Vec::new());
+    Walk::new(values, &has_resource, false).run(&mut finder);
+    finder.0
+}
+
+struct Finder(Vec<Handover>);
+
+impl Visitor for Finder {
+    fn visit(&mut self, place: &Visit, expr: &Expr) {
+        if place.holds_addresses {
+            return;
+        }
+        match &expr.kind {
+            Kind::Call(name, arguments) if ENCODING.contains(&&*place.parsed.code(*name)) => {
+                arguments.iter().for_each(|argument| self.add_all(place, argument, Taker::Other));
+            }
+            Kind::Call(name, arguments) if LISTING.contains(&&*place.parsed.code(*name)) => {
+                arguments.iter().for_each(|argument| self.add_listed(place, argument));
+            }
+            Kind::For(head) => self.add_listed(place, &head.collection),
+            _ => {}
+        }
+        match (place.block.name.as_str(), place.argument.0, place.call_name()) {
+            _ if place.parent.is_some() => {}
+            ("locals", ..) => {}
+            (_, "for_each", _) => self.add_listed(place, expr),
+            ("output", ..) => self.add_all(place, expr, Taker::Output),
+            (.., Some(name)) => self.add_all(place, expr, Taker::Call(name.to_owned())),
+            _ => self.add_all(place, expr, Taker::Other),
+        }
+    }
+
+    fn skip(&mut self, _: usize, _: Span) {}
+}
+
+impl Finder {
+    /// The calls that `expr` is or holds.
+    fn add_all(&mut self, place: &Visit, expr: &Expr, to: Taker) {
+        let (value, mut all) = (place.evaluate(expr), Vec::new());
+        if value.has_instance() {
+            value.for_each_part(&mut |part| all.push(part.clone()));
+        }
+        self.add(place, expr, &all, to);
+    }
+
+    /// The calls that `expr` is. Of one with `count` or `for_each`, only the instances are listed.
+    fn add_listed(&mut self, place: &Visit, expr: &Expr) {
+        self.add(place, expr, &place.evaluate(expr).with_merged_instances(""), Taker::Other);
+    }
+
+    fn add(&mut self, place: &Visit, expr: &Expr, values: &[Value], to: Taker) {
+        let whole = values.iter().filter_map(Value::as_attribute).filter(|it| it.path.is_empty());
+        let calls: HashSet<_> =
+            whole.map(|it| &*it.resource).filter(|it| it.kind == "module").map(|it| (it.module, &it.name)).collect();
+        self.0.extend(calls.into_iter().map(|(module, name)| Handover {
+            call: (module, name.clone()),
+            file: place.file,
+            span: expr.span,
+            to: to.clone(),
+        }));
+    }
+}

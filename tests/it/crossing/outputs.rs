@@ -1,0 +1,151 @@
+//! Outputs that are read after the whole call, a whole dependency or a state was passed on.
+
+use super::{APP, FIX, call, impact, messages, output, published, resource, variable};
+
+const CHILD: &str = "module \"child\" {\n  source = \"./child\"\n  app    = module.app\n}\n";
+
+/// The second drops `gone`, and the code proves that `old` is now `new`.
+fn releases() -> [String; 2] {
+    let code = resource("a", "") + &output("same", "1");
+    [
+        code.clone() + &output("old", "terraform_data.a.id") + &output("gone", "2"),
+        code + &output("new", "terraform_data.a.id"),
+    ]
+}
+
+fn found(files: &[(&str, &str)]) -> Vec<String> {
+    let [old, new] = releases();
+    let (sandbox, _registry) = published(&[&old, &new], files);
+    messages(&sandbox.run("impact --modules --format json"))
+}
+
+#[test]
+fn a_rename_follows_into_a_child_a_parent_and_a_test() {
+    let [old, new] = releases();
+    let child = |name| variable("app", "") + &output("id", &format!("var.app.{name}"));
+    let parent = |name| {
+        format!("module \"net\" {{\n  source = \"./net\"\n}}\n{}", output("id", &format!("module.net.all.{name}")))
+    };
+    let net = |major| call(major, "") + CHILD + &output("all", "module.app");
+    let test = |name| {
+        format!(
+            "run \"a\" {{\n  assert {{\n    condition     = module.net.all.{name} != \"\"\n    error_message = \"no\"\n  }}\n}}\n"
+        )
+    };
+    let (sandbox, _registry) = published(
+        &[&old, &new],
+        &[
+            ("main.tf", &parent("old")),
+            ("a.tftest.hcl", &test("old")),
+            ("net/main.tf", &net(1)),
+            ("net/child/main.tf", &child("old")),
+        ],
+    );
+    sandbox.run(FIX).exits(0);
+    let now = ["main.tf", "a.tftest.hcl", "net/main.tf", "net/child/main.tf"].map(|path| sandbox.read(path));
+    assert_eq!(now, [parent("new"), test("new"), net(2), child("new")]);
+}
+
+#[test]
+fn an_output_that_a_child_reads_or_its_type_needs_holds_the_call() {
+    let [old, new] = releases();
+    let children = [
+        variable("app", "") + &output("id", "var.app.gone"),
+        variable("app", "") + &output("id", "try(var.app[\"gone\"], null)"),
+        variable("app", "type = object({ gone = number })"),
+        variable("app", "type = object({ old = optional(string) })") + &output("id", "var.app.old"),
+    ];
+    for child in children {
+        let root = call(1, "") + CHILD;
+        let (sandbox, _registry) = published(&[&old, &new], &[("main.tf", &root), ("child/main.tf", &child)]);
+        let before = sandbox.snapshot();
+        sandbox.run(FIX).exits(1).says("module-interface");
+        assert!(sandbox.snapshot() == before, "{child}");
+    }
+    let child = variable("app", "") + &output("id", "var.app.same");
+    assert_eq!(found(&[("main.tf", &(call(1, "") + CHILD)), ("child/main.tf", &child)]), [""; 0]);
+}
+
+#[test]
+fn a_read_inside_another_remote_module_is_reported_at_its_call() {
+    let [old, new] = releases();
+    let root = call(1, "")
+        + "module \"web\" {\n  source  = \"acme/web/aws\"\n  version = \"1.0.0\"\n  app     = module.app\n}\n";
+    let (sandbox, registry) = published(&[&old, &new], &[("main.tf", &root)]);
+    registry.publish_module(
+        "acme/web/aws",
+        "1.0.0",
+        &[("main.tf", &(variable("app", "") + &output("id", "var.app.old")))],
+    );
+    sandbox.run(FIX).exits(1).says("the file is part of a remote module").says("main.tf:6");
+    assert_eq!(sandbox.read("main.tf"), root);
+}
+
+#[test]
+fn a_use_of_all_outputs_is_told_what_changes_among_them() {
+    let what = "changed-default 6: changes its outputs, which are all used here: it drops `gone`, `old`";
+    assert_eq!(found(&[("main.tf", &(call(1, "") + &output("all", "{ app = module.app }")))]), [what]);
+    for value in ["jsonencode(module.app)", "[for name, _ in module.app : name]", "[module.app]"] {
+        let root = call(1, "") + &resource("b", &format!("input = {value}"));
+        assert_eq!(found(&[("main.tf", &root)]), [format!("{what}; it adds `new`")], "{value}");
+    }
+    let unread = call(1, "  count = 1\n") + &resource("b", "input = length(module.app)\ndepends_on = [module.app]");
+    assert_eq!(found(&[("main.tf", &unread)]), [""; 0]);
+}
+
+fn unit(state: &str) -> String {
+    format!("terraform {{\n  source = \"tfr:///{APP}?version=1.0.0\"\n}}\n{state}")
+}
+
+#[test]
+fn a_dependency_is_followed_through_lookup_and_into_the_variables_of_its_reader() {
+    let read = |inputs: &str, variables: &str| {
+        let reader = format!("dependency \"app\" {{\n  config_path = \"../app\"\n}}\ninputs = {inputs}\n");
+        found(&[
+            ("app/terragrunt.hcl", &unit("")),
+            ("web/terragrunt.hcl", &reader),
+            ("web/main.tf", &variable(variables, "default = 0")),
+        ])
+    };
+    let gone = "module-interface 4: has no output `gone`";
+    assert_eq!(read("{ id = lookup(dependency.app.outputs, \"gone\", 0) }", "id"), [gone]);
+    assert_eq!(read("merge(dependency.app.outputs, { a = 1 })", "gone"), [gone]);
+    assert_eq!(read("dependency.app.outputs", "same"), [""; 0]);
+    let whole = "changed-default 4: changes its outputs, which are all used here: it";
+    assert_eq!(read("dependency.app.outputs", "new"), [format!("{whole} adds `new`")]);
+    assert_eq!(
+        read("{ id = dependency.app.outputs }", "id"),
+        [format!("{whole} drops `gone`, `old`; it adds `new`")]
+    );
+}
+
+#[test]
+fn a_remote_state_counts_unless_it_is_known_to_be_another() {
+    let state = "remote_state {\n  backend = \"s3\"\n  config  = { bucket = \"b\", key = \"${basename(get_terragrunt_dir())}.tfstate\" }\n}\n";
+    let read = |key: &str| {
+        let block = format!(
+            "data \"terraform_remote_state\" \"a\" {{\n  backend = \"s3\"\n  config  = {{ bucket = \"b\", key = {key} }}\n}}\n"
+        );
+        let reader =
+            block + "locals {\n  app = data.terraform_remote_state.a.outputs\n}\n" + &output("id", "local.app.gone");
+        found(&[("app/terragrunt.hcl", &unit(state)), ("web/main.tf", &reader)])
+    };
+    assert_eq!(read("\"app.tfstate\""), ["module-interface 9: has no output `gone`"]);
+    assert_eq!(read("\"${terraform.workspace}.tfstate\""), ["module-interface 9: has no output `gone`"]);
+    assert_eq!(read("\"other.tfstate\""), [""; 0]);
+}
+
+#[test]
+fn the_order_of_a_list_counts_in_an_output_and_is_left_to_the_plan_in_an_argument() {
+    let root = call(1, "") + &output("first", "module.app.zones[0]");
+    let zones = |value| output("zones", value);
+    let changed = ["changed-default 6: gives the output `zones` another value"];
+    assert_eq!(impact(&[&zones("[1, 2]"), &zones("[2, 1]")], &root), changed);
+    assert_eq!(impact(&[&zones("[1, 2]"), &zones("toset([1, 2])")], &root), changed);
+    assert_eq!(impact(&[&zones("[1, 2]"), &zones("concat([1], [2])")], &root), [""; 0]);
+
+    let job = |command| format!("resource \"acme_job\" \"a\" {{\n  command = {command}\n}}\n");
+    let doubt = "needs-plan 2: has the same elements in another order, or a value that only a plan knows now: `acme_job.a.command`";
+    assert_eq!(impact(&[&job("[1, 2]"), &job("[2, 1]")], &call(1, "")), [doubt]);
+    assert_eq!(impact(&[&job("1"), &job("length(timestamp())")], &call(1, "")), [doubt]);
+}
