@@ -131,8 +131,12 @@ impl<'a> Values<'a> {
 
     /// What `snippet` may come to with any inputs. This is for the form of a fix, which has to outlast today's inputs.
     pub fn possible(&self, at: At, snippet: &Snippet) -> Rc<Known> {
-        let add = || self.instances.add(self.code().clone(), Arc::new(Inputs::any())).number;
-        self.answer(at, snippet, &[*self.with_any_inputs.get_or_init(add)], true)
+        self.answer(at, snippet, &[self.with_any_inputs()], true)
+    }
+
+    /// The number of that instance.
+    pub(super) fn with_any_inputs(&self) -> usize {
+        *self.with_any_inputs.get_or_init(|| self.instances.add(self.code().clone(), Arc::new(Inputs::any())).number)
     }
 
     /// One instance for all. A variable is any of the values that arrive, if one of them `matters`, and else anything.

@@ -12,6 +12,9 @@ use crate::syntax::{
     },
 };
 
+/// How many `moved` blocks in a row are followed.
+pub const MAX_MOVES: usize = 16;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
     Single,
@@ -85,6 +88,16 @@ impl Address {
         self.0.iter().map(|(_, key)| key).filter(|key| **key != Key::Single)
     }
 
+    /// For any instance that has keys of the same sorts.
+    pub fn with_any_keys(&self) -> Self {
+        let any = |key: &Key| match key {
+            Key::Single => Key::Single,
+            Key::Index(_) | Key::AnyIndex => Key::AnyIndex,
+            Key::Name(_) | Key::AnyName => Key::AnyName,
+        };
+        Self(self.0.iter().map(|(name, key)| (name.clone(), any(key))).collect())
+    }
+
     pub fn is_managed(&self) -> bool {
         !self.kind().contains('.')
     }
@@ -121,12 +134,13 @@ impl fmt::Display for Address {
     }
 }
 
-/// The `moved` and `removed` blocks of some modules. Each comes with the calls that lead to its module.
+/// The `moved`, `removed` and `import` blocks of some modules. Each comes with the calls that lead to its module.
 #[derive(Default)]
 pub struct StateBlocks {
     moved: Vec<(Vec<String>, Address, Address)>,
     /// Each block's address with those calls before it, and whether it is destroyed.
     removed: Vec<(Vec<String>, bool)>,
+    imported: Vec<String>,
 }
 
 impl StateBlocks {
@@ -135,6 +149,7 @@ impl StateBlocks {
             let address = |name| Address::read(file, body, name);
             match item.name.as_str() {
                 "moved" => self.moved.extend(address("from").zip(address("to")).map(|it| (calls.to_vec(), it.0, it.1))),
+                "import" => self.imported.extend(address("to").map(|to| to.block())),
                 "removed" => {
                     let destroy = body.get("lifecycle").and_then(|it| it.bodies.first()?.get("destroy"));
                     let destroys = destroy.is_none_or(|it| file.code(it.node.value) != "false");
@@ -172,6 +187,28 @@ impl StateBlocks {
             }
             Some(Address([outer, &to, rest].concat()))
         })
+    }
+
+    /// Where all the `moved` blocks take `address`.
+    pub fn destination(&self, address: &Address) -> Address {
+        let next = |address: &Address| self.moved(address, 0).filter(|next| next != address);
+        std::iter::successors(Some(address.clone()), next).take(MAX_MOVES).last().unwrap_or_default()
+    }
+
+    /// Where the chain of `moved` blocks that ends at `address` begins.
+    pub fn origin(&self, address: &Address) -> Address {
+        let reversed = self.moved.iter().map(|(calls, from, to)| (calls.clone(), to.clone(), from.clone()));
+        Self { moved: reversed.collect(), ..Self::default() }.destination(address)
+    }
+
+    /// What the `removed` blocks name, without keys.
+    pub fn removed_blocks(&self) -> impl Iterator<Item = String> {
+        self.removed.iter().map(|(names, _)| names.join("."))
+    }
+
+    /// What the `import` blocks name, without keys.
+    pub fn imported_blocks(&self) -> impl Iterator<Item = &str> {
+        self.imported.iter().map(String::as_str)
     }
 
     /// If a `removed` block covers `address`, whether that destroys it.

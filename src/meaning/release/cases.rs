@@ -40,6 +40,11 @@ impl Case {
         cases
     }
 
+    /// Whether any inputs of its module give the `module` block `name` an instance.
+    pub fn is_ever_run(values: &Values, name: &str) -> bool {
+        !values.instances.get(values.with_any_inputs()).repetitions(&format!("module.{name}")).is_empty()
+    }
+
     /// For a unit that runs `release`.
     pub fn of_unit(model: &Model, root: RootId, release: &Release) -> Vec<Self> {
         let code = release.code();

@@ -8,8 +8,9 @@ use std::{
 use super::address::StateBlocks;
 use crate::{
     meaning::{index::Index, known::to_json, model, model::Model},
+    os::file_system::FileSystem,
     syntax::{
-        eval::{Expression, File, Inputs, Instances, ModuleCode, Place, Surroundings},
+        eval::{Expression, File, Files, Inputs, Instances, ModuleCode, Place, Surroundings, address_of},
         hcl::{
             blocks::{Body, Item},
             expr::{Expr, Kind, StepKind},
@@ -39,7 +40,10 @@ pub(super) struct Declarations {
     pub resources: BTreeMap<String, Resource>,
     /// By address, the number of the module that each leads to, if that was read.
     pub calls: BTreeMap<String, Option<usize>>,
-    pub validations: Vec<Validation>,
+    pub validations: Vec<Condition>,
+    pub preconditions: Vec<Condition>,
+    /// The provider configurations, such as `aws.east`, that its callers have to pass.
+    aliases: Vec<String>,
 }
 
 pub(super) struct Resource {
@@ -61,8 +65,9 @@ pub(super) struct Block {
     pub members: Members,
 }
 
-pub(super) struct Validation {
-    pub variable: String,
+pub(super) struct Condition {
+    /// The name of a variable, the address of a resource, or `output.NAME`.
+    pub owner: String,
     pub condition: Expression,
     pub message: Option<String>,
 }
@@ -97,6 +102,32 @@ fn ignored(file: &Parsed, body: &Body) -> Option<Vec<Vec<String>>> {
     Some(entries.iter().filter_map(path).collect())
 }
 
+fn inner_blocks<'b>(body: &'b Body, name: &'b str) -> impl Iterator<Item = &'b Body> {
+    body.named(name).flat_map(|block| &block.bodies)
+}
+
+/// In a `terraform` block.
+fn configuration_aliases(file: &Parsed, body: &Body) -> Vec<String> {
+    let list = |entry: &Item| {
+        let entry = Body::of_object(&file.text, &file.expression(entry.node.value)?)?;
+        let Kind::Tuple(all) = file.addresses(entry.get("configuration_aliases")?.node.value)?.kind else {
+            return None;
+        };
+        Some(all.into_iter().map(|it| file.code(it.span).into_owned()))
+    };
+    inner_blocks(body, "required_providers").flat_map(|it| &it.items).filter_map(list).flatten().collect()
+}
+
+impl Condition {
+    fn read(owner: &str, file: &Arc<File>, parsed: &Parsed, body: &Body) -> Option<Self> {
+        Some(Self {
+            owner: owner.to_owned(),
+            condition: Expression::new(file, body.get("condition")?.node.value),
+            message: body.get("error_message").and_then(|it| parsed.expression(it.node.value)?.string()),
+        })
+    }
+}
+
 impl Declarations {
     fn read(model: &Model, id: ModuleId, number: usize) -> Option<Self> {
         let mut sources = model.read_code(id).ok()?;
@@ -122,19 +153,25 @@ impl Declarations {
             resources.insert(subject.address(), resource);
         }
 
-        let (mut validations, mut calls) = (Vec::new(), BTreeMap::new());
+        let (mut validations, mut preconditions, mut aliases) = (Vec::new(), Vec::new(), Vec::new());
+        let mut calls = BTreeMap::new();
         for (file, parsed) in files.iter().zip(&parsed) {
-            for (item, name) in parsed.items.iter().filter_map(|item| Some((item, item.labels.first()?))) {
-                calls.extend((item.name == "module").then(|| (format!("module.{name}"), None)));
-                let blocks =
-                    item.bodies.iter().filter(|_| item.name == "variable").flat_map(|it| it.named("validation"));
-                validations.extend(blocks.flat_map(|block| &block.bodies).filter_map(|body| {
-                    Some(Validation {
-                        variable: name.clone(),
-                        condition: Expression::new(file, body.get("condition")?.node.value),
-                        message: body.get("error_message").and_then(|it| parsed.expression(it.node.value)?.string()),
-                    })
-                }));
+            for (item, body) in parsed.items.iter().filter_map(|item| Some((item, item.bodies.first()?))) {
+                let name = item.labels.first().cloned().unwrap_or_default();
+                let add = |all: &mut Vec<_>, owner: &str, body: &Body, kind| {
+                    all.extend(inner_blocks(body, kind).filter_map(|body| Condition::read(owner, file, parsed, body)));
+                };
+                match (item.name.as_str(), address_of(item)) {
+                    ("variable", _) => add(&mut validations, &name, body, "validation"),
+                    ("output", _) => add(&mut preconditions, &format!("output.{name}"), body, "precondition"),
+                    ("terraform", _) => aliases.extend(configuration_aliases(parsed, body)),
+                    ("module", Some(address)) => drop(calls.insert(address, None)),
+                    (_, Some(address)) => {
+                        inner_blocks(body, "lifecycle")
+                            .for_each(|it| add(&mut preconditions, &address, it, "precondition"));
+                    }
+                    _ => {}
+                }
             }
         }
         Some(Self {
@@ -143,6 +180,8 @@ impl Declarations {
             resources,
             calls,
             validations,
+            preconditions,
+            aliases,
         })
     }
 }
@@ -172,6 +211,16 @@ impl Release {
         &self.modules[0].code
     }
 
+    /// The provider configurations, such as `aws.east`, that a call has to pass.
+    pub fn aliases(&self) -> &[String] {
+        &self.modules[0].aliases
+    }
+
+    /// What its `file()` and `templatefile()` may read.
+    pub fn files<'f>(&self, fs: &'f dyn FileSystem) -> Files<'f> {
+        Files::new(fs, &Vec::from_iter(self.modules.iter().map(|module| module.code.dir.clone())))
+    }
+
     /// Each way to one of its modules, as the addresses of the calls, with the module's number.
     pub(super) fn calls(&self) -> Vec<(Vec<String>, usize)> {
         let mut found = vec![(Vec::new(), 0)];
@@ -184,12 +233,17 @@ impl Release {
         found
     }
 
-    pub(super) fn surroundings(&self) -> Surroundings<'_> {
+    pub(super) fn surroundings<'s>(&'s self, files: &'s Files) -> Surroundings<'s> {
         let callee = |caller: usize, name: &str| {
             let number = (*self.modules.get(caller.checked_sub(FIRST_ID)?)?.calls.get(&format!("module.{name}"))?)?;
             Some(self.modules[number].code.clone())
         };
-        Surroundings { callees: Some(Box::new(callee)), is_optimistic: true, ..Surroundings::default() }
+        Surroundings {
+            callees: Some(Box::new(callee)),
+            files: Some(files),
+            is_optimistic: true,
+            ..Surroundings::default()
+        }
     }
 
     /// The resource at an address without keys, which may lead through calls.

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    address::Address,
+    address::{Address, Key, StateBlocks},
     code::{Declarations, Member, Release},
 };
 use crate::{
@@ -96,11 +96,15 @@ impl<'a> Flow<'a> {
     }
 
     /// Every argument and repetition of every resource, and of the calls whose code is not known.
-    pub fn places(&self) -> Vec<(String, Rc<Trace>)> {
+    /// Each goes by the address that the blocks of `later` give it.
+    pub fn places(&self, later: &StateBlocks) -> Vec<(String, Rc<Trace>)> {
         let mut places = Vec::new();
         for (calls, number) in self.release.calls() {
             let module = &self.release.modules[number];
-            let place = |block: &str| format!("{}.{block}", calls.join("."));
+            let place = |block: &str| {
+                let names = calls.iter().map(String::as_str).chain([block]);
+                later.destination(&Address(names.map(|name| (name.to_owned(), Key::Single)).collect())).block()
+            };
             for block in module.resources.keys().chain(module.calls.keys()) {
                 places.push((place(block), self.repeater(&calls, block)));
             }

@@ -1,22 +1,26 @@
 //! What a release makes of one set of inputs.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
 };
 
 use super::{
     address::{Address, Key},
-    code::{MAX_CALLS, Member, Members, Release},
+    code::{Condition, Declarations, MAX_CALLS, Member, Members, Release},
     sketch::{Order, Sketch},
 };
-use crate::syntax::eval::{Bindings, Cause, Inputs, Instance, Instances, Marks, Name, Place, Scope, Value, force};
+use crate::syntax::eval::{
+    Bindings, Cause, Files, Inputs, Instance, Instances, Marks, Name, Place, Scope, Value, force,
+};
 
 #[derive(Default)]
 pub struct Run {
     /// The instances of resources and data sources, with their arguments. One with an unknown key stands for any number.
     pub instances: Vec<(Address, Sketch)>,
     pub outputs: BTreeMap<String, Sketch>,
+    /// The same outputs, with all that a caller can tell of them.
+    pub output_values: BTreeMap<String, Value>,
     pub refusals: BTreeSet<Refusal>,
     /// Whether a value with `Marks::TRACED` bears on an argument, a repetition or one of the outputs.
     pub has_traced: bool,
@@ -24,7 +28,6 @@ pub struct Run {
     pub hides_traced: bool,
     /// Whether a limit kept a part of it from being worked out.
     pub is_cut_short: bool,
-    calls: usize,
 }
 
 /// A value that a variable does not take.
@@ -39,22 +42,23 @@ pub struct Refusal {
 
 impl Run {
     /// Only the `outputs` that are named are evaluated.
-    pub fn of<'o>(release: &Release, inputs: &Inputs, outputs: impl Iterator<Item = &'o str>) -> Self {
-        let instances = Instances::new(release.surroundings());
+    pub fn of(release: &Release, files: &Files, inputs: &Inputs, outputs: &BTreeSet<String>) -> Self {
+        let instances = Instances::new(release.surroundings(files));
         let top = instances.add(release.modules[0].code.clone(), Arc::new(inputs.clone()));
         let mut run = Self::default();
-        run.add_module(release, 0, top, &Address::default());
+        let is_whole = each_module(release, top, &mut |module, instance, at| run.add_module(module, instance, at));
+        run.is_cut_short |= !is_whole;
         for name in outputs {
             if let Some(value) = named(top, &Name::Outputs(top.number), name) {
                 let sketch = run.sketch(&value);
-                run.outputs.insert(name.to_owned(), sketch);
+                run.outputs.insert(name.clone(), sketch);
+                run.output_values.insert(name.clone(), value);
             }
         }
         run
     }
 
-    fn add_module(&mut self, release: &Release, number: usize, instance: Instance, at: &Address) {
-        let module = &release.modules[number];
+    fn add_module(&mut self, module: &Declarations, instance: Instance, at: &Address) {
         let refusal =
             |variable: &str, validation| Refusal { calls: at.block(), variable: variable.to_owned(), validation };
         instance.budget().extend();
@@ -68,9 +72,9 @@ impl Run {
             }
         }
         for validation in &module.validations {
-            if instance.evaluate(&validation.condition, &[]).bool().is_ok_and(|holds| !holds) {
-                self.refusals
-                    .insert(refusal(&validation.variable, Some(validation.message.clone().unwrap_or_default())));
+            let is_typed = !self.refusals.contains(&refusal(&validation.owner, None));
+            if is_typed && is_unmet(instance, validation, &Vec::new()) {
+                self.refusals.insert(refusal(&validation.owner, Some(validation.message.clone().unwrap_or_default())));
             }
         }
         for (address, resource) in &module.resources {
@@ -83,18 +87,8 @@ impl Run {
                 self.instances.push((at.then(address, Key::of(&bindings)), arguments));
             }
         }
-        for (address, callee) in module.calls.iter().filter_map(|(address, callee)| Some((address, (*callee)?))) {
-            for bindings in self.repetitions(instance, address) {
-                self.calls += 1;
-                if self.calls > MAX_CALLS {
-                    self.is_cut_short = true;
-                    return;
-                }
-                let inner = at.then(address, Key::of(&bindings));
-                let name = address.trim_start_matches("module.");
-                let called = instance.called(name, release.modules[callee].code.clone(), bindings);
-                stacker::maybe_grow(1 << 20, 4 << 20, || self.add_module(release, callee, called, &inner));
-            }
+        for (_, _, value) in module.calls.keys().filter_map(|address| instance.repeater(address)) {
+            self.note(&value);
         }
     }
 
@@ -157,7 +151,39 @@ impl Run {
     }
 }
 
-fn named(instance: Instance, namespace: &Name, name: &str) -> Option<Value> {
+/// Whether the engine would stop at it: it is false, or cannot be evaluated.
+pub(super) fn is_unmet(instance: Instance, it: &Condition, bindings: &Bindings) -> bool {
+    match instance.evaluate(&it.condition, bindings).bool() {
+        Ok(holds) => !holds,
+        Err(fault) => fault.cause() == Cause::Invalid,
+    }
+}
+
+/// Visits each instance of each of its modules, callers first. Returns whether that was within the limit.
+pub(super) fn each_module(
+    release: &Release,
+    top: Instance,
+    visit: &mut dyn FnMut(&Declarations, Instance, &Address),
+) -> bool {
+    let (mut ahead, mut count) = (VecDeque::from([(0, top, Address::default())]), 0);
+    while let Some((number, instance, at)) = ahead.pop_front() {
+        let module = &release.modules[number];
+        visit(module, instance, &at);
+        for (address, callee) in module.calls.iter().filter_map(|(address, callee)| Some((address, (*callee)?))) {
+            for bindings in instance.repetitions(address) {
+                count += 1;
+                if count > MAX_CALLS {
+                    return false;
+                }
+                let (inner, name) = (at.then(address, Key::of(&bindings)), address.trim_start_matches("module."));
+                ahead.push_back((callee, instance.called(name, release.modules[callee].code.clone(), bindings), inner));
+            }
+        }
+    }
+    true
+}
+
+pub(super) fn named(instance: Instance, namespace: &Name, name: &str) -> Option<Value> {
     let term = instance.attribute(namespace, name).ok()??;
     Some(force(&instance, term, &Place::of_path(&instance.code().dir)))
 }

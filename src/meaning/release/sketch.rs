@@ -1,20 +1,17 @@
 //! As much of a value as can be held against the same argument in another release.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::Value as Json;
 
-use super::code::FIRST_ID;
+use super::comparison::{Comparison, Difference, Strictness};
 use crate::{
     meaning::known::{Known, to_json},
-    syntax::{
-        eval::{Attribute, Blame, Cause, Data, Marks, Place, Type, Value},
-        recipe::as_text,
-    },
+    syntax::eval::{Attribute, Blame, Cause, Data, Marks, Place, Type, Value},
 };
-
-/// Longer lists are compared in their order only.
-const MAX_REORDERED: usize = 64;
 
 #[derive(Clone, Default)]
 pub enum Sketch {
@@ -26,6 +23,8 @@ pub enum Sketch {
     /// The known parts of a string that has unknown ones.
     Text(String),
     Attribute(Attribute),
+    /// A string that is not known, as the function that gives it and its arguments.
+    Call(Arc<str>, Vec<Sketch>),
     Unknown,
     /// The engine would report an error.
     Failed(Arc<Blame>),
@@ -43,30 +42,15 @@ pub enum Order {
     Unknown,
 }
 
-/// What counts as a difference.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Strictness {
-    /// Only what any provider would take for one.
-    Loose,
-    /// Also what may be one: another order, or an unknown value in the place of a known one.
-    Doubtful,
-    /// For values that are used as they are: also the order, the type of a scalar, and which attribute is read.
-    Exact,
-}
-
-#[derive(Clone)]
-pub struct Difference {
-    /// Names and keys, without indexes.
-    pub path: Vec<String>,
-    pub old: Sketch,
-    pub new: Sketch,
-}
-
 impl Sketch {
     pub(super) fn of(value: &Value) -> Self {
         let inner = |part: &Value| Self::of(&part.clone().marked(value.marks));
+        if let Some((name, arguments)) = value.as_call() {
+            return Self::Call(name.clone(), arguments.iter().map(inner).collect());
+        }
         match &value.data {
             Data::Null(_) => Self::Nothing,
+            Data::Text(text) if let Some(blame) = text.failure() => Self::Failed(blame.clone()),
             Data::Text(text) if text.known().is_err() => Self::Text(text.known_parts().to_owned()),
             Data::Bool(_) | Data::Number(_) | Data::Text(_) => {
                 let is_public = !value.marks.has(Marks::PRIVATE | Marks::SENSITIVE);
@@ -133,6 +117,16 @@ impl Sketch {
         if cases.len() > 1 { Self::OneOf(cases) } else { cases.pop().unwrap_or_default() }
     }
 
+    /// One that is sure, at any depth.
+    pub(super) fn failure(&self) -> Option<&Arc<Blame>> {
+        match self {
+            Self::Failed(blame) => Some(blame),
+            Self::List(items, Order::Fixed) => items.iter().find_map(Self::failure),
+            Self::Map(entries, _) => entries.values().find_map(Self::failure),
+            _ => None,
+        }
+    }
+
     pub fn is_nothing(&self) -> bool {
         matches!(self, Self::Nothing)
     }
@@ -169,7 +163,7 @@ impl Sketch {
     /// Whether only a plan can tell what the argument at `names` is.
     pub fn is_open_at(&self, names: &[String]) -> bool {
         match (self, names.split_first()) {
-            (Self::Unknown | Self::Text(_) | Self::Attribute(_) | Self::OneOf(_), _) => true,
+            (Self::Unknown | Self::Text(_) | Self::Attribute(_) | Self::Call(..) | Self::OneOf(_), _) => true,
             (Self::Map(entries, _), Some((name, rest))) => entries.get(name).is_some_and(|it| it.is_open_at(rest)),
             (Self::List(blocks, _), Some(_)) => blocks.iter().any(|block| block.is_open_at(names)),
             _ => false,
@@ -184,117 +178,6 @@ impl Sketch {
 
     /// Where `new` is known to differ.
     pub fn differences(&self, new: &Self, strictness: Strictness) -> Vec<Difference> {
-        let mut comparison = Comparison { strictness, path: Vec::new(), found: Vec::new() };
-        comparison.compare(self, new);
-        comparison.found
-    }
-}
-
-struct Comparison {
-    strictness: Strictness,
-    path: Vec<String>,
-    found: Vec<Difference>,
-}
-
-impl Comparison {
-    fn compare(&mut self, old: &Sketch, new: &Sketch) {
-        use Sketch::*;
-        let no_entries = (&BTreeMap::new(), false);
-        let is_exact = self.strictness == Strictness::Exact;
-        let is_same = match (old, new) {
-            (Scalar(..) | List(..) | Map(..), Unknown) => self.strictness != Strictness::Doubtful,
-            (Failed(_), _) | (Nothing, Nothing) | (_, Unknown) => true,
-            (_, Failed(_)) | (Unknown, Nothing) => false,
-            (Unknown, _) => true,
-            (OneOf(all), _) => return self.closest(all.iter().map(|old| (old, new))),
-            (_, OneOf(all)) => return self.closest(all.iter().map(|new| (old, new))),
-            (Map(a, a_is_open), Map(b, b_is_open)) => return self.entries((a, *a_is_open), (b, *b_is_open)),
-            (Map(a, is_open), Nothing) => return self.entries((a, *is_open), no_entries),
-            (Nothing, Map(b, is_open)) => return self.entries(no_entries, (b, *is_open)),
-            (List(a, Order::Fixed), List(b, Order::Fixed)) if self.strictness != Strictness::Loose => {
-                return self.in_order(a, b);
-            }
-            (List(_, Order::Fixed), List(_, Order::None)) | (List(_, Order::None), List(_, Order::Fixed))
-                if is_exact =>
-            {
-                false
-            }
-            (List(a, _), List(b, _)) => return self.elements(a, b),
-            (List(a, _), Nothing) => return self.elements(a, &[]),
-            (Nothing, List(b, _)) => return self.elements(&[], b),
-            (Nothing, _) | (_, Nothing) => false,
-            (Scalar(a, _), Scalar(b, _)) => a == b || (!is_exact && as_text(a) == as_text(b)),
-            (Text(a), Text(b)) => a == b,
-            (Text(parts), Scalar(whole, _)) | (Scalar(whole, _), Text(parts)) => {
-                let whole = as_text(whole);
-                let mut rest = whole.chars();
-                parts.chars().all(|wanted| rest.any(|c| c == wanted))
-            }
-            (Attribute(a), Attribute(b)) => match (a.resource.module >= FIRST_ID, b.resource.module >= FIRST_ID) {
-                // Two attributes of a resource often have one value, and only its provider knows.
-                (true, true) => !is_exact || (a.resource.kind == b.resource.kind && a.path == b.path),
-                _ => a.resource == b.resource && a.path == b.path,
-            },
-            (Attribute(_), Scalar(..)) | (Scalar(..), Attribute(_)) => false,
-            (Attribute(_) | Text(_), _) | (_, Attribute(_) | Text(_)) => true,
-            // One block, or a list of one, may have become an object.
-            (List(one, _), _) if one.len() == 1 && !is_exact => return self.compare(&one[0], new),
-            (_, List(one, _)) if one.len() == 1 && !is_exact => return self.compare(old, &one[0]),
-            _ => false,
-        };
-        if !is_same {
-            self.found.push(Difference { path: self.path.clone(), old: old.clone(), new: new.clone() });
-        }
-    }
-
-    fn of(&self, old: &Sketch, new: &Sketch) -> Vec<Difference> {
-        let mut inner = Self { strictness: self.strictness, path: self.path.clone(), found: Vec::new() };
-        inner.compare(old, new);
-        inner.found
-    }
-
-    fn closest<'s>(&mut self, pairs: impl Iterator<Item = (&'s Sketch, &'s Sketch)>) {
-        let fewest = pairs.take(MAX_REORDERED).map(|(old, new)| self.of(old, new)).min_by_key(Vec::len);
-        self.found.extend(fewest.unwrap_or_default());
-    }
-
-    fn entries(&mut self, old: (&BTreeMap<String, Sketch>, bool), new: (&BTreeMap<String, Sketch>, bool)) {
-        let absent = |is_open| if is_open { Sketch::Unknown } else { Sketch::Nothing };
-        for key in old.0.keys().chain(new.0.keys().filter(|key| !old.0.contains_key(*key))) {
-            self.path.push(key.clone());
-            self.compare(old.0.get(key).unwrap_or(&absent(old.1)), new.0.get(key).unwrap_or(&absent(new.1)));
-            self.path.pop();
-        }
-    }
-
-    fn in_order(&mut self, old: &[Sketch], new: &[Sketch]) {
-        for index in 0..old.len().max(new.len()) {
-            let [old, new] = [old, new].map(|side| side.get(index).unwrap_or(&Sketch::Nothing));
-            self.compare(old, new);
-        }
-    }
-
-    /// Each element that has no equal on the other side is held against the next such one there.
-    fn elements(&mut self, old: &[Sketch], new: &[Sketch]) {
-        let reach = if old.len().max(new.len()) <= MAX_REORDERED { MAX_REORDERED } else { 0 };
-        let near = |index: usize, length: usize| {
-            let others = index.saturating_sub(reach)..(index + reach).min(length);
-            (index..length.min(index + 1)).chain(others.filter(move |other| *other != index))
-        };
-        let is_equal = |a: usize, b: usize| self.of(&old[a], &new[b]).is_empty();
-        let mut is_matched = vec![false; new.len()];
-        let mut gone = Vec::new();
-        for (a, element) in old.iter().enumerate() {
-            match near(a, new.len()).find(|&b| is_equal(a, b)) {
-                Some(b) => is_matched[b] = true,
-                None => gone.push(element),
-            }
-        }
-        let added = (0..new.len()).filter(|&b| !is_matched[b] && !near(b, old.len()).any(|a| is_equal(a, b)));
-        let added: Vec<_> = added.map(|b| &new[b]).collect();
-        for index in 0..gone.len().max(added.len()) {
-            let [old, new] = [&gone, &added].map(|side| side.get(index).copied().unwrap_or(&Sketch::Nothing));
-            self.compare(old, new);
-        }
+        Comparison::new(strictness, &BTreeSet::new()).differences(self, new)
     }
 }

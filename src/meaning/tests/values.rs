@@ -213,7 +213,8 @@ fn the_type_and_the_marks_of_an_unknown_value_are_known() {
     assert_eq!(known("local.o.a").shape(), Some(Shape::Set));
     assert_eq!(known("join(\"\", local.o.a)").shape(), Some(Shape::String));
     assert_eq!(known("cloud_pool.main.id").shape(), None);
-    for value in ["local.o", "length(local.o.a) > 0 ? 1 : 2", "sensitive(1)", "[for v in var.x : 1]", "cidrhost(var.x)"]
+    for value in
+        ["local.o", "length(local.o.a) > 0 ? 1 : 2", "sensitive(1)", "[for v in var.x : 1]", "pathexpand(var.x)"]
     {
         assert!(known(value).is_sensitive(), "{value}");
     }
@@ -269,7 +270,7 @@ fn a_function_that_hides_a_value_is_named() {
     assert_eq!(why("csvdecode(\"a\")[*].a").unwrap(), "`csvdecode()` is not evaluated");
     assert_eq!(why("[matchkeys([\"low\"], [1], [1])[0]]").unwrap(), "`matchkeys()` is not evaluated");
     assert_eq!(why("matchkeys(cloud_pool.main.a, [1], [1])"), None);
-    assert_eq!(why("cidrhost(\"10.0.0.0/8\", 1)"), None);
+    assert_eq!(why("pathexpand(\"~\")"), None);
 }
 
 #[test]

@@ -14,13 +14,14 @@ use super::{
     job::Context,
     nested::with_key_changed,
     outputs,
+    outputs::Changed,
     resources::{Dropped, Fate, Moves},
     review::{Pair, Review},
     wording::{NAMED, NO_FIX},
 };
 use crate::{
     meaning::{
-        release::{Address, Difference, Flow, Release, Run, Sketch, Strictness, Trace},
+        release::{Address, Difference, Flow, Release, Run, Sketch, StateBlocks, Strictness, Trace},
         to_json,
     },
     model::{finding::Finding, rule::Rule, words::listed_briefly},
@@ -76,8 +77,10 @@ pub fn find(
     let flows = [job.today(), job.target()].map(|stage| Flow::new(stage.release));
     let mut finder = Finder { review, context, rows, flows, places: OnceCell::new(), effects: BTreeMap::new() };
     let is_unfit = mismatches.findings.iter().any(Finding::is_error) || !review.explained.unfixed.is_empty();
-    let mut changed_outputs = BTreeSet::new();
-    for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
+    let mut changed_outputs = Vec::new();
+    let real = review.pairs.iter().filter(|pair| pair.before.is_run).map(|pair| (pair, false));
+    let mut reported = HashSet::new();
+    for (pair, is_sample) in real.chain(review.samples.iter().map(|pair| (pair, true))) {
         let own = || dropped.iter().filter(|it| std::ptr::eq(it.pair, pair));
         let fixed: HashMap<_, _> = own()
             .filter_map(|it| if let Fate::Moved(to) = &it.fate { Some((&it.address, to)) } else { None })
@@ -102,9 +105,20 @@ pub fn find(
         let [changes, even_so] = [&old, &lesser].map(|old| Changes::between(old, &new, &moved, &review.outputs.0));
         let places: HashSet<_> = even_so.values.iter().map(|(_, address, it)| (address, &it.path)).collect();
         for (from, to, difference) in changes.values.iter().filter(|(_, to, it)| places.contains(&(to, &it.path))) {
-            if !(is_unfit && matches!(difference.new, Sketch::Failed(_))) {
+            let is_new = reported.insert((pair.call, to.block(), difference.path.clone()));
+            if !((is_unfit || is_sample) && matches!(difference.new, Sketch::Failed(_))) && (is_new || !is_sample) {
                 finder.add_value(pair, from, to, difference);
             }
+        }
+        let changed = changes.outputs.iter().filter(|(name, _)| even_so.outputs.iter().any(|it| it.0 == *name));
+        let changed = changed.filter(|(_, it)| !is_sample || !matches!(it.new, Sketch::Failed(_)));
+        changed_outputs.extend(changed.map(|(name, it)| Changed {
+            call: pair.call,
+            name: name.to_string(),
+            path: it.path.clone(),
+        }));
+        if is_sample {
+            continue;
         }
         finder.add_unseen(pair, &old, &new);
         finder.add_doubts(pair, &changes);
@@ -114,8 +128,6 @@ pub fn find(
         {
             finder.add_instance(pair, address);
         }
-        let changed = changes.outputs.iter().filter(|(name, _)| even_so.outputs.iter().any(|it| it.0 == *name));
-        changed_outputs.extend(changed.map(|(name, _)| (pair.call, name.to_string())));
         if old.is_cut_short || new.is_cut_short {
             let (at, what) =
                 (job.calls[pair.call].at.clone(), "was compared only in part, since its code is past a limit");
@@ -125,7 +137,7 @@ pub fn find(
             });
         }
     }
-    findings.extend(outputs::changed(review, &changed_outputs));
+    findings.extend(outputs::changed(review, &changed_outputs, &mismatches.findings));
     findings.extend(finder.effects.iter().map(|((call, cause), effects)| finder.finding(*call, cause, effects)));
     findings
 }
@@ -161,7 +173,7 @@ impl Finder<'_> {
         let feeding = self.flows[1].of(blocks[1], path.and_then(<[_]>::first).map(String::as_str)).inputs;
         // A switch for the whole module feeds everything, and explains nothing.
         let reach = |name: &String| {
-            let places = self.places.get_or_init(|| self.flows[1].places());
+            let places = self.places.get_or_init(|| self.flows[1].places(&StateBlocks::default()));
             places.iter().filter(|(_, trace)| trace.inputs.contains_key(name)).count()
         };
         let suspect = |name: &String| {

@@ -8,40 +8,45 @@ use std::{
 
 use super::nested::change_input;
 use crate::{
-    meaning::release::{Address, Case, Difference, Release, Run, Sketch, Strictness, digest},
+    meaning::release::{
+        Address, Case, Comparison, Difference, Failure, Release, Run, Sketch, Strictness, digest, failures,
+    },
+    os::file_system::FileSystem,
     syntax::eval::{Inputs, Marks},
 };
 
-/// How many `moved` blocks in a row are followed.
-pub const MAX_MOVES: usize = 16;
-
 /// Runs a release once for each set of inputs and outputs.
-#[derive(Default)]
-pub struct Runs(RefCell<HashMap<RunId, Rc<Run>>>);
+pub struct Runs<'a> {
+    fs: &'a dyn FileSystem,
+    known: RefCell<HashMap<RunId, Rc<Run>>>,
+}
 
 /// A release, the digest of its inputs, and the outputs that are read.
 type RunId = (*const Release, u64, BTreeSet<String>);
 
-impl Runs {
+impl<'a> Runs<'a> {
+    /// `fs` has the releases' files.
+    pub fn new(fs: &'a dyn FileSystem) -> Self {
+        Self { fs, known: RefCell::default() }
+    }
+
     pub fn of(&self, release: &Release, inputs: &Inputs, outputs: &BTreeSet<String>) -> Rc<Run> {
-        let run = || Rc::new(Run::of(release, inputs, outputs.iter().map(String::as_str)));
-        self.0.borrow_mut().entry((release, digest(inputs), outputs.clone())).or_insert_with(run).clone()
+        let run = || Rc::new(Run::of(release, &release.files(self.fs), inputs, outputs));
+        self.known.borrow_mut().entry((release, digest(inputs), outputs.clone())).or_insert_with(run).clone()
     }
-}
 
-/// Whether a value at one of `paths` reaches something that is not known, so that no comparison would show it.
-pub fn is_hidden(release: &Release, case: &Case, paths: &[Vec<String>], outputs: &BTreeSet<String>) -> bool {
-    let mut inputs = case.inputs.clone();
-    for path in paths {
-        change_input(&mut inputs, path, &|value| value.clone().marked(Marks::TRACED));
+    pub fn failures(&self, release: &Release, inputs: &Inputs) -> BTreeMap<Failure, String> {
+        failures(release, &release.files(self.fs), inputs)
     }
-    Run::of(release, &inputs, outputs.iter().map(String::as_str)).hides_traced
-}
 
-/// Where the `moved` blocks of a release take an instance.
-pub fn moved_in(release: &Release, address: &Address) -> Address {
-    let next = |address: &Address| release.state_blocks.moved(address, 0).filter(|next| next != address);
-    std::iter::successors(Some(address.clone()), next).take(MAX_MOVES).last().unwrap_or_default()
+    /// Whether a value at one of `paths` reaches something that is not known, so that no comparison would show it.
+    pub fn is_hidden(&self, release: &Release, case: &Case, paths: &[Vec<String>], outputs: &BTreeSet<String>) -> bool {
+        let mut inputs = case.inputs.clone();
+        for path in paths {
+            change_input(&mut inputs, path, &|value| value.clone().marked(Marks::TRACED));
+        }
+        self.of(release, &inputs, outputs).hides_traced
+    }
 }
 
 #[derive(Default)]
@@ -65,16 +70,19 @@ impl<'r> Changes<'r> {
         moved: &dyn Fn(&Address) -> Address,
         outputs: &BTreeMap<String, String>,
     ) -> Self {
-        let (mut exact, mut by_block) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        let (mut exact, mut by_block) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (number, (address, _)) in new.instances.iter().enumerate() {
-            exact.insert(address, number);
+            exact.entry(address).or_default().push(number);
             by_block.entry(address.block()).or_default().push(number);
         }
+        let [old_names, new_names] = [old, new]
+            .map(|run| run.instances.iter().filter_map(|(it, _)| Some(&it.0.last()?.0)).collect::<BTreeSet<_>>());
+        let shared = old_names.intersection(&new_names).map(|name| name.to_string()).collect();
         let (mut changes, mut is_matched) = (Self::default(), vec![false; new.instances.len()]);
         for instance @ (address, arguments) in &old.instances {
             let wanted = moved(address);
             let mut same =
-                Vec::from_iter(exact.get(&wanted).copied().filter(|_| wanted.keys().all(|key| key.is_known())));
+                exact.get(&wanted).filter(|_| wanted.keys().all(|key| key.is_known())).cloned().unwrap_or_default();
             if same.is_empty() {
                 let candidates = by_block.get(&wanted.block()).into_iter().flatten().copied();
                 same.extend(candidates.filter(|&number| wanted.may_be(&new.instances[number].0)));
@@ -84,7 +92,7 @@ impl<'r> Changes<'r> {
             let strictness = if address.kind() == "terraform_data" { Strictness::Exact } else { Strictness::Loose };
             let differences = |number: &usize| {
                 let (to, later) = &new.instances[*number];
-                (to, later, arguments.differences(later, strictness))
+                (to, later, Comparison::new(strictness, &shared).differences(arguments, later))
             };
             match same.iter().map(differences).min_by_key(|(.., all)| all.len()) {
                 Some((to, later, all)) => {
@@ -99,9 +107,12 @@ impl<'r> Changes<'r> {
         changes.added = unmatched.map(|(instance, _)| instance).collect();
         for (name, value) in &old.outputs {
             let Some(later) = new.outputs.get(outputs.get(name).unwrap_or(name)) else { continue };
-            changes
-                .outputs
-                .extend(value.differences(later, Strictness::Exact).into_iter().map(|it| (name.as_str(), it)));
+            changes.outputs.extend(
+                Comparison::new(Strictness::Exact, &shared)
+                    .differences(value, later)
+                    .into_iter()
+                    .map(|it| (name.as_str(), it)),
+            );
         }
         changes
     }

@@ -16,6 +16,7 @@ use super::{
     review::{Outputs, Review},
     state_blocks,
     step::{Step, Way},
+    surroundings,
     wording::Wording,
 };
 use crate::{
@@ -87,7 +88,7 @@ impl Rewrite<'_> {
 
 fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> {
     stacker::maybe_grow(STACK, STACK, || {
-        let (runs, at_first) = (Runs::default(), draft.cases(job.today().release));
+        let (runs, at_first) = (Runs::new(draft.context.model.file_system()), draft.cases(job.today().release));
         let read = Reads::find(job, draft).outputs(job).into_iter().map(|name| (name.clone(), name));
         let mut way = Way { outputs: Outputs(read.collect()), ..Way::default() };
         for stages in job.stages.windows(2) {
@@ -113,13 +114,15 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
             job,
             runs: &runs,
             pairs: &pairs,
+            samples: &review::samples(job, &pairs),
             reads: &reads,
             outputs: &outputs,
             explained: &explained,
             earlier: &earlier,
         };
-        let mismatches = interface::check(&review, draft);
         let moves = Moves::new(&review, draft);
+        let mut mismatches = interface::check(&review, draft);
+        mismatches.findings.extend(surroundings::check(&review, draft, &moves));
         let dropped = resources::find(&review, &moves);
         findings.extend(changed_values::find(&review, draft.context, &moves, &dropped, &mismatches));
         findings.extend(state_blocks::settle(&review, draft, &dropped, allowed));

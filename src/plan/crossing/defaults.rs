@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use super::{
-    holder::present,
-    nested::{inner_type, without_optional},
-};
+use super::holder::present;
 use crate::{
     meaning::{
         release::{Case, Release, Sketch},
@@ -30,6 +27,8 @@ pub struct OldDefault {
     pub new: Option<Json>,
     /// Whether a variable states it. Otherwise the code falls back on it for a key of this name, somewhere.
     pub is_declared: bool,
+    /// Whether it took the place of null too.
+    pub fills_null: bool,
 }
 
 pub struct Defaults<'d> {
@@ -66,6 +65,8 @@ impl Defaults<'_> {
                 match case.inputs.values.get(name) {
                     None => changed.get(name).cloned().into_iter().for_each(add),
                     Some(input) => {
+                        let may_be_null = input.value().is_some_and(Value::may_be_null);
+                        self.of_null(name, earlier).filter(|_| may_be_null).into_iter().for_each(&mut add);
                         let kinds = [old.variable_type(earlier), new.variable_type(name)];
                         for value in input.value().into_iter() {
                             self.inside(value, kinds.each_ref().map(Option::as_ref), &[name.to_owned()], &mut add);
@@ -86,18 +87,41 @@ impl Defaults<'_> {
             written.extend(changed.map(|(key, value)| (key.clone(), value.clone())));
         }
         let has_changed = new.as_ref().map_or(self.new.code().requires(name), |new| *new != filled);
-        has_changed.then(|| OldDefault { path: vec![name.to_owned()], old, new, is_declared: true })
+        let fills_null = self.old.code().variable_flag(earlier, "nullable") == Some(false);
+        has_changed.then(|| OldDefault { path: vec![name.to_owned()], old, new, is_declared: true, fills_null })
+    }
+
+    /// For an input that is given null.
+    fn of_null(&self, name: &str, earlier: &str) -> Option<OldDefault> {
+        let fills_null = |code: &ModuleCode, name| code.variable_flag(name, "nullable") == Some(false);
+        if !fills_null(self.old.code(), earlier) {
+            return None;
+        }
+        self.of_input(name, earlier).or_else(|| {
+            let (old, _) = default_of(self.old.code(), earlier).filter(|_| !fills_null(self.new.code(), name))?;
+            Some(OldDefault {
+                path: vec![name.to_owned()],
+                old,
+                new: Some(Json::Null),
+                is_declared: true,
+                fills_null: true,
+            })
+        })
     }
 
     fn inside(&self, value: &Value, [old, new]: [Option<&Type>; 2], path: &[String], add: &mut dyn FnMut(OldDefault)) {
         let at = |key: &str| [path, &[key.to_owned()]].concat();
-        let inner = |key: &str| [old, new].map(|kind| inner_type(kind?, key));
+        let inner = |key: &str| [old, new].map(|kind| kind?.under(key));
         for value in present(std::slice::from_ref(value)).iter().filter(|value| !value.kind().is_primitive()) {
             let entries = value.as_object().map(|object| &object.entries);
             let lacks = |key: &str| entries.is_none_or(|all| !all.contains_key(key));
-            let is_collection = match new.map_or(&Type::Any, without_optional) {
+            let is_collection = match new.map_or(&Type::Any, Type::required) {
                 Type::Object(attributes) => {
-                    for (key, kind) in attributes.iter().filter(|(key, _)| lacks(key)) {
+                    let was_filled = |key: &str| {
+                        inner(key)[0].and_then(optional_default).is_some_and(|old| !old.is_null())
+                            && entries.and_then(|all| all.get(key)).is_some_and(Value::may_be_null)
+                    };
+                    for (key, kind) in attributes.iter().filter(|(key, _)| lacks(key) || was_filled(key)) {
                         self.of_key(at(key), inner(key)[0], optional_default(kind), add);
                     }
                     false
@@ -130,7 +154,7 @@ impl Defaults<'_> {
     fn of_key(&self, path: Vec<String>, old_type: Option<&Type>, new: Option<Json>, add: &mut dyn FnMut(OldDefault)) {
         if let Some(old) = old_type.and_then(optional_default).filter(|old| !old.is_null()) {
             return (new.as_ref() != Some(&old))
-                .then_some(OldDefault { path, old, new, is_declared: true })
+                .then_some(OldDefault { path, old, new, is_declared: true, fills_null: true })
                 .into_iter()
                 .for_each(add);
         }
@@ -140,7 +164,7 @@ impl Defaults<'_> {
         let is_lost =
             |old: &Json| !Sketch::are_alike(old, &Json::Null) && !now.iter().any(|it| Sketch::are_alike(old, it));
         for old in fallbacks(self.old).into_iter().filter(is_lost) {
-            add(OldDefault { path: path.clone(), old, new: new.clone(), is_declared: false });
+            add(OldDefault { path: path.clone(), old, new: new.clone(), is_declared: false, fills_null: false });
         }
     }
 }

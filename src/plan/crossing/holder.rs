@@ -87,7 +87,11 @@ pub fn present(values: &[Value]) -> Vec<Value> {
 }
 
 pub fn has_key(value: &Value, name: &str) -> bool {
-    value.as_object().is_some_and(|object| object.entries.contains_key(name))
+    match (value.as_object(), value.as_unknown().map(|it| &it.kind)) {
+        (Some(object), _) => object.entries.contains_key(name),
+        (_, Some(Type::Object(attributes))) => attributes.contains_key(name),
+        _ => false,
+    }
 }
 
 pub fn may_lack(value: &Value, name: &str) -> bool {
@@ -102,6 +106,13 @@ impl Spot {
 
     pub fn values(&self, view: &View, with: With) -> Vec<Value> {
         self.snippet(view).map(|it| present(view.known(&self.scope, &it, with).alternatives())).unwrap_or_default()
+    }
+
+    /// Those of today, and the others that are written in the code, as for another environment.
+    pub fn all_values(&self, view: &View) -> Vec<Value> {
+        let mut others = self.values(view, With::Any);
+        others.retain(|value| value.as_unknown().is_none());
+        [self.values(view, With::Today), others].concat()
     }
 
     pub fn is_likely_null(&self, view: &View) -> bool {
@@ -236,14 +247,16 @@ fn entry_in(parts: &[Part], view: &View, name: &str) -> Option<Entry> {
             Some(Entry { value, written, at: (scope.file, item.key), scope, may_be_missing: false })
         }
         Part::Computed(spot) => {
-            let values = spot.values(view, With::Today);
-            if !values.iter().any(|value| has_key(value, name)) {
-                return entry_in(earlier, view, name);
+            let (values, fallback) = (spot.all_values(view), entry_in(earlier, view, name));
+            // With other inputs it may have the key, and would then win.
+            let may_override =
+                || fallback.as_ref().is_some_and(|it| it.written.is_none()) && !last.never_has(view, name);
+            if !values.iter().any(|value| has_key(value, name)) && !may_override() {
+                return fallback;
             }
             let read = format!("{}.{name}", spot.snippet(view)?.base());
             let always_has = |values: &[Value]| !values.is_empty() && values.iter().all(|value| has_key(value, name));
             let is_sure = always_has(&spot.values(view, With::Any)) && !spot.is_likely_null(view);
-            let fallback = entry_in(earlier, view, name);
             let otherwise = fallback.as_ref().map_or("null".to_owned(), |entry| entry.value.element());
             Some(Entry {
                 value: Snippet::parse(&if is_sure { read } else { format!("try({read}, {otherwise})") })?,

@@ -36,6 +36,8 @@ pub struct InputRow<'r> {
     pub target: &'r ModuleCode,
     /// `None` if no fix is made.
     pub allowed: Option<Safety>,
+    /// For an old default, whether it also took the place of null.
+    pub fills_null: bool,
 }
 
 /// One look at all the calls.
@@ -59,11 +61,11 @@ impl InputRow<'_> {
         !self.row.is_about_missing && (self.row.keeps_name("") || self.row.keeps_name(self.name()))
     }
 
-    /// A key that is there and null, where that brings in a new default which can replace the resource.
+    /// A key that is there and null, where that meant the old default, or brings in a new one that can replace the resource.
     fn null_entry(&self, view: &View, holder: &Holder) -> Option<Entry> {
         let counts = self.row.is_about_missing && self.row.replaces && matches!(self.row.verb, Some(Verb::Set(_)));
         let is_null = |it: &Entry| !it.may_be_missing && view.known(&it.scope, &it.value, With::Today).is_likely_null();
-        counts.then(|| holder.entry(view, self.name()))?.filter(is_null)
+        (counts || self.fills_null).then(|| holder.entry(view, self.name()))?.filter(is_null)
     }
 
     /// Whether a key is only there because a variable's type has it, and means nothing to the row.

@@ -1,12 +1,14 @@
 //! `module-interface`: what a call gives or reads, and the new release does not take or have.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{
     compare::Changes,
     draft::{Draft, View},
-    holder::{Holder, present},
-    nested::{inner_type, with_key_changed, without_optional},
+    fit,
+    fit::Fit,
+    holder::Holder,
+    nested::with_key_changed,
     outputs,
     renames::{Renames, most_alike},
     review::{Pair, Review},
@@ -14,77 +16,11 @@ use super::{
     wording::{NO_FIX, successor},
 };
 use crate::{
-    meaning::release::Run,
+    meaning::release::{Failure, Run},
     model::{finding::Finding, location::Location, rule::Rule},
-    syntax::{
-        eval::{Budget, Cause, Fault, Marks, Type, Value},
-        recipe::EACH,
-    },
+    syntax::eval::{Cause, Marks, ModuleCode, Value},
     tree::Wiring,
 };
-
-/// What a type makes of the parts of a value, by their paths.
-#[derive(Default)]
-struct Fit {
-    /// With what the type needs there.
-    refused: BTreeMap<Vec<String>, String>,
-    /// With the keys that the object could have.
-    dropped: BTreeMap<Vec<String>, Vec<String>>,
-    /// Objects whose keys are not known.
-    unknown: BTreeSet<Vec<String>>,
-}
-
-fn family(kind: &Type) -> Option<&'static str> {
-    Some(match without_optional(kind) {
-        Type::String | Type::Number | Type::Bool => "a single value",
-        Type::List(_) | Type::Set(_) | Type::Tuple(_) => "a list",
-        Type::Map(_) | Type::Object(_) => "a map or an object",
-        Type::Any | Type::Optional(_) => return None,
-    })
-}
-
-impl Fit {
-    fn add(&mut self, kind: &Type, value: &Value, path: &[String]) {
-        let (kind, at) = (without_optional(kind), |key: &str| [path, &[key.to_owned()]].concat());
-        for value in &present(std::slice::from_ref(value)) {
-            match (family(kind), family(&value.kind()), kind) {
-                (None, ..) => {}
-                (Some(wanted), Some(given), _) if wanted != given => {
-                    self.refused.insert(path.to_vec(), format!("it needs {wanted}, and is given {given}"));
-                }
-                (.., Type::Object(attributes)) => {
-                    let Ok(entries) = value.entries() else {
-                        self.unknown.extend(value.as_attribute().is_none().then(|| path.to_vec()));
-                        continue;
-                    };
-                    let free: Vec<_> = attributes.keys().filter(|it| !entries.contains_key(*it)).cloned().collect();
-                    for key in free.iter().filter(|key| !matches!(attributes[*key], Type::Optional(_))) {
-                        self.refused.insert(at(key), "it is required".to_owned());
-                    }
-                    for (key, inner) in entries {
-                        match attributes.get(key) {
-                            Some(kind) => self.add(kind, inner, &at(key)),
-                            None if inner.is_null() => {}
-                            None => drop(self.dropped.insert(at(key), free.clone())),
-                        }
-                    }
-                }
-                _ => match inner_type(kind, EACH) {
-                    Some(inner) => value.elements().iter().for_each(|element| self.add(inner, element, &at(EACH))),
-                    None if matches!(kind.convert(value, &Budget::default()), Err(Fault::Here(Cause::Invalid, _))) => {
-                        let wanted = match kind {
-                            Type::Number => "a number",
-                            Type::Bool => "true or false",
-                            _ => "another type",
-                        };
-                        self.refused.insert(path.to_vec(), format!("it needs {wanted}"));
-                    }
-                    None => {}
-                },
-            }
-        }
-    }
-}
 
 /// The findings, and the names of the inputs and keys whose values no longer arrive.
 #[derive(Default)]
@@ -113,9 +49,33 @@ pub fn check(review: &Review, draft: &Draft) -> Mismatches {
         let mut check = Check { review, renames: &renames, view: &view, top: &top, wiring, found: &mut found };
         check.names(&pairs);
         pairs.iter().for_each(|pair| check.values(pair));
+        review.samples.iter().filter(|pair| pair.call == call).for_each(|pair| check.types_of_sample(pair));
     });
     found.findings.extend(outputs::gone(review, &renames));
+    if review.explained.unfixed.is_empty() && !found.findings.iter().any(Finding::is_error) {
+        found.findings.extend(review.pairs.iter().filter(|pair| pair.after.is_run).flat_map(|it| failures(review, it)));
+    }
+    found.findings.extend(outputs::unfit(review));
     found
+}
+
+/// Where today's release seems to fail too, it is the evaluation that is wrong.
+fn failures(review: &Review, pair: &Pair) -> Vec<Finding> {
+    let mut all = review.runs.failures(review.job.target().release, &pair.after.inputs);
+    if !all.is_empty() && !review.runs.failures(review.job.today().release, &pair.before.inputs).is_empty() {
+        all.clear();
+    }
+    let finding = |(failure, place)| {
+        let (what, hint) = match failure {
+            Failure::Precondition(message) => {
+                (format!("has a `precondition` in `{place}` that the call does not meet"), message)
+            }
+            Failure::Expression(why) => (format!("fails in `{place}`: {why}"), None),
+        };
+        let at = review.job.calls[pair.call].at.clone();
+        review.wording().finding(Rule::ModuleInterface, at, &what, hint.as_deref(), &Err(NO_FIX))
+    };
+    all.into_iter().map(finding).collect()
 }
 
 impl Check<'_> {
@@ -190,6 +150,10 @@ impl Check<'_> {
             {
                 self.report(path, format!("needs a change to `{name}` that the expression there does not allow"), None);
             }
+            let is_ephemeral = |code: &ModuleCode, name| code.variable_flag(name, "ephemeral") == Some(true);
+            if is_ephemeral(old, &earlier) && !is_ephemeral(new, name) && value.deep_marks().has(Marks::SENSITIVE) {
+                self.report(path, format!("no longer takes an ephemeral value for `{name}`"), None);
+            }
             let Some(kind) = new.variable_type(name).filter(|it| old.variable_type(&earlier).as_ref() != Some(it))
             else {
                 continue;
@@ -212,21 +176,46 @@ impl Check<'_> {
             if let Some(path) = fit.unknown.first().filter(|_| pair.after.is_run) {
                 let what =
                     format!("gives `{name}` another type, and the keys that `{}` gets are not known", path.join("."));
-                let advice = Some("a key that the type lacks is dropped in silence");
-                let mut finding =
-                    self.review.wording().finding(Rule::ChangedDefault, self.place(path), &what, advice, &Err(NO_FIX));
-                finding.rule = Rule::NotChecked;
-                self.found.findings.push(finding);
+                let is_inside = |names: &[String]| names.len() > 1 && [name, &earlier].contains(&&names[0]);
+                let mut rows =
+                    job.stages.iter().flat_map(|stage| &stage.rows).filter(|row| row.rule == Rule::ModuleInterface);
+                let (rule, advice) = match rows.any(|row| row.paths.iter().any(|it| is_inside(&it.names))) {
+                    true => (
+                        Rule::ModuleInterface,
+                        "some of its keys have changed. Pass the values with --var-file, so that they can be fixed",
+                    ),
+                    false => (Rule::ChangedDefault, "a key that the type lacks is dropped in silence"),
+                };
+                self.found.findings.push(self.review.wording().finding(
+                    rule,
+                    self.place(path),
+                    &what,
+                    Some(advice),
+                    &Err(NO_FIX),
+                ));
             }
         }
         for refusal in new_run.refusals.difference(&old_run.refusals).filter(|_| pair.after.is_run) {
             let (name, is_own) = (&refusal.variable, refusal.calls.is_empty());
             if (is_own && !refused.contains(name)) || refused.is_empty() {
                 let input = if is_own { format!("`{name}`") } else { format!("`{name}` of its `{}`", refusal.calls) };
-                let by = if refusal.validation.is_some() { "a `validation`" } else { "a type" };
+                let by = if refusal.validation.is_some() { "a `validation`" } else { "a type or `nullable`" };
                 let path = Vec::from_iter(is_own.then(|| name.clone()));
                 let hint = refusal.validation.clone().filter(|message| !message.is_empty());
                 self.report(&path, format!("has {by} that refuses the value of {input}"), hint);
+            }
+        }
+    }
+
+    /// A value of no known type has the one that today's release takes.
+    fn types_of_sample(&mut self, pair: &Pair) {
+        let Review { job, explained, .. } = self.review;
+        for (name, input) in pair.after.inputs.values.iter().filter(|(name, _)| !explained.unfixed.contains(*name)) {
+            let (Some(value), Some(kind)) = (input.value(), job.target().release.code().variable_type(name)) else {
+                continue;
+            };
+            if let Some(why) = fit::other_family(&kind, value) {
+                self.report(std::slice::from_ref(name), format!("does not take `{name}` as it is: {why}"), None);
             }
         }
     }
@@ -237,6 +226,6 @@ impl Check<'_> {
         let traced = || with_key_changed(inputs, key, &|value| Some(value.clone().marked(Marks::TRACED)));
         self.found.lost_keys.contains(key)
             || Changes::are_there(old_run, &self.review.old_run(&with_key_changed(inputs, key, &|_| None)))
-            || (old.mentions(key) && Run::of(old, &traced(), [].into_iter()).hides_traced)
+            || (old.mentions(key) && self.review.runs.of(old, &traced(), &BTreeSet::new()).hides_traced)
     }
 }

@@ -5,23 +5,10 @@ use crate::syntax::{
     recipe::EACH,
 };
 
-pub fn without_optional(kind: &Type) -> &Type {
-    if let Type::Optional(optional) = kind { &optional.0 } else { kind }
-}
-
-/// What a type takes under a key. `None` if it does not say.
-pub fn inner_type<'t>(kind: &'t Type, key: &str) -> Option<&'t Type> {
-    match without_optional(kind) {
-        Type::List(inner) | Type::Set(inner) | Type::Map(inner) => Some(inner),
-        Type::Object(attributes) => attributes.get(key),
-        _ => None,
-    }
-}
-
 /// `path` begins with the name of a variable.
 pub fn type_at<'p>(code: &ModuleCode, mut path: impl Iterator<Item = &'p String>) -> Option<Type> {
     let top = code.variable_type(path.next()?)?;
-    path.try_fold(&top, |kind, key| inner_type(kind, key)).map(without_optional).cloned()
+    path.try_fold(&top, |kind, key| kind.under(key)).map(Type::required).cloned()
 }
 
 /// A value with each element replaced by what `change` makes of it and its key, and without those that come to `None`.

@@ -6,13 +6,14 @@ use super::{
     wording::{NO_FIX, Outcome},
 };
 use crate::{
+    meaning::mention::Mention,
     model::edit::Safety,
     plan::{
         breaking::ReferenceFix,
         edit::patch::{INVALID, Obstacle, Patch, Patched},
     },
     syntax::{
-        hcl::blocks::Body,
+        hcl::blocks::{Body, Item},
         recipe::{Row, Verb},
     },
 };
@@ -49,14 +50,40 @@ impl Read {
         may_write(open)?;
         let mut patch = Patch::new(file);
         let safety = ReferenceFix { file, subject: None, mention, hop: 0, schema: None }.follow(row, &mut patch)?;
-        let dependencies =
-            file.items.iter().filter(|it| it.name == "dependency" && it.labels == [&*mention.resource.name]);
-        let mocks =
-            dependencies.filter_map(|block| file.expression(block.bodies.first()?.get("mock_outputs")?.node.value));
-        for (mocks, name) in mocks.filter_map(|it| Body::of_object(&file.text, &it)).zip(new_name(row)) {
-            mocks.named(&self.output).filter(|_| mocks.get(name).is_none()).for_each(|it| patch.rename(it.key, name));
-        }
         let Patched::Done(edits) = patch.finish()? else { return Err(INVALID) };
-        Ok((safety, edits.into_iter().map(|edit| (mention.file, edit)).collect()))
+        let mut edits: Edits = edits.into_iter().map(|edit| (mention.file, edit)).collect();
+        if let Some(name) = new_name(row) {
+            edits.extend(self.in_mocks(draft, mention, name)?);
+        }
+        Ok((safety, edits))
+    }
+
+    /// Renames the output in the `mock_outputs` of a `dependency` block, or in the tests' `override_module` blocks.
+    fn in_mocks(&self, draft: &Draft, mention: &Mention, new_name: &str) -> Result<Edits, Obstacle> {
+        let (opened, name, mut all) = (&draft.calls[self.call], &*mention.resource.name, Edits::new());
+        let files = opened.reading_modules.first().map_or(std::slice::from_ref(&mention.file), |(_, files)| files);
+        for (number, file) in files.iter().filter_map(|&number| Some((number, draft.editor[number].blocks()?))) {
+            let in_runs =
+                file.items.iter().filter(|it| it.name == "run").flat_map(|it| &it.bodies).flat_map(|it| &it.items);
+            let mocks = file.items.iter().chain(in_runs).filter_map(|block| {
+                let body = block.bodies.first()?;
+                let is_target =
+                    |it: &Item| file.code(it.node.value).split('[').next() == Some(&format!("module.{name}"));
+                let mocks = match block.name.as_str() {
+                    "dependency" if block.labels == [name] => body.get("mock_outputs")?,
+                    "override_module" if body.get("target").is_some_and(is_target) => body.get("outputs")?,
+                    _ => return None,
+                };
+                Body::of_object(&file.text, &file.expression(mocks.node.value)?).filter(|it| it.get(new_name).is_none())
+            });
+            for key in mocks.filter_map(|mocks| Some(mocks.get(&self.output)?.key)) {
+                may_write(&draft.editor[number])?;
+                let mut patch = Patch::new(file);
+                patch.rename(key, new_name);
+                let Patched::Done(edits) = patch.finish()? else { return Err(INVALID) };
+                all.extend(edits.into_iter().map(|edit| (number, edit)));
+            }
+        }
+        Ok(all)
     }
 }

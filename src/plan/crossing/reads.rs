@@ -8,9 +8,15 @@ use super::{
     state_reads,
 };
 use crate::{
-    meaning::{DependencyReads, index::Index, mention::Mention, references},
+    meaning::{
+        DependencyReads,
+        index::Index,
+        mention::{Mention, Setting},
+        references,
+    },
     model::{edit::Span, location::Location},
     plan::edit::patch::Obstacle,
+    syntax::hcl::parsed::Parsed,
     tree::StateLocation,
 };
 
@@ -22,6 +28,28 @@ pub struct Read {
     pub at: Location,
     /// Its `file` is a number in the editor. Or why no edit there can follow a change.
     pub mention: Result<Mention, Obstacle>,
+    /// The keys that it is sure to take from the output, one from the other.
+    pub path: Vec<String>,
+    /// Whether it then takes an element by its position.
+    pub is_indexed: bool,
+    /// Whether the engine would refuse a sensitive value there.
+    pub refuses_secrets: bool,
+}
+
+impl Read {
+    fn unwritten(call: usize, output: String, at: Location, why: &'static str) -> Self {
+        let mention = Err(why.into());
+        Self { call, output, at, mention, path: Vec::new(), is_indexed: false, refuses_secrets: false }
+    }
+}
+
+/// In a `for_each`, and in an output of a root unless that is sensitive itself.
+fn refuses_secrets(file: &Parsed, span: Span, is_root: bool) -> bool {
+    let bodies = file.items.iter().flat_map(|item| item.bodies.iter().map(move |body| (item, body)));
+    bodies.filter(|(_, body)| body.braces.contains(span)).any(|(item, body)| {
+        body.get("for_each").is_some_and(|it| it.node.value.contains(span))
+            || (is_root && item.name == "output" && body.get("sensitive").is_none())
+    })
 }
 
 /// One place that may read any output.
@@ -45,7 +73,7 @@ impl Reads {
         let mut reads = Self::default();
         for (call, opened) in draft.calls.iter().enumerate() {
             match &opened.call.name {
-                Some(name) => reads.add_block(draft, call, name),
+                Some(name) => reads.add_block(job, draft, call, name),
                 None => reads.add_unit(job, draft, call),
             }
         }
@@ -58,23 +86,35 @@ impl Reads {
         self.named.iter().map(|read| read.output.clone()).chain(all.map(String::from)).collect()
     }
 
-    fn add(&mut self, draft: &Draft, call: usize, mention: Mention) {
+    /// `is_root` is about the module that has the mention.
+    fn add(&mut self, draft: &Draft, call: usize, mention: Mention, is_root: bool) {
         let (hop, file) = (&mention.hops[0], &draft.editor[mention.file]);
-        let (output, at) = (hop.name.clone(), file.location(hop.key));
-        let is_written = file.text[hop.key].trim_ascii() == output.as_bytes();
-        let mention = if is_written { Ok(mention) } else { Err("its name is not written there".into()) };
-        self.named.push(Read { call, output, at, mention });
+        let mut read = Read::unwritten(call, hop.name.clone(), file.location(hop.key), "its name is not written there");
+        if file.text[hop.key].trim_ascii() == read.output.as_bytes() {
+            let last = mention.hops.iter().position(|hop| hop.pick.is_some()).unwrap_or(mention.hops.len() - 1);
+            read.path = mention.hops[1..=last].iter().map(|hop| hop.name.clone()).collect();
+            read.is_indexed = mention.is_indexed(last);
+            read.refuses_secrets = file.blocks().is_some_and(|file| refuses_secrets(file, hop.key, is_root));
+            read.mention = Ok(mention);
+        }
+        self.named.push(read);
     }
 
-    fn add_block(&mut self, draft: &Draft, call: usize, name: &str) {
+    fn add_block(&mut self, job: &Job, draft: &Draft, call: usize, name: &str) {
         let (opened, model) = (&draft.calls[call], draft.context.of_reads);
         for (id, files) in &opened.reading_modules {
             let parsed = draft.parsed(files);
             let overrides = files.iter().position(|&file| draft.editor[file].is_override).unwrap_or(files.len());
             let found = references::find(&Index::of_calls(&parsed, overrides), &draft.values(model, *id, files));
             let is_own = |it: &Mention| it.resource.module == Some(opened.call.caller) && it.resource.name == name;
-            for mention in found.mentions.into_iter().filter(|it| is_own(it) && it.outer.is_empty()) {
-                self.add(draft, call, Mention { file: files[mention.file], ..mention });
+            // An `import` block names a resource inside the call.
+            let is_output = |it: &Mention| {
+                it.setting != Setting::Address
+                    || job.stages.iter().any(|stage| stage.release.code().has_output(&it.hops[0].name))
+            };
+            let is_root = model.tree.root_in(*id).is_some_and(|root| !root.is_library);
+            for mention in found.mentions.into_iter().filter(|it| is_own(it) && it.outer.is_empty() && is_output(it)) {
+                self.add(draft, call, Mention { file: files[mention.file], ..mention }, is_root);
             }
         }
         for used in &opened.whole_uses {
@@ -88,7 +128,7 @@ impl Reads {
         for ((file, name), units) in &opened.readers {
             let Some(parsed) = draft.editor[*file].blocks() else { continue };
             let DependencyReads { mentions, as_inputs, mut whole } = DependencyReads::find(*file, parsed, name);
-            mentions.into_iter().for_each(|mention| self.add(draft, call, mention));
+            mentions.into_iter().for_each(|mention| self.add(draft, call, mention, false));
             let at = |span: Span| draft.editor[*file].location(span);
             for span in as_inputs {
                 let modules = units.iter().map(|&unit| model.tree[unit].module);
@@ -99,8 +139,12 @@ impl Reads {
                 };
                 let variables: BTreeSet<_> = variables.into_iter().flatten().map(String::from).collect();
                 for output in variables.iter().filter(|name| today.has_output(name)).cloned() {
-                    let mention = Err("it goes to the variable of the same name".into());
-                    self.named.push(Read { call, output, at: at(span), mention });
+                    self.named.push(Read::unwritten(
+                        call,
+                        output,
+                        at(span),
+                        "it goes to the variable of the same name",
+                    ));
                 }
                 self.whole.push(WholeRead { call, at: at(span), takes: Some(variables), is_named: true });
             }
@@ -117,8 +161,8 @@ impl Reads {
         let state = wirings.get(&unit.id).and_then(|wiring| wiring.state.clone());
         let state = state.unwrap_or_else(|| StateLocation::of_module(&model.tree[unit.module]));
         for read in all.iter().filter(|read| read.may_be_of(&unit.dir, &state)) {
-            let mention = Err("it is read from a state, which has the new outputs only after an apply".into());
-            self.named.push(Read { call, output: read.output.clone(), at: read.at.clone(), mention });
+            let why = "it is read from a state, which has the new outputs only after an apply";
+            self.named.push(Read::unwritten(call, read.output.clone(), read.at.clone(), why));
         }
     }
 }

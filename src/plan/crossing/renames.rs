@@ -6,7 +6,7 @@ use std::{
     rc::Rc,
 };
 
-use crate::meaning::release::{Flow, Release, Trace};
+use crate::meaning::release::{Flow, Release, StateBlocks, Trace};
 
 /// For each input, the places that it feeds, with the expression there and its own position in that.
 type Uses = BTreeMap<String, BTreeSet<(String, u64, u64)>>;
@@ -33,7 +33,7 @@ impl<'a> Renames<'a> {
 
     /// Of the inputs that are gone, and of those that are new.
     fn uses(&self) -> &[Uses; 2] {
-        let uses = |flow: &Flow, other: &Release| {
+        let uses = |flow: &Flow, other: &Release, later: &StateBlocks| {
             let shared = self.old.code().output_names().filter(|name| self.new.code().has_output(name));
             let mut all = Uses::new();
             let mut add = |places: Vec<(String, Rc<Trace>)>, known: &BTreeSet<String>| {
@@ -47,11 +47,16 @@ impl<'a> Renames<'a> {
                 all.keys().cloned().collect::<BTreeSet<_>>()
             };
             // Outputs count only for an input that feeds nothing else.
-            let known = add(flow.places(), &BTreeSet::new());
+            let known = add(flow.places(later), &BTreeSet::new());
             add(shared.map(|name| (format!("output.{name}"), flow.output(name))).collect(), &known);
             all
         };
-        self.uses.get_or_init(|| [uses(&self.flows[0], self.new), uses(&self.flows[1], self.old)])
+        self.uses.get_or_init(|| {
+            [
+                uses(&self.flows[0], self.new, &self.new.state_blocks),
+                uses(&self.flows[1], self.old, &StateBlocks::default()),
+            ]
+        })
     }
 
     /// The new input that gives the same expressions at the same places.

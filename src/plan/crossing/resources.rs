@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    compare::{Changes, MAX_MOVES, moved_in},
+    compare::Changes,
     draft::Draft,
     job::Call,
     renames::most_alike,
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     meaning::{
         constant,
-        release::{Address, Sketch, StateBlocks, Strictness},
+        release::{Address, Key, MAX_MOVES, Sketch, StateBlocks, Strictness},
     },
     model::rule::Rule,
     syntax::{
@@ -46,7 +46,8 @@ pub struct Dropped<'r> {
 /// The `moved` and `removed` blocks that bear on the instances of one call.
 pub struct Moves<'m> {
     review: &'m Review<'m>,
-    own: Vec<StateBlocks>,
+    /// Those beside each call.
+    pub own: Vec<StateBlocks>,
 }
 
 /// From the calling module.
@@ -74,7 +75,7 @@ impl<'m> Moves<'m> {
         let around = outer_address(self.review, pair, &Address::default());
         let mut address = address.clone();
         for _ in 0..MAX_MOVES {
-            address = moved_in(release, &address);
+            address = release.state_blocks.destination(&address);
             let outer = outer_address(self.review, pair, &address);
             match own.moved(&outer, 0).filter(|next| *next != outer) {
                 Some(next) => address = Address(next.0.strip_prefix(&around.0[..])?.to_vec()),
@@ -134,10 +135,10 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
         let (mut free, mut open) = (Free(added), Vec::new());
         for &instance in gone.iter().filter(|(address, _)| moves.follow(pair, address).is_some()) {
             // A release on the way may have had a `moved` block that the target no longer has.
-            let way = stages
-                .iter()
-                .scan(instance.0.clone(), |at, stage| Some(std::mem::replace(at, moved_in(stage.release, at))));
-            let last = stages.iter().fold(instance.0.clone(), |at, stage| moved_in(stage.release, &at));
+            let way = stages.iter().scan(instance.0.clone(), |at, stage| {
+                Some(std::mem::replace(at, stage.release.state_blocks.destination(at)))
+            });
+            let last = stages.iter().fold(instance.0.clone(), |at, stage| stage.release.state_blocks.destination(&at));
             let blocks: HashSet<_> = way.chain([last.clone()]).map(|address| address.block()).collect();
             let is_about_it =
                 |row: &&Row| row.resource.iter().flat_map(|it| &it.addresses).any(|it| blocks.contains(it));
@@ -187,5 +188,23 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
             it.fate = if is_left_over { Fate::Forgotten } else { Fate::Open(successor) };
         }
     }
+    let rekeyed = review.samples.iter().flat_map(|pair| of_sample(review, moves, pair, &dropped)).collect::<Vec<_>>();
+    dropped.extend(rekeyed);
     dropped
+}
+
+/// The blocks that lose instances on made-up inputs, and not on those that are known.
+fn of_sample<'r>(review: &Review, moves: &Moves, pair: &'r Pair, known: &[Dropped]) -> Vec<Dropped<'r>> {
+    let (old, new) = (review.old_run(&pair.before.inputs), review.new_run(pair));
+    let moved = |address: &Address| moves.follow(pair, address).unwrap_or_default();
+    let Changes { gone, added, .. } = Changes::between(&old, &new, &moved, &BTreeMap::new());
+    let dropped = |(address, _): &&(Address, Sketch)| {
+        let (address, block) = (address.with_any_keys(), address.block());
+        let is_known = known.iter().any(|it| it.pair.call == pair.call && it.address.block() == block);
+        // The `moved` blocks for the real keys do not cover a made-up one.
+        let is_seen_to = moved(&address).keys().any(Key::is_known) || moves.follow(pair, &address).is_none();
+        let successor = added.iter().map(|(new, _)| new.block()).find(|new| *new == moved(&address).block());
+        (!is_known && !is_seen_to).then(|| Dropped { pair, address, fate: Fate::Open(successor), row: None })
+    };
+    gone.iter().filter_map(dropped).collect()
 }

@@ -7,8 +7,8 @@ use std::{
 
 use super::{compare::Runs, job::Job, reads::Reads, wording::Wording};
 use crate::{
-    meaning::release::{Case, Run},
-    syntax::eval::Inputs,
+    meaning::release::{Case, Run, digest, sampled},
+    syntax::eval::{Inputs, Value},
 };
 
 /// One set of inputs of one call.
@@ -24,6 +24,26 @@ pub fn pairs(before: &[Vec<Case>], after: Vec<Vec<Case>>) -> Vec<Pair> {
         Case::paired(before.clone(), after).into_iter().map(move |(before, after)| Pair { call, before, after })
     };
     before.iter().zip(after).enumerate().flat_map(of_call).collect()
+}
+
+/// For the pairs that have unknown inputs, the same with made-up ones.
+pub fn samples(job: &Job, pairs: &[Pair]) -> Vec<Pair> {
+    let [old, new] = [job.today(), job.target()].map(|stage| stage.release.code());
+    let sample = |pair: &Pair| {
+        let before = sampled(&pair.before.inputs, old);
+        let mut after = sampled(&pair.after.inputs, new);
+        let is_unchanged = |name: &String| {
+            let [before, after] =
+                [&pair.before, &pair.after].map(|it| it.inputs.values.get(name)?.value().map(Value::digest));
+            before == after
+        };
+        // What no fix has touched is still what the old type says.
+        after.values.extend(before.values.clone().into_iter().filter(|(name, _)| is_unchanged(name)));
+        let with = |case: &Case, inputs| Case { inputs, key: case.key.clone(), is_run: case.is_run };
+        let differs = digest(&before) != digest(&pair.before.inputs);
+        differs.then(|| Pair { call: pair.call, before: with(&pair.before, before), after: with(&pair.after, after) })
+    };
+    pairs.iter().filter(|pair| pair.before.is_run).filter_map(sample).collect()
 }
 
 /// The outputs that are read, by their old names, with their new ones.
@@ -54,8 +74,10 @@ pub struct Explained {
 
 pub struct Review<'r> {
     pub job: &'r Job<'r>,
-    pub runs: &'r Runs,
+    pub runs: &'r Runs<'r>,
     pub pairs: &'r [Pair],
+    /// A difference on one of these counts. A failure does not, and neither does a key.
+    pub samples: &'r [Pair],
     /// As they are now.
     pub reads: &'r Reads,
     pub outputs: &'r Outputs,

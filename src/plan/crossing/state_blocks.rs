@@ -25,8 +25,9 @@ use crate::{
     syntax::hcl::indent::lay_out,
 };
 
-/// A unit runs the module itself, so its blocks get a file beside its `terragrunt.hcl`.
-const UNIT_FILE: &str = "moved";
+/// A unit runs the module itself, so its blocks get a file beside its `terragrunt.hcl`. Terragrunt copies that over
+/// a file of the same name in the release, and many have a `moved.tf`.
+const UNIT_FILE: &str = "moved_in_unit";
 
 fn moved(from: &str, to: &str) -> String {
     format!("moved {{\nfrom = {from}\nto = {to}\n}}")
@@ -36,20 +37,29 @@ fn moved(from: &str, to: &str) -> String {
 fn blocks(review: &Review, engines: &Engines, all: &[&Dropped]) -> Result<Vec<String>, Obstacle> {
     let outer = |it: &Dropped, address: &Address| outer_address(review, it.pair, address);
     let is_declared = review.job.target().release.declares(&all[0].address.block());
+    let theirs = &review.job.target().release.state_blocks;
+    // The engine refuses two blocks with one start or one end, so ours goes between those of the release.
+    let ends = |it: &Dropped, to: &Address| {
+        let from = theirs.destination(&it.address);
+        let to = if from.block() == to.block() { to.clone() } else { theirs.origin(to) };
+        [outer(it, &from), outer(it, &to)]
+    };
     let last_key = |address: &Address| address.0.last().map(|(_, key)| key.clone());
     let is_direct = |address: &Address| address.0.iter().rev().skip(1).all(|(_, key)| *key == Key::Single);
     // Where every instance keeps its key, one block moves them all.
     let renamed = |it: &&Dropped| match &it.fate {
         Fate::Moved(to) if review.job.today().release.declares(&to.block()) => None,
         Fate::Moved(to) if last_key(to) == last_key(&it.address) && is_direct(&outer(it, to)) => {
-            Some(outer(it, to).block())
+            Some(ends(it, to).map(|address| address.block()))
         }
         _ => None,
     };
     let new_names: BTreeSet<_> = all.iter().map(renamed).collect();
     let from = outer(all[0], &all[0].address);
-    if let Some(Some(to)) = new_names.first().filter(|_| new_names.len() == 1 && !is_declared && is_direct(&from)) {
-        return engines.require(&MOVED_IN_CALL).map(|()| vec![moved(&from.block(), to)]);
+    if let Some(Some([from, to])) =
+        new_names.first().filter(|_| new_names.len() == 1 && !is_declared && is_direct(&from))
+    {
+        return engines.require(&MOVED_IN_CALL).map(|()| vec![moved(from, to)]);
     }
 
     let known = |address: Address| {
@@ -65,8 +75,9 @@ fn blocks(review: &Review, engines: &Engines, all: &[&Dropped]) -> Result<Vec<St
             Fate::Destroyed | Fate::Removed => {}
             Fate::Moved(to) => {
                 engines.require(&MOVED_IN_CALL)?;
-                let to = known(outer(it, to))?;
-                if *moves.entry(known(outer(it, &it.address))?).or_insert(to.clone()) != to {
+                let [from, to] = ends(it, to).map(known);
+                let to = to?;
+                if *moves.entry(from?).or_insert(to.clone()) != to {
                     return Err("the roots that run this call need different `moved` blocks".into());
                 }
             }

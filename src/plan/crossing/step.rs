@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 use super::{
-    compare::{Changes, Runs, is_hidden, moved_in},
+    compare::{Changes, Runs},
     defaults::{Defaults, OldDefault},
     draft::Draft,
     input_rows::{Hit, InputRow},
@@ -54,7 +54,7 @@ pub struct Step<'s> {
     pub wording: Wording<'s>,
     /// Any of them may prove one.
     pub renames: &'s [Renames<'s>],
-    pub runs: &'s Runs,
+    pub runs: &'s Runs<'s>,
     pub allowed: Option<Safety>,
     pub way: &'s mut Way,
 }
@@ -169,10 +169,10 @@ impl Step<'_> {
             };
             let (outcome, own) = read.follow(draft, row);
             edits.extend(own.into_iter().filter(|_| outcome.as_ref().is_ok_and(|it| Some(*it) <= self.allowed)));
-            hits.push((read.output, read.at, row, outcome));
+            hits.push((read.output, read.at, row, outcome, call.name.is_none()));
         }
         let applied = draft.apply(edits);
-        for (name, at, row, outcome) in hits {
+        for (name, at, row, outcome, is_of_unit) in hits {
             let (outcome, new_name): (Outcome, _) =
                 (outcome.and_then(|it| applied.clone().map(|()| it)), output_rows::new_name(row));
             let what = match (new.release.code().has_output(&name), new_name) {
@@ -180,6 +180,9 @@ impl Step<'_> {
                 (false, None) => format!("has no output `{name}`"),
                 (true, _) => format!("gives the output `{name}` another value"),
             };
+            if is_of_unit && outcome.as_ref().is_ok_and(|it| Some(*it) <= self.allowed) {
+                self.way.findings.push(self.wording.apply_first(at.clone()));
+            }
             self.way.findings.push(self.wording.of_row(row, at, &what, &outcome));
             let is_from_recipe = !row.types.is_empty();
             self.way.explained.new_outputs.extend(new_name.filter(|_| is_from_recipe).map(String::from));
@@ -192,8 +195,8 @@ impl Step<'_> {
         outputs
     }
 
-    fn hits(&self, draft: &mut Draft, notes: &mut Notes, row: &Row, path: &[String]) -> Vec<Hit> {
-        InputRow { row, path, target: self.new.release.code(), allowed: self.allowed }.apply(draft, notes)
+    fn input_row<'r>(&'r self, row: &'r Row, path: &'r [String]) -> InputRow<'r> {
+        InputRow { row, path, target: self.new.release.code(), allowed: self.allowed, fills_null: false }
     }
 
     fn report(&mut self, row: &Row, path: &[String], what: &str, hits: Vec<Hit>) {
@@ -213,7 +216,7 @@ impl Step<'_> {
         for path in row.paths.iter().map(|path| &path.names) {
             let is_default = row.is_about_missing && row.rule == Rule::ChangedDefault;
             let before = (is_default && row.major() == self.new.version.major()).then(|| draft.clone());
-            let hits = self.hits(draft, notes, row, path);
+            let hits = self.input_row(row, path).apply(draft, notes);
             if let Some(before) = before.filter(|before| before.editor.rounds() < draft.editor.rounds())
                 && !self.is_reached(&before, draft, &written_paths(row, path))
             {
@@ -243,7 +246,7 @@ impl Step<'_> {
             let [without, with] = [&pair.before, &pair.after].map(|case| self.runs.of(release, &case.inputs, &outputs));
             with.refusals.iter().any(|it| paths.iter().any(|path| path[0] == it.variable))
                 || Changes::are_there(&without, &with)
-                || is_hidden(release, &pair.after, paths, &outputs)
+                || self.runs.is_hidden(release, &pair.after, paths, &outputs)
         })
     }
 
@@ -292,7 +295,7 @@ impl Step<'_> {
         for pair in review::pairs(before, draft.cases(self.new.release)).iter().filter(|pair| pair.before.is_run) {
             let old = self.runs.of(self.old.release, &pair.before.inputs, &outputs.old());
             let new = self.runs.of(self.new.release, &pair.after.inputs, &outputs.now());
-            let changes = Changes::between(&old, &new, &|it| moved_in(self.new.release, it), &outputs.0);
+            let changes = Changes::between(&old, &new, &|it| self.new.release.state_blocks.destination(it), &outputs.0);
             let differences = || changes.values.iter().map(|it| &it.2).chain(changes.outputs.iter().map(|it| &it.1));
             let failures = new.refusals.len() + differences().filter(|it| matches!(it.new, Sketch::Failed(_))).count();
             let [instances, values] = changes.weight();
@@ -324,7 +327,7 @@ impl Step<'_> {
         for round in 0..DEFAULT_ROUNDS {
             let at_start = distance;
             open.retain(|default| {
-                let OldDefault { path, old, new, is_declared } = default;
+                let OldDefault { path, old, new, is_declared, fills_null } = default;
                 let may_explain = match old {
                     Json::Bool(_) if distance[1] > 0 => true,
                     Json::Array(_) | Json::Object(_) => distance != [0; 3],
@@ -337,17 +340,17 @@ impl Step<'_> {
                 let rule = if new.is_some() { Rule::ChangedDefault } else { Rule::ModuleInterface };
                 let row = Row::proven(rule, self.new.version.clone(), path.clone(), Verb::Was(old.clone()));
                 let (mut tried, mut tried_notes) = (draft.clone(), notes.clone());
-                let hits = self.hits(&mut tried, &mut tried_notes, &row, path);
+                let hits = InputRow { fills_null: *fills_null, ..self.input_row(&row, path) }
+                    .apply(&mut tried, &mut tried_notes);
                 if tried.editor.rounds() == draft.editor.rounds() {
                     return false;
                 }
                 let (now, still_lost) = self.distance(&tried, before, outputs);
                 let is_unseen = || {
                     let cases = tried.cases(release);
-                    cases
-                        .iter()
-                        .flatten()
-                        .any(|case| case.is_run && is_hidden(release, case, std::slice::from_ref(path), &outputs.now()))
+                    cases.iter().flatten().any(|case| {
+                        case.is_run && self.runs.is_hidden(release, case, std::slice::from_ref(path), &outputs.now())
+                    })
                 };
                 let is_needed = *is_declared && new.is_none() && now[0] <= distance[0];
                 if !(now < distance || is_needed || (now == distance && *is_declared && !is_blank && is_unseen())) {

@@ -175,7 +175,7 @@ impl<'w> Walker<'w> {
     }
 
     fn open_elements(&mut self, spot: &Spot, key: &[String], path: &[String]) {
-        let values = spot.values(self.view, With::Today);
+        let values = spot.all_values(self.view);
         let declared = type_at(self.target, key.iter().filter(|step| !step.starts_with(['?', '#'])));
         let kind = values.iter().map(Value::kind).chain(declared).find(|kind| kind.is_sequence() || kind.is_mapping());
         let Some(kind) = kind.filter(|_| self.may_be_wanted(&values, path)) else { return };
@@ -200,7 +200,7 @@ impl<'w> Walker<'w> {
     fn may_be_wanted(&self, values: &[Value], path: &[String]) -> bool {
         let inside = |value: &Value, step: &String| match step.as_str() {
             EACH => value.elements(),
-            name => Vec::from_iter(value.as_object().and_then(|object| object.entries.get(name).cloned())),
+            name => Vec::from_iter(has_key(value, name).then(|| value.attribute(name).ok()?).flatten()),
         };
         let below =
             |values: Vec<Value>, step| present(&values.iter().flat_map(|it| inside(it, step)).collect::<Vec<_>>());

@@ -50,6 +50,14 @@ impl Wording<'_> {
         Finding { safety: outcome.clone().ok(), ..Finding::new(rule, at, message, help) }
     }
 
+    /// For a unit that reads an output by its new name.
+    pub fn apply_first(&self, at: Location) -> Finding {
+        let message =
+            format!("{} {} has this output only once its unit is applied", self.job.module, self.stage.version);
+        let help = "apply that unit first. Until then, a plan here fails, or takes the value in `mock_outputs`";
+        Finding::new(Rule::NeedsPlan, at, message, help)
+    }
+
     pub fn of_row(&self, row: &Row, at: Location, what: &str, outcome: &Outcome) -> Finding {
         let mut finding = self.finding(row.rule, at, what, row.why.as_deref(), outcome);
         finding.help.extend(row.guide.iter().map(|guide| format!("\n{guide}")));

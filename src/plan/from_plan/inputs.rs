@@ -107,16 +107,16 @@ impl Gate {
         })
     }
 
-    fn run(&self, case: &Case, change: Option<(&[String], &Json)>) -> Run {
+    fn run(&self, code: &Code, case: &Case, change: Option<(&[String], &Json)>) -> Run {
         let mut inputs = case.inputs.clone();
         if let Some((path, value)) = change {
             set(&mut inputs, path, value);
         }
-        Run::of(&self.release, &inputs, [].into_iter())
+        Run::of(&self.release, &self.release.files(code.model.file_system()), &inputs, &BTreeSet::new())
     }
 
     /// The input, or the key in one, that the call leaves out and that would give an argument its value.
-    fn feeding(&self, block: &Address, names: &[String], sighting: &Sighting) -> Option<Vec<String>> {
+    fn feeding(&self, code: &Code, block: &Address, names: &[String], sighting: &Sighting) -> Option<Vec<String>> {
         let trace = Flow::new(&self.release).of(block, names.first().map(String::as_str));
         let has_value = |run: &Run| {
             let mut own = run.instances.iter().filter(|(address, _)| may_be(address, block, sighting.resource));
@@ -124,7 +124,7 @@ impl Gate {
         };
         let last = names.last()?;
         let keys: Vec<_> = trace.words.iter().filter(|word| word.contains(last) || last.contains(*word)).collect();
-        self.cases.iter().filter(|case| case.is_run && !has_value(&self.run(case, None))).find_map(|case| {
+        self.cases.iter().filter(|case| case.is_run && !has_value(&self.run(code, case, None))).find_map(|case| {
             let mut paths = Vec::new();
             for name in trace.inputs.keys() {
                 match case.inputs.values.get(name) {
@@ -134,20 +134,21 @@ impl Gate {
                     }
                 }
             }
-            paths.into_iter().find(|path| has_value(&self.run(case, Some((path, &sighting.vote.value)))))
+            paths.into_iter().find(|path| has_value(&self.run(code, case, Some((path, &sighting.vote.value)))))
         })
     }
 
     /// The input that is on by default, and takes away the block and nothing but what is being created.
-    fn switch(&self, block: &Address, created: &HashSet<Address>) -> Option<Vec<String>> {
-        let code = self.release.code();
-        let is_on = |name: &String| code.variable_default(name).as_ref().and_then(to_json) == Some(true.into());
+    fn switch(&self, code: &Code, block: &Address, created: &HashSet<Address>) -> Option<Vec<String>> {
+        let release = self.release.code();
+        let is_on = |name: &String| release.variable_default(name).as_ref().and_then(to_json) == Some(true.into());
         let blocks =
             |run: Run| BTreeSet::from_iter(run.instances.iter().filter(|it| it.0.is_managed()).map(|it| it.0.block()));
         let turns_it_off = |path: &Vec<String>| {
             let mut cases = self.cases.iter().filter(|case| case.is_run && !case.inputs.values.contains_key(&path[0]));
             cases.any(|case| {
-                let gone = &blocks(self.run(case, None)) - &blocks(self.run(case, Some((path, &false.into()))));
+                let gone =
+                    &blocks(self.run(code, case, None)) - &blocks(self.run(code, case, Some((path, &false.into()))));
                 gone.contains(&block.block()) && gone.iter().all(|it| created.iter().any(|new| new.block() == *it))
             })
         };
@@ -248,10 +249,10 @@ impl<'e> Sightings<'e> {
             let Some(gate) = gates.entry(call.clone()).or_insert_with(|| Gate::new(code, root, &call)) else {
                 continue;
             };
-            let switch = names.is_empty().then(|| gate.switch(&block, &created[&call]));
+            let switch = names.is_empty().then(|| gate.switch(code, &block, &created[&call]));
             let mut paths = BTreeMap::new();
             for sighting in all.iter().filter(|it| it.vote.stance == Stance::Wants) {
-                let find = || switch.clone().unwrap_or_else(|| gate.feeding(&block, &names, sighting));
+                let find = || switch.clone().unwrap_or_else(|| gate.feeding(code, &block, &names, sighting));
                 paths.entry(sighting.vote.address).or_insert_with(find);
             }
             // An input reaches every instance. A key in one is taken to reach those that are named alike.

@@ -10,7 +10,7 @@ use super::{
     marks::Marks,
     place::File,
     scope::{Scope, Term},
-    value::{Type, Value},
+    value::{Hint, Type, Value},
 };
 use crate::{
     model::edit::Span,
@@ -97,7 +97,19 @@ impl<S: Scope> Evaluator<'_, S> {
         let blame = in_function(name, fault).at(&file.place(span));
         let marks = values.iter().fold(Marks::NONE, |marks, value| marks | value.deep_marks());
         let is_explored = self.scope.explores() && blame.cause != Cause::Limit;
-        Ok(functions::unknown_result(name, if is_explored { values } else { &[] }, &blame).marked(marks))
+        let result = functions::unknown_result(name, if is_explored { values } else { &[] }, &blame);
+        let is_traced =
+            is_explored && self.scope.is_optimistic() && result.kind() == Type::String && !result.is_choice();
+        let call = is_traced.then(|| Value::from_list(self.with_file_read(name, values)).ok()).flatten();
+        let traced =
+            call.map(|arguments| Value::hinted(&blame, Type::String, false, Hint::Call(name.into(), arguments)));
+        Ok(traced.unwrap_or(result).marked(marks))
+    }
+
+    /// For a function such as `filebase64`, the text of the file in the place of its path.
+    fn with_file_read(&mut self, name: &str, arguments: &[Value]) -> Vec<Value> {
+        let read = name.starts_with("file").then(|| self.read("file", &Arguments::new(arguments, self.scope.budget())));
+        read.and_then(Result::ok).map_or_else(|| arguments.to_vec(), |text| vec![text])
     }
 
     /// `try` and `can`. Where only a run can tell whether an argument fails, the result is unknown.

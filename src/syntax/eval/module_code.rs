@@ -107,6 +107,11 @@ impl ModuleCode {
         Some(constant(self.variables.get(name)?.arguments.get("default")?, &Budget::default()))
     }
 
+    /// What it states for an argument such as `nullable`.
+    pub fn variable_flag(&self, name: &str, flag: &str) -> Option<bool> {
+        self.variables.get(name)?.flag(flag, &Budget::default())
+    }
+
     pub fn requires(&self, variable: &str) -> bool {
         self.variables.get(variable).is_some_and(|declared| !declared.arguments.contains_key("default"))
     }
@@ -121,6 +126,18 @@ impl ModuleCode {
 
     pub fn output(&self, name: &str) -> Option<&Expression> {
         self.outputs.get(name)?.get("value")
+    }
+
+    pub fn output_flag(&self, name: &str, flag: &str) -> Option<bool> {
+        constant(self.outputs.get(name)?.get(flag)?, &Budget::default()).bool().ok()
+    }
+
+    pub fn local_names(&self) -> impl Iterator<Item = &str> {
+        self.locals.keys().map(String::as_str)
+    }
+
+    pub fn has_block(&self, address: &str) -> bool {
+        self.blocks.contains_key(address)
     }
 
     pub fn local(&self, name: &str) -> Option<&Expression> {

@@ -108,6 +108,7 @@ impl Value {
                         Hint::OneOf(all) => all.iter().for_each(|it| it.digest_with_origins().hash(&mut hasher)),
                         Hint::Each(any) => any.digest_with_origins().hash(&mut hasher),
                         Hint::Attribute(it) => (&it.resource, &it.path, it.is_narrowed).hash(&mut hasher),
+                        Hint::Call(name, arguments) => (name, arguments.digest()).hash(&mut hasher),
                         Hint::About(number) => number.to_bits().hash(&mut hasher),
                     }
                 }

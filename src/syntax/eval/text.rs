@@ -86,6 +86,14 @@ impl Text {
         self.0.unknown.as_ref().map_or(Ok(&self.0.string), Err)
     }
 
+    /// A part for which the engine would report an error.
+    pub fn failure(&self) -> Option<&Arc<Blame>> {
+        self.0.parts.iter().find_map(|part| match &part.origin {
+            Origin::Unknown(blame) if blame.cause == Cause::Invalid => Some(blame),
+            _ => None,
+        })
+    }
+
     /// The string without its unknown parts.
     pub fn known_parts(&self) -> &str {
         &self.0.string

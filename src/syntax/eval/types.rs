@@ -55,6 +55,20 @@ impl Type {
         Self::Map(Arc::new(Self::Any))
     }
 
+    /// Without `optional()` around it.
+    pub fn required(&self) -> &Self {
+        if let Self::Optional(optional) = self { &optional.0 } else { self }
+    }
+
+    /// What it takes under a key. `None` if it does not say.
+    pub fn under(&self, key: &str) -> Option<&Self> {
+        match self.required() {
+            Self::List(inner) | Self::Set(inner) | Self::Map(inner) => Some(inner),
+            Self::Object(attributes) => attributes.get(key),
+            _ => None,
+        }
+    }
+
     /// The types of what a value of this type holds.
     pub(super) fn inner(&self) -> Vec<&Self> {
         match self {
@@ -85,9 +99,8 @@ impl Type {
         Self::common(types.iter().collect())
     }
 
-    fn common<'a>(types: Vec<&'a Self>) -> Option<Self> {
-        let required = |kind: &'a Self| if let Self::Optional(optional) = kind { &optional.0 } else { kind };
-        let mut types: Vec<_> = types.into_iter().map(required).filter(|kind| **kind != Self::Any).collect();
+    fn common(types: Vec<&Self>) -> Option<Self> {
+        let mut types: Vec<_> = types.into_iter().map(Self::required).filter(|kind| **kind != Self::Any).collect();
         types.dedup();
         let all = |is_it: fn(&Self) -> bool| types.iter().all(|kind| is_it(kind));
         let any = |is_it: fn(&Self) -> bool| types.iter().any(|kind| is_it(kind));
@@ -216,6 +229,12 @@ impl Type {
                 _ => {}
             }
         }
+        if kinds.iter().any(Self::is_primitive)
+            && kinds.iter().any(|it| it.is_sequence() || it.is_mapping())
+            && values.iter().all(|it| it.kind() != Self::Any)
+        {
+            return Err(Fault::invalid("some elements are single values, and some are collections"));
+        }
         let has_bare_null = values.iter().any(|value| value.is_null() && value.kind() == Self::Any);
         // The engine differs at the edges, so this is not taken for its error.
         let kind = Self::unify(&kinds).filter(|kind| !has_bare_null || kind.is_primitive() || *kind == Self::Any);
@@ -238,6 +257,7 @@ impl Type {
                 let is_narrowed = attribute.is_narrowed || matches!(self, Self::Object(_));
                 Hint::Attribute(Attribute { is_narrowed, ..attribute.clone() })
             }
+            (Hint::Each(_) | Hint::Call(..), Self::String) if unknown.kind == Self::String => unknown.hint.clone(),
             _ => Hint::Nothing,
         };
         // `tolist` of a `set(object(…))` is still a list of those objects.

@@ -97,6 +97,8 @@ pub enum Hint {
     Attribute(Attribute),
     /// It is a number with more digits than are kept, and very close to this.
     About(f64),
+    /// It is the string that this function gives for the tuple of its arguments.
+    Call(Arc<str>, Value),
 }
 
 /// One instance of a resource, or something inside it.
@@ -194,7 +196,7 @@ impl Value {
     pub(super) fn hinted(blame: &Arc<Blame>, kind: Type, may_be_null: bool, hint: Hint) -> Self {
         let summary = match &hint {
             Hint::OneOf(alternatives) => Summary::of(alternatives, 0),
-            Hint::Each(element) => Summary::of([element], 0),
+            Hint::Each(element) | Hint::Call(_, element) => Summary::of([element], 0),
             Hint::Attribute(_) => Ok(Summary { marks: Marks::RESOURCE, ..Summary::default() }),
             Hint::Nothing | Hint::About(_) => Ok(Summary::default()),
         };
@@ -252,6 +254,12 @@ impl Value {
     /// If it is unknown itself, and not only in part.
     pub fn as_unknown(&self) -> Option<&Unknown> {
         if let Data::Unknown(unknown) = &self.data { Some(unknown) } else { None }
+    }
+
+    /// The function and the arguments of an unknown string, where the scope is optimistic.
+    pub fn as_call(&self) -> Option<(&Arc<str>, &[Self])> {
+        let Hint::Call(name, arguments) = &self.as_unknown()?.hint else { return None };
+        Some((name, arguments.items().ok()?))
     }
 
     pub fn as_list(&self) -> Option<&List> {

@@ -157,7 +157,7 @@ impl Declaration {
         self.declared_type.get_or_init(read_type).clone()
     }
 
-    fn flag(&self, argument: &str, budget: &Budget) -> Option<bool> {
+    pub fn flag(&self, argument: &str, budget: &Budget) -> Option<bool> {
         constant(self.arguments.get(argument)?, budget).bool().ok()
     }
 
@@ -195,7 +195,10 @@ impl Declaration {
             Some(Input::Value(ref given @ Value { data: Data::Unknown(ref unknown), .. })) => {
                 or_default(given.non_null_alternatives(), &unknown.blame)
             }
-            Some(Input::Value(_)) | None => default().unwrap_or_else(|| anything(format!("`var.{name}` has no value"))),
+            Some(Input::Value(_)) => {
+                default().ok_or_else(|| Fault::invalid(format!("`var.{name}` may not be null")))?
+            }
+            None => default().unwrap_or_else(|| anything(format!("`var.{name}` has no value"))),
         };
         kind.convert(&value, budget).map_err(|fault| match fault {
             Fault::Here(cause, reason) => Fault::new(cause, format!("`var.{name}` does not fit its type: {reason}")),

@@ -113,10 +113,7 @@ fn a_dependency_is_followed_through_lookup_and_into_the_variables_of_its_reader(
     assert_eq!(read("dependency.app.outputs", "same"), [""; 0]);
     let whole = "changed-default 4: changes its outputs, which are all used here: it";
     assert_eq!(read("dependency.app.outputs", "new"), [format!("{whole} adds `new`")]);
-    assert_eq!(
-        read("{ id = dependency.app.outputs }", "id"),
-        [format!("{whole} drops `gone`, `old`; it adds `new`")]
-    );
+    assert_eq!(read("{ id = dependency.app.outputs }", "id"), [format!("{whole} drops `gone`, `old`; it adds `new`")]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod arguments;
 mod collections;
 mod encoding;
 mod format;
+mod networks;
 mod patterns;
 mod strings;
 mod table;

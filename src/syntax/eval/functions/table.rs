@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{
     arguments::{Arguments, Outcome},
-    collections, encoding, format, patterns, strings, yaml,
+    collections, encoding, format, networks, patterns, strings, yaml,
 };
 use crate::syntax::eval::{
     blame::{Cause, Fault},
@@ -16,9 +16,9 @@ type Function = fn(&Arguments) -> Outcome;
 
 const ANY: usize = usize::MAX;
 
-/// How the names of functions begin whose result is an address, path, time, digest or encoding, and never a setting's word.
-const GENERATORS: [&str; 10] =
-    ["abspath", "base64", "cidr", "file", "formatdate", "pathexpand", "textencode", "time", "uuid", "yamlencode"];
+/// How the names of functions begin whose result is a path, time, digest or encoding, and never a setting's word.
+const GENERATORS: [&str; 9] =
+    ["abspath", "base64", "file", "formatdate", "pathexpand", "textencode", "time", "uuid", "yamlencode"];
 
 pub fn call(name: &str, arguments: &Arguments) -> Outcome {
     let Some((counts, function)) = find(name) else {
@@ -62,6 +62,11 @@ fn find(name: &str) -> Option<(RangeInclusive<usize>, Function)> {
 
         "basename" => (1..=1, strings::basename),
         "dirname" => (1..=1, strings::dirname),
+
+        "cidrhost" => (2..=2, networks::cidrhost),
+        "cidrnetmask" => (1..=1, networks::cidrnetmask),
+        "cidrsubnet" => (3..=3, networks::cidrsubnet),
+        "cidrsubnets" => (1..=ANY, networks::cidrsubnets),
 
         "alltrue" => (1..=1, |a| collections::any_is(a, false).map(|found| Value::from(!found))),
         "anytrue" => (1..=1, |a| collections::any_is(a, true).map(Value::from)),

@@ -75,7 +75,7 @@ fn an_unknown_names_the_expression_to_blame() {
     ] {
         assert_eq!(json(expression), Err((Cause::RunTime, "data.x.y".into())), "{expression}");
     }
-    assert_eq!(json("try(cidrhost(\"a\", 1), 2)"), Err((Cause::Unsupported, "cidrhost(\"a\", 1)".into())));
+    assert_eq!(json("try(timeadd(\"a\", 1), 2)"), Err((Cause::Unsupported, "timeadd(\"a\", 1)".into())));
     assert_eq!(json("1 + \"one\""), Err((Cause::Invalid, "1 + \"one\"".into())));
 }
 
