@@ -146,7 +146,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     });
     let options = workflow::bump::Options { plan, modules, engine_path: args.engine.engine_path.clone(), verify };
     let console = session.console;
-    let (estate, turn) = session.load_for(Mode::of(args.dry_run, false), workflow::bump::REACH)?;
+    let (estate, turn) = session.load_for(Mode::of(args.dry_run, false), workflow::bump::reach(&options))?;
     let Outcome { bump, calls, outside, proof, conclusion: Conclusion { findings, status, incomplete } } =
         workflow::bump::run(&estate, turn.as_ref(), &options)?;
     drop(turn);
@@ -171,6 +171,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
                 calls: &calls,
                 proof: proof.as_ref(),
                 findings: &findings,
+                rollout: &rollout,
             };
             console.print(body.markdown(args.dry_run).as_bytes());
         }

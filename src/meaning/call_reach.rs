@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use elsa::FrozenMap;
+
 use super::{
     model::Model,
     references::has_resource,
@@ -39,7 +41,7 @@ pub struct WholeUse {
 }
 
 /// An expression that takes all the outputs of a call.
-pub(super) struct Handover {
+struct Handover {
     /// The index of the module that has the call, and its name.
     call: (usize, String),
     file: usize,
@@ -54,26 +56,32 @@ enum Taker {
     Other,
 }
 
-impl Model<'_> {
-    /// For a model `with_remote_calls_unread`.
-    pub fn reach_of_call(&self, caller: ModuleId, name: &str) -> CallReach {
+/// Walks each module once.
+#[derive(Default)]
+pub struct CallReaches(FrozenMap<ModuleId, Vec<Handover>>);
+
+impl CallReaches {
+    /// `model` is always the same, and `with_remote_calls_unread`.
+    pub fn of(&self, model: &Model, caller: ModuleId, name: &str) -> CallReach {
         let mut reach = CallReach { modules: vec![caller], whole_uses: Vec::new() };
         let (mut seen, mut next) = (HashSet::from([caller]), 0);
         while let Some(&id) = reach.modules.get(next) {
             next += 1;
             let is_own = |it: &&Handover| it.call.0 == caller.index() && it.call.1 == name;
-            for Handover { file, span, to, .. } in self.handovers(id).iter().filter(is_own) {
+            for Handover { file, span, to, .. } in
+                self.0.get(&id).unwrap_or_else(|| self.0.insert(id, handovers(model, id))).iter().filter(is_own)
+            {
                 let (takers, is_for_others): (Vec<_>, _) = match to {
                     Taker::Call(name) => {
-                        let calls = self.tree[id].calls.iter().filter(|call| call.name == *name);
+                        let calls = model.tree[id].calls.iter().filter(|call| call.name == *name);
                         (calls.flat_map(|call| call.callees()).collect(), false)
                     }
-                    Taker::Output if !self.tree[id].origin.is_remote() => {
-                        (self.callers(id).to_vec(), self.tree.root_in(id).is_some() || self.is_library(id))
+                    Taker::Output if !model.tree[id].origin.is_remote() => {
+                        (model.callers(id).to_vec(), model.tree.root_in(id).is_some() || model.is_library(id))
                     }
                     Taker::Output | Taker::Other => (Vec::new(), false),
                 };
-                let (read, unread): (Vec<_>, Vec<_>) = takers.into_iter().partition(|it| self.module(*it).is_some());
+                let (read, unread): (Vec<_>, Vec<_>) = takers.into_iter().partition(|it| model.module(*it).is_some());
                 if read.is_empty() || !unread.is_empty() || is_for_others {
                     let is_output = matches!(to, Taker::Output);
                     reach.whole_uses.push(WholeUse { module: id, file: *file, span: *span, is_output });
@@ -85,9 +93,12 @@ impl Model<'_> {
     }
 }
 
-pub(super) fn handovers(values: &Values) -> Vec<Handover> {
+fn handovers(model: &Model, id: ModuleId) -> Vec<Handover> {
     let mut finder = Finder(Vec::new());
-    Walk::new(values, &has_resource, false).run(&mut finder);
+    if let Some(read) = model.module(id) {
+        let values = Values::new(&read.parsed, read.files.clone(), Some((model, id)));
+        Walk::new(&values, &has_resource, false).run(&mut finder);
+    }
     finder.0
 }
 

@@ -22,7 +22,7 @@ mod tests;
 mod values;
 mod walk;
 
-pub use call_reach::WholeUse;
+pub use call_reach::{CallReaches, WholeUse};
 pub use dependency::DependencyReads;
 pub use known::{Known, Literal, Origin, to_json};
 pub use literal_uses::{LiteralUses, Use};

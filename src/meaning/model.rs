@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::{call_reach, call_reach::Handover, test_inputs, values::Values};
+use super::test_inputs;
 use crate::{
     model::location::Location,
     os::{file_system::FileSystem, paths},
@@ -52,13 +52,12 @@ struct Slots {
     inputs: OnceLock<Vec<Arc<Inputs>>>,
     /// What its instances give to each module that it calls.
     arguments: OnceLock<HashMap<ModuleId, Vec<Inputs>>>,
-    handovers: OnceLock<Vec<Handover>>,
 }
 
 /// A module's code as it was read.
 pub(super) struct ReadModule {
     pub parsed: Vec<Arc<Parsed>>,
-    files: Vec<Arc<File>>,
+    pub files: Vec<Arc<File>>,
     pub first_override: usize,
     pub code: Arc<ModuleCode>,
 }
@@ -225,12 +224,6 @@ impl<'a> Model<'a> {
             budget: Rc::new(Budget::times(4)),
             ..Surroundings::default()
         }
-    }
-
-    pub(super) fn handovers(&self, id: ModuleId) -> &[Handover] {
-        let find =
-            |read: &ReadModule| call_reach::handovers(&Values::new(&read.parsed, read.files.clone(), Some((self, id))));
-        self.modules[id.index()].handovers.get_or_init(|| self.module(id).map(find).unwrap_or_default())
     }
 
     /// The variables of a module. `None` if it cannot be read.

@@ -112,12 +112,17 @@ fn point_to_impact(page: &mut Page, tree: &Tree, bump: &Bump, dry_run: bool) {
         let from = steps.iter().filter_map(|step| step.written_for.as_ref()).min();
         let from = from.map_or("VERSION".to_owned(), Version::to_string);
         let mut arguments = format!("--provider {name} --from {from} --to {to}");
-        if steps.len() < bump.steps.iter().filter(|step| source(step) == name).count() {
+        let keeps_others = bump.staying.iter().any(|it| it.address.source(tree[it.root].engine).to_string() == name);
+        if keeps_others
+            || tree.is_narrowed()
+            || steps.len() < bump.steps.iter().filter(|step| source(step) == name).count()
+        {
             for path in steps.iter().map(|step| &tree[step.root].path) {
                 arguments.push_str(&format!(" {}", shell::directory(path)));
             }
         }
-        let fix = if dry_run { "--fix".to_owned() } else { format!("`provup bump {arguments} --fix`") };
+        let staged = if keeps_others { " --staged" } else { "" };
+        let fix = if dry_run { "--fix".to_owned() } else { format!("`provup bump {arguments} --fix{staged}`") };
         page.gap();
         page.paragraph(&format!(
             "{name} crosses a major version, which may break the code. \

@@ -2,9 +2,13 @@
 
 use std::fmt::Write;
 
-use super::{bump, markdown, proof::Proof, verify::PlanRecord};
+use super::{bump, markdown, proof::Proof, rollout, rollout::Rollout, verify::PlanRecord};
 use crate::{
-    model::{edit::Safety, finding::Finding, words::count},
+    model::{
+        edit::Safety,
+        finding::Finding,
+        words::{count, listed},
+    },
     plan::{calls::step::CallStep, versions::bump::Bump},
     tree::Tree,
 };
@@ -15,6 +19,7 @@ pub struct PullRequest<'a> {
     pub calls: &'a [CallStep],
     pub proof: Option<&'a Proof>,
     pub findings: &'a [Finding],
+    pub rollout: &'a Rollout,
 }
 
 fn section(out: &mut String, title: &str, header: &[&str], rows: &[Vec<String>]) {
@@ -30,7 +35,18 @@ impl PullRequest<'_> {
         let mut out = format!("### provup bump\n\n{}\n", self.summary(dry_run));
         let versions = [bump::provider_rows(self.tree, self.bump), bump::call_rows(self.calls)].concat();
         section(&mut out, "Versions", &["Provider or module", "From", "To", "Where", "Note"], &versions);
+        let kept = rollout::kept_by_locks(self.tree, self.bump).into_iter();
+        let kept: Vec<_> =
+            kept.map(|((source, version), roots)| vec![source, version.to_string(), listed(roots)]).collect();
+        section(&mut out, "Roots that a lock file keeps", &["Provider", "Stays at", "Where"], &kept);
+        if !kept.is_empty() {
+            let _ = writeln!(out, "\n{}", rollout::WHILE_STAGED);
+        }
         section(&mut out, "Left to do", &markdown::FINDING_HEADER, &markdown::finding_rows(self.findings));
+        if !self.rollout.groups.is_empty() {
+            out.push_str("\n#### Roots that have to move together\n");
+            self.rollout.markdown(&mut out);
+        }
         if let Some(proof) = self.proof {
             section(&mut out, "Proof", &["Root", "Result", "Plans"], &proof_rows(proof));
             let changes: Vec<_> = proof.plans.iter().flat_map(change_rows).collect();

@@ -34,6 +34,7 @@ pub struct Group {
     pub ties: Vec<(Tie, usize)>,
     pub tally: Tally,
     pub blockers: usize,
+    pub incomplete: usize,
 }
 
 pub struct Member {
@@ -70,6 +71,7 @@ impl Group {
             (not_safe, format!("{} with an unsafe fix", count(not_safe, "place"))),
             (need_a_person, format!("{} for a person", count(need_a_person, "place"))),
             (self.blockers, format!("{} in the way", count(self.blockers, "remote module"))),
+            (self.incomplete, format!("{} not read in full", count(self.incomplete, "root"))),
         ];
         let work = listed(parts.into_iter().filter(|(number, _)| *number > 0).map(|(_, text)| text));
         if work.is_empty() { "no code to change".to_owned() } else { work }
@@ -188,6 +190,7 @@ impl Rollout {
                 "unsafe": not_safe,
                 "need_a_person": need_a_person,
                 "blocking_modules": group.blockers,
+                "incomplete_roots": group.incomplete,
                 "command": self.command(group),
             })
         };
@@ -195,20 +198,27 @@ impl Rollout {
     }
 }
 
-/// The roots that only a lock file keeps on their version.
-pub fn staying(page: &mut Page, tree: &Tree, bump: &Bump) {
+pub const WHILE_STAGED: &str = "Commit those lock files, and run no `init -upgrade` there. A later `provup bump` of these roots finishes the move.";
+
+/// The roots that only a lock file keeps on their version, by that provider and version.
+pub fn kept_by_locks<'b>(tree: &Tree, bump: &'b Bump) -> BTreeMap<(String, &'b Version), Vec<String>> {
     let mut by_version = BTreeMap::<_, Vec<_>>::new();
     for Staying { root, address, version, .. } in bump.staying.iter().filter(|it| it.relies_on_lock) {
         let root = &tree[*root];
         by_version.entry((address.source(root.engine).to_string(), version)).or_default().push(root.path.to_string());
     }
+    by_version
+}
+
+pub fn staying(page: &mut Page, tree: &Tree, bump: &Bump) {
+    let by_version = kept_by_locks(tree, bump);
     for ((source, version), roots) in &by_version {
         page.heading(&format!("A lock file keeps {} at {source} {version}:", count(roots.len(), "root")));
         page.list(roots);
     }
     if !by_version.is_empty() {
         page.gap();
-        page.paragraph("Commit those lock files, and run no `init -upgrade` there. A later `provup bump` of these roots finishes the move.");
+        page.paragraph(WHILE_STAGED);
     }
 }
 

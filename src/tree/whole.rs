@@ -41,6 +41,8 @@ pub struct Tree {
     pub remote_calls: RemoteCalls,
     /// PATH and the git repositories around it.
     pub(super) writable: HashSet<PathBuf>,
+    /// PATH, if its repository has roots that are not in the tree.
+    pub(super) narrowed_to: Option<HashSet<PathBuf>>,
     /// Each `JOURNAL` under PATH or around it, sorted by directory.
     pub journals: Vec<PathBuf>,
     pub findings: Vec<Finding>,
@@ -59,6 +61,7 @@ impl Tree {
             callers_first: Vec::new(),
             remote_calls: RemoteCalls::default(),
             writable: HashSet::new(),
+            narrowed_to: None,
             journals: Vec::new(),
             findings: Vec::new(),
         }
@@ -101,6 +104,16 @@ impl Tree {
     /// Whether `real`, a path with no links in it, lies under PATH or in its repository.
     pub fn is_inside(&self, real: &Path) -> bool {
         real.ancestors().any(|dir| self.writable.contains(dir))
+    }
+
+    /// Whether its repository has roots that are not in it.
+    pub fn is_narrowed(&self) -> bool {
+        self.narrowed_to.is_some()
+    }
+
+    /// Whether a root that is not in the tree may include this file, or take variables from it.
+    pub fn may_be_read_elsewhere(&self, real: &Path) -> bool {
+        self.narrowed_to.as_ref().is_some_and(|paths| !real.ancestors().any(|dir| paths.contains(dir)))
     }
 
     /// PATH and the git repositories around it.

@@ -35,7 +35,9 @@ use crate::{
 };
 
 /// Roots elsewhere in the repository may call the same children and have to keep working, so they are read too.
-pub const REACH: LoadScope = LoadScope::with(Around::AllCallers);
+pub fn reach(options: &Options) -> LoadScope {
+    LoadScope::with(if options.modules.is_some() { Around::CallersAndDependents } else { Around::AllCallers })
+}
 
 pub struct Options {
     pub plan: bump::Options,

@@ -33,7 +33,13 @@ pub(super) fn plan(
     asked: &bump::Options,
     engine_path: Option<&PathBuf>,
 ) -> Result<Bump> {
-    let bump = estate.complete(|| bump::plan(analysis, asked, &CodeFixes::default()));
+    let mut asked = asked.clone();
+    let mut bump = estate.complete(|| bump::plan(analysis, &asked, &CodeFixes::default()));
+    let unread = Holds::for_unread_units(&estate.tree, &bump).roots;
+    if !unread.is_empty() && !asked.force {
+        asked.holds.extend(unread);
+        bump = estate.complete(|| bump::plan(analysis, &asked, &CodeFixes::default()));
+    }
     let providers: BTreeSet<_> =
         bump.steps.iter().map(|step| step.address.source(estate.tree[step.root].engine).to_string()).collect();
     if providers.is_empty() && !asked.filter.is_empty() && bump.findings.is_empty() && analysis.is_complete() {
@@ -48,7 +54,7 @@ pub(super) fn plan(
     let mut bump = match asked.fix {
         None => bump,
         Some(allowed) => {
-            Fixer { estate, analysis, engine_path, allowed, knowledge: Knowledge::default() }.plan(asked, bump)?
+            Fixer { estate, analysis, engine_path, allowed, knowledge: Knowledge::default() }.plan(&asked, bump)?
         }
     };
     if asked.staged {

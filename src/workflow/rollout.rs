@@ -106,7 +106,7 @@ fn groups(estate: &Estate, wider: &Estate, found: &Impact) -> Vec<Group> {
         users.entry(versions.address.source(tree[*root].engine).to_string()).or_default().push(&tree[*root]);
     }
     let users: HashMap<_, _> = users.into_iter().map(|(source, roots)| (source, count_below(&roots))).collect();
-    let group = |TiedRoots { source, to, roots, ties, tally, blockers }| {
+    let group = |TiedRoots { source, to, roots, ties, tally, blockers, incomplete }| {
         let roots: Vec<_> = roots.iter().map(|&root| &tree[root]).collect();
         let member = |root: &&Root| Member {
             path: root.path.clone(),
@@ -115,7 +115,7 @@ fn groups(estate: &Estate, wider: &Estate, found: &Impact) -> Vec<Group> {
             is_excluded: !root.origin.is_writable(),
         };
         let paths = paths(wider, &roots, &users[&source]);
-        Group { source, to, members: roots.iter().map(member).collect(), paths, ties, tally, blockers }
+        Group { source, to, members: roots.iter().map(member).collect(), paths, ties, tally, blockers, incomplete }
     };
     ties::find(&wider.analyse(), found).into_iter().map(group).collect()
 }

@@ -14,9 +14,8 @@ use crate::{
         file_system::{Disk, FileSystem},
         git,
     },
-    plan::versions::bump::Bump,
+    plan::versions::bump::{Bump, holds},
     report::shell,
-    tree::Role,
 };
 
 pub(super) fn findings(estate: &Estate, bump: &Bump) -> Vec<Finding> {
@@ -46,19 +45,12 @@ fn ignored_locks(estate: &Estate, bump: &Bump) -> Option<Finding> {
     Some(Finding::new(Rule::Unpinned, at, message, help).into_error())
 }
 
-/// A unit whose `include` is not known may read any file above it.
 fn unread_units(estate: &Estate, bump: &Bump) -> Option<Finding> {
-    let tree = &estate.tree;
-    let files = bump.changes.iter().map(|change| change.file.path());
-    let dirs: Vec<_> =
-        files.filter(|file| file.extension().is_some_and(|it| it == "hcl")).flat_map(|it| it.parent()).collect();
-    let units: Vec<_> = (tree.all_roots())
-        .filter(|root| root.role == Role::Around && root.lock.is_none())
-        .filter(|root| tree[root.module].unit.as_ref().is_some_and(|unit| unit.is_partial))
-        .filter(|root| bump.staying.iter().all(|staying| staying.root != root.id))
-        .filter(|root| dirs.iter().any(|dir| root.dir.starts_with(dir)))
-        .map(|root| &root.path)
+    let mut units: Vec<_> = holds::possible_includers(&estate.tree, bump)
+        .filter(|(root, _)| root.lock.is_none() && bump.staying.iter().all(|staying| staying.root != root.id))
+        .map(|(root, _)| &root.path)
         .collect();
+    units.dedup();
     let message =
         format!("{} may include a changed file, with no lock file to keep a version", listed_briefly(&units, 5));
     let help = "run `terragrunt init` there before this change, and commit the lock file";

@@ -163,13 +163,14 @@ fn every_figure_is_of_the_chosen_roots() {
     page.choose("provider", "");
     page.choose("checkout", "a");
     assert_eq!(page.texts("#provider-list .bands button"), ["2 major behind 1.0.0"]);
+    assert!(page.texts("header .figures")[0].starts_with(&format!("{} of ", page.texts(ROOTS).len())));
     assert_eq!(page.texts("#gap-list .few"), ["a/unread/main.tf:2", "a/unread"]);
     assert_eq!(
         page.eval("document.querySelector('[data-name=module-not-downloaded]').text"),
         "module-not-downloaded (1)"
     );
     page.press(ESCAPE);
-    page.choose("path", "a/lib");
+    page.choose("path", "./a/lib/");
     assert_eq!(page.texts(ROOTS), ["a/prod", "a/stage"]);
 }
 
@@ -240,6 +241,7 @@ fn a_phone_has_room_for_paths_print_has_every_row_and_the_reader_keeps_the_place
     assert!(page.eval("document.querySelector('#root-list th').offsetWidth").as_u64() > Some(300));
     page.devtools("Emulation.setEmulatedMedia", json!({"media": "print"}));
     assert_eq!(page.texts(ROOTS).len(), 60);
+    assert_eq!(page.eval("document.documentElement.scrollWidth"), 390);
 }
 
 #[test]

@@ -218,7 +218,7 @@ impl Release {
 
     /// What its `file()` and `templatefile()` may read.
     pub fn files<'f>(&self, fs: &'f dyn FileSystem) -> Files<'f> {
-        Files::new(fs, &Vec::from_iter(self.modules.iter().map(|module| module.code.dir.clone())))
+        Files::new(fs, &Vec::from_iter(self.modules.iter().map(|module| module.code.dir.clone()))).partial()
     }
 
     /// Each way to one of its modules, as the addresses of the calls, with the module's number.

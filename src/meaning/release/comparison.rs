@@ -2,11 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value as Json;
+
 use super::{
     code::FIRST_ID,
     sketch::{Order, Sketch},
 };
-use crate::syntax::{eval::Attribute, recipe::as_text};
+use crate::{
+    meaning::known::Known,
+    syntax::{eval::Attribute, recipe::as_text},
+};
 
 /// Longer lists are compared in their order only.
 const MAX_REORDERED: usize = 64;
@@ -30,6 +35,42 @@ pub struct Difference {
     pub new: Sketch,
 }
 
+impl Sketch {
+    /// Whether two constants come to the same for a provider.
+    pub fn are_alike(a: &Json, b: &Json) -> bool {
+        Self::of_json(a.clone(), &None).differences(&Self::of_json(b.clone(), &None), Strictness::Loose).is_empty()
+    }
+
+    /// Whether two expressions come to the same, as far as is known of them.
+    pub fn are_same(a: &Known, b: &Known) -> bool {
+        let [a, b] = [a, b].map(|known| known.alternatives().iter().map(Self::of).collect::<Vec<_>>());
+        let is_same = |a: &Self, b: &Self| {
+            !matches!(a, Self::Failed(_) | Self::Unknown)
+                && a.differences(b, Strictness::Exact).is_empty()
+                && b.differences(a, Strictness::Exact).is_empty()
+        };
+        let covers = |a: &[Self], b: &[Self]| a.iter().all(|a| b.iter().any(|b| is_same(a, b)));
+        !a.is_empty() && covers(&a, &b) && covers(&b, &a)
+    }
+
+    /// Whether the argument at `names`, in any of the blocks on the way, is known to be `value`.
+    pub fn has_at(&self, names: &[String], value: &Json) -> bool {
+        match (self, names.split_first()) {
+            (Self::Scalar(..) | Self::List(..) | Self::Map(..), None) => {
+                Self::of_json(value.clone(), &None).differences(self, Strictness::Loose).is_empty()
+            }
+            (Self::Map(entries, _), Some((name, rest))) => entries.get(name).is_some_and(|it| it.has_at(rest, value)),
+            (Self::List(blocks, _), Some(_)) => blocks.iter().any(|block| block.has_at(names, value)),
+            _ => false,
+        }
+    }
+
+    /// Where `new` is known to differ.
+    pub fn differences(&self, new: &Self, strictness: Strictness) -> Vec<Difference> {
+        Comparison::new(strictness, &BTreeSet::new()).differences(self, new)
+    }
+}
+
 pub struct Comparison<'c> {
     strictness: Strictness,
     /// The resources, as `TYPE.NAME`, that both releases have, so that none is another under a new name.
@@ -49,7 +90,7 @@ impl<'c> Comparison<'c> {
         let is_exact = self.strictness == Strictness::Exact;
         let is_lenient = self.strictness != Strictness::Doubtful;
         let is_same = match (old, new) {
-            (Scalar(..) | List(..) | Map(..), Unknown) => is_lenient,
+            (Scalar(..) | List(..) | Map(..), Unknown) | (Unknown, Scalar(..)) => is_lenient,
             (Failed(_), _) | (Nothing, Nothing) | (_, Unknown) => true,
             (_, Failed(_)) | (Unknown, Nothing) => false,
             (Unknown, _) => true,
@@ -71,22 +112,27 @@ impl<'c> Comparison<'c> {
             (Nothing, List(b, _)) => return self.elements(&[], b),
             (Nothing, _) | (_, Nothing) => false,
             (Scalar(a, _), Scalar(b, _)) => a == b || (!is_exact && as_text(a) == as_text(b)),
-            (Text(a), Text(b)) => a == b,
-            (Text(parts), Scalar(whole, _)) | (Scalar(whole, _), Text(parts)) => {
+            (Text(a, _), Text(b, _)) => a == b,
+            (Text(parts, _), Scalar(whole, _)) | (Scalar(whole, _), Text(parts, _)) => {
                 let whole = as_text(whole);
                 let mut rest = whole.chars();
                 parts.chars().all(|wanted| rest.any(|c| c == wanted))
             }
-            (Attribute(a), Attribute(b)) => self.may_be_same(a, b),
-            (Attribute(_), Text(parts)) | (Text(parts), Attribute(_)) => parts.is_empty(),
-            (Attribute(_), Scalar(..) | Call(..)) | (Scalar(..) | Call(..), Attribute(_)) => false,
+            (Attribute(a, _), Attribute(b, _)) => self.may_be_same(a, b),
+            (Attribute(..), Text(parts, _)) | (Text(parts, _), Attribute(..)) if parts.is_empty() => true,
+            // What is built from something else may well be its value, as with an ARN.
+            (Attribute(_, blame), built @ (Text(..) | Call(..)))
+            | (built @ (Text(..) | Call(..)), Attribute(_, blame)) => is_lenient && !built.uses(blame),
+            (Attribute(..), Scalar(..)) | (Scalar(..), Attribute(..)) => false,
+            // The file was not read.
+            (Call(name, _), _) if matches!(&**name, "file" | "templatefile") && !is_lenient => false,
             (Call(a, old), Call(b, new)) if a == b => {
                 let arguments = Self { path: Vec::new(), found: Vec::new(), ..*self };
                 old.len() == new.len()
                     && old.iter().zip(new).all(|(old, new)| arguments.differences(old, new).is_empty())
             }
             (Call(..), _) | (_, Call(..)) => is_lenient,
-            (Attribute(_) | Text(_), _) | (_, Attribute(_) | Text(_)) => true,
+            (Attribute(..) | Text(..), _) | (_, Attribute(..) | Text(..)) => true,
             // One block, or a list of one, may have become an object.
             (List(one, _), _) if one.len() == 1 && !is_exact => return self.compare(&one[0], new),
             (_, List(one, _)) if one.len() == 1 && !is_exact => return self.compare(old, &one[0]),

@@ -48,7 +48,8 @@ fn made_up(value: &Value, wanted: &Type) -> Option<Value> {
             let entry = |name: &String| Some((name.clone(), inner(name, &value.attribute(name).ok()??)));
             Value::from_entries(attributes.keys().map(entry).collect::<Option<BTreeMap<_, _>>>()?).ok()
         }
-        _ => None,
+        // The other release's type may have it made up, and then the two are not to differ.
+        _ => value.as_attribute().map(|_| unknown.blame.clone().into()),
     }
 }
 

@@ -1,15 +1,11 @@
 //! As much of a value as can be held against the same argument in another release.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value as Json;
 
-use super::comparison::{Comparison, Difference, Strictness};
 use crate::{
-    meaning::known::{Known, to_json},
+    meaning::known::to_json,
     syntax::eval::{Attribute, Blame, Cause, Data, Marks, Place, Type, Value},
 };
 
@@ -20,9 +16,9 @@ pub enum Sketch {
     Nothing,
     /// With the place where it is written, unless it is computed or may not be printed.
     Scalar(Json, Option<Place>),
-    /// The known parts of a string that has unknown ones.
-    Text(String),
-    Attribute(Attribute),
+    /// The known parts of a string that has unknown ones, and why those are unknown.
+    Text(String, Vec<Arc<Blame>>),
+    Attribute(Attribute, Arc<Blame>),
     /// A string that is not known, as the function that gives it and its arguments.
     Call(Arc<str>, Vec<Sketch>),
     Unknown,
@@ -50,8 +46,12 @@ impl Sketch {
         }
         match &value.data {
             Data::Null(_) => Self::Nothing,
-            Data::Text(text) if let Some(blame) = text.failure() => Self::Failed(blame.clone()),
-            Data::Text(text) if text.known().is_err() => Self::Text(text.known_parts().to_owned()),
+            Data::Text(text) if let Some(blame) = text.unknown_parts().find(|it| it.cause == Cause::Invalid) => {
+                Self::Failed(blame.clone())
+            }
+            Data::Text(text) if text.known().is_err() => {
+                Self::Text(text.known_parts().to_owned(), text.unknown_parts().cloned().collect())
+            }
             Data::Bool(_) | Data::Number(_) | Data::Text(_) => {
                 let is_public = !value.marks.has(Marks::PRIVATE | Marks::SENSITIVE);
                 let place = value.origins.as_ref().filter(|_| is_public).and_then(|places| places.first().cloned());
@@ -66,7 +66,7 @@ impl Sketch {
             Data::Unknown(unknown) => match (value.as_attribute(), value.parts().next()) {
                 _ if value.is_choice() => Self::one_of(value.parts().map(inner)),
                 _ if unknown.blame.cause == Cause::Invalid => Self::Failed(unknown.blame.clone()),
-                (Some(attribute), _) => Self::Attribute(attribute.clone()),
+                (Some(attribute), _) => Self::Attribute(attribute.clone(), unknown.blame.clone()),
                 (_, Some(encoded)) if unknown.kind == Type::String => inner(encoded),
                 (_, Some(element)) if unknown.kind.is_sequence() => {
                     Self::list(element.alternatives().iter().map(inner), Order::Unknown)
@@ -77,7 +77,7 @@ impl Sketch {
     }
 
     /// A string that holds JSON counts as what it holds.
-    fn of_json(json: Json, place: &Option<Place>) -> Self {
+    pub(super) fn of_json(json: Json, place: &Option<Place>) -> Self {
         match json {
             Json::Null => Self::Nothing,
             Json::String(text) if text.is_empty() => Self::Nothing,
@@ -117,6 +117,17 @@ impl Sketch {
         if cases.len() > 1 { Self::OneOf(cases) } else { cases.pop().unwrap_or_default() }
     }
 
+    /// Whether it is, or is made of, something that is unknown for the same reason as `blame`.
+    pub(super) fn uses(&self, blame: &Blame) -> bool {
+        match self {
+            Self::Attribute(_, own) => own.description == blame.description,
+            Self::Text(_, all) => all.iter().any(|own| own.description == blame.description),
+            Self::Call(_, all) | Self::List(all, _) | Self::OneOf(all) => all.iter().any(|it| it.uses(blame)),
+            Self::Map(entries, _) => entries.values().any(|it| it.uses(blame)),
+            _ => false,
+        }
+    }
+
     /// One that is sure, at any depth.
     pub(super) fn failure(&self) -> Option<&Arc<Blame>> {
         match self {
@@ -131,39 +142,10 @@ impl Sketch {
         matches!(self, Self::Nothing)
     }
 
-    /// Whether two constants come to the same for a provider.
-    pub fn are_alike(a: &Json, b: &Json) -> bool {
-        Self::of_json(a.clone(), &None).differences(&Self::of_json(b.clone(), &None), Strictness::Loose).is_empty()
-    }
-
-    /// Whether two expressions come to the same, as far as is known of them.
-    pub fn are_same(a: &Known, b: &Known) -> bool {
-        let [a, b] = [a, b].map(|known| known.alternatives().iter().map(Self::of).collect::<Vec<_>>());
-        let is_same = |a: &Self, b: &Self| {
-            !matches!(a, Self::Failed(_) | Self::Unknown)
-                && a.differences(b, Strictness::Exact).is_empty()
-                && b.differences(a, Strictness::Exact).is_empty()
-        };
-        let covers = |a: &[Self], b: &[Self]| a.iter().all(|a| b.iter().any(|b| is_same(a, b)));
-        !a.is_empty() && covers(&a, &b) && covers(&b, &a)
-    }
-
-    /// Whether the argument at `names`, in any of the blocks on the way, is known to be `value`.
-    pub fn has_at(&self, names: &[String], value: &Json) -> bool {
-        match (self, names.split_first()) {
-            (Self::Scalar(..) | Self::List(..) | Self::Map(..), None) => {
-                Self::of_json(value.clone(), &None).differences(self, Strictness::Loose).is_empty()
-            }
-            (Self::Map(entries, _), Some((name, rest))) => entries.get(name).is_some_and(|it| it.has_at(rest, value)),
-            (Self::List(blocks, _), Some(_)) => blocks.iter().any(|block| block.has_at(names, value)),
-            _ => false,
-        }
-    }
-
     /// Whether only a plan can tell what the argument at `names` is.
     pub fn is_open_at(&self, names: &[String]) -> bool {
         match (self, names.split_first()) {
-            (Self::Unknown | Self::Text(_) | Self::Attribute(_) | Self::Call(..) | Self::OneOf(_), _) => true,
+            (Self::Unknown | Self::Text(..) | Self::Attribute(..) | Self::Call(..) | Self::OneOf(_), _) => true,
             (Self::Map(entries, _), Some((name, rest))) => entries.get(name).is_some_and(|it| it.is_open_at(rest)),
             (Self::List(blocks, _), Some(_)) => blocks.iter().any(|block| block.is_open_at(names)),
             _ => false,
@@ -174,10 +156,5 @@ impl Sketch {
     pub fn scalar(&self, name: &str) -> Option<&Json> {
         let Self::Map(entries, _) = self else { return None };
         if let Self::Scalar(json, _) = entries.get(name)? { Some(json) } else { None }
-    }
-
-    /// Where `new` is known to differ.
-    pub fn differences(&self, new: &Self, strictness: Strictness) -> Vec<Difference> {
-        Comparison::new(strictness, &BTreeSet::new()).differences(self, new)
     }
 }

@@ -142,6 +142,9 @@ impl<'a> OriginChecker<'a> {
         if source.generation().is_some() || readers.iter().any(|&id| Restriction::of(&tree[id], &source).is_some()) {
             return None;
         }
+        if !is_code && tree.may_be_read_elsewhere(id.path()) {
+            return None;
+        }
         let is_read_by_unit = readers.iter().any(|&id| tree[id].unit.is_some());
         let is_read_by_root = readers.iter().any(|&id| tree.root_in(id).is_some());
         let name = source.name.trim_end_matches(".json");

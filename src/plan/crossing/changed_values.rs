@@ -324,7 +324,7 @@ impl Finder<'_> {
             Cause::Zero | Cause::Doubt => {
                 let what = match cause {
                     Cause::Zero => "writes false or 0 where it wrote nothing, or the reverse, which is seldom a change",
-                    _ => "has the same elements in another order, or a value that only a plan knows now",
+                    _ => "may change the order of a list, or a value that only a plan knows",
                 };
                 let what = format!("{what}:{all}");
                 let finding = wording.finding(Rule::ChangedDefault, at, &what, None, &Err(NO_FIX));

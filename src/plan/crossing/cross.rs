@@ -114,7 +114,7 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
             job,
             runs: &runs,
             pairs: &pairs,
-            samples: &review::samples(job, &pairs),
+            samples: &review::samples(job, draft.context, &pairs),
             reads: &reads,
             outputs: &outputs,
             explained: &explained,

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     meaning::{
-        At, Known, Model, Values, WholeUse,
+        At, CallReaches, Known, Model, Values, WholeUse,
         release::{Case, Release},
     },
     model::{
@@ -43,6 +43,7 @@ pub struct Shelf {
     modules: FrozenMap<ModuleId, Vec<SourceFile>>,
     tests: FrozenMap<ModuleId, Vec<SourceFile>>,
     others: FrozenMap<PathBuf, Vec<SourceFile>>,
+    reaches: CallReaches,
     pub state_reads: OnceCell<Vec<StateRead>>,
 }
 
@@ -160,7 +161,7 @@ impl<'a> Draft<'a> {
                 for file in shelf.code(model, call.caller) {
                     code.push(open(file, Restriction::of(&model.tree[call.caller], file))?);
                 }
-                let reach = context.of_reads.reach_of_call(call.caller, name);
+                let reach = shelf.reaches.of(context.of_reads, call.caller, name);
                 whole_uses = reach.whole_uses;
                 for id in reach.modules {
                     let mut open = |file| open(file, Restriction::of(&model.tree[id], file));
@@ -175,7 +176,8 @@ impl<'a> Draft<'a> {
             } else {
                 for path in &context.wirings.get(&call.root)?.files {
                     unit_files.push(open(shelf.other(model, path)?, None)?);
-                    shared_inputs.extend(unit_files.last().filter(|_| included_elsewhere.contains(path)));
+                    let is_shared = included_elsewhere.contains(path) || model.tree.may_be_read_elsewhere(path);
+                    shared_inputs.extend(unit_files.last().filter(|_| is_shared));
                 }
                 for &(path, name, root) in reads.get(&model.tree[call.root].dir).into_iter().flatten() {
                     let reader = (open(shelf.other(model, path)?, None)?, name.clone());
@@ -275,7 +277,8 @@ impl<'v> View<'v> {
     pub fn may_write(&self, file: usize) -> Result<(), Obstacle> {
         match self.shared_inputs.contains(&file) {
             true => {
-                Err(format!("units that name their release elsewhere include {} too", self.editor[file].path).into())
+                Err(format!("units that name their release elsewhere may include {} too", self.editor[file].path)
+                    .into())
             }
             false => may_write(&self.editor[file]),
         }

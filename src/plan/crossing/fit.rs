@@ -42,15 +42,13 @@ impl Fit {
                 (_, Type::Any) => {}
                 (Some(why), _) => drop(self.refused.insert(path.to_vec(), why)),
                 (_, Type::Object(attributes)) => {
-                    let Some(entries) = &entries(value) else {
-                        self.unknown.extend(value.as_attribute().is_none().then(|| path.to_vec()));
-                        continue;
-                    };
+                    let (entries, is_all) = entries(value);
+                    self.unknown.extend((!is_all && value.as_attribute().is_none()).then(|| path.to_vec()));
                     let free: Vec<_> = attributes.keys().filter(|it| !entries.contains_key(*it)).cloned().collect();
-                    for key in free.iter().filter(|key| !matches!(attributes[*key], Type::Optional(_))) {
+                    for key in free.iter().filter(|key| is_all && !matches!(attributes[*key], Type::Optional(_))) {
                         self.refused.insert(at(key), "it is required".to_owned());
                     }
-                    for (key, inner) in entries {
+                    for (key, inner) in &entries {
                         match attributes.get(key) {
                             Some(kind) => self.add(kind, inner, &at(key)),
                             None if inner.is_null() => {}
@@ -75,8 +73,10 @@ impl Fit {
     }
 }
 
-/// `None` if its keys are not known, from the value or from its type.
-fn entries(value: &Value) -> Option<BTreeMap<String, Value>> {
-    let Type::Object(attributes) = value.kind() else { return value.entries().ok().cloned() };
-    attributes.keys().map(|name| Some((name.clone(), value.attribute(name).ok()??))).collect()
+/// Those that are known from the value or from its type, and whether they are all.
+fn entries(value: &Value) -> (BTreeMap<String, Value>, bool) {
+    let Type::Object(attributes) = value.kind() else {
+        return (value.as_object().map(|it| it.entries.clone()).unwrap_or_default(), value.entries().is_ok());
+    };
+    (attributes.keys().filter_map(|name| Some((name.clone(), value.attribute(name).ok()??))).collect(), true)
 }

@@ -173,7 +173,14 @@ impl Check<'_> {
                     self.report(&path, format!("has no key `{}`, and would drop it in silence", path.join(".")), hint);
                 }
             }
-            if let Some(path) = fit.unknown.first().filter(|_| pair.after.is_run) {
+            // A fix that merges hides the keys, and adds no unknown one.
+            let mut at_first = Fit::default();
+            at_first.add(
+                &kind,
+                pair.before.inputs.values.get(&earlier).and_then(|it| it.value()).unwrap_or(value),
+                path,
+            );
+            if let Some(path) = fit.unknown.first().filter(|_| pair.after.is_run && !at_first.unknown.is_empty()) {
                 let what =
                     format!("gives `{name}` another type, and the keys that `{}` gets are not known", path.join("."));
                 let is_inside = |names: &[String]| names.len() > 1 && [name, &earlier].contains(&&names[0]);

@@ -5,10 +5,15 @@ use std::{
     rc::Rc,
 };
 
-use super::{compare::Runs, job::Job, reads::Reads, wording::Wording};
+use super::{
+    compare::Runs,
+    job::{Context, Job},
+    reads::Reads,
+    wording::Wording,
+};
 use crate::{
     meaning::release::{Case, Run, digest, sampled},
-    syntax::eval::{Inputs, Value},
+    syntax::eval::{Input, Inputs, Value},
 };
 
 /// One set of inputs of one call.
@@ -27,11 +32,22 @@ pub fn pairs(before: &[Vec<Case>], after: Vec<Vec<Case>>) -> Vec<Pair> {
 }
 
 /// For the pairs that have unknown inputs, the same with made-up ones.
-pub fn samples(job: &Job, pairs: &[Pair]) -> Vec<Pair> {
+pub fn samples(job: &Job, context: Context, pairs: &[Pair]) -> Vec<Pair> {
     let [old, new] = [job.today(), job.target()].map(|stage| stage.release.code());
     let sample = |pair: &Pair| {
-        let before = sampled(&pair.before.inputs, old);
-        let mut after = sampled(&pair.after.inputs, new);
+        let call = &job.calls[pair.call];
+        let wiring = context.wirings.get(&call.root).filter(|it| call.name.is_none() && it.has_unknown_inputs);
+        let [before, mut after] = [(&pair.before, old), (&pair.after, new)].map(|(case, code)| {
+            let mut inputs = case.inputs.clone();
+            // What a unit's unknown `inputs` may set, they may as well leave to its default.
+            let may_be_unset = |name: &str, input: &Input| {
+                wiring.is_some_and(|wiring| wiring.inputs.iter().all(|(written, _)| written != name))
+                    && input.value().is_some_and(|value| value.as_unknown().is_some())
+                    && [old, new].iter().all(|code| code.has_variable(name) && !code.requires(name))
+            };
+            inputs.values.retain(|name, input| !may_be_unset(name, input));
+            sampled(&inputs, code)
+        });
         let is_unchanged = |name: &String| {
             let [before, after] =
                 [&pair.before, &pair.after].map(|it| it.inputs.values.get(name)?.value().map(Value::digest));

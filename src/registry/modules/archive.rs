@@ -58,7 +58,7 @@ fn read_zip(input: BufReader<File>, keep: Keep) -> Result<Contents, ModuleError>
         if entry.is_dir() {
             contents.add_directory(&path)?;
         } else if contents::is_code(&path)
-            || (!entry.is_symlink() && (contents::is_kept(&path, entry.size()) || keep.keeps_data_file(entry.size())))
+            || (!entry.is_symlink() && (contents.wants(&path, entry.size()) || keep.keeps_data_file(entry.size())))
         {
             let size = entry.size();
             let is_link = entry.is_symlink();
@@ -89,7 +89,7 @@ fn read_tar(input: &mut dyn Read, keep: Keep) -> Result<Contents, ModuleError> {
         if kind.is_dir() {
             contents.add_directory(&path)?;
         } else if contents::is_code(&path)
-            || (kind.is_file() && (contents::is_kept(&path, size) || keep.keeps_data_file(size)))
+            || (kind.is_file() && (contents.wants(&path, size) || keep.keeps_data_file(size)))
         {
             if let Some(target) = entry.link_name_bytes() {
                 check_link(&path, &String::from_utf8_lossy(&target))?;

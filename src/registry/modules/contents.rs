@@ -19,12 +19,12 @@ pub fn is_code(path: &str) -> bool {
     ENDINGS.iter().any(|ending| native.ends_with(ending))
 }
 
-/// Whether a file is kept whoever asks: code, or what a module's authors say about upgrading it.
-pub fn is_kept(path: &str, size: u64) -> bool {
-    let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let is_recipe = dir.rsplit('/').next() == Some(module_release::RECIPE_DIR) && name.ends_with(".toml");
-    is_code(path) || ((is_recipe || module_release::is_guide(name)) && size <= MAX_DATA_FILE)
-}
+/// What modules commonly give to `file()` and `templatefile()`, which two releases are compared on.
+const TEMPLATE_ENDINGS: [&str; 14] =
+    ["cfg", "conf", "j2", "json", "ps1", "sh", "template", "tftpl", "tmpl", "toml", "tpl", "txt", "yaml", "yml"];
+const MAX_TEMPLATE: u64 = 64 << 10;
+/// In one package. Past this they are left out, so that a repository full of data is no less readable.
+const MAX_TEMPLATES: u64 = 4 << 20;
 
 /// The largest file that a function such as `templatefile` reads.
 const MAX_DATA_FILE: u64 = 4 << 20;
@@ -63,6 +63,7 @@ pub struct Contents {
     nodes: BTreeMap<String, Node>,
     entries: u64,
     bytes: u64,
+    template_bytes: u64,
 }
 
 impl Contents {
@@ -87,6 +88,20 @@ impl Contents {
             self.add_directory(&path[..end])?;
         }
         Ok(Some(path))
+    }
+
+    /// Whether a file is kept whoever asks: code, its templates, or what a module's authors say about upgrading it.
+    pub fn wants(&mut self, path: &str, size: u64) -> bool {
+        let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let is_recipe = dir.rsplit('/').next() == Some(module_release::RECIPE_DIR) && name.ends_with(".toml");
+        if is_code(path) || ((is_recipe || module_release::is_guide(name)) && size <= MAX_DATA_FILE) {
+            return true;
+        }
+        let is_template = name.rsplit_once('.').is_some_and(|(_, ending)| TEMPLATE_ENDINGS.contains(&ending))
+            && !path.split('/').any(|part| part.starts_with('.'))
+            && size <= MAX_TEMPLATE.min(MAX_TEMPLATES - self.template_bytes);
+        self.template_bytes += if is_template { size } else { 0 };
+        is_template
     }
 
     /// The `add_` methods take a path that `check_entry` has returned.

@@ -162,7 +162,7 @@ fn read_tree(git: &Git, commit: &str, keep: Keep) -> Result<Contents, ModuleErro
     }
     let is_data = |path: &str| is_copied(path) || Path::new(path).ancestors().any(|path| data_targets.contains(path));
     files.retain(|file| {
-        contents::is_kept(&file.path, file.size)
+        contents.wants(&file.path, file.size)
             || code_targets.contains(&file.path)
             || (keep.keeps_data_file(file.size) && is_data(&file.path))
     });

@@ -30,6 +30,8 @@ const LOOKUP_STEPS: usize = 16;
 pub struct Files<'a> {
     disk: &'a dyn FileSystem,
     within: Vec<PathBuf>,
+    /// Whether a file that is not here may yet be there in a run.
+    is_partial: bool,
     loaded: FrozenMap<PathBuf, Box<OnceLock<Result<Loaded, Fault>>>>,
 }
 
@@ -38,11 +40,25 @@ struct Loaded {
     verbatim: OnceLock<Option<Text>>,
 }
 
+fn not_copied() -> Fault {
+    Fault::new(Cause::Unsupported, "the file was not fetched with the code")
+}
+
 impl<'a> Files<'a> {
     /// What lies outside the directories `within`, once links are followed, is unknown. A stranger's code could
     /// otherwise put a file of secrets into the address of a module.
     pub fn new(disk: &'a dyn FileSystem, within: &[PathBuf]) -> Self {
-        Self { disk, within: within.iter().filter_map(|dir| disk.real(dir).ok()).collect(), loaded: FrozenMap::new() }
+        Self {
+            disk,
+            within: within.iter().filter_map(|dir| disk.real(dir).ok()).collect(),
+            is_partial: false,
+            loaded: FrozenMap::new(),
+        }
+    }
+
+    /// For a copy that has only some of the files.
+    pub fn partial(self) -> Self {
+        Self { is_partial: true, ..self }
     }
 
     pub fn exists(&self, path: &Path, budget: &Budget) -> Result<bool, Fault> {
@@ -50,6 +66,7 @@ impl<'a> Files<'a> {
         match self.disk.kind(path) {
             Ok(Kind::File) => Ok(true),
             Ok(_) => Err(Fault::invalid("the path is not that of a regular file")),
+            Err(_) if self.is_partial => Err(not_copied()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
             Err(_) => Err(Fault::invalid("the path cannot be looked up")),
         }
@@ -89,6 +106,7 @@ impl<'a> Files<'a> {
 
     fn read(&self, path: &Path) -> Result<Loaded, Fault> {
         let failed = |error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound if self.is_partial => not_copied(),
             io::ErrorKind::NotFound => Fault::invalid("the file does not exist"),
             kind => Fault::new(Cause::Unsupported, format!("the file cannot be read: {kind}")),
         };

@@ -86,12 +86,12 @@ impl Text {
         self.0.unknown.as_ref().map_or(Ok(&self.0.string), Err)
     }
 
-    /// A part for which the engine would report an error.
-    pub fn failure(&self) -> Option<&Arc<Blame>> {
-        self.0.parts.iter().find_map(|part| match &part.origin {
-            Origin::Unknown(blame) if blame.cause == Cause::Invalid => Some(blame),
-            _ => None,
-        })
+    /// Why each of its unknown parts is so.
+    pub fn unknown_parts(&self) -> impl Iterator<Item = &Arc<Blame>> {
+        self.0
+            .parts
+            .iter()
+            .filter_map(|part| if let Origin::Unknown(blame) = &part.origin { Some(blame) } else { None })
     }
 
     /// The string without its unknown parts.

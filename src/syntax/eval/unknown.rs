@@ -298,16 +298,23 @@ impl ObjectBuilder {
                     let hint = Hint::Attribute(Attribute { is_merged: true, ..instance.clone() });
                     others.push(Value::hinted(blame, Type::Any, true, hint).marked(case.marks));
                 }
+                _ if let Type::Object(attributes) = case.kind() => {
+                    let entries = attributes.keys().filter_map(|key| Some((key, case.attribute(key).ok()??)));
+                    entries.for_each(|(key, value)| by_key.entry(key.clone()).or_default().push(value));
+                }
                 _ => others.extend(case.elements()),
             }
         }
-        if cases.iter().any(|case| case.unknown_keys().is_some()) {
+        let is_open = |case: &Value| {
+            case.unknown_keys().is_some() && (case.as_attribute().is_some() || !matches!(case.kind(), Type::Object(_)))
+        };
+        if cases.iter().any(is_open) {
             self.insert_unknown(blame, others);
         }
         self.blame.get_or_insert_with(|| blame.clone());
         for (key, mut values) in by_key {
             // A case that lacks the key leaves what was there, which may be nothing.
-            if values.len() < cases.len() {
+            if values.len() < cases.len() || cases.iter().any(Value::may_be_null) {
                 values.extend(self.doubtful.remove(&key));
                 values.push(self.entries.remove(&key).unwrap_or_else(|| blame.clone().into()));
             }

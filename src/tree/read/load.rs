@@ -120,6 +120,8 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
     tree.journals = journals;
     tree.engine_clue = tofu_clue;
     tree.takes_tofu_from_path = takes_tofu_from_path;
+    let is_narrowed = tops.iter().zip(&relevant.is_kept).any(|(is_top, is_kept)| *is_top && !is_kept);
+    tree.narrowed_to = is_narrowed.then(|| context.scope.clone());
     let mut held = run_by_units::hold_uncertain(&mut modules);
     held.extend(run_by_units::parents(&modules));
     let libraries = Libraries { patterns: options.libraries, named: &context.scope, held };
@@ -219,7 +221,7 @@ fn list(options: &Options, named: &Paths, context: &Context, findings: &mut Vec<
         Around::Units if !has_bare_module => return sorted(listings),
         Around::Units => (false, false),
         Around::Callers => (true, false),
-        Around::AllCallers | Around::Connected | Around::Everything => (true, true),
+        Around::AllCallers | Around::CallersAndDependents | Around::Connected | Around::Everything => (true, true),
     };
     let enters_excluded = options.around != Around::Units && !options.excludes.is_empty();
     let mut around: BTreeSet<_> = context.repositories.iter().filter(|top| !named.dirs.contains(*top)).collect();

@@ -5,6 +5,7 @@ use std::{collections::HashSet, path::PathBuf};
 use super::{graph, modules::Modules, run_by_units, walk::Listing};
 use crate::{
     model::edit::FileId,
+    syntax::eval::VariableFile,
     tree::{
         call::{Call, CallSource},
         file::SourceFile,
@@ -22,7 +23,9 @@ pub enum Around {
     Callers,
     /// Those, excluded or not.
     AllCallers,
-    /// Those, and the roots that share with them in turn, and so on.
+    /// Those, and the units that depend on one under PATH, whose outputs may change.
+    CallersAndDependents,
+    /// All callers, and the roots that share with them in turn, and so on.
     Connected,
     /// Every root, excluded or not.
     Everything,
@@ -138,14 +141,24 @@ fn with_sharers(
     let lock_files: HashSet<_> = concerned().filter_map(lock_file).collect();
     // A unit that was not read in full may include any file that another does.
     let may_include = |id: ModuleId| modules[id].unit.as_ref().is_some_and(|unit| unit.is_partial);
-    let has_units =
-        matches!(around, Around::AllCallers | Around::Connected) && concerned().any(|id| modules[id].unit.is_some());
+    let is_for_a_bump = matches!(around, Around::AllCallers | Around::CallersAndDependents | Around::Connected);
+    let units: HashSet<_> = concerned().filter_map(|id| Some(&modules[id].unit.as_ref()?.dir)).collect();
+    let depends =
+        |id: ModuleId| modules.list[id.0].unit.iter().flat_map(|it| &it.dependencies).any(|it| units.contains(it));
+    let links_to_variables = |id: ModuleId| {
+        let (fs, module) = (modules.context.fs, &modules[id]);
+        let files = fs.children(module.unit.as_ref().map_or(&module.dir, |unit| &unit.dir)).into_iter();
+        let mut links = files.filter(|(name, path)| VariableFile::is_name(name) && fs.is_link(path));
+        links.any(|(_, path)| fs.real(&path).is_ok_and(|real| modules.context.in_scope(&real)))
+    };
     let may_share = |id: &ModuleId| {
         let module = &modules[*id];
         around == Around::Everything
             || dirs.contains(&module.dir)
             || lock_file(*id).is_some_and(|file| lock_files.contains(file))
-            || (has_units && may_include(*id))
+            || (is_for_a_bump && !units.is_empty() && may_include(*id))
+            || (is_for_a_bump && tops[id.0] && !is_concerned[id.0] && links_to_variables(*id))
+            || (around == Around::CallersAndDependents && depends(*id))
             || release_file(*id).is_some_and(|file| release_files.contains(file))
             || module
                 .text

@@ -68,7 +68,9 @@ pub fn read(
             let others = if let MightRun::These(dirs) = &plan.might_run { &dirs[..] } else { &[] };
             plan.is_under_path || plan.local_dir().into_iter().chain(others).any(|dir| context.in_scope(dir))
         }),
-        Around::Callers | Around::AllCallers | Around::Connected => skip_unrelated_sources(&mut plans, context),
+        Around::Callers | Around::AllCallers | Around::CallersAndDependents | Around::Connected => {
+            skip_unrelated_sources(&mut plans, context)
+        }
         Around::Everything => {}
     }
     let wanted = plans.iter().filter_map(|(plan, engine)| match &plan.code {

@@ -107,3 +107,16 @@ fn two_calls_that_read_each_other_are_fixed_together() {
     };
     assert_eq!(fixed(&[&labelled("a", "x"), &labelled("b", "y")], &root(1, "a", "x")), root(2, "b", "y"));
 }
+
+#[test]
+fn an_old_default_takes_the_place_of_null_where_it_did_so() {
+    let root = variable("size", "default = null") + &call(1, "  pools = { a = { name = \"a\", size = var.size } }\n");
+    let after = fixed(&[&pools(1), &pools(2)], &root);
+    assert!(after.contains("size = var.size != null ? var.size : 1 }"), "{after}");
+
+    let code = |nullable, default| {
+        variable("x", &format!("nullable = {nullable}\ndefault = {default}")) + &resource("a", "input = var.x")
+    };
+    assert_eq!(fixed(&[&code(false, 1), &code(false, 2)], &call(1, "  x = null\n")), call(2, "  x = 1\n"));
+    assert_eq!(fixed(&[&code(true, 1), &code(true, 2)], &call(1, "  x = null\n")), call(2, "  x = null\n"));
+}

@@ -5,8 +5,10 @@ mod finding;
 mod fixing;
 mod outputs;
 mod recipes;
+mod refusals;
 mod state_blocks;
 mod units;
+mod unknown_values;
 
 use crate::support::{Run, Sandbox, registry::Registry};
 

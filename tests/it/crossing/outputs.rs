@@ -138,11 +138,22 @@ fn the_order_of_a_list_counts_in_an_output_and_is_left_to_the_plan_in_an_argumen
     let zones = |value| output("zones", value);
     let changed = ["changed-default 6: gives the output `zones` another value"];
     assert_eq!(impact(&[&zones("[1, 2]"), &zones("[2, 1]")], &root), changed);
-    assert_eq!(impact(&[&zones("[1, 2]"), &zones("toset([1, 2])")], &root), changed);
+    let no_index = ["module-interface 6: makes the output `zones` a set, which has no index"];
+    assert_eq!(impact(&[&zones("[1, 2]"), &zones("toset([1, 2])")], &root), no_index);
     assert_eq!(impact(&[&zones("[1, 2]"), &zones("concat([1], [2])")], &root), [""; 0]);
 
     let job = |command| format!("resource \"acme_job\" \"a\" {{\n  command = {command}\n}}\n");
-    let doubt = "needs-plan 2: has the same elements in another order, or a value that only a plan knows now: `acme_job.a.command`";
+    let doubt = "needs-plan 2: may change the order of a list, or a value that only a plan knows: `acme_job.a.command`";
     assert_eq!(impact(&[&job("[1, 2]"), &job("[2, 1]")], &call(1, "")), [doubt]);
     assert_eq!(impact(&[&job("1"), &job("length(timestamp())")], &call(1, "")), [doubt]);
+}
+
+#[test]
+fn a_rename_follows_into_what_a_test_mocks() {
+    let [old, new] = releases();
+    let test = |name| format!("override_module {{\n  target  = module.app\n  outputs = {{ {name} = 1 }}\n}}\n");
+    let root = call(1, "") + &output("id", "module.app.old");
+    let (sandbox, _registry) = published(&[&old, &new], &[("main.tf", &root), ("tests/a.tftest.hcl", &test("old"))]);
+    sandbox.run(FIX).exits(0);
+    assert_eq!(sandbox.read("tests/a.tftest.hcl"), test("new"));
 }

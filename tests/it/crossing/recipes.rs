@@ -104,3 +104,27 @@ fn an_unsafe_row_waits_for_its_flag_and_a_submodule_moves_with_its_source() {
     sandbox.run(&format!("{FIX} --unsafe-fixes")).exits(0);
     assert_eq!(sandbox.read("main.tf"), root(2, "b", ""));
 }
+
+#[test]
+fn keys_that_only_other_inputs_bring_are_fixed_too_and_unknown_ones_hold_the_call() {
+    let [old, new] = releases();
+    let run = |root: String| {
+        let files = [("main.tf", &*root), ("provup.toml", "recipes = [\"r\"]"), ("r/acme/app/aws/2.toml", RECIPE)];
+        let (sandbox, _registry) = published(&[&old, &new], &files);
+        (sandbox.run(FIX), sandbox.read("main.tf"))
+    };
+    let by_stage = "locals {\n  all = { dev = { a = {} }, prod = { a = { count = 9 } } }\n}\n";
+    let (done, after) =
+        run(variable("stage", "default = \"dev\"") + by_stage + &call(1, "  pools = local.all[var.stage]\n"));
+    done.exits(0);
+    assert!(after.contains("size = try(item.count, null)"), "{after}");
+
+    let given = call(1, "  pools = var.pools\n");
+    let (done, after) = run(variable("pools", "type = map(object({ count = number }))") + &given);
+    done.exits(0);
+    assert!(after.contains("merge(item, { size = "), "{after}");
+
+    let (held, after) = run(variable("pools", "") + &given);
+    held.exits(1).says("the keys that `pools.*` gets are not known");
+    assert!(after.ends_with(&given));
+}

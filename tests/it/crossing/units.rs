@@ -57,11 +57,35 @@ fn a_file_that_units_on_the_old_release_include_stays_and_text_is_not_taken_for_
     sandbox
         .run(&format!("{FIX} --format json"))
         .exits(1)
-        .says("units that name their release elsewhere include common.hcl too");
+        .says("units that name their release elsewhere may include common.hcl too");
     assert!(sandbox.snapshot() == before);
 
     // Terragrunt would pass "true" to a variable with no type.
     let (sandbox, _registry) = published(&releases, &[("terragrunt.hcl", &(source(1) + "inputs = { a = 1 }\n"))]);
     sandbox.run(FIX).exits(1).says("changes the default of `backups`");
     assert_eq!(sandbox.read("terragrunt.hcl"), source(2) + "inputs = { b = 1 }\n");
+}
+
+#[test]
+fn units_outside_path_keep_what_they_include_and_follow_what_they_read() {
+    let releases = [&*release("a", "x", "default = 1"), &release("b", "y", "default = 1")];
+    let reader = |name| {
+        format!(
+            "dependency \"app\" {{\n  config_path = \"../dev\"\n}}\ninputs = {{ id = dependency.app.outputs.{name} }}\n"
+        )
+    };
+    let own = source(1) + "inputs = { a = 1 }\n";
+    let files =
+        [("dev/terragrunt.hcl", &*own), ("web/terragrunt.hcl", &reader("x")), ("web/main.tf", &variable("id", ""))];
+    let (sandbox, _registry) = published(&releases, &files);
+    sandbox.git_init();
+    sandbox.run(&format!("{FIX} dev")).exits(0).says("only once its unit is applied");
+    assert_eq!(sandbox.read("web/terragrunt.hcl"), reader("y"));
+
+    let unit = INCLUDE.to_owned() + &source(1);
+    let files = [("common.hcl", "inputs = { a = 1 }\n"), ("dev/terragrunt.hcl", &unit), ("prod/terragrunt.hcl", &unit)];
+    let (sandbox, _registry) = published(&releases, &files);
+    sandbox.git_init();
+    sandbox.run(&format!("{FIX} dev")).exits(1).says("may include common.hcl too");
+    assert_eq!(sandbox.read("common.hcl"), files[0].1);
 }

@@ -11,10 +11,12 @@ fn a_floor_rises_only_as_far_as_the_fixed_code_needs() {
         ("zone = 1", ">= 2.0, < 3.0"),
         ("memory = 1", ">= 2.0, < 3.0"),
     ] {
-        let (sandbox, _registry) = estate(&[("modules/x/m.tf", &(demo(">= 1.0, < 2.0") + &vm(argument)))]);
-        sandbox.run("bump --major --fix").exits(0);
-        let code = sandbox.read("modules/x/m.tf");
-        assert!(code.starts_with(&demo(constraint)), "{code}");
+        for before in [">= 1.0, < 2.0", "~> 1.0"] {
+            let (sandbox, _registry) = estate(&[("modules/x/m.tf", &(demo(before) + &vm(argument)))]);
+            sandbox.run("bump --major --fix").exits(0);
+            let code = sandbox.read("modules/x/m.tf");
+            assert!(code.starts_with(&demo(constraint)), "{code}");
+        }
     }
 }
 

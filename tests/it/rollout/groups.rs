@@ -129,3 +129,13 @@ fn a_value_ties_the_roots_that_read_it_and_not_all_that_run_the_module() {
     let found = groups(&sandbox, "impact --offline --provider cloud --from 1.0.0 --to 2.0.0");
     assert_eq!(roots(&found), json!([["own/a"], ["own/b"], ["shared/a", "shared/b"]]));
 }
+
+#[test]
+fn a_group_that_was_not_read_in_full_says_so_and_comes_last() {
+    let unread = demo("~> 1.0") + &calls("acme/missing/aws");
+    let (sandbox, _registry) = estate(&[("a/m.tf", &unread), ("b/m.tf", &(demo("~> 1.0") + &vm("size = 1")))]);
+    sandbox
+        .run("impact --provider demo --to 2.x")
+        .says("1. b: 1 place with a safe fix")
+        .says("2. a: 1 root not read in full");
+}

@@ -158,3 +158,59 @@ fn a_remote_call_is_raised_only_where_no_other_root_runs_it() {
     assert!(sandbox.read("dev/m.tf").contains("1.1.0"));
     assert_eq!(sandbox.locked("prod"), ["acme/demo 1.4.0"]);
 }
+
+#[test]
+fn a_value_stays_in_a_file_that_a_root_outside_path_may_read() {
+    let code = demo("~> 1.0") + "variable \"os\" {}\n" + &vm("os = var.os");
+    let [value, inputs] = ["os = \"linux\"\n", "inputs = { os = \"linux\" }\n"];
+    let include = "include {\n  path = \"../root.hcl\"\n}\n";
+    let check = |files: &[(&str, &str)], links: &str, options: &str| {
+        let (sandbox, _registry) = estate(&[&[("dev/m.tf", &*code), ("prod/m.tf", &code)], files].concat());
+        sandbox.shell(links).exits(0);
+        sandbox.run(&format!("{STAGE} {options}")).exits(0);
+        assert_eq!(sandbox.read(files[0].0), files[0].1);
+        assert!(sandbox.read("dev/m.tf").contains("LINUX"), "{}", files[0].0);
+    };
+    check(&[("root.hcl", inputs), ("dev/terragrunt.hcl", include), ("prod/terragrunt.hcl", include)], "", "");
+    check(&[("all.tfvars", value)], "", "--var-file all.tfvars");
+    check(&[("all.tfvars", value)], "for it in dev prod; do ln -s ../all.tfvars $it/terraform.tfvars; done", "");
+    check(&[("dev/terraform.tfvars", value)], "ln -s ../dev/terraform.tfvars prod/", "");
+}
+
+#[test]
+fn shared_code_that_has_no_fix_holds_the_root_back_unless_forced() {
+    let (sandbox, _registry) = shared("~> 1.0", &(vm("") + "output \"a\" {\n  value = demo_vm.x.legacy\n}\n"));
+    let before = sandbox.snapshot();
+    sandbox.run(STAGE).exits(1).says("has to change, and prod runs it on 1.4.0").says("breaking-change");
+    assert!(sandbox.snapshot() == before);
+    sandbox.run(&format!("{STAGE} --force")).exits(1);
+    assert_eq!(sandbox.locked("prod"), ["acme/demo 1.4.0"]);
+}
+
+#[test]
+fn a_locked_unit_whose_include_is_not_known_keeps_the_pin_above_it() {
+    let generate = format!(
+        "generate \"v\" {{\n  path = \"v.tf\"\n  if_exists = \"overwrite\"\n  contents = <<E\n{}E\n}}\n",
+        demo("~> 1.0")
+    );
+    let include = |path| format!("include {{\n  path = {path}\n}}\n");
+    let (sandbox, _registry) = estate(&[
+        ("root.hcl", &generate),
+        ("dev/terragrunt.hcl", &include("\"../root.hcl\"")),
+        ("dev/m.tf", &vm("")),
+        ("prod/terragrunt.hcl", &include("run_cmd(\"where\")")),
+        (&format!("prod/{LOCK}"), &lock(&[("acme/demo", "1.4.0")])),
+    ]);
+    sandbox.run(STAGE).exits(1).says("prod is locked at 1.4.0, was not read in full, and may include root.hcl");
+    assert_eq!(sandbox.read("root.hcl"), generate);
+}
+
+#[test]
+fn the_next_command_and_the_pull_request_keep_the_other_root_in_view() {
+    let (sandbox, _registry) = shared("~> 1.0", &vm("size = 1"));
+    let body = sandbox.run(&format!("{STAGE} --dry-run --format markdown")).exits(0);
+    body.says("| acme/demo | 1.4.0 | prod |").says("run no `init -upgrade` there");
+    let held = sandbox.run("bump --provider demo --to 2.x --format markdown dev").exits(1);
+    held.says("Roots that have to move together").says("| dev, prod |");
+    sandbox.run("bump --provider demo --to 2.x --staged dev").exits(0).says("--to 2.1.0 dev --fix --staged`");
+}

@@ -113,13 +113,13 @@ fn the_inputs_of_an_autoinclude_count_for_a_modules_new_release() {
 fn a_remote_unit_reads_the_files_beside_it() {
     let sandbox = Sandbox::new();
     let config = "generate \"v\" {\npath = \"v.tf\"\nif_exists = \"overwrite\"\n\
-                  contents = templatefile(\"text/v.tftpl\", yamldecode(file(\"v.yaml\")))\n}\n";
+                  contents = templatefile(\"text/v.tftpl\", yamldecode(file(\"v.values\")))\n}\n";
     let template = needs("acme/demo", "${cap}");
     let files = [
         ("app/terragrunt.hcl", config),
         ("app/main.tf", ""),
         ("app/text/v.tftpl", &template),
-        ("app/v.yaml", "cap: < 2.0\n"),
+        ("app/v.values", "cap: < 2.0\n"),
         ("website/index.html", ""),
     ];
     let repository = Repository::new(&sandbox, "catalog");

@@ -14,7 +14,7 @@ use super::{
     planner::{Bump, Step},
 };
 use crate::{
-    model::{address::Address, engine::Engine, finding::Finding, version::Version},
+    model::{address::Address, engine::Engine, finding::Finding, rule::Rule, version::Version},
     plan::{
         analysis::{Analysis, RootView},
         breaking::{
@@ -229,6 +229,16 @@ impl Fixing {
             let is_planned = options.verifies && users[&module].iter().all(|it| surveyor.tree[it.root].has_state());
             if !options.force && !is_planned {
                 holds.for_changed_defaults(surveyor, allowed, (module, module_upgrades, surveyed), &users[&module]);
+            }
+            let left = surveyed.findings.iter().filter(|(_, is_fixed)| !is_fixed && !options.force).map(|(it, _)| it);
+            for error in left.filter(|it| it.rule == Rule::BreakingChange && it.is_error()) {
+                let own = &surveyor.tree[module];
+                let is_there = |file: &&SourceFile| error.at.as_ref().is_some_and(|at| at.path == file.path);
+                let linked = own.text.files.iter().filter(is_there).filter_map(|file| file.id.path().parent());
+                let dirs = linked.chain([own.dir.as_path()]).collect();
+                for slowest in module_upgrades.keys().filter_map(|it| self.slowest.among(&it.address, &dirs)) {
+                    holds.for_unfixed_code(surveyor.tree, error, &users[&module], slowest);
+                }
             }
             if let Some(root) =
                 run_outside.get(&surveyor.tree[module].dir).filter(|_| options.staged || !options.verifies)

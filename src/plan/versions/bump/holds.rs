@@ -2,24 +2,34 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use super::{
-    older_versions::{PlacedFix, Schemas},
+    older_versions::{PlacedFix, Release, Schemas},
     options::{Hold, Options},
+    planner::Bump,
 };
 use crate::{
-    model::{address::Address, edit::Safety, engine::Engine, finding::Finding, rule::Rule, version::Version},
+    model::{
+        address::Address,
+        edit::{FileId, Safety},
+        engine::Engine,
+        finding::Finding,
+        rule::Rule,
+        version::Version,
+    },
     plan::{
         analysis::Analysis,
         breaking::{
             AllowedFixes, survey,
             survey::{Surveyed, Surveyor},
         },
+        edit::change::Change,
         upgrades::{ModuleUpgrades, RootUpgrade, Versions},
     },
-    tree::{ModuleId, Tree},
+    syntax::lock_file,
+    tree::{ModuleId, Role, Root, RootId, SourceFile, Tree},
 };
 
 #[derive(Default)]
@@ -142,6 +152,44 @@ impl Holds {
         holds
     }
 
+    /// With `--staged`, for what the new version rejects in shared code that has no fix. `slowest` runs that code too.
+    pub fn for_unfixed_code(&mut self, tree: &Tree, error: &Finding, users: &[&RootUpgrade], slowest: &Release) {
+        let (root, version) = (&tree[slowest.root].path, &slowest.version);
+        let is_ahead = |it: &&&RootUpgrade| {
+            it.versions.address.rehosted(Engine::Terraform) == slowest.address.rehosted(Engine::Terraform)
+                && version.major() < it.versions.to.major()
+        };
+        for upgrade in users.iter().filter(is_ahead) {
+            let reason = format!(
+                "the code{} has to change, and {root} runs it on {version}; write it for both, or pass --force",
+                place(error)
+            );
+            self.hold(tree, upgrade, reason);
+            self.findings.push(error.clone());
+        }
+    }
+
+    /// For the roots whose constraint is in a file that a unit outside PATH may include, and then could not meet.
+    pub fn for_unread_units(tree: &Tree, bump: &Bump) -> Self {
+        let mut holds = Self::default();
+        let has_file = |root: RootId, file: &FileId| {
+            tree[tree[root].module].text.files.iter().flat_map(SourceFile::stored_in).any(|it| it == file)
+        };
+        for (unit, change) in possible_includers(tree, bump).filter(|(unit, it)| !has_file(unit.id, &it.file)) {
+            for step in bump.steps.iter().filter(|step| has_file(step.root, &change.file)) {
+                let locked = unit.lock_file().and_then(|lock| lock.entry(&step.address)).map(|(it, _)| &it.version);
+                if let Some(locked) = locked.filter(|locked| Some(*locked) < step.to.as_ref()) {
+                    let reason = format!(
+                        "{} is locked at {locked}, was not read in full, and may include {}, which has to change",
+                        unit.path, change.path
+                    );
+                    holds.roots.insert((tree[step.root].dir.clone(), step.address.clone()), Hold::in_place(reason));
+                }
+            }
+        }
+        holds
+    }
+
     /// For a module with an unsafe fix, if a root outside PATH has infrastructure from it too.
     pub fn for_unsafe_fixes(&mut self, tree: &Tree, surveyed: &Surveyed, users: &[&RootUpgrade], outside_root: &str) {
         let is_unsafe = |(finding, is_fixed): &&(Finding, bool)| *is_fixed && finding.safety == Some(Safety::Unsafe);
@@ -190,6 +238,19 @@ impl Holds {
             }
         }
     }
+}
+
+/// A unit outside PATH that was not read in full may include any changed file above it.
+pub fn possible_includers<'b>(tree: &'b Tree, bump: &'b Bump) -> impl Iterator<Item = (&'b Root, &'b Change)> {
+    let is_partial = |root: &&Root| tree[root.module].unit.as_ref().is_some_and(|unit| unit.is_partial);
+    tree.all_roots().filter(|root| root.role == Role::Around).filter(is_partial).flat_map(|root| {
+        let is_above = |file: &Path| {
+            file.extension().is_some_and(|it| it == "hcl")
+                && !file.ends_with(lock_file::NAME)
+                && file.parent().is_some_and(|dir| root.dir.starts_with(dir))
+        };
+        bump.changes.iter().filter(move |change| is_above(change.file.path())).map(move |change| (root, change))
+    })
 }
 
 /// For the directory of each module that a root outside PATH has infrastructure from, one such root.

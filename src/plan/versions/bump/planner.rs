@@ -221,7 +221,7 @@ impl<'a> Planner<'_, 'a> {
         let shared_floors = SharedFloors::new(floors, &roots);
         let is_staged = self.options.staged;
         let (texts, mut entries, added, reached, kept) = loop {
-            let mut texts = shared_constraints::raise_together(&mut roots, &graph, is_staged);
+            let mut texts = shared_constraints::raise_together(&mut roots, &graph, self.options);
             if shared_floors.hold(&mut roots) {
                 continue;
             }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
     constraint_graph::{ConstraintGraph, Readers},
+    options::Options,
     raise::{Eagerness, raise, widen, widened_pin},
     site::SiteId,
     targets::RootTarget,
@@ -104,9 +105,13 @@ struct Limit {
 }
 
 /// The new text of each site that changes. Targets only ever go down, so this ends.
-pub fn raise_together(roots: &mut [RootTarget], graph: &ConstraintGraph, is_staged: bool) -> BTreeMap<SiteId, String> {
+pub fn raise_together(
+    roots: &mut [RootTarget],
+    graph: &ConstraintGraph,
+    options: &Options,
+) -> BTreeMap<SiteId, String> {
     loop {
-        let (texts, limits) = propose(roots, graph, is_staged);
+        let (texts, limits) = propose(roots, graph, options);
         let limiting = graph.by_root(|site| limits.get(&site).map(|limit| &limit.text));
         let mut is_lowered = false;
         for (root, sites) in roots.iter_mut().zip(limiting) {
@@ -127,7 +132,7 @@ pub fn raise_together(roots: &mut [RootTarget], graph: &ConstraintGraph, is_stag
 fn propose(
     roots: &[RootTarget],
     graph: &ConstraintGraph,
-    is_staged: bool,
+    options: &Options,
 ) -> (BTreeMap<SiteId, String>, HashMap<SiteId, Limit>) {
     let Readers { users, followers } = readers(roots, graph);
     let (mut texts, mut limits) = (BTreeMap::new(), HashMap::new());
@@ -160,8 +165,13 @@ fn propose(
             }
             Some(lowest) if eagerness > Eagerness::None || is_in_the_way => {
                 let highest = highest.unwrap_or(lowest);
-                let text = raise(&site.bound.text, lowest, highest, eagerness);
-                if is_staged { widen(&text, highest) } else { text }
+                // Only its fixed code raises the floor of a library, whose callers may be on any version.
+                let is_library = options.fix.is_some()
+                    && users().all(|root| root.view.root.is_library)
+                    && site.bound.constraint.exact().is_none();
+                let text = if is_library { widen(&site.bound.text, highest) } else { site.bound.text.clone() };
+                let text = raise(&text, lowest, highest, eagerness);
+                if options.staged { widen(&text, highest) } else { text }
             }
             _ => site.bound.text.clone(),
         };

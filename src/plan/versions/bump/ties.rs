@@ -60,6 +60,8 @@ pub struct TiedRoots {
     pub tally: Tally,
     /// How many remote modules are in the way.
     pub blockers: usize,
+    /// How many of the roots were not read in full, so that there may be more to do.
+    pub incomplete: usize,
 }
 
 /// One root, for one provider.
@@ -89,8 +91,8 @@ pub fn find<'m>(analysis: &'m Analysis<'m>, impact: &'m Impact) -> Vec<TiedRoots
         providers.entry(address.rehosted(Engine::Terraform)).or_default().push(Member { row, view, need, blockers });
     }
     let mut groups: Vec<_> = providers.values().flat_map(|members| of_provider(members)).collect();
-    groups.sort_by_key(|TiedRoots { tally, blockers, roots, .. }| {
-        (tally.need_a_person, tally.not_safe, *blockers, roots.len(), tally.safe)
+    groups.sort_by_key(|TiedRoots { tally, blockers, roots, incomplete, .. }| {
+        (*incomplete > 0, tally.need_a_person, tally.not_safe, *blockers, roots.len(), tally.safe)
     });
     groups
 }
@@ -122,6 +124,7 @@ fn of_provider(members: &[Member]) -> Vec<TiedRoots> {
             ties,
             tally: Tally::of(places.into_values()),
             blockers: members.iter().flat_map(|member| &member.blockers).collect::<BTreeSet<_>>().len(),
+            incomplete: members.iter().filter(|member| !member.view.is_complete()).count(),
         }
     };
     groups.into_values().filter(|(members, _)| members.iter().any(|member| member.has_to_move())).map(group).collect()

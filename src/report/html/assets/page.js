@@ -72,7 +72,8 @@ function chooseRoots() {
   const provider = control("provider").value;
   const checkout = all("#checkout > :checked")[0].dataset.set;
   const within = [...picks.keys(), ...(checkout ? [checkout] : [])].map((key) => new Set(rootsOf(key)));
-  for (const word of wordsIn("path")) {
+  // A shell completes a directory as `./NAME/`.
+  for (const word of wordsIn("path").map((typed) => typed.replace(/^\.\/|\/$/g, ""))) {
     const runners = modules.filter(({ path }) => path.includes(word)).flatMap(({ set }) => rootsOf(String(set)));
     within.push(new Set([...runners, ...roots.filter(({ path }) => path.includes(word))]));
   }
@@ -200,6 +201,8 @@ function update() {
 
   const count = roots.filter(({ row }) => !row.hidden).length;
   control("status").value = `Roots: ${count} of ${roots.length}. Findings: ${places}.`;
+  show(control("chosen"), count < roots.length ? `${count} of ` : "");
+  for (const label of all("#of-all")) label.hidden = count === roots.length;
   control("root-list").classList.toggle("single", count === 1);
   const chip = (/** @type {[string, string]} */ [key, name]) => {
     const button = Object.assign(document.createElement("button"), { type: "button", textContent: `${name} ✕` });

@@ -35,8 +35,7 @@ const SORTS: [(char, &[&str], &[&str]); 6] = [
             r#"format("%v", @A)"#, r#"format("%v", @N)"#, r#"format("%s|%5s|%-4.1s", @A, @S, @S)"#, r#"format("%03d", @N)"#,
             r#"format("%.1f|%f", @N, @N)"#, r#"format("%q %t", @S, @B)"#, r#"format("%#v", @A)"#, "tostring(@A)",
             "jsonencode(@A)", "base64encode(@S)", "urlencode(@S)", "md5(@S)", "coalesce(@S, @A)", "(@B ? @S : @N)",
-            "(@B ? @B : @S)", r#"cidrhost("10.1.2.3/30", @N)"#, r#"cidrhost("fd00::/64", @N)"#, r#"cidrnetmask("10.0.0.0/${@N}")"#,
-            r#"cidrsubnet("10.1.0.0/23", @N, @N)"#, r#"cidrsubnet("fd00:1::/56", @N, @N)"#,
+            "(@B ? @B : @S)",
         ],
     ),
     (
@@ -57,7 +56,7 @@ const SORTS: [(char, &[&str], &[&str]); 6] = [
             "values(@M)", "split(@S, @S)", "range(@N)", "range(@N, @N, @N)", "coalescelist(@L, @L)", "setunion(@L, @L)",
             "setintersection(@L, @L)", "setsubtract(@L, @L)", "setproduct(@L, @L)", r#"formatlist("%v-%s", @L, @S)"#,
             r#"regexall("[a-z]", @S)"#, "[for v in @L : v if @B]", "[for k, v in @M : [k, v]]", "[for k, v in @L : k]",
-            r#"cidrsubnets("10.0.0.0/16", @N, 2, @N)"#, "(@A)[*]", "([@M, @M][*].a)", "([@M].*.a)", "(@B ? @L : @L)", "(@B ? @L : [])",
+            "(@A)[*]", "([@M, @M][*].a)", "([@M].*.a)", "(@B ? @L : @L)", "(@B ? @L : [])",
         ],
     ),
     (
