@@ -14,7 +14,7 @@ use super::{
     ui::Ui,
 };
 use crate::{
-    apply::transaction::{Journal, Leftover, NEXT_RUN, Transaction, UndoError, is_unfinished, write_groups},
+    apply::transaction::{Ending, Journal, Leftover, NEXT_RUN, Transaction, UndoError, is_unfinished, write_groups},
     model::{
         edit::FileId,
         finding::Finding,
@@ -76,8 +76,12 @@ pub(super) struct Landing {
 
 impl Turn {
     /// Writes each group whole or not at all, and leaves it to the caller to keep or undo it.
-    pub(super) fn begin(&self, groups: &[Group]) -> Vec<std::result::Result<Transaction, Vec<Finding>>> {
-        write_groups(&self.journal, &Vec::from_iter(groups.iter().map(|group| &group.changes[..])))
+    pub(super) fn begin(
+        &self,
+        groups: &[Group],
+        ending: Ending,
+    ) -> Vec<std::result::Result<Transaction, Vec<Finding>>> {
+        write_groups(&self.journal, &Vec::from_iter(groups.iter().map(|group| &group.changes[..])), ending)
     }
 
     /// Writes each group whole or not at all.
@@ -86,7 +90,7 @@ impl Turn {
             Ok(transaction) => Landing { stays: true, findings: Vec::from_iter(keep(tree, transaction)) },
             Err(findings) => Landing { stays: false, findings },
         };
-        self.begin(groups).into_iter().map(land).collect()
+        self.begin(groups, Ending::Together).into_iter().map(land).collect()
     }
 }
 

@@ -225,6 +225,13 @@ fn a_format_1_journal_opens() {
     sandbox.run("bump --offline").exits(0).says("its change to 3 files was put back");
     assert_eq!(sandbox.files_in(""), [".terraform/modules/old", ".terraform/providers/h.io/a/b/1.0.0/old", "main.tf"]);
     assert_eq!(sandbox.read("main.tf"), "# old\n");
+
+    // An edit keeps only the group that it is in.
+    let groups = r#"{"format":1,"files":[{"path":"a.tf","before":"IyBvbGQK","after":"IyBuZXcK","group":0},
+        {"path":"b.tf","before":"IyBvbGQK","after":"IyBuZXcK","group":1}],"new_locks":[],"data_dirs":[]}"#;
+    let sandbox = Sandbox::with(&[(".provup-journal/1.json", groups), ("a.tf", "# mine\n"), ("b.tf", "# new\n")]);
+    sandbox.run("bump --offline").says("unfinished-change");
+    assert_eq!(["a.tf", "b.tf"].map(|name| sandbox.read(name)), ["# mine\n", "# old\n"]);
 }
 
 #[test]

@@ -4,7 +4,10 @@ use std::{
     collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use super::{
@@ -31,14 +34,25 @@ pub struct Transaction {
 
 struct Open {
     record: Record,
-    /// The record's files in the journal.
-    stored: Vec<PathBuf>,
+    stored: Arc<Stored>,
+}
+
+/// The files in the journal that have some records, and how many of those are still open.
+struct Stored {
+    paths: Vec<PathBuf>,
+    open: AtomicUsize,
+}
+
+impl Stored {
+    fn remove(&self) -> Result<(), UndoError> {
+        let remove = |path: &PathBuf| fs::remove_file(path).map_err(|cause| UndoError { path: path.clone(), cause });
+        self.paths.iter().try_for_each(remove)
+    }
 }
 
 impl Open {
     fn close(&self) -> Result<(), UndoError> {
-        let remove = |path: &PathBuf| fs::remove_file(path).map_err(|cause| UndoError { path: path.clone(), cause });
-        self.stored.iter().try_for_each(remove)
+        if self.stored.open.fetch_sub(1, Ordering::SeqCst) == 1 { self.stored.remove() } else { Ok(()) }
     }
 
     fn undo(&self) -> Result<Undone, UndoError> {
@@ -50,24 +64,34 @@ impl Open {
 impl Transaction {
     /// With no journal, a kill leaves the change as it is.
     pub(super) fn begin(journal: Option<&Journal>, record: Record) -> io::Result<Self> {
+        Ok(Self::begin_all(journal, vec![record])?.remove(0))
+    }
+
+    /// They share one file in the journal, which goes when the last of them is kept or undone.
+    fn begin_all(journal: Option<&Journal>, records: Vec<Record>) -> io::Result<Vec<Self>> {
         interrupt::uninterrupted(|| {
-            let mut open = Open { record, stored: Vec::new() };
-            if let Some(Err(cause)) = journal.map(|journal| journal.store(&open.record, &mut open.stored)) {
+            let mut stored = Stored { paths: Vec::new(), open: records.len().into() };
+            if let Some(Err(cause)) = journal.map(|journal| journal.store(&records, &mut stored.paths)) {
                 // A record that stays asks for nothing to be changed.
-                let _ = open.close();
+                let _ = stored.remove();
                 return Err(cause);
             }
-            let open = Arc::new(open);
-            let interrupted = open.clone();
-            let cleanup = Cleanup::new(move || match interrupted.undo() {
-                Ok(Undone::Wholly) => {}
-                Ok(Undone::NotAtAll(edited)) => {
-                    eprintln!("error: an unverified change stays, since {} was edited meanwhile", edited.display());
-                }
-                Err(UndoError { path, cause }) => eprintln!("error: cannot put back {}: {cause}", path.display()),
-            });
-            Ok(Self { open, cleanup })
+            let stored = Arc::new(stored);
+            Ok(records.into_iter().map(|record| Self::new(Open { record, stored: stored.clone() })).collect())
         })
+    }
+
+    fn new(open: Open) -> Self {
+        let open = Arc::new(open);
+        let interrupted = open.clone();
+        let cleanup = Cleanup::new(move || match interrupted.undo() {
+            Ok(Undone::Wholly) => {}
+            Ok(Undone::NotAtAll(edited)) => {
+                eprintln!("error: an unverified change stays, since {} was edited meanwhile", edited.display());
+            }
+            Err(UndoError { path, cause }) => eprintln!("error: cannot put back {}: {cause}", path.display()),
+        });
+        Self { open, cleanup }
     }
 
     /// Covers what `init` is about to install in `data_dir`.
@@ -109,17 +133,36 @@ impl Transaction {
     }
 }
 
+/// When the transactions of several groups end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// All at once, so that one wait for the disk records them all.
+    Together,
+    OneByOne,
+}
+
 /// Writes each group of changes whole. One that cannot be is left as it was, and its `Err` says why.
-pub fn write_groups(journal: &Journal, groups: &[&[&Change]]) -> Vec<Result<Transaction, Vec<Finding>>> {
-    let begin = |changes: &&[&Change]| {
+pub fn write_groups(
+    journal: &Journal,
+    groups: &[&[&Change]],
+    ending: Ending,
+) -> Vec<Result<Transaction, Vec<Finding>>> {
+    let record = |changes: &&[&Change]| {
         let file = |change: &&Change| ChangedFile {
             path: change.file.path().to_path_buf(),
             before: change.before.clone(),
             after: change.after.clone(),
         };
-        Transaction::begin(Some(journal), Record { files: changes.iter().map(file).collect(), ..Record::default() })
+        Record { files: changes.iter().map(file).collect(), ..Record::default() }
     };
-    let begun = parallel::map_on_threads(groups, files::PARALLEL_WRITES, begin);
+    let together = || Transaction::begin_all(Some(journal), groups.iter().map(record).collect());
+    let begun = match (ending == Ending::Together).then(together) {
+        Some(Ok(all)) => all.into_iter().map(Ok).collect(),
+        // Some may lie under another top, whose journal can be written.
+        _ => {
+            parallel::map_on_threads(groups, files::PARALLEL_WRITES, |it| Transaction::begin(Some(journal), record(it)))
+        }
+    };
     journal.sync();
     let ready = groups.iter().zip(&begun).filter(|(_, transaction)| transaction.is_ok());
     let ready: Vec<_> = ready.flat_map(|(changes, _)| changes.iter().copied()).collect();

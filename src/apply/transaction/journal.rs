@@ -203,9 +203,10 @@ impl Journal {
             });
             for path in records_in(dir).into_iter().rev() {
                 let bytes = fs::read(&path).map_err(|cause| error(&path, "read", &cause))?;
-                let record = Record::parse(&bytes, top).map_err(|cause| error(&path, "read", &cause))?;
-                let leftover = undo_unless_committed(record, &committed);
-                leftovers.push(leftover.map_err(|UndoError { path, cause }| error(&path, "put back", &cause))?);
+                for record in Record::parse(&bytes, top).map_err(|cause| error(&path, "read", &cause))? {
+                    let leftover = undo_unless_committed(record, &committed);
+                    leftovers.push(leftover.map_err(|UndoError { path, cause }| error(&path, "put back", &cause))?);
+                }
                 fs::remove_file(&path).map_err(|cause| error(&path, "removed", &cause))?;
             }
         }
@@ -219,11 +220,11 @@ impl Journal {
         }
     }
 
-    /// Puts `record` on the disk, and adds to `stored` where. What lies under no top is not stored.
-    pub(super) fn store(&self, record: &Record, stored: &mut Vec<PathBuf>) -> io::Result<()> {
+    /// Puts `records` on the disk as one file, and adds to `stored` where. What lies under no top is not stored.
+    pub(super) fn store(&self, records: &[Record], stored: &mut Vec<PathBuf>) -> io::Result<()> {
         let name = format!("{:08}.json", self.next_number.fetch_add(1, Ordering::SeqCst));
         for (top, failure) in &self.tops {
-            let Some(bytes) = record.to_bytes(top) else { continue };
+            let Some(bytes) = Record::to_bytes(records, top) else { continue };
             let dir = top.join(JOURNAL);
             let in_journal = |cause: &io::Error| io::Error::other(format!("{}: {cause}", dir.display()));
             if let Some(cause) = failure {

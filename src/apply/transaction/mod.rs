@@ -11,7 +11,7 @@ mod lock_guard;
 mod record;
 mod undo;
 
-pub use change::{NEXT_RUN, Transaction, write_groups};
+pub use change::{Ending, NEXT_RUN, Transaction, write_groups};
 pub use installed::forget_other_releases;
 pub use journal::{Journal, Leftover, RecoveryError, is_unfinished};
 pub use lock_guard::LockGuard;

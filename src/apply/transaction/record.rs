@@ -1,6 +1,7 @@
 //! One entry of the journal: what it takes to undo a change. This is a stored format.
 
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     path::{Component, Path, PathBuf},
 };
@@ -58,6 +59,9 @@ struct StoredFile {
     /// Base64, like `after`.
     before: Option<String>,
     after: String,
+    /// Files with the same number are undone together. The lock files and data directories go with number 0.
+    #[serde(default)]
+    group: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,28 +101,30 @@ impl StoredPath {
 }
 
 impl Record {
-    /// The part that lies under `top`, if there is any.
+    /// The part of `records` that lies under `top`, if there is any.
     ///
     /// Of the lock files, only those that `init` creates are stored. To one that exists it only adds, and after a kill
     /// nothing tells that from a person's edit.
-    pub fn to_bytes(&self, top: &Path) -> Option<Vec<u8>> {
-        let file = |file: &ChangedFile| {
+    pub fn to_bytes(records: &[Self], top: &Path) -> Option<Vec<u8>> {
+        let files = records.iter().enumerate().flat_map(|(group, it)| it.files.iter().map(move |file| (group, file)));
+        let file = |(group, file): (usize, &ChangedFile)| {
             Some(StoredFile {
                 path: StoredPath::new(&file.path, top)?,
                 before: file.before.as_ref().map(|bytes| BASE64_STANDARD.encode(bytes)),
                 after: BASE64_STANDARD.encode(&file.after),
+                group,
             })
         };
         let data_dir = |dir: &DataDir| {
             let path = StoredPath::new(&dir.path, top)?;
             Some(StoredDataDir { path, providers: dir.providers.clone(), modules: dir.modules })
         };
-        let new_locks = self.locks.iter().filter(|(_, before)| before.is_none());
+        let new_locks = records.iter().flat_map(|it| &it.locks).filter(|(_, before)| before.is_none());
         let stored = Stored {
             format: FORMAT,
-            files: self.files.iter().filter_map(file).collect(),
+            files: files.filter_map(file).collect(),
             new_locks: new_locks.filter_map(|(path, _)| StoredPath::new(path, top)).collect(),
-            data_dirs: self.data_dirs.iter().filter_map(data_dir).collect(),
+            data_dirs: records.iter().flat_map(|it| &it.data_dirs).filter_map(data_dir).collect(),
         };
         if stored.files.is_empty() && stored.new_locks.is_empty() && stored.data_dirs.is_empty() {
             return None;
@@ -126,7 +132,7 @@ impl Record {
         serde_json::to_vec(&stored).ok()
     }
 
-    pub fn parse(bytes: &[u8], top: &Path) -> Result<Self, String> {
+    pub fn parse(bytes: &[u8], top: &Path) -> Result<Vec<Self>, String> {
         #[derive(Deserialize)]
         struct Head {
             format: u32,
@@ -137,11 +143,13 @@ impl Record {
         }
         let stored: Stored = serde_json::from_slice(bytes).map_err(|_| DAMAGED)?;
         let decode = |text: String| BASE64_STANDARD.decode(text).map_err(|_| DAMAGED);
-        let mut record = Self::default();
-        for StoredFile { path, before, after } in stored.files {
+        let mut groups = BTreeMap::<usize, Self>::new();
+        for StoredFile { path, before, after, group } in stored.files {
             let before = before.map(decode).transpose()?;
-            record.files.push(ChangedFile { path: path.resolve(top)?, before, after: decode(after)? });
+            let file = ChangedFile { path: path.resolve(top)?, before, after: decode(after)? };
+            groups.entry(group).or_default().files.push(file);
         }
+        let record = groups.entry(0).or_default();
         for path in stored.new_locks {
             let path = path.resolve(top)?;
             if !path.ends_with(crate::syntax::lock_file::NAME) {
@@ -152,7 +160,7 @@ impl Record {
         for StoredDataDir { path, providers, modules } in stored.data_dirs {
             record.data_dirs.push(DataDir { path: path.resolve(top)?, providers, modules });
         }
-        Ok(record)
+        Ok(groups.into_values().collect())
     }
 }
 

@@ -12,6 +12,7 @@ use super::{
     trial::{RootRun, Trial},
 };
 use crate::{
+    apply::transaction::Ending,
     model::{edit::FileId, finding::Finding, location::Location, rule::Rule},
     plan::calls::remote_call,
     plan::{
@@ -63,7 +64,7 @@ impl<'p> Rounds<'p> {
     fn write(&mut self, groups: &[Group<'_, 'p>], mut runs: HashMap<RootId, RootRun>) {
         let earlier: HashMap<_, _> =
             self.closed.iter().flat_map(|it| it.runs.iter().map(move |(id, run)| (*id, (it, run)))).collect();
-        for (group, written) in groups.iter().zip(self.prover.turn.begin(groups)) {
+        for (group, written) in groups.iter().zip(self.prover.turn.begin(groups, Ending::OneByOne)) {
             let roots = group.roots.iter().map(|view| self.views[&view.root.id]).collect();
             let mut trial = Trial::new(self.prover, group, roots, written);
             for view in &group.roots {
