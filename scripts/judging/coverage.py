@@ -52,3 +52,14 @@ def retyped_lookups(cases: list[Case]) -> Iterator[str]:
     """A data source's `id` is whatever its provider likes, so another type's may be something else."""
     with_a_row = {case.kind for case in cases if case.path == "id"}
     return (case.kind for case in cases if case.row.verb == "retype" and case.kind.startswith("data.") and case.kind not in with_a_row)
+
+
+def newly_sensitive(rows: list[Row], old: Schema, new: Schema) -> Iterator[str]:
+    """Attributes that a root's output may no longer show."""
+    own_rows = [row for row in rows if row.keys.get("only") == "shown"]
+    for kind in old.types.keys() & new.types.keys() - {"provider"}:
+        for path, field in old.types[kind].walk(depth=6):
+            successor = new.at(kind, path)
+            if successor and successor.raw.get("sensitive") and not field.raw.get("sensitive"):
+                if not any(is_about(row, kind, path) for row in own_rows):
+                    yield ".".join((kind, *path))

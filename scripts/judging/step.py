@@ -168,6 +168,7 @@ def judge_step(file: Path, provup: Provup, scratch: Path, is_wanted: Callable[[s
         report.gaps |= {f"state {name}": f"{each} [{trial.root.name}]" for each in probes.objections(case, trial, outcomes[name])}
     report.gaps |= twin_gaps(trials)
     report.gaps |= {f"computed {place}": "left out, it kept the cloud's value, and no longer does" for place in coverage.no_longer_computed(rows, old, new)}
+    report.gaps |= {f"sensitive {place}": "it has become sensitive" for place in coverage.newly_sensitive(rows, old, new)}
     report.gaps |= {f"id {kind}": "it is retyped, and no row says what becomes of its `id`" for kind in coverage.retyped_lookups(all_cases)}
     report.gaps = {name: seen for name, seen in report.gaps.items() if is_wanted(name)}
     return report

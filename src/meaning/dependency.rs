@@ -31,7 +31,17 @@ impl DependencyReads {
         let resource = Arc::new(Resource { module: None, kind, name: name.to_owned(), provider });
         let mention = |whole, setting, hops| {
             let (resource, outer) = (resource.clone(), Vec::new());
-            Mention { subject: None, resource, is_certain: true, file, whole, setting, outer, hops }
+            Mention {
+                subject: None,
+                resource,
+                is_certain: true,
+                file,
+                whole,
+                setting,
+                refuses_secrets: false,
+                outer,
+                hops,
+            }
         };
         let mut found = Self::default();
         for top in parsed.expressions_with("dependency") {

@@ -14,7 +14,10 @@ use crate::{
     model::edit::Span,
     syntax::{
         eval::{Attribute, Cause, Data, Marks, Term, Type, Value},
-        hcl::expr::{Expr, Kind, Step, StepKind},
+        hcl::{
+            blocks::Body,
+            expr::{Expr, Kind, Step, StepKind},
+        },
     },
 };
 
@@ -249,9 +252,33 @@ impl Finder<'_> {
                 self.resource(name.module, &name.kind, &name.name).filter(|_| !hops.is_empty())
             {
                 let (file, whole, outer) = (place.file, whole.span, path.clone());
-                self.found.mentions.push(Mention { subject, resource, is_certain, file, whole, setting, outer, hops });
+                let refuses_secrets = self.refuses_secrets(place);
+                self.found.mentions.push(Mention {
+                    subject,
+                    resource,
+                    is_certain,
+                    file,
+                    whole,
+                    setting,
+                    refuses_secrets,
+                    outer,
+                    hops,
+                });
             }
         }
+    }
+
+    fn refuses_secrets(&self, place: &Visit) -> bool {
+        let is_root =
+            || self.values.home.and_then(|(model, id)| model.tree.root_in(id)).is_some_and(|it| !it.is_library);
+        let is_sensitive =
+            |body: &Body| body.get("sensitive").is_some_and(|it| place.parsed.code(it.node.value) != "false");
+        let is_public_output = place.block.name == "output" && !place.block.bodies.iter().any(is_sensitive);
+        let reveals = |it: &Expr| matches!(it.kind, Kind::Call(name, _) if place.parsed.code(name) == "nonsensitive");
+        place.is_at_top_of_block
+            && ((place.argument.0 == "for_each" && place.parent.is_none())
+                || (place.argument.0 == "value" && is_public_output && is_root()))
+            && !std::iter::successors(place.parent, |parent| parent.outer).any(|parent| reveals(parent.expr))
     }
 
     fn resource(&mut self, module: usize, kind: &str, name: &str) -> Option<Declared> {
@@ -301,6 +328,7 @@ impl Finder<'_> {
                         file: part.number,
                         whole,
                         setting: Setting::Ignored { entry, list },
+                        refuses_secrets: false,
                         outer: Vec::new(),
                         hops: mention::follow(part.file, &steps, 0, vec![first]),
                     });

@@ -222,7 +222,7 @@ fn has_the_form(row: &Row, site: &Site) -> bool {
     match (row.only, &row.verb) {
         _ if row.is_about_default() => first.has_value(),
         _ if row.is_about_missing => false,
-        (Some(Only::Read | Only::Indexed | Only::Unindexed), _) => false,
+        (Some(Only::Read | Only::Indexed | Only::Unindexed | Only::Shown), _) => false,
         // In JSON, only the brackets tell a list from an object.
         (_, Some(Verb::Becomes(becomes))) if site.file().is_json() && first.has_value() => {
             let is_object = first.bodies.first().is_some_and(|body| body.braces == first.node.value);

@@ -71,7 +71,7 @@ impl<'a> ReferenceFinder<'a> {
         // The attribute can still be read, so the row is about what may be written to it.
         let is_about_writing =
             row.rule == Rule::BreakingChange && row.read.is_none() && verdict.is_some_and(|it| !it.is_rejected);
-        if is_about_writing && rule != Rule::DeprecatedUse {
+        if is_about_writing && row.only != Some(Only::Shown) && rule != Rule::DeprecatedUse {
             return None;
         }
         let excepted = self.excepted_arguments(row);
@@ -130,6 +130,7 @@ impl<'a> ReferenceFinder<'a> {
             Some(Only::Block) if matches!(row.verb, Some(Verb::Hoist)) && self.upgrade.crosses(row) => true,
             Some(Only::Block | Only::Indexed) => mention.is_indexed(hop),
             Some(Only::Unindexed) => mention.is_unindexed(hop),
+            Some(Only::Shown) => mention.refuses_secrets,
         }
     }
 

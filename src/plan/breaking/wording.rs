@@ -132,6 +132,7 @@ fn message(hit: &Hit, it: &str, upgrade: &ProviderUpgrade) -> String {
         (Rule::DeprecatedUse, _) => format!("{it} is deprecated in {} {}", upgrade.source, upgrade.to),
         (Rule::ChangedDefault | Rule::NeedsPlan, _) if row.is_about_missing => new_default(row, it, &version),
         (Rule::ChangedDefault, _) => format!("{it} has a new meaning in {version}"),
+        _ if row.only == Some(Only::Shown) => format!("{it} has become sensitive in {version}, which is refused here"),
         _ if row.value_rule.is_some() => format!("{it} has a value that {version} no longer takes"),
         _ if row.is_about_missing => format!("{it} is required in {version}"),
         (_, Some(Verb::Rename(to))) => format!("{it} is `{to}` in {version}"),
@@ -152,6 +153,11 @@ fn message(hit: &Hit, it: &str, upgrade: &ProviderUpgrade) -> String {
 /// What has to be done, by provup or by a person.
 fn action(hit: &Hit) -> Option<String> {
     let row = hit.row;
+    if row.only == Some(Only::Shown) {
+        return Some(
+            "give an output `sensitive = true`. Where the value is no secret, wrap it in `nonsensitive()`".to_owned(),
+        );
+    }
     if matches!(hit.target, Target::Reference { mention, .. } if !mention.is_ignored())
         && let Some(action) = action_for_reference(row)
     {

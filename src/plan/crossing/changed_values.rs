@@ -121,7 +121,9 @@ pub fn find(
             continue;
         }
         finder.add_unseen(pair, &old, &new);
-        finder.add_doubts(pair, &changes);
+        if !is_unfit {
+            finder.add_doubts(pair, &changes);
+        }
         let still_added: HashSet<_> = even_so.added.iter().map(|(address, _)| address).collect();
         for (address, _) in
             changes.added.iter().filter(|it| still_added.contains(&it.0) && !successors.contains(&it.0.block()))

@@ -256,7 +256,9 @@ fn entry_in(parts: &[Part], view: &View, name: &str) -> Option<Entry> {
             }
             let read = format!("{}.{name}", spot.snippet(view)?.base());
             let always_has = |values: &[Value]| !values.is_empty() && values.iter().all(|value| has_key(value, name));
-            let is_sure = always_has(&spot.values(view, With::Any)) && !spot.is_likely_null(view);
+            let possible = spot.values(view, With::Any);
+            let is_sure =
+                always_has(&possible) && !possible.iter().any(Value::may_be_null) && !spot.is_likely_null(view);
             let otherwise = fallback.as_ref().map_or("null".to_owned(), |entry| entry.value.element());
             Some(Entry {
                 value: Snippet::parse(&if is_sure { read } else { format!("try({read}, {otherwise})") })?,

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     meaning::release::{Failure, Run},
     model::{finding::Finding, location::Location, rule::Rule},
-    syntax::eval::{Cause, Marks, ModuleCode, Value},
+    syntax::eval::{Cause, Marks, ModuleCode, Type, Value},
     tree::Wiring,
 };
 
@@ -173,33 +173,8 @@ impl Check<'_> {
                     self.report(&path, format!("has no key `{}`, and would drop it in silence", path.join(".")), hint);
                 }
             }
-            // A fix that merges hides the keys, and adds no unknown one.
-            let mut at_first = Fit::default();
-            at_first.add(
-                &kind,
-                pair.before.inputs.values.get(&earlier).and_then(|it| it.value()).unwrap_or(value),
-                path,
-            );
-            if let Some(path) = fit.unknown.first().filter(|_| pair.after.is_run && !at_first.unknown.is_empty()) {
-                let what =
-                    format!("gives `{name}` another type, and the keys that `{}` gets are not known", path.join("."));
-                let is_inside = |names: &[String]| names.len() > 1 && [name, &earlier].contains(&&names[0]);
-                let mut rows =
-                    job.stages.iter().flat_map(|stage| &stage.rows).filter(|row| row.rule == Rule::ModuleInterface);
-                let (rule, advice) = match rows.any(|row| row.paths.iter().any(|it| is_inside(&it.names))) {
-                    true => (
-                        Rule::ModuleInterface,
-                        "some of its keys have changed. Pass the values with --var-file, so that they can be fixed",
-                    ),
-                    false => (Rule::ChangedDefault, "a key that the type lacks is dropped in silence"),
-                };
-                self.found.findings.push(self.review.wording().finding(
-                    rule,
-                    self.place(path),
-                    &what,
-                    Some(advice),
-                    &Err(NO_FIX),
-                ));
+            if let Some(path) = fit.unknown.first().filter(|_| pair.after.is_run) {
+                self.unknown_keys(pair, &earlier, &kind, path);
             }
         }
         for refusal in new_run.refusals.difference(&old_run.refusals).filter(|_| pair.after.is_run) {
@@ -212,6 +187,38 @@ impl Check<'_> {
                 self.report(&path, format!("has {by} that refuses the value of {input}"), hint);
             }
         }
+    }
+
+    /// For an object at `path` that the new `kind` of its input may cut down. `earlier` is the input's old name.
+    fn unknown_keys(&mut self, pair: &Pair, earlier: &String, kind: &Type, path: &[String]) {
+        let (name, Review { job, pairs, .. }) = (&path[0], self.review);
+        let given = |pair: &Pair| pair.before.inputs.values.get(earlier)?.value().cloned();
+        // A fix that merges hides the keys, and adds no unknown one.
+        let is_known = |value: &Value| {
+            let mut fit = Fit::default();
+            fit.add(kind, value, &[]);
+            fit.unknown.is_empty()
+        };
+        // A root is not run without a variable that only its variable files set.
+        let is_set_elsewhere = |value: &Value| {
+            value.unknown().is_some_and(|blame| blame.cause == Cause::Unset)
+                && pairs.iter().filter(|other| other.call == pair.call).filter_map(given).any(|it| is_known(&it))
+        };
+        if given(pair).is_some_and(|value| is_known(&value) || is_set_elsewhere(&value)) {
+            return;
+        }
+        let is_inside = |names: &[String]| names.len() > 1 && [name, earlier].contains(&&names[0]);
+        let mut rows = job.stages.iter().flat_map(|stage| &stage.rows).filter(|row| row.rule == Rule::ModuleInterface);
+        let (rule, advice) = match rows.any(|row| row.paths.iter().any(|it| is_inside(&it.names))) {
+            true => (
+                Rule::ModuleInterface,
+                "some of its keys have changed. Pass the values with --var-file, so that they can be fixed",
+            ),
+            false => (Rule::ChangedDefault, "a key that the type lacks is dropped in silence"),
+        };
+        let what = format!("gives `{name}` another type, and the keys that `{}` gets are not known", path.join("."));
+        let finding = self.review.wording().finding(rule, self.place(path), &what, Some(advice), &Err(NO_FIX));
+        self.found.findings.push(finding);
     }
 
     /// A value of no known type has the one that today's release takes.

@@ -75,7 +75,11 @@ fn misfit(read: &Read, before: &Value, after: &Value) -> Option<(Rule, String)> 
     if read.is_indexed && is_set(&after) && !is_set(&before) {
         Some((Rule::ModuleInterface, format!("makes the output `{name}` a set, which has no index")))
     } else if is_sensitive(&after) && !is_sensitive(&before) {
-        let rule = if read.refuses_secrets { Rule::ModuleInterface } else { Rule::ChangedDefault };
+        let rule = if read.mention.as_ref().is_ok_and(|it| it.refuses_secrets) {
+            Rule::ModuleInterface
+        } else {
+            Rule::ChangedDefault
+        };
         Some((rule, format!("makes the output `{name}` sensitive")))
     } else {
         None

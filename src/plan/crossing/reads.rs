@@ -16,7 +16,6 @@ use crate::{
     },
     model::{edit::Span, location::Location},
     plan::edit::patch::Obstacle,
-    syntax::hcl::parsed::Parsed,
     tree::StateLocation,
 };
 
@@ -32,24 +31,13 @@ pub struct Read {
     pub path: Vec<String>,
     /// Whether it then takes an element by its position.
     pub is_indexed: bool,
-    /// Whether the engine would refuse a sensitive value there.
-    pub refuses_secrets: bool,
 }
 
 impl Read {
     fn unwritten(call: usize, output: String, at: Location, why: &'static str) -> Self {
         let mention = Err(why.into());
-        Self { call, output, at, mention, path: Vec::new(), is_indexed: false, refuses_secrets: false }
+        Self { call, output, at, mention, path: Vec::new(), is_indexed: false }
     }
-}
-
-/// In a `for_each`, and in an output of a root unless that is sensitive itself.
-fn refuses_secrets(file: &Parsed, span: Span, is_root: bool) -> bool {
-    let bodies = file.items.iter().flat_map(|item| item.bodies.iter().map(move |body| (item, body)));
-    bodies.filter(|(_, body)| body.braces.contains(span)).any(|(item, body)| {
-        body.get("for_each").is_some_and(|it| it.node.value.contains(span))
-            || (is_root && item.name == "output" && body.get("sensitive").is_none())
-    })
 }
 
 /// One place that may read any output.
@@ -86,15 +74,13 @@ impl Reads {
         self.named.iter().map(|read| read.output.clone()).chain(all.map(String::from)).collect()
     }
 
-    /// `is_root` is about the module that has the mention.
-    fn add(&mut self, draft: &Draft, call: usize, mention: Mention, is_root: bool) {
+    fn add(&mut self, draft: &Draft, call: usize, mention: Mention) {
         let (hop, file) = (&mention.hops[0], &draft.editor[mention.file]);
         let mut read = Read::unwritten(call, hop.name.clone(), file.location(hop.key), "its name is not written there");
         if file.text[hop.key].trim_ascii() == read.output.as_bytes() {
             let last = mention.hops.iter().position(|hop| hop.pick.is_some()).unwrap_or(mention.hops.len() - 1);
             read.path = mention.hops[1..=last].iter().map(|hop| hop.name.clone()).collect();
             read.is_indexed = mention.is_indexed(last);
-            read.refuses_secrets = file.blocks().is_some_and(|file| refuses_secrets(file, hop.key, is_root));
             read.mention = Ok(mention);
         }
         self.named.push(read);
@@ -112,9 +98,8 @@ impl Reads {
                 it.setting != Setting::Address
                     || job.stages.iter().any(|stage| stage.release.code().has_output(&it.hops[0].name))
             };
-            let is_root = model.tree.root_in(*id).is_some_and(|root| !root.is_library);
             for mention in found.mentions.into_iter().filter(|it| is_own(it) && it.outer.is_empty() && is_output(it)) {
-                self.add(draft, call, Mention { file: files[mention.file], ..mention }, is_root);
+                self.add(draft, call, Mention { file: files[mention.file], ..mention });
             }
         }
         for used in &opened.whole_uses {
@@ -128,7 +113,7 @@ impl Reads {
         for ((file, name), units) in &opened.readers {
             let Some(parsed) = draft.editor[*file].blocks() else { continue };
             let DependencyReads { mentions, as_inputs, mut whole } = DependencyReads::find(*file, parsed, name);
-            mentions.into_iter().for_each(|mention| self.add(draft, call, mention, false));
+            mentions.into_iter().for_each(|mention| self.add(draft, call, mention));
             let at = |span: Span| draft.editor[*file].location(span);
             for span in as_inputs {
                 let modules = units.iter().map(|&unit| model.tree[unit].module);

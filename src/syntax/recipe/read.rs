@@ -251,7 +251,8 @@ impl Reader<'_> {
                 || row.read.is_some()
                 || row.value_rule.is_some()
                 || row.why.is_some()
-                || row.was_computed;
+                || row.was_computed
+                || row.only == Some(Only::Shown);
             return require(says_something, "a row with no verb needs a `why`").map(|()| vec![row]);
         }
         require(
@@ -314,7 +315,7 @@ impl Reader<'_> {
             was_computed: raw.computed,
             now: raw.now,
             beside: raw.beside,
-            is_listed: raw.listed,
+            is_listed: raw.listed || raw.only == Some(Only::Shown),
             given: raw.given,
             when: self.optional(raw.when)?,
             neighbours: neighbours

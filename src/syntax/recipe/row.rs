@@ -73,6 +73,8 @@ pub enum Only {
     Read,
     Indexed,
     Unindexed,
+    /// References where the engine refuses a sensitive value.
+    Shown,
 }
 
 #[derive(Clone, Debug)]

@@ -127,4 +127,11 @@ fn keys_that_only_other_inputs_bring_are_fixed_too_and_unknown_ones_hold_the_cal
     let (held, after) = run(variable("pools", "") + &given);
     held.exits(1).says("the keys that `pools.*` gets are not known");
     assert!(after.ends_with(&given));
+
+    let root = variable("pools", "") + &given;
+    let files =
+        [("main.tf", &*root), ("dev.tfvars", "pools = { a = { count = 1 } }"), ("provup.toml", "recipes = [\"r\"]")];
+    let (sandbox, _registry) = published(&[&old, &new], &files);
+    sandbox.write("r/acme/app/aws/2.toml", RECIPE);
+    sandbox.run(FIX).exits(0);
 }

@@ -57,3 +57,14 @@ fn a_type_of_the_same_name_from_another_provider_is_left_alone() {
     let outcome = rename().run(&[("main.tf", &root), ("app/main.tf", &theirs)]);
     assert_eq!(outcome.places(), [""; 0]);
 }
+
+#[test]
+fn what_became_sensitive_is_reported_only_where_the_engine_refuses_that() {
+    let found = |code: String| {
+        row("breaking", "path = 'tier'\nonly = 'shown'").run(&[("main.tf", &(pool("") + &code))]).places()
+    };
+    assert_eq!(found(output("upper(cloud_pool.main.tier)")).len(), 1);
+    assert_eq!(found(output("nonsensitive(cloud_pool.main.tier)")), [""; 0]);
+    assert_eq!(found(output("cloud_pool.main.tier\n  sensitive = true")), [""; 0]);
+    assert_eq!(found("locals {\n  a = cloud_pool.main.tier\n}\n".to_owned()), [""; 0]);
+}
