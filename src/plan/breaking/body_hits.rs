@@ -94,8 +94,7 @@ impl<'a> BodyFinder<'a, '_> {
 
     /// The rule under which the row would apply, before any value is looked at.
     fn rule(&self, row: &Row, site: &Site) -> Option<Rule> {
-        let is_as_wanted = |(path, is_written): &(Destination, bool)| has_neighbour(site, path) == *is_written;
-        if !has_the_form(row, site) || !row.neighbours.iter().all(is_as_wanted) {
+        if !has_the_form(row, site) || !has_its_neighbours(row, site) {
             None
         } else if self.is_unconditional {
             Some(row.rule)
@@ -236,6 +235,11 @@ fn has_the_form(row: &Row, site: &Site) -> bool {
         (Some(Only::Block), _) | (_, Some(Verb::Hoist | Verb::Becomes(_))) => !first.is_argument(),
         (Some(Only::Written) | None, _) => true,
     }
+}
+
+/// Whether the row's `with` and `without` hold.
+pub fn has_its_neighbours(row: &Row, site: &Site) -> bool {
+    row.neighbours.iter().all(|(path, is_written)| has_neighbour(site, path) == *is_written)
 }
 
 /// Whether a neighbour is written, and not as null.

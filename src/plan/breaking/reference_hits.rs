@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
+    body_hits::has_its_neighbours,
     conform,
     hit::{Doubt, Hit, Target},
     provider_upgrade::{ProviderUpgrade, SchemaVerdict},
@@ -120,7 +121,7 @@ impl<'a> ReferenceFinder<'a> {
         if row.rule == Rule::ChangedDefault && mention.setting == Setting::Address {
             return false;
         }
-        if row.has_condition() && row.read.is_none() && !moves_the_value(row) {
+        if row.has_condition() && row.read.is_none() && row.only != Some(Only::Read) && !moves_the_value(row) {
             return false;
         }
         match row.only {
@@ -140,9 +141,12 @@ impl<'a> ReferenceFinder<'a> {
         let waits_for_split = mention.is_ignored()
             && matches!(row.verb, Some(Verb::Split(_)))
             && (row.rule == Rule::DeprecatedUse || subject.argument(&mention.hops[0].name).is_some());
-        let Some(when) = row.when.as_ref().filter(|_| mention.path(hop).len() == 1) else { return waits_for_split };
+        if waits_for_split || mention.path(hop).len() > 1 || !row.has_condition() {
+            return waits_for_split;
+        }
         let site = Site::top(subject, &subject.parts[0], self.values).named(&mention.hops[hop].name);
-        waits_for_split || TemplateNames::new(&site).decide(when) == Condition::Never
+        (row.only == Some(Only::Read) && !has_its_neighbours(row, &site))
+            || row.when.as_ref().is_some_and(|when| TemplateNames::new(&site).decide(when) == Condition::Never)
     }
 
     fn schema_verdict(&self, row: &Row, mention: &Mention, hop: usize) -> Option<SchemaVerdict> {

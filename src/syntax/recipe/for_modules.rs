@@ -123,6 +123,7 @@ fn fault(row: &Row) -> Option<&'static str> {
             "a path cannot have `**`, or end in `*`"
         }
         _ if destinations.iter().any(leaves_object) => "a destination cannot have `../` or `{}`, or end in `*`",
+        _ if is_read && row.has_condition() => "a row about an output has no `when`, `given`, `with` or `without`",
         (None, None | Some(Verb::Rename(_))) if is_read => return None,
         _ if is_read => "a row about an output has `rename`, `read` or no verb",
         _ if row.read.is_some() => "`read` goes with `only = \"read\"`",

@@ -72,6 +72,7 @@ fn a_shipped_recipe_cannot_reach_past_the_call() {
         ("rename = { a = \"source\" }", "takes for itself"),
         ("path = \"a\"\nset = { b = \"var.token\" }", "and not `var`"),
         ("path = \"a\"\nset = { b = 'file(\"/etc/passwd\")' }", "cannot call `file`"),
+        ("path = \"a\"\nonly = \"read\"\nwith = [\"b\"]\nwhy = \"Gone\"", "a row about an output has no `when`"),
         ("retype = \"../../other\"", "same package"),
         ("resource = \"x_y.a\"\nmove_to = \"x_y.b\\n}\\nresource\"", "is not the address"),
     ] {

@@ -66,3 +66,15 @@ fn a_trigger_keeps_the_attribute_that_changes_with_its_resource() {
     assert_eq!(outcome.argument("main.tf", "pool"), "cloud_pool.main.name");
     assert_eq!(outcome.argument("main.tf", "replace_triggered_by"), "[cloud_pool.main.id]");
 }
+
+#[test]
+fn the_conditions_of_a_row_about_references_are_put_to_the_resource() {
+    let user = "output \"id\" {\n  value = cloud_pool.main.id\n}\n";
+    for condition in ["with = ['zone']", "without = ['region']", "when = 'old.zone != null'"] {
+        for rest in ["read = 'self.name'", "why = 'It is now a URL'"] {
+            let upgrade = row("default", &format!("path = 'id'\nonly = 'read'\n{condition}\n{rest}"));
+            let places = |body: &str| upgrade.run(&[("main.tf", &(pool(body) + user))]).places().len();
+            assert_eq!((places("zone = \"a\""), places("region = \"a\"")), (1, 0), "{condition}, {rest}");
+        }
+    }
+}
