@@ -90,7 +90,10 @@ pub fn run(
 ) -> Result<Conclusion> {
     let turn = turn.as_ref();
     let Some(with_state) = &request.with_state else {
-        return upgrade_code(&estate, turn, request, &PerEngine::default(), chooser, show);
+        let conclusion = upgrade_code(&estate, turn, request, &PerEngine::default(), chooser, show);
+        // The process is about to end, and freeing a tree piece by piece is slow.
+        std::mem::forget(estate);
+        return conclusion;
     };
     // Whatever would stop the later steps is found out before a file is written.
     let engines = Engines::new(estate.settings, estate.ui, with_state.engine)?;

@@ -56,7 +56,8 @@ fn upgrade() -> Outcome {
     let registry = Registry::public(&sandbox);
     LEGACY.iter().for_each(|(_, id)| registry.legacy(id, None, &["2.99.0"]));
     sandbox.shell("cp -R . ../original").exits(0);
-    let reset = "rm -rf ./*; cp -R ../original/. .; sync";
+    // ext4 without a journal passes over each inode that was just freed, whenever it makes a file.
+    let reset = "mv ./* \"$(mktemp -d ../used.XXXXXX)\"; cp -R ../original/. .; sync";
     let theirs =
         time(&sandbox, 3, reset, &format!("{EACH_MODULE} terraform 0.13upgrade -yes \"${{file%/*}}\"; done"), 0);
     faster(time(&sandbox, 11, reset, "exec $PROVUP upgrade --offline", 0), theirs, 100.0)
