@@ -116,6 +116,8 @@ pub struct Module {
     pub calls: Vec<Call>,
     /// The modules that its test files run. They count only where it is a root.
     pub test_calls: Vec<Call>,
+    /// Tests are read only in the directories that were walked.
+    pub has_tests: bool,
     pub text: Text,
     pub flaws: Flaws,
     pub unit: Option<Box<UnitCode>>,
@@ -136,6 +138,7 @@ impl Module {
             core_constraints: Vec::new(),
             calls: Vec::new(),
             test_calls: Vec::new(),
+            has_tests: false,
             text: Text::default(),
             flaws: Flaws::default(),
             unit: None,

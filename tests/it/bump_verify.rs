@@ -101,3 +101,18 @@ fn ctrl_c_puts_back_the_roots_that_are_not_proven_yet() {
     assert_eq!(code_and_locks(&sandbox, &["c", "d"]), before);
     assert_eq!([sandbox.locked("a"), sandbox.locked("b")].concat(), ["hashicorp/random 2.4.0"; 2]);
 }
+
+#[test]
+#[ignore = "needs scripts/install-engines"]
+fn a_root_with_a_state_fails_on_invalid_code_that_would_plan_nothing() {
+    let (sandbox, _registry) = applied();
+    let code = sandbox.read("c/main.tf");
+    sandbox.append("c/main.tf", "resource \"random_pet\" \"b\" {\n  count = 0\n  gone = 1\n}\n");
+    assert_eq!(sandbox.run("bump c --verify --format json").exits(1).findings(), ["engine-failed c/main.tf:14"]);
+
+    sandbox.write("c/main.tf", &code);
+    sandbox.write("c/tests/a.tftest.hcl", "run \"a\" {\n  module {\n    source = \"./tests/setup\"\n  }\n}\n");
+    sandbox.write("c/tests/setup/main.tf", "output \"a\" {\n  value = var.none\n}\n");
+    sandbox.run("bump c --verify").exits(1).says("terraform validate").says("undeclared input variable");
+    assert_eq!(sandbox.read("c/main.tf"), code);
+}

@@ -79,6 +79,7 @@ pub fn assemble_files(
     reading.module.flaws.empty_blocks = empty_blocks(&files);
     reading.module.calls = reading.read_calls(&files, |config| &config.calls);
     reading.module.test_calls = reading.read_calls(tests, |config| &config.test_calls);
+    reading.module.has_tests = !tests.is_empty();
     // tofu requires the providers that test files configure. Terraform does not.
     reading.read_requirements(&files, if engine == Engine::Tofu { tests } else { &[] });
 

@@ -61,6 +61,20 @@ fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// `plan` validates the code itself, so `validate` is needed only to say better what is wrong, and for tests.
+/// Those of a unit's module are not known.
+fn validate_and_plan(workdir: &Workdir, lock: &mut LockGuard) -> RootPlans {
+    let invalid = || workdir.validate().err().map(|failure| RootPlans::failed(workdir.explain_all(&failure)));
+    if !workdir.root.has_state() {
+        invalid().unwrap_or_default()
+    } else if workdir.module.has_tests || workdir.root.unit().is_some() {
+        invalid().unwrap_or_else(|| RootPlans::make(workdir, lock))
+    } else {
+        let plans = RootPlans::make(workdir, lock);
+        if plans.all_errors().next().is_none() { plans } else { invalid().unwrap_or(plans) }
+    }
+}
+
 impl<'p> Runner<'p> {
     pub fn new(prover: &'p Prover<'p>) -> Result<Self> {
         let engines = Engines::new(prover.estate.settings, prover.estate.ui, &prover.request.engine)?;
@@ -127,11 +141,7 @@ impl<'p> Runner<'p> {
         let initialised = put_back.and_then(|()| self.init(workdir, &mut lock, is_old));
         let mut plans = match (initialised, task) {
             (Err(findings), _) => RootPlans::failed(findings),
-            (Ok(()), Task::Verify) => match workdir.validate() {
-                Err(failure) => RootPlans::failed(workdir.explain_all(&failure)),
-                Ok(()) if root.has_state() => RootPlans::make(workdir, &mut lock),
-                Ok(()) => RootPlans::default(),
-            },
+            (Ok(()), Task::Verify) => validate_and_plan(workdir, &mut lock),
             (Ok(()), Task::PlanOld) => RootPlans::make(workdir, &mut lock),
             (Ok(()), Task::Install | Task::InstallOld) => RootPlans::default(),
         };
