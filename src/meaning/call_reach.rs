@@ -41,16 +41,16 @@ pub struct WholeUse {
 }
 
 /// An expression that takes all the outputs of a call.
-struct Handover {
+struct WholeReference {
     /// The index of the module that has the call, and its name.
     call: (usize, String),
     file: usize,
     span: Span,
-    to: Taker,
+    to: Receiver,
 }
 
 #[derive(Clone)]
-enum Taker {
+enum Receiver {
     Call(String),
     Output,
     Other,
@@ -58,7 +58,7 @@ enum Taker {
 
 /// Walks each module once.
 #[derive(Default)]
-pub struct CallReaches(FrozenMap<ModuleId, Vec<Handover>>);
+pub struct CallReaches(FrozenMap<ModuleId, Vec<WholeReference>>);
 
 impl CallReaches {
     /// `model` is always the same, and `with_remote_calls_unread`.
@@ -67,33 +67,34 @@ impl CallReaches {
         let (mut seen, mut next) = (HashSet::from([caller]), 0);
         while let Some(&id) = reach.modules.get(next) {
             next += 1;
-            let is_own = |it: &&Handover| it.call.0 == caller.index() && it.call.1 == name;
-            for Handover { file, span, to, .. } in
-                self.0.get(&id).unwrap_or_else(|| self.0.insert(id, handovers(model, id))).iter().filter(is_own)
+            let is_own = |it: &&WholeReference| it.call.0 == caller.index() && it.call.1 == name;
+            for WholeReference { file, span, to, .. } in
+                self.0.get(&id).unwrap_or_else(|| self.0.insert(id, whole_references(model, id))).iter().filter(is_own)
             {
-                let (takers, is_for_others): (Vec<_>, _) = match to {
-                    Taker::Call(name) => {
+                let (receivers, is_for_others): (Vec<_>, _) = match to {
+                    Receiver::Call(name) => {
                         let calls = model.tree[id].calls.iter().filter(|call| call.name == *name);
                         (calls.flat_map(|call| call.callees()).collect(), false)
                     }
-                    Taker::Output if !model.tree[id].origin.is_remote() => {
+                    Receiver::Output if !model.tree[id].origin.is_remote() => {
                         (model.callers(id).to_vec(), model.tree.root_in(id).is_some() || model.is_library(id))
                     }
-                    Taker::Output | Taker::Other => (Vec::new(), false),
+                    Receiver::Output | Receiver::Other => (Vec::new(), false),
                 };
-                let (read, unread): (Vec<_>, Vec<_>) = takers.into_iter().partition(|it| model.module(*it).is_some());
+                let (read, unread): (Vec<_>, Vec<_>) =
+                    receivers.into_iter().partition(|it| model.module(*it).is_some());
                 if read.is_empty() || !unread.is_empty() || is_for_others {
-                    let is_output = matches!(to, Taker::Output);
+                    let is_output = matches!(to, Receiver::Output);
                     reach.whole_uses.push(WholeUse { module: id, file: *file, span: *span, is_output });
                 }
-                reach.modules.extend(read.into_iter().filter(|taker| seen.insert(*taker)));
+                reach.modules.extend(read.into_iter().filter(|id| seen.insert(*id)));
             }
         }
         reach
     }
 }
 
-fn handovers(model: &Model, id: ModuleId) -> Vec<Handover> {
+fn whole_references(model: &Model, id: ModuleId) -> Vec<WholeReference> {
     let mut finder = Finder(Vec::new());
     if let Some(read) = model.module(id) {
         let values = Values::new(&read.parsed, read.files.clone(), Some((model, id)));
@@ -102,7 +103,7 @@ fn handovers(model: &Model, id: ModuleId) -> Vec<Handover> {
     finder.0
 }
 
-struct Finder(Vec<Handover>);
+struct Finder(Vec<WholeReference>);
 
 impl Visitor for Finder {
     fn visit(&mut self, place: &Visit, expr: &Expr) {
@@ -111,7 +112,7 @@ impl Visitor for Finder {
         }
         match &expr.kind {
             Kind::Call(name, arguments) if ENCODING.contains(&&*place.parsed.code(*name)) => {
-                arguments.iter().for_each(|argument| self.add_all(place, argument, Taker::Other));
+                arguments.iter().for_each(|argument| self.add_all(place, argument, Receiver::Other));
             }
             Kind::Call(name, arguments) if LISTING.contains(&&*place.parsed.code(*name)) => {
                 arguments.iter().for_each(|argument| self.add_listed(place, argument));
@@ -123,9 +124,9 @@ impl Visitor for Finder {
             _ if place.parent.is_some() => {}
             ("locals", ..) => {}
             (_, "for_each", _) => self.add_listed(place, expr),
-            ("output", ..) => self.add_all(place, expr, Taker::Output),
-            (.., Some(name)) => self.add_all(place, expr, Taker::Call(name.to_owned())),
-            _ => self.add_all(place, expr, Taker::Other),
+            ("output", ..) => self.add_all(place, expr, Receiver::Output),
+            (.., Some(name)) => self.add_all(place, expr, Receiver::Call(name.to_owned())),
+            _ => self.add_all(place, expr, Receiver::Other),
         }
     }
 
@@ -134,7 +135,7 @@ impl Visitor for Finder {
 
 impl Finder {
     /// The calls that `expr` is or holds.
-    fn add_all(&mut self, place: &Visit, expr: &Expr, to: Taker) {
+    fn add_all(&mut self, place: &Visit, expr: &Expr, to: Receiver) {
         let (value, mut all) = (place.evaluate(expr), Vec::new());
         if value.has_instance() {
             value.for_each_part(&mut |part| all.push(part.clone()));
@@ -144,14 +145,14 @@ impl Finder {
 
     /// The calls that `expr` is. Of one with `count` or `for_each`, only the instances are listed.
     fn add_listed(&mut self, place: &Visit, expr: &Expr) {
-        self.add(place, expr, &place.evaluate(expr).with_merged_instances(""), Taker::Other);
+        self.add(place, expr, &place.evaluate(expr).with_merged_instances(""), Receiver::Other);
     }
 
-    fn add(&mut self, place: &Visit, expr: &Expr, values: &[Value], to: Taker) {
+    fn add(&mut self, place: &Visit, expr: &Expr, values: &[Value], to: Receiver) {
         let whole = values.iter().filter_map(Value::as_attribute).filter(|it| it.path.is_empty());
         let calls: HashSet<_> =
             whole.map(|it| &*it.resource).filter(|it| it.kind == "module").map(|it| (it.module, &it.name)).collect();
-        self.0.extend(calls.into_iter().map(|(module, name)| Handover {
+        self.0.extend(calls.into_iter().map(|(module, name)| WholeReference {
             call: (module, name.clone()),
             file: place.file,
             span: expr.span,

@@ -38,7 +38,7 @@ impl DependencyReads {
                 file,
                 whole,
                 setting,
-                refuses_secrets: false,
+                refuses_sensitive: false,
                 outer,
                 hops,
             }

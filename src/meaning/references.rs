@@ -252,7 +252,7 @@ impl Finder<'_> {
                 self.resource(name.module, &name.kind, &name.name).filter(|_| !hops.is_empty())
             {
                 let (file, whole, outer) = (place.file, whole.span, path.clone());
-                let refuses_secrets = self.refuses_secrets(place);
+                let refuses_sensitive = self.refuses_sensitive(place);
                 self.found.mentions.push(Mention {
                     subject,
                     resource,
@@ -260,7 +260,7 @@ impl Finder<'_> {
                     file,
                     whole,
                     setting,
-                    refuses_secrets,
+                    refuses_sensitive,
                     outer,
                     hops,
                 });
@@ -268,7 +268,7 @@ impl Finder<'_> {
         }
     }
 
-    fn refuses_secrets(&self, place: &Visit) -> bool {
+    fn refuses_sensitive(&self, place: &Visit) -> bool {
         let is_root =
             || self.values.home.and_then(|(model, id)| model.tree.root_in(id)).is_some_and(|it| !it.is_library);
         let is_sensitive =
@@ -328,7 +328,7 @@ impl Finder<'_> {
                         file: part.number,
                         whole,
                         setting: Setting::Ignored { entry, list },
-                        refuses_secrets: false,
+                        refuses_sensitive: false,
                         outer: Vec::new(),
                         hops: mention::follow(part.file, &steps, 0, vec![first]),
                     });

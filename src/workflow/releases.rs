@@ -45,9 +45,15 @@ pub(super) fn with_crossings<T>(
     };
     with_limits(estate, ask, |engine_limits| {
         let off = &estate.settings.rules_off;
-        let of_reads = &model.with_remote_calls_unread();
-        let context =
-            Context { model: &model, of_reads, wirings: &wirings, provider_rows: &provider_rows, engine_limits, off };
+        let model_for_reads = &model.with_remote_calls_unread();
+        let context = Context {
+            model: &model,
+            model_for_reads,
+            wirings: &wirings,
+            provider_rows: &provider_rows,
+            engine_limits,
+            off,
+        };
         Crosser::with(context, |crosser| work(&Crossings::new(sites, published, crosser)))
     })
 }

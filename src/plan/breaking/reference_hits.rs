@@ -131,7 +131,7 @@ impl<'a> ReferenceFinder<'a> {
             Some(Only::Block) if matches!(row.verb, Some(Verb::Hoist)) && self.upgrade.crosses(row) => true,
             Some(Only::Block | Only::Indexed) => mention.is_indexed(hop),
             Some(Only::Unindexed) => mention.is_unindexed(hop),
-            Some(Only::Shown) => mention.refuses_secrets,
+            Some(Only::Shown) => mention.refuses_sensitive,
         }
     }
 

@@ -87,18 +87,17 @@ impl Defaults<'_> {
             written.extend(changed.map(|(key, value)| (key.clone(), value.clone())));
         }
         let has_changed = new.as_ref().map_or(self.new.code().requires(name), |new| *new != filled);
-        let fills_null = self.old.code().variable_flag(earlier, "nullable") == Some(false);
+        let fills_null = is_non_nullable(self.old.code(), earlier);
         has_changed.then(|| OldDefault { path: vec![name.to_owned()], old, new, is_declared: true, fills_null })
     }
 
     /// For an input that is given null.
     fn of_null(&self, name: &str, earlier: &str) -> Option<OldDefault> {
-        let fills_null = |code: &ModuleCode, name| code.variable_flag(name, "nullable") == Some(false);
-        if !fills_null(self.old.code(), earlier) {
+        if !is_non_nullable(self.old.code(), earlier) {
             return None;
         }
         self.of_input(name, earlier).or_else(|| {
-            let (old, _) = default_of(self.old.code(), earlier).filter(|_| !fills_null(self.new.code(), name))?;
+            let (old, _) = default_of(self.old.code(), earlier).filter(|_| !is_non_nullable(self.new.code(), name))?;
             Some(OldDefault {
                 path: vec![name.to_owned()],
                 old,
@@ -181,4 +180,9 @@ impl OldDefault {
             Some(_) => format!("changes the default of `{path}`"),
         }
     }
+}
+
+/// Such a variable has its default in the place of null.
+fn is_non_nullable(code: &ModuleCode, variable: &str) -> bool {
+    code.variable_flag(variable, "nullable") == Some(false)
 }

@@ -27,7 +27,7 @@ use crate::{
     plan::edit::{
         editor::Editor,
         open_file::OpenFile,
-        patch::Obstacle,
+        patch::{INVALID, Obstacle, Patch, Patched},
         restriction::{Permission, Restriction},
     },
     syntax::hcl::{parsed::Parsed, snippet::Snippet},
@@ -36,6 +36,12 @@ use crate::{
 
 /// Each with the number of its file in the editor.
 pub type Edits = Vec<(usize, Edit)>;
+
+/// `file` is the number of the file that `patch` changes.
+pub fn edits_of(file: usize, patch: Patch) -> Result<Edits, Obstacle> {
+    let Patched::Done(edits) = patch.finish()? else { return Err(INVALID) };
+    Ok(edits.into_iter().map(|edit| (file, edit)).collect())
+}
 
 /// Reads each file once.
 #[derive(Default)]
@@ -161,7 +167,7 @@ impl<'a> Draft<'a> {
                 for file in shelf.code(model, call.caller) {
                     code.push(open(file, Restriction::of(&model.tree[call.caller], file))?);
                 }
-                let reach = shelf.reaches.of(context.of_reads, call.caller, name);
+                let reach = shelf.reaches.of(context.model_for_reads, call.caller, name);
                 whole_uses = reach.whole_uses;
                 for id in reach.modules {
                     let mut open = |file| open(file, Restriction::of(&model.tree[id], file));

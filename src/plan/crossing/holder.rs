@@ -8,13 +8,13 @@ use std::{
     rc::Rc,
 };
 
-use super::draft::{Edits, Scope, View, With};
+use super::draft::{Edits, Scope, View, With, edits_of};
 use crate::{
     model::edit::Span,
     plan::edit::{
         entries,
         entries::{EntryChange, EntryChanges},
-        patch::{IN_JSON, INVALID, Obstacle, Patch, Patched},
+        patch::{IN_JSON, INVALID, Obstacle, Patch},
     },
     syntax::{
         eval::{Cause, META_ARGUMENTS, Type, Value},
@@ -131,8 +131,7 @@ impl Spot {
 
 fn finished(view: &View, file: usize, patch: Patch) -> Result<Edits, Obstacle> {
     view.may_write(file)?;
-    let Patched::Done(edits) = patch.finish()? else { return Err(INVALID) };
-    Ok(edits.into_iter().map(|edit| (file, edit)).collect())
+    edits_of(file, patch)
 }
 
 impl Part {

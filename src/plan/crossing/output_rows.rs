@@ -1,7 +1,7 @@
 //! Makes what reads the outputs of calls follow rows.
 
 use super::{
-    draft::{Draft, Edits, may_write},
+    draft::{Draft, Edits, edits_of, may_write},
     reads::Read,
     wording::{NO_FIX, Outcome},
 };
@@ -10,7 +10,7 @@ use crate::{
     model::edit::Safety,
     plan::{
         breaking::ReferenceFix,
-        edit::patch::{INVALID, Obstacle, Patch, Patched},
+        edit::patch::{INVALID, Obstacle, Patch},
     },
     syntax::{
         hcl::blocks::{Body, Item},
@@ -50,8 +50,7 @@ impl Read {
         may_write(open)?;
         let mut patch = Patch::new(file);
         let safety = ReferenceFix { file, subject: None, mention, hop: 0, schema: None }.follow(row, &mut patch)?;
-        let Patched::Done(edits) = patch.finish()? else { return Err(INVALID) };
-        let mut edits: Edits = edits.into_iter().map(|edit| (mention.file, edit)).collect();
+        let mut edits = edits_of(mention.file, patch)?;
         if let Some(name) = new_name(row) {
             edits.extend(self.in_mocks(draft, mention, name)?);
         }
@@ -80,8 +79,7 @@ impl Read {
                 may_write(&draft.editor[number])?;
                 let mut patch = Patch::new(file);
                 patch.rename(key, new_name);
-                let Patched::Done(edits) = patch.finish()? else { return Err(INVALID) };
-                all.extend(edits.into_iter().map(|edit| (number, edit)));
+                all.extend(edits_of(number, patch)?);
             }
         }
         Ok(all)

@@ -39,7 +39,7 @@ pub fn unfit(review: &Review) -> Vec<Finding> {
     let mut findings = Vec::new();
     for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
         let (old, new) = (review.old_run(&pair.before.inputs), review.new_run(pair));
-        for (name, now) in review.outputs.0.iter().filter(|(_, now)| is_news(review, now)) {
+        for (name, now) in review.outputs.0.iter().filter(|(_, now)| is_unexplained(review, now)) {
             let (Some(before), Some(after)) = (old.output_values.get(name), new.output_values.get(now)) else {
                 continue;
             };
@@ -47,7 +47,7 @@ pub fn unfit(review: &Review) -> Vec<Finding> {
             for read in review.reads.named.iter().filter(|read| read.call == pair.call && read.output == *now) {
                 let found = match is_ephemeral(new_code, now) && !is_ephemeral(old_code, name) {
                     true => Some((Rule::ModuleInterface, format!("makes the output `{now}` ephemeral"))),
-                    false => misfit(read, before, after),
+                    false => mismatch(read, before, after),
                 };
                 let finding = |(rule, what): (_, String)| {
                     review.wording().finding(rule, read.at.clone(), &what, None, &Err(NO_FIX))
@@ -60,7 +60,7 @@ pub fn unfit(review: &Review) -> Vec<Finding> {
 }
 
 /// It completes "the module …".
-fn misfit(read: &Read, before: &Value, after: &Value) -> Option<(Rule, String)> {
+fn mismatch(read: &Read, before: &Value, after: &Value) -> Option<(Rule, String)> {
     let (mut before, mut after, mut name) = (before.clone(), after.clone(), read.output.clone());
     for key in &read.path {
         before = before.attribute(key).ok()??;
@@ -75,7 +75,7 @@ fn misfit(read: &Read, before: &Value, after: &Value) -> Option<(Rule, String)> 
     if read.is_indexed && is_set(&after) && !is_set(&before) {
         Some((Rule::ModuleInterface, format!("makes the output `{name}` a set, which has no index")))
     } else if is_sensitive(&after) && !is_sensitive(&before) {
-        let rule = if read.mention.as_ref().is_ok_and(|it| it.refuses_secrets) {
+        let rule = if read.mention.as_ref().is_ok_and(|it| it.refuses_sensitive) {
             Rule::ModuleInterface
         } else {
             Rule::ChangedDefault
@@ -87,7 +87,7 @@ fn misfit(read: &Read, before: &Value, after: &Value) -> Option<(Rule, String)> 
 }
 
 /// Whether no row has spoken of the output that has this name now.
-fn is_news(review: &Review, now: &String) -> bool {
+fn is_unexplained(review: &Review, now: &String) -> bool {
     !review.explained.outputs.contains(now) && !review.explained.new_outputs.contains(now)
 }
 
@@ -102,7 +102,8 @@ pub fn changed(review: &Review, changed: &[Changed], earlier: &[Finding]) -> Vec
         let what = format!("gives the output `{}` another value", read.output);
         review.wording().finding(Rule::ChangedDefault, read.at.clone(), &what, None, &Err(NO_FIX))
     };
-    let named = review.reads.named.iter().filter(|read| is_news(review, &read.output)).filter(is_changed).map(finding);
+    let named =
+        review.reads.named.iter().filter(|read| is_unexplained(review, &read.output)).filter(is_changed).map(finding);
     named.chain(review.reads.whole.iter().filter_map(|read| of_whole(review, read, changed))).collect()
 }
 

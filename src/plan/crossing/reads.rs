@@ -87,7 +87,7 @@ impl Reads {
     }
 
     fn add_block(&mut self, job: &Job, draft: &Draft, call: usize, name: &str) {
-        let (opened, model) = (&draft.calls[call], draft.context.of_reads);
+        let (opened, model) = (&draft.calls[call], draft.context.model_for_reads);
         for (id, files) in &opened.reading_modules {
             let parsed = draft.parsed(files);
             let overrides = files.iter().position(|&file| draft.editor[file].is_override).unwrap_or(files.len());
@@ -140,8 +140,11 @@ impl Reads {
                 is_named: false,
             }));
         }
-        let Context { of_reads, wirings, .. } = draft.context;
-        let all = draft.shelf.state_reads.get_or_init(|| state_reads::find(of_reads, |id| draft.shelf.code(model, id)));
+        let Context { model_for_reads, wirings, .. } = draft.context;
+        let all = draft
+            .shelf
+            .state_reads
+            .get_or_init(|| state_reads::find(model_for_reads, |id| draft.shelf.code(model, id)));
         let unit = &model.tree[opened.call.root];
         let state = wirings.get(&unit.id).and_then(|wiring| wiring.state.clone());
         let state = state.unwrap_or_else(|| StateLocation::of_module(&model.tree[unit.module]));

@@ -202,9 +202,9 @@ fn of_sample<'r>(review: &Review, moves: &Moves, pair: &'r Pair, known: &[Droppe
         let (address, block) = (address.with_any_keys(), address.block());
         let is_known = known.iter().any(|it| it.pair.call == pair.call && it.address.block() == block);
         // The `moved` blocks for the real keys do not cover a made-up one.
-        let is_seen_to = moved(&address).keys().any(Key::is_known) || moves.follow(pair, &address).is_none();
+        let is_covered = moved(&address).keys().any(Key::is_known) || moves.follow(pair, &address).is_none();
         let successor = added.iter().map(|(new, _)| new.block()).find(|new| *new == moved(&address).block());
-        (!is_known && !is_seen_to).then_some(Dropped { pair, address, fate: Fate::Open(successor), row: None })
+        (!is_known && !is_covered).then_some(Dropped { pair, address, fate: Fate::Open(successor), row: None })
     };
     gone.iter().filter_map(dropped).collect()
 }

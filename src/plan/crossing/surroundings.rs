@@ -16,28 +16,28 @@ use crate::{
 };
 
 /// A place, and what completes "the module …".
-type Misfit = (Location, String);
+type Mismatch = (Location, String);
 
 pub fn check(review: &Review, draft: &Draft, moves: &Moves) -> Vec<Finding> {
-    let mut misfits = Vec::new();
+    let mut mismatches = Vec::new();
     for (number, call) in review.job.calls.iter().enumerate() {
-        misfits.extend(in_state_blocks(review, call, moves, number).map(|what| (call.at.clone(), what)));
+        mismatches.extend(in_state_blocks(review, call, moves, number).map(|what| (call.at.clone(), what)));
         match &call.name {
-            Some(name) => misfits.extend(unpassed_aliases(review, draft, number, name)),
-            None => misfits.extend(in_unit_files(review, draft, call)),
+            Some(name) => mismatches.extend(unpassed_aliases(review, draft, number, name)),
+            None => mismatches.extend(in_unit_files(review, draft, call)),
         }
     }
-    let finding = |(at, what): Misfit| review.wording().finding(Rule::ModuleInterface, at, &what, None, &Err(NO_FIX));
+    let finding = |(at, what): Mismatch| review.wording().finding(Rule::ModuleInterface, at, &what, None, &Err(NO_FIX));
     let unrun = (0..review.job.calls.len()).filter_map(|number| turned_off(review, draft, number));
-    misfits.into_iter().map(finding).chain(unrun).collect()
+    mismatches.into_iter().map(finding).chain(unrun).collect()
 }
 
 /// For a call that has no instance with the inputs that were read, and has some with others.
 fn turned_off(review: &Review, draft: &Draft, number: usize) -> Option<Finding> {
     let opened = &draft.calls[number];
-    let values = draft.values(draft.context.model, opened.call.caller, &opened.code);
+    let values = || draft.values(draft.context.model, opened.call.caller, &opened.code);
     let is_run = review.pairs.iter().any(|pair| pair.call == number && pair.before.is_run);
-    (!is_run && Case::is_ever_run(&values, opened.call.name.as_ref()?)).then(|| {
+    (!is_run && Case::is_ever_run(&values(), opened.call.name.as_ref()?)).then(|| {
         let message = format!(
             "{} was not compared, since this call is off with the variables that are set here",
             review.job.module
@@ -64,7 +64,7 @@ fn in_state_blocks(review: &Review, call: &Call, moves: &Moves, number: usize) -
     back.chain(gone).collect::<Vec<_>>().into_iter()
 }
 
-fn unpassed_aliases(review: &Review, draft: &Draft, number: usize, name: &str) -> Vec<Misfit> {
+fn unpassed_aliases(review: &Review, draft: &Draft, number: usize, name: &str) -> Vec<Mismatch> {
     let opened = &draft.calls[number];
     let keys = |file: &Parsed| {
         let block = file.items.iter().find(|it| it.name == "module" && it.labels == [name])?;
@@ -80,9 +80,9 @@ fn unpassed_aliases(review: &Review, draft: &Draft, number: usize, name: &str) -
 }
 
 /// A unit's own and generated files become part of the release's module, and may name anything in it.
-fn in_unit_files(review: &Review, draft: &Draft, call: &Call) -> Vec<Misfit> {
+fn in_unit_files(review: &Review, draft: &Draft, call: &Call) -> Vec<Mismatch> {
     let [old, new] = [review.job.today(), review.job.target()].map(|stage| stage.release.code());
-    let mut misfits = Vec::new();
+    let mut mismatches = Vec::new();
     for file in draft.shelf.code(draft.context.model, call.caller).iter().filter(|file| !file.is_in_module()) {
         let Ok(parsed) = Parsed::new(file.text.as_slice().into(), file.dialect) else { continue };
         let mut seen = BTreeSet::new();
@@ -92,7 +92,7 @@ fn in_unit_files(review: &Review, draft: &Draft, call: &Call) -> Vec<Misfit> {
         {
             for (expr, name) in top.descendants().filter_map(|expr| Some((expr, declaration(&parsed, expr)?))) {
                 if declares(old, &name) && !declares(new, &name) && seen.insert(name.clone()) {
-                    misfits.push((
+                    mismatches.push((
                         file.location(expr.span),
                         format!("no longer has `{name}`, which this file of its unit reads"),
                     ));
@@ -100,7 +100,7 @@ fn in_unit_files(review: &Review, draft: &Draft, call: &Call) -> Vec<Misfit> {
             }
         }
     }
-    misfits
+    mismatches
 }
 
 /// What a reference begins with, such as `var.name` or `data.aws_vpc.main`.
