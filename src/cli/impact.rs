@@ -82,7 +82,15 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
     };
     let mut estate = session.load(LoadScope::USUAL)?;
     estate.keep_to_changes(since.as_ref())?;
-    let (impact, status) = workflow::impact::run(&estate, &options)?;
+    let (mut impact, mut status) = workflow::impact::run(&estate, &options)?;
+    // Few runs compare the release of a unit, and only those pay for reading the rest of the repository.
+    if impact.calls.iter().any(|call| estate.tree[call.root].unit().is_some())
+        && let Some(wider) = estate.with_readers()?
+    {
+        estate = wider;
+        estate.keep_to_changes(since.as_ref())?;
+        (impact, status) = workflow::impact::run(&estate, &options)?;
+    }
     let groups = match args.format {
         ReportFormat::Sarif | ReportFormat::Github | ReportFormat::Gitlab => Vec::new(),
         _ => workflow::rollout::of_impact(&estate, &impact, &options)?,

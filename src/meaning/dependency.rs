@@ -8,9 +8,12 @@ use super::{
 };
 use crate::{
     model::edit::Span,
-    syntax::hcl::{
-        expr::{Expr, Kind, Step},
-        parsed::Parsed,
+    syntax::{
+        dependency_read::DependencyRead,
+        hcl::{
+            expr::{Expr, Kind},
+            parsed::Parsed,
+        },
     },
 };
 
@@ -43,28 +46,30 @@ impl DependencyReads {
                 hops,
             }
         };
+        let is_ours = |read: &DependencyRead| read.name.as_ref().is_none_or(|it| it == name);
         let mut found = Self::default();
         for top in parsed.expressions_with("dependency") {
             let is_inputs = parsed.items.iter().any(|it| it.name == "inputs" && it.node.value.contains(top.span));
             let inputs = if is_inputs { merged(parsed, &top) } else { Vec::new() };
+            let read = |expr| DependencyRead::of(parsed, expr).filter(is_ours);
             let (mut looked_up, mut whole) = (Vec::new(), Vec::new());
             for expr in top.descendants() {
                 if let Kind::Call(function, arguments) = &expr.kind
                     && parsed.code(*function) == "lookup"
                     && let [object, key, ..] = &arguments[..]
-                    && steps_to_outputs(parsed, object, name).is_some_and(|steps| steps.len() == 2)
+                    && read(object).is_some_and(|it| it.after_outputs.is_some_and(<[_]>::is_empty))
                     && let Some(key) = mention::quoted_name(parsed, key)
                 {
                     looked_up.push(object.span);
                     found.mentions.push(mention(expr.span, Setting::LookedUp, vec![Hop::of_key(parsed, key)]));
                 }
-                let Some(steps) = steps_to_outputs(parsed, expr, name) else { continue };
-                match steps.get(2).map(|step| mention::key(parsed, step)) {
-                    Some(Some(_)) => {
-                        let hops = mention::follow(parsed, steps, 2, Vec::new());
+                let Some(read) = read(expr) else { continue };
+                match read.after_outputs {
+                    Some(steps @ [first, ..]) if mention::key(parsed, first).is_some() => {
+                        let hops = mention::follow(parsed, steps, 0, Vec::new());
                         found.mentions.push(mention(expr.span, Setting::Operand, hops));
                     }
-                    None if inputs.contains(&expr.span) => found.as_inputs.push(expr.span),
+                    Some([]) if inputs.contains(&expr.span) => found.as_inputs.push(expr.span),
                     _ => whole.push(expr.span),
                 }
             }
@@ -72,13 +77,6 @@ impl DependencyReads {
         }
         found
     }
-}
-
-/// All the steps of a reference that begins with `dependency.NAME.outputs`.
-fn steps_to_outputs<'e>(parsed: &Parsed, expr: &'e Expr, name: &str) -> Option<&'e [Step]> {
-    let Kind::Reference(first, steps) = &expr.kind else { return None };
-    let word = |number: usize| Some(parsed.code(mention::key(parsed, steps.get(number)?)?));
-    (parsed.code(*first) == "dependency" && word(0)? == name && word(1)? == "outputs").then_some(steps)
 }
 
 /// The objects whose entries become those of `expr`.

@@ -23,7 +23,7 @@ use crate::{
         hcl::parsed::Parsed,
     },
     tree,
-    tree::{Call, CallSource, ModuleId, RootId, RootInputs, SourceFile, Sources, Tree},
+    tree::{Call, CallSource, ModuleId, Overrides, Root, RootId, RootInputs, SourceFile, Sources, Tree},
 };
 
 /// How many different sets of inputs one module is evaluated with.
@@ -44,12 +44,15 @@ pub struct Model<'a> {
     only: Option<(BTreeSet<RootId>, HashSet<ModuleId>)>,
     /// Otherwise a call of a remote module is like a resource whose attributes are its outputs.
     follows_remote_calls: bool,
+    /// Whether a root's variable that nothing sets may be anything, unless overrides are unlikely.
+    overrides_defaults: bool,
 }
 
 #[derive(Default)]
 struct Slots {
     read: OnceLock<Option<ReadModule>>,
     inputs: OnceLock<Vec<Arc<Inputs>>>,
+    overrides: OnceLock<Overrides>,
     /// What its instances give to each module that it calls.
     arguments: OnceLock<HashMap<ModuleId, Vec<Inputs>>>,
 }
@@ -78,12 +81,18 @@ impl<'a> Model<'a> {
             callers: OnceLock::new(),
             only: None,
             follows_remote_calls: true,
+            overrides_defaults: false,
         }
     }
 
     /// The same tree, in which the references to the outputs of remote modules can be found like those to attributes.
     pub fn with_remote_calls_unread(&self) -> Self {
         Self { follows_remote_calls: false, ..Self::new(self.tree, self.sources) }
+    }
+
+    /// The same tree, as pipelines or workspaces may run it: with other values in the place of its roots' defaults.
+    pub fn with_defaults_overridden(&self) -> Self {
+        Self { overrides_defaults: true, ..Self::new(self.tree, self.sources) }
     }
 
     /// The same tree, with the inputs of only these roots.
@@ -97,7 +106,7 @@ impl<'a> Model<'a> {
     where
         'a: 'f,
     {
-        Model::new(self.tree, Sources { fs, ..self.sources })
+        Model { overrides_defaults: self.overrides_defaults, ..Model::new(self.tree, Sources { fs, ..self.sources }) }
     }
 
     pub fn file_system(&self) -> &'a dyn FileSystem {
@@ -253,12 +262,34 @@ impl<'a> Model<'a> {
         self.modules[id.index()].inputs.get_or_init(|| stacker::maybe_grow(1 << 20, 4 << 20, || self.find_inputs(id)))
     }
 
+    fn inputs_of_root(&self, root: &Root, code: &ModuleCode) -> Vec<Inputs> {
+        let mut ways = self.root_inputs.read(root, &self.tree[root.module], code);
+        if self.overrides_defaults && self.root_inputs.overrides(root, code, &ways) != Overrides::Unlikely {
+            let is_unset = |name: &&str| !code.requires(name) && ways.iter().all(|it| !it.values.contains_key(*name));
+            let unset = code.variable_names().filter(is_unset);
+            let anything: Vec<_> = unset.map(|name| (name.to_owned(), Input::Any(Vec::new()))).collect();
+            ways.iter_mut().for_each(|way| way.values.extend(anything.clone()));
+        }
+        ways
+    }
+
+    /// For the root that is most likely to have any, of those that run a module.
+    pub fn overrides(&self, id: ModuleId) -> Overrides {
+        *self.modules[id.index()].overrides.get_or_init(|| {
+            let root = self.tree.root_in(id).filter(|root| !root.is_library).zip(self.module(id));
+            let own = root.map(|(root, read)| {
+                self.root_inputs.overrides(root, &read.code, &self.root_inputs.read(root, &self.tree[id], &read.code))
+            });
+            let above = |&caller: &ModuleId| stacker::maybe_grow(1 << 20, 4 << 20, || self.overrides(caller));
+            self.callers(id).iter().map(above).chain(own).max().unwrap_or(Overrides::Unlikely)
+        })
+    }
+
     fn find_inputs(&self, id: ModuleId) -> Vec<Arc<Inputs>> {
-        let module = &self.tree[id];
         let root =
             self.tree.root_in(id).filter(|root| self.only.as_ref().is_none_or(|(roots, _)| roots.contains(&root.id)));
         let own = match root.filter(|root| !root.is_library).zip(self.module(id)) {
-            Some((root, read)) => self.root_inputs.read(root, module, &read.code),
+            Some((root, read)) => self.inputs_of_root(root, &read.code),
             None => Vec::from_iter((root.is_some() || self.is_library(id)).then(Inputs::any)),
         };
         let counts = |caller: &&ModuleId| self.only.as_ref().is_none_or(|(_, modules)| modules.contains(caller));

@@ -3,6 +3,7 @@
 pub mod binary;
 pub mod cli_config;
 pub mod config;
+pub mod dependency_read;
 pub mod engine_log;
 pub mod engine_output;
 pub mod entry_edits;

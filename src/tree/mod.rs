@@ -31,7 +31,7 @@ pub use module::{EmptyBlock, Module, Relevance};
 pub use origin::Origin;
 pub use read::{
     code::read_code,
-    inputs::{RootInputs, Sources, read_other_file, read_tests},
+    inputs::{Overrides, RootInputs, Sources, read_other_file, read_tests},
     load::{LoadError, Options, load},
     packages::{Fetch, Requests},
     release::{ReleaseTree, load_release},

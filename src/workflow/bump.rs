@@ -36,7 +36,7 @@ use crate::{
 
 /// Roots elsewhere in the repository may call the same children and have to keep working, so they are read too.
 pub fn reach(options: &Options) -> LoadScope {
-    LoadScope::with(if options.modules.is_some() { Around::CallersAndDependents } else { Around::AllCallers })
+    LoadScope::with(if options.modules.is_some() { Around::CallersAndReaders } else { Around::AllCallers })
 }
 
 pub struct Options {

@@ -54,7 +54,7 @@ pub(super) struct Planned {
     /// With the changes of the calls among its own.
     pub bump: Bump,
     pub steps: Vec<CallStep>,
-    /// The servers that did not list their releases. With any, nothing is changed.
+    /// The servers that did not list or send their releases. With any, nothing is changed.
     pub failures: Vec<Finding>,
 }
 

@@ -130,17 +130,28 @@ impl<'a> Estate<'a> {
         self.read_again(Overlay::default(), LoadScope { around: Around::AllCallers, ..LoadScope::LOCAL })
     }
 
+    /// The same facts, with whatever may read the outputs of the units under PATH. `None` if the tree has all that.
+    pub fn with_readers(&self) -> Result<Option<Self>> {
+        let scope = LoadScope { around: Around::CallersAndReaders, ..self.scope };
+        let has_all = self.scope.around == scope.around || self.is_whole_repository();
+        (!has_all).then(|| self.read_again(Overlay::default(), scope)).transpose()
+    }
+
     /// The same facts, as if PATH also named every root that shares code with it, directly or through other roots. `None`
     /// if there is no such root, unless this tree `is_narrowed` to less than PATH.
     pub(super) fn with_connected_roots(&self, is_narrowed: bool) -> Result<Option<Self>> {
-        let Settings { tops, excludes, .. } = self.settings;
-        let is_whole =
-            |top: &PathBuf| Disk.repository_around(top).is_none_or(|around| tops.iter().any(|it| it == around));
-        if !is_narrowed && excludes.is_empty() && tops.iter().all(is_whole) {
+        if !is_narrowed && self.is_whole_repository() {
             return Ok(None);
         }
         let mut wider = self.read_again(Overlay::default(), LoadScope { around: Around::Connected, ..self.scope })?;
         Ok((wider.tree.take_in_around() || is_narrowed).then_some(wider))
+    }
+
+    fn is_whole_repository(&self) -> bool {
+        let Settings { tops, excludes, .. } = self.settings;
+        let is_whole =
+            |top: &PathBuf| Disk.repository_around(top).is_none_or(|around| tops.iter().any(|it| it == around));
+        excludes.is_empty() && tops.iter().all(is_whole)
     }
 
     /// The same facts, for the tree as it would be after `changes` to files that exist.

@@ -49,6 +49,7 @@ pub(super) fn with_crossings<T>(
         let context = Context {
             model: &model,
             model_for_reads,
+            model_with_overrides: &model.with_defaults_overridden(),
             wirings: &wirings,
             provider_rows: &provider_rows,
             engine_limits,

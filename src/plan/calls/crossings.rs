@@ -60,6 +60,18 @@ fn unreadable() -> Unknown {
     Unknown::because("a file of its caller cannot be read", "`provup check` names the file")
 }
 
+/// Today's release, the last of each major version on the way, and the target.
+fn way<'r>(
+    onwards: &[&'r ModuleRelease],
+    current: &'r ModuleRelease,
+    target: &'r ModuleRelease,
+) -> Vec<&'r ModuleRelease> {
+    let majors = onwards.chunk_by(|a, b| a.version.major() == b.version.major()).filter_map(<[_]>::last).copied();
+    let is_between =
+        |it: &&ModuleRelease| (current.version.major() + 1..target.version.major()).contains(&it.version.major());
+    [current].into_iter().chain(majors.filter(is_between)).chain([target]).collect()
+}
+
 impl<'a> Crossings<'a> {
     pub fn new(sites: &'a Sites<'a>, published: &'a Published, crosser: &'a Crosser<'a>) -> Self {
         Self { sites, published, crosser, known: RefCell::default() }
@@ -71,8 +83,12 @@ impl<'a> Crossings<'a> {
         if let Some(known) = self.known.borrow().get(&key) {
             return Ok(known.clone());
         }
-        let mut findings = Vec::new();
-        for job in self.jobs(&self.sites.list[id], target)? {
+        let (site, mut findings) = (&self.sites.list[id], Vec::new());
+        let jobs = self.jobs(site, target)?;
+        if !jobs.is_empty() {
+            findings = self.invalid_recipes(site.first(), target)?;
+        }
+        for job in jobs {
             findings.extend(self.crosser.assess(&job).ok_or_else(unreadable)?);
         }
         Ok(self.known.borrow_mut().entry(key).or_insert(findings.into()).clone())
@@ -128,10 +144,21 @@ impl<'a> Crossings<'a> {
     }
 
     fn shipped(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<&'a ModuleRecipes, Unknown> {
-        let invalid = |why| {
-            Unknown::because(format!("a recipe in {} is not valid: {why}", release.version), "tell its publisher")
-        };
-        self.published.notes(call, release)?.map_or(Ok(NO_RECIPES), |notes| notes.recipes.as_ref().map_err(invalid))
+        Ok(self.published.notes(call, release)?.and_then(|notes| notes.recipes.as_ref().ok()).unwrap_or(NO_RECIPES))
+    }
+
+    /// For the releases on the way to `target` whose own recipes cannot be read.
+    fn invalid_recipes(&self, call: &RemoteCall, target: &ModuleRelease) -> Result<Vec<Finding>, Unknown> {
+        let (current, releases) = self.published.list(call)?;
+        let mut findings = Vec::new();
+        for release in way(&remote_call::onwards(releases, &current), &current, target).into_iter().skip(1) {
+            if let Some(Err(why)) = self.published.notes(call, release)?.map(|notes| &notes.recipes) {
+                let message = format!("{} {} has a recipe that is not valid: {why}", call.module(), release.version);
+                let help = "tell its publisher. --force raises the call without the recipes of that release";
+                findings.push(Finding::new(Rule::UnreadableFile, call.at.clone(), message, help));
+            }
+        }
+        Ok(findings)
     }
 
     /// The last of `releases` before a major version, and the first of that.
@@ -150,7 +177,6 @@ impl<'a> Crossings<'a> {
         }
     }
 
-    /// Today's release, the last of each major version on the way, and the target.
     fn stages(
         &self,
         call: &RemoteCall,
@@ -159,10 +185,7 @@ impl<'a> Crossings<'a> {
     ) -> Result<Vec<Stage<'a>>, Unknown> {
         let published = self.published;
         let onwards = remote_call::onwards(published.list(call)?.1, current);
-        let majors = onwards.chunk_by(|a, b| a.version.major() == b.version.major()).filter_map(<[_]>::last).copied();
-        let is_between =
-            |it: &&ModuleRelease| (current.version.major() + 1..target.version.major()).contains(&it.version.major());
-        let way: Vec<_> = [current].into_iter().chain(majors.filter(is_between)).chain([target]).collect();
+        let way = way(&onwards, current, target);
         // All are asked for before any is waited for.
         let loaded: Vec<_> = way.iter().map(|release| published.release(call, release)).collect();
         let mut stages = Vec::<Stage>::new();

@@ -121,9 +121,11 @@ impl Published {
         }
     }
 
-    /// A finding for each server that did not give a list. `consequence` completes the sentence.
+    /// A finding for each server that did not give a list or a release. `consequence` completes the sentence.
     pub fn failures(&self, consequence: &str) -> Vec<Finding> {
-        let errors = self.lists.iter().filter_map(|(_, list)| list.as_ref().err());
+        let of_lists = self.lists.iter().filter_map(|(_, list)| list.as_ref().err());
+        let of_releases = self.releases.iter().filter_map(|(_, release)| release.as_ref().err());
+        let errors = of_lists.chain(of_releases).chain(self.notes.iter().filter_map(|(_, notes)| notes.as_ref().err()));
         let finding = |error: &ModuleError| {
             Finding::new(Rule::RegistryUnavailable, None, format!("{error}, so {consequence}"), error.help())
                 .into_error()

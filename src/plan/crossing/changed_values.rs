@@ -15,9 +15,10 @@ use super::{
     nested::with_key_changed,
     outputs,
     outputs::Changed,
+    resources,
     resources::{Dropped, Fate, Moves},
     review::{Pair, Review},
-    wording::{NAMED, NO_FIX},
+    wording::{NAMED, NO_FIX, PASS_OVERRIDES},
 };
 use crate::{
     meaning::{
@@ -26,6 +27,7 @@ use crate::{
     },
     model::{finding::Finding, rule::Rule, words::listed_briefly},
     syntax::recipe::{ResourceFix, Row},
+    tree::Overrides,
 };
 
 /// Providers replace nearly every resource whose argument of such a name changes.
@@ -44,6 +46,8 @@ enum Cause {
     Zero,
     /// A list has another order, or a known value has become unknown.
     Doubt,
+    /// Only other values than the root's defaults reach it.
+    Overrides,
 }
 
 #[derive(Default)]
@@ -79,8 +83,10 @@ pub fn find(
     let is_unfit = mismatches.findings.iter().any(Finding::is_error) || !review.explained.unfixed.is_empty();
     let mut changed_outputs = Vec::new();
     let real = review.pairs.iter().filter(|pair| pair.before.is_run).map(|pair| (pair, false));
+    let is_likely = |pair: &&Pair| context.model.overrides(job.calls[pair.call].caller) == Overrides::Likely;
+    let made_up = review.samples.iter().chain(review.overridden.iter().filter(is_likely));
     let mut reported = HashSet::new();
-    for (pair, is_sample) in real.chain(review.samples.iter().map(|pair| (pair, true))) {
+    for (pair, is_sample) in real.chain(made_up.map(|pair| (pair, true))) {
         let own = || dropped.iter().filter(|it| std::ptr::eq(it.pair, pair));
         let fixed: HashMap<_, _> = own()
             .filter_map(|it| if let Fate::Moved(to) = &it.fate { Some((&it.address, to)) } else { None })
@@ -109,6 +115,12 @@ pub fn find(
             if !((is_unfit || is_sample) && matches!(difference.new, Sketch::Failed(_))) && (is_new || !is_sample) {
                 finder.add_value(pair, from, to, difference);
             }
+        }
+        if review.is_overridden(pair) {
+            for it in resources::of_sample(review, moves, pair, dropped) {
+                finder.note(pair, Cause::Overrides, ["destroys", &it.address.block(), ""]);
+            }
+            continue;
         }
         let changed = changes.outputs.iter().filter(|(name, _)| even_so.outputs.iter().any(|it| it.0 == *name));
         let changed = changed.filter(|(_, it)| !is_sample || !matches!(it.new, Sketch::Failed(_)));
@@ -285,10 +297,14 @@ impl Finder<'_> {
         let is_zero = |it: &Sketch| matches!(it, Sketch::Scalar(json, _) if *json == false || *json == 0);
         let is_likely_none =
             (old.is_nothing() && is_zero(new)) || (is_zero(old) && new.is_nothing() && ignored.is_none());
+        let is_likely_none = is_likely_none && to.kind() != "terraform_data" && !matches!(cause, Cause::Row(_));
         match cause {
-            Cause::Code(_) | Cause::NewInput(_) | Cause::Default(_)
-                if is_likely_none && to.kind() != "terraform_data" =>
-            {
+            _ if self.review.is_overridden(pair) => {
+                if !is_likely_none {
+                    self.note(pair, Cause::Overrides, ["changes", &format!("{}.{member}", to.block()), ""]);
+                }
+            }
+            _ if is_likely_none => {
                 self.note(pair, Cause::Zero, ["", &format!("{}.{name}", to.block()), ""]);
             }
             // Modules give the same tags to all that they make.
@@ -331,6 +347,10 @@ impl Finder<'_> {
                 let what = format!("{what}:{all}");
                 let finding = wording.finding(Rule::ChangedDefault, at, &what, None, &Err(NO_FIX));
                 return Finding { rule: Rule::NeedsPlan, severity: Rule::NeedsPlan.severity(), ..finding };
+            }
+            Cause::Overrides => {
+                let what = format!("changes more if the root's defaults are overridden: it {all}");
+                (Rule::ChangedDefault, what, Some(PASS_OVERRIDES.to_owned()))
             }
             Cause::Failure => (Rule::ModuleInterface, all, None),
         };

@@ -89,6 +89,7 @@ impl Rewrite<'_> {
 fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> {
     stacker::maybe_grow(STACK, STACK, || {
         let (runs, at_first) = (Runs::new(draft.context.model.file_system()), draft.cases(job.today().release));
+        let overridden = draft.cases_with_overrides(job.today().release);
         let read = Reads::find(job, draft).outputs(job).into_iter().map(|name| (name.clone(), name));
         let mut way = Way { outputs: Outputs(read.collect()), ..Way::default() };
         for stages in job.stages.windows(2) {
@@ -108,6 +109,7 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
         }
 
         let pairs = review::pairs(&at_first, draft.cases(job.target().release));
+        let overridden = review::pairs(&overridden, draft.cases_with_overrides(job.target().release));
         let Way { outputs, explained, earlier, mut findings } = way;
         let reads = Reads::find(job, draft);
         let review = Review {
@@ -115,6 +117,7 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
             runs: &runs,
             pairs: &pairs,
             samples: &review::samples(job, draft.context, &pairs),
+            overridden: &review::others(overridden, &pairs),
             reads: &reads,
             outputs: &outputs,
             explained: &explained,
@@ -125,7 +128,7 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
         mismatches.findings.extend(surroundings::check(&review, draft, &moves));
         let dropped = resources::find(&review, &moves);
         findings.extend(changed_values::find(&review, draft.context, &moves, &dropped, &mismatches));
-        findings.extend(state_blocks::settle(&review, draft, &dropped, allowed));
+        findings.extend(state_blocks::settle(&review, draft, &moves, &dropped, allowed));
         findings.extend(mismatches.findings);
         let is_silenced = |it: &Finding| {
             it.safety.is_none()

@@ -208,16 +208,16 @@ impl<'a> Draft<'a> {
         Some(Self { context, shelf, calls: calls.into(), editor, shared_inputs, shared_readers })
     }
 
-    /// With the variable files and units as they are now.
-    fn with_model<T>(&self, work: &mut dyn for<'m> FnMut(&'m Model<'m>) -> T) -> T {
+    /// `model` with the variable files and units as they are now.
+    fn with_model<T>(&self, model: &'a Model<'a>, work: &mut dyn for<'m> FnMut(&'m Model<'m>) -> T) -> T {
         let others = self.calls.iter().flat_map(|it| it.variable_files.values().flatten().chain(&it.unit_files));
         let changed = others.map(|&number| &self.editor[number]).filter(|file| file.is_changed());
         let files: HashMap<_, _> = changed.map(|file| (file.id.path().to_owned(), file.text.to_vec())).collect();
         if files.is_empty() {
-            return work(self.context.model);
+            return work(model);
         }
-        let overlay = Overlay { below: self.context.model.file_system(), files };
-        work(&self.context.model.reading(&overlay))
+        let overlay = Overlay { below: model.file_system(), files };
+        work(&model.reading(&overlay))
     }
 
     pub fn values<'m>(&self, model: &'m Model<'m>, id: ModuleId, files: &[usize]) -> Values<'m> {
@@ -230,7 +230,7 @@ impl<'a> Draft<'a> {
 
     /// `look` is also given the number of each call.
     pub fn each_view(&self, mut look: impl FnMut(usize, View)) {
-        self.with_model(&mut |model| {
+        self.with_model(self.context.model, &mut |model| {
             for (number, opened) in self.calls.iter().enumerate() {
                 let values = self.values(model, opened.call.caller, &opened.code);
                 let evaluate = |at, snippet: &Snippet, with| match with {
@@ -243,9 +243,24 @@ impl<'a> Draft<'a> {
         });
     }
 
-    /// For each call, what it would give to `release`.
+    /// For each call, what it would give to `release`. One that only defaults turn off is there to be turned on.
     pub fn cases(&self, release: &Release) -> Vec<Vec<Case>> {
-        self.with_model(&mut |model| {
+        let is_run = |cases: &[Case]| cases.iter().any(|case| case.is_run);
+        let today = self.cases_in(self.context.model, release);
+        if today.iter().all(|cases| is_run(cases)) {
+            return today;
+        }
+        let running = |(today, other): (Vec<_>, Vec<_>)| if !is_run(&today) && is_run(&other) { other } else { today };
+        today.into_iter().zip(self.cases_with_overrides(release)).map(running).collect()
+    }
+
+    /// The same, with anything in the place of the roots' defaults.
+    pub fn cases_with_overrides(&self, release: &Release) -> Vec<Vec<Case>> {
+        self.cases_in(self.context.model_with_overrides, release)
+    }
+
+    fn cases_in(&self, model: &'a Model<'a>, release: &Release) -> Vec<Vec<Case>> {
+        self.with_model(model, &mut |model| {
             let cases = |opened: &Opened| match &opened.call.name {
                 Some(name) => Case::of_call(&self.values(model, opened.call.caller, &opened.code), name),
                 None => Case::of_unit(model, opened.call.root, release),

@@ -24,6 +24,7 @@ use crate::{
             parsed::Parsed,
             snippet::Snippet,
         },
+        recipe::EACH,
     },
 };
 
@@ -99,6 +100,10 @@ pub fn may_lack(value: &Value, name: &str) -> bool {
     !has_key(value, name) && (kind.is_mapping() || kind == Type::Any)
 }
 
+fn names_keys(kind: &Type) -> bool {
+    matches!(kind, Type::Object(_)) || kind.under(EACH).is_some_and(names_keys)
+}
+
 impl Spot {
     pub fn snippet(&self, view: &View) -> Option<Snippet> {
         view.file(self.scope.file).snippet(self.expr.span)
@@ -108,10 +113,10 @@ impl Spot {
         self.snippet(view).map(|it| present(view.known(&self.scope, &it, with).alternatives())).unwrap_or_default()
     }
 
-    /// Those of today, and the others that are written in the code, as for another environment.
+    /// Those of today, and the others that are written in the code, as for another environment or in a variable's type.
     pub fn all_values(&self, view: &View) -> Vec<Value> {
         let mut others = self.values(view, With::Any);
-        others.retain(|value| value.as_unknown().is_none());
+        others.retain(|value| value.as_unknown().is_none() || names_keys(&value.kind()));
         [self.values(view, With::Today), others].concat()
     }
 

@@ -13,7 +13,7 @@ use super::{
     renames::{Renames, most_alike},
     review::{Pair, Review},
     walk::{Walker, Wanted},
-    wording::{NO_FIX, successor},
+    wording::{NO_FIX, PASS_OVERRIDES, successor},
 };
 use crate::{
     meaning::release::{Failure, Run},
@@ -49,6 +49,7 @@ pub fn check(review: &Review, draft: &Draft) -> Mismatches {
         let mut check = Check { review, renames: &renames, view: &view, top: &top, wiring, found: &mut found };
         check.names(&pairs);
         pairs.iter().for_each(|pair| check.values(pair));
+        review.overridden.iter().filter(|pair| pair.call == call).for_each(|pair| check.values(pair));
         review.samples.iter().filter(|pair| pair.call == call).for_each(|pair| check.types_of_sample(pair));
     });
     found.findings.extend(outputs::gone(review, &renames));
@@ -193,30 +194,39 @@ impl Check<'_> {
     fn unknown_keys(&mut self, pair: &Pair, earlier: &String, kind: &Type, path: &[String]) {
         let (name, Review { job, pairs, .. }) = (&path[0], self.review);
         let given = |pair: &Pair| pair.before.inputs.values.get(earlier)?.value().cloned();
+        let seen: Vec<_> = pairs.iter().filter(|other| other.call == pair.call).filter_map(given).collect();
         // A fix that merges hides the keys, and adds no unknown one.
         let is_known = |value: &Value| {
             let mut fit = Fit::default();
             fit.add(kind, value, &[]);
             fit.unknown.is_empty()
         };
+        let is_overridden = self.review.is_overridden(pair);
         // A root is not run without a variable that only its variable files set.
-        let is_set_elsewhere = |value: &Value| {
-            value.unknown().is_some_and(|blame| blame.cause == Cause::Unset)
-                && pairs.iter().filter(|other| other.call == pair.call).filter_map(given).any(|it| is_known(&it))
+        let is_settled = |value: &Value| match is_overridden {
+            true => !seen.iter().all(is_known),
+            false => value.unknown().is_some_and(|blame| blame.cause == Cause::Unset) && seen.iter().any(is_known),
         };
-        if given(pair).is_some_and(|value| is_known(&value) || is_set_elsewhere(&value)) {
+        if given(pair).is_some_and(|value| is_known(&value) || is_settled(&value)) {
             return;
         }
         let is_inside = |names: &[String]| names.len() > 1 && [name, earlier].contains(&&names[0]);
         let mut rows = job.stages.iter().flat_map(|stage| &stage.rows).filter(|row| row.rule == Rule::ModuleInterface);
-        let (rule, advice) = match rows.any(|row| row.paths.iter().any(|it| is_inside(&it.names))) {
-            true => (
+        let has_rows = rows.any(|row| row.paths.iter().any(|it| is_inside(&it.names)));
+        // An empty default stands in for a value from elsewhere. One with contents is likely to be the value.
+        let has_default = is_overridden && seen.iter().any(|value| !value.elements().is_empty());
+        let (rule, advice) = match has_rows {
+            true if !has_default => (
                 Rule::ModuleInterface,
                 "some of its keys have changed. Pass the values with --var-file, so that they can be fixed",
             ),
-            false => (Rule::ChangedDefault, "a key that the type lacks is dropped in silence"),
+            _ if !is_overridden => (Rule::ChangedDefault, "a key that the type lacks is dropped in silence"),
+            _ if has_rows || self.renames.reads_fewer_keys(earlier, name) => (Rule::ChangedDefault, PASS_OVERRIDES),
+            _ => return,
         };
-        let what = format!("gives `{name}` another type, and the keys that `{}` gets are not known", path.join("."));
+        let when = if is_overridden { " if the root's defaults are overridden" } else { "" };
+        let at = path.join(".");
+        let what = format!("gives `{name}` another type, and the keys that `{at}` gets are not known{when}");
         let finding = self.review.wording().finding(rule, self.place(path), &what, Some(advice), &Err(NO_FIX));
         self.found.findings.push(finding);
     }

@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub model: &'a Model<'a>,
     /// The same tree `with_remote_calls_unread`.
     pub model_for_reads: &'a Model<'a>,
+    /// The same tree `with_defaults_overridden`.
+    pub model_with_overrides: &'a Model<'a>,
     pub wirings: &'a BTreeMap<RootId, Wiring>,
     /// The recipes of the provider whose types begin with this word.
     pub provider_rows: &'a dyn Fn(&str) -> Rc<[Row]>,

@@ -27,6 +27,14 @@ pub fn new_name(row: &Row) -> Option<&str> {
     }
 }
 
+/// Whether a file may follow a change of the outputs that it knows under `name`.
+fn may_follow(draft: &Draft, file: usize, name: &str) -> Result<(), Obstacle> {
+    match draft.shared_readers.contains(&(file, name.to_owned())) {
+        true => Err("that `dependency` block also leads to units that name their release elsewhere".into()),
+        false => may_write(&draft.editor[file]),
+    }
+}
+
 impl Read {
     pub fn follow(&self, draft: &Draft, row: &Row) -> (Outcome, Edits) {
         match self.edits(draft, row) {
@@ -40,14 +48,11 @@ impl Read {
             return Err(NO_FIX);
         }
         let mention = self.mention.as_ref().map_err(Obstacle::clone)?;
-        let open = &draft.editor[mention.file];
-        let file = open.blocks().ok_or(INVALID)?;
+        let file = draft.editor[mention.file].blocks().ok_or(INVALID)?;
         if !mention.is_certain {
             return Err("something other than this call may be read there too".into());
-        } else if draft.shared_readers.contains(&(mention.file, mention.resource.name.clone())) {
-            return Err("that `dependency` block also leads to units that name their release elsewhere".into());
         }
-        may_write(open)?;
+        may_follow(draft, mention.file, &mention.resource.name)?;
         let mut patch = Patch::new(file);
         let safety = ReferenceFix { file, subject: None, mention, hop: 0, schema: None }.follow(row, &mut patch)?;
         let mut edits = edits_of(mention.file, patch)?;
@@ -60,8 +65,9 @@ impl Read {
     /// Renames the output in the `mock_outputs` of a `dependency` block, or in the tests' `override_module` blocks.
     fn in_mocks(&self, draft: &Draft, mention: &Mention, new_name: &str) -> Result<Edits, Obstacle> {
         let (opened, name, mut all) = (&draft.calls[self.call], &*mention.resource.name, Edits::new());
-        let files = opened.reading_modules.first().map_or(std::slice::from_ref(&mention.file), |(_, files)| files);
-        for (number, file) in files.iter().filter_map(|&number| Some((number, draft.editor[number].blocks()?))) {
+        let of_units = opened.readers.keys().filter(|(_, label)| label == name).map(|(file, _)| file);
+        let files = opened.reading_modules.iter().take(1).flat_map(|(_, files)| files).chain(of_units);
+        for (number, file) in files.filter_map(|&number| Some((number, draft.editor[number].blocks()?))) {
             let in_runs =
                 file.items.iter().filter(|it| it.name == "run").flat_map(|it| &it.bodies).flat_map(|it| &it.items);
             let mocks = file.items.iter().chain(in_runs).filter_map(|block| {
@@ -76,7 +82,7 @@ impl Read {
                 Body::of_object(&file.text, &file.expression(mocks.node.value)?).filter(|it| it.get(new_name).is_none())
             });
             for key in mocks.filter_map(|mocks| Some(mocks.get(&self.output)?.key)) {
-                may_write(&draft.editor[number])?;
+                may_follow(draft, number, name)?;
                 let mut patch = Patch::new(file);
                 patch.rename(key, new_name);
                 all.extend(edits_of(number, patch)?);

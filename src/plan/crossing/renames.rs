@@ -85,6 +85,15 @@ impl<'a> Renames<'a> {
         best.map(|it| it.2).or_else(|| most_alike(name, new_names))
     }
 
+    /// Whether what an input feeds names a key in the old release that it does not name in the new one.
+    pub fn reads_fewer_keys(&self, old: &str, new: &str) -> bool {
+        let words = |flow: &Flow, input| -> BTreeSet<String> {
+            let fed = flow.places(&StateBlocks::default()).into_iter().filter(|(_, it)| it.inputs.contains_key(input));
+            fed.flat_map(|(_, trace)| trace.words.clone()).collect()
+        };
+        !words(&self.flows[0], old).is_subset(&words(&self.flows[1], new))
+    }
+
     /// A new output with the same expression.
     pub fn proven_output(&self, name: &str) -> Option<&'a str> {
         let own = Some(name).filter(|it| self.old.code().has_output(it)).map(|it| self.flows[0].output(it))?;

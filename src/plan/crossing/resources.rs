@@ -85,6 +85,14 @@ impl<'m> Moves<'m> {
         }
         Some(address).filter(|it| release.state_blocks.removed(it, 0) != Some(false))
     }
+
+    /// The instances that would be destroyed with the blocks that are there.
+    pub fn gone(&self, pair: &Pair) -> Vec<Address> {
+        let (old, new) = (self.review.old_run(&pair.before.inputs), self.review.new_run(pair));
+        let moved = |address: &Address| self.follow(pair, address).unwrap_or_default();
+        let gone = Changes::between(&old, &new, &moved, &BTreeMap::new()).gone.into_iter();
+        gone.map(|(address, _)| address.clone()).filter(|address| self.follow(pair, address).is_some()).collect()
+    }
 }
 
 /// The `added` instances that have no other claim yet.
@@ -194,7 +202,7 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
 }
 
 /// The blocks that lose instances on made-up inputs, and not on those that are known.
-fn of_sample<'r>(review: &Review, moves: &Moves, pair: &'r Pair, known: &[Dropped]) -> Vec<Dropped<'r>> {
+pub fn of_sample<'r>(review: &Review, moves: &Moves, pair: &'r Pair, known: &[Dropped]) -> Vec<Dropped<'r>> {
     let (old, new) = (review.old_run(&pair.before.inputs), review.new_run(pair));
     let moved = |address: &Address| moves.follow(pair, address).unwrap_or_default();
     let Changes { gone, added, .. } = Changes::between(&old, &new, &moved, &BTreeMap::new());

@@ -1,7 +1,7 @@
 //! What is held against each other once all fixes are made: the calls as they were, and as they are now.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     rc::Rc,
 };
 
@@ -29,6 +29,14 @@ pub fn pairs(before: &[Vec<Case>], after: Vec<Vec<Case>>) -> Vec<Pair> {
         Case::paired(before.clone(), after).into_iter().map(move |(before, after)| Pair { call, before, after })
     };
     before.iter().zip(after).enumerate().flat_map(of_call).collect()
+}
+
+/// Those of `all` that are run, and are not among `known`.
+pub fn others(mut all: Vec<Pair>, known: &[Pair]) -> Vec<Pair> {
+    let identity = |pair: &Pair| (pair.call, pair.before.key.clone(), digest(&pair.before.inputs));
+    let known: HashSet<_> = known.iter().map(identity).collect();
+    all.retain(|pair| pair.before.is_run && !known.contains(&identity(pair)));
+    all
 }
 
 /// For the pairs that have unknown inputs, the same with made-up ones.
@@ -94,6 +102,8 @@ pub struct Review<'r> {
     pub pairs: &'r [Pair],
     /// A difference on one of these counts. A failure does not, and neither does a key.
     pub samples: &'r [Pair],
+    /// With anything in the place of the roots' defaults, which a pipeline or a workspace may override.
+    pub overridden: &'r [Pair],
     /// As they are now.
     pub reads: &'r Reads,
     pub outputs: &'r Outputs,
@@ -105,6 +115,10 @@ pub struct Review<'r> {
 impl Review<'_> {
     pub fn wording(&self) -> Wording<'_> {
         Wording { job: self.job, stage: self.job.target() }
+    }
+
+    pub fn is_overridden(&self, pair: &Pair) -> bool {
+        self.overridden.as_ptr_range().contains(&std::ptr::from_ref(pair))
     }
 
     pub fn old_run(&self, inputs: &Inputs) -> Rc<Run> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     draft::{Draft, may_write},
-    resources::{Dropped, Fate, outer_address},
-    review::Review,
-    wording::{NO_FIX, Outcome, successor},
+    resources::{Dropped, Fate, Moves, outer_address},
+    review::{Pair, Review},
+    wording::{NO_FIX, Outcome, PASS_OVERRIDES, successor},
 };
 use crate::{
     meaning::release::{Address, Key},
@@ -33,35 +33,40 @@ fn moved(from: &str, to: &str) -> String {
     format!("moved {{\nfrom = {from}\nto = {to}\n}}")
 }
 
-/// For all the instances of one block of one call.
-fn blocks(review: &Review, engines: &Engines, all: &[&Dropped]) -> Result<Vec<String>, Obstacle> {
-    let outer = |it: &Dropped, address: &Address| outer_address(review, it.pair, address);
-    let is_declared = review.job.target().release.declares(&all[0].address.block());
+/// Those of a `moved` block. The engine refuses two with one start or one end, so it goes between those of the release.
+fn ends(review: &Review, it: &Dropped, to: &Address) -> [Address; 2] {
     let theirs = &review.job.target().release.state_blocks;
-    // The engine refuses two blocks with one start or one end, so ours goes between those of the release.
-    let ends = |it: &Dropped, to: &Address| {
-        let from = theirs.destination(&it.address);
-        let to = if from.block() == to.block() { to.clone() } else { theirs.origin(to) };
-        [outer(it, &from), outer(it, &to)]
-    };
+    let from = theirs.destination(&it.address);
+    let to = if from.block() == to.block() { to.clone() } else { theirs.origin(to) };
+    [from, to].map(|address| outer_address(review, it.pair, &address))
+}
+
+/// The ends of one `moved` block for all the instances of a block, if each keeps its key.
+fn renamed(review: &Review, all: &[&Dropped]) -> Option<[String; 2]> {
+    let [old, new] = [review.job.today(), review.job.target()].map(|stage| stage.release);
     let last_key = |address: &Address| address.0.last().map(|(_, key)| key.clone());
-    let is_direct = |address: &Address| address.0.iter().rev().skip(1).all(|(_, key)| *key == Key::Single);
-    // Where every instance keeps its key, one block moves them all.
-    let renamed = |it: &&Dropped| match &it.fate {
-        Fate::Moved(to) if review.job.today().release.declares(&to.block()) => None,
-        Fate::Moved(to) if last_key(to) == last_key(&it.address) && is_direct(&outer(it, to)) => {
-            Some(ends(it, to).map(|address| address.block()))
+    let is_direct = |it: &Dropped, address: &Address| {
+        outer_address(review, it.pair, address).0.iter().rev().skip(1).all(|(_, key)| *key == Key::Single)
+    };
+    let of_one = |it: &&Dropped| match &it.fate {
+        Fate::Moved(to) if !old.declares(&to.block()) && last_key(to) == last_key(&it.address) && is_direct(it, to) => {
+            Some(ends(review, it, to).map(|address| address.block()))
         }
         _ => None,
     };
-    let new_names: BTreeSet<_> = all.iter().map(renamed).collect();
-    let from = outer(all[0], &all[0].address);
-    if let Some(Some([from, to])) =
-        new_names.first().filter(|_| new_names.len() == 1 && !is_declared && is_direct(&from))
-    {
-        return engines.require(&MOVED_IN_CALL).map(|()| vec![moved(from, to)]);
-    }
+    let first =
+        of_one(&all[0]).filter(|_| !new.declares(&all[0].address.block()) && is_direct(all[0], &all[0].address));
+    first.filter(|first| all.iter().all(|it| of_one(it).as_ref() == Some(first)))
+}
 
+/// For all the instances of one block of one call.
+fn blocks(review: &Review, engines: &Engines, all: &[&Dropped]) -> Result<Vec<String>, Obstacle> {
+    if let Some([from, to]) = renamed(review, all) {
+        return engines.require(&MOVED_IN_CALL).map(|()| vec![moved(&from, &to)]);
+    }
+    let outer = |it: &Dropped, address: &Address| outer_address(review, it.pair, address);
+    let is_declared = review.job.target().release.declares(&all[0].address.block());
+    let from = outer(all[0], &all[0].address);
     let known = |address: Address| {
         let is_known = address.keys().all(Key::is_known);
         is_known
@@ -75,7 +80,7 @@ fn blocks(review: &Review, engines: &Engines, all: &[&Dropped]) -> Result<Vec<St
             Fate::Destroyed | Fate::Removed => {}
             Fate::Moved(to) => {
                 engines.require(&MOVED_IN_CALL)?;
-                let [from, to] = ends(it, to).map(known);
+                let [from, to] = ends(review, it, to).map(known);
                 let to = to?;
                 if *moves.entry(from?).or_insert(to.clone()) != to {
                     return Err("the roots that run this call need different `moved` blocks".into());
@@ -170,8 +175,32 @@ fn finding(review: &Review, all: &[&Dropped], outcome: &Outcome) -> Finding {
     }
 }
 
+/// For blocks that name each instance of a resource, where other values than the root's defaults give other instances.
+fn other_keys(review: &Review, moves: &Moves, all: &[&Dropped]) -> Option<Finding> {
+    let (call, block) = (all[0].pair.call, all[0].address.block());
+    let is_keyed = all.iter().any(|it| matches!(it.fate, Fate::Moved(_) | Fate::Imported(..)));
+    let covered: BTreeSet<_> = all.iter().map(|it| outer_address(review, it.pair, &it.address)).collect();
+    let has_others = |pair: &Pair| {
+        let mut gone = moves.gone(pair).into_iter().filter(|address| address.block() == block);
+        gone.any(|address| !covered.contains(&outer_address(review, pair, &address)))
+    };
+    let mut overridden = review.overridden.iter().filter(|pair| pair.call == call);
+    (is_keyed && renamed(review, all).is_none() && overridden.any(has_others)).then(|| {
+        let what =
+            format!("needs a block for each instance of `{block}`, and only those of the root's defaults are known");
+        let at = review.job.calls[call].at.clone();
+        review.wording().finding(Rule::ChangedDefault, at, &what, Some(PASS_OVERRIDES), &Err(NO_FIX))
+    })
+}
+
 /// One finding for each block. The blocks are written if unsafe fixes are `allowed`.
-pub fn settle(review: &Review, draft: &mut Draft, dropped: &[Dropped], allowed: Option<Safety>) -> Vec<Finding> {
+pub fn settle(
+    review: &Review,
+    draft: &mut Draft,
+    moves: &Moves,
+    dropped: &[Dropped],
+    allowed: Option<Safety>,
+) -> Vec<Finding> {
     // The modules that units make of one directory share their `module` blocks.
     let mut by_call = BTreeMap::<_, BTreeMap<String, Vec<&Dropped>>>::new();
     for it in dropped {
@@ -195,6 +224,7 @@ pub fn settle(review: &Review, draft: &mut Draft, dropped: &[Dropped], allowed: 
             if text.is_empty() || allowed < Some(Safety::Unsafe) { Ok(()) } else { write(draft, number, &text) };
         for (all, blocks) in by_block.values().zip(planned) {
             let outcome = blocks.and_then(|it| if it.is_empty() { Ok(()) } else { written.clone() });
+            findings.extend(outcome.is_ok().then(|| other_keys(review, moves, all)).flatten());
             findings.push(finding(review, all, &outcome.map(|()| Safety::Unsafe)));
         }
     }

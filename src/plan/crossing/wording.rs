@@ -12,6 +12,9 @@ pub type Outcome = Result<Safety, Obstacle>;
 
 pub const NO_FIX: Obstacle = Obstacle::Borrowed("");
 
+pub const PASS_OVERRIDES: &str =
+    "if a pipeline or a workspace sets the root's variables, run this with those values in --var-file";
+
 /// How many names one sentence lists.
 pub const NAMED: usize = 4;
 

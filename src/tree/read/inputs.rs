@@ -12,6 +12,7 @@ use crate::{
     model::edit::FileId,
     os::{file_system::FileSystem, paths},
     syntax::{
+        config::Backend,
         eval::{Budget, Inputs, ModuleCode},
         hcl::node::Dialect,
     },
@@ -38,6 +39,17 @@ pub struct Sources<'a> {
     pub test_dir: &'a str,
     pub variables: &'a GivenVariables,
     pub environment: &'a Environment,
+}
+
+/// Whether a root may be run with values that were not read, in the place of its defaults.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Overrides {
+    /// Its variable files, its unit or the command line show how it is run.
+    Unlikely,
+    /// Nothing gives it a value, and it needs none.
+    Possible,
+    /// It needs a value that nothing gives, or its workspace is on a server, which keeps variables.
+    Likely,
 }
 
 pub struct RootInputs<'a> {
@@ -72,6 +84,22 @@ impl<'a> RootInputs<'a> {
                 let Some(unit) = unit else { return vec![Inputs::any()] };
                 vec![Variables::read(&[&module.dir, dir], Some(unit), given, fs).inputs(code, &budget)]
             }
+        }
+    }
+
+    /// `ways` is what `read` gives for it.
+    pub fn overrides(&self, root: &Root, code: &ModuleCode, ways: &[Inputs]) -> Overrides {
+        let given = self.sources.variables;
+        let is_whole = |way: &Inputs| code.variable_names().all(|it| !code.requires(it) || way.values.contains_key(it));
+        let is_on_server = matches!(&root.backend, Some(Backend::Remote(kind)) if kind == "cloud" || kind == "remote");
+        if !matches!(root.runner, Runner::Engine) || !given.files.is_empty() {
+            Overrides::Unlikely
+        } else if !ways.iter().any(is_whole) || (is_on_server && given.values.is_empty()) {
+            Overrides::Likely
+        } else if ways.iter().all(|way| way.values.is_empty()) {
+            Overrides::Possible
+        } else {
+            Overrides::Unlikely
         }
     }
 

@@ -221,7 +221,7 @@ fn list(options: &Options, named: &Paths, context: &Context, findings: &mut Vec<
         Around::Units if !has_bare_module => return sorted(listings),
         Around::Units => (false, false),
         Around::Callers => (true, false),
-        Around::AllCallers | Around::CallersAndDependents | Around::Connected | Around::Everything => (true, true),
+        Around::AllCallers | Around::CallersAndReaders | Around::Connected | Around::Everything => (true, true),
     };
     let enters_excluded = options.around != Around::Units && !options.excludes.is_empty();
     let mut around: BTreeSet<_> = context.repositories.iter().filter(|top| !named.dirs.contains(*top)).collect();

@@ -40,6 +40,8 @@ pub struct ReadModule {
     /// A file of it with a block that only OpenTofu knows.
     pub tofu_clue: Option<Arc<str>>,
     pub has_provider_block: bool,
+    /// Whether it has a `terraform_remote_state`.
+    pub reads_states: bool,
     pub has_twins: bool,
     /// What provup fetched it as a part of.
     pub package: Option<Arc<Package>>,
@@ -92,9 +94,10 @@ pub fn assemble_files(
     }
     let is_own_clue = |file: &&SourceFile| file.config.is_for_tofu && !listing.has_twin(&file.name);
     let tofu_clue = files.iter().find(is_own_clue).map(|file| file.path.clone());
-    let has_provider_block =
-        files.iter().flat_map(|file| &file.config.uses).any(|used| used.kind == UseKind::ProviderBlock);
-    let has_resources = files.iter().flat_map(|file| &file.config.uses).any(|used| !used.resource.is_empty());
+    let uses = || files.iter().flat_map(|file| &file.config.uses);
+    let has_provider_block = uses().any(|used| used.kind == UseKind::ProviderBlock);
+    let has_resources = uses().any(|used| !used.resource.is_empty());
+    let reads_states = uses().any(|used| used.resource.starts_with("terraform_remote_state."));
     let link_only_files =
         (!has_resources && module.calls.is_empty()).then(|| files.iter().map(|file| file.name.clone()).collect());
     if let Some(file) =
@@ -112,6 +115,7 @@ pub fn assemble_files(
         link_only_files,
         tofu_clue,
         has_provider_block,
+        reads_states,
         has_twins,
         package: None,
         unit: None,

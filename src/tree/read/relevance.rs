@@ -23,8 +23,8 @@ pub enum Around {
     Callers,
     /// Those, excluded or not.
     AllCallers,
-    /// Those, and the units that depend on one under PATH, whose outputs may change.
-    CallersAndDependents,
+    /// Those, and if a unit under PATH runs a remote module, whatever may read its outputs: units, and readers of states.
+    CallersAndReaders,
     /// All callers, and the roots that share with them in turn, and so on.
     Connected,
     /// Every root, excluded or not.
@@ -141,10 +141,10 @@ fn with_sharers(
     let lock_files: HashSet<_> = concerned().filter_map(lock_file).collect();
     // A unit that was not read in full may include any file that another does.
     let may_include = |id: ModuleId| modules[id].unit.as_ref().is_some_and(|unit| unit.is_partial);
-    let is_for_a_bump = matches!(around, Around::AllCallers | Around::CallersAndDependents | Around::Connected);
-    let units: HashSet<_> = concerned().filter_map(|id| Some(&modules[id].unit.as_ref()?.dir)).collect();
-    let depends =
-        |id: ModuleId| modules.list[id.0].unit.iter().flat_map(|it| &it.dependencies).any(|it| units.contains(it));
+    let is_for_a_bump = matches!(around, Around::AllCallers | Around::CallersAndReaders | Around::Connected);
+    let units = || concerned().filter_map(|id| modules[id].unit.as_ref());
+    let has_units = units().next().is_some();
+    let wants_readers = around == Around::CallersAndReaders && units().any(|unit| unit.remote.is_some());
     let links_to_variables = |id: ModuleId| {
         let (fs, module) = (modules.context.fs, &modules[id]);
         let files = fs.children(module.unit.as_ref().map_or(&module.dir, |unit| &unit.dir)).into_iter();
@@ -156,9 +156,9 @@ fn with_sharers(
         around == Around::Everything
             || dirs.contains(&module.dir)
             || lock_file(*id).is_some_and(|file| lock_files.contains(file))
-            || (is_for_a_bump && !units.is_empty() && may_include(*id))
+            || (is_for_a_bump && has_units && may_include(*id))
             || (is_for_a_bump && tops[id.0] && !is_concerned[id.0] && links_to_variables(*id))
-            || (around == Around::CallersAndDependents && depends(*id))
+            || (wants_readers && (module.unit.is_some() || modules.list[id.0].reads_states))
             || release_file(*id).is_some_and(|file| release_files.contains(file))
             || module
                 .text

@@ -68,7 +68,8 @@ pub fn read(
             let others = if let MightRun::These(dirs) = &plan.might_run { &dirs[..] } else { &[] };
             plan.is_under_path || plan.local_dir().into_iter().chain(others).any(|dir| context.in_scope(dir))
         }),
-        Around::Callers | Around::AllCallers | Around::CallersAndDependents | Around::Connected => {
+        Around::CallersAndReaders if plans.iter().any(|(plan, _)| plan.is_under_path && plan.remote.is_some()) => {}
+        Around::Callers | Around::AllCallers | Around::CallersAndReaders | Around::Connected => {
             skip_unrelated_sources(&mut plans, context)
         }
         Around::Everything => {}

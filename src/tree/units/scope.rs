@@ -23,6 +23,14 @@ impl Session<'_> {
         force(&scope, evaluate(&scope, expression), &expression.place())
     }
 
+    /// The configuration that an expression gives, through `read_terragrunt_config` or an exposed include.
+    pub fn config(&self, id: FrameId, expression: &Expression) -> Option<FrameId> {
+        match evaluate(&FileScope { session: self, id }, expression) {
+            Term::Lazy(Lazy::Config(config)) => Some(config),
+            _ => None,
+        }
+    }
+
     fn local(&self, id: FrameId, name: &str) -> Result<Option<Term<Lazy>>, Fault> {
         let body = &self.frame(id).config.body;
         self.budget.spend(body.blocks.len())?;

@@ -144,6 +144,11 @@ impl<'a> Session<'a> {
         &self.frames[id.0]
     }
 
+    /// With those that are opened while the iterator is in use.
+    pub fn frame_ids(&self) -> impl Iterator<Item = FrameId> {
+        (0..).take_while(|&number| number < self.frames.len()).map(FrameId)
+    }
+
     pub fn on_disk(&self, path: &Path) -> PathBuf {
         self.layout.on_disk(path, self.file_cache)
     }

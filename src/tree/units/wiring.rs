@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use memchr::memmem;
+
 use super::{
     file_cache::{FileCache, FileError},
     layout::Layout,
@@ -11,10 +13,11 @@ use crate::{
     model::edit::Span,
     os::paths,
     syntax::{
-        eval::{Block, Budget, Data, Place, Term, Value},
+        dependency_read::DependencyRead,
+        eval::{Block, Budget, Data, Expression, Place, Term, Value},
         hcl::{
             blocks::Item,
-            expr::{Expr, Kind, Step, StepKind},
+            expr::{Expr, Kind},
             parsed::Parsed,
         },
     },
@@ -34,7 +37,8 @@ pub struct Wiring {
     pub state: Option<StateLocation>,
 }
 
-/// `dependency.NAME.outputs`.
+/// A file that has `dependency.NAME.outputs`, or the block that it names.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct OutputRead {
     /// The directory of the unit that it depends on.
     pub unit: PathBuf,
@@ -63,15 +67,6 @@ impl Wiring {
                 Some(block) => items_of_block(&parsed.items, block.place.span),
                 None => &parsed.items,
             };
-            let mut visit = |expr: &Expr| {
-                if let Some(name) = dependency_read(&parsed, expr) {
-                    let unit = session.dependency(id, &name);
-                    wiring.reads.extend(unit.map(|unit| OutputRead { unit, name, file: file.path().to_owned() }));
-                }
-            };
-            for item in items {
-                each_expression(&parsed, item, &mut visit);
-            }
             for inputs in items.iter().filter(|item| item.name == "inputs") {
                 let found = parsed.expression(inputs.node.value).map(|expr| top_keys(&expr)).unwrap_or_default();
                 keys.extend(found.into_iter().map(|key| (unquoted(&parsed, key), file.place(key))));
@@ -89,6 +84,7 @@ impl Wiring {
                 wiring.has_unknown_inputs = true;
             }
         }
+        wiring.reads = session.output_reads(id);
         if let Some(Ok(section)) = session.remote_state_section(id) {
             let (state, _) = session.remote_state(&section);
             let settings = state.settings.into_iter().map(|(name, value)| (name, value.ok()));
@@ -105,14 +101,43 @@ impl Session<'_> {
         Some(paths::joined(&self.frame(id).unit_dir, path))
     }
 
-    /// The real directory that a `dependency` block names.
-    fn dependency(&self, id: FrameId, name: &str) -> Option<PathBuf> {
-        let path = self.first(id, |id| {
-            let block = self.frame(id).blocks("dependency").find(|block| block.label == name)?;
-            block.get("config_path").map(|_| self.dependency_path(id, block))
-        });
+    /// The real directory that a `dependency` block names, and the files that have a part of that block.
+    fn dependency(&self, id: FrameId, name: &str) -> Option<(PathBuf, Vec<PathBuf>)> {
+        let block = |id| self.frame(id).blocks("dependency").find(|block| block.label == name);
+        let path = self.first(id, |id| block(id)?.get("config_path").map(|_| self.dependency_path(id, block(id)?)));
         let named = self.file_cache.disk.real_once_made(&path?.ok()??);
-        if self.file_cache.disk.is_file(&named) { named.parent().map(PathBuf::from) } else { Some(named) }
+        let dir = if self.file_cache.disk.is_file(&named) { named.parent()?.to_owned() } else { named };
+        let blocks = self.layers(id).flatten().filter_map(|layer| block(layer.id));
+        Some((dir, blocks.map(|block| block.place.path().to_owned()).collect()))
+    }
+
+    /// In the files of the unit `id`, and in those that its `inputs` have read.
+    fn output_reads(&self, id: FrameId) -> Vec<OutputRead> {
+        let layers: Vec<_> = self.layers(id).flatten().map(|layer| layer.id).collect();
+        let mut reads = Vec::new();
+        for here in self.frame_ids() {
+            let file = &self.frame(here).config.file;
+            let has_word = memmem::find(file.text(), b"dependency").is_some();
+            let Some(Ok(parsed)) = has_word.then(|| Parsed::new(file.text().into(), file.dialect())) else { continue };
+            let expressions = parsed.expressions_with("dependency");
+            let all = expressions.iter().flat_map(Expr::descendants);
+            for DependencyRead { config, name, .. } in all.filter_map(|expr| DependencyRead::of(&parsed, expr)) {
+                let owner = match config {
+                    Some(config) => self.config(here, &Expression::new(file, config)),
+                    None => Some(if layers.contains(&here) { id } else { here }),
+                };
+                let Some(owner) = owner else { continue };
+                let blocks = self.layers(owner).flatten().flat_map(|layer| self.frame(layer.id).blocks("dependency"));
+                let names = blocks.map(|block| &block.label).filter(|it| name.as_ref().is_none_or(|name| name == *it));
+                for (name, (unit, files)) in names.filter_map(|name| Some((name, self.dependency(owner, name)?))) {
+                    let files = files.into_iter().chain([file.path().to_owned()]);
+                    reads.extend(files.map(|file| OutputRead { unit: unit.clone(), name: name.clone(), file }));
+                }
+            }
+        }
+        reads.sort();
+        reads.dedup();
+        reads
     }
 }
 
@@ -138,28 +163,4 @@ fn top_keys(expr: &Expr) -> Vec<Span> {
         Kind::Call(_, arguments) => arguments.iter().flat_map(top_keys).collect(),
         _ => Vec::new(),
     }
-}
-
-fn each_expression(parsed: &Parsed, item: &Item, visit: &mut dyn FnMut(&Expr)) {
-    item.bodies.iter().flat_map(|body| &body.items).for_each(|inner| each_expression(parsed, inner, visit));
-    let value = item.is_argument().then(|| parsed.expression(item.node.value)).flatten();
-    let mut ahead = Vec::from_iter(&value);
-    while let Some(expr) = ahead.pop() {
-        visit(expr);
-        ahead.extend(expr.children());
-    }
-}
-
-/// The name of the dependency whose outputs it reads.
-fn dependency_read(parsed: &Parsed, expr: &Expr) -> Option<String> {
-    let Kind::Reference(first, steps) = &expr.kind else { return None };
-    let key = |step: &Step| match &step.kind {
-        StepKind::Attribute(name) => Some(*name),
-        StepKind::Index(key) if key.is_literal() => Some(key.span),
-        _ => None,
-    };
-    let [name, outputs, ..] = &steps[..] else { return None };
-    let name = key(name)?;
-    let outputs = key(outputs)?;
-    (parsed.code(*first) == "dependency" && unquoted(parsed, outputs) == "outputs").then(|| unquoted(parsed, name))
 }

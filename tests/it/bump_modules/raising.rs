@@ -126,6 +126,8 @@ fn a_registry_that_fails_changes_nothing_and_offline_only_the_cache_counts() {
     release(&registry, "acme/dns/aws", "1.0.0 1.1.0", "");
     sandbox.run("scan").exits(0);
     bump(&sandbox, "--modules --offline").exits(0).says("1.1.0 cannot be read: it is not in the cache");
+    registry.respond("/v1/modules/acme/dns/aws/1.1.0/download", [Response::status(503)]);
+    sandbox.run("bump --modules").exits(2).says("nothing was changed");
     registry.respond("/v1/modules/acme/dns/aws/versions", [Response::bytes(&b"<html>"[..])]);
     sandbox.run("bump --modules").exits(2).says("nothing was changed");
     assert_eq!(sandbox.read("main.tf"), file);

@@ -28,7 +28,7 @@ fn a_source_rises_once_where_it_is_written_and_each_lock_file_follows() {
     assert!(
         bump(&sandbox, "live/dev --modules")
             .exits(0)
-            .says("common.hcl:2, which is excluded or outside PATH")
+            .says("the lock file of the root live/prod is shared, or outside PATH")
             .list("changed")
             .is_empty()
     );

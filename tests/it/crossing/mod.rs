@@ -4,6 +4,7 @@ mod built_in;
 mod finding;
 mod fixing;
 mod outputs;
+mod overrides;
 mod recipes;
 mod refusals;
 mod state_blocks;

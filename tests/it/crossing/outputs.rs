@@ -133,6 +133,59 @@ fn a_remote_state_counts_unless_it_is_known_to_be_another() {
 }
 
 #[test]
+fn a_rename_follows_into_a_dependency_of_another_configuration_and_its_mocks() {
+    let [old, new] = releases();
+    let block =
+        |name| format!("dependency \"app\" {{\n  config_path  = \"../app\"\n  mock_outputs = {{ {name} = 1 }}\n}}\n");
+    let local = "locals {\n  common = read_terragrunt_config(\"../common/deps.hcl\")\n}\n";
+    let exposed = "include \"deps\" {\n  path   = \"../common/deps.hcl\"\n  expose = true\n}\n";
+    for (head, config) in [
+        (local, "local.common."),
+        ("", "read_terragrunt_config(\"../common/deps.hcl\")."),
+        (exposed, "include.deps."),
+        (exposed, ""),
+    ] {
+        let reader = |name| format!("{head}inputs = {{ id = {config}dependency.app.outputs.{name} }}\n");
+        let (sandbox, _registry) = published(
+            &[&old, &new],
+            &[
+                ("app/terragrunt.hcl", &unit("")),
+                ("common/deps.hcl", &block("old")),
+                ("web/terragrunt.hcl", &reader("old")),
+                ("web/main.tf", &variable("id", "")),
+            ],
+        );
+        sandbox.run(FIX).exits(0);
+        assert_eq!(
+            ["web/terragrunt.hcl", "common/deps.hcl"].map(|path| sandbox.read(path)),
+            [reader("new"), block("new")]
+        );
+    }
+}
+
+#[test]
+fn readers_outside_path_count() {
+    let [old, new] = releases();
+    let state = "data \"terraform_remote_state\" \"a\" {\n  backend = \"s3\"\n}\n".to_owned()
+        + &output("id", "data.terraform_remote_state.a.outputs.gone");
+    let of_config = "dependency \"app\" {\n  config_path = \"app\"\n}\ninputs = { id = dependency.app.outputs.gone }\n";
+    for (path, reader) in [
+        ("web/main.tf", &*state),
+        ("web/terragrunt.hcl", "inputs = read_terragrunt_config(\"../deps.hcl\").inputs\n"),
+        ("web/terragrunt.hcl", "terraform {\n  source = \"tfr:///acme/web/aws?version=1.0.0\"\n}\n"),
+    ] {
+        let files = [(".git/HEAD", ""), ("app/terragrunt.hcl", &unit("")), ("deps.hcl", of_config), (path, reader)];
+        let (sandbox, registry) = published(&[&old, &new], &files);
+        registry.publish_module("acme/web/aws", "1.0.0", &[("main.tf", &state)]);
+        let before = sandbox.snapshot();
+        for command in [FIX, "impact --modules"] {
+            sandbox.run(&format!("{command} app")).exits(1).says("has no output `gone`");
+        }
+        assert!(sandbox.snapshot() == before, "{reader}");
+    }
+}
+
+#[test]
 fn the_order_of_a_list_counts_in_an_output_and_is_left_to_the_plan_in_an_argument() {
     let root = call(1, "") + &output("first", "module.app.zones[0]");
     let zones = |value| output("zones", value);

@@ -80,8 +80,10 @@ fn a_shipped_recipe_cannot_reach_past_the_call() {
         let (sandbox, registry) = published(&[&variable("a", "")], &[("main.tf", &root)]);
         let recipe = format!("format = 1\n[[breaking]]\n{row}\n");
         registry.publish_module(APP, "2.0.0", &[("main.tf", &variable("b", "")), ("provup-upgrades/2.toml", &recipe)]);
-        sandbox.run(&format!("{FIX} --to 2.x --format json")).exits(1).says("provup-upgrades/2.toml:2").says(cause);
+        sandbox.run(&format!("{FIX} --format json")).exits(1).says("provup-upgrades/2.toml:2").says(cause);
         assert_eq!(sandbox.read("main.tf"), root);
+        sandbox.run(&format!("{FIX} --force"));
+        assert_eq!(sandbox.read("main.tf"), call(2, "  a = 1\n"));
     }
 }
 

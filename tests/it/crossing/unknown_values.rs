@@ -78,16 +78,11 @@ fn a_file_of_the_release_is_compared_if_it_is_kept_and_else_left_to_the_plan() {
 }
 
 #[test]
-fn a_default_counts_where_a_unit_may_leave_it_and_a_call_that_is_off_says_so() {
+fn a_default_counts_where_a_unit_may_leave_it() {
     let releases = ["1", "2"].map(|it| variable("x", &format!("default = {it}")) + &resource("a", "input = var.x"));
     let unit = format!(
         "terraform {{\n  source = \"tfr:///{APP}?version=1.0.0\"\n}}\ninputs = jsondecode(run_cmd(\"vars\"))\n"
     );
     let (sandbox, _registry) = published(&[&releases[0], &releases[1]], &[("terragrunt.hcl", &unit)]);
     sandbox.run(FIX).exits(1).says("changes the default of `x`");
-
-    let off = |count| call(1, &format!("  count = {count}\n")) + &variable("on", "default = false");
-    let note = "needs-plan 2: not compared, since this call is off with the variables that are set here";
-    assert_eq!(impact(&[&releases[0], &releases[1]], &off("var.on ? 1 : 0")), [note]);
-    assert_eq!(impact(&[&releases[0], &releases[1]], &off("0")), [""; 0]);
 }

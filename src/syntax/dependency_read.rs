@@ -1,0 +1,41 @@
+//! An expression of Terragrunt's that reads `dependency` blocks.
+
+use super::hcl::{
+    expr::{Expr, Kind, Step, StepKind},
+    parsed::Parsed,
+};
+use crate::model::edit::Span;
+
+/// `dependency.NAME.outputs`, or as much of that as is written.
+pub struct DependencyRead<'e> {
+    /// What it is taken from, if the block is in another configuration, as with `local.common.dependency`.
+    pub config: Option<Span>,
+    /// `None` if it may be any of the blocks.
+    pub name: Option<String>,
+    /// `None` if it ends before `outputs`.
+    pub after_outputs: Option<&'e [Step]>,
+}
+
+impl<'e> DependencyRead<'e> {
+    pub fn of(file: &Parsed, expr: &'e Expr) -> Option<Self> {
+        let word = |step: &Step| match &step.kind {
+            StepKind::Attribute(name) => Some(file.code(*name).into_owned()),
+            StepKind::Index(key) => key.string(),
+            _ => None,
+        };
+        let (config, steps) = match &expr.kind {
+            Kind::Reference(first, steps) if file.code(*first) == "dependency" => (None, &steps[..]),
+            Kind::Reference(_, steps) | Kind::Traversal(_, steps) => {
+                let number = steps.iter().position(|step| word(step).as_deref() == Some("dependency"))?;
+                (Some(Span::new(expr.span.start, steps[number].span.start)), &steps[number + 1..])
+            }
+            _ => return None,
+        };
+        let after_outputs = match steps.get(1).and_then(word).as_deref() {
+            Some("outputs") => Some(&steps[2..]),
+            Some(_) => return None,
+            None => None,
+        };
+        Some(Self { config, name: steps.first().and_then(word), after_outputs })
+    }
+}
