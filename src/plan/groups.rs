@@ -37,21 +37,18 @@ pub fn find<'v, 'a>(analysis: &'v Analysis<'a>, changes: &'v [Change]) -> Vec<Gr
     }
     let mut reached = Vec::new();
     for view in analysis.under_path().chain(&analysis.around) {
-        let own = sets.claim([&*view.root.lock_target(), &view.root.dir].into_iter());
+        let own = sets.claim([&*view.root.lock_target(), &view.root.dir].into_iter().chain(view.root.module_lock()));
         let modules = view.module.test_calls.iter().flat_map(Call::callees).chain([view.root.module]);
         reached.push((view, sets.join(modules.map(|id| at_or_below[id.index()]).chain([own]))));
     }
-    // A unit that was not read in full may include any file above it.
-    for (view, set) in
-        reached.iter_mut().filter(|(view, _)| view.module.unit.as_ref().is_some_and(|unit| unit.is_partial))
-    {
+    for (view, set) in &mut reached {
         let above = view.root.dir.ancestors().filter_map(|dir| sets.by_path.get(dir)).flatten().copied();
-        let included: Vec<_> = above.filter(|&number| is_hcl(&changes[number])).map(Some).collect();
-        *set = sets.join(included.into_iter().chain([*set]));
+        let included = above.filter(|&number| tree.may_include(view.root, changes[number].file.path()));
+        *set = sets.join(included.map(Some).chain([*set]).collect::<Vec<_>>().into_iter());
     }
     // The tree does not record who reads an included file or a variable file, so all do that may.
     for number in sets.unclaimed() {
-        let is_included = is_hcl(&changes[number]);
+        let is_included = changes[number].file.path().extension().is_some_and(|it| it == "hcl");
         for (_, set) in reached.iter_mut().filter(|(view, _)| !is_included || view.root.unit().is_some()) {
             *set = sets.join([*set, Some(number)].into_iter());
         }
@@ -67,10 +64,6 @@ pub fn find<'v, 'a>(analysis: &'v Analysis<'a>, changes: &'v [Change]) -> Vec<Gr
         }
     }
     groups.into_values().collect()
-}
-
-fn is_hcl(change: &Change) -> bool {
-    change.file.path().extension().is_some_and(|extension| extension == "hcl")
 }
 
 /// Its directory stands for the files that the tree does not keep.

@@ -1,6 +1,9 @@
 //! One root: where it is run and by what, and its lock file, backend and states.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{
     id::{ModuleId, RootId},
@@ -139,6 +142,7 @@ pub struct UnitRun {
     pub exists: bool,
     /// Whether it runs with the lock file of its module, which Terragrunt does not copy back to it.
     pub keeps_lock_in_module: bool,
+    pub(super) module_lock: Option<PathBuf>,
     pub layout: Arc<Layout>,
 }
 
@@ -216,6 +220,11 @@ impl Root {
     pub fn lock_target(&self) -> PathBuf {
         let dir = self.lock_dir.as_ref().map_or(&self.dir, |(dir, _)| dir);
         self.lock.as_ref().map_or_else(|| dir.join(lock_file::NAME), |lock| lock.real.clone())
+    }
+
+    /// The lock file in a unit's module, if there is one that may be written.
+    pub fn module_lock(&self) -> Option<&Path> {
+        self.unit()?.module_lock.as_deref()
     }
 
     pub fn has_state(&self) -> bool {

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     model::{engine::Engine, finding::Finding},
     os::{file_system::FileSystem, paths},
-    syntax::state::StateProvider,
+    syntax::{lock_file, state::StateProvider},
 };
 
 /// The name of the directory that a run keeps while it writes.
@@ -114,6 +114,14 @@ impl Tree {
     /// Whether a root that is not in the tree may include this file, or take variables from it.
     pub fn may_be_read_elsewhere(&self, real: &Path) -> bool {
         self.narrowed_to.as_ref().is_some_and(|paths| !real.ancestors().any(|dir| paths.contains(dir)))
+    }
+
+    /// A unit that was not read in full may include any of Terragrunt's files above it.
+    pub fn may_include(&self, root: &Root, file: &Path) -> bool {
+        self[root.module].unit.as_ref().is_some_and(|unit| unit.is_partial)
+            && file.extension().is_some_and(|it| it == "hcl")
+            && !file.ends_with(lock_file::NAME)
+            && file.parent().is_some_and(|dir| root.dir.starts_with(dir))
     }
 
     /// PATH and the git repositories around it.

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     model::rule::Rule,
+    os::file_system::Disk,
     plan::{
         analysis::{Analysis, RootView},
         calls::{choice, step::CallStep},
@@ -28,6 +29,7 @@ use crate::{
         versions::{
             bump,
             bump::{Bump, Shortfall},
+            module_locks,
         },
     },
     report::proof::Proof,
@@ -71,6 +73,8 @@ pub fn run(estate: &Estate, turn: Option<&Turn>, options: &Options) -> Result<Ou
         }
         None => Planned { bump: plan_providers(estate, &analysis, asked)?, ..Planned::default() },
     };
+    bump.changes.extend(module_locks::follow(&estate.tree, &Disk, &bump.changes));
+    bump.changes.sort_by(|a, b| a.path.cmp(&b.path));
     let mut findings = std::mem::take(&mut bump.findings);
     findings.retain(|finding| finding.rule != Rule::NotChecked || !estate.settings.rules_off.contains(&finding.rule));
     findings.append(&mut bump.causes_of_holds);

@@ -9,7 +9,7 @@ use super::{
     knowledge, run_elsewhere, staging,
 };
 use crate::{
-    model::finding::sort_and_dedup,
+    model::{address::Address, finding::sort_and_dedup, version::Version},
     plan::{
         analysis::Analysis,
         breaking::AllowedFixes,
@@ -54,7 +54,8 @@ pub(super) fn plan(
     let mut bump = match asked.fix {
         None => bump,
         Some(allowed) => {
-            Fixer { estate, analysis, engine_path, allowed, knowledge: Knowledge::default() }.plan(&asked, bump)?
+            let (knowledge, unproven_floors) = Default::default();
+            Fixer { estate, analysis, engine_path, allowed, knowledge, unproven_floors }.plan(&asked, bump)?
         }
     };
     if asked.staged {
@@ -69,6 +70,8 @@ struct Fixer<'f> {
     engine_path: Option<&'f PathBuf>,
     allowed: AllowedFixes,
     knowledge: Knowledge,
+    /// As `Schemas::unproven`.
+    unproven_floors: BTreeSet<(Address, Version, Version)>,
 }
 
 impl Fixer<'_> {
@@ -80,6 +83,12 @@ impl Fixer<'_> {
             let (fixed, mut holds) = self.plan_once(&options, bump)?;
             holds.roots.retain(|root, _| !options.holds.get(root).is_some_and(|hold| hold.is_in_place()));
             if holds.roots.is_empty() {
+                for (address, floor, shown) in &self.unproven_floors {
+                    self.estate.ui.note(&format!(
+                        "fixed code still admits {} {floor}, but the oldest release at hand to check it against was {shown}",
+                        address.source(self.estate.tree.engine)
+                    ));
+                }
                 return Ok(Bump { causes_of_holds, ..fixed });
             }
             options.holds.extend(holds.roots);
@@ -114,7 +123,9 @@ impl Fixer<'_> {
             bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
         };
         let fixes = fixing.fixes(&estate.tree);
-        code_fixes.lowest = self.with_schemas(|schemas| schemas.lowest(&fixes, fixing.value_floors(), &upgrades))?;
+        (code_fixes.lowest, self.unproven_floors) = self.with_schemas(|schemas| {
+            (schemas.lowest(&fixes, fixing.value_floors(), &upgrades), schemas.unproven.clone())
+        })?;
         let outside = fixing::outside_upgrades(analysis, &bump, options);
         self.learn(&outside)?;
         let (mut fixed, left, needs_plan, holds) =

@@ -22,7 +22,7 @@ pub mod raise;
 pub mod remote_call;
 pub mod remote_code;
 mod root_constraints;
-mod search;
+pub mod search;
 pub mod sites;
 mod spelling;
 pub mod step;

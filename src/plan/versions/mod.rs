@@ -5,6 +5,7 @@ pub mod goal;
 pub mod install;
 pub mod keep;
 pub mod lock;
+pub mod module_locks;
 pub mod proof;
 pub mod refusals;
 pub mod relock;

@@ -181,6 +181,7 @@ fn root(
         sets_workspace: unit.hook_effects.sets_workspace,
         exists: context.fs.is_dir(&unit.dir),
         keeps_lock_in_module: root_files.is_lock_in_module,
+        module_lock: root_files.module_lock,
         layout: unit.layout.clone(),
     };
     let template = (unit.own.dir != unit.dir).then(|| (unit.own.dir.clone(), unit.own.origin));

@@ -46,6 +46,8 @@ pub struct RootFiles {
     pub lock: Option<Lock>,
     /// Whether `lock` is that of a unit's module, or would be.
     pub is_lock_in_module: bool,
+    /// As `Root::module_lock`.
+    pub module_lock: Option<PathBuf>,
     pub plugins: Vec<LocalPackage>,
     pub earlier_init: EarlierInit,
     /// The copies of modules that `init` made, by the names of the calls that lead to each, joined by dots.

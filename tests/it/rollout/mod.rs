@@ -70,21 +70,25 @@ fn estate(files: &[(&str, &str)]) -> (Sandbox, Registry) {
     sandbox.set("PATH", format!("{}:/usr/bin:/bin", sandbox.path("../bin").display()));
     let own = ["size flavor cores zone legacy", "size flavor cores cpus zone legacy", "flavor cpus region"];
     for (version, own) in VERSIONS.into_iter().zip(own) {
-        let block = |names: &str| {
-            let attribute = |name: &str| (name.to_owned(), json!({"type": "number", "optional": true}));
-            let mut attributes: serde_json::Map<_, _> = names.split(' ').map(attribute).collect();
-            attributes
-                .extend(["os", "tier"].map(|name| (name.to_owned(), json!({"type": "string", "optional": true}))));
-            json!({"block": {"attributes": attributes}})
-        };
-        let types =
-            json!({"demo_vm": block(&format!("{own} memory")), "demo_disk": block("id"), "demo_bucket": block("id")});
-        let schema =
-            json!({"provider_schemas": {"demo": {"provider": block("id"), "resource_schemas": types}}}).to_string();
-        let files = [("terraform-provider-demo", version.as_bytes()), ("schema.json", schema.as_bytes())];
-        registry.publish_zips("acme/demo", version, &[(&engines::platform(), zip(&files))]);
+        publish(&registry, version, own);
     }
     (sandbox, registry)
+}
+
+/// `own` names the arguments of its `demo_vm`.
+fn publish(registry: &Registry, version: &str, own: &str) {
+    let block = |names: &str| {
+        let attribute = |name: &str| (name.to_owned(), json!({"type": "number", "optional": true}));
+        let mut attributes: serde_json::Map<_, _> = names.split(' ').map(attribute).collect();
+        attributes.extend(["os", "tier"].map(|name| (name.to_owned(), json!({"type": "string", "optional": true}))));
+        json!({"block": {"attributes": attributes}})
+    };
+    let types =
+        json!({"demo_vm": block(&format!("{own} memory")), "demo_disk": block("id"), "demo_bucket": block("id")});
+    let schema =
+        json!({"provider_schemas": {"demo": {"provider": block("id"), "resource_schemas": types}}}).to_string();
+    let files = [("terraform-provider-demo", version.as_bytes()), ("schema.json", schema.as_bytes())];
+    registry.publish_zips("acme/demo", version, &[(&engines::platform(), zip(&files))]);
 }
 
 fn demo(constraint: &str) -> String {

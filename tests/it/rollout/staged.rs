@@ -118,6 +118,21 @@ fn a_pin_that_terragrunt_generates_is_widened_and_narrowed_again() {
 }
 
 #[test]
+fn the_lock_file_in_a_module_follows_once_no_unit_could_use_it() {
+    let unit = "terraform {\n  source = \"../app\"\n}\n";
+    let (sandbox, _registry) = estate(&[
+        ("app/m.tf", &demo("1.4.0")),
+        (&format!("app/{LOCK}"), &lock(&[("acme/demo", "1.4.0")])),
+        ("dev/terragrunt.hcl", unit),
+        ("prod/terragrunt.hcl", unit),
+    ]);
+    sandbox.run(STAGE).exits(0);
+    assert_eq!(["app", "dev"].map(|dir| sandbox.locked(dir)), [["acme/demo 1.4.0"], ["acme/demo 2.1.0"]]);
+    sandbox.run(FINISH).exits(0);
+    assert_eq!(["app", "dev", "prod"].map(|dir| sandbox.locked(dir)), [["acme/demo 2.1.0"]; 3]);
+}
+
+#[test]
 fn a_root_that_cannot_get_a_lock_file_holds_the_others_back() {
     for (extra, args, why) in [
         (String::new(), "--exclude prod", "nothing is written in an excluded directory"),

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use super::{
@@ -28,7 +28,6 @@ use crate::{
         edit::change::Change,
         upgrades::{ModuleUpgrades, RootUpgrade, Versions},
     },
-    syntax::lock_file,
     tree::{ModuleId, Role, Root, RootId, SourceFile, Tree},
 };
 
@@ -242,14 +241,9 @@ impl Holds {
 
 /// A unit outside PATH that was not read in full may include any changed file above it.
 pub fn possible_includers<'b>(tree: &'b Tree, bump: &'b Bump) -> impl Iterator<Item = (&'b Root, &'b Change)> {
-    let is_partial = |root: &&Root| tree[root.module].unit.as_ref().is_some_and(|unit| unit.is_partial);
-    tree.all_roots().filter(|root| root.role == Role::Around).filter(is_partial).flat_map(|root| {
-        let is_above = |file: &Path| {
-            file.extension().is_some_and(|it| it == "hcl")
-                && !file.ends_with(lock_file::NAME)
-                && file.parent().is_some_and(|dir| root.dir.starts_with(dir))
-        };
-        bump.changes.iter().filter(move |change| is_above(change.file.path())).map(move |change| (root, change))
+    tree.all_roots().filter(|root| root.role == Role::Around).flat_map(|root| {
+        let included = bump.changes.iter().filter(|change| tree.may_include(root, change.file.path()));
+        included.map(move |change| (root, change))
     })
 }
 

@@ -12,6 +12,7 @@ use crate::{
     plan::{
         analysis::{Analysis, RootView},
         breaking::portability::{CodeFix, Portability},
+        calls::search::bisect,
         upgrades,
         upgrades::{Knowledge, RootUpgrade},
     },
@@ -75,12 +76,14 @@ pub struct Schemas<'s, 'a> {
     knowledge: &'s Knowledge,
     views: HashMap<RootId, &'s RootView<'a>>,
     wanted: BTreeSet<Release>,
+    /// Each floor that stays on the word of a later release, with that release.
+    pub unproven: BTreeSet<(Address, Version, Version)>,
 }
 
 impl<'s, 'a> Schemas<'s, 'a> {
     pub fn new(analysis: &'s Analysis<'a>, knowledge: &'s Knowledge) -> Self {
         let views = analysis.under_path().chain(&analysis.around).map(|view| (view.root.id, view)).collect();
-        Self { analysis, knowledge, views, wanted: BTreeSet::new() }
+        Self { analysis, knowledge, views, wanted: BTreeSet::new(), unproven: BTreeSet::new() }
     }
 
     /// The schemas to fetch, each as an upgrade that goes to its version.
@@ -157,7 +160,8 @@ impl<'s, 'a> Schemas<'s, 'a> {
     }
 
     /// The lowest version that a module with this fix may go on admitting. It is tried on `known`, which the module runs
-    /// on today, and then on the first release of each major version that its `constraint` admits, downwards.
+    /// on today, and then on the first release of each major version that its `constraint` admits, downwards. The major
+    /// version whose first release fails is bisected.
     fn floor(&mut self, fix: &Portability, constraint: &Constraint, known: &Release) -> Version {
         let mut floor = fix.since.clone();
         if known.version < floor {
@@ -168,22 +172,43 @@ impl<'s, 'a> Schemas<'s, 'a> {
         }
         let admitted = upgrades::floor(constraint).cloned().unwrap_or(Version::new(floor.major(), 0, 0));
         let published = upgrades::published(self.views[&known.root], &known.address);
+        let release = |version: &Version| Release { version: version.clone(), ..known.clone() };
         for major in (admitted.major()..=floor.major()).rev() {
             let start = Version::new(major, 0, 0).max(admitted.clone());
-            let first = published.iter().find(|it| **it >= start && it.major() == major && !it.is_prerelease());
-            let release = Release { version: first.unwrap_or(&start).clone(), ..known.clone() };
             if start >= floor {
                 continue;
             }
+            let series: Vec<_> =
+                published.iter().filter(|it| **it >= start && it.major() == major && !it.is_prerelease()).collect();
+            let first = series.first().copied().unwrap_or(&start);
             // If the first release cannot be had, a later one of the same major version has to speak for it.
-            let is_unknown = self.knowledge.schema(&release.address, &release.version).is_some_and(Result::is_err);
+            let is_unknown = self.knowledge.schema(&known.address, first).is_some_and(Result::is_err);
             let is_vouched_for =
                 is_unknown && floor < fix.since && floor.major() == major && fix.depends_on_schema(&start);
-            if !is_vouched_for && self.check(fix, &release).is_err() {
-                break;
+            if is_vouched_for || self.takes(fix, &release(first)) == Ok(true) {
+                let shown = if is_vouched_for { &floor } else { first };
+                if shown.minor() > start.minor() && fix.depends_on_schema(&start) {
+                    self.unproven.insert((known.address.clone(), start.clone(), shown.clone()));
+                }
+                floor = start;
+                continue;
             }
-            floor = start;
+            let later = &series[..series.partition_point(|it| **it < floor)];
+            let found =
+                self.takes(fix, &release(first)).and_then(|_| bisect(later, |it| self.takes(fix, &release(it))));
+            return found.ok().and_then(|number| later.get(number)).map_or(floor, |&lowest| lowest.clone());
         }
         floor
     }
+
+    fn takes(&mut self, fix: &Portability, release: &Release) -> Result<bool, Pending> {
+        match self.check(fix, release) {
+            Err(_) if self.wanted.contains(release) => Err(Pending),
+            result => Ok(result.is_ok()),
+        }
+    }
 }
+
+/// The schema has been asked for.
+#[derive(PartialEq)]
+struct Pending;
