@@ -75,6 +75,10 @@ impl VariableFile {
         Ok(Self(Body::parse(file, &[])?.arguments))
     }
 
+    pub fn into_names(self) -> impl Iterator<Item = String> {
+        self.0.into_keys()
+    }
+
     /// All the variables, as one object.
     pub fn values(&self, budget: &Budget) -> Result<Value, Fault> {
         let entries = self.0.iter().map(|(name, value)| (name.clone(), constant(value, budget)));

@@ -1,6 +1,11 @@
 //! What is read again for the model of the code: the inputs of roots, and test files.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+use elsa::sync::FrozenMap;
 
 use super::{
     variables,
@@ -13,7 +18,7 @@ use crate::{
     os::{file_system::FileSystem, paths},
     syntax::{
         config::Backend,
-        eval::{Budget, Inputs, ModuleCode},
+        eval::{Budget, Inputs, ModuleCode, VariableFile},
         hcl::node::Dialect,
     },
     tree::{
@@ -48,18 +53,23 @@ pub enum Overrides {
     Unlikely,
     /// Nothing gives it a value, and it needs none.
     Possible,
-    /// It needs a value that nothing gives, or its workspace is on a server, which keeps variables.
+    /// It needs a value that nothing gives, a variable file beside it has one, or its workspace is on a server.
     Likely,
 }
 
 pub struct RootInputs<'a> {
     sources: Sources<'a>,
     units: Reader<'a>,
+    own_dirs: Vec<PathBuf>,
+    /// For a directory of roots, the names that are set in the variable files there which belong to none of them.
+    set_beside: FrozenMap<PathBuf, Box<HashSet<String>>>,
 }
 
 impl<'a> RootInputs<'a> {
     pub fn new(tree: &Tree, sources: Sources<'a>) -> Self {
-        Self { sources, units: Reader::new(sources.fs, sources.environment, &tree.own_dirs()) }
+        let own_dirs = tree.own_dirs();
+        let units = Reader::new(sources.fs, sources.environment, &own_dirs);
+        Self { sources, units, own_dirs, set_beside: FrozenMap::new() }
     }
 
     /// What `root` may give the variables of `module`, which it runs at its top. There is one set for each way to run it.
@@ -92,15 +102,30 @@ impl<'a> RootInputs<'a> {
         let given = self.sources.variables;
         let is_whole = |way: &Inputs| code.variable_names().all(|it| !code.requires(it) || way.values.contains_key(it));
         let is_on_server = matches!(&root.backend, Some(Backend::Remote(kind)) if kind == "cloud" || kind == "remote");
+        let is_unset = |name: &&str| ways.iter().all(|way| !way.values.contains_key(*name));
+        let is_set_beside = |name: &str| root.dir.parent().is_some_and(|dir| self.set_beside(dir).contains(name));
         if !matches!(root.runner, Runner::Engine) || !given.files.is_empty() {
             Overrides::Unlikely
-        } else if !ways.iter().any(is_whole) || (is_on_server && given.values.is_empty()) {
+        } else if !ways.iter().any(is_whole)
+            || (is_on_server && given.values.is_empty())
+            || code.variable_names().filter(is_unset).any(is_set_beside)
+        {
             Overrides::Likely
         } else if ways.iter().all(|way| way.values.is_empty()) {
             Overrides::Possible
         } else {
             Overrides::Unlikely
         }
+    }
+
+    /// As in `envs/prod.tfvars` beside the root `terraform/`.
+    fn set_beside(&self, dir: &Path) -> &HashSet<String> {
+        self.set_beside.get(dir).unwrap_or_else(|| {
+            let is_own = self.own_dirs.iter().any(|own| dir.starts_with(own));
+            let paths = if is_own { self.other_variable_files(dir, 0) } else { Vec::new() };
+            let files = paths.iter().filter_map(|path| variables::read_file(self.sources.fs, path));
+            self.set_beside.insert(dir.to_owned(), Box::new(files.flat_map(VariableFile::into_names).collect()))
+        })
     }
 
     /// Those that the engine does not load by itself: in a root's directory, and in those below that hold no code.

@@ -50,6 +50,11 @@ fn open(fs: &dyn FileSystem, path: &Path) -> Option<Arc<File>> {
     Some(File::new(&real, fs.read(&real).ok()?, Dialect::of(&path.to_string_lossy())))
 }
 
+/// `None` if it is missing or does not parse.
+pub fn read_file(fs: &dyn FileSystem, path: &Path) -> Option<VariableFile> {
+    VariableFile::parse(&open(fs, path)?).ok()
+}
+
 /// Whether the engine loads a root's file of this name without `-var-file`.
 pub fn is_loaded_by_itself(name: &str) -> bool {
     let native = name.strip_suffix(".json").unwrap_or(name);
@@ -68,7 +73,7 @@ impl<'a> Variables<'a> {
     pub fn read(dirs: &[&PathBuf], unit: Option<UnitInputs>, given: &'a GivenVariables, fs: &dyn FileSystem) -> Self {
         let find = |file: &Path| dirs.iter().map(|dir| dir.join(file)).rfind(|path| fs.is_file(path));
         let read = |file: &Path| {
-            let parsed = find(file).and_then(|path| VariableFile::parse(&open(fs, &path)?).ok());
+            let parsed = find(file).and_then(|path| read_file(fs, &path));
             parsed.map_or_else(
                 || Layer::Unreadable(file.file_name().unwrap_or_default().to_string_lossy().into()),
                 Layer::File,
@@ -98,7 +103,7 @@ impl<'a> Variables<'a> {
 
     /// The inputs if `path` is passed too. `None` if it sets none of the variables.
     pub fn inputs_with(&self, path: &Path, fs: &dyn FileSystem, code: &ModuleCode, budget: &Budget) -> Option<Inputs> {
-        let file = open(fs, path).and_then(|file| VariableFile::parse(&file).ok());
+        let file = read_file(fs, path);
         let input = |name: &str| match &file {
             Some(file) => file.input(name, budget),
             None => Some(Input::Unreadable(path.file_name()?.to_string_lossy().into())),

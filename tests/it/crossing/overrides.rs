@@ -79,6 +79,10 @@ fn what_a_default_leaves_off_counts_in_a_root_that_gets_values_from_elsewhere() 
     for evidence in [&*variable("region", ""), "terraform {\n  cloud {}\n}\n"] {
         assert_eq!(impact(&[&old, &new], &(root.clone() + evidence)), [&*more], "{evidence}");
     }
+    let (sandbox, _registry) = published(&[&old, &new], &[("infra/main.tf", &root), ("envs/prod.tfvars", "on = true")]);
+    assert_eq!(messages(&sandbox.run("impact --modules --format json")), [more]);
+    sandbox.run("impact --modules --var-file ../envs/prod.tfvars").exits(1).says("module-drops-resource");
+
     let files = [("main.tf", &*(root + &variable("region", ""))), ("prod.tfvars", "region = 1")];
     let (sandbox, _registry) = published(&[&old, &new], &files);
     sandbox.run(FIX).exits(0);
