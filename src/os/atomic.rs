@@ -58,20 +58,7 @@ impl<'a> Slot<'a> {
     /// Puts in place what `fill` writes. An existing file's mode and owner are kept.
     pub fn write_with<T, E: From<io::Error>>(&self, fill: impl FnOnce(&mut File) -> Result<T, E>) -> Result<T, E> {
         let (temporary, mut file) = Temporary::create(self.staging.clone(), |path| File::create_new(path))?;
-        if let Ok(old) = fs::metadata(self.path) {
-            let new = file.metadata()?;
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                // Only root may give a file away, and only root would otherwise take it over.
-                if (old.uid(), old.gid()) != (new.uid(), new.gid()) {
-                    let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
-                }
-            }
-            if old.permissions() != new.permissions() {
-                file.set_permissions(old.permissions())?;
-            }
-        }
+        copy_access(self.path, &file)?;
         let result = fill(&mut file)?;
         drop(file);
         temporary.persist(self.path)?;
@@ -100,9 +87,64 @@ impl<'a> Slot<'a> {
         Temporary::create(grave, |grave| fs::rename(self.path, grave)).map(drop)
     }
 
+    /// Like `write`, for bytes that are on the disk already.
+    pub fn put(&self, file: &Unnamed) -> io::Result<()> {
+        Temporary::create(self.staging.clone(), |path| file.name(path))?.0.persist(self.path)
+    }
+
     /// Like `write_with`, and the bytes are on the disk before they take the old ones' place.
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
         self.write_with(|file| file.write_all(bytes).and_then(|()| file.sync_data()))
+    }
+}
+
+/// Gives `file` the mode and owner of what is at `path`, if anything is.
+fn copy_access(path: &Path, file: &File) -> io::Result<()> {
+    let Ok(old) = fs::metadata(path) else { return Ok(()) };
+    let new = file.metadata()?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, and only root would otherwise take it over.
+        if (old.uid(), old.gid()) != (new.uid(), new.gid()) {
+            let _ = fchown(file, Some(old.uid()), Some(old.gid()));
+        }
+    }
+    if old.permissions() == new.permissions() { Ok(()) } else { file.set_permissions(old.permissions()) }
+}
+
+/// The next contents of a path, in a file that has no name yet. Nothing sees it and a kill leaves nothing of it, so it
+/// can be written before the path is claimed. Only Linux has such files, and not on every file system.
+pub struct Unnamed(File);
+
+#[cfg(target_os = "linux")]
+impl Unnamed {
+    /// Waits until the bytes are on the disk.
+    pub fn beside(path: &Path, bytes: &[u8]) -> io::Result<Self> {
+        use rustix::fs::{Mode, OFlags, open};
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let mut file = File::from(open(path.parent().unwrap_or(Path::new(".")), flags, Mode::from(0o666))?);
+        copy_access(path, &file)?;
+        file.write_all(bytes).and_then(|()| file.sync_data()).map(|()| Self(file))
+    }
+
+    fn name(&self, path: &Path) -> io::Result<()> {
+        use rustix::{
+            fd::AsRawFd,
+            fs::{AtFlags, CWD, linkat},
+        };
+        Ok(linkat(CWD, format!("/proc/self/fd/{}", self.0.as_raw_fd()), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Unnamed {
+    pub fn beside(_: &Path, _: &[u8]) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn name(&self, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }
 

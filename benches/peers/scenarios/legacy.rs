@@ -55,9 +55,11 @@ fn upgrade() -> Outcome {
     sandbox.use_engine(engines::FIRST);
     let registry = Registry::public(&sandbox);
     LEGACY.iter().for_each(|(_, id)| registry.legacy(id, None, &["2.99.0"]));
-    sandbox.shell("cp -R . ../original").exits(0);
-    // ext4 without a journal passes over each inode that was just freed, whenever it makes a file.
-    let reset = "mv ./* \"$(mktemp -d ../used.XXXXXX)\"; cp -R ../original/. .; sync";
+    // ext4 without a journal passes over every inode that was freed nearby in the last minutes, whenever it makes a
+    // file. So nothing is deleted between runs, and `+T` asks for each copy to lie apart from earlier files.
+    sandbox.shell("cp -R . ../original; chattr +T .. || true").exits(0);
+    let reset = "tree=$PWD; cd ..; mv \"$tree\" \"$(mktemp -d used.XXXXXX)\"; \
+                 copy=$(mktemp -d copy.XXXXXX); cp -R original/. $copy; mv $copy \"$tree\"; sync";
     let theirs =
         time(&sandbox, 3, reset, &format!("{EACH_MODULE} terraform 0.13upgrade -yes \"${{file%/*}}\"; done"), 0);
     faster(time(&sandbox, 11, reset, "exec $PROVUP upgrade --offline", 0), theirs, 100.0)

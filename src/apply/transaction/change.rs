@@ -5,9 +5,10 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
+    thread,
 };
 
 use super::{
@@ -156,29 +157,38 @@ pub fn write_groups(
         Record { files: changes.iter().map(file).collect(), ..Record::default() }
     };
     let together = || Transaction::begin_all(Some(journal), groups.iter().map(record).collect());
-    let begun = match (ending == Ending::Together).then(together) {
-        Some(Ok(all)) => all.into_iter().map(Ok).collect(),
-        // Some may lie under another top, whose journal can be written.
-        _ => {
-            parallel::map_on_threads(groups, files::PARALLEL_WRITES, |it| Transaction::begin(Some(journal), record(it)))
-        }
+    let begin = || {
+        let begun: Vec<_> = match (ending == Ending::Together).then(together) {
+            Some(Ok(all)) => all.into_iter().map(Ok).collect(),
+            // Some may lie under another top, whose journal can be written.
+            _ => parallel::map_on_threads(groups, files::PARALLEL_WRITES, |it| {
+                Transaction::begin(Some(journal), record(it))
+            }),
+        };
+        journal.sync();
+        begun
     };
-    journal.sync();
-    let ready = groups.iter().zip(&begun).filter(|(_, transaction)| transaction.is_ok());
-    let ready: Vec<_> = ready.flat_map(|(changes, _)| changes.iter().copied()).collect();
-    let mut results = files::write_each(&ready).into_iter();
+    // The first files are made ready while the records go to the disk. None is put in place before its record is there.
+    let numbered = groups.iter().enumerate().flat_map(|(number, changes)| changes.iter().map(move |it| (number, *it)));
+    let (group_of, changes): (Vec<_>, Vec<_>) = numbered.unzip();
+    let begun = OnceLock::new();
+    let wait = |change: usize| match &begun.get_or_init(begin)[group_of[change]] {
+        Ok(_) => Ok(()),
+        Err(cause) => Err(io::Error::other(format!("its old text cannot be kept in {cause}"))),
+    };
+    let mut results = thread::scope(|scope| {
+        let _ = thread::Builder::new().spawn_scoped(scope, || begun.get_or_init(begin));
+        files::write_each(&changes, &wait).into_iter()
+    });
 
     let finish = |(changes, transaction): (&&[&Change], io::Result<Transaction>)| {
-        let transaction = transaction.map_err(|cause| {
-            let cause = format!("its old text cannot be kept in {cause}");
-            changes.iter().map(|change| files::failure(change, &cause)).collect::<Vec<_>>()
-        })?;
         let outcomes = changes.iter().zip(results.by_ref());
         let failed: Vec<_> = outcomes.filter_map(|(change, result)| Some((change, result.err()?))).collect();
+        let mut findings: Vec<_> = failed.iter().map(|(change, cause)| files::failure(change, cause)).collect();
+        let Ok(transaction) = transaction else { return Err(findings) };
         if failed.is_empty() {
             return Ok(transaction);
         }
-        let mut findings: Vec<_> = failed.iter().map(|(change, cause)| files::failure(change, cause)).collect();
         let unwritten = failed.iter().map(|(change, _)| change.file.path()).collect();
         if let Err(UndoError { path, cause }) = transaction.undo_except(&unwritten) {
             let change = changes.iter().find(|change| change.file.path() == path).unwrap_or(&changes[0]);
@@ -187,5 +197,5 @@ pub fn write_groups(
         }
         Err(findings)
     };
-    groups.iter().zip(begun).map(finish).collect()
+    groups.iter().zip(begun.into_inner().unwrap_or_else(begin)).map(finish).collect()
 }
