@@ -15,6 +15,7 @@ mod model;
 pub mod references;
 pub mod release;
 mod repeaters;
+mod sensitive;
 mod simplify;
 mod test_inputs;
 #[cfg(test)]

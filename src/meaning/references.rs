@@ -7,6 +7,7 @@ use super::{
     index::Index,
     mention,
     mention::{Hop, Mention, Resource, Setting},
+    sensitive::{LocalReads, Sink},
     values::Values,
     walk::{Visit, Visitor, Walk},
 };
@@ -14,10 +15,7 @@ use crate::{
     model::edit::Span,
     syntax::{
         eval::{Attribute, Cause, Data, Marks, Term, Type, Value},
-        hcl::{
-            blocks::Body,
-            expr::{Expr, Kind, Step, StepKind},
-        },
+        hcl::expr::{Expr, Kind, Step, StepKind},
     },
 };
 
@@ -39,6 +37,9 @@ struct Finder<'f> {
     /// By the module's number, kind and name.
     resources: HashMap<(usize, String, String), Option<Declared>>,
     other_indexes: HashMap<usize, Index<'f>>,
+    /// With the number of the mention whose value goes there.
+    sinks: Vec<(usize, Sink)>,
+    local_reads: LocalReads,
     found: References,
 }
 
@@ -49,9 +50,15 @@ pub fn find(index: &Index, values: &Values) -> References {
         values,
         resources: HashMap::new(),
         other_indexes: HashMap::new(),
+        sinks: Vec::new(),
+        local_reads: LocalReads::default(),
         found: References::default(),
     };
     Walk::new(values, &has_resource, false).run(&mut finder);
+    let refusing = finder.local_reads.refusing();
+    for (number, sink) in &finder.sinks {
+        finder.found.mentions[*number].refuses_sensitive = refusing.contains(sink);
+    }
     for number in 0..index.subjects.len() {
         finder.ignored(number);
     }
@@ -127,6 +134,12 @@ impl Finder<'_> {
         let word = |number| key(number).map(|key| place.parsed.code(key)).unwrap_or_default();
         let (kind, spelled, taken) = match &*name {
             _ if place.is_bound(&name) => return 0,
+            "local" => {
+                if let Some(sink) = Sink::of(place, self.values) {
+                    self.local_reads.add(word(0).into_owned(), steps.len() == 1, sink);
+                }
+                return 1;
+            }
             "data" | "ephemeral" => (Cow::Owned(format!("{name}.{}", word(0))), key(0), 2),
             "resource" => (word(0), key(0), 2),
             _ => (name.clone(), Some(first), 1),
@@ -252,7 +265,7 @@ impl Finder<'_> {
                 self.resource(name.module, &name.kind, &name.name).filter(|_| !hops.is_empty())
             {
                 let (file, whole, outer) = (place.file, whole.span, path.clone());
-                let refuses_sensitive = self.refuses_sensitive(place);
+                self.sinks.extend(Sink::of(place, self.values).map(|sink| (self.found.mentions.len(), sink)));
                 self.found.mentions.push(Mention {
                     subject,
                     resource,
@@ -260,25 +273,12 @@ impl Finder<'_> {
                     file,
                     whole,
                     setting,
-                    refuses_sensitive,
+                    refuses_sensitive: false,
                     outer,
                     hops,
                 });
             }
         }
-    }
-
-    fn refuses_sensitive(&self, place: &Visit) -> bool {
-        let is_root =
-            || self.values.home.and_then(|(model, id)| model.tree.root_in(id)).is_some_and(|it| !it.is_library);
-        let is_sensitive =
-            |body: &Body| body.get("sensitive").is_some_and(|it| place.parsed.code(it.node.value) != "false");
-        let is_public_output = place.block.name == "output" && !place.block.bodies.iter().any(is_sensitive);
-        let reveals = |it: &Expr| matches!(it.kind, Kind::Call(name, _) if place.parsed.code(name) == "nonsensitive");
-        place.is_at_top_of_block
-            && ((place.argument.0 == "for_each" && place.parent.is_none())
-                || (place.argument.0 == "value" && is_public_output && is_root()))
-            && !std::iter::successors(place.parent, |parent| parent.outer).any(|parent| reveals(parent.expr))
     }
 
     fn resource(&mut self, module: usize, kind: &str, name: &str) -> Option<Declared> {

@@ -66,5 +66,10 @@ fn what_became_sensitive_is_reported_only_where_the_engine_refuses_that() {
     assert_eq!(found(output("upper(cloud_pool.main.tier)")).len(), 1);
     assert_eq!(found(output("nonsensitive(cloud_pool.main.tier)")), [""; 0]);
     assert_eq!(found(output("cloud_pool.main.tier\n  sensitive = true")), [""; 0]);
-    assert_eq!(found("locals {\n  a = cloud_pool.main.tier\n}\n".to_owned()), [""; 0]);
+    let locals = "locals {\n  a = cloud_pool.main.tier\n  b = { tier = local.a, other = 1 }\n}\n".to_owned();
+    for (value, count) in [("1", 0), ("local.a", 1), ("local.b", 1), ("local.b.other", 0), ("nonsensitive(local.a)", 0)]
+    {
+        assert_eq!(found(locals.clone() + &output(value)).len(), count, "{value}");
+    }
+    assert_eq!(found(locals + "resource \"other\" \"a\" {\n  for_each = local.b\n}\n"), [""; 0]);
 }
