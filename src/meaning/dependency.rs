@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::edit::Span,
     syntax::{
-        dependency_read::DependencyRead,
+        dependency_read::{DependencyRead, Taken},
         hcl::{
             expr::{Expr, Kind},
             parsed::Parsed,
@@ -57,19 +57,20 @@ impl DependencyReads {
                 if let Kind::Call(function, arguments) = &expr.kind
                     && parsed.code(*function) == "lookup"
                     && let [object, key, ..] = &arguments[..]
-                    && read(object).is_some_and(|it| it.after_outputs.is_some_and(<[_]>::is_empty))
+                    && read(object).is_some_and(|it| matches!(it.taken, Taken::Outputs([])))
                     && let Some(key) = mention::quoted_name(parsed, key)
                 {
                     looked_up.push(object.span);
                     found.mentions.push(mention(expr.span, Setting::LookedUp, vec![Hop::of_key(parsed, key)]));
                 }
                 let Some(read) = read(expr) else { continue };
-                match read.after_outputs {
-                    Some(steps @ [first, ..]) if mention::key(parsed, first).is_some() => {
+                match read.taken {
+                    Taken::Outputs(steps @ [first, ..]) if mention::key(parsed, first).is_some() => {
                         let hops = mention::follow(parsed, steps, 0, Vec::new());
                         found.mentions.push(mention(expr.span, Setting::Operand, hops));
                     }
-                    Some([]) if inputs.contains(&expr.span) => found.as_inputs.push(expr.span),
+                    Taken::Outputs([]) if inputs.contains(&expr.span) => found.as_inputs.push(expr.span),
+                    Taken::Inputs => {}
                     _ => whole.push(expr.span),
                 }
             }

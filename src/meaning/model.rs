@@ -23,7 +23,7 @@ use crate::{
         hcl::parsed::Parsed,
     },
     tree,
-    tree::{Call, CallSource, ModuleId, Overrides, Root, RootId, RootInputs, SourceFile, Sources, Tree},
+    tree::{Call, CallSource, LooseFiles, ModuleId, Overrides, Root, RootId, RootInputs, SourceFile, Sources, Tree},
 };
 
 /// How many different sets of inputs one module is evaluated with.
@@ -90,9 +90,15 @@ impl<'a> Model<'a> {
         Self { follows_remote_calls: false, ..Self::new(self.tree, self.sources) }
     }
 
+    /// The same tree, in which each root is run with every variable file that may be meant for it.
+    pub fn with_all_variable_files(mut self, loose_files: &'a LooseFiles<'a>) -> Self {
+        self.root_inputs.loose_files = Some(loose_files);
+        self
+    }
+
     /// The same tree, as pipelines or workspaces may run it: with other values in the place of its roots' defaults.
     pub fn with_defaults_overridden(&self) -> Self {
-        Self { overrides_defaults: true, ..Self::new(self.tree, self.sources) }
+        Self { overrides_defaults: true, ..self.reading(self.sources.fs) }
     }
 
     /// The same tree, with the inputs of only these roots.
@@ -106,7 +112,9 @@ impl<'a> Model<'a> {
     where
         'a: 'f,
     {
-        Model { overrides_defaults: self.overrides_defaults, ..Model::new(self.tree, Sources { fs, ..self.sources }) }
+        let mut model = Model::new(self.tree, Sources { fs, ..self.sources });
+        model.root_inputs.loose_files = self.root_inputs.loose_files;
+        Model { overrides_defaults: self.overrides_defaults, ..model }
     }
 
     pub fn file_system(&self) -> &'a dyn FileSystem {
@@ -267,7 +275,8 @@ impl<'a> Model<'a> {
         if self.overrides_defaults && self.root_inputs.overrides(root, code, &ways) != Overrides::Unlikely {
             let is_unset = |name: &&str| !code.requires(name) && ways.iter().all(|it| !it.values.contains_key(*name));
             let unset = code.variable_names().filter(is_unset);
-            let anything: Vec<_> = unset.map(|name| (name.to_owned(), Input::Any(Vec::new()))).collect();
+            let unknown = Fault::new(Cause::Unset, "its default may be overridden").at(&Place::of_path(&code.dir));
+            let anything: Vec<_> = unset.map(|name| (name.to_owned(), Input::Value(unknown.clone().into()))).collect();
             ways.iter_mut().for_each(|way| way.values.extend(anything.clone()));
         }
         ways

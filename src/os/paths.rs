@@ -47,3 +47,9 @@ pub fn file_from(dir: &Path, value: impl AsRef<Path>) -> PathBuf {
     let file = dir.join(&value);
     if file.is_file() { file } else { value.as_ref().to_path_buf() }
 }
+
+/// What a path is sure to end with, wherever it starts.
+pub fn descent(path: &str) -> PathBuf {
+    let parts = Path::new(path).components().rev().take_while(|part| *part != Component::ParentDir);
+    parts.filter(|part| *part != Component::CurDir).collect::<Vec<_>>().into_iter().rev().collect()
+}

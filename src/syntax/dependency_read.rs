@@ -12,8 +12,17 @@ pub struct DependencyRead<'e> {
     pub config: Option<Span>,
     /// `None` if it may be any of the blocks.
     pub name: Option<String>,
-    /// `None` if it ends before `outputs`.
-    pub after_outputs: Option<&'e [Step]>,
+    pub taken: Taken<'e>,
+}
+
+/// What it takes from the block.
+#[derive(Clone, Copy)]
+pub enum Taken<'e> {
+    /// With the steps after `outputs`.
+    Outputs(&'e [Step]),
+    /// Older releases of Terragrunt have those.
+    Inputs,
+    All,
 }
 
 impl<'e> DependencyRead<'e> {
@@ -31,11 +40,12 @@ impl<'e> DependencyRead<'e> {
             }
             _ => return None,
         };
-        let after_outputs = match steps.get(1).and_then(word).as_deref() {
-            Some("outputs") => Some(&steps[2..]),
+        let taken = match steps.get(1).and_then(word).as_deref() {
+            Some("outputs") => Taken::Outputs(&steps[2..]),
+            Some("inputs") => Taken::Inputs,
             Some(_) => return None,
-            None => None,
+            None => Taken::All,
         };
-        Some(Self { config, name: steps.first().and_then(word), after_outputs })
+        Some(Self { config, name: steps.first().and_then(word), taken })
     }
 }

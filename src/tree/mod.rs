@@ -33,6 +33,7 @@ pub use read::{
     code::read_code,
     inputs::{Overrides, RootInputs, Sources, read_other_file, read_tests},
     load::{LoadError, Options, load},
+    loose_files::LooseFiles,
     packages::{Fetch, Requests},
     release::{ReleaseTree, load_release},
     relevance::Around,
@@ -44,5 +45,5 @@ pub use remote_source::ReleaseText;
 pub use requirement::{Bound, Requirement};
 pub use root::{Role, Root, Runner, StateFile};
 pub use state_location::StateLocation;
-pub use units::Wiring;
+pub use units::{Dependency, Wiring};
 pub use whole::{JOURNAL, Tree};

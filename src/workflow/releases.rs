@@ -26,6 +26,7 @@ use crate::{
     },
     registry::{recipes, recipes::modules::UpgradeNotes},
     syntax::recipe::Row,
+    tree::LooseFiles,
 };
 
 /// Gives `work` what takes the calls of `sites` to other releases.
@@ -36,7 +37,9 @@ pub(super) fn with_crossings<T>(
     ask: Ask,
     work: impl FnOnce(&Crossings) -> T,
 ) -> T {
-    let (model, wirings) = (estate.model(), load::wirings(&estate.tree));
+    let loose_files = LooseFiles::new(&estate.tree, estate.sources());
+    let model = estate.model().with_all_variable_files(&loose_files);
+    let wirings = load::wirings(&estate.tree);
     let loaded = RefCell::new(HashMap::<String, Rc<[Row]>>::new());
     let provider_rows = |kind: &str| {
         let address = format!("registry.terraform.io/hashicorp/{kind}").parse().ok();

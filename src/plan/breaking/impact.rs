@@ -146,7 +146,10 @@ impl Impact {
             let safety = errors.fold(call.map(|_| Safety::Safe), |least, it| Some(least?.max(it.safety?)));
             let details: BTreeSet<_> =
                 blocker.inside.iter().filter_map(|path| inner.get(&**path)).flatten().cloned().collect();
-            let finding = Finding { safety, ..finding.with_details(details) };
+            let mut finding = Finding { safety, ..finding.with_details(details) };
+            if call.is_some() && safety.is_none() {
+                finding.help += ", once a person has settled what that release changes for the call";
+            }
             let places = call.iter().flat_map(|call| &call.findings).filter(|it| is_place(it)).chain([&finding]);
             of_rows.entry((blocker.root, blocker.address.clone())).or_default().extend(places.cloned());
             self.findings.push(finding);

@@ -144,17 +144,22 @@ impl<'a> Crossings<'a> {
     }
 
     fn shipped(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<&'a ModuleRecipes, Unknown> {
-        Ok(self.published.notes(call, release)?.and_then(|notes| notes.recipes.as_ref().ok()).unwrap_or(NO_RECIPES))
+        Ok(self.published.notes(call, release)?.map_or(NO_RECIPES, |notes| &notes.recipes))
     }
 
-    /// For the releases on the way to `target` whose own recipes cannot be read.
+    /// For the shipped recipes of the major versions on the way that cannot be read, and that `target` does not correct.
     fn invalid_recipes(&self, call: &RemoteCall, target: &ModuleRelease) -> Result<Vec<Finding>, Unknown> {
         let (current, releases) = self.published.list(call)?;
-        let mut findings = Vec::new();
+        let (newest, mut findings) = (self.shipped(call, target)?, Vec::new());
         for release in way(&remote_call::onwards(releases, &current), &current, target).into_iter().skip(1) {
-            if let Some(Err(why)) = self.published.notes(call, release)?.map(|notes| &notes.recipes) {
+            let counts = |major: u64| {
+                (current.version.major() + 1..=release.version.major()).contains(&major)
+                    && (release == target || newest.rows.iter().all(|row| row.major() != major))
+            };
+            let all = self.published.notes(call, release)?.into_iter().flat_map(|notes| &notes.invalid_recipes);
+            for (_, why) in all.filter(|(major, _)| counts(major.unwrap_or(release.version.major()))) {
                 let message = format!("{} {} has a recipe that is not valid: {why}", call.module(), release.version);
-                let help = "tell its publisher. --force raises the call without the recipes of that release";
+                let help = "tell its publisher. --force raises the call without that recipe";
                 findings.push(Finding::new(Rule::UnreadableFile, call.at.clone(), message, help));
             }
         }

@@ -86,7 +86,7 @@ impl Published {
     /// Where recipes say that the module of a call is in a release.
     fn subdir(&self, call: &RemoteCall, release: &ModuleRelease) -> Result<Subdir, Unknown> {
         let (recipes, notes, current) = (self.recipes(call), self.notes(call, release), self.list(call)?.0);
-        let shipped = notes?.and_then(|notes| notes.recipes.as_ref().ok());
+        let shipped = notes?.map(|notes| &notes.recipes);
         let mut rows: Vec<_> = [recipes?].into_iter().chain(shipped).flat_map(|recipes| &recipes.rows).collect();
         rows.retain(|row| current.version < row.since && row.since <= release.version);
         rows.sort_by_key(|row| row.major());

@@ -17,7 +17,7 @@ use super::{
     outputs::Changed,
     resources,
     resources::{Dropped, Fate, Moves},
-    review::{Pair, Review},
+    review::{Pair, Review, is_likely_overridden},
     wording::{NAMED, NO_FIX, PASS_OVERRIDES},
 };
 use crate::{
@@ -27,7 +27,6 @@ use crate::{
     },
     model::{finding::Finding, rule::Rule, words::listed_briefly},
     syntax::recipe::{ResourceFix, Row},
-    tree::Overrides,
 };
 
 /// Providers replace nearly every resource whose argument of such a name changes.
@@ -83,8 +82,8 @@ pub fn find(
     let is_unfit = mismatches.findings.iter().any(Finding::is_error) || !review.explained.unfixed.is_empty();
     let mut changed_outputs = Vec::new();
     let real = review.pairs.iter().filter(|pair| pair.before.is_run).map(|pair| (pair, false));
-    let is_likely = |pair: &&Pair| context.model.overrides(job.calls[pair.call].caller) == Overrides::Likely;
-    let made_up = review.samples.iter().chain(review.overridden.iter().filter(is_likely));
+    let likely = review.overridden.iter().filter(|pair| is_likely_overridden(job, context, pair));
+    let made_up = review.samples.iter().chain(likely).chain(review.overridden_samples);
     let mut reported = HashSet::new();
     for (pair, is_sample) in real.chain(made_up.map(|pair| (pair, true))) {
         let own = || dropped.iter().filter(|it| std::ptr::eq(it.pair, pair));

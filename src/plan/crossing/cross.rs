@@ -110,6 +110,8 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
 
         let pairs = review::pairs(&at_first, draft.cases(job.target().release));
         let overridden = review::pairs(&overridden, draft.cases_with_overrides(job.target().release));
+        let overridden = review::others(overridden, &pairs);
+        let likely = overridden.iter().filter(|pair| review::is_likely_overridden(job, draft.context, pair));
         let Way { outputs, explained, earlier, mut findings } = way;
         let reads = Reads::find(job, draft);
         let review = Review {
@@ -117,7 +119,8 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
             runs: &runs,
             pairs: &pairs,
             samples: &review::samples(job, draft.context, &pairs),
-            overridden: &review::others(overridden, &pairs),
+            overridden: &overridden,
+            overridden_samples: &review::samples(job, draft.context, likely),
             reads: &reads,
             outputs: &outputs,
             explained: &explained,

@@ -31,7 +31,7 @@ use crate::{
         restriction::{Permission, Restriction},
     },
     syntax::hcl::{parsed::Parsed, snippet::Snippet},
-    tree::{ModuleId, RootId, SourceFile},
+    tree::{Dependency, ModuleId, RootId, SourceFile},
 };
 
 /// Each with the number of its file in the editor.
@@ -90,9 +90,9 @@ pub struct Draft<'a> {
     pub shelf: &'a Shelf,
     pub calls: Rc<[Opened]>,
     pub editor: Editor<'a>,
-    /// The files that units which are no part of the job include too.
+    /// The files that units which are no part of the job include too, or whose `inputs` any unit reads.
     shared_inputs: Rc<HashSet<usize>>,
-    /// The `readers` whose `dependency` block leads to other units too.
+    /// The `readers` whose `dependency` block may lead to other units too.
     pub shared_readers: Rc<HashSet<(usize, String)>>,
 }
 
@@ -150,11 +150,16 @@ impl<'a> Draft<'a> {
         let mut reads = HashMap::<_, Vec<_>>::new();
         for (root, wiring) in context.wirings.iter().filter(|_| !units.is_empty()) {
             included_elsewhere.extend(wiring.files.iter().filter(|_| !units.contains(root)));
+            included_elsewhere.extend(&wiring.takes_inputs_of);
             for read in &wiring.reads {
-                match unit_dirs.contains(&read.unit) {
-                    true => reads.entry(&read.unit).or_default().push((&read.file, &read.name, *root)),
-                    false => drop(read_elsewhere.insert((&read.file, &read.name))),
+                let ours: Vec<_> = match &read.unit {
+                    Dependency::At(dir) => Vec::from_iter(unit_dirs.get(dir)),
+                    Dependency::EndingIn(end) => unit_dirs.iter().filter(|dir| dir.ends_with(end)).collect(),
+                };
+                if ours.is_empty() || matches!(read.unit, Dependency::EndingIn(_)) {
+                    read_elsewhere.insert((&read.file, &read.name));
                 }
+                ours.into_iter().for_each(|&dir| reads.entry(dir).or_default().push((&read.file, &read.name, *root)));
             }
         }
 
@@ -297,10 +302,7 @@ impl<'v> View<'v> {
     /// Whether what feeds the call may be changed in a file.
     pub fn may_write(&self, file: usize) -> Result<(), Obstacle> {
         match self.shared_inputs.contains(&file) {
-            true => {
-                Err(format!("units that name their release elsewhere may include {} too", self.editor[file].path)
-                    .into())
-            }
+            true => Err(format!("the `inputs` in {} may be read elsewhere too", self.editor[file].path).into()),
             false => may_write(&self.editor[file]),
         }
     }

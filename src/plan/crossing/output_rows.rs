@@ -30,7 +30,7 @@ pub fn new_name(row: &Row) -> Option<&str> {
 /// Whether a file may follow a change of the outputs that it knows under `name`.
 fn may_follow(draft: &Draft, file: usize, name: &str) -> Result<(), Obstacle> {
     match draft.shared_readers.contains(&(file, name.to_owned())) {
-        true => Err("that `dependency` block also leads to units that name their release elsewhere".into()),
+        true => Err("that `dependency` block may also lead to units that name their release elsewhere".into()),
         false => may_write(&draft.editor[file]),
     }
 }
@@ -79,12 +79,14 @@ impl Read {
                     "override_module" if body.get("target").is_some_and(is_target) => body.get("outputs")?,
                     _ => return None,
                 };
-                Body::of_object(&file.text, &file.expression(mocks.node.value)?).filter(|it| it.get(new_name).is_none())
+                Some(file.expression(mocks.node.value).and_then(|mocks| Body::of_object(&file.text, &mocks)))
             });
-            for key in mocks.filter_map(|mocks| Some(mocks.get(&self.output)?.key)) {
+            for mocks in mocks {
+                let mocks = mocks.ok_or("the mocks of that output are not written out")?;
+                let Some(key) = mocks.get(&self.output).filter(|_| mocks.get(new_name).is_none()) else { continue };
                 may_follow(draft, number, name)?;
                 let mut patch = Patch::new(file);
-                patch.rename(key, new_name);
+                patch.rename(key.key, new_name);
                 all.extend(edits_of(number, patch)?);
             }
         }

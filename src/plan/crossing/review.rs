@@ -14,6 +14,7 @@ use super::{
 use crate::{
     meaning::release::{Case, Run, digest, sampled},
     syntax::eval::{Input, Inputs, Value},
+    tree::Overrides,
 };
 
 /// One set of inputs of one call.
@@ -31,6 +32,10 @@ pub fn pairs(before: &[Vec<Case>], after: Vec<Vec<Case>>) -> Vec<Pair> {
     before.iter().zip(after).enumerate().flat_map(of_call).collect()
 }
 
+pub fn is_likely_overridden(job: &Job, context: Context, pair: &Pair) -> bool {
+    context.model.overrides(job.calls[pair.call].caller) == Overrides::Likely
+}
+
 /// Those of `all` that are run, and are not among `known`.
 pub fn others(mut all: Vec<Pair>, known: &[Pair]) -> Vec<Pair> {
     let identity = |pair: &Pair| (pair.call, pair.before.key.clone(), digest(&pair.before.inputs));
@@ -40,7 +45,7 @@ pub fn others(mut all: Vec<Pair>, known: &[Pair]) -> Vec<Pair> {
 }
 
 /// For the pairs that have unknown inputs, the same with made-up ones.
-pub fn samples(job: &Job, context: Context, pairs: &[Pair]) -> Vec<Pair> {
+pub fn samples<'p>(job: &Job, context: Context, pairs: impl IntoIterator<Item = &'p Pair>) -> Vec<Pair> {
     let [old, new] = [job.today(), job.target()].map(|stage| stage.release.code());
     let sample = |pair: &Pair| {
         let call = &job.calls[pair.call];
@@ -67,7 +72,7 @@ pub fn samples(job: &Job, context: Context, pairs: &[Pair]) -> Vec<Pair> {
         let differs = digest(&before) != digest(&pair.before.inputs);
         differs.then(|| Pair { call: pair.call, before: with(&pair.before, before), after: with(&pair.after, after) })
     };
-    pairs.iter().filter(|pair| pair.before.is_run).filter_map(sample).collect()
+    pairs.into_iter().filter(|pair| pair.before.is_run).filter_map(sample).collect()
 }
 
 /// The outputs that are read, by their old names, with their new ones.
@@ -104,6 +109,8 @@ pub struct Review<'r> {
     pub samples: &'r [Pair],
     /// With anything in the place of the roots' defaults, which a pipeline or a workspace may override.
     pub overridden: &'r [Pair],
+    /// For those of them whose roots are likely to have overrides.
+    pub overridden_samples: &'r [Pair],
     /// As they are now.
     pub reads: &'r Reads,
     pub outputs: &'r Outputs,
@@ -118,7 +125,9 @@ impl Review<'_> {
     }
 
     pub fn is_overridden(&self, pair: &Pair) -> bool {
-        self.overridden.as_ptr_range().contains(&std::ptr::from_ref(pair))
+        [self.overridden, self.overridden_samples]
+            .iter()
+            .any(|all| all.as_ptr_range().contains(&std::ptr::from_ref(pair)))
     }
 
     pub fn old_run(&self, inputs: &Inputs) -> Rc<Run> {

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::{Component, Path, PathBuf},
+    path::Path,
     sync::Arc,
 };
 
@@ -37,16 +37,10 @@ impl StateRead {
     pub fn may_be_of(&self, dir: &Path, state: &StateLocation) -> bool {
         self.settings.iter().all(|(name, values)| match (state.get(name), *name) {
             (None, _) => true,
-            (Some(own), "path") => values.iter().any(|path| paths::joined(dir, own).ends_with(descent(path))),
+            (Some(own), "path") => values.iter().any(|path| paths::joined(dir, own).ends_with(paths::descent(path))),
             (Some(own), _) => values.iter().any(|value| value == own),
         })
     }
-}
-
-/// What a path is sure to end with, wherever it starts.
-fn descent(path: &str) -> PathBuf {
-    let parts = Path::new(path).components().rev().take_while(|part| *part != Component::ParentDir);
-    parts.filter(|part| *part != Component::CurDir).collect::<Vec<_>>().into_iter().rev().collect()
 }
 
 /// In all the user's modules. `code` gives the files of one.

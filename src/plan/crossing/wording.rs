@@ -32,15 +32,13 @@ impl Wording<'_> {
     /// `what` completes "the module …".
     pub fn finding(&self, rule: Rule, at: Location, what: &str, advice: Option<&str>, outcome: &Outcome) -> Finding {
         let version = &self.stage.version;
+        let major = if version.major() > self.job.today().version.major() { " --major" } else { "" };
+        let fix = format!("provup bump --modules{major} --fix");
         let step = match (outcome, rule) {
-            (Ok(Safety::Safe), _) => "`provup bump --modules --fix` fixes it".to_owned(),
-            (Ok(Safety::Unsafe), _) => {
-                "`provup bump --modules --fix --unsafe-fixes` fixes it; read the plan afterwards".to_owned()
-            }
+            (Ok(Safety::Safe), _) => format!("`{fix}` fixes it"),
+            (Ok(Safety::Unsafe), _) => format!("`{fix} --unsafe-fixes` fixes it; read the plan afterwards"),
             (Err(obstacle), _) if !obstacle.is_empty() => format!("change it by hand, since {obstacle}"),
-            (Err(_), Rule::ChangedDefault) => {
-                "`provup bump --modules --fix --verify` shows what that does to the plan".to_owned()
-            }
+            (Err(_), Rule::ChangedDefault) => format!("`{fix} --verify` shows what that does to the plan"),
             (Err(_), Rule::ModuleDropsResource) => {
                 "write a `moved` or `removed` block for it, or let --verify judge the plan".to_owned()
             }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{BUILT_IN, RecipeError, child, files_in, read};
+use super::{BUILT_IN, RecipeError, child, files_in, major_of, read};
 use crate::{
     model::{
         module_address::Subdir,
@@ -30,19 +30,14 @@ fn keys(source: &ModuleSource) -> Vec<String> {
     }
 }
 
-fn add_dir(recipes: &mut ModuleRecipes, fs: &dyn FileSystem, dir: &Path) -> Result<(), RecipeError> {
-    for path in files_in(fs, dir) {
-        recipes.extend(read(&path, fs.read(&path), parse_for_module)?);
-    }
-    Ok(())
-}
-
 /// The rows of every major version, those from `dirs` first.
 pub fn load(fs: &dyn FileSystem, dirs: &[PathBuf], source: &ModuleSource) -> Result<ModuleRecipes, RecipeError> {
     let (keys, mut recipes) = (keys(source), ModuleRecipes::default());
     for (dir, key) in dirs.iter().flat_map(|dir| keys.iter().map(move |key| (dir, key))) {
         if let Some(dir) = key.split('/').try_fold(dir.clone(), |dir, name| child(fs, &dir, name)) {
-            add_dir(&mut recipes, fs, &dir)?;
+            for path in files_in(fs, &dir) {
+                recipes.extend(read(&path, fs.read(&path), parse_for_module)?);
+            }
         }
     }
     let is_its_own = |path: &str| keys.iter().any(|key| Path::new(path).parent() == Some(Path::new(key)));
@@ -54,8 +49,9 @@ pub fn load(fs: &dyn FileSystem, dirs: &[PathBuf], source: &ModuleSource) -> Res
 
 /// What a release's authors say about upgrading one of its modules.
 pub struct UpgradeNotes {
-    /// `Err` says which file is not valid, and why.
-    pub recipes: Result<ModuleRecipes, String>,
+    pub recipes: ModuleRecipes,
+    /// Each file that is left out of those: its major version if its name has one, and what is wrong with it.
+    pub invalid_recipes: Vec<(Option<u64>, String)>,
     /// From the top of the package.
     pub guides: Vec<String>,
     pub has_module: bool,
@@ -69,20 +65,26 @@ impl UpgradeNotes {
         let top = &package.package;
         let own = subdir.parts().fold(top.clone(), |dir, part| dir.join(part));
         let shown = |path: &Path| paths::relative(path, top).to_string();
-        let read_recipes = || {
-            let mut recipes = ModuleRecipes::default();
-            if !subdir.is_top() {
-                add_dir(&mut recipes, fs, &own.join(RECIPE_DIR))?;
-                recipes.rows.iter_mut().for_each(|row| row.types = vec![TypePattern(subdir.to_string())]);
+        let (mut recipes, mut invalid_recipes) = (ModuleRecipes::default(), Vec::new());
+        let mut add = |recipes: &mut ModuleRecipes, dir: &Path| {
+            for path in files_in(fs, &dir.join(RECIPE_DIR)) {
+                match read(Path::new(&shown(&path)), fs.read(&path), parse_for_module) {
+                    Ok(rows) => recipes.extend(rows),
+                    Err(error) => invalid_recipes.push((major_of(&path), error.to_string())),
+                }
             }
-            add_dir(&mut recipes, fs, &top.join(RECIPE_DIR)).map(|()| recipes)
         };
+        if !subdir.is_top() {
+            add(&mut recipes, &own);
+            recipes.rows.iter_mut().for_each(|row| row.types = vec![TypePattern(subdir.to_string())]);
+        }
+        add(&mut recipes, top);
         let dirs = [own.clone(), own.join("docs"), top.clone(), top.join("docs")];
         let guides = dirs.iter().flat_map(|dir| fs.children(dir)).filter(|(name, _)| is_guide(name));
         let siblings = own.parent().filter(|_| !subdir.is_top()).map(|dir| fs.children(dir)).unwrap_or_default();
         Self {
-            recipes: read_recipes()
-                .map_err(|error: RecipeError| RecipeError { path: shown(&error.path).into(), ..error }.to_string()),
+            recipes,
+            invalid_recipes,
             guides: guides.map(|(_, path)| shown(&path)).collect(),
             has_module: fs.is_dir(&own),
             siblings: siblings.iter().filter(|(_, path)| fs.is_dir(path)).map(|(_, path)| shown(path)).collect(),

@@ -106,6 +106,11 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+    /// Whether it has been asked for.
+    pub fn has(&self, key: &K) -> bool {
+        self.0.borrow().contains_key(key)
+    }
+
     pub fn get(&self, key: K, make: impl FnOnce() -> V) -> Result<V, Fault> {
         if let Some(slot) = self.0.borrow().get(&key) {
             return slot.clone().ok_or_else(|| Fault::new(Cause::Cycle, "it depends on itself"));

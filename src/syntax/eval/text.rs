@@ -99,6 +99,12 @@ impl Text {
         &self.0.string
     }
 
+    /// What follows its last unknown part.
+    pub fn known_end(&self) -> &str {
+        let last = self.0.parts.iter().rfind(|part| matches!(part.origin, Origin::Unknown(_)));
+        &self.0.string[last.map_or(0, |part| part.range.end)..]
+    }
+
     pub fn parts(&self) -> &[Part] {
         &self.0.parts
     }

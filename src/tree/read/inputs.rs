@@ -1,13 +1,9 @@
 //! What is read again for the model of the code: the inputs of roots, and test files.
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
-
-use elsa::sync::FrozenMap;
+use std::path::{Path, PathBuf};
 
 use super::{
+    loose_files::LooseFiles,
     variables,
     variables::{GivenVariables, Variables},
     walk,
@@ -18,7 +14,7 @@ use crate::{
     os::{file_system::FileSystem, paths},
     syntax::{
         config::Backend,
-        eval::{Budget, Inputs, ModuleCode, VariableFile},
+        eval::{Budget, Inputs, ModuleCode},
         hcl::node::Dialect,
     },
     tree::{
@@ -49,27 +45,24 @@ pub struct Sources<'a> {
 /// Whether a root may be run with values that were not read, in the place of its defaults.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Overrides {
-    /// Its variable files, its unit or the command line show how it is run.
+    /// Its variable files or its unit show how it is run.
     Unlikely,
-    /// Nothing gives it a value, and it needs none.
+    /// It has no variable file, and needs none.
     Possible,
-    /// It needs a value that nothing gives, a variable file beside it has one, or its workspace is on a server.
+    /// It lacks a value that it needs, a file that was not tried sets one of its variables, or it runs on a server.
     Likely,
 }
 
 pub struct RootInputs<'a> {
     sources: Sources<'a>,
     units: Reader<'a>,
-    own_dirs: Vec<PathBuf>,
-    /// For a directory of roots, the names that are set in the variable files there which belong to none of them.
-    set_beside: FrozenMap<PathBuf, Box<HashSet<String>>>,
+    /// If set, a root is also run with each of them that fits it, and with all its own variable files.
+    pub loose_files: Option<&'a LooseFiles<'a>>,
 }
 
 impl<'a> RootInputs<'a> {
     pub fn new(tree: &Tree, sources: Sources<'a>) -> Self {
-        let own_dirs = tree.own_dirs();
-        let units = Reader::new(sources.fs, sources.environment, &own_dirs);
-        Self { sources, units, own_dirs, set_beside: FrozenMap::new() }
+        Self { sources, units: Reader::new(sources.fs, sources.environment, &tree.own_dirs()), loose_files: None }
     }
 
     /// What `root` may give the variables of `module`, which it runs at its top. There is one set for each way to run it.
@@ -81,9 +74,15 @@ impl<'a> RootInputs<'a> {
             Runner::Stacks => vec![Inputs::any()],
             Runner::Engine => {
                 let variables = Variables::read(&[&module.dir], None, given, fs);
-                // Unless the user says which file is passed with `-var-file`, any may be.
-                let others =
-                    if given.files.is_empty() { self.other_variable_files(&module.dir, 0) } else { Vec::new() };
+                let others = match self.loose_files {
+                    Some(loose) => {
+                        let named = given.files.iter().map(|file| module.dir.join(file)).collect();
+                        [named, self.other_variable_files(&module.dir, 0), loose.fitting(&module.dir, code)].concat()
+                    }
+                    // Unless the user says which file is passed with `-var-file`, any may be.
+                    None if given.files.is_empty() => self.other_variable_files(&module.dir, 0),
+                    None => Vec::new(),
+                };
                 let with_other = |path: &PathBuf| variables.inputs_with(path, fs, code, &budget);
                 [variables.inputs(code, &budget)].into_iter().chain(others.iter().filter_map(with_other)).collect()
             }
@@ -102,30 +101,21 @@ impl<'a> RootInputs<'a> {
         let given = self.sources.variables;
         let is_whole = |way: &Inputs| code.variable_names().all(|it| !code.requires(it) || way.values.contains_key(it));
         let is_on_server = matches!(&root.backend, Some(Backend::Remote(kind)) if kind == "cloud" || kind == "remote");
-        let is_unset = |name: &&str| ways.iter().all(|way| !way.values.contains_key(*name));
-        let is_set_beside = |name: &str| root.dir.parent().is_some_and(|dir| self.set_beside(dir).contains(name));
+        let is_set_elsewhere = || {
+            let unset = code.variable_names().filter(|name| ways.iter().all(|way| !way.values.contains_key(*name)));
+            self.loose_files.is_some_and(|loose| loose.set_any(&root.dir, &unset.collect()))
+        };
+        // The command line and the environment give text.
+        let has_file = ways.iter().flat_map(|way| way.values.values()).any(|input| input.value().is_some());
         if !matches!(root.runner, Runner::Engine) || !given.files.is_empty() {
             Overrides::Unlikely
-        } else if !ways.iter().any(is_whole)
-            || (is_on_server && given.values.is_empty())
-            || code.variable_names().filter(is_unset).any(is_set_beside)
-        {
+        } else if !ways.iter().any(is_whole) || is_on_server || is_set_elsewhere() {
             Overrides::Likely
-        } else if ways.iter().all(|way| way.values.is_empty()) {
-            Overrides::Possible
-        } else {
+        } else if has_file {
             Overrides::Unlikely
+        } else {
+            Overrides::Possible
         }
-    }
-
-    /// As in `envs/prod.tfvars` beside the root `terraform/`.
-    fn set_beside(&self, dir: &Path) -> &HashSet<String> {
-        self.set_beside.get(dir).unwrap_or_else(|| {
-            let is_own = self.own_dirs.iter().any(|own| dir.starts_with(own));
-            let paths = if is_own { self.other_variable_files(dir, 0) } else { Vec::new() };
-            let files = paths.iter().filter_map(|path| variables::read_file(self.sources.fs, path));
-            self.set_beside.insert(dir.to_owned(), Box::new(files.flat_map(VariableFile::into_names).collect()))
-        })
     }
 
     /// Those that the engine does not load by itself: in a root's directory, and in those below that hold no code.

@@ -9,6 +9,7 @@ mod graph;
 mod holes;
 pub mod inputs;
 pub mod load;
+pub mod loose_files;
 mod module;
 mod modules;
 mod overlay;

@@ -11,7 +11,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::{
     model::engine::Engine,
     os::file_system::{FileSystem, Kind},
-    syntax::lock_file,
+    syntax::{eval::VariableFile, lock_file},
     tree::{
         units::{STACK_FILE, UNIT_FILES},
         whole::JOURNAL,
@@ -31,7 +31,7 @@ pub struct Listing {
     pub dir: PathBuf,
     /// Every `.tf` and `.tofu` file, native or JSON, sorted.
     pub files: Vec<ListedFile>,
-    /// States, plugins, lock files, tests and other things of the engine's.
+    /// States, plugins, lock files, variable files, tests and other things of the engine's.
     pub others: Vec<String>,
     pub lock: Option<io::Result<Vec<u8>>>,
     pub lock_is_link: bool,
@@ -114,6 +114,7 @@ impl Listing {
                 || name == "tests"
                 || is_test(&name)
                 || is_component(&name)
+                || (is_file && VariableFile::is_name(&name))
             {
                 lock_is_link |= name == lock_file::NAME && is_link;
                 others.push(name);
@@ -165,6 +166,10 @@ impl Listing {
     /// The files of Terraform Stacks that hold its components.
     pub fn component_files(&self) -> impl Iterator<Item = &String> {
         self.others.iter().filter(|name| is_component(name))
+    }
+
+    pub fn variable_files(&self) -> impl Iterator<Item = &String> {
+        self.others.iter().filter(|name| !name.starts_with('.') && VariableFile::is_name(name))
     }
 
     /// Whether something other than the engine itself is run here.
@@ -231,7 +236,8 @@ impl Walk<'_> {
                     scope.spawn(move |scope| self.visit(scope, subdir, ignores));
                 }
             }
-            if listing.files.is_empty() && !listing.has_other_runner() && !listing.has(JOURNAL) {
+            let has_code = !listing.files.is_empty() || listing.has_other_runner();
+            if !has_code && !listing.has(JOURNAL) && listing.variable_files().next().is_none() {
                 return;
             }
         }

@@ -39,4 +39,4 @@ pub use role::{Role, Roles};
 pub use source::Source;
 pub use stack::{Member, Stack, Unread};
 pub use unit::Unit;
-pub use wiring::Wiring;
+pub use wiring::{Dependency, Wiring};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 
 use super::{
-    file_cache::{FileCache, FileError},
+    file_cache::{FileCache, FileError, UNIT_FILES},
     layout::Layout,
     session::{FrameId, Session},
 };
@@ -13,7 +13,7 @@ use crate::{
     model::edit::Span,
     os::paths,
     syntax::{
-        dependency_read::DependencyRead,
+        dependency_read::{DependencyRead, Taken},
         eval::{Block, Budget, Data, Expression, Place, Term, Value},
         hcl::{
             blocks::Item,
@@ -31,6 +31,8 @@ pub struct Wiring {
     /// Whether it may have others.
     pub has_unknown_inputs: bool,
     pub reads: Vec<OutputRead>,
+    /// The files whose `inputs` it reads by name, and not only by including them.
+    pub takes_inputs_of: Vec<PathBuf>,
     /// Its own file, and then those that it includes.
     pub files: Vec<PathBuf>,
     /// By its `remote_state`.
@@ -40,11 +42,18 @@ pub struct Wiring {
 /// A file that has `dependency.NAME.outputs`, or the block that it names.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct OutputRead {
-    /// The directory of the unit that it depends on.
-    pub unit: PathBuf,
+    pub unit: Dependency,
     /// The label of the `dependency` block.
     pub name: String,
     pub file: PathBuf,
+}
+
+/// The directory of the unit that a `dependency` block names.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dependency {
+    At(PathBuf),
+    /// Only these last parts of it are known, which may be none.
+    EndingIn(PathBuf),
 }
 
 impl Wiring {
@@ -84,7 +93,7 @@ impl Wiring {
                 wiring.has_unknown_inputs = true;
             }
         }
-        wiring.reads = session.output_reads(id);
+        session.add_reads(id, &mut wiring);
         if let Some(Ok(section)) = session.remote_state_section(id) {
             let (state, _) = session.remote_state(&section);
             let settings = state.settings.into_iter().map(|(name, value)| (name, value.ok()));
@@ -101,27 +110,43 @@ impl Session<'_> {
         Some(paths::joined(&self.frame(id).unit_dir, path))
     }
 
-    /// The real directory that a `dependency` block names, and the files that have a part of that block.
-    fn dependency(&self, id: FrameId, name: &str) -> Option<(PathBuf, Vec<PathBuf>)> {
+    /// What a `dependency` block names, and the files that have a part of that block.
+    fn dependency(&self, id: FrameId, name: &str) -> Option<(Dependency, Vec<PathBuf>)> {
         let block = |id| self.frame(id).blocks("dependency").find(|block| block.label == name);
-        let path = self.first(id, |id| block(id)?.get("config_path").map(|_| self.dependency_path(id, block(id)?)));
-        let named = self.file_cache.disk.real_once_made(&path?.ok()??);
-        let dir = if self.file_cache.disk.is_file(&named) { named.parent()?.to_owned() } else { named };
+        let (owner, written) = self.first(id, |id| Some((id, block(id)?.get("config_path")?)))?.ok()?;
+        let unit = match self.dependency_path(owner, block(owner)?) {
+            Some(path) => {
+                let (disk, named) = (self.file_cache.disk, self.file_cache.disk.real_once_made(&path));
+                Dependency::At(if disk.is_file(&named) { named.parent()?.to_owned() } else { named })
+            }
+            None => {
+                let text = self.evaluate(owner, written).text().ok();
+                let end = text.as_ref().and_then(|text| text.known_end().split_once('/')).map_or("", |(_, end)| end);
+                let dir = UNIT_FILES.iter().find_map(|name| end.strip_suffix(name)).unwrap_or(end);
+                Dependency::EndingIn(paths::descent(dir))
+            }
+        };
         let blocks = self.layers(id).flatten().filter_map(|layer| block(layer.id));
-        Some((dir, blocks.map(|block| block.place.path().to_owned()).collect()))
+        Some((unit, blocks.map(|block| block.place.path().to_owned()).collect()))
+    }
+
+    fn files_of(&self, id: FrameId) -> impl Iterator<Item = PathBuf> {
+        self.layers(id).flatten().map(|layer| self.frame(layer.id).config.file.path().to_owned())
     }
 
     /// In the files of the unit `id`, and in those that its `inputs` have read.
-    fn output_reads(&self, id: FrameId) -> Vec<OutputRead> {
+    fn add_reads(&self, id: FrameId, wiring: &mut Wiring) {
         let layers: Vec<_> = self.layers(id).flatten().map(|layer| layer.id).collect();
-        let mut reads = Vec::new();
         for here in self.frame_ids() {
+            if here != id && self.exports.has(&(here, "inputs".to_owned())) {
+                wiring.takes_inputs_of.extend(self.files_of(here));
+            }
             let file = &self.frame(here).config.file;
             let has_word = memmem::find(file.text(), b"dependency").is_some();
             let Some(Ok(parsed)) = has_word.then(|| Parsed::new(file.text().into(), file.dialect())) else { continue };
             let expressions = parsed.expressions_with("dependency");
             let all = expressions.iter().flat_map(Expr::descendants);
-            for DependencyRead { config, name, .. } in all.filter_map(|expr| DependencyRead::of(&parsed, expr)) {
+            for DependencyRead { config, name, taken } in all.filter_map(|expr| DependencyRead::of(&parsed, expr)) {
                 let owner = match config {
                     Some(config) => self.config(here, &Expression::new(file, config)),
                     None => Some(if layers.contains(&here) { id } else { here }),
@@ -130,14 +155,19 @@ impl Session<'_> {
                 let blocks = self.layers(owner).flatten().flat_map(|layer| self.frame(layer.id).blocks("dependency"));
                 let names = blocks.map(|block| &block.label).filter(|it| name.as_ref().is_none_or(|name| name == *it));
                 for (name, (unit, files)) in names.filter_map(|name| Some((name, self.dependency(owner, name)?))) {
+                    if let (Taken::Inputs, Dependency::At(dir)) = (taken, &unit)
+                        && let Ok(Some(path)) = self.unit_file(dir)
+                        && let Ok(other) = self.open(&path, None)
+                    {
+                        wiring.takes_inputs_of.extend(self.files_of(other));
+                    }
                     let files = files.into_iter().chain([file.path().to_owned()]);
-                    reads.extend(files.map(|file| OutputRead { unit: unit.clone(), name: name.clone(), file }));
+                    wiring.reads.extend(files.map(|file| OutputRead { unit: unit.clone(), name: name.clone(), file }));
                 }
             }
         }
-        reads.sort();
-        reads.dedup();
-        reads
+        wiring.reads.sort();
+        wiring.reads.dedup();
     }
 }
 
