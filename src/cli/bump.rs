@@ -169,6 +169,7 @@ pub fn run(mut session: Session, args: &Args) -> Result<Status> {
                 tree: &estate.tree,
                 bump: &bump,
                 calls: &calls,
+                outside: &outside,
                 proof: proof.as_ref(),
                 findings: &findings,
                 rollout: &rollout,

@@ -118,7 +118,10 @@ impl Failure {
             errors.retain(|error| !is_preface(error));
         }
         let problems = errors.into_iter().map(|diagnostic| Problem { kind: classify(&diagnostic), diagnostic });
-        Self { command: command.to_owned(), problems: problems.collect() }
+        let mut problems: Vec<_> = problems.collect();
+        // These come once for each module or setting, and have one cause.
+        problems.dedup_by(|a, b| a.kind == b.kind && matches!(a.kind, FailureKind::CoreVersion | FailureKind::Backend));
+        Self { command: command.to_owned(), problems }
     }
 
     pub fn has(&self, kind: &FailureKind) -> bool {
@@ -201,6 +204,8 @@ fn classify(error: &Diagnostic) -> FailureKind {
         FailureKind::UndeclaredVariable
     } else if begins(&["Invalid value for input variable"]) || is_in_a_value(error) {
         FailureKind::InvalidVariable
+    } else if begins(&["Missing "]) && is_at_block(error, "backend") {
+        FailureKind::Backend
     } else if error.place.is_some() {
         FailureKind::Code
     } else if says(BACKEND) && says(&["connection refused", "no such host", "i/o timeout", "network is unreachable"]) {
@@ -217,14 +222,15 @@ fn is_in_a_value(error: &Diagnostic) -> bool {
     error.place.as_ref().is_some_and(|(file, _)| is_of_values(file))
 }
 
+fn is_at_block(error: &Diagnostic, kind: &str) -> bool {
+    let start = format!("{kind} \"");
+    error.source.as_ref().is_some_and(|line| line.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with(&start))
+}
+
 /// The error about a root's variable points at its value or its declaration.
 fn is_in_a_call(error: &Diagnostic) -> bool {
-    let is_declaration = error
-        .source
-        .as_ref()
-        .is_some_and(|line| line.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("variable \""));
     let names_a_module = error.detail.join(" ").contains("not suitable for module.");
-    names_a_module || (error.place.is_some() && !is_in_a_value(error) && !is_declaration)
+    names_a_module || (error.place.is_some() && !is_in_a_value(error) && !is_at_block(error, "variable"))
 }
 
 const STATE_UPGRADE: &[&str] = &[
@@ -268,6 +274,7 @@ mod tests {
         for (output, kind) in [
             ("Error: Unsupported argument\n\n  on b.tf line 3:\n\nAn argument named \"encrypted\" is not expected here.".into(), FailureKind::Code),
             ("Error: Failed to load state: bucket encrypt-state-lock is gone".into(), FailureKind::Backend),
+            ("Error: Missing Required Value\n\n  on a.tf line 2, in terraform:\n   2: backend \"s3\" {}\n\nIt is required.".into(), FailureKind::Backend),
             (format!("{lock}HTTP remote state already locked: ID=x"), FailureKind::Locked),
             (format!("{lock}HTTP remote state endpoint invalid auth"), FailureKind::Backend),
             (format!("{lock}2 problems:\n\n- Unsupported state file format: not JSON"), FailureKind::UnreadableState),
@@ -282,5 +289,12 @@ mod tests {
         ] {
             assert_eq!(classify(&engine_output::errors(&output)[0]), kind, "{output}");
         }
+    }
+
+    #[test]
+    fn an_engine_that_many_modules_refuse_is_one_problem() {
+        let refusal = |file| format!("Error: Unsupported Terraform Core version\n\n  on {file} line 2:\n\nNo.\n\n");
+        let errors = engine_output::errors(&(refusal("a/v.tf") + &refusal("b/v.tf")));
+        assert_eq!((errors.len(), Failure::reported("init", errors).problems.len()), (2, 1));
     }
 }

@@ -40,7 +40,11 @@ pub fn text(page: &mut Page, tree: &Tree, bump: &Bump, calls: &[CallStep], outsi
     }
     page.gap();
     page.table(&["provider", "from", "to", "root", "note"], &provider_rows(tree, bump));
-    list_outside(page, tree, bump, outside);
+    let reached = reached(tree, bump, outside);
+    if !reached.is_empty() {
+        page.heading(&format!("This also reaches {} outside PATH or excluded:", count(reached.len(), "root")));
+        page.list(&reached);
+    }
     rollout::staying(page, tree, bump);
     match &bump.fixed {
         Some(fixed) => findings::list_fixed(page, fixed, dry_run),
@@ -81,7 +85,8 @@ pub(super) fn call_rows(calls: &[CallStep]) -> Vec<Vec<String>> {
     groups.into_iter().map(row).collect()
 }
 
-fn list_outside(page: &mut Page, tree: &Tree, bump: &Bump, outside: &[RootId]) {
+/// Those of `outside` that no lock file has to keep, each with the versions that it then gets.
+pub(super) fn reached(tree: &Tree, bump: &Bump, outside: &[RootId]) -> Vec<String> {
     let describe = |&root: &RootId| {
         let steps = bump.outside_steps.iter().filter(|step| step.root == root);
         let gets = |step: &Step| Some(format!("{} {}", step.address.source(tree[root].engine), step.to.as_ref()?));
@@ -92,11 +97,7 @@ fn list_outside(page: &mut Page, tree: &Tree, bump: &Bump, outside: &[RootId]) {
     };
     // Those have a list of their own.
     let locked: HashSet<_> = bump.staying.iter().filter(|it| it.relies_on_lock).map(|it| it.root).collect();
-    let outside: Vec<_> = outside.iter().copied().filter(|root| !locked.contains(root)).collect();
-    if !outside.is_empty() {
-        page.heading(&format!("This also reaches {} outside PATH or excluded:", count(outside.len(), "root")));
-        page.list(&outside.iter().map(describe).collect::<Vec<_>>());
-    }
+    outside.iter().filter(|root| !locked.contains(root)).map(describe).collect()
 }
 
 /// Afterwards nothing in the tree shows the old version, so each crossing is named with the commands that need it.

@@ -10,13 +10,15 @@ use crate::{
         words::{count, listed},
     },
     plan::{calls::step::CallStep, versions::bump::Bump},
-    tree::Tree,
+    tree::{RootId, Tree},
 };
 
 pub struct PullRequest<'a> {
     pub tree: &'a Tree,
     pub bump: &'a Bump,
     pub calls: &'a [CallStep],
+    /// The roots outside PATH that run a changed file.
+    pub outside: &'a [RootId],
     pub proof: Option<&'a Proof>,
     pub findings: &'a [Finding],
     pub rollout: &'a Rollout,
@@ -42,6 +44,9 @@ impl PullRequest<'_> {
         if !kept.is_empty() {
             let _ = writeln!(out, "\n{}", rollout::WHILE_STAGED);
         }
+        let reached: Vec<_> =
+            bump::reached(self.tree, self.bump, self.outside).into_iter().map(|it| vec![it]).collect();
+        section(&mut out, "Other roots that run changed code", &["Root"], &reached);
         section(&mut out, "Left to do", &markdown::FINDING_HEADER, &markdown::finding_rows(self.findings));
         if !self.rollout.groups.is_empty() {
             out.push_str("\n#### Roots that have to move together\n");

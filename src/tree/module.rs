@@ -74,6 +74,9 @@ pub struct Flaws {
     pub empty_blocks: Vec<EmptyBlock>,
     /// What look like provider addresses in its unreadable files, lock file and states.
     pub possible_sources: Vec<Address>,
+    /// What look like the directories of local modules in its unreadable files, and the start of each `source` of its calls
+    /// that is local as far as it is known. Each with its place.
+    pub possible_callees: Vec<(PathBuf, Location)>,
     /// The `provup:ignore` comments of its files and lock file.
     pub ignores: Vec<(Arc<str>, Ignore)>,
     /// The place of something that might run it and whose code is not known. Then its own files are not written.

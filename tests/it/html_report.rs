@@ -217,6 +217,11 @@ fn the_page_of_impact_has_its_target_its_groups_and_one_count_of_places() {
     assert_eq!(page.texts(ROOTS), ["broken", "hard"]);
     page.press(ESCAPE);
     assert_eq!(wrong_numbers(&page).1, json!([]));
+
+    sandbox.append("there/main.tf", "module \"m\" {\n  source = \"acme/unread/aws\"\n}\n");
+    let page = open(&sandbox, "impact --offline --provider aws --to 6.46.0", 1);
+    page.click("#person");
+    assert_eq!(page.texts(ROOTS), ["broken", "hard", "there"]);
 }
 
 #[test]
@@ -232,6 +237,15 @@ fn a_phone_has_room_for_paths_print_has_every_row_and_the_reader_keeps_the_place
     let before = top();
     page.click("#clear");
     assert_eq!((page.texts(ROOTS).len() >= 25, top()), (true, before));
+
+    // The grid scrolls by itself, and gets 50 rows above this one.
+    page.choose("path", "r5");
+    page.eval("document.getElementById('roots').scrollIntoView(); scrollBy(0, 150)");
+    let seen = || page.eval("document.elementFromPoint(100, 200).closest('tr')?.dataset.path ?? 'no row'");
+    let before = seen();
+    page.click("#clear");
+    assert!(before.as_str().unwrap().starts_with("environments/r5"), "{before}");
+    assert_eq!(seen(), before);
 
     page.devtools(
         "Emulation.setDeviceMetricsOverride",

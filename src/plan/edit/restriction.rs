@@ -29,8 +29,8 @@ pub enum Restriction {
     /// Terragrunt generates it, with values that are not known.
     PartlyGenerated,
     BrokenModule,
-    /// A Terragrunt unit whose code is not known might run its module.
-    UnreadUnit,
+    /// A unit or a root whose code is not known might run its module.
+    UnreadCaller,
     /// Those who share it cannot agree even on changes in place.
     Disputed,
     /// The new code would not run on the version that another root keeps.
@@ -87,7 +87,7 @@ impl Restriction {
         if module.is_broken() {
             Some(Self::BrokenModule)
         } else if is_held && file.generation().is_none() {
-            Some(Self::UnreadUnit)
+            Some(Self::UnreadCaller)
         } else if is_held || module.is_partial() {
             Some(Self::PartialUnit)
         } else {
@@ -117,7 +117,7 @@ impl fmt::Display for Restriction {
             Self::Outside => "the file is outside PATH and its repository",
             Self::PartlyGenerated => "Terragrunt generates the file from values that are not known",
             Self::BrokenModule => "a file of the module cannot be read",
-            Self::UnreadUnit | Self::PartialUnit => "a Terragrunt unit that was not read in full may run the module",
+            Self::UnreadCaller | Self::PartialUnit => "a unit or a root that was not read in full may run the module",
             Self::Disputed | Self::Shared => "modules or Terragrunt units that need something else share the file",
             Self::RootStaysBehind => "another root that runs this module stays on an older version",
             Self::LinkOutOfScope => "the file links to one outside PATH, which modules that were not scanned may share",

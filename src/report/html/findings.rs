@@ -125,7 +125,7 @@ pub fn groups<'s>(
 pub struct Counts {
     pub errors: usize,
     warnings: usize,
-    /// The errors that no command settles, and the places to change that have no fix.
+    /// The errors that no command settles, the code that was not read, and the places to change that have no fix.
     for_a_person: usize,
 }
 
@@ -135,7 +135,8 @@ pub fn by_root(findings: &[Finding], roots_by_path: &RootsByPath) -> HashMap<Roo
     for finding in findings {
         let Some((owner, roots)) = finding.at.as_ref().and_then(|at| roots_by_path.of(at)) else { continue };
         let (_, counts) = owners.entry(owner).or_insert((roots, Counts::default()));
-        let is_stuck = finding.is_error() && finding.remedy.is_none() && finding.fix.is_none();
+        let is_unread = matches!(finding.rule, Rule::ModuleNotDownloaded | Rule::UnitNotRead);
+        let is_stuck = (finding.is_error() || is_unread) && finding.remedy.is_none() && finding.fix.is_none();
         counts.errors += usize::from(finding.is_error());
         counts.warnings += usize::from(finding.severity == Severity::Warning);
         counts.for_a_person += usize::from(if is_place(finding) { finding.safety.is_none() } else { is_stuck });

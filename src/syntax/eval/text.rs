@@ -99,6 +99,12 @@ impl Text {
         &self.0.string
     }
 
+    /// What comes before its first unknown part.
+    pub fn known_start(&self) -> &str {
+        let first = self.0.parts.iter().find(|part| matches!(part.origin, Origin::Unknown(_)));
+        &self.0.string[..first.map_or(self.0.string.len(), |part| part.range.start)]
+    }
+
     /// What follows its last unknown part.
     pub fn known_end(&self) -> &str {
         let last = self.0.parts.iter().rfind(|part| matches!(part.origin, Origin::Unknown(_)));

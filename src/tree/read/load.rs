@@ -22,6 +22,7 @@ use super::{
     unit_modules::UnitEngine,
     unit_sources::UnitSources,
     units::Finder,
+    unread_callers,
     variables::GivenVariables,
     walk,
     walk::Listing,
@@ -124,6 +125,9 @@ pub fn load(options: &Options) -> Result<Tree, LoadError> {
     tree.narrowed_to = is_narrowed.then(|| context.scope.clone());
     let mut held = run_by_units::hold_uncertain(&mut modules);
     held.extend(run_by_units::parents(&modules));
+    if matches!(options.around, Around::AllCallers | Around::CallersAndReaders) {
+        unread_callers::hold_possible_callees(&mut modules, &tops);
+    }
     let libraries = Libraries { patterns: options.libraries, named: &context.scope, held };
     assemble(&mut tree, modules, &tops, &relevant, &libraries);
     tree.writable = context.scope.into_iter().chain(context.repositories).collect();
@@ -198,18 +202,27 @@ impl Paths {
 fn list(options: &Options, named: &Paths, context: &Context, findings: &mut Vec<Finding>) -> Vec<(Listing, Relevance)> {
     let fs = options.fs;
     let is_cache = |dir: &Path| context.cache.as_deref() == Some(dir);
+    // A hidden directory is never under PATH. A root there is part of its repository all the same, and a bump can reach it.
+    let enters_hidden = options.around.is_for_a_bump() && !context.repositories.is_empty();
+    let is_skipped = |dir: &Path| is_cache(dir) || (!enters_hidden && walk::is_hidden(dir));
     let is_excluded = |dir: &Path| is_cache(dir) || options.excludes.covers(dir, true);
+    let is_left_out = |dir: &Path| is_skipped(dir) || is_excluded(dir);
     let mut found: Vec<_> =
-        named.dirs.iter().filter(|dir| !is_excluded(dir)).flat_map(|dir| walk::walk(fs, dir, &is_excluded)).collect();
+        named.dirs.iter().filter(|dir| !is_excluded(dir)).flat_map(|dir| walk::walk(fs, dir, &is_left_out)).collect();
     found.extend(named.single.iter().map(|dir| Listing::read(fs, dir.clone()).map_err(|error| (dir.clone(), error))));
 
     let is_included = |listing: &Listing| {
         listing.files.is_empty()
             || listing.files.iter().any(|file| !options.excludes.covers(&listing.dir.join(&file.name), false))
     };
+    let is_hidden = |dir: &Path| {
+        enters_hidden && dir.ancestors().take_while(|it| !context.scope.contains(*it)).any(walk::is_hidden)
+    };
     let mut listings = Vec::new();
     for found in found {
         match found {
+            Ok(listing) if is_hidden(&listing.dir) => listings.push((listing, Relevance::Around)),
+            Err((dir, _)) if is_hidden(&dir) => {}
             Ok(listing) if is_included(&listing) => listings.push((listing, Relevance::UnderPath)),
             Ok(_) => {}
             Err((dir, error)) => findings.push(context.unlistable(&dir, &error)),
@@ -230,7 +243,7 @@ fn list(options: &Options, named: &Paths, context: &Context, findings: &mut Vec<
     }
     for top in around {
         for mut listing in
-            walk::walk(fs, top, if enters_excluded { &is_cache } else { &is_excluded }).into_iter().flatten()
+            walk::walk(fs, top, if enters_excluded { &is_skipped } else { &is_left_out }).into_iter().flatten()
         {
             if !reads_modules || (!reads_excluded_modules && (is_excluded(&listing.dir) || !is_included(&listing))) {
                 listing.files.clear();

@@ -56,7 +56,8 @@ impl<'a> LooseFiles<'a> {
         let Sources { fs, excludes, test_dir, .. } = self.sources;
         let dirs = self.tree.own_dirs();
         let tops = dirs.iter().filter(|dir| !dirs.iter().any(|other| other != *dir && dir.starts_with(other)));
-        let listings = tops.flat_map(|top| walk::walk(fs, top, &|dir| dir.ends_with(test_dir))).flatten();
+        let listings =
+            tops.flat_map(|top| walk::walk(fs, top, &|dir| dir.ends_with(test_dir) || walk::is_hidden(dir))).flatten();
         let (loose, with_code): (Vec<_>, Vec<_>) =
             listings.partition(|it| it.files.is_empty() && !it.has_other_runner());
         let with_code: HashSet<_> = with_code.iter().map(|listing| &*listing.dir).collect();

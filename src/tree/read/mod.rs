@@ -27,6 +27,7 @@ mod unit_plan;
 mod unit_root_files;
 mod unit_sources;
 mod units;
+mod unread_callers;
 pub mod variables;
 pub mod walk;
 pub mod wirings;

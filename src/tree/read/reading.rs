@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use crate::{
     model::{address::Source, finding::Finding, location::Location, rule::Rule},
-    os::file_system::FileSystem,
+    os::{file_system::FileSystem, paths},
     syntax::{
         error::SyntaxError,
         eval::{Blame, Cause},
@@ -51,12 +51,16 @@ impl Reading {
 
     /// Reports a file that cannot be read, and notes the sources that it may give once it is fixed.
     pub fn report_unreadable(&mut self, fs: &dyn FileSystem, file: &Path, finding: Finding) {
+        let at = finding.at.clone();
         self.findings.push(finding);
         let text = fs.read(file).unwrap_or_default();
         let words = text
             .split(|byte| b"\"\\".contains(byte))
             .filter(|word| word.len() < 200)
             .filter_map(|word| str::from_utf8(word).ok());
+        let local = words.clone().filter(|word| word.starts_with("./") || word.starts_with("../"));
+        let dirs = local.map(|word| paths::joined(&self.module.dir, word.split("${").next().unwrap_or(word)));
+        self.module.flaws.possible_callees.extend(dirs.filter_map(|dir| Some((dir, at.clone()?))));
         // A registry module's source has three parts too, and no dot in the first.
         let is_source = |word: &&str| {
             word.matches('/').count() == 1 || word.split_once('/').is_some_and(|(host, _)| host.contains('.'))

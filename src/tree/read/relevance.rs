@@ -31,6 +31,12 @@ pub enum Around {
     Everything,
 }
 
+impl Around {
+    pub(super) fn is_for_a_bump(self) -> bool {
+        matches!(self, Self::AllCallers | Self::CallersAndReaders | Self::Connected)
+    }
+}
+
 fn callees(modules: &Modules, id: ModuleId) -> Vec<ModuleId> {
     modules[id].all_calls().flat_map(Call::callees).collect()
 }
@@ -141,7 +147,7 @@ fn with_sharers(
     let lock_files: HashSet<_> = concerned().filter_map(lock_file).collect();
     // A unit that was not read in full may include any file that another does.
     let may_include = |id: ModuleId| modules[id].unit.as_ref().is_some_and(|unit| unit.is_partial);
-    let is_for_a_bump = matches!(around, Around::AllCallers | Around::CallersAndReaders | Around::Connected);
+    let is_for_a_bump = around.is_for_a_bump();
     let units = || concerned().filter_map(|id| modules[id].unit.as_ref());
     let has_units = units().next().is_some();
     let wants_readers = around == Around::CallersAndReaders && units().any(|unit| unit.remote.is_some());

@@ -5,6 +5,7 @@
 use std::{
     cell::{LazyCell, OnceCell},
     collections::BTreeMap,
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -20,6 +21,7 @@ use super::{
 use crate::{
     model::{
         engine::Engine,
+        location::Location,
         module_fetch::{Caller, Fetcher, ModuleRequest},
         module_source::ModuleSource,
     },
@@ -67,9 +69,12 @@ pub fn follow(
         for &top in tops {
             walk.top(top, sources.variables);
         }
-        let Found { targets, requests, dirs } = walk.found;
+        let Found { targets, requests, dirs, possible_callees } = walk.found;
         if (requests.is_empty() && dirs.is_empty()) || wave == MAX_DEPTH {
             keep(modules, targets);
+            for (top, callee) in possible_callees {
+                modules.list[top.0].reading.module.flaws.possible_callees.push(callee);
+            }
             break;
         }
         let with_caller = |((engine, request), top): (_, ModuleId)| {
@@ -118,6 +123,8 @@ struct Found {
     /// Each with the first root that makes it.
     requests: BTreeMap<(Engine, Arc<ModuleRequest>), ModuleId>,
     dirs: Vec<ModuleDir>,
+    /// For each root, as `Flaws::possible_callees`.
+    possible_callees: Vec<(ModuleId, (PathBuf, Location))>,
 }
 
 struct Walk<'w> {
@@ -204,6 +211,11 @@ impl<'w> Walk<'w> {
             let key = path.join(".");
             let evaluated =
                 matches!(call.source, CallSource::Computed).then(|| evaluate(instance(), &call.name, module.engine));
+            if let Some(start) =
+                matches!(evaluated, Some(Err(_))).then(|| local_start(instance(), &call.name)).flatten()
+            {
+                self.found.possible_callees.push((root.top, (paths::joined(&module.dir, start), call.at.clone())));
+            }
             let target = match evaluated.as_ref().map_or(Ok(&call.source), Result::as_ref) {
                 _ if path.len() > MAX_DEPTH || root.instances > MAX_INSTANCES => Err(too_deep()).into(),
                 Ok(source) => self.copy(root, &key, source).unwrap_or_else(|| self.resolve(root.top, id, source)),
@@ -285,6 +297,17 @@ impl<'w> Walk<'w> {
 
 fn code_of(all: &[OnceCell<Arc<ModuleCode>>], modules: &Modules, id: ModuleId) -> Arc<ModuleCode> {
     all[id.0].get_or_init(|| Arc::new(variables::code_of(&modules[id], modules.context.fs))).clone()
+}
+
+/// The directory that a `source` which is not known begins with, unless it is known to be a remote one.
+fn local_start(instance: Instance, call: &str) -> Option<String> {
+    let code = instance.code();
+    let source = instance.evaluate(code.argument(&format!("module.{call}"), "source")?, &[]).text();
+    match source.as_ref().map_or("", |text| text.known_start()) {
+        // Only a registry module has a version.
+        "" if code.argument(&format!("module.{call}"), "version").is_none() => Some("/".to_owned()),
+        start => Some(start.rsplit_once('/').filter(|_| start.starts_with('.'))?.0.to_owned()),
+    }
 }
 
 fn evaluate(instance: Instance, call: &str, engine: Engine) -> Result<CallSource, Unread> {

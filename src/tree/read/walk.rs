@@ -43,6 +43,16 @@ pub fn is_config(name: &str) -> bool {
     !name.starts_with('.') && (native.ends_with(".tf") || native.ends_with(".tofu"))
 }
 
+/// Whether a directory has only what git, an engine, Terragrunt or provup has put there.
+fn is_of_a_tool(name: &str) -> bool {
+    matches!(name, ".git" | "terraform.tfstate.d")
+        || [".terraform", ".terragrunt", ".provup"].iter().any(|it| name.starts_with(it))
+}
+
+pub fn is_hidden(dir: &Path) -> bool {
+    dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
 fn is_component(name: &str) -> bool {
     [".tfcomponent.hcl", ".tfcomponent.json", ".tfstack.hcl"].iter().any(|end| name.ends_with(end))
 }
@@ -100,7 +110,7 @@ impl Listing {
                 None if kind == Kind::Directory => String::new(),
                 None => continue,
             };
-            if kind == Kind::Directory && !name.starts_with('.') && name != "terraform.tfstate.d" {
+            if kind == Kind::Directory && !is_of_a_tool(&name) {
                 subdirs.push(dir.join(&raw_name));
             }
             let is_link = kind == Kind::Link;

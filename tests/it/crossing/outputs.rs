@@ -164,6 +164,40 @@ fn a_rename_follows_into_a_dependency_of_another_configuration_and_its_mocks() {
 }
 
 #[test]
+fn a_rename_that_a_reader_cannot_follow_holds_the_call() {
+    let [old, new] = releases();
+    let bump = |path: &str, mocks: &str| {
+        let reader = format!(
+            "locals {{\n  mocks = {{ old = 1 }}\n}}\ndependency \"app\" {{\n  config_path = \"{path}\"\n  {mocks}\n}}\n\
+             inputs = {{ id = dependency.app.outputs.old }}\n"
+        );
+        let files = [("app/terragrunt.hcl", &*unit("")), ("web/terragrunt.hcl", &reader), ("web/main.tf", "")];
+        let (sandbox, _registry) = published(&[&old, &new], &files);
+        let code = sandbox.run(FIX).code.unwrap();
+        assert_eq!(sandbox.read("web/terragrunt.hcl"), reader);
+        (code, sandbox.read("app/terragrunt.hcl") == unit(""))
+    };
+    assert_eq!(bump("../app", "mock_outputs = local.mocks"), (1, true));
+    assert_eq!(bump("${run_cmd(\"top\")}/app", ""), (1, true));
+    assert_eq!(bump("${run_cmd(\"top\")}/other", ""), (0, false));
+}
+
+#[test]
+fn inputs_that_another_unit_reads_keep_their_names() {
+    let [old, new] = ["x", "y"].map(|name| variable(name, "") + &resource("a", &format!("input = var.{name}")));
+    let app = unit("inputs = { x = 1 }\n");
+    for reader in [
+        "inputs = read_terragrunt_config(\"../app\").inputs\n",
+        "dependency \"app\" {\n  config_path = \"../app\"\n}\ninputs = { x = dependency.app.inputs.x }\n",
+    ] {
+        let files = [("app/terragrunt.hcl", &*app), ("web/terragrunt.hcl", reader), ("web/main.tf", "")];
+        let (sandbox, _registry) = published(&[&old, &new], &files);
+        sandbox.run(FIX).exits(1).says("may be read elsewhere too");
+        assert_eq!(sandbox.read("app/terragrunt.hcl"), app);
+    }
+}
+
+#[test]
 fn readers_outside_path_count() {
     let [old, new] = releases();
     let state = "data \"terraform_remote_state\" \"a\" {\n  backend = \"s3\"\n}\n".to_owned()

@@ -79,11 +79,47 @@ fn what_a_default_leaves_off_counts_in_a_root_that_gets_values_from_elsewhere() 
     for evidence in [&*variable("region", ""), "terraform {\n  cloud {}\n}\n"] {
         assert_eq!(impact(&[&old, &new], &(root.clone() + evidence)), [&*more], "{evidence}");
     }
-    let (sandbox, _registry) = published(&[&old, &new], &[("infra/main.tf", &root), ("envs/prod.tfvars", "on = true")]);
+    let shared_file = [("infra/main.tf", &*root), ("envs/prod.tfvars", "on = true\nof_another_root = 1")];
+    let (sandbox, _registry) = published(&[&old, &new], &shared_file);
     assert_eq!(messages(&sandbox.run("impact --modules --format json")), [more]);
-    sandbox.run("impact --modules --var-file ../envs/prod.tfvars").exits(1).says("module-drops-resource");
 
     let files = [("main.tf", &*(root + &variable("region", ""))), ("prod.tfvars", "region = 1")];
     let (sandbox, _registry) = published(&[&old, &new], &files);
     sandbox.run(FIX).exits(0);
+}
+
+#[test]
+fn every_variable_file_that_may_be_meant_for_a_root_counts() {
+    let [old, new] = ["a", "b"].map(|name| resource(name, "input = 1"));
+    let root = call(1, "  for_each = var.keys\n") + &variable("keys", "type = set(string)");
+    for (path, options, keys) in [
+        ("envs/prod.tfvars", "", 2),
+        ("stacks/app/envs/prod/eu/main.tfvars", "", 2),
+        ("stacks/app/prod.tfvars", "--var-file dev.tfvars", 2),
+        ("stacks/app/prod.tfvars", "--var-file prod.tfvars --var-file dev.tfvars", 2),
+        ("stacks/web/envs/prod.tfvars", "", 1),
+    ] {
+        let files = [
+            ("stacks/app/main.tf", &*root),
+            ("stacks/app/terraform.tfvars", "keys = [\"dev\"]"),
+            ("stacks/app/dev.tfvars", "keys = [\"dev\"]"),
+            ("stacks/web/main.tf", ""),
+            (path, "keys = [\"prod\"]"),
+        ];
+        let (sandbox, _registry) = published(&[&old, &new], &files);
+        sandbox.git_init();
+        sandbox.run(&format!("{FIX} --unsafe-fixes stacks/app {options}")).exits(0);
+        assert_eq!(sandbox.read("stacks/app/main.tf").matches("moved {").count(), keys, "{path} {options}");
+    }
+}
+
+#[test]
+fn the_elements_of_an_empty_default_are_made_up_where_overrides_are_likely() {
+    let release = |key: &str| {
+        variable("pools", "type = map(string)")
+            + &resource("a", &format!("for_each = {{ for name, it in var.pools : {key} => it }}"))
+    };
+    let root = call(1, "  pools = var.p\n") + &variable("p", "default = {}") + &variable("region", "");
+    let destroys = format!("changed-default 2: changes more {IF_OVERRIDDEN}: it destroys `terraform_data.a`");
+    assert_eq!(impact(&[&release("name"), &release("\"p-${name}\"")], &root), [destroys]);
 }

@@ -88,6 +88,18 @@ fn a_shipped_recipe_cannot_reach_past_the_call() {
 }
 
 #[test]
+fn an_invalid_recipe_holds_no_call_if_it_is_corrected_or_about_another_version() {
+    let rename = "format = 1\n[[breaking]]\nrename = { a = \"b\" }\n";
+    let (sandbox, registry) = published(&[&variable("a", "")], &[("main.tf", &call(1, "  a = 1\n"))]);
+    let code = variable("b", "");
+    registry.publish_module(APP, "2.0.0", &[("main.tf", &code), ("provup-upgrades/2.toml", "path =")]);
+    let recipes = [("main.tf", &*code), ("provup-upgrades/1.toml", "path ="), ("provup-upgrades/2.toml", rename)];
+    registry.publish_module(APP, "3.0.0", &recipes);
+    sandbox.run(FIX).exits(0);
+    assert_eq!(sandbox.read("main.tf"), call(3, "  b = 1\n"));
+}
+
+#[test]
 fn an_unsafe_row_waits_for_its_flag_and_a_submodule_moves_with_its_source() {
     let recipe = "format = 1\n[[breaking]]\nin = \"modules/a\"\nretype = \"modules/b\"\n\
                   [[breaking]]\nin = \"modules/a\"\npath = \"old\"\ndelete = true\nsafety = \"unsafe\"\n";

@@ -54,10 +54,7 @@ fn a_file_that_units_on_the_old_release_include_stays_and_text_is_not_taken_for_
         &[("common.hcl", "inputs = { a = 1 }\n"), ("dev/terragrunt.hcl", &unit), ("prod/terragrunt.hcl", &unit)],
     );
     let before = sandbox.snapshot();
-    sandbox
-        .run(&format!("{FIX} --format json"))
-        .exits(1)
-        .says("units that name their release elsewhere may include common.hcl too");
+    sandbox.run(&format!("{FIX} --format json")).exits(1).says("the `inputs` in common.hcl may be read elsewhere too");
     assert!(sandbox.snapshot() == before);
 
     // Terragrunt would pass "true" to a variable with no type.
@@ -86,6 +83,6 @@ fn units_outside_path_keep_what_they_include_and_follow_what_they_read() {
     let files = [("common.hcl", "inputs = { a = 1 }\n"), ("dev/terragrunt.hcl", &unit), ("prod/terragrunt.hcl", &unit)];
     let (sandbox, _registry) = published(&releases, &files);
     sandbox.git_init();
-    sandbox.run(&format!("{FIX} dev")).exits(1).says("may include common.hcl too");
+    sandbox.run(&format!("{FIX} dev")).exits(1).says("common.hcl may be read elsewhere too");
     assert_eq!(sandbox.read("common.hcl"), files[0].1);
 }

@@ -147,6 +147,51 @@ fn a_root_that_cannot_get_a_lock_file_holds_the_others_back() {
 }
 
 #[test]
+fn a_root_whose_calls_or_version_are_not_known_holds_the_others_back() {
+    let computed = |source: &str| format!("variable \"m\" {{}}\nmodule \"m\" {{\n  source = \"{source}\"\n}}\n");
+    let stale = lock(&[("acme/demo", "0.9.0")]);
+    let unread = "prod/m.tf:3, which was not read in full";
+    for (path, text, why) in [
+        ("prod/m.tf", "\n".to_owned() + &calls("../lib") + "locals {\n  a =\n", "which was not read in full"),
+        ("prod/m.tf", computed("../${var.m}"), unread),
+        ("prod/m.tf", computed("${var.m}"), unread),
+        (&format!("prod/{LOCK}"), stale, "names 0.9.0, which its constraints rule out"),
+    ] {
+        let (sandbox, _registry) = shared("~> 1.0", &vm("size = 1"));
+        sandbox.write(path, &text);
+        let before = sandbox.snapshot();
+        sandbox.run(STAGE).exits(1).says(why);
+        assert!(sandbox.snapshot() == before, "{text}");
+    }
+    for elsewhere in ["../other/${var.m}", "git::https://example.invalid/m.git?ref=${var.m}"] {
+        let (sandbox, _registry) = shared("~> 1.0", "");
+        sandbox.write("prod/m.tf", computed(elsewhere));
+        sandbox.run(STAGE).exits(0);
+    }
+}
+
+#[test]
+fn a_root_in_a_hidden_directory_is_kept_too() {
+    for path in ["dev", "."] {
+        let (sandbox, _registry) = shared("~> 1.0", "");
+        sandbox.write(".infra/m.tf", calls("../lib"));
+        sandbox.run(&format!("bump --provider demo --to 2.x --fix --staged {path}")).exits(0);
+        assert_eq!(sandbox.locked(".infra"), ["acme/demo 1.4.0"]);
+    }
+}
+
+#[test]
+fn the_pull_request_names_a_root_that_its_own_pin_keeps() {
+    let (sandbox, _registry) = shared("~> 1.0", &vm("size = 1"));
+    sandbox.append("prod/m.tf", &demo("~> 1.0"));
+    sandbox
+        .run(&format!("{STAGE} --format markdown"))
+        .exits(0)
+        .says("Other roots that run changed code")
+        .says("| prod |");
+}
+
+#[test]
 fn a_lock_file_that_git_ignores_is_an_error_until_it_is_added() {
     let (sandbox, _registry) = shared("~> 1.0", "");
     sandbox.write(".gitignore", LOCK);

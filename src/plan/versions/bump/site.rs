@@ -48,7 +48,12 @@ impl<'a> Site<'a> {
             Some(Restriction::Excluded) => "the excluded module",
             Some(Restriction::Outside) => "code from outside PATH and its repository in",
             Some(Restriction::BrokenModule) => "the unreadable module",
-            Some(Restriction::UnreadUnit) => "code that an unread unit might run, in",
+            Some(Restriction::UnreadCaller) if let Some(caller) = &module.flaws.held_by => {
+                let path = &module.path;
+                return format!(
+                    "{path} caps it with `{text}` ({at}), and {caller}, which was not read in full, might run that too"
+                );
+            }
             _ => {
                 let wanted = wanted.map(|version| format!(" to admit {version}")).unwrap_or_default();
                 return format!("Terragrunt computes its constraint, `{text}`, which has to change{wanted} at {at}");

@@ -59,7 +59,14 @@ pub(super) fn keep_in_place(
         let parts: Vec<Constraint> = sites.into_iter().filter_map(|id| text(id).parse().ok()).collect();
         let constraint = parts.iter().collect();
         let relies_on_lock = root.lock_refusal.is_none() && would_float(root, &constraint, &targets);
-        if relies_on_lock && root.locked.is_none() {
+        if let Some(locked) =
+            root.locked.as_ref().filter(|it| relies_on_lock && Some(*it) != root.target() && !root.is_moving())
+        {
+            refusals.push((
+                number,
+                format!("the one that it has names {locked}, which its constraints rule out; run `provup lock` there"),
+            ));
+        } else if relies_on_lock && root.locked.is_none() {
             let is_disputed = by_lock_file[&root.view.root.lock_target()].len() > 1;
             match entry(root, constraint, is_disputed, platforms) {
                 Ok(entry) => kept.entries.extend(entry.map(|entry| (number, entry))),

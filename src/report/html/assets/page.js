@@ -189,11 +189,19 @@ function readersPlace() {
   const section = scrollY > 0 ? all("section").find(reachesBelow) : undefined;
   if (!section) return [];
   const isBegun = section.getBoundingClientRect().top < top;
-  return [...all(".shown", section).filter((row) => isBegun && reachesBelow(row)).slice(0, 1), section];
+  // A row in a box that scrolls by itself can stay where it is without moving the heading above it.
+  /** @type {(row: HTMLElement) => boolean} */
+  const isSeen = (row) => reachesBelow(row) && (row.closest(".scroll") ? topInBox(row) + row.offsetHeight > 0 : isBegun);
+  return [...all(".shown", section).filter(isSeen).slice(0, 1), section];
+}
+
+/** @param {HTMLElement} element @returns {number} How far it is below the top of the box that it scrolls in. */
+function topInBox(element) {
+  return element.getBoundingClientRect().top - (element.closest(".scroll") ?? element).getBoundingClientRect().top;
 }
 
 function update() {
-  const place = readersPlace().map((element) => ({ element, top: element.getBoundingClientRect().top }));
+  const place = readersPlace().map((it) => ({ element: it, top: it.getBoundingClientRect().top, inBox: topInBox(it) }));
   const chosenOf = chooseRoots();
   showFigures(chosenOf);
   const places = filterFindings(chosenOf);
@@ -212,7 +220,9 @@ function update() {
   control("picked").replaceChildren(...[...picks].map(chip));
   control("clear").hidden = picks.size === 0 && !control("person").checked && FILTERS.every((id) => !control(id).value);
   const anchor = place.find(({ element }) => element.checkVisibility());
-  if (anchor) scrollBy(0, anchor.element.getBoundingClientRect().top - anchor.top);
+  if (!anchor) return;
+  anchor.element.closest(".scroll")?.scrollBy(0, topInBox(anchor.element) - anchor.inBox);
+  scrollBy(0, anchor.element.getBoundingClientRect().top - anchor.top);
 }
 
 function sort() {
