@@ -83,7 +83,7 @@ pub struct Mention {
     pub file: usize,
     pub whole: Span,
     pub setting: Setting,
-    /// Whether the engine would refuse a sensitive value there, or where locals take it: as a `for_each`, or in a root's output that is not sensitive.
+    /// Whether the engine would refuse a sensitive value: as a `for_each` there, or in a root's output that it reaches.
     pub refuses_sensitive: bool,
     /// The attributes that were passed elsewhere, as in a local or in the head of a `for`.
     pub outer: Vec<String>,

@@ -240,12 +240,12 @@ fn a_phone_has_room_for_paths_print_has_every_row_and_the_reader_keeps_the_place
 
     // The grid scrolls by itself, and gets 50 rows above this one.
     page.choose("path", "r5");
-    page.eval("document.getElementById('roots').scrollIntoView(); scrollBy(0, 150)");
-    let seen = || page.eval("document.elementFromPoint(100, 200).closest('tr')?.dataset.path ?? 'no row'");
-    let before = seen();
+    page.eval("document.getElementById('roots').scrollIntoView(), scrollBy(0, 50)");
+    let row = "Math.round(document.querySelector('[data-path$=r52]').getBoundingClientRect().top)";
+    let (before, seen) =
+        (page.eval(row), format!("document.elementFromPoint(100, {row} + 5).closest('tr').dataset.path"));
     page.click("#clear");
-    assert!(before.as_str().unwrap().starts_with("environments/r5"), "{before}");
-    assert_eq!(seen(), before);
+    assert_eq!((page.eval(row), page.eval(&seen)), (before, json!("environments/r52")));
 
     page.devtools(
         "Emulation.setDeviceMetricsOverride",

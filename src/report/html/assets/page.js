@@ -161,12 +161,13 @@ function filterFindings(chosenOf) {
 /**
  * Lets the browser lay out only the first items of a list, which keeps a large page quick.
  * @param {HTMLElement} pager
- * @param {Element} [kept] It is shown, if it is in the list.
+ * @param {Element} [kept] If it is in the list, a page of items from it on is shown.
  */
 function paginate(pager, kept) {
   const items = all(`#${pager.dataset.list} > *`);
   const left = items.filter((item) => !item.hidden);
-  const limit = Math.max(limits.get(pager) ?? Number(pager.dataset.page), left.findIndex((item) => item === kept) + 1);
+  const page = Number(pager.dataset.page);
+  const limit = Math.max(limits.get(pager) ?? page, left.findIndex((item) => item === kept) + page);
   const shown = new Set(left.slice(0, limit));
   for (const item of items) item.classList.toggle("shown", shown.has(item));
   const [label, button] = all("*", pager);
