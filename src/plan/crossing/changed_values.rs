@@ -115,7 +115,7 @@ pub fn find(
                 finder.add_value(pair, from, to, difference);
             }
         }
-        if review.is_overridden(pair) {
+        if pair.is_overridden {
             for it in resources::of_sample(review, moves, pair, dropped) {
                 finder.note(pair, Cause::Overrides, ["destroys", &it.address.block(), ""]);
             }
@@ -298,7 +298,7 @@ impl Finder<'_> {
             (old.is_nothing() && is_zero(new)) || (is_zero(old) && new.is_nothing() && ignored.is_none());
         let is_likely_none = is_likely_none && to.kind() != "terraform_data" && !matches!(cause, Cause::Row(_));
         match cause {
-            _ if self.review.is_overridden(pair) => {
+            _ if pair.is_overridden => {
                 if !is_likely_none {
                     self.note(pair, Cause::Overrides, ["changes", &format!("{}.{member}", to.block()), ""]);
                 }

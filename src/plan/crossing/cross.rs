@@ -109,8 +109,7 @@ fn cross(job: &Job, draft: &mut Draft, allowed: Option<Safety>) -> Vec<Finding> 
         }
 
         let pairs = review::pairs(&at_first, draft.cases(job.target().release));
-        let overridden = review::pairs(&overridden, draft.cases_with_overrides(job.target().release));
-        let overridden = review::others(overridden, &pairs);
+        let overridden = review::overridden(&overridden, draft.cases_with_overrides(job.target().release), &pairs);
         let likely = overridden.iter().filter(|pair| review::is_likely_overridden(job, draft.context, pair));
         let Way { outputs, explained, earlier, mut findings } = way;
         let reads = Reads::find(job, draft);

@@ -201,8 +201,9 @@ impl Check<'_> {
             fit.add(kind, value, &[]);
             fit.unknown.is_empty()
         };
-        let is_overridden = self.review.is_overridden(pair);
-        // A root is not run without a variable that only its variable files set.
+        let is_overridden = pair.is_overridden;
+        // A root is not run without a variable that only its variable files set. Keys that are unknown even with the
+        // defaults have their finding already.
         let is_settled = |value: &Value| match is_overridden {
             true => !seen.iter().all(is_known),
             false => value.unknown().is_some_and(|blame| blame.cause == Cause::Unset) && seen.iter().any(is_known),

@@ -22,12 +22,19 @@ pub struct Pair {
     pub call: usize,
     pub before: Case,
     pub after: Case,
+    /// Whether it has other values in the place of its root's defaults.
+    pub is_overridden: bool,
 }
 
 /// Each with the cases that it had.
 pub fn pairs(before: &[Vec<Case>], after: Vec<Vec<Case>>) -> Vec<Pair> {
     let of_call = |(call, (before, after)): (usize, (&Vec<Case>, _))| {
-        Case::paired(before.clone(), after).into_iter().map(move |(before, after)| Pair { call, before, after })
+        Case::paired(before.clone(), after).into_iter().map(move |(before, after)| Pair {
+            call,
+            before,
+            after,
+            is_overridden: false,
+        })
     };
     before.iter().zip(after).enumerate().flat_map(of_call).collect()
 }
@@ -36,12 +43,12 @@ pub fn is_likely_overridden(job: &Job, context: Context, pair: &Pair) -> bool {
     context.model.overrides(job.calls[pair.call].caller) == Overrides::Likely
 }
 
-/// Those of `all` that are run, and are not among `known`.
-pub fn others(mut all: Vec<Pair>, known: &[Pair]) -> Vec<Pair> {
+/// Like `pairs`, for the cases with overrides that are run, and are not among the `known` ones.
+pub fn overridden(before: &[Vec<Case>], after: Vec<Vec<Case>>, known: &[Pair]) -> Vec<Pair> {
     let identity = |pair: &Pair| (pair.call, pair.before.key.clone(), digest(&pair.before.inputs));
     let known: HashSet<_> = known.iter().map(identity).collect();
-    all.retain(|pair| pair.before.is_run && !known.contains(&identity(pair)));
-    all
+    let new = pairs(before, after).into_iter().filter(|pair| pair.before.is_run && !known.contains(&identity(pair)));
+    new.map(|pair| Pair { is_overridden: true, ..pair }).collect()
 }
 
 /// For the pairs that have unknown inputs, the same with made-up ones.
@@ -70,7 +77,7 @@ pub fn samples<'p>(job: &Job, context: Context, pairs: impl IntoIterator<Item = 
         after.values.extend(before.values.clone().into_iter().filter(|(name, _)| is_unchanged(name)));
         let with = |case: &Case, inputs| Case { inputs, key: case.key.clone(), is_run: case.is_run };
         let differs = digest(&before) != digest(&pair.before.inputs);
-        differs.then(|| Pair { call: pair.call, before: with(&pair.before, before), after: with(&pair.after, after) })
+        differs.then(|| Pair { before: with(&pair.before, before), after: with(&pair.after, after), ..*pair })
     };
     pairs.into_iter().filter(|pair| pair.before.is_run).filter_map(sample).collect()
 }
@@ -122,12 +129,6 @@ pub struct Review<'r> {
 impl Review<'_> {
     pub fn wording(&self) -> Wording<'_> {
         Wording { job: self.job, stage: self.job.target() }
-    }
-
-    pub fn is_overridden(&self, pair: &Pair) -> bool {
-        [self.overridden, self.overridden_samples]
-            .iter()
-            .any(|all| all.as_ptr_range().contains(&std::ptr::from_ref(pair)))
     }
 
     pub fn old_run(&self, inputs: &Inputs) -> Rc<Run> {
