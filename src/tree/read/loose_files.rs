@@ -6,10 +6,11 @@ use std::{
     sync::OnceLock,
 };
 
-use super::{inputs::Sources, variables, walk};
+use super::{variables, walk};
 use crate::{
+    os::file_system::FileSystem,
     syntax::eval::{ModuleCode, VariableFile},
-    tree::whole::Tree,
+    tree::{excludes::Excludes, whole::Tree},
 };
 
 /// If more files fit one root, most are those of other roots with the same variables.
@@ -18,7 +19,9 @@ const MAX_FITTING: usize = 32;
 /// They are looked for when they are first needed.
 pub struct LooseFiles<'a> {
     tree: &'a Tree,
-    sources: Sources<'a>,
+    fs: &'a dyn FileSystem,
+    excludes: &'a Excludes,
+    test_dir: &'a str,
     all: OnceLock<Vec<LooseFile>>,
 }
 
@@ -30,8 +33,8 @@ struct LooseFile {
 }
 
 impl<'a> LooseFiles<'a> {
-    pub fn new(tree: &'a Tree, sources: Sources<'a>) -> Self {
-        Self { tree, sources, all: OnceLock::new() }
+    pub fn new(tree: &'a Tree, fs: &'a dyn FileSystem, excludes: &'a Excludes, test_dir: &'a str) -> Self {
+        Self { tree, fs, excludes, test_dir, all: OnceLock::new() }
     }
 
     /// Those that set variables of the root in `dir`, and nothing else.
@@ -53,7 +56,7 @@ impl<'a> LooseFiles<'a> {
     }
 
     fn find(&self) -> Vec<LooseFile> {
-        let Sources { fs, excludes, test_dir, .. } = self.sources;
+        let Self { fs, excludes, test_dir, .. } = *self;
         let dirs = self.tree.own_dirs();
         let tops = dirs.iter().filter(|dir| !dirs.iter().any(|other| other != *dir && dir.starts_with(other)));
         let listings =
