@@ -23,7 +23,9 @@ use crate::{
         hcl::parsed::Parsed,
     },
     tree,
-    tree::{Call, CallSource, LooseFiles, ModuleId, Overrides, Root, RootId, RootInputs, SourceFile, Sources, Tree},
+    tree::{
+        Call, CallSource, ModuleId, Overrides, Root, RootId, RootInputs, SourceFile, Sources, Tree, VariableFileSearch,
+    },
 };
 
 /// How many different sets of inputs one module is evaluated with.
@@ -91,8 +93,8 @@ impl<'a> Model<'a> {
     }
 
     /// The same tree, in which each root is run with every variable file that may be meant for it.
-    pub fn with_all_variable_files(mut self, loose_files: &'a LooseFiles<'a>) -> Self {
-        self.root_inputs.loose_files = Some(loose_files);
+    pub fn with_all_variable_files(mut self, search: &'a VariableFileSearch<'a>) -> Self {
+        self.root_inputs.search = Some(search);
         self
     }
 
@@ -113,7 +115,7 @@ impl<'a> Model<'a> {
         'a: 'f,
     {
         let mut model = Model::new(self.tree, Sources { fs, ..self.sources });
-        model.root_inputs.loose_files = self.root_inputs.loose_files;
+        model.root_inputs.search = self.root_inputs.search;
         Model { overrides_defaults: self.overrides_defaults, ..model }
     }
 
@@ -272,12 +274,8 @@ impl<'a> Model<'a> {
 
     fn inputs_of_root(&self, root: &Root, code: &ModuleCode) -> Vec<Inputs> {
         let mut ways = self.root_inputs.read(root, &self.tree[root.module], code);
-        if self.overrides_defaults && self.root_inputs.overrides(root, code, &ways) != Overrides::Unlikely {
-            let is_unset = |name: &&str| !code.requires(name) && ways.iter().all(|it| !it.values.contains_key(*name));
-            let unset = code.variable_names().filter(is_unset);
-            let unknown = Fault::new(Cause::Unset, "its default may be overridden").at(&Place::of_path(&code.dir));
-            let anything: Vec<_> = unset.map(|name| (name.to_owned(), Input::Value(unknown.clone().into()))).collect();
-            ways.iter_mut().for_each(|way| way.values.extend(anything.clone()));
+        if self.overrides_defaults {
+            self.root_inputs.override_defaults(root, code, &mut ways);
         }
         ways
     }

@@ -7,7 +7,7 @@ use super::{
     index::Index,
     mention,
     mention::{Hop, Mention, Resource, Setting},
-    sensitive::{LocalReads, Sink},
+    sensitive::{LocalReads, UsedIn},
     values::Values,
     walk::{Visit, Visitor, Walk},
 };
@@ -38,7 +38,7 @@ struct Finder<'f> {
     resources: HashMap<(usize, String, String), Option<Declared>>,
     other_indexes: HashMap<usize, Index<'f>>,
     /// With the number of the mention whose value goes there.
-    sinks: Vec<(usize, Sink)>,
+    mentions_used_in: Vec<(usize, UsedIn)>,
     local_reads: LocalReads,
     found: References,
 }
@@ -50,14 +50,14 @@ pub fn find(index: &Index, values: &Values) -> References {
         values,
         resources: HashMap::new(),
         other_indexes: HashMap::new(),
-        sinks: Vec::new(),
+        mentions_used_in: Vec::new(),
         local_reads: LocalReads::default(),
         found: References::default(),
     };
     Walk::new(values, &has_resource, false).run(&mut finder);
     let refusing = finder.local_reads.refusing();
-    for (number, sink) in &finder.sinks {
-        finder.found.mentions[*number].refuses_sensitive = refusing.contains(sink);
+    for (number, used_in) in &finder.mentions_used_in {
+        finder.found.mentions[*number].refuses_sensitive = refusing.contains(used_in);
     }
     for number in 0..index.subjects.len() {
         finder.ignored(number);
@@ -135,8 +135,8 @@ impl Finder<'_> {
         let (kind, spelled, taken) = match &*name {
             _ if place.is_bound(&name) => return 0,
             "local" => {
-                if let Some(sink) = Sink::of(place, self.values) {
-                    self.local_reads.add(word(0).into_owned(), steps.len() == 1, sink);
+                if let Some(used_in) = UsedIn::of(place, self.values) {
+                    self.local_reads.add(word(0).into_owned(), steps.len() == 1, used_in);
                 }
                 return 1;
             }
@@ -265,7 +265,8 @@ impl Finder<'_> {
                 self.resource(name.module, &name.kind, &name.name).filter(|_| !hops.is_empty())
             {
                 let (file, whole, outer) = (place.file, whole.span, path.clone());
-                self.sinks.extend(Sink::of(place, self.values).map(|sink| (self.found.mentions.len(), sink)));
+                self.mentions_used_in
+                    .extend(UsedIn::of(place, self.values).map(|used_in| (self.found.mentions.len(), used_in)));
                 self.found.mentions.push(Mention {
                     subject,
                     resource,

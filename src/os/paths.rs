@@ -49,7 +49,7 @@ pub fn file_from(dir: &Path, value: impl AsRef<Path>) -> PathBuf {
 }
 
 /// What a path is sure to end with, wherever it starts.
-pub fn descent(path: &str) -> PathBuf {
+pub fn known_ending(path: &str) -> PathBuf {
     let parts = Path::new(path).components().rev().take_while(|part| *part != Component::ParentDir);
     parts.filter(|part| *part != Component::CurDir).collect::<Vec<_>>().into_iter().rev().collect()
 }

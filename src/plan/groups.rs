@@ -41,7 +41,7 @@ pub fn find<'v, 'a>(analysis: &'v Analysis<'a>, changes: &'v [Change]) -> Vec<Gr
         let modules = view.module.test_calls.iter().flat_map(Call::callees).chain([view.root.module]);
         reached.push((view, sets.join(modules.map(|id| at_or_below[id.index()]).chain([own]))));
     }
-    for (view, set) in &mut reached {
+    for (view, set) in reached.iter_mut().filter(|(view, _)| view.module.is_partial()) {
         let above = view.root.dir.ancestors().filter_map(|dir| sets.by_path.get(dir)).flatten().copied();
         let included = above.filter(|&number| tree.may_include(view.root, changes[number].file.path()));
         *set = sets.join(included.map(Some).chain([*set]).collect::<Vec<_>>().into_iter());

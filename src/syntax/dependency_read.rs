@@ -1,7 +1,7 @@
 //! An expression of Terragrunt's that reads `dependency` blocks.
 
 use super::hcl::{
-    expr::{Expr, Kind, Step, StepKind},
+    expr::{Expr, Kind, Step},
     parsed::Parsed,
 };
 use crate::model::edit::Span;
@@ -27,11 +27,7 @@ pub enum Taken<'e> {
 
 impl<'e> DependencyRead<'e> {
     pub fn of(file: &Parsed, expr: &'e Expr) -> Option<Self> {
-        let word = |step: &Step| match &step.kind {
-            StepKind::Attribute(name) => Some(file.code(*name).into_owned()),
-            StepKind::Index(key) => key.string(),
-            _ => None,
-        };
+        let word = |step: &Step| file.name_in(step);
         let (config, steps) = match &expr.kind {
             Kind::Reference(first, steps) if file.code(*first) == "dependency" => (None, &steps[..]),
             Kind::Reference(_, steps) | Kind::Traversal(_, steps) => {

@@ -9,7 +9,7 @@ use super::{
     knowledge, run_elsewhere, staging,
 };
 use crate::{
-    model::{address::Address, finding::sort_and_dedup, version::Version},
+    model::finding::sort_and_dedup,
     plan::{
         analysis::Analysis,
         breaking::AllowedFixes,
@@ -20,7 +20,7 @@ use crate::{
                 Bump, CodeFixes, fixing,
                 fixing::Fixing,
                 holds::Holds,
-                older_versions::{Schemas, Slowest},
+                older_versions::{Schemas, Slowest, UncheckedFloor},
             },
             goal::Goal,
         },
@@ -53,10 +53,15 @@ pub(super) fn plan(
     }
     let mut bump = match asked.fix {
         None => bump,
-        Some(allowed) => {
-            let (knowledge, unproven_floors) = Default::default();
-            Fixer { estate, analysis, engine_path, allowed, knowledge, unproven_floors }.plan(&asked, bump)?
+        Some(allowed) => Fixer {
+            estate,
+            analysis,
+            engine_path,
+            allowed,
+            knowledge: Knowledge::default(),
+            unchecked_floors: BTreeSet::new(),
         }
+        .plan(&asked, bump)?,
     };
     if asked.staged {
         bump.findings.extend(staging::findings(estate, &bump));
@@ -70,8 +75,7 @@ struct Fixer<'f> {
     engine_path: Option<&'f PathBuf>,
     allowed: AllowedFixes,
     knowledge: Knowledge,
-    /// As `Schemas::unproven`.
-    unproven_floors: BTreeSet<(Address, Version, Version)>,
+    unchecked_floors: BTreeSet<UncheckedFloor>,
 }
 
 impl Fixer<'_> {
@@ -83,9 +87,9 @@ impl Fixer<'_> {
             let (fixed, mut holds) = self.plan_once(&options, bump)?;
             holds.roots.retain(|root, _| !options.holds.get(root).is_some_and(|hold| hold.is_in_place()));
             if holds.roots.is_empty() {
-                for (address, floor, shown) in &self.unproven_floors {
+                for UncheckedFloor { address, floor, checked } in &self.unchecked_floors {
                     self.estate.ui.note(&format!(
-                        "fixed code still admits {} {floor}, but the oldest release at hand to check it against was {shown}",
+                        "fixed code still admits {} {floor}, but the oldest release at hand to check it against was {checked}",
                         address.source(self.estate.tree.engine)
                     ));
                 }
@@ -123,8 +127,8 @@ impl Fixer<'_> {
             bump = estate.complete(|| bump::plan(analysis, options, &code_fixes));
         };
         let fixes = fixing.fixes(&estate.tree);
-        (code_fixes.lowest, self.unproven_floors) = self.with_schemas(|schemas| {
-            (schemas.lowest(&fixes, fixing.value_floors(), &upgrades), schemas.unproven.clone())
+        (code_fixes.lowest, self.unchecked_floors) = self.with_schemas(|schemas| {
+            (schemas.lowest(&fixes, fixing.value_floors(), &upgrades), schemas.unchecked.clone())
         })?;
         let outside = fixing::outside_upgrades(analysis, &bump, options);
         self.learn(&outside)?;

@@ -133,8 +133,7 @@ impl<'a> Estate<'a> {
     /// The same facts, with whatever may read the outputs of the units under PATH. `None` if the tree has all that.
     pub fn with_readers(&self) -> Result<Option<Self>> {
         let scope = LoadScope { around: Around::CallersAndReaders, ..self.scope };
-        let has_all = self.scope.around == scope.around || self.is_whole_repository();
-        (!has_all).then(|| self.read_again(Overlay::default(), scope)).transpose()
+        (!self.is_whole_repository()).then(|| self.read_again(Overlay::default(), scope)).transpose()
     }
 
     /// The same facts, as if PATH also named every root that shares code with it, directly or through other roots. `None`

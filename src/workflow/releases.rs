@@ -26,7 +26,7 @@ use crate::{
     },
     registry::{recipes, recipes::modules::UpgradeNotes},
     syntax::recipe::Row,
-    tree::{LooseFiles, Sources},
+    tree::{Sources, VariableFileSearch},
 };
 
 /// Gives `work` what takes the calls of `sites` to other releases.
@@ -38,8 +38,8 @@ pub(super) fn with_crossings<T>(
     work: impl FnOnce(&Crossings) -> T,
 ) -> T {
     let Sources { fs, excludes, test_dir, .. } = estate.sources();
-    let loose_files = LooseFiles::new(&estate.tree, fs, excludes, test_dir);
-    let model = estate.model().with_all_variable_files(&loose_files);
+    let search = VariableFileSearch::new(&estate.tree, fs, excludes, test_dir);
+    let model = estate.model().with_all_variable_files(&search);
     let wirings = load::wirings(&estate.tree);
     let loaded = RefCell::new(HashMap::<String, Rc<[Row]>>::new());
     let provider_rows = |kind: &str| {

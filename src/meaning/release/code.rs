@@ -13,7 +13,7 @@ use crate::{
         eval::{Expression, File, Files, Inputs, Instances, ModuleCode, Place, Surroundings, address_of},
         hcl::{
             blocks::{Body, Item},
-            expr::{Expr, Kind, StepKind},
+            expr::{Expr, Kind},
             parsed::Parsed,
         },
     },
@@ -92,11 +92,7 @@ fn ignored(file: &Parsed, body: &Body) -> Option<Vec<Vec<String>>> {
     let Kind::Tuple(entries) = file.addresses(list.node.value)?.kind else { return Some(vec![Vec::new()]) };
     let path = |entry: &Expr| {
         let Kind::Reference(first, steps) = &entry.kind else { return None };
-        let names = steps.iter().filter_map(|step| match &step.kind {
-            StepKind::Attribute(name) => Some(file.code(*name).into_owned()),
-            StepKind::Index(key) => key.string(),
-            _ => None,
-        });
+        let names = steps.iter().filter_map(|step| file.name_in(step));
         Some([file.code(*first).into_owned()].into_iter().chain(names).collect())
     };
     Some(entries.iter().filter_map(path).collect())
@@ -315,11 +311,7 @@ fn fallback<'e>(file: &Parsed, expr: &'e Expr) -> Option<(String, &'e Expr)> {
     let Kind::Call(function, arguments) = &expr.kind else { return None };
     let name = match (&*file.code(*function), &arguments[..]) {
         ("lookup", [_, key, _]) => key.string()?,
-        ("try" | "coalesce", [Expr { kind: Kind::Reference(_, steps), .. }, _, ..]) => match &steps.last()?.kind {
-            StepKind::Attribute(name) => file.code(*name).into_owned(),
-            StepKind::Index(key) => key.string()?,
-            _ => return None,
-        },
+        ("try" | "coalesce", [Expr { kind: Kind::Reference(_, steps), .. }, _, ..]) => file.name_in(steps.last()?)?,
         _ => return None,
     };
     let last = arguments.last()?;

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     meaning::{
         constant,
-        release::{Address, Key, MAX_MOVES, Sketch, StateBlocks, Strictness},
+        release::{Address, Key, MAX_MOVES, Run, Sketch, StateBlocks, Strictness},
     },
     model::rule::Rule,
     syntax::{
@@ -86,11 +86,15 @@ impl<'m> Moves<'m> {
         Some(address).filter(|it| release.state_blocks.removed(it, 0) != Some(false))
     }
 
+    /// What differs between two runs of `pair`, once the blocks have moved their instances.
+    fn changes<'r>(&self, pair: &Pair, old: &'r Run, new: &'r Run) -> Changes<'r> {
+        Changes::between(old, new, &|address| self.follow(pair, address).unwrap_or_default(), &BTreeMap::new())
+    }
+
     /// The instances that would be destroyed with the blocks that are there.
     pub fn gone(&self, pair: &Pair) -> Vec<Address> {
         let (old, new) = (self.review.old_run(&pair.before.inputs), self.review.new_run(pair));
-        let moved = |address: &Address| self.follow(pair, address).unwrap_or_default();
-        let gone = Changes::between(&old, &new, &moved, &BTreeMap::new()).gone.into_iter();
+        let gone = self.changes(pair, &old, &new).gone.into_iter();
         gone.map(|(address, _)| address.clone()).filter(|address| self.follow(pair, address).is_some()).collect()
     }
 }
@@ -139,7 +143,7 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
     for pair in review.pairs.iter().filter(|pair| pair.before.is_run) {
         let (old, new) = (review.old_run(&pair.before.inputs), review.new_run(pair));
         let moved = |address: &Address| moves.follow(pair, address).unwrap_or_default();
-        let Changes { gone, added, .. } = Changes::between(&old, &new, &moved, &BTreeMap::new());
+        let Changes { gone, added, .. } = moves.changes(pair, &old, &new);
         let (mut free, mut open) = (Free(added), Vec::new());
         for &instance in gone.iter().filter(|(address, _)| moves.follow(pair, address).is_some()) {
             // A release on the way may have had a `moved` block that the target no longer has.
@@ -205,7 +209,7 @@ pub fn find<'r>(review: &'r Review<'r>, moves: &Moves) -> Vec<Dropped<'r>> {
 pub fn of_sample<'r>(review: &Review, moves: &Moves, pair: &'r Pair, known: &[Dropped]) -> Vec<Dropped<'r>> {
     let (old, new) = (review.old_run(&pair.before.inputs), review.new_run(pair));
     let moved = |address: &Address| moves.follow(pair, address).unwrap_or_default();
-    let Changes { gone, added, .. } = Changes::between(&old, &new, &moved, &BTreeMap::new());
+    let Changes { gone, added, .. } = moves.changes(pair, &old, &new);
     let dropped = |(address, _): &&(Address, Sketch)| {
         let (address, block) = (address.with_any_keys(), address.block());
         let is_known = known.iter().any(|it| it.pair.call == pair.call && it.address.block() == block);

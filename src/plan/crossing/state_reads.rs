@@ -37,7 +37,9 @@ impl StateRead {
     pub fn may_be_of(&self, dir: &Path, state: &StateLocation) -> bool {
         self.settings.iter().all(|(name, values)| match (state.get(name), *name) {
             (None, _) => true,
-            (Some(own), "path") => values.iter().any(|path| paths::joined(dir, own).ends_with(paths::descent(path))),
+            (Some(own), "path") => {
+                values.iter().any(|path| paths::joined(dir, own).ends_with(paths::known_ending(path)))
+            }
             (Some(own), _) => values.iter().any(|value| value == own),
         })
     }

@@ -15,7 +15,7 @@ use crate::{
         eval::{ModuleCode, Value},
         hcl::{
             blocks::{Body, Item},
-            expr::{Expr, Kind, Step, StepKind},
+            expr::{Expr, Kind, Step},
             parsed::Parsed,
         },
         recipe::EACH,
@@ -46,12 +46,7 @@ pub struct Walker<'w> {
 }
 
 fn names_in(file: &Parsed, steps: &[Step]) -> Vec<String> {
-    let name = |step: &Step| match &step.kind {
-        StepKind::Attribute(name) => Some(file.code(*name).into_owned()),
-        StepKind::Index(key) => key.string(),
-        _ => None,
-    };
-    steps.iter().map_while(name).collect()
+    steps.iter().map_while(|step| file.name_in(step)).collect()
 }
 
 fn blocks<'p>(file: &'p Parsed, kind: &'p str, label: Option<&'p str>) -> impl Iterator<Item = (&'p Item, &'p Body)> {

@@ -6,7 +6,7 @@ use super::{
     blocks,
     blocks::Item,
     document::{Document, Element},
-    expr::Expr,
+    expr::{Expr, Step, StepKind},
     json_blocks, json_values,
     layout::Style,
     node::Dialect,
@@ -77,6 +77,15 @@ impl Parsed {
             }
         }
         found
+    }
+
+    /// The name in `.name` or `["name"]`.
+    pub fn name_in(&self, step: &Step) -> Option<String> {
+        match &step.kind {
+            StepKind::Attribute(name) => Some(self.code(*name).into_owned()),
+            StepKind::Index(key) => key.string(),
+            _ => None,
+        }
     }
 
     /// For an argument such as `depends_on`, which JSON writes with no `${…}`.

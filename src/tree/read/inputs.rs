@@ -1,9 +1,12 @@
 //! What is read again for the model of the code: the inputs of roots, and test files.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use super::{
-    loose_files::LooseFiles,
+    variable_search::VariableFileSearch,
     variables,
     variables::{GivenVariables, Variables},
     walk,
@@ -13,8 +16,7 @@ use crate::{
     model::edit::FileId,
     os::{file_system::FileSystem, paths},
     syntax::{
-        config::Backend,
-        eval::{Budget, Inputs, ModuleCode},
+        eval::{Budget, Cause, Fault, Input, Inputs, ModuleCode, Place},
         hcl::node::Dialect,
     },
     tree::{
@@ -56,13 +58,13 @@ pub enum Overrides {
 pub struct RootInputs<'a> {
     sources: Sources<'a>,
     units: Reader<'a>,
-    /// If set, a root is also run with each of them that fits it, and with all its own variable files.
-    pub loose_files: Option<&'a LooseFiles<'a>>,
+    /// If set, a root is also run with each file found that fits it, and with all its own variable files.
+    pub search: Option<&'a VariableFileSearch<'a>>,
 }
 
 impl<'a> RootInputs<'a> {
     pub fn new(tree: &Tree, sources: Sources<'a>) -> Self {
-        Self { sources, units: Reader::new(sources.fs, sources.environment, &tree.own_dirs()), loose_files: None }
+        Self { sources, units: Reader::new(sources.fs, sources.environment, &tree.own_dirs()), search: None }
     }
 
     /// What `root` may give the variables of `module`, which it runs at its top. There is one set for each way to run it.
@@ -74,10 +76,10 @@ impl<'a> RootInputs<'a> {
             Runner::Stacks => vec![Inputs::any()],
             Runner::Engine => {
                 let variables = Variables::read(&[&module.dir], None, given, fs);
-                let others = match self.loose_files {
-                    Some(loose) => {
+                let others = match self.search {
+                    Some(search) => {
                         let named = given.files.iter().map(|file| module.dir.join(file)).collect();
-                        [named, self.other_variable_files(&module.dir, 0), loose.fitting(&module.dir, code)].concat()
+                        [named, self.other_variable_files(&module.dir, 0), search.fitting(&module.dir, code)].concat()
                     }
                     // Unless the user says which file is passed with `-var-file`, any may be.
                     None if given.files.is_empty() => self.other_variable_files(&module.dir, 0),
@@ -100,11 +102,8 @@ impl<'a> RootInputs<'a> {
     pub fn overrides(&self, root: &Root, code: &ModuleCode, ways: &[Inputs]) -> Overrides {
         let given = self.sources.variables;
         let is_whole = |way: &Inputs| code.variable_names().all(|it| !code.requires(it) || way.values.contains_key(it));
-        let is_on_server = matches!(&root.backend, Some(Backend::Remote(kind)) if kind == "cloud" || kind == "remote");
-        let is_set_elsewhere = || {
-            let unset = code.variable_names().filter(|name| ways.iter().all(|way| !way.values.contains_key(*name)));
-            self.loose_files.is_some_and(|loose| loose.set_any(&root.dir, &unset.collect()))
-        };
+        let is_on_server = matches!(root.remote_backend(), Some("cloud" | "remote"));
+        let is_set_elsewhere = || self.search.is_some_and(|search| search.set_any(&root.dir, &unset(code, ways)));
         // The command line and the environment give text.
         let has_file = ways.iter().flat_map(|way| way.values.values()).any(|input| input.value().is_some());
         if !matches!(root.runner, Runner::Engine) || !given.files.is_empty() {
@@ -115,6 +114,19 @@ impl<'a> RootInputs<'a> {
             Overrides::Unlikely
         } else {
             Overrides::Possible
+        }
+    }
+
+    /// Puts an unknown value in the place of each default that none of `ways` replaces, unless overrides are unlikely.
+    pub fn override_defaults(&self, root: &Root, code: &ModuleCode, ways: &mut [Inputs]) {
+        if self.overrides(root, code, ways) == Overrides::Unlikely {
+            return;
+        }
+        let unknown = Fault::new(Cause::Unset, "its default may be overridden").at(&Place::of_path(&code.dir));
+        for name in unset(code, ways).into_iter().filter(|name| !code.requires(name)) {
+            for way in &mut *ways {
+                way.values.insert(name.to_owned(), Input::Value(unknown.clone().into()));
+            }
         }
     }
 
@@ -137,6 +149,11 @@ impl<'a> RootInputs<'a> {
         }
         found
     }
+}
+
+/// The variables that none of `ways` sets.
+fn unset<'c>(code: &'c ModuleCode, ways: &[Inputs]) -> HashSet<&'c str> {
+    code.variable_names().filter(|name| ways.iter().all(|way| !way.values.contains_key(*name))).collect()
 }
 
 /// The test files of the user's own module, without their `config`. One that cannot be read is left out: the tree has a

@@ -38,9 +38,9 @@ pub fn read(
         own.others.retain(|name| name == lock_file::NAME);
     }
     let mut root_files = RootFiles::read(&plan.own, own, backend.clone(), reading, context);
-    // Terragrunt copies the module's lock file too, and puts the unit's over it.
     let is_ours = matches!(plan.code, Code::Local(_)) && folder.origin.is_writable() && !module.lock_is_link;
     root_files.module_lock = (is_ours && module.lock.is_some()).then(|| module.dir.join(lock_file::NAME));
+    // Terragrunt copies the module's lock file too, and puts the unit's over it.
     if root_files.lock.is_none() && !matches!(plan.code, Code::Own) {
         root_files.is_lock_in_module = !plan.copies_lock_file && matches!(plan.code, Code::Local(_) | Code::Fetched(_));
         root_files.lock =

@@ -123,7 +123,7 @@ impl Session<'_> {
                 let text = self.evaluate(owner, written).text().ok();
                 let end = text.as_ref().and_then(|text| text.known_end().split_once('/')).map_or("", |(_, end)| end);
                 let dir = UNIT_FILES.iter().find_map(|name| end.strip_suffix(name)).unwrap_or(end);
-                Dependency::EndingIn(paths::descent(dir))
+                Dependency::EndingIn(paths::known_ending(dir))
             }
         };
         let blocks = self.layers(id).flatten().filter_map(|layer| block(layer.id));

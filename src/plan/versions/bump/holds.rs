@@ -241,7 +241,7 @@ impl Holds {
 
 /// A unit outside PATH that was not read in full may include any changed file above it.
 pub fn possible_includers<'b>(tree: &'b Tree, bump: &'b Bump) -> impl Iterator<Item = (&'b Root, &'b Change)> {
-    tree.all_roots().filter(|root| root.role == Role::Around).flat_map(|root| {
+    tree.all_roots().filter(|root| root.role == Role::Around && tree[root.module].is_partial()).flat_map(|root| {
         let included = bump.changes.iter().filter(|change| tree.may_include(root, change.file.path()));
         included.map(move |change| (root, change))
     })

@@ -70,20 +70,27 @@ impl PlacedFix<'_> {
     }
 }
 
+/// A floor that stays because the schema of a later release takes the fix.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UncheckedFloor {
+    pub address: Address,
+    pub floor: Version,
+    pub checked: Version,
+}
+
 /// Asks for schemas as it goes. An answer counts only once `missing` has come back empty.
 pub struct Schemas<'s, 'a> {
     analysis: &'s Analysis<'a>,
     knowledge: &'s Knowledge,
     views: HashMap<RootId, &'s RootView<'a>>,
     wanted: BTreeSet<Release>,
-    /// Each floor that stays on the word of a later release, with that release.
-    pub unproven: BTreeSet<(Address, Version, Version)>,
+    pub unchecked: BTreeSet<UncheckedFloor>,
 }
 
 impl<'s, 'a> Schemas<'s, 'a> {
     pub fn new(analysis: &'s Analysis<'a>, knowledge: &'s Knowledge) -> Self {
         let views = analysis.under_path().chain(&analysis.around).map(|view| (view.root.id, view)).collect();
-        Self { analysis, knowledge, views, wanted: BTreeSet::new(), unproven: BTreeSet::new() }
+        Self { analysis, knowledge, views, wanted: BTreeSet::new(), unchecked: BTreeSet::new() }
     }
 
     /// The schemas to fetch, each as an upgrade that goes to its version.
@@ -185,18 +192,18 @@ impl<'s, 'a> Schemas<'s, 'a> {
             let is_unknown = self.knowledge.schema(&known.address, first).is_some_and(Result::is_err);
             let is_vouched_for =
                 is_unknown && floor < fix.since && floor.major() == major && fix.depends_on_schema(&start);
-            if is_vouched_for || self.takes(fix, &release(first)) == Ok(true) {
-                let shown = if is_vouched_for { &floor } else { first };
-                if shown.minor() > start.minor() && fix.depends_on_schema(&start) {
-                    self.unproven.insert((known.address.clone(), start.clone(), shown.clone()));
-                }
-                floor = start;
-                continue;
+            let takes_first = if is_vouched_for { Ok(true) } else { self.takes(fix, &release(first)) };
+            if takes_first != Ok(true) {
+                let later = &series[..series.partition_point(|it| **it < floor)];
+                let found = takes_first.and_then(|_| bisect(later, |it| self.takes(fix, &release(it))));
+                return found.ok().and_then(|number| later.get(number)).map_or(floor, |&lowest| lowest.clone());
             }
-            let later = &series[..series.partition_point(|it| **it < floor)];
-            let found =
-                self.takes(fix, &release(first)).and_then(|_| bisect(later, |it| self.takes(fix, &release(it))));
-            return found.ok().and_then(|number| later.get(number)).map_or(floor, |&lowest| lowest.clone());
+            let checked = if is_vouched_for { &floor } else { first };
+            if checked.minor() > start.minor() && fix.depends_on_schema(&start) {
+                let address = known.address.clone();
+                self.unchecked.insert(UncheckedFloor { address, floor: start.clone(), checked: checked.clone() });
+            }
+            floor = start;
         }
         floor
     }

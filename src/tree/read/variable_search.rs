@@ -17,22 +17,22 @@ use crate::{
 const MAX_FITTING: usize = 32;
 
 /// They are looked for when they are first needed.
-pub struct LooseFiles<'a> {
+pub struct VariableFileSearch<'a> {
     tree: &'a Tree,
     fs: &'a dyn FileSystem,
     excludes: &'a Excludes,
     test_dir: &'a str,
-    all: OnceLock<Vec<LooseFile>>,
+    all: OnceLock<Vec<FoundFile>>,
 }
 
-struct LooseFile {
+struct FoundFile {
     path: PathBuf,
     /// The nearest directory above it that has code.
     owner: Option<PathBuf>,
     names: Vec<String>,
 }
 
-impl<'a> LooseFiles<'a> {
+impl<'a> VariableFileSearch<'a> {
     pub fn new(tree: &'a Tree, fs: &'a dyn FileSystem, excludes: &'a Excludes, test_dir: &'a str) -> Self {
         Self { tree, fs, excludes, test_dir, all: OnceLock::new() }
     }
@@ -50,27 +50,29 @@ impl<'a> LooseFiles<'a> {
     }
 
     /// Without those that lie in another root.
-    fn near(&self, dir: &Path) -> impl Iterator<Item = &LooseFile> {
+    fn near(&self, dir: &Path) -> impl Iterator<Item = &FoundFile> {
         let all = self.all.get_or_init(|| self.find());
         all.iter().filter(move |file| file.owner.as_ref().is_none_or(|owner| dir.starts_with(owner)))
     }
 
-    fn find(&self) -> Vec<LooseFile> {
+    fn find(&self) -> Vec<FoundFile> {
         let Self { fs, excludes, test_dir, .. } = *self;
         let dirs = self.tree.own_dirs();
         let tops = dirs.iter().filter(|dir| !dirs.iter().any(|other| other != *dir && dir.starts_with(other)));
         let listings =
             tops.flat_map(|top| walk::walk(fs, top, &|dir| dir.ends_with(test_dir) || walk::is_hidden(dir))).flatten();
-        let (loose, with_code): (Vec<_>, Vec<_>) =
+        let (without_code, with_code): (Vec<_>, Vec<_>) =
             listings.partition(|it| it.files.is_empty() && !it.has_other_runner());
         let with_code: HashSet<_> = with_code.iter().map(|listing| &*listing.dir).collect();
-        let mut paths: Vec<_> =
-            loose.iter().flat_map(|listing| listing.variable_files().map(|name| listing.dir.join(name))).collect();
+        let mut paths: Vec<_> = without_code
+            .iter()
+            .flat_map(|listing| listing.variable_files().map(|name| listing.dir.join(name)))
+            .collect();
         paths.sort();
         let read = |path: PathBuf| {
             let names = variables::read_file(fs, &path).map(VariableFile::into_names)?.collect();
             let owner = path.ancestors().find(|dir| with_code.contains(dir)).map(PathBuf::from);
-            Some(LooseFile { path, owner, names })
+            Some(FoundFile { path, owner, names })
         };
         paths.into_iter().filter(|path| !excludes.covers(path, false)).filter_map(read).collect()
     }
